@@ -1,0 +1,33 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+# Strict mode links each file, so it is repeated to pick up new ones.
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict
+
+.PHONY: demo test bench link
+
+demo: $(VENV)/.base link
+	$(BIN)/gecforge build --out out/demo --overwrite
+	$(BIN)/gecforge show out/demo
+
+test: $(VENV)/.dev link
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p gecforge
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+bench: $(VENV)/.bench link
+
+link: | $(VENV)/.base
+	$(INSTALL) --no-deps --no-build-isolation -e .
+
+$(VENV)/.base: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip "setuptools>=77"
+	$(INSTALL) -e .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: $(VENV)/.base
+	$(INSTALL) -e ".[$*]"
+	touch $@

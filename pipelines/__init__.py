@@ -1,0 +1,1 @@
+"""From documents to labelled rows: plain stage functions, and the Beam graph that wires them."""

@@ -1,0 +1,71 @@
+"""Numba kernels and derived tables, built on first use and kept in the user's cache folder."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Arrays = TypeVar("Arrays", bound=tuple)
+
+CACHE = Path(os.environ.get("GECFORGE_CACHE") or platformdirs.user_cache_dir("gecforge"))
+_OWN_IMPORT = re.compile(rf"^from ({re.escape(__name__.rpartition('.')[0])}\.[\w.]+) import", re.MULTILINE)
+# Kernels fill arrays that their callers allocate, so they run without Numba's reference counting.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def _source_stamp(module: str) -> str:
+    """A hash of a module and of the language modules it imports. Numba alone would miss a change in those."""
+    source = Path(__file__).parent.joinpath(*module.split(".")[3:]).with_suffix(".py").read_text(encoding="utf-8")
+    imported = "".join(map(_source_stamp, _OWN_IMPORT.findall(source)))
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(CACHE / "kernels" / _source_stamp(function.__module__))
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = users_folder
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call."""
+    return cast(Function, numba.extending.register_jitable(_nrt=False, error_model="numpy")(function))
+
+
+def cached_arrays(kind: type[Arrays], make: Callable[[], Arrays], inputs: Iterable[Path]) -> Arrays:
+    """A named tuple of arrays, made once for this code and these files, then mapped into memory."""
+    contents = hashlib.sha256(_source_stamp(make.__module__).encode())
+    for path in inputs:
+        contents.update(path.read_bytes())
+    folder = CACHE / "tables" / f"{kind.__name__}-{contents.hexdigest()[:16]}"
+    files = [f"{field}.npy" for field in cast(Any, kind)._fields]
+    try:
+        return kind(*(np.asarray(np.load(folder / file, mmap_mode="c")) for file in files))
+    except (OSError, ValueError, EOFError):
+        shutil.rmtree(folder, ignore_errors=True)
+    arrays = make()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            staged = Path(scratch, "arrays")
+            staged.mkdir()
+            for file, array in zip(files, arrays, strict=True):
+                np.save(staged / file, array)
+            staged.rename(folder)
+    except OSError:
+        pass  # The cache is read-only, or another process filled it first.
+    return arrays

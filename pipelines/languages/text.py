@@ -1,0 +1,107 @@
+"""A batch of strings as spans over one array of code points, which is what the kernels read."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gecforge.pipelines.languages.compiled import kernel
+from gecforge.pipelines.languages.hashing import absorb, mix
+
+
+class Text(NamedTuple):
+    """String `i` is `chars[starts[i]:ends[i]]`."""
+
+    chars: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, strings: Sequence[str]) -> "Text":
+        chars = np.frombuffer(bytearray("".join(strings), "utf-32-le"), np.uint32)
+        return cls.packed(chars, offsets_of(np.fromiter(map(len, strings), np.int32, len(strings))))
+
+    @classmethod
+    def packed(cls, chars: np.ndarray, offsets: np.ndarray) -> "Text":
+        return cls(chars, offsets[:-1], offsets[1:])
+
+    @classmethod
+    def from_arrow(cls, strings: pa.Array | pa.ChunkedArray) -> "Text":
+        return cls.of(strings.to_pylist())
+
+    @property
+    def size(self) -> int:
+        return len(self.starts)
+
+    @property
+    def total_length(self) -> int:
+        return int((self.ends - self.starts).sum())
+
+    def take(self, which: np.ndarray) -> "Text":
+        return Text(self.chars, self.starts[which], self.ends[which])
+
+    def to_arrow(self) -> pa.Array:
+        utf8, offsets = np.empty(4 * self.total_length, np.uint8), np.zeros(self.size + 1, np.int32)
+        _encode(self, utf8, offsets)
+        return pa.StringArray.from_buffers(self.size, pa.py_buffer(offsets), pa.py_buffer(utf8[: offsets[-1]].copy()))
+
+    def to_strings(self) -> list[str]:
+        return self.to_arrow().to_pylist()
+
+    def hashes(self) -> np.ndarray:
+        hashes = np.empty(self.size, np.int64)
+        _hash(self, hashes)
+        return hashes
+
+
+class Tokens(NamedTuple):
+    """The tokens of sentence `i` are the spans `offsets[i]` to `offsets[i + 1]`."""
+
+    spans: Text
+    offsets: np.ndarray
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def arrow(numbers: np.ndarray) -> pa.Array:
+    """Wrap a NumPy array. `pyarrow.array` would import pandas, which takes longer than our whole start-up."""
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+def numbers(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """A writable NumPy copy of a column without nulls, again without pandas."""
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return np.from_dlpack(whole).copy()
+
+
+@kernel
+def _encode(text: Text, utf8: np.ndarray, offsets: np.ndarray) -> None:
+    at = 0
+    for index in range(len(text.starts)):
+        for char in text.chars[text.starts[index] : text.ends[index]]:
+            if char < 0x80:
+                utf8[at] = char
+                at += 1
+                continue
+            trailing = 1 + (char >= 0x800) + (char >= 0x10000)
+            utf8[at] = (0xFF80 >> trailing) | (char >> 6 * trailing)
+            for byte in range(1, trailing + 1):
+                utf8[at + byte] = 0x80 | (char >> 6 * (trailing - byte)) & 0x3F
+            at += trailing + 1
+        offsets[index + 1] = at
+
+
+@kernel
+def _hash(text: Text, hashes: np.ndarray) -> None:
+    for index in range(len(text.starts)):
+        state = 1
+        for char in text.chars[text.starts[index] : text.ends[index]]:
+            # Where a document's lines break must not move it to another split.
+            state = absorb(state, ord(" ") if char == ord("\n") else char)
+        hashes[index] = mix(state, 0)

@@ -1,0 +1,1 @@
+"""The records, recipes and manifests that every other part reads and writes."""
