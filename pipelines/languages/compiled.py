@@ -42,8 +42,8 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function that only kernels call."""
-    return cast(Function, numba.extending.register_jitable(_nrt=False, error_model="numpy")(function))
+    """Compile a function that only kernels call. Numba 0.68 mistypes `:=`, so neither kind uses it."""
+    return cast(Function, numba.extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
 
 
 def cached_arrays(kind: type[Arrays], make: Callable[[], Arrays], inputs: Iterable[Path]) -> Arrays:

@@ -7,6 +7,7 @@ n-gram gets one row, holding what it adds to the five positions around its start
 import pickle
 import re
 import struct
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
@@ -25,6 +26,7 @@ REACH = 2  # how far an n-gram's weights reach on each side of its start
 WINDOW = 2 * REACH + 1
 EDGE = 3  # positions this far from both ends of a sentence share one bias
 TITLE_ROW, DIGIT_ROW = 0, 3  # rows 0 to 2: an n-gram of 1 to 3 tokens is in title case
+COUNT_BITS = 8  # most weights are zero, so a row is its first entry << COUNT_BITS | its number of entries
 
 _SEGMENTER = "pipeline/word_tokenize/models/ws_crf_vlsp2013_20230727/models.bin"
 _DICTIONARY = "pipeline/word_tokenize/models/ws_crf_vlsp2013_20230727/dictionary.bin"
@@ -37,9 +39,11 @@ class Model(NamedTuple):
     exact: np.ndarray  # n-gram hash -> row
     lowered: np.ndarray
     pairs: np.ndarray  # two words of the tagger, which would otherwise share the hash of one longer word
-    rows: np.ndarray  # [row, position in window * label]
+    flags: np.ndarray  # TITLE_ROW or DIGIT_ROW -> row
+    entries: np.ndarray  # a weight, and its place: position in window * labels + label
     bias: np.ndarray  # [tokens before, tokens after, label]
     transitions: np.ndarray
+    gains: np.ndarray  # [a, b]: the most that a transition from b gains on the same one from a
 
 
 class Segmenter(Model):
@@ -83,6 +87,11 @@ def _read(path: Path, labels: tuple[str, ...]) -> tuple[list[str], np.ndarray, n
     return attributes, weights, transitions
 
 
+def _is_normal(text: str) -> bool:
+    """underthesea normalises its input, so it never looks up other spellings. Here they would share a hash."""
+    return unicodedata.is_normalized("NFC", text) and "ð" not in text.lower()
+
+
 def _arrange(
     attributes: list[str], weights: np.ndarray, transitions: np.ndarray, dictionary: Iterable[str]
 ) -> tuple[np.ndarray, ...]:
@@ -112,12 +121,15 @@ def _arrange(
         if (length := word.count(" ") + 1) <= 3:
             lowered[word] += flags["is_in_dict", length]
     rows = [flags["istitle", 1], flags["istitle", 2], flags["istitle", 3], flags["isdigit", 1]]
-    tables = []
-    for found in ngrams:
-        tables.append(table_of(phrase_keys(list(found)), len(rows) + np.arange(len(found))))
-        rows += found.values()
-    packed = np.array(rows, np.float32).reshape(-1, WINDOW * labels)
-    return *tables, packed, bias.astype(np.float32), transitions.astype(np.float32)
+    normal = [{ngram: row for ngram, row in found.items() if _is_normal(ngram)} for found in ngrams]
+    dense = np.array(rows + [row for found in normal for row in found.values()]).reshape(-1, WINDOW * labels)
+    entries = np.rec.fromarrays([dense[dense != 0], dense.nonzero()[1]], [("weight", "<f4"), ("place", "<i4")])
+    counts = np.count_nonzero(dense, axis=1)
+    sizes = np.cumsum([len(rows), *map(len, normal)])
+    flag_rows, *ngram_rows, _ = np.split(np.cumsum(counts) - counts << COUNT_BITS | counts, sizes)
+    tables = [table_of(phrase_keys(list(found)), values) for found, values in zip(normal, ngram_rows, strict=True)]
+    gains = (transitions[None] - transitions[:, None]).max(axis=2)
+    return *tables, flag_rows, np.asarray(entries), *(array.astype(np.float32) for array in (bias, transitions, gains))
 
 
 def _segmenter() -> Segmenter:
@@ -132,7 +144,7 @@ def _pos_tagger() -> PosTagger:
 
 def _respellings() -> Respellings:
     rules = pickle.loads(underthesea_file(_RESPELLINGS).read_bytes())["token"]
-    typed = [token for token in rules if len(token) <= 6]
+    typed = [token for token in rules if len(token) <= 6 and _is_normal(token)]
     return Respellings(
         table_of(phrase_keys(typed), np.arange(len(typed))),
         phrase_keys([rules[token] for token in typed]),

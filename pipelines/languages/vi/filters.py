@@ -154,7 +154,8 @@ def _verdict(
         return FRAGMENT
     if not small:
         return HEADING
-    if language := language_fault(shapes, ids, ways):
+    language = language_fault(shapes, ids, ways)
+    if language != KEPT:
         return language
     if not has_stop and place == WHOLE_LINE and length <= LONGEST_HEADING and _opens_well(chars):
         return HEADING

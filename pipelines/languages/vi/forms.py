@@ -13,7 +13,6 @@ from gecforge.pipelines.languages.vi.letters import (
     DIGIT,
     LETTER,
     LOWER,
-    MARK,
     UPPER,
     composed,
     kind,
@@ -41,8 +40,8 @@ def form(chars: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
         char = int(chars[at])
         is_first = at == start
         at += 1
-        while at < end and kind(chars[at]) & MARK and (whole := composed(char, chars[at])):
-            char, at, shape = whole, at + 1, DECOMPOSED
+        while at < end and composed(char, chars[at]):
+            char, at, shape = composed(char, chars[at]), at + 1, DECOMPOSED
         if char | 0x20 == ord("ð"):  # the Icelandic letter, typed for đ
             char = ord("đ") if char == ord("ð") else ord("Đ")
         exact, lowered = absorb(exact, char), absorb(lowered, lower(char))

@@ -9,7 +9,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.compiled import helper, kernel
 from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.vi.letters import LATIN, MARK, codes, composed, kind
+from gecforge.pipelines.languages.vi.letters import LATIN, codes, composed, kind
 
 # Only with the semicolon: html.unescape alone would also read the "&copy" of "A&copy".
 _ENTITY = re.compile(r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});")
@@ -56,8 +56,8 @@ def _normalise_one(chars: np.ndarray, result: np.ndarray) -> int:
         gap = 0
         if _BORROWED_START <= char < _BORROWED_END:
             previous = result[length - 1] if length else 0
-            if kind(char) & MARK and (whole := composed(previous, char)):
-                char, length = whole, length - 1
+            if composed(previous, char):
+                char, length = composed(previous, char), length - 1
             elif _BORROWED[char] and (kind(previous) | kind(chars[min(at + 1, len(chars) - 1)])) & LATIN:
                 char = int(_BORROWED[char])
         result[length] = char

@@ -110,7 +110,8 @@ def _heading(line: np.ndarray) -> tuple[int, int]:
         level += 1
     key, at = 0, level
     while level and at < len(line):
-        if (end := _letters_end(line, at)) > at:
+        end = _letters_end(line, at)
+        if end > at:
             word = form(line, at, end)[1]
             key = mix(key, word) if key else word
         at = end + 1

@@ -60,11 +60,10 @@ def parts(listing: str) -> list[str]:
 
 def _well_formed() -> Iterator[Syllable]:
     grammar = data("syllables.toml")
-    onsets = parts(grammar["onsets"])
-    before_y, without_glide = parts(grammar["onsets_before_y"]), parts(grammar["onsets_without_glide"])
+    onsets, before_y = parts(grammar["onsets"]), parts(grammar["onsets_before_y"])
     for table, glide, allowed in (
         ("rhymes", False, onsets),
-        ("rhymes_with_glide", True, [onset for onset in onsets if onset not in without_glide]),
+        ("rhymes_with_glide", True, onsets),
         ("rhymes_after_qu", True, ["k"]),
     ):
         for vowel, codas in grammar[table].items():

@@ -8,12 +8,12 @@ from gecforge.pipelines.languages.compiled import helper, kernel
 from gecforge.pipelines.languages.hashing import MISSING, lookup, mix
 from gecforge.pipelines.languages.text import Text, Tokens
 from gecforge.pipelines.languages.vi.crf import (
+    COUNT_BITS,
     DIGIT_ROW,
     EDGE,
     REACH,
     TAGS,
     TITLE_ROW,
-    WINDOW,
     Model,
     Respellings,
     models,
@@ -42,9 +42,9 @@ class _Scratch(NamedTuple):
 @helper
 def _add(scores: np.ndarray, position: int, model: Model, row: int, labels: int) -> None:
     if row != MISSING:
-        window, weights = scores[position * labels :], model.rows[row]
-        for at in range(WINDOW * labels):
-            window[at] += weights[at]
+        for at in range(row >> COUNT_BITS, (row >> COUNT_BITS) + (row & (1 << COUNT_BITS) - 1)):
+            entry = model.entries[np.uint64(at)]
+            scores[np.uint64(position * labels + entry.place)] += entry.weight
 
 
 @helper
@@ -70,9 +70,9 @@ def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np
             _add(scores, start, model, lookup(model.lowered, lowered), 1)
             title = title and not shapes[start + extra] & SMALL
             if title:
-                _add(scores, start, model, TITLE_ROW + extra, 1)
+                _add(scores, start, model, model.flags[TITLE_ROW + extra], 1)
         if shapes[start] & ALL_DIGITS:
-            _add(scores, start, model, DIGIT_ROW, 1)
+            _add(scores, start, model, model.flags[DIGIT_ROW], 1)
     # With two labels, Viterbi needs only the lead of "continues a word" over "starts one".
     moves, lead = model.transitions, scores[REACH:]
     for at in range(1, length):
@@ -96,7 +96,7 @@ def _score_words(model: Model, shapes: np.ndarray, scratch: _Scratch, words: int
         for at in range(start, end):
             title &= shapes[at]
         if title:
-            _add(scores, word, model, TITLE_ROW, LABELS)
+            _add(scores, word, model, model.flags[TITLE_ROW], LABELS)
         if word + 1 < words:
             _add(scores, word, model, lookup(model.pairs, phrase(scratch.exact, start, bounds[word + 2])), LABELS)
 
@@ -106,10 +106,14 @@ def _decode(model: Model, scratch: _Scratch, words: int, tags: np.ndarray) -> No
     scores, best, moves = scratch.scores[REACH * LABELS :], scratch.best, model.transitions
     for word in range(1, words):
         before, here = scores[(word - 1) * LABELS :], scores[word * LABELS :]
+        leader = 0
         for label in range(LABELS):
             best[label] = -np.inf
+            leader = label if before[label] > before[leader] else leader
         for previous in range(LABELS):
             score, move = before[previous], moves[previous]
+            if score + model.gains[leader, previous] < before[leader]:
+                continue  # No transition makes up for this label's lag, which is true of most.
             for label in range(LABELS):
                 through = score + move[label]
                 best[label] = through if through > best[label] else best[label]

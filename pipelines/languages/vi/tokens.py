@@ -71,8 +71,9 @@ def _joined(chars: np.ndarray, at: int, joint: int, wanted: int, least: int, mos
 def _groups(chars: np.ndarray, at: int, joint: int, wanted: int) -> int:
     """The end of one or more `_joined` runs."""
     end = NONE
-    while (at := _joined(chars, at, joint, wanted, 1, ANY)) != NONE:
-        end = at
+    at = _joined(chars, at, joint, wanted, 1, ANY)
+    while at != NONE:
+        end, at = at, _joined(chars, at, joint, wanted, 1, ANY)
     return end
 
 
@@ -100,8 +101,9 @@ def _path(chars: np.ndarray, start: int) -> int:
 @helper
 def _address(chars: np.ndarray, start: int) -> int:
     """A URL, a host name or an e-mail address."""
-    if (scheme := _fixed(chars, start, _SCHEMES)) != NONE and (end := _path(chars, scheme)) != NONE:
-        return end
+    scheme = _fixed(chars, start, _SCHEMES)
+    if scheme != NONE and _path(chars, scheme) != NONE:
+        return _path(chars, scheme)
     host = NONE
     at = _run(chars, start, HOST, LONGEST_HOST)
     while start < at < min(len(chars), start + LONGEST_HOST) and (chars[at] == DOT or chars[at] == HYPHEN):
@@ -166,14 +168,17 @@ def _abbreviation(chars: np.ndarray, start: int) -> int:
     initials = _run(chars, start, INITIAL, ANY)
     capitals = _run(chars, start, ALPHABET_UPPER, ANY)
     letters = _run(chars, start, ALPHABET, ANY)
-    if initials > start and (end := _joined(chars, initials, ord("&"), INITIAL, 1, ANY)) != NONE:
+    end = _joined(chars, initials, ord("&"), INITIAL, 1, ANY)
+    if initials > start and end != NONE:
         return end
     if chars[start] == ord("T") and _is(chars, start + 1, DOT) and _is(chars, start + 2, ord("Ư")):
         return start + 3
-    if capitals > start and (end := _groups(chars, capitals, DOT, ALPHABET)) != NONE:
+    end = _groups(chars, capitals, DOT, ALPHABET)
+    if capitals > start and end != NONE:
         return end + _is(chars, end, DOT)
     for apostrophe in _APOSTROPHES:
-        if letters > start and (end := _joined(chars, letters, apostrophe, ALPHABET, 1, ANY)) != NONE:
+        end = _joined(chars, letters, apostrophe, ALPHABET, 1, ANY)
+        if letters > start and end != NONE:
             return end
     if initials > start and _is(chars, initials, DOT) and initials + 1 < len(chars):
         return initials + 1
@@ -204,7 +209,8 @@ def _word(chars: np.ndarray, start: int) -> int:
 @helper
 def _symbol(chars: np.ndarray, start: int) -> int:
     char = chars[start]
-    if (end := _fixed(chars, start, _FIXED_FIRST)) != NONE:
+    end = _fixed(chars, start, _FIXED_FIRST)
+    if end != NONE:
         return end
     smile = _repeats(chars, start + 1, ord(")"))
     if (char == COLON and smile > start + 1) or (char == ord("=") and smile > start + 2):
