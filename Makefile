@@ -20,7 +20,7 @@ test: $(VENV)/.dev link
 bench: $(VENV)/.bench link
 
 link: | $(VENV)/.base
-	$(INSTALL) --no-deps --no-build-isolation -e .
+	@$(INSTALL) --no-deps --no-build-isolation -e . --quiet
 
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -1,5 +1,19 @@
-"""The one exception that users are meant to see."""
+"""The error that users are meant to see."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class GecforgeError(Exception):
-    """A fault in the input, the options or the environment. The message names the file and the cause."""
+    """Bad input or a failed run. The message names the file and the cause."""
+
+
+def invalid(origin: object, error: "ValidationError") -> GecforgeError:
+    """One line that names each bad key of a file."""
+    faults = []
+    for fault in error.errors():
+        cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+        faults.append(": ".join(filter(None, [".".join(map(str, fault["loc"])), cause])))
+    return GecforgeError(f"{origin}: {'; '.join(faults)}")

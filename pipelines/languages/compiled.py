@@ -26,7 +26,7 @@ _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrap
 @cache
 def _source_stamp(module: str) -> str:
     """A hash of a module and of the language modules it imports. Numba alone would miss a change in those."""
-    source = Path(__file__).parent.joinpath(*module.split(".")[3:]).with_suffix(".py").read_text(encoding="utf-8")
+    source = Path(__file__).parents[1].joinpath(*module.split(".")[2:]).with_suffix(".py").read_text(encoding="utf-8")
     imported = "".join(map(_source_stamp, _OWN_IMPORT.findall(source)))
     return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
 
@@ -44,6 +44,11 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. Numba 0.68 mistypes `:=`, so neither kind uses it."""
     return cast(Function, numba.extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
+
+
+def view(function: Function) -> Function:
+    """A helper that returns part of an array. Without reference counts, it has to be inlined."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def cached_arrays(kind: type[Arrays], make: Callable[[], Arrays], inputs: Iterable[Path]) -> Arrays:

@@ -76,9 +76,13 @@ def _fill(table: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
         table[slot, 1] = max(table[slot, 1], 0) + values[index]
 
 
+def _empty(keys: int) -> np.ndarray:
+    return np.full((1 << (3 * keys // 2 + 1).bit_length(), 2), MISSING, int64)
+
+
 def table_of(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """An open-addressed table of non-negative values. The values of a repeated key add up."""
-    table = np.full((1 << (3 * len(keys) // 2 + 1).bit_length(), 2), MISSING, int64)
+    table = _empty(len(keys))
     _fill(table, np.array(keys, int64), np.array(values, int64))
     return table
 
@@ -94,3 +98,21 @@ def looked_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
     values = np.empty(len(keys), int64)
     _lookup_each(table, keys, values)
     return values
+
+
+@kernel
+def _number_each(table: np.ndarray, keys: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
+    count = 0
+    for index in range(len(keys)):
+        slot = _slot(table, keys[index])
+        if table[slot, 1] == MISSING:
+            table[slot, 0], table[slot, 1], firsts[count] = keys[index], count, index
+            count += 1
+        numbers[index] = table[slot, 1]
+    return count
+
+
+def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct keys as they come: where each first stands, and every key's number."""
+    firsts, numbers = np.empty((2, len(keys)), int64)
+    return firsts[: _number_each(_empty(len(keys)), keys, firsts, numbers)], numbers

@@ -1,6 +1,8 @@
 """A batch of strings as spans over one array of code points, which is what the kernels read."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +10,10 @@ import pyarrow as pa
 
 from gecforge.pipelines.languages.compiled import kernel
 from gecforge.pipelines.languages.hashing import absorb, mix
+from gecforge.schemas.errors import GecforgeError
+
+LONGEST_TEXT = 16_000_000  # characters in one line or document
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Text(NamedTuple):
@@ -49,9 +55,10 @@ class Text(NamedTuple):
     def to_strings(self) -> list[str]:
         return self.to_arrow().to_pylist()
 
-    def hashes(self) -> np.ndarray:
+    def hashes(self, newline: str = "\n") -> np.ndarray:
+        """A hash of each string, with `newline` in place of its line breaks."""
         hashes = np.empty(self.size, np.int64)
-        _hash(self, hashes)
+        _hash(self, ord(newline), hashes)
         return hashes
 
 
@@ -60,6 +67,30 @@ class Tokens(NamedTuple):
 
     spans: Text
     offsets: np.ndarray
+
+
+def batches(strings: Iterable[str] | str | pa.Array | pa.ChunkedArray, size: int) -> Iterator[Text]:
+    """A caller's strings, checked, a few at a time."""
+    if isinstance(strings, pa.Array | pa.ChunkedArray):
+        strings = strings.to_pylist()
+    remaining, done = iter([strings] if isinstance(strings, str) else strings), 0
+    while batch := list(islice(remaining, size)):
+        try:
+            yield from _within_limit(batch)
+        except (TypeError, UnicodeError):
+            at = next(at for at, item in enumerate(batch) if not isinstance(item, str) or _SURROGATE.search(item))
+            raise GecforgeError(f"sentence {done + at + 1} is not text: {batch[at]!a:.60}") from None
+        done += size
+
+
+def _within_limit(strings: list[str]) -> Iterator[Text]:
+    if sum(map(len, strings)) <= LONGEST_TEXT:
+        yield Text.of(strings)
+    elif len(strings) == 1:
+        raise GecforgeError(f"a text of {len(strings[0]):,} characters is over the limit of {LONGEST_TEXT:,}")
+    else:
+        yield from _within_limit(strings[: len(strings) // 2])
+        yield from _within_limit(strings[len(strings) // 2 :])
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
@@ -98,10 +129,9 @@ def _encode(text: Text, utf8: np.ndarray, offsets: np.ndarray) -> None:
 
 
 @kernel
-def _hash(text: Text, hashes: np.ndarray) -> None:
+def _hash(text: Text, newline: int, hashes: np.ndarray) -> None:
     for index in range(len(text.starts)):
         state = 1
         for char in text.chars[text.starts[index] : text.ends[index]]:
-            # Where a document's lines break must not move it to another split.
-            state = absorb(state, ord(" ") if char == ord("\n") else char)
+            state = absorb(state, newline if char == ord("\n") else char)
         hashes[index] = mix(state, 0)

@@ -4,6 +4,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.compiled import helper, kernel
 from gecforge.pipelines.languages.hashing import MISSING, absorb, lookup, mix
+from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.text import Text, Tokens
 from gecforge.pipelines.languages.vi.cues import BYLINE, CITATION, cue_table, signals
 from gecforge.pipelines.languages.vi.forms import ALL_LETTERS, CAPITAL, HAS_ACCENT, SMALL, Forms, forms_of
@@ -24,7 +25,7 @@ REASONS = (
     "heading",
     "reference",
     "byline",
-    "foreign",
+    FOREIGN_TEXT,
     "no-accents",
     "special-character",
     "fragment",
@@ -32,7 +33,7 @@ REASONS = (
     "repeated-syllables",
     "misspelled",
 )
-KEPT, HEADING, REFERENCE, CREDIT, OTHER_LANGUAGE, NO_ACCENTS, SPECIAL, FRAGMENT, LONG, REPEATED, MISSPELLED = range(11)
+HEADING, REFERENCE, CREDIT, OTHER_LANGUAGE, NO_ACCENTS, SPECIAL, FRAGMENT, LONG, REPEATED, MISSPELLED = range(1, 11)
 
 FEWEST_SYLLABLES, MOST_SYLLABLES = 3, 40
 MOST_REPEATED = 0.9

@@ -7,7 +7,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.compiled import helper, kernel
 from gecforge.pipelines.languages.hashing import absorb, mix
-from gecforge.pipelines.languages.text import Text, offsets_of
+from gecforge.pipelines.languages.text import Text, Tokens, offsets_of
 from gecforge.pipelines.languages.vi.letters import (
     ACCENTED,
     DIGIT,
@@ -84,10 +84,20 @@ def _chain(hashes: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> None:
         keys[at] = phrase(hashes, offsets[at], offsets[at + 1])
 
 
-def phrase_keys(phrases: Sequence[str]) -> np.ndarray:
-    """The hash of each phrase, whose tokens are parted by spaces."""
-    parts = [text.split(" ") for text in phrases]
-    keys = np.empty(len(phrases), np.int64)
-    tokens = Text.of([token for tokens in parts for token in tokens])
-    _chain(forms_of(tokens).exact, offsets_of(np.array([len(tokens) for tokens in parts], np.int32)), keys)
+def chained(hashes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`phrase` for each run of tokens."""
+    keys = np.empty(len(offsets) - 1, np.int64)
+    _chain(hashes, offsets, keys)
     return keys
+
+
+def tokens_of(phrases: Sequence[str]) -> Tokens:
+    """The tokens of phrases from a list, where spaces part them."""
+    parts = [text.split(" ") for text in phrases]
+    spans = Text.of([token for tokens in parts for token in tokens])
+    return Tokens(spans, offsets_of(np.array([len(tokens) for tokens in parts], np.int32)))
+
+
+def phrase_keys(phrases: Sequence[str]) -> np.ndarray:
+    tokens = tokens_of(phrases)
+    return chained(forms_of(tokens.spans).exact, tokens.offsets)

@@ -58,7 +58,8 @@ def _case_tables() -> tuple[np.ndarray, np.ndarray]:
     lower, upper = np.arange(CASED_END, dtype=np.uint32), np.arange(CASED_END, dtype=np.uint32)
     capitals = np.flatnonzero(_KINDS[:CASED_END] & UPPER)
     lower[capitals] = [ord(chr(capital).lower()[0]) for capital in capitals]
-    upper[codes(ascii_lowercase + _ACCENTED)] = codes((ascii_lowercase + _ACCENTED).upper())
+    alphabet = ascii_lowercase + _ACCENTED + "ð"
+    upper[codes(alphabet)] = codes(alphabet.upper())
     return lower, upper
 
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from gecforge.pipelines.languages.compiled import cached_arrays, helper, kernel
 from gecforge.pipelines.languages.hashing import MISSING, lookup, table_of
 from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.vi.forms import ALL_LETTERS, CAPITAL, NUMERIC, SMALL, Forms, phrase_keys
+from gecforge.pipelines.languages.vi.forms import ALL_LETTERS, CAPITAL, NUMERIC, SMALL, Forms, forms_of, phrase_keys
 from gecforge.pipelines.languages.vi.letters import bare
 from gecforge.pipelines.languages.vi.resources import DATA, data, items, underthesea_file
 from gecforge.pipelines.languages.vi.syllables import inventory
@@ -23,7 +24,7 @@ _STAND_INS = ["<break>", "<number>", "<other>"]
 # How a token is written. UNACCENTED is no syllable, but would be one with its accents: duoc.
 PLAIN, TONE_FIRST, TONE_LAST, UNACCENTED = range(4)
 # What the lists say of two syllables in a row.
-IN_ENTRY, IS_WORD, REVERSIBLE, JOINABLE, VARIANTS = (1 << bit for bit in range(5))
+IN_ENTRY, IS_WORD, REVERSIBLE, JOINABLE, VARIANTS, REPEATABLE = (1 << bit for bit in range(6))
 
 # The shorter the list that holds a word, the commoner the word.
 _WORD_LISTS = {"corpus/data/Viet11K.txt": 6.0, "corpus/data/Viet22K.txt": 2.0, "corpus/data/Viet74K.txt": 1.0}
@@ -37,6 +38,7 @@ class Lexicon(NamedTuple):
     keys: np.ndarray  # id -> the id that stands for all its accepted spellings
     shares: np.ndarray  # id -> estimated share of running text; 0 if not in the word list
     is_function_word: np.ndarray
+    is_unit: np.ndarray
     listed: np.ndarray  # pair of keys -> IN_ENTRY | IS_WORD | ...
 
     @property
@@ -73,6 +75,15 @@ def identify(forms: Forms) -> tuple[np.ndarray, np.ndarray]:
     return ids, ways
 
 
+def ids_of(spellings: Text) -> np.ndarray:
+    """The ids of syllables and stand-ins that a table spells out."""
+    forms = forms_of(spellings)
+    ids, _ = identify(forms)
+    for stand_in, key in enumerate(phrase_keys(_STAND_INS)):
+        ids[forms.exact == key] = stand_in
+    return ids
+
+
 def _entries(relative: str) -> list[str]:
     return unicodedata.normalize("NFC", underthesea_file(relative).read_text(encoding="utf-8")).splitlines()
 
@@ -100,6 +111,8 @@ def _listed_pairs(ids: dict[str, int], keys: np.ndarray) -> np.ndarray:
         mark(right, left, REVERSIBLE)
     for left, right in map(str.split, items(spellings["joined"])):
         mark(left, right, JOINABLE)
+    for word in items(spellings["repeatable"]):
+        mark(word, word, REPEATABLE)
     return table_of(np.array(list(flags)), np.array(list(flags.values())))
 
 
@@ -136,11 +149,12 @@ def _make() -> Lexicon:
         keys,
         shares / shares.sum(),
         np.isin(np.arange(len(spellings)), function_words),
+        np.isin(spellings, items(common["units"])),
         _listed_pairs(ids, keys),
     )
 
 
-def lexicon_files() -> list:
+def lexicon_files() -> list[Path]:
     own = [DATA / name for name in ("syllables.toml", "spellings.toml", "common.toml")]
     return own + [underthesea_file(relative) for relative in _WORD_LISTS]
 

@@ -10,7 +10,7 @@ from gecforge.pipelines.languages.vi.letters import TONE_MARKS
 from gecforge.pipelines.languages.vi.resources import data, items
 
 LEVEL, GRAVE, ACUTE, HOOK, TILDE, DOT = range(6)
-_STOPS = ("p", "t", "c", "ch")
+STOP_CODAS = ("p", "t", "c", "ch")
 
 
 class Syllable(NamedTuple):
@@ -70,7 +70,7 @@ def _well_formed() -> Iterator[Syllable]:
             for onset, coda in product(allowed, parts(codas)):
                 if vowel == "y" and not glide and onset not in before_y:
                     continue
-                for tone in (ACUTE, DOT) if coda in _STOPS else range(len(TONE_MARKS)):
+                for tone in (ACUTE, DOT) if coda in STOP_CODAS else range(len(TONE_MARKS)):
                     yield Syllable(onset, glide, vowel, coda, tone)
 
 

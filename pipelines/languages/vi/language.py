@@ -1,0 +1,123 @@
+"""Vietnamese, in the shape that `protocol.Language` asks for."""
+
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import numpy as np
+
+from gecforge.pipelines.languages.changes import Changes
+from gecforge.pipelines.languages.protocol import AddErrors, Cleaned, Dictionary
+from gecforge.pipelines.languages.text import Text
+from gecforge.pipelines.languages.vi.candidates import SYLLABLE_RULES, candidates_of, slip_rule
+from gecforge.pipelines.languages.vi.correlatives import PAIR_RULES, Pairs, mismatch, pairs
+from gecforge.pipelines.languages.vi.dictionary import count, dictionary
+from gecforge.pipelines.languages.vi.filters import REASONS as DROP_REASONS
+from gecforge.pipelines.languages.vi.filters import judge
+from gecforge.pipelines.languages.vi.function_words import SWAP_TYPES, Swaps, listed_swaps, swap_words, swaps_of
+from gecforge.pipelines.languages.vi.guards import GUARDS, evidence_of
+from gecforge.pipelines.languages.vi.normalise import normalise
+from gecforge.pipelines.languages.vi.order import ORDER_RULES, reorder
+from gecforge.pipelines.languages.vi.resources import data, items
+from gecforge.pipelines.languages.vi.sentences import split
+from gecforge.pipelines.languages.vi.sites import Sites, sites_of, token_keys
+from gecforge.pipelines.languages.vi.spelling import misspell
+from gecforge.pipelines.languages.vi.syllables import parse
+from gecforge.pipelines.languages.vi.tagger import tag_into
+from gecforge.pipelines.languages.vi.tokens import tokenize
+from gecforge.schemas.recipe import LONGEST_CONFUSION, Recipe
+
+__all__ = ["DROP_REASONS", "GUARDS", "count", "dictionary", "token_keys", "tokenize"]
+
+NAME = "Vietnamese"
+FOLDER = Path(__file__).parent
+TYPES = (*SWAP_TYPES, "correlative", "order", "syllable")
+AVAILABILITY = {"conjunction": 0.15, "preposition": 0.3, "correlative": 0.02, "order": 0.9, "syllable": 1.0}
+WEIGHTED_RULES = tuple(rule for rule in SYLLABLE_RULES if rule != "other")
+LIBRARIES = ("underthesea",)
+
+
+@cache
+def rules() -> list[tuple[str, str]]:
+    fixed = {"syllable": SYLLABLE_RULES, "order": ORDER_RULES, "correlative": PAIR_RULES}
+    listed = dict.fromkeys((swap.type, swap.rule) for swap in listed_swaps())
+    return [(name, rule) for name, names in fixed.items() for rule in names] + list(listed)
+
+
+def clean(documents: Sequence[str]) -> Cleaned:
+    normalised = normalise(documents)
+    sentences, owners, places = split(normalised)
+    return Cleaned(normalised, sentences, owners, *judge(sentences, places))
+
+
+class _Errors:
+    """The tables of one recipe and dictionary."""
+
+    def __init__(self, recipe: Recipe, dictionary: Dictionary) -> None:
+        self.evidence = evidence_of(dictionary)
+        self.candidates = candidates_of(recipe, dictionary, self.evidence.shares)
+
+    @cached_property
+    def swaps(self) -> dict[str, Swaps]:
+        return {name: swaps_of(name, rules()) for name in SWAP_TYPES}
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return pairs()
+
+    def __call__(self, sentences: Text) -> AddErrors:
+        return partial(self._add, sites_of(sentences), np.zeros(sentences.size, np.bool_))
+
+    def _add(
+        self, sites: Sites, is_tagged: np.ndarray, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes
+    ) -> None:
+        if error_type == "syllable":
+            misspell(sites, self.evidence, self.candidates, np.empty(len(SYLLABLE_RULES)), rows, keys, changes)
+            return
+        # Tagging costs more than all the rest, so it waits until a row needs it.
+        tag_into(sites.tagging, sites.forms, sites.tokens.offsets, rows[~is_tagged[rows]])
+        is_tagged[rows] = True
+        if error_type == "order":
+            reorder(sites, self.evidence, rules().index(("order", ORDER_RULES[0])), rows, keys, changes)
+        elif error_type == "correlative":
+            weights, first_rule = np.empty(2 * len(self.pairs.swaps)), rules().index((error_type, PAIR_RULES[0]))
+            mismatch(sites, self.evidence, self.pairs, weights, first_rule, rows, keys, changes)
+        else:
+            swaps = self.swaps[error_type]
+            swap_words(sites, self.evidence, swaps, np.empty(len(swaps.rules)), rows, keys, changes)
+
+
+def errors(recipe: Recipe, dictionary: Dictionary) -> Callable[[Text], AddErrors]:
+    return _Errors(recipe, dictionary)
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+
+
+@cache
+def _word_swaps() -> dict[tuple[str, str], tuple[str, str]]:
+    known = {(swap.wrong, swap.word): (swap.type, swap.rule) for swap in reversed(listed_swaps())}
+    for entry in data("correlatives.toml")["swap"]:
+        for half, rule in zip(("first", "second"), PAIR_RULES, strict=True):
+            for wrong in items(entry.get(f"wrong_{half}", "")):
+                known |= {(wrong, right): ("correlative", rule) for right in items(entry[half])}
+    return known
+
+
+def classify(wrong: str, right: str) -> tuple[str, str]:
+    wrong, right = _plain(wrong), _plain(right)
+    wrong_parts, right_parts = wrong.split(), right.split()
+    if (wrong, right) in _word_swaps():
+        return _word_swaps()[wrong, right]
+    if len(right_parts) > 1 and wrong != right and sorted(wrong_parts) == sorted(right_parts):
+        return "order", ORDER_RULES[len(right_parts) > 2]
+    if "".join(wrong_parts) == "".join(right_parts) and len(wrong_parts) != len(right_parts):
+        return "syllable", "joined" if len(wrong_parts) < len(right_parts) else "split"
+    return "syllable", slip_rule(wrong, right)
+
+
+def is_confusion(wrong: str, right: str) -> bool:
+    wrong, right = _plain(wrong), _plain(right)
+    return parse(right) not in (None, parse(wrong)) and wrong.isalnum() and len(wrong) <= LONGEST_CONFUSION

@@ -1,0 +1,45 @@
+"""The columns of a dataset."""
+
+import json
+from collections.abc import Sequence
+
+import pyarrow as pa
+
+DATASET_FORMAT = 1
+SPLITS = ("train", "validation", "test")
+ORIGIN = ("source", "document", "url", "license")
+
+EDIT = pa.struct(
+    [
+        ("start", pa.int32()),
+        ("end", pa.int32()),
+        ("replacement", pa.string()),
+        ("type", pa.string()),
+        ("rule", pa.string()),
+    ]
+)
+
+
+def label_names(types: Sequence[str]) -> list[str]:
+    """Type `t` has the labels 1 + 2t and 2 + 2t."""
+    return ["O"] + [f"{position}-{name}" for name in types for position in "BI"]
+
+
+def row_schema(lang: str, types: Sequence[str]) -> pa.Schema:
+    labels = label_names(types)
+    features = {"labels": [{"names": labels, "_type": "ClassLabel"}]}
+    return pa.schema(
+        [
+            ("id", pa.string()),
+            ("text", pa.string()),
+            ("target", pa.string()),
+            ("edits", pa.list_(EDIT)),
+            ("tokens", pa.list_(pa.string())),
+            ("labels", pa.list_(pa.int64())),
+            *((name, pa.string()) for name in ORIGIN),
+        ],
+        metadata={
+            "gecforge": json.dumps({"format_version": DATASET_FORMAT, "lang": lang, "labels": labels}),
+            "huggingface": json.dumps({"info": {"features": features}}),
+        },
+    )
