@@ -7,14 +7,17 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from gecforge.pipelines.inject import Injector, word_list_dictionary
 from gecforge.pipelines.languages.protocol import Dictionary
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.recipe import Recipe
 
 CONFUSIONS, SYLLABLES, NEIGHBOURS = (
     f"dictionary/{name}" for name in ("confusions.tsv", "syllables.tsv", "neighbours.parquet")
 )
-_CONFUSION_COLUMNS = {"syllable": pa.string(), "confusion": pa.string(), "rule": pa.string(), "weight": pa.float64()}
+_CONFUSION_COLUMNS = dict.fromkeys(("syllable", "confusion", "rule"), pa.string())
+_CONFUSION_COLUMNS |= {"count": pa.int64(), "weight": pa.float64()}
 _SYLLABLE_COLUMNS = {"syllable": pa.string(), "count": pa.int64()}
 _NEIGHBOUR_COLUMNS = {"left": pa.string(), "right": pa.string(), "count": pa.int64()}
 
@@ -55,6 +58,18 @@ def load_dictionary(folder: str | os.PathLike[str]) -> Dictionary:
         _read(Path(folder, SYLLABLES), _SYLLABLE_COLUMNS),
         _read(Path(folder, NEIGHBOURS), _NEIGHBOUR_COLUMNS),
     )
+
+
+def check_dictionary(path: Path, recipe: Recipe) -> None:
+    """Refuse a folder or a table of confusions that a build could not use, before the build starts."""
+    if path.is_dir():
+        dictionary = reuse_dictionary(path, recipe.lang)[0]
+    else:
+        dictionary = word_list_dictionary(recipe)._replace(confusions=load_confusions(path))
+    try:
+        Injector(recipe, 0, dictionary)
+    except GecforgeError as error:
+        raise GecforgeError(f"{path}: {error}") from None
 
 
 def reuse_dictionary(folder: str | os.PathLike[str], lang: str | None) -> tuple[Dictionary, Manifest]:

@@ -34,15 +34,19 @@ class Variant(NamedTuple):
     refusals: np.ndarray
 
 
+def word_list_dictionary(recipe: Recipe) -> Dictionary:
+    """What a language knows without a corpus."""
+    return language(recipe.lang).dictionary(Counts(*np.empty((2, 0), np.int64)), recipe.dictionary.floor)
+
+
 class Injector:
     def __init__(self, recipe: Recipe, seed: int, dictionary: Dictionary | None = None) -> None:
         spoken = language(recipe.lang)
-        if dictionary is None:
-            dictionary = spoken.dictionary(Counts(*np.empty((2, 0), np.int64)), recipe.dictionary.floor)
         self.recipe, self._guards = recipe, len(spoken.GUARDS)
         self.layout = Layout(spoken, row_schema(recipe.lang, spoken.TYPES), spoken.rules())
+        self.batch = max(BATCH // recipe.variants, 256)
         self._seed = (seed + 2**63) % 2**64 - 2**63
-        self._errors = spoken.errors(recipe, dictionary)
+        self._errors = spoken.errors(recipe, dictionary or word_list_dictionary(recipe))
         self._count_bounds = np.cumsum(recipe.errors_per_sentence)[:-1] / sum(recipe.errors_per_sentence)
         # Rare sites are spent first: a type is tried as often as it must be to get its share of what is left.
         shares, rarity = recipe.type_shares(), spoken.AVAILABILITY

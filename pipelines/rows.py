@@ -75,7 +75,7 @@ def _label(texts: Text, tokens: Tokens, edits: Edits, types: np.ndarray, labels:
                 at += 1
 
 
-def _hexadecimal(ids: np.ndarray) -> pa.Array:
+def hexadecimal(ids: np.ndarray) -> pa.Array:
     octets = ids.astype(">i8").view(np.uint8)
     digits = _HEX[np.stack([octets >> 4, octets & 15], axis=1)]
     offsets = np.arange(0, digits.size + 1, 16, dtype=np.int32)
@@ -99,7 +99,7 @@ class Layout:
         names = self._type_names.take(types).to_arrow(), self._rule_names.take(edits.rules).to_arrow()
         fields = [arrow(edits.starts), arrow(edits.ends), edits.replacements.to_arrow(), *names]
         columns = [
-            _hexadecimal(ids),
+            hexadecimal(ids),
             texts.to_arrow(),
             targets,
             _lists(edits.offsets, pa.StructArray.from_arrays(fields, fields=list(EDIT))),

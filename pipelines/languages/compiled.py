@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 import platformdirs
+from filelock import FileLock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arrays = TypeVar("Arrays", bound=tuple)
@@ -36,9 +37,13 @@ def kernel(function: Function) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(CACHE / "kernels" / _source_stamp(function.__module__))
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
+    # Two processes that compile at once can mix up Numba's index of cached files. Here one waits, then loads.
+    lock = FileLock(Path(dispatcher.stats.cache_path, f"{function.__name__}.lock"))
+    dispatcher.compile = lock(dispatcher.compile)
+    return cast(Function, dispatcher)
 
 
 def helper(function: Function) -> Function:

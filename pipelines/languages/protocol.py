@@ -72,8 +72,8 @@ class Language(Protocol):
     def token_keys(self, tokens: Text) -> np.ndarray:
         """A number for each token, equal for its accepted spellings."""
 
-    def classify(self, wrong: str, right: str) -> tuple[str, str]:
-        """The type and rule of an error that a person made."""
+    def classify(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
+        """The type and rule of an error that a person made between two tokens. The rule "other" if none explains it."""
 
     def is_confusion(self, wrong: str, right: str) -> bool:
         """Whether a recipe's [[confusions]] may hold this pair."""

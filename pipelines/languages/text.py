@@ -13,6 +13,7 @@ from gecforge.pipelines.languages.hashing import absorb, mix
 from gecforge.schemas.errors import GecforgeError
 
 LONGEST_TEXT = 16_000_000  # characters in one line or document
+_LEADING_ONES = np.array([0] * 8 + [1] * 4 + [2, 2, 3, 4], np.uint8)  # of a byte, by its upper half
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -34,7 +35,15 @@ class Text(NamedTuple):
 
     @classmethod
     def from_arrow(cls, strings: pa.Array | pa.ChunkedArray) -> "Text":
-        return cls.of(strings.to_pylist())
+        """From valid strings without nulls."""
+        whole = strings.combine_chunks() if isinstance(strings, pa.ChunkedArray) else strings
+        if not len(whole):
+            return cls.of([])
+        _, bounds, utf8 = whole.buffers()
+        bounds = np.frombuffer(bounds, np.int32, len(whole) + 1, 4 * whole.offset).copy()
+        chars, offsets = np.empty(bounds[-1] - bounds[0], np.uint32), np.zeros(len(bounds), np.int32)
+        _decode(np.frombuffer(utf8 or b"", np.uint8, len(chars), bounds[0]).copy(), bounds - bounds[0], chars, offsets)
+        return cls.packed(chars[: offsets[-1]], offsets)
 
     @property
     def size(self) -> int:
@@ -47,10 +56,14 @@ class Text(NamedTuple):
     def take(self, which: np.ndarray) -> "Text":
         return Text(self.chars, self.starts[which], self.ends[which])
 
-    def to_arrow(self) -> pa.Array:
+    def to_arrow(self, *, nulls: bool = False) -> pa.Array:
+        """With `nulls`, empty strings become null."""
         utf8, offsets = np.empty(4 * self.total_length, np.uint8), np.zeros(self.size + 1, np.int32)
         _encode(self, utf8, offsets)
-        return pa.StringArray.from_buffers(self.size, pa.py_buffer(offsets), pa.py_buffer(utf8[: offsets[-1]].copy()))
+        buffers = [offsets, utf8[: offsets[-1]].copy()]
+        if nulls:
+            buffers.append(np.packbits(self.ends > self.starts, bitorder="little"))
+        return pa.StringArray.from_buffers(self.size, *map(pa.py_buffer, buffers))
 
     def to_strings(self) -> list[str]:
         return self.to_arrow().to_pylist()
@@ -126,6 +139,19 @@ def _encode(text: Text, utf8: np.ndarray, offsets: np.ndarray) -> None:
                 utf8[at + byte] = 0x80 | (char >> 6 * (trailing - byte)) & 0x3F
             at += trailing + 1
         offsets[index + 1] = at
+
+
+@kernel
+def _decode(utf8: np.ndarray, bounds: np.ndarray, chars: np.ndarray, offsets: np.ndarray) -> None:
+    count = char = 0
+    for index in range(len(bounds) - 1):
+        for byte in utf8[bounds[index] : bounds[index + 1]]:
+            # Written without branches, which mixed one- to three-byte letters would mispredict.
+            continues = byte & 0xC0 == 0x80
+            char = char << 6 | byte & 0x3F if continues else byte & 0xFF >> _LEADING_ONES[byte >> 4]
+            count += not continues
+            chars[np.uint64(max(count - 1, 0))] = char
+        offsets[index + 1] = count
 
 
 @kernel

@@ -106,12 +106,15 @@ def _word_swaps() -> dict[tuple[str, str], tuple[str, str]]:
     return known
 
 
-def classify(wrong: str, right: str) -> tuple[str, str]:
+def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
     wrong, right = _plain(wrong), _plain(right)
+    if not wrong or not right or wrong == right:
+        is_doubled = wrong in map(_plain, neighbours) and parse(wrong)
+        return "syllable", "missing" if not wrong else "case" if right else "doubled" if is_doubled else "extra"
     wrong_parts, right_parts = wrong.split(), right.split()
     if (wrong, right) in _word_swaps():
         return _word_swaps()[wrong, right]
-    if len(right_parts) > 1 and wrong != right and sorted(wrong_parts) == sorted(right_parts):
+    if len(right_parts) > 1 and sorted(wrong_parts) == sorted(right_parts):
         return "order", ORDER_RULES[len(right_parts) > 2]
     if "".join(wrong_parts) == "".join(right_parts) and len(wrong_parts) != len(right_parts):
         return "syllable", "joined" if len(wrong_parts) < len(right_parts) else "split"

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import permutations
 from math import dist
 from string import ascii_lowercase
@@ -168,6 +168,7 @@ def _other_syllables(letters: str, tone: int) -> Iterator[Slip]:
                     yield rule, result
 
 
+@lru_cache(4096)
 def slips_of(spelling: str) -> dict[str, str]:
     """Each wrong spelling of a lower-case syllable, with the rule that makes it."""
     syllable = parse(spelling)

@@ -1,0 +1,99 @@
+"""Commands that make and show errors."""
+
+import sys
+import time
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option
+
+import gecforge
+from gecforge.cli.options import RECIPE_HELP, Encoding, Json, Lang, License, Out, Overwrite, Source
+
+
+def build(
+    context: Context,
+    out: Out,
+    inputs: Annotated[
+        list[str] | None, Argument(metavar="[INPUT]...", help="Files, folders or globs.  [default: a bundled sample]")
+    ] = None,
+    lang: Lang = None,
+    recipe: Annotated[str, Option(metavar="NAME|FILE", help=RECIPE_HELP)] = "default",
+    size: Annotated[int | None, Option(min=1, help="Training rows.  [default: every sentence]")] = None,
+    seed: Annotated[int, Option(help="Changes the errors, but not the splits.")] = 0,
+    workers: Annotated[int | None, Option(min=1, help="Processes.  [default: every core that the input needs]")] = None,
+    shards: Annotated[int | None, Option(min=1, help="Training shards.  [default: by the number of rows]")] = None,
+    text_column: Annotated[str, Option(help="The column or key that holds the text.")] = "text",
+    encoding: Encoding = "utf-8",
+    source: Source = None,
+    license: License = None,
+    dictionary: Annotated[Path | None, Option(help="An earlier build's folder, or its confusions.tsv, to reuse.")] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Build a dataset from clean text. Options after -- go to Beam."""
+    from gecforge.cli.display import print_summary, progress_bar
+
+    started = time.perf_counter()
+    with progress_bar() as progress:
+        manifest = gecforge.build(
+            inputs or None,
+            out=out,
+            lang=lang,
+            recipe=recipe,
+            size=size,
+            seed=seed,
+            workers=workers,
+            shards=shards,
+            text_column=text_column,
+            encoding=encoding,
+            source=source,
+            license=license,
+            dictionary=dictionary,
+            overwrite=overwrite,
+            beam_options=context.obj or (),
+            progress=progress,
+        )
+    print_summary(manifest, out)
+    print(f"Took {time.perf_counter() - started:.1f} s.", file=sys.stderr)
+
+
+def corrupt(
+    file: Annotated[Path | None, Argument(help="One sentence a line.  [default: standard input]")] = None,
+    lang: Lang = None,
+    recipe: Annotated[str | None, Option(metavar="NAME|FILE", help=f"{RECIPE_HELP}  [default: default]")] = None,
+    seed: Annotated[int | None, Option(help="[default: 0]")] = None,
+    epoch: Annotated[int, Option(min=0, help="Each epoch gives another variant of every line.")] = 0,
+    dictionary: Annotated[
+        Path | None, Option(metavar="DIR", help="Draw as this build did: its dictionary, and its recipe and seed.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+    json: Json = False,
+) -> None:
+    """Put errors into text: one line out for each line in."""
+    from gecforge.pipelines.streaming import line_batches
+
+    corruptor = gecforge.Corruptor(lang, recipe, seed, dictionary)
+    for lines in line_batches(file, encoding):
+        rows = corruptor(lines, epoch)
+        if json:
+            from gecforge.cli.display import print_json
+            from gecforge.pipelines.viewing import named_rows
+
+            print_json(named_rows(rows))
+        else:
+            print(*rows["text"].to_pylist(), sep="\n", flush=True)
+
+
+def show(
+    folder: Annotated[Path, Argument(metavar="DIR", help="A dataset.")],
+    rows: Annotated[int, Option("--rows", "-n", min=0, help="How many examples.")] = 10,
+    split: Annotated[str | None, Option(help="[default: the first, usually train]")] = None,
+    kind: Annotated[str | None, Option("--type", "--rule", help="Only errors of this type or rule.")] = None,
+    json: Json = False,
+) -> None:
+    """Print rows of a dataset, with their errors in colour."""
+    from gecforge.cli.display import print_examples, print_json
+    from gecforge.pipelines.viewing import examples
+
+    (print_json if json else print_examples)(islice(examples(folder, split, kind), rows))

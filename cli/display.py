@@ -1,0 +1,86 @@
+"""What the commands print. Users' text is never read as markup or as terminal codes."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import orjson
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from gecforge.schemas.manifest import Manifest
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_STAGES = {"Clean": "Cleaning", "Deduplicate": "Counting", "Survey": "Choosing", "Inject": "Injecting"}
+
+
+def _console(*, stderr: bool = False) -> Console:
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    console = _console(stderr=True)
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal) as bar:
+        task, current = bar.add_task("Starting (the first run compiles for a minute)", total=None), ""
+
+        def advance(stage: str, share: float) -> None:
+            nonlocal current
+            if stage != current:
+                current = stage
+                bar.update(task, description=_STAGES[stage], total=1.001, completed=0)
+                if not console.is_terminal:
+                    console.print(f"{_STAGES[stage]}...")
+            bar.advance(task, share)
+
+        yield advance
+
+
+def listing(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items())
+
+
+def print_summary(manifest: Manifest, out: str) -> None:
+    types = [label[2:] for label in manifest.labels[1::2]]
+    table = Table("", box=None, pad_edge=False)
+    for name in manifest.splits:
+        table.add_column(name, justify="right")
+    splits = manifest.splits.values()
+    table.add_row("rows", *(f"{split.rows:,}" for split in splits), style="bold")
+    table.add_row("clean rows", *(f"{split.clean:,}" for split in splits))
+    for kind in types:
+        if any(kind in split.types for split in splits):
+            table.add_row(f"{kind} errors", *(f"{split.types.get(kind, 0):,}" for split in splits))
+    console = _console()
+    console.print(f"Wrote {out} from {manifest.documents:,} {'documents' if manifest.recipe else 'pairs'}.", soft_wrap=True)
+    console.print(table)
+    dropped = {reason: drop.count for reason, drop in manifest.dropped.items()}
+    for title, counts in (("Dropped", dropped), ("Refused" if manifest.recipe else "Not errors", manifest.refused)):
+        if counts:
+            console.print(f"{title}: {listing(counts)}")
+    for shortfall in manifest.shortfalls:
+        console.print(f"Shortfall in {shortfall}", style="yellow")
+
+
+def print_json(rows: Iterable[dict[str, Any]]) -> None:
+    sys.stdout.buffer.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
+    sys.stdout.buffer.flush()
+
+
+def print_examples(rows: Iterable[dict[str, Any]]) -> None:
+    console = _console()
+    for row in rows:
+        text, line, read = _CONTROL.sub(" ", row["text"]), Text(), 0
+        for edit in row["edits"]:
+            wrong, right = text[edit["start"] : edit["end"]], _CONTROL.sub(" ", edit["replacement"])
+            line.append(text[read : edit["start"]])
+            line.append_tokens([("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")])
+            read = edit["end"]
+        line.append(text[read:])
+        console.print(line, soft_wrap=True)
+        console.print("    " + ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"]), style="dim")

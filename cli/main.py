@@ -1,0 +1,41 @@
+"""The `gecforge` command. Each command imports what it needs when it runs, so that --help is quick."""
+
+import os
+import signal
+import sys
+
+import typer
+
+from gecforge.cli import data, pairs
+from gecforge.schemas.errors import GecforgeError
+
+app = typer.Typer(
+    help="Make labelled grammatical errors from clean text.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for name, command in {
+    "build": data.build,
+    "corrupt": data.corrupt,
+    "show": data.show,
+    "import": pairs.import_pairs,
+    "learn": pairs.learn,
+}.items():
+    app.command(name)(command)
+
+
+def main() -> None:
+    # Nothing here multiplies matrices, and idle BLAS threads cost time at every start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+    arguments = sys.argv[1:]
+    cut = arguments.index("--") if arguments[:1] == ["build"] and "--" in arguments else len(arguments)
+    try:
+        app(arguments[:cut], prog_name="gecforge", obj=arguments[cut + 1 :])
+    except GecforgeError as error:
+        sys.exit(f"gecforge: {error}")

@@ -1,0 +1,74 @@
+"""Turn stored bytes into runs of whole lines."""
+
+import codecs
+import io
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, NamedTuple
+
+import pyarrow as pa
+import webencodings
+
+from gecforge.pipelines.inputs import Input
+from gecforge.pipelines.languages.text import LONGEST_TEXT
+from gecforge.schemas.errors import GecforgeError
+
+BLOCK = 2 << 20
+_HINT = "name its encoding with --encoding, such as cp1258 or utf-16-le"
+
+
+class Lines(NamedTuple):
+    first: int  # the number of the first line
+    text: str  # lines that each end in a newline
+
+
+def _decoder(encoding: str) -> webencodings.IncrementalDecoder:
+    try:
+        "".encode(encoding)  # also refuses codecs that are not for text, such as zip
+        return webencodings.IncrementalDecoder(webencodings.Encoding(encoding, codecs.lookup(encoding)), "strict")
+    except LookupError:
+        raise GecforgeError(f"unknown encoding {encoding!r}") from None
+
+
+def lines_of(blocks: Iterable[bytes], name: str, encoding: str) -> Iterator[Lines]:
+    """A byte-order mark overrides the encoding. Any line ending will do."""
+    decoder, newlines = _decoder(encoding), io.IncrementalNewlineDecoder(None, translate=True)
+    number, rest, remaining, is_last = 1, "", iter(blocks), False
+    while not is_last:
+        block = next(remaining, b"")
+        is_last = not block
+        try:
+            text = rest + newlines.decode(decoder.decode(block, is_last), is_last)
+        except UnicodeError as error:
+            before = block[: getattr(error, "start", 0)].count(b"\n")
+            raise GecforgeError(f"{name}: line {number + before} is not {encoding} text; {_HINT}") from None
+        if "\0" in text:
+            line = number + text.count("\n", 0, text.index("\0"))
+            raise GecforgeError(f"{name}: line {line} holds NUL bytes, so it is not {encoding} text; {_HINT}")
+        if len(text) > LONGEST_TEXT and text.find("\n", 0, LONGEST_TEXT + 1) < 0:
+            raise GecforgeError(f"{name}: line {number} is longer than the limit of {LONGEST_TEXT:,} characters")
+        if is_last and text and not text.endswith("\n"):
+            text += "\n"
+        end = text.rfind("\n") + 1
+        if end:
+            yield Lines(number, text[:end])
+        number, rest = number + text.count("\n"), text[end:]
+
+
+@contextmanager
+def opened(file: Input) -> Iterator[BinaryIO]:
+    """Any fault in reading the file becomes an error that names it."""
+    try:
+        with file.open() as raw:
+            yield raw
+    except (OSError, pa.ArrowException) as error:
+        kind = file.compression or (file.format == "parquet" and "Parquet")
+        is_damage = kind and not getattr(error, "errno", None)
+        cause = f"truncated or damaged {kind} file ({error})" if is_damage else getattr(error, "strerror", "") or error
+        raise GecforgeError(f"{file.path}: {cause}") from None
+
+
+def blocks_of(file: Input, raw: BinaryIO) -> Iterator[bytes]:
+    stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
+    while block := stream.read(BLOCK):
+        yield block

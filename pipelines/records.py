@@ -1,0 +1,165 @@
+"""Read a file of any format as chunks of records. Chunks are cheap to cut, and are parsed by whoever gets them."""
+
+import csv
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, BinaryIO
+
+import orjson
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from gecforge.pipelines.decoding import BLOCK, Lines, blocks_of, lines_of, opened
+from gecforge.pipelines.inputs import Input
+from gecforge.pipelines.languages.text import LONGEST_TEXT
+from gecforge.schemas.errors import GecforgeError
+
+Record = tuple[int, dict[str, Any]]  # its line or row number, and its fields by their names in lower case
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 30  # how far down a header may stand
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the reader of a file expects."""
+
+    suffice: Callable[[Collection[str]], bool]
+    wanted: str  # for messages: "no column 'text'"
+    hint: str
+    unnamed: tuple[str, ...] = ()  # the columns of a table without a header, if it may have none
+
+    def missing(self, place: str, found: Iterable[str]) -> GecforgeError:
+        return GecforgeError(f"{place}: no {self.wanted} (found: {', '.join(found):.200}); {self.hint}")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    file: Input
+    content: Lines | list[Record]
+    stored_bytes: int  # how much of the file it took
+
+    def place(self, number: int) -> str:
+        return f"{self.file.path}: {'row' if self.file.format == 'parquet' else 'line'} {number}"
+
+    def records(self, text_column: str = "text") -> Iterator[Record]:
+        if isinstance(self.content, list):
+            yield from self.content
+            return
+        is_json = self.file.format == "jsonl"
+        for number, line in enumerate(self.content.text.split("\n"), self.content.first):
+            if line and not line.isspace():
+                yield number, self._parsed(number, line) if is_json else {text_column: line}
+
+    def _parsed(self, number: int, line: str) -> dict[str, Any]:
+        try:
+            record = orjson.loads(line.lstrip("\ufeff"))  # files that were joined keep their marks
+        except orjson.JSONDecodeError as error:
+            raise GecforgeError(
+                f"{self.place(number)}: broken JSON ({error.msg}); each line must hold one whole object"
+            ) from None
+        if not isinstance(record, dict):
+            raise GecforgeError(f"{self.place(number)}: each line must hold one JSON object, in braces")
+        return {column_name(key): value for key, value in record.items()}
+
+
+def column_name(name: str) -> str:
+    return name.strip().lower()
+
+
+def _each_line(runs: Iterable[Lines]) -> Iterator[str]:
+    return (line + "\n" for run in runs for line in run.text[:-1].split("\n"))
+
+
+def _header(file: Input, top: list[str], columns: Columns) -> tuple[int, str, list[str]]:
+    """How many lines come before the data, the delimiter, and the column names."""
+    delimiters = ("\t" if file.format != "csv" else ",") + _DELIMITERS
+    for number, line in enumerate(top, 1):
+        for delimiter in delimiters:
+            names = list(map(column_name, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
+            if columns.suffice(names):
+                return number, delimiter, names
+    filled = [line for line in top if line.strip()]
+    if not filled or (columns.unnamed and delimiters[0] in filled[0]):
+        return 0, delimiters[0], list(columns.unnamed)
+    raise columns.missing(file.path, next(csv.reader(filled, delimiter=delimiters[0])))
+
+
+def _uses_quoting(file: Input, encoding: str, skipped: int) -> bool:
+    """Spreadsheets quote the cells of a TSV file; most scripts do not, and there a quotation mark is just text."""
+    with opened(file) as raw:
+        lines = islice(_each_line(lines_of(blocks_of(file, raw), file.path, encoding)), skipped, None)
+        try:
+            for _ in csv.reader(lines, delimiter="\t", strict=True):
+                pass
+        except csv.Error:
+            return False
+    return True
+
+
+def _table_records(file: Input, raw: BinaryIO, encoding: str, columns: Columns) -> Iterator[Record]:
+    csv.field_size_limit(max(csv.field_size_limit(), LONGEST_TEXT))
+    lines = _each_line(lines_of(blocks_of(file, raw), file.path, encoding))
+    top = list(islice(lines, _TITLE_LINES))
+    skipped, delimiter, names = _header(file, top, columns)
+    is_quoted = delimiter != "\t" or _uses_quoting(file, encoding, skipped)
+    reader = csv.reader(
+        chain(top[skipped:], lines),
+        delimiter=delimiter,
+        strict=True,
+        skipinitialspace=is_quoted and len(names) > 1 and delimiter != "\t",
+        quoting=csv.QUOTE_MINIMAL if is_quoted else csv.QUOTE_NONE,
+    )
+    number = skipped + 1
+    try:
+        for cells in reader:
+            if len(names) == 1:
+                cells = [delimiter.join(cells)]
+            if any(map(str.strip, cells[len(names) :])):
+                raise csv.Error(f"{len(cells)} cells where {len(names)} were expected")
+            if any(map(str.strip, cells)) and (not skipped or list(map(column_name, cells)) != names):
+                yield number, dict(zip(names, chain(cells, [""] * len(names)), strict=False))
+            number = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise GecforgeError(f"{file.path}: line {number}: broken row ({error}); check its quotation marks") from None
+
+
+def _parquet_records(file: Input, raw: BinaryIO, columns: Columns) -> Iterator[Record]:
+    whole = pa.BufferReader(b"".join(blocks_of(file, raw))) if file.compression else raw
+    parquet = pq.ParquetFile(whole, pre_buffer=False, buffer_size=BLOCK)
+    names = list(map(column_name, parquet.schema_arrow.names))
+    if not columns.suffice(names):
+        raise columns.missing(file.path, names)
+    batches = (batch.rename_columns(names) for batch in parquet.iter_batches(512, use_threads=False))
+    try:
+        yield from enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1)
+    except UnicodeError:
+        raise GecforgeError(f"{file.path}: a text column is not valid UTF-8") from None
+
+
+def _gathered(records: Iterator[Record]) -> Iterator[list[Record]]:
+    gathered, size = [], 0
+    for record in records:
+        gathered.append(record)
+        size += sum(len(value) if isinstance(value, str) else 100 for value in record[1].values())
+        if size >= BLOCK:
+            yield gathered
+            gathered, size = [], 0
+    if gathered:
+        yield gathered
+
+
+def chunks_of(file: Input, encoding: str, columns: Columns) -> Iterator[Chunk]:
+    with opened(file) as raw:
+        contents: Iterator[Lines | list[Record]]
+        if file.format == "parquet":
+            contents = _gathered(_parquet_records(file, raw, columns))
+        elif file.format in ("csv", "tsv") or (file.format == "text" and columns.unnamed):
+            contents = _gathered(_table_records(file, raw, encoding, columns))
+        else:
+            contents = lines_of(blocks_of(file, raw), file.path, encoding)
+        done = 0
+        for content in contents:
+            before, done = done, max(done, file.size if raw.closed else raw.tell())
+            yield Chunk(file, content, done - before)

@@ -1,0 +1,126 @@
+"""Choose the rows of a sized build, so that they meet the recipe's mix, and deal rows out to shards.
+
+Rows with the same numbers of each type of error form a stratum. Each stratum is drawn from at its own steady rate,
+which puts all rows in one order. A build takes the first rows of that order, so a smaller one is part of a larger one.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gecforge.pipelines.cleaning import Partition
+from gecforge.pipelines.counting import injector_of
+from gecforge.pipelines.job import Job
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.text import Text, arrow, numbers
+from gecforge.pipelines.spill import Parcel, spill
+from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.recipe import Recipe
+from gecforge.schemas.rows import SPLITS
+
+ROWS_PER_SHARD = 40_000
+_BITS = 4  # a stratum is a clean flag, then this many bits for each type's count
+_FITTING_ROUNDS = 300
+_LAST = 1e-15  # the rate of a stratum that the recipe does not ask for
+
+
+class Survey(NamedTuple):
+    partition: Partition
+    rows: dict[str, Parcel]  # for each sized split: the number, stratum and priority of every row it could have
+
+
+class ShardPlan(NamedTuple):
+    """Row `r` of a parcel is variant `r % variants` of its sentence `r // variants`."""
+
+    split: str
+    path: str
+    pieces: list[tuple[Parcel, np.ndarray | range]]
+    share: float  # of all the rows to write
+
+
+def _possible_rows(job: Job, split: str, parcel: Parcel) -> pa.Table:
+    injector, sentences = injector_of(job), Text.from_arrow(parcel.read()["sentence"])
+    found = [np.empty((3, 0), np.int64)]
+    for start in range(0, sentences.size, injector.batch):
+        batch = np.arange(start, min(start + injector.batch, sentences.size))
+        # Clean rows are chosen by the errors they would have had, or a rare site would give a wrong row away.
+        variants = injector.variants(sentences.take(batch), job.recipe.clean_of(split), spare_clean=False)
+        for slot, variant in enumerate(variants):
+            marks = np.int64(2) << _BITS * injector.layout.types[variant.edits.rules]
+            strata = np.diff(np.append(0, marks.cumsum())[variant.edits.offsets]) | variant.is_clean
+            found.append(np.stack([batch * job.recipe.variants + slot, strata, variant.priorities])[:, ~variant.is_repeat])
+    return pa.Table.from_arrays(list(map(arrow, np.hstack(found))), ["row", "stratum", "priority"])
+
+
+def survey(job: Job, partition: Partition) -> Survey:
+    parcels = zip(SPLITS, partition.sentences, strict=True)
+    tables = {split: _possible_rows(job, split, parcel) for split, parcel in parcels if job.recipe.rows_of(split)}
+    return Survey(partition, dict(zip(tables, spill(tables.values(), job.scratch), strict=True)))
+
+
+def _rates(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Tilt the strata's own proportions until they give the recipe's types and errors per sentence."""
+    names = language(recipe.lang).TYPES
+    kinds, kind_of = np.unique(strata >> 1, return_inverse=True)
+    errors = kinds[:, None] >> _BITS * np.arange(len(names)) & (1 << _BITS) - 1
+    totals, wanted = errors.sum(axis=1), np.array([recipe.type_shares().get(name, 0) for name in names])
+    per_sentence = np.array([0, *recipe.errors_per_sentence]) / sum(recipe.errors_per_sentence) + _LAST
+    rates = np.bincount(kind_of, sizes)
+    for _ in range(_FITTING_ROUNDS):
+        reached = rates @ errors + _LAST
+        rates *= np.prod(np.clip(wanted * reached.sum() / reached, 0.5, 2) ** (errors / max(totals.max(), 1)), axis=1)
+        rates = np.maximum(rates * (per_sentence[totals] / np.bincount(totals, rates)[totals]), _LAST)
+    return rates[kind_of] * np.where(strata & 1, clean, 1 - clean)
+
+
+def _chosen(recipe: Recipe, split: str, wanted: int, surveyed: Sequence[Parcel]) -> list[np.ndarray]:
+    available = sum(parcel.rows for parcel in surveyed)
+    if available < wanted:
+        raise GecforgeError(
+            f"the corpus is too small: it gives {available:,} {split} rows, {wanted - available:,} fewer than the "
+            f"{wanted:,} asked for. Add text, ask for fewer rows, or raise the recipe's variants"
+        )
+    rows, strata, priorities = map(numbers, pa.concat_tables(parcel.read() for parcel in surveyed).columns)
+    order = np.lexsort((priorities, strata))
+    distinct, starts, sizes = np.unique(strata[order], return_index=True, return_counts=True)
+    places = np.arange(available) - np.repeat(starts, sizes) + 0.5
+    times = places / np.repeat(_rates(recipe, recipe.clean_of(split), distinct, sizes), sizes)
+    chosen = np.sort(order[np.argsort(times, kind="stable")[:wanted]])
+    ends = np.searchsorted(chosen, np.cumsum([parcel.rows for parcel in surveyed]))
+    return [np.sort(rows[own]) for own in np.split(chosen, ends[:-1])]
+
+
+def _dealt(
+    pieces: list[tuple[Parcel, np.ndarray | range]], shards: int, unit: int
+) -> Iterator[list[tuple[Parcel, np.ndarray | range]]]:
+    """Cut the rows into equal runs, each of a whole number of units."""
+    ends = np.cumsum([len(rows) for _, rows in pieces]).tolist()
+    for shard in range(shards):
+        start, end = (ends[-1] // unit * number // shards * unit for number in (shard, shard + 1))
+        yield [
+            (parcel, rows[max(start - last + len(rows), 0) : end - last + len(rows)])
+            for (parcel, rows), last in zip(pieces, ends, strict=True)
+            if len(rows) and last - len(rows) < end and start < last
+        ]
+
+
+def plan_shards(job: Job, surveys: Sequence[Survey]) -> list[ShardPlan]:
+    surveys, recipe, plans = sorted(surveys, key=lambda survey: survey.partition.number), job.recipe, []
+    for index, split in enumerate(SPLITS):
+        parcels, wanted = [survey.partition.sentences[index] for survey in surveys], recipe.rows_of(split)
+        rows: Sequence[np.ndarray | range] = [range(parcel.rows * recipe.variants) for parcel in parcels]
+        if wanted:
+            rows = _chosen(recipe, split, wanted, [survey.rows[split] for survey in surveys])
+        # A sentence's later variants may prove repeats. Kept with its first, they cannot leave a shard empty.
+        total, unit = sum(map(len, rows)), 1 if wanted else recipe.variants
+        shards = min(job.shards if job.shards and split == "train" else ceil(total / ROWS_PER_SHARD), total // unit)
+        for number, pieces in enumerate(_dealt(list(zip(parcels, rows, strict=True)), shards, unit)):
+            plans.append(ShardPlan(split, shard_path(split, number, shards), pieces, total / shards))
+    return [plan._replace(share=plan.share / sum(plan.share for plan in plans)) for plan in plans]
+
+
+def shard_path(split: str, number: int, shards: int) -> str:
+    return f"data/{split}-{number:05}-of-{shards:05}.parquet"

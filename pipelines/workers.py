@@ -1,0 +1,68 @@
+"""Worker processes for a local run.
+
+Beam's own multi-process mode listens on every interface, hangs when a worker dies, and pays for importing Beam in
+each worker. So Beam runs in this process, and its steps hand their tasks to a pool that talks over pipes.
+"""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from importlib import import_module
+from typing import NamedTuple
+
+import loky
+from loky.process_executor import BrokenProcessPool
+
+from gecforge.schemas.errors import GecforgeError
+
+# Told of each finished task: its stage, and its share of that stage.
+Progress = Callable[[str, float], None]
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class LocalRun(NamedTuple):
+    pool: Executor | None = None
+    workers: int = 1
+    progress: Progress | None = None
+
+
+_runs: dict[str, LocalRun] = {}
+
+
+def local_run(token: str) -> LocalRun:
+    """Steps are pickled even by the local runner, so they find the pool by their job's token. Elsewhere there is none."""
+    return _runs.get(token, LocalRun())
+
+
+def _leave_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def _start_worker(parent: int, lang: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
+    threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
+    import_module("gecforge.pipelines.shards").language(lang).clean([""])
+
+
+@contextmanager
+def running(token: str, lang: str, workers: int, progress: Progress | None) -> Iterator[None]:
+    pool = None
+    if workers > 1:
+        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(), lang), env=_ONE_THREAD)
+        pool.submit(int)  # Workers start now, while this process imports Beam.
+    _runs[token] = LocalRun(pool, workers, progress)
+    try:
+        yield
+    except BrokenProcessPool:
+        raise GecforgeError("a worker process died, perhaps for lack of memory; try fewer --workers") from None
+    finally:
+        del _runs[token]
+        if pool:
+            pool.shutdown(kill_workers=True)
