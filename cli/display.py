@@ -15,7 +15,7 @@ from rich.text import Text
 from gecforge.schemas.manifest import Manifest
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_STAGES = {"Clean": "Cleaning", "Deduplicate": "Counting", "Survey": "Choosing", "Inject": "Injecting"}
+_STAGES = {"Clean": "Cleaning", "Deduplicate": "Counting", "Dictionary": "Linking", "Survey": "Choosing", "Inject": "Injecting"}
 
 
 def _console(*, stderr: bool = False) -> Console:

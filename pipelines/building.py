@@ -1,7 +1,9 @@
 """`gecforge.build`: check the request, run the pipeline, and move the dataset into place."""
 
+import logging
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import loky
@@ -18,6 +20,20 @@ from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import Manifest
 
 _BYTES_PER_WORKER = 6 << 20  # about a second's work, which is what a worker takes to start
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Beam logs a traceback for every error, and through the root logger, which it would also configure."""
+    logger, handler = logging.getLogger("apache_beam"), logging.NullHandler()
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    logging.root.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+        logging.root.removeHandler(handler)
 
 
 def build(
@@ -58,7 +74,7 @@ def build(
         job = Job(files, skipped, encoding, column, source, license, loaded, seed, shards, reused, folder)
         job.scratch.mkdir()
         useful = job.text_bytes * loaded.variants // _BYTES_PER_WORKER
-        with running(job.token, loaded.lang, workers or min(loky.cpu_count(), useful), progress):
+        with running(job.token, loaded.lang, workers or min(loky.cpu_count(), useful), progress), _quietly():
             from gecforge.pipelines.graph import run
 
             run(job, beam_options)

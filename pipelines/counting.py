@@ -31,8 +31,9 @@ def _check_corpus(job: Job, tally: Tally) -> None:
         raise GecforgeError(f"{files}: {cause}")
 
 
-def make_dictionary(job: Job, partitions: Sequence[Partition], tallies: Sequence[Tally]) -> Tally:
-    """Save the dictionary, and return the counts so far."""
+def make_dictionary(job: Job, so_far: tuple[Sequence[Partition], Sequence[Tally]]) -> Tally:
+    """Save the dictionary, and return the sum of the tallies."""
+    partitions, tallies = so_far
     tally = Tally.total([*tallies, *(partition.tally for partition in partitions)])
     _check_corpus(job, tally)
     if job.dictionary and job.dictionary.is_dir():

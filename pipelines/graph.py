@@ -1,10 +1,8 @@
 """The Beam pipeline: wiring only. It has one last step and carries its counts as data, as some runners need."""
 
-import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
 
@@ -95,7 +93,8 @@ def wire(pipeline: beam.Pipeline, job: Job, is_local: bool) -> None:
     tally = beam.pvalue.AsSingleton(
         distinct
         | "Counts" >> beam.combiners.ToList()
-        | "Dictionary" >> beam.Map(lambda parts, earlier: make_dictionary(job, parts, list(earlier)), tallies)
+        | "Join" >> beam.Map(lambda parts, earlier: (parts, list(earlier)), tallies)
+        | stage("Dictionary", make_dictionary, lambda _: 1)
     )
     inputs = beam.pvalue.AsList(files | "Hash" >> beam.Map(Input.described))
     _ = (
@@ -109,32 +108,17 @@ def wire(pipeline: beam.Pipeline, job: Job, is_local: bool) -> None:
     )
 
 
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Beam logs a traceback for every error, and through the root logger, which it would also configure."""
-    logger, handler = logging.getLogger("apache_beam"), logging.NullHandler()
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    logging.root.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-        logging.root.removeHandler(handler)
-
-
 def run(job: Job, beam_options: Sequence[str]) -> None:
-    with _quietly():
-        options = PipelineOptions(list(beam_options))
-        try:
-            runner = options.view_as(StandardOptions).runner
-            # Left to choose, the direct runner would download a program.
-            is_local = (runner or "direct").lower().removesuffix("runner") in ("direct", "fnapi")
-            pipeline = beam.Pipeline(FnApiRunner() if is_local else runner, options)
-        except (ValueError, ImportError) as error:
-            raise GecforgeError(f"Beam options: {error}") from None
-        wire(pipeline, job, is_local)
-        try:
-            pipeline.run().wait_until_finish()
-        except GecforgeError as error:
-            raise GecforgeError(re.sub(r" \[while running '.*", "", str(error), flags=re.DOTALL)) from None
+    options = PipelineOptions(list(beam_options))
+    try:
+        runner = options.view_as(StandardOptions).runner
+        # Left to choose, the direct runner would download a program.
+        is_local = (runner or "direct").lower().removesuffix("runner") in ("direct", "fnapi")
+        pipeline = beam.Pipeline(FnApiRunner() if is_local else runner, options)
+    except (ValueError, ImportError) as error:
+        raise GecforgeError(f"Beam options: {error}") from None
+    wire(pipeline, job, is_local)
+    try:
+        pipeline.run().wait_until_finish()
+    except GecforgeError as error:
+        raise GecforgeError(re.sub(r" \[while running '.*", "", str(error), flags=re.DOTALL)) from None

@@ -19,6 +19,7 @@ from gecforge.schemas.rows import row_schema
 
 BATCH = 4096  # sentences; the arrays of a batch stay in the processor's cache
 _REDRAWS = 8
+_UNBLOCKED = 0.85
 _CLEAN, _SLOT, _COUNT, _PRIORITY, _REDRAW, _TYPE, _SITE = range(7)
 
 
@@ -39,6 +40,22 @@ def word_list_dictionary(recipe: Recipe) -> Dictionary:
     return language(recipe.lang).dictionary(Counts(*np.empty((2, 0), np.int64)), recipe.dictionary.floor)
 
 
+def _attempts(recipe: Recipe, available: dict[str, float]) -> Iterator[list[tuple[str, float]]]:
+    """For a sentence's first, second and later errors: the types to try in turn, and the odds of trying each."""
+    shares = recipe.type_shares()
+    order = sorted(shares, key=available.__getitem__)
+    for _ in recipe.errors_per_sentence:
+        attempts = []
+        for at, name in enumerate(order):
+            # Rare sites are spent first: a type is tried as often as it must be to get its share of what is left.
+            odds = min(shares[name] / sum(shares[later] for later in order[at:]) / max(available[name], 1e-9), 1)
+            attempts.append((name, odds))
+            # A sentence seldom has a rare site twice, and each error also blocks the sites beside it.
+            available[name] *= (1 - odds * (1 - available[name])) * _UNBLOCKED
+        # A sentence that found no site gets any other type, or short sentences would stay clean.
+        yield attempts + [(name, 1.0) for name in reversed(order[:-1])]
+
+
 class Injector:
     def __init__(self, recipe: Recipe, seed: int, dictionary: Dictionary | None = None) -> None:
         spoken = language(recipe.lang)
@@ -48,20 +65,15 @@ class Injector:
         self._seed = (seed + 2**63) % 2**64 - 2**63
         self._errors = spoken.errors(recipe, dictionary or word_list_dictionary(recipe))
         self._count_bounds = np.cumsum(recipe.errors_per_sentence)[:-1] / sum(recipe.errors_per_sentence)
-        # Rare sites are spent first: a type is tried as often as it must be to get its share of what is left.
-        shares, rarity = recipe.type_shares(), spoken.AVAILABILITY
-        order = sorted(shares, key=rarity.__getitem__)
-        odds = [shares[name] / sum(shares[later] for later in order[at:]) / rarity[name] for at, name in enumerate(order)]
-        # A sentence that found no site gets any other type, or short sentences would stay clean.
-        self._attempts = list(zip(order, odds, strict=True)) + [(name, 1.0) for name in reversed(order[:-1])]
+        self._attempts = list(_attempts(recipe, dict(spoken.AVAILABILITY)))
 
     def _corrupt(self, add: AddErrors, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         wanted = 1 + np.searchsorted(self._count_bounds, chances(keys, _COUNT), side="right")
-        for slot in range(len(self.recipe.errors_per_sentence)):
+        for slot, attempts in enumerate(self._attempts):
             waiting = (wanted > slot) & (changes.counts[rows] == slot)
             rows, keys, wanted = rows[waiting], mixed(keys[waiting], _SLOT), wanted[waiting]
             pending, pending_keys = rows, keys
-            for name, odds in self._attempts:
+            for name, odds in attempts:
                 if not len(pending):
                     break
                 pending_keys = mixed(pending_keys, _TYPE)

@@ -1,6 +1,6 @@
 """Choose the rows of a sized build, so that they meet the recipe's mix, and deal rows out to shards.
 
-Rows with the same numbers of each type of error form a stratum. Each stratum is drawn from at its own steady rate,
+Rows with the same numbers of each type of error form a stratum. Each stratum is drawn from at its own rate,
 which puts all rows in one order. A build takes the first rows of that order, so a smaller one is part of a larger one.
 """
 
@@ -23,7 +23,8 @@ from gecforge.schemas.rows import SPLITS
 
 ROWS_PER_SHARD = 40_000
 _BITS = 4  # a stratum is a clean flag, then this many bits for each type's count
-_FITTING_ROUNDS = 300
+_FITTING_ROUNDS = 60
+_FIRST_STEP, _GROWTH = 100.0, 1.05
 _LAST = 1e-15  # the rate of a stratum that the recipe does not ask for
 
 
@@ -62,18 +63,33 @@ def survey(job: Job, partition: Partition) -> Survey:
 
 
 def _rates(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Tilt the strata's own proportions until they give the recipe's types and errors per sentence."""
-    names = language(recipe.lang).TYPES
-    kinds, kind_of = np.unique(strata >> 1, return_inverse=True)
-    errors = kinds[:, None] >> _BITS * np.arange(len(names)) & (1 << _BITS) - 1
-    totals, wanted = errors.sum(axis=1), np.array([recipe.type_shares().get(name, 0) for name in names])
-    per_sentence = np.array([0, *recipe.errors_per_sentence]) / sum(recipe.errors_per_sentence) + _LAST
-    rates = np.bincount(kind_of, sizes)
+    """Tilt the strata's own proportions until they give the recipe's types, errors per sentence and clean share."""
+    names, shares = language(recipe.lang).TYPES, recipe.type_shares()
+    errors = strata[:, None] >> 1 + _BITS * np.arange(len(names)) & (1 << _BITS) - 1
+    totals, wanted = errors.sum(axis=1), np.array([shares.get(name, 0) for name in names])
+    groups = 2 * totals + (strata & 1)
+    group_shares = np.outer([0, *recipe.errors_per_sentence], [1 - clean, clean]).ravel()
+    group_shares = group_shares / group_shares.sum() + _LAST
+    rates = sizes
     for _ in range(_FITTING_ROUNDS):
-        reached = rates @ errors + _LAST
-        rates *= np.prod(np.clip(wanted * reached.sum() / reached, 0.5, 2) ** (errors / max(totals.max(), 1)), axis=1)
-        rates = np.maximum(rates * (per_sentence[totals] / np.bincount(totals, rates)[totals]), _LAST)
-    return rates[kind_of] * np.where(strata & 1, clean, 1 - clean)
+        reached = (rates[:, None] * errors).sum(axis=0) + _LAST
+        tilts = np.clip(wanted * reached.sum() / reached, 0.5, 2) ** (errors / max(totals.max(), 1))
+        rates = rates * tilts.prod(axis=1)
+        rates = np.maximum(rates * group_shares[groups] / np.bincount(groups, rates)[groups], _LAST)
+    return rates / rates.sum()
+
+
+def _times(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray, wanted: int) -> np.ndarray:
+    """When each row of each stratum is taken. The rates are fitted anew at every step, to the rows that are left."""
+    taken, step = [np.zeros(len(strata))], _FIRST_STEP
+    while np.floor(taken[-1] + 0.5).sum() < wanted:
+        left, more = sizes - taken[-1], np.zeros(len(strata))
+        more[left > 0] = step * _rates(recipe, clean, strata[left > 0], left[left > 0])
+        taken.append(np.minimum(taken[-1] + more, sizes))
+        step *= _GROWTH
+    histories = zip(np.transpose(taken), sizes, strict=True)
+    steps = np.arange(len(taken))
+    return np.concatenate([np.interp(np.arange(size) + 0.5, own, steps, right=np.inf) for own, size in histories])
 
 
 def _chosen(recipe: Recipe, split: str, wanted: int, surveyed: Sequence[Parcel]) -> list[np.ndarray]:
@@ -85,9 +101,7 @@ def _chosen(recipe: Recipe, split: str, wanted: int, surveyed: Sequence[Parcel])
         )
     rows, strata, priorities = map(numbers, pa.concat_tables(parcel.read() for parcel in surveyed).columns)
     order = np.lexsort((priorities, strata))
-    distinct, starts, sizes = np.unique(strata[order], return_index=True, return_counts=True)
-    places = np.arange(available) - np.repeat(starts, sizes) + 0.5
-    times = places / np.repeat(_rates(recipe, recipe.clean_of(split), distinct, sizes), sizes)
+    times = _times(recipe, recipe.clean_of(split), *np.unique(strata, return_counts=True), wanted)
     chosen = np.sort(order[np.argsort(times, kind="stable")[:wanted]])
     ends = np.searchsorted(chosen, np.cumsum([parcel.rows for parcel in surveyed]))
     return [np.sort(rows[own]) for own in np.split(chosen, ends[:-1])]

@@ -23,6 +23,8 @@ class Tally:
 
     def drop(self, reason: str, texts: Text) -> None:
         """The samples are those with the lowest hashes, so they do not depend on how the work was cut."""
+        if not texts.size:
+            return
         self.add("dropped", reason, count=texts.size)
         hashes, places = np.unique(texts.hashes(), return_index=True)
         strings = texts.take(places[:_SAMPLES]).to_strings()

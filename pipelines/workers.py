@@ -22,7 +22,10 @@ from gecforge.schemas.errors import GecforgeError
 # Told of each finished task: its stage, and its share of that stage.
 Progress = Callable[[str, float], None]
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ENVIRONMENT = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# glibc would hand each batch's arrays back to the system, and the next batch would fault them in again.
+_ENVIRONMENT |= {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+_ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # loky would take a worker's tables for a leak, and restart it
 
 
 class LocalRun(NamedTuple):
@@ -55,7 +58,7 @@ def _start_worker(parent: int, lang: str) -> None:
 def running(token: str, lang: str, workers: int, progress: Progress | None) -> Iterator[None]:
     pool = None
     if workers > 1:
-        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(), lang), env=_ONE_THREAD)
+        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(), lang), env=_ENVIRONMENT)
         pool.submit(int)  # Workers start now, while this process imports Beam.
     _runs[token] = LocalRun(pool, workers, progress)
     try:

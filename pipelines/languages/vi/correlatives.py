@@ -123,9 +123,11 @@ def _leaves_valid_pair(
 
 
 @helper
-def _second_half(sites: Sites, table: Pairs, row: int, first: int, after: int) -> int:
+def _second_half(sites: Sites, table: Pairs, row: int, first_at: int) -> int:
+    """Where the half stands that answers one at `first_at`."""
     start, end = bounds(sites, row)
-    for at in range(after + 1, end):
+    first, length = _half_at(sites, table, first_at, start, end)
+    for at in range(end if first == MISSING else first_at + length + 1, end):
         if among(first_char(sites.tokens.spans, at), _CLAUSE_ENDS):
             break
         half = _half_at(sites, table, at, start, end)[0]
@@ -147,10 +149,10 @@ def _break_pair(
     key: int,
 ) -> bool:
     start, end = bounds(sites, row)
-    first, first_length = _half_at(sites, table, first_at, start, end)
-    second_at = MISSING if first == MISSING else _second_half(sites, table, row, first, first_at + first_length)
+    second_at = _second_half(sites, table, row, first_at)
     if second_at == MISSING:
         return False
+    first, first_length = _half_at(sites, table, first_at, start, end)
     second, second_length = _half_at(sites, table, second_at, start, end)
     first_last, second_last = first_at + first_length - 1, second_at + second_length - 1
     are_words = _stands_alone(sites, evidence, row, first_at, first_last)
@@ -172,6 +174,15 @@ def _break_pair(
             replace(sites, changes, row, at, last, table.halves, wrong, first_rule + side)
             return True
     return False
+
+
+@kernel
+def find_pairs(sites: Sites, table: Pairs, rows: np.ndarray, found: np.ndarray) -> None:
+    """Which rows hold both halves of a pair. This needs no tags."""
+    for index in range(len(rows)):
+        start, end = bounds(sites, rows[index])
+        for at in range(start, end):
+            found[index] = found[index] or _second_half(sites, table, rows[index], at) != MISSING
 
 
 @kernel

@@ -8,7 +8,6 @@ from gecforge.pipelines.languages.text import Text, arrow
 from gecforge.pipelines.languages.vi.forms import forms_of
 from gecforge.pipelines.languages.vi.lexicon import BREAK, FIRST_SYLLABLE, TONE_LAST, identify, lexicon
 from gecforge.pipelines.languages.vi.slips import SLIP_RULES, slips
-from gecforge.pipelines.languages.vi.syllables import parse
 from gecforge.pipelines.languages.vi.tokens import tokenize
 
 # The word list counts as this much text: all there is without a corpus, and next to nothing beside a large one.
@@ -56,16 +55,12 @@ def dictionary(counts: Counts, floor: int) -> Dictionary:
     left, right = counts.keys >> 16, counts.keys & 0xFFFF
     alone = np.flatnonzero(left >= _ALONE)
     alone = alone[np.argsort(-counts.counts[alone], kind="stable")]
-    written = [
-        syllable.spelled(tone_last=bool(marker == _ALONE_TONE_LAST))
-        for syllable, marker in zip(map(parse, spellings.take(right[alone]).to_strings()), left[alone], strict=True)
-        if syllable
-    ]
+    written = spellings.take(right[alone] + len(lexicon().keys) * (left[alone] == _ALONE_TONE_LAST))
     # A pair seen once is as likely a typo as a phrase.
     pairs = np.flatnonzero((left < _ALONE) & (counts.counts > 1))
     sides = [spellings.take(side[pairs]).to_arrow() for side in (left, right)]
     return Dictionary(
         _confusions(estimated_counts(right[alone], counts.counts[alone]), floor),
-        pa.Table.from_arrays([Text.of(written).to_arrow(), arrow(counts.counts[alone])], ["syllable", "count"]),
+        pa.Table.from_arrays([written.to_arrow(), arrow(counts.counts[alone])], ["syllable", "count"]),
         pa.Table.from_arrays([*sides, arrow(counts.counts[pairs])], ["left", "right", "count"]),
     )

@@ -1,5 +1,6 @@
 """Conjunction and preposition errors: the directed swaps of data/function_words.toml."""
 
+from collections.abc import Collection
 from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
@@ -35,6 +36,7 @@ from gecforge.pipelines.languages.vi.sites import (
     keys_of,
     replace,
 )
+from gecforge.pipelines.languages.vi.tagger import UNTAGGED
 from gecforge.schemas.errors import GecforgeError
 
 SWAP_TYPES = ("conjunction", "preposition")
@@ -43,8 +45,14 @@ _SIDES = ("before", "after", "earlier")
 _BEFORE, _AFTER, _EARLIER = range(3)
 _NO_MATCH, _BY_TAG, _BY_PHRASE = range(3)
 _PUNCTUATION = TAGS.index("CH")
-_ANY_TAG = (1 << len(TAGS)) - 1
-_NOMINAL = sum(1 << TAGS.index(tag) for tag in ("N", "Np", "Ny", "Nc", "Nu", "M", "L"))
+
+
+def _mask(tags: Collection[str]) -> int:
+    """A token that is not tagged yet might have any tag."""
+    return sum(1 << TAGS.index(tag) for tag in tags) | bool(tags) << UNTAGGED
+
+
+_ANY_TAG, _NOMINAL = _mask(TAGS), _mask(("N", "Np", "Ny", "Nc", "Nu", "M", "L"))
 
 
 class Swap(NamedTuple):
@@ -92,7 +100,7 @@ def swaps_of(error_type: str, rules: list[tuple[str, str]]) -> Swaps:
     tags, phrases, salts = np.zeros((len(swaps), len(_SIDES)), np.int64), [], []
     for (index, swap), (side, name) in product(enumerate(swaps), enumerate(_SIDES)):
         options = set(items(swap.context.get(name, "")))
-        tags[index, side] = sum(1 << TAGS.index(tag) for tag in options.intersection(TAGS)) if options else _ANY_TAG
+        tags[index, side] = _mask(options.intersection(TAGS)) if options else _ANY_TAG
         phrases += options.difference(TAGS)
         salts += [len(_SIDES) * index + side] * (len(phrases) - len(salts))
     results = Text.of([swap.wrong for swap in swaps])
@@ -168,6 +176,16 @@ def _judge(sites: Sites, evidence: Evidence, swaps: Swaps, swap: int, row: int, 
         return ALLOWED  # The fault is in the whole clause, which a pair of neighbours cannot see.
     left_fits = fits(evidence, left, new, seen(evidence, left, old))
     return FITS if left_fits and fits(evidence, new, right, seen(evidence, old, right)) else ALLOWED
+
+
+@kernel
+def find_words(sites: Sites, swaps: Swaps, rows: np.ndarray, found: np.ndarray) -> None:
+    """Which rows might have a site, as far as can be told before they are tagged."""
+    for index in range(len(rows)):
+        start, end = bounds(sites, rows[index])
+        for at in range(start, end):
+            for swap in range(swaps.offsets[sites.ids[at]], swaps.offsets[sites.ids[at] + 1]):
+                found[index] = found[index] or _applies(sites, swaps, swap, rows[index], at)
 
 
 @kernel

@@ -11,11 +11,11 @@ from gecforge.pipelines.languages.changes import Changes
 from gecforge.pipelines.languages.protocol import AddErrors, Cleaned, Dictionary
 from gecforge.pipelines.languages.text import Text
 from gecforge.pipelines.languages.vi.candidates import SYLLABLE_RULES, candidates_of, slip_rule
-from gecforge.pipelines.languages.vi.correlatives import PAIR_RULES, Pairs, mismatch, pairs
+from gecforge.pipelines.languages.vi.correlatives import PAIR_RULES, Pairs, find_pairs, mismatch, pairs
 from gecforge.pipelines.languages.vi.dictionary import count, dictionary
 from gecforge.pipelines.languages.vi.filters import REASONS as DROP_REASONS
 from gecforge.pipelines.languages.vi.filters import judge
-from gecforge.pipelines.languages.vi.function_words import SWAP_TYPES, Swaps, listed_swaps, swap_words, swaps_of
+from gecforge.pipelines.languages.vi.function_words import SWAP_TYPES, Swaps, find_words, listed_swaps, swap_words, swaps_of
 from gecforge.pipelines.languages.vi.guards import GUARDS, evidence_of
 from gecforge.pipelines.languages.vi.normalise import normalise
 from gecforge.pipelines.languages.vi.order import ORDER_RULES, reorder
@@ -33,7 +33,7 @@ __all__ = ["DROP_REASONS", "GUARDS", "count", "dictionary", "token_keys", "token
 NAME = "Vietnamese"
 FOLDER = Path(__file__).parent
 TYPES = (*SWAP_TYPES, "correlative", "order", "syllable")
-AVAILABILITY = {"conjunction": 0.15, "preposition": 0.3, "correlative": 0.02, "order": 0.9, "syllable": 1.0}
+AVAILABILITY = {"conjunction": 0.07, "preposition": 0.13, "correlative": 0.021, "order": 0.84, "syllable": 1.0}
 WEIGHTED_RULES = tuple(rule for rule in SYLLABLE_RULES if rule != "other")
 LIBRARIES = ("underthesea",)
 
@@ -76,6 +76,12 @@ class _Errors:
             misspell(sites, self.evidence, self.candidates, np.empty(len(SYLLABLE_RULES)), rows, keys, changes)
             return
         # Tagging costs more than all the rest, so it waits until a row needs it.
+        found = np.full(len(rows), error_type == "order")
+        if error_type == "correlative":
+            find_pairs(sites, self.pairs, rows, found)
+        elif error_type != "order":
+            find_words(sites, self.swaps[error_type], rows, found)
+        rows, keys = rows[found], keys[found]
         tag_into(sites.tagging, sites.forms, sites.tokens.offsets, rows[~is_tagged[rows]])
         is_tagged[rows] = True
         if error_type == "order":

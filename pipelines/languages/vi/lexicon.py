@@ -33,7 +33,7 @@ _FUNCTION_WORD_SHARE, _CONTENT_WORD_SHARE = 0.003, 0.002
 
 class Lexicon(NamedTuple):
     table: np.ndarray  # lower-case hash -> 4 * id + way of writing
-    letters: np.ndarray  # the spellings, end to end
+    letters: np.ndarray  # the spellings end to end, then all of them again with the tone placed as in hoà
     offsets: np.ndarray
     keys: np.ndarray  # id -> the id that stands for all its accepted spellings
     shares: np.ndarray  # id -> estimated share of running text; 0 if not in the word list
@@ -141,7 +141,7 @@ def _make() -> Lexicon:
     shares[function_words] += _FUNCTION_WORD_SHARE
     shares[[ids[word] for word in items(common["content_words"])]] += _CONTENT_WORD_SHARE
 
-    text = Text.of(spellings)
+    text = Text.of(spellings + _STAND_INS + [syllable.spelled(tone_last=True) for syllable in syllables.values()])
     return Lexicon(
         table_of(phrase_keys(list(codes)), np.array(list(codes.values()))),
         text.chars,

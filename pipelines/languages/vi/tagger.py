@@ -21,7 +21,7 @@ from gecforge.pipelines.languages.vi.crf import (
 from gecforge.pipelines.languages.vi.forms import ALL_DIGITS, CAPITAL, SMALL, Forms, forms_of, phrase
 from gecforge.pipelines.languages.vi.tokens import tokenize
 
-LABELS = len(TAGS)
+LABELS = UNTAGGED = len(TAGS)
 
 
 class Tagging(NamedTuple):
@@ -175,7 +175,7 @@ def tag_into(tagging: Tagging, forms: Forms, offsets: np.ndarray, sentences: np.
 
 
 def untagged(tokens: Tokens) -> Tagging:
-    return Tagging(np.ones(tokens.spans.size, np.bool_), np.zeros(tokens.spans.size, np.uint8))
+    return Tagging(np.ones(tokens.spans.size, np.bool_), np.full(tokens.spans.size, UNTAGGED, np.uint8))
 
 
 def words_and_tags(sentences: Text) -> tuple[Tokens, np.ndarray]:
