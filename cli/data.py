@@ -28,7 +28,9 @@ def build(
     encoding: Encoding = "utf-8",
     source: Source = None,
     license: License = None,
-    dictionary: Annotated[Path | None, Option(help="An earlier build's folder, or its confusions.tsv, to reuse.")] = None,
+    dictionary: Annotated[
+        Path | None, Option(help="An earlier build's folder, or its confusions.tsv, to reuse.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Build a dataset from clean text. Options after -- go to Beam."""

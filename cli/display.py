@@ -15,7 +15,13 @@ from rich.text import Text
 from gecforge.schemas.manifest import Manifest
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_STAGES = {"Clean": "Cleaning", "Deduplicate": "Counting", "Dictionary": "Linking", "Survey": "Choosing", "Inject": "Injecting"}
+_STAGES = {
+    "Clean": "Cleaning",
+    "Deduplicate": "Counting",
+    "Dictionary": "Linking",
+    "Survey": "Choosing",
+    "Inject": "Injecting",
+}
 
 
 def _console(*, stderr: bool = False) -> Console:
@@ -26,7 +32,9 @@ def _console(*, stderr: bool = False) -> Console:
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
     console = _console(stderr=True)
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal) as bar:
+    with Progress(
+        *columns, console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal
+    ) as bar:
         task, current = bar.add_task("Starting (the first run compiles for a minute)", total=None), ""
 
         def advance(stage: str, share: float) -> None:
@@ -57,7 +65,9 @@ def print_summary(manifest: Manifest, out: str) -> None:
         if any(kind in split.types for split in splits):
             table.add_row(f"{kind} errors", *(f"{split.types.get(kind, 0):,}" for split in splits))
     console = _console()
-    console.print(f"Wrote {out} from {manifest.documents:,} {'documents' if manifest.recipe else 'pairs'}.", soft_wrap=True)
+    console.print(
+        f"Wrote {out} from {manifest.documents:,} {'documents' if manifest.recipe else 'pairs'}.", soft_wrap=True
+    )
     console.print(table)
     dropped = {reason: drop.count for reason, drop in manifest.dropped.items()}
     for title, counts in (("Dropped", dropped), ("Refused" if manifest.recipe else "Not errors", manifest.refused)):
@@ -83,4 +93,6 @@ def print_examples(rows: Iterable[dict[str, Any]]) -> None:
             read = edit["end"]
         line.append(text[read:])
         console.print(line, soft_wrap=True)
-        console.print("    " + ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"]), style="dim")
+        console.print(
+            "    " + ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"]), style="dim", soft_wrap=True
+        )

@@ -17,14 +17,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for name, command in {
-    "build": data.build,
-    "corrupt": data.corrupt,
-    "show": data.show,
-    "import": pairs.import_pairs,
-    "learn": pairs.learn,
-}.items():
-    app.command(name)(command)
+app.command()(data.build)
+app.command()(data.corrupt)
+app.command()(data.show)
+app.command("import")(pairs.import_pairs)
+app.command()(pairs.learn)
 
 
 def main() -> None:

@@ -7,7 +7,9 @@ from typer import Argument, Option
 import gecforge
 from gecforge.cli.options import Encoding, License, Out, Overwrite, Source
 
-Pairs = Annotated[list[str], Argument(metavar="PAIRS...", help="Wrong and corrected sentences: TSV, JSON Lines or VSEC.")]
+Pairs = Annotated[
+    list[str], Argument(metavar="PAIRS...", help="Wrong and corrected sentences: TSV, JSON Lines or VSEC.")
+]
 PairsLang = Annotated[str, Option(metavar="CODE", help="The language.")]
 
 
@@ -42,6 +44,8 @@ def learn(
     from gecforge.cli.display import listing
 
     learned = gecforge.learn(pairs, out=out, lang=lang, confusions=confusions, encoding=encoding, overwrite=overwrite)
-    print(f"Wrote {out} from {learned.errors:,} errors in {learned.pairs:,} pairs, with {learned.confusions:,} confusions.")
+    print(
+        f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} confusions listed."
+    )
     if learned.unexplained:
         print(f"Errors that no rule makes: {listing(learned.unexplained)}")

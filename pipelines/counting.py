@@ -27,7 +27,9 @@ def _check_corpus(job: Job, tally: Tally) -> None:
     if not kept:
         files = ", ".join(file.path for file in job.inputs[:3]) + ", ..." * (len(job.inputs) > 3)
         reasons = ", ".join(f"{reason} {count:,}" for reason, count in tally.under("dropped").items())
-        cause = f"no usable {name} sentence (dropped: {reasons})" if tally.counts["documents",] else "the input is empty"
+        cause = (
+            f"no usable {name} sentence (dropped: {reasons})" if tally.counts["documents",] else "the input is empty"
+        )
         raise GecforgeError(f"{files}: {cause}")
 
 

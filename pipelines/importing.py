@@ -38,7 +38,9 @@ def _tables(spoken: Language, schema: pa.Schema, batches: Iterable[list[Pair]]) 
             variants[key] += 1
         columns = (column.to_arrow(nulls=True) for column in origin_columns([pair.origin for pair in pairs]))
         ids, texts = mixed(targets.hashes(), np.array(numbers)), Text.of([pair.text for pair in pairs])
-        yield Layout(spoken, schema, rules).table(ids, texts, targets.to_arrow(), edits, dict(zip(ORIGIN, columns, strict=True)))
+        yield Layout(spoken, schema, rules).table(
+            ids, texts, targets.to_arrow(), edits, dict(zip(ORIGIN, columns, strict=True))
+        )
 
 
 def import_pairs(

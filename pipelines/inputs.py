@@ -126,7 +126,9 @@ def find_inputs(patterns: PathLike | Iterable[PathLike]) -> tuple[list[Input], l
             raise GecforgeError(f"{pattern}: no such file or folder")
         wanted = [file for file, is_named in found if is_named or _is_data(file)]
         if not wanted or wanted[0].suffix in _NOT_TEXT:
-            raise GecforgeError(f"{pattern}: {'cannot read this format' if wanted else 'no data files'}; use {SUPPORTED}")
+            raise GecforgeError(
+                f"{pattern}: {'cannot read this format' if wanted else 'no data files'}; use {SUPPORTED}"
+            )
         files |= {file.path if is_remote(file.path) else os.path.realpath(file.path): file for file in wanted}
         skipped += [file.name for file, is_named in found if not is_named and not _is_data(file)]
     if not files:

@@ -39,7 +39,9 @@ class Job:
     @property
     def text_bytes(self) -> int:
         """An estimate."""
-        return sum(file.size * (_EXPANSION if file.compression or file.format == "parquet" else 1) for file in self.inputs)
+        return sum(
+            file.size * (_EXPANSION if file.compression or file.format == "parquet" else 1) for file in self.inputs
+        )
 
     @property
     def partitions(self) -> int:

@@ -37,13 +37,17 @@ def learn(
     """Write a recipe with these pairs' mix of errors, their errors per sentence and their commonest confusions."""
     spoken, (files, _), path = language(lang), find_inputs(pairs), Path(out)
     if path.exists() and (not overwrite or any(path.resolve() == Path(file.path).resolve() for file in files)):
-        raise GecforgeError(f"{out}: is an input" if overwrite else f"{out}: already exists; pass --overwrite to replace it")
+        raise GecforgeError(
+            f"{out}: is an input" if overwrite else f"{out}: already exists; pass --overwrite to replace it"
+        )
     per_sentence: Counter[int] = Counter()
     found: Counter[tuple[str, str, str, str]] = Counter()
     for batch in read_pairs(files, spoken, encoding, None, None, Tally()):
         for text, edits, _ in batch:
             per_sentence[min(len(edits), MOST_ERRORS)] += 1
-            found.update((edit.type, edit.rule, text[edit.start : edit.end].lower(), edit.replacement.lower()) for edit in edits)
+            found.update(
+                (edit.type, edit.rule, text[edit.start : edit.end].lower(), edit.replacement.lower()) for edit in edits
+            )
 
     types: Counter[str] = Counter()
     rules: Counter[str] = Counter()

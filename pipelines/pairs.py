@@ -3,7 +3,6 @@
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
-from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -117,7 +116,9 @@ def _sides(spoken: Language, sentences: Sequence[str]) -> Iterator[_Side]:
 
 
 def _is_reordering(wrong: _Side, right: _Side, block: Block) -> bool:
-    typed, meant = (sorted(side.token(at).lower() for at in range(*run)) for side, run in ((wrong, block[:2]), (right, block[2:])))
+    typed, meant = (
+        sorted(side.token(at).lower() for at in range(*run)) for side, run in ((wrong, block[:2]), (right, block[2:]))
+    )
     return len(typed) > 1 and typed == meant
 
 
@@ -140,9 +141,8 @@ def _blocks(wrong: _Side, right: _Side) -> list[Block]:
 def _edit(spoken: Language, wrong: _Side, right: _Side, block: Block) -> Edit:
     (start, end), (first, last) = wrong.gap(*block[:2]), right.gap(*block[2:])
     typed, meant = wrong.text[start:end], right.text[first:last]
-    lead = commonprefix([typed, meant])
-    lead = lead[: len(lead) - len(lead.lstrip())]
-    typed, meant, start = typed[len(lead) :], meant[len(lead) :], start + len(lead)
+    while typed[:1].isspace() and typed[:1] == meant[:1]:
+        typed, meant, start = typed[1:], meant[1:], start + 1
     while typed[-1:].isspace() and typed[-1:] == meant[-1:]:
         typed, meant = typed[:-1], meant[:-1]
     neighbours = wrong.token(block[0] - 1), wrong.token(block[1])

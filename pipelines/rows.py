@@ -111,4 +111,6 @@ class Layout:
 
 
 def _lists(offsets: np.ndarray, items: pa.Array) -> pa.Array:
-    return pa.Array.from_buffers(pa.list_(items.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[items])
+    return pa.Array.from_buffers(
+        pa.list_(items.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[items]
+    )

@@ -52,7 +52,9 @@ def _possible_rows(job: Job, split: str, parcel: Parcel) -> pa.Table:
         for slot, variant in enumerate(variants):
             marks = np.int64(2) << _BITS * injector.layout.types[variant.edits.rules]
             strata = np.diff(np.append(0, marks.cumsum())[variant.edits.offsets]) | variant.is_clean
-            found.append(np.stack([batch * job.recipe.variants + slot, strata, variant.priorities])[:, ~variant.is_repeat])
+            found.append(
+                np.stack([batch * job.recipe.variants + slot, strata, variant.priorities])[:, ~variant.is_repeat]
+            )
     return pa.Table.from_arrays(list(map(arrow, np.hstack(found))), ["row", "stratum", "priority"])
 
 

@@ -38,7 +38,9 @@ def _count(rows: pa.Table, split: str, tally: Tally) -> None:
             tally.add(field, split, found["values"], count=found["counts"])
 
 
-def write_rows(folder: Path, split: str, path: str, schema: pa.Schema, tables: Iterable[pa.Table], tally: Tally) -> Written:
+def write_rows(
+    folder: Path, split: str, path: str, schema: pa.Schema, tables: Iterable[pa.Table], tally: Tally
+) -> Written:
     (folder / path).parent.mkdir(exist_ok=True)
     draft, rows = folder / f".{uuid.uuid4().hex}.draft", 0
     options = {"compression": "zstd", "use_dictionary": [*_REPETITIVE, "source", "license"], "write_statistics": False}
@@ -86,7 +88,9 @@ def _injected(job: Job, plan: ShardPlan, tally: Tally) -> Iterator[pa.Table]:
 
 def write_shard(job: Job, plan: ShardPlan) -> Written:
     tally = Tally()
-    return write_rows(job.folder, plan.split, plan.path, injector_of(job).layout.schema, _injected(job, plan, tally), tally)
+    return write_rows(
+        job.folder, plan.split, plan.path, injector_of(job).layout.schema, _injected(job, plan, tally), tally
+    )
 
 
 def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
@@ -94,7 +98,10 @@ def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
     for name, split in splits.items():
         errors, clean = sum(split.types.values()), recipe.clean_of(name)
         shares = [(kind, split.types.get(kind, 0), errors, share) for kind, share in recipe.type_shares().items()]
-        shares += [("clean", split.clean, split.rows, clean), ("wrong", split.rows - split.clean, split.rows, 1 - clean)]
+        shares += [
+            ("clean", split.clean, split.rows, clean),
+            ("wrong", split.rows - split.clean, split.rows, 1 - clean),
+        ]
         for kind, count, total, share in shares:
             if total * share - count > max(3 * (total * share * (1 - share)) ** 0.5, 0.05 * total * share, 1):
                 what = "rows" if kind in ("clean", "wrong") else "errors"

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from gecforge.pipelines.languages.hashing import mixed, numbered
 from gecforge.pipelines.languages.text import batches
 from gecforge.pipelines.languages.vi.crf import TAGS
 from gecforge.pipelines.languages.vi.tagger import words_and_tags
-from gecforge.pipelines.languages.hashing import mixed, numbered
 
 _BATCH = 16384
 
@@ -20,7 +20,9 @@ def tag(sentences: Iterable[str] | str) -> list[list[tuple[str, str]]]:
         words, tags = words_and_tags(batch)
         # Making Python objects costs as much as tagging, so equal pairs share one.
         distinct, which = numbered(mixed(words.spans.hashes(), tags))
-        pairs = zip(words.spans.take(distinct).to_strings(), map(TAGS.__getitem__, tags[distinct].tolist()), strict=True)
+        pairs = zip(
+            words.spans.take(distinct).to_strings(), map(TAGS.__getitem__, tags[distinct].tolist()), strict=True
+        )
         flat = np.fromiter(pairs, object, len(distinct))[which].tolist()
         tagged += [flat[start:end] for start, end in pairwise(words.offsets.tolist())]
     return tagged

@@ -38,7 +38,7 @@ _runs: dict[str, LocalRun] = {}
 
 
 def local_run(token: str) -> LocalRun:
-    """Steps are pickled even by the local runner, so they find the pool by their job's token. Elsewhere there is none."""
+    """Even the local runner pickles its steps, so they find the pool by their job's token. A cluster has none."""
     return _runs.get(token, LocalRun())
 
 
@@ -58,7 +58,9 @@ def _start_worker(parent: int, lang: str) -> None:
 def running(token: str, lang: str, workers: int, progress: Progress | None) -> Iterator[None]:
     pool = None
     if workers > 1:
-        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(), lang), env=_ENVIRONMENT)
+        pool = loky.ProcessPoolExecutor(
+            workers, initializer=_start_worker, initargs=(os.getpid(), lang), env=_ENVIRONMENT
+        )
         pool.submit(int)  # Workers start now, while this process imports Beam.
     _runs[token] = LocalRun(pool, workers, progress)
     try:

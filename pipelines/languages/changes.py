@@ -30,7 +30,7 @@ def no_changes(rows: int, most: int, guards: int) -> Changes:
 
 @helper
 def is_untouched(changes: Changes, row: int, start: int, end: int) -> bool:
-    for index in range(changes.counts[row]):  # noqa: SIM110 - Numba has no generator expressions
+    for index in range(changes.counts[row]):
         if changes.starts[row, index] <= end and start <= changes.ends[row, index]:
             return False
     return True

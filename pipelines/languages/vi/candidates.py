@@ -20,7 +20,7 @@ LISTED, JOINED, SPLIT, DOUBLED = range(len(SLIP_RULES), len(SYLLABLE_RULES))
 GROUPS = LISTED + 1
 
 # A syllable goes wrong in proportion to its results' summed weight, times its share of the text to this power.
-_FAMILIARITY = -0.2
+_FAMILIARITY = -0.3
 
 
 class Candidates(NamedTuple):

@@ -37,7 +37,7 @@ _CLAUSE_ENDS = tuple(codes(".;:!?…()"))
 class Pairs(NamedTuple):
     """Arrays are indexed by half. The phrases that only look like a half come last."""
 
-    index: np.ndarray
+    numbers: np.ndarray  # phrase -> its index
     halves: Text
     starts_half: np.ndarray  # syllable's key -> whether a phrase starts with it
     is_half: np.ndarray
@@ -70,7 +70,7 @@ def pairs() -> Pairs:
     starts_half[keys_of([half.split()[0] for half in numbers])] = True
     index = table_of(keys_of(list(numbers)), np.arange(len(numbers)))
     is_half = ~np.isin(np.arange(len(numbers)), others)
-    return Pairs(index, Text.of(list(numbers)), starts_half, is_half, is_valid, swaps, swaps.any(axis=(2, 3)))
+    return Pairs(index, Text.of(list(numbers)), starts_half, is_half, is_valid, swaps, swaps.max(axis=(2, 3)) > _NEVER)
 
 
 @helper
@@ -78,9 +78,9 @@ def _half_at(sites: Sites, table: Pairs, at: int, start: int, end: int) -> tuple
     """The longest half that starts at a token, and its length."""
     if not 0 <= sites.keys[at] < len(table.starts_half) or not table.starts_half[sites.keys[at]]:
         return MISSING, 1
-    before = lookup(table.index, phrase(sites.keys, at - 1, at + 1)) if at > start else MISSING
+    before = lookup(table.numbers, phrase(sites.keys, at - 1, at + 1)) if at > start else MISSING
     for length in range(min(LONGEST_PHRASE, end - at), 0, -1):
-        half = lookup(table.index, phrase(sites.keys, at, at + length))
+        half = lookup(table.numbers, phrase(sites.keys, at, at + length))
         if half != MISSING:
             return half if table.is_half[half] and before == MISSING else MISSING, length
     return MISSING, 1
@@ -113,7 +113,7 @@ def _leaves_valid_pair(
     start, end = bounds(sites, row)
     for at in range(start, end):
         half = _half_at(sites, table, at, start, end)[0]
-        if half == MISSING or at == first_at or at == second_at:  # noqa: SIM109
+        if half == MISSING or at == first_at or at == second_at:
             continue
         if at < second_at and table.is_valid[half, second] and (at > first_at or side == 1):
             return True

@@ -13,7 +13,7 @@ from gecforge.pipelines.languages.vi.tokens import tokenize
 # The word list counts as this much text: all there is without a corpus, and next to nothing beside a large one.
 WORD_LIST_TOKENS = 1_000_000
 # A result's weight is (1 + its occurrences per million syllables / _COMMON) ** _PREFERENCE.
-_COMMON, _PREFERENCE = 3.0, 0.5
+_COMMON, _PREFERENCE = 25.0, 0.5
 # A pair's key is its two ids. With this on the left, it is the key of one syllable.
 _ALONE, _ALONE_TONE_LAST = 0xFFFE, 0xFFFF
 
@@ -23,7 +23,9 @@ def count(sentences: Text) -> Counts:
     ids, ways = identify(forms_of(tokens.spans))
     run = np.insert(lexicon().keys[ids], tokens.offsets, BREAK).astype(np.uint32)
     pairs = (run[:-1] << 16 | run[1:])[np.maximum(run[:-1], run[1:]) >= FIRST_SYLLABLE]
-    alone = (np.where(ways == TONE_LAST, np.uint32(_ALONE_TONE_LAST), np.uint32(_ALONE)) << 16 | ids)[ids >= FIRST_SYLLABLE]
+    alone = (np.where(ways == TONE_LAST, np.uint32(_ALONE_TONE_LAST), np.uint32(_ALONE)) << 16 | ids)[
+        ids >= FIRST_SYLLABLE
+    ]
     keys, counts = np.unique(np.concatenate([pairs, alone]), return_counts=True)
     return Counts(keys.astype(np.int64), counts)
 

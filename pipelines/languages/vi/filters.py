@@ -8,7 +8,18 @@ from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.text import Text, Tokens
 from gecforge.pipelines.languages.vi.cues import BYLINE, CITATION, cue_table, signals
 from gecforge.pipelines.languages.vi.forms import ALL_LETTERS, CAPITAL, HAS_ACCENT, SMALL, Forms, forms_of
-from gecforge.pipelines.languages.vi.letters import LATIN, LETTER, LOWER, ORDINARY, TONED, WORD, among, codes, kind, part
+from gecforge.pipelines.languages.vi.letters import (
+    LATIN,
+    LETTER,
+    LOWER,
+    ORDINARY,
+    TONED,
+    WORD,
+    among,
+    codes,
+    kind,
+    part,
+)
 from gecforge.pipelines.languages.vi.lexicon import BREAK, FIRST_SYLLABLE, FOREIGN, UNACCENTED, identify, lexicon
 from gecforge.pipelines.languages.vi.sentences import (
     CLOSERS,
@@ -134,9 +145,15 @@ def _is_repetitive(lowered: np.ndarray, ids: np.ndarray, length: int) -> bool:
 
 @helper
 def _verdict(
-    chars: np.ndarray, place: int, lowered: np.ndarray, shapes: np.ndarray, ids: np.ndarray, ways: np.ndarray, cues: np.ndarray
+    chars: np.ndarray,
+    place: int,
+    lowered: np.ndarray,
+    shapes: np.ndarray,
+    ids: np.ndarray,
+    ways: np.ndarray,
+    cues: np.ndarray,
 ) -> int:
-    if place == HEADING_LINE or place == UNDER_REFERENCES:  # noqa: SIM109
+    if place == HEADING_LINE or place == UNDER_REFERENCES:
         return HEADING if place == HEADING_LINE else REFERENCE
     length = small = 0
     for at in range(len(ids)):
@@ -147,7 +164,7 @@ def _verdict(
     if not length:
         return FRAGMENT
     characters, has_stop = _character_fault(chars), _has_stop(chars)
-    if characters == OTHER_LANGUAGE or characters == SPECIAL:  # noqa: SIM109
+    if characters == OTHER_LANGUAGE or characters == SPECIAL:
         return characters
     if _cued(cues, lowered, 0, BYLINE) or (not small and 1 < length <= LONGEST_BYLINE and shapes[0] & CAPITAL):
         return CREDIT

@@ -97,7 +97,9 @@ def swaps_of(error_type: str, rules: list[tuple[str, str]]) -> Swaps:
     swaps = [swap for swap in listed_swaps() if swap.type == error_type]
     sources = ids_of(Text.of([swap.word for swap in swaps]))
     swaps = [swaps[index] for index in np.argsort(sources, kind="stable")]
-    tags, phrases, salts = np.zeros((len(swaps), len(_SIDES)), np.int64), [], []
+    tags = np.zeros((len(swaps), len(_SIDES)), np.int64)
+    phrases: list[str] = []
+    salts: list[int] = []
     for (index, swap), (side, name) in product(enumerate(swaps), enumerate(_SIDES)):
         options = set(items(swap.context.get(name, "")))
         tags[index, side] = _mask(options.intersection(TAGS)) if options else _ANY_TAG

@@ -36,7 +36,9 @@ GUARDS = (
     "valid-pair",
     "not-a-function-word",
 )
-ACCEPTED_SPELLING, ANOTHER_WORD, FITS, NO_EVIDENCE, REVERSES, REPEATS, VALID_PAIR, NOT_FUNCTION_WORD = range(len(GUARDS))
+ACCEPTED_SPELLING, ANOTHER_WORD, FITS, NO_EVIDENCE, REVERSES, REPEATS, VALID_PAIR, NOT_FUNCTION_WORD = range(
+    len(GUARDS)
+)
 ALLOWED = -1
 
 _TYPO_RATE = 0.01  # a pair this much rarer than the one it replaces is the corpus's own typo
@@ -90,8 +92,8 @@ def is_word(evidence: Evidence, left: int, right: int) -> bool:
 
 @helper
 def fits(evidence: Evidence, left: int, right: int, replaced: int) -> bool:
-    """Whether people write this pair. `replaced` is the count of the pair that it would replace."""
-    return seen(evidence, left, right) > _TYPO_RATE * replaced or listed(evidence.words, left, right) & IN_ENTRY > 0
+    """Whether people write this pair, given the count of the one it replaces. A listing counts as one sighting."""
+    return seen(evidence, left, right) + (listed(evidence.words, left, right) & IN_ENTRY > 0) > _TYPO_RATE * replaced
 
 
 @helper
@@ -115,7 +117,7 @@ def judge_swap(evidence: Evidence, left: int, old: int, new: int, right: int) ->
     broken = max(0 if left_fits else left_bond, 0 if right_fits else right_bond)
     if (left_fits and left_bond == 2) or (right_fits and right_bond == 2):
         return ANOTHER_WORD
-    if broken < 2 and (is_word(evidence, left, new) or is_word(evidence, new, right)):
+    if broken < 2 and ((left_fits and is_word(evidence, left, new)) or (right_fits and is_word(evidence, new, right))):
         return ANOTHER_WORD
     if broken:
         return ALLOWED

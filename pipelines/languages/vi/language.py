@@ -15,7 +15,14 @@ from gecforge.pipelines.languages.vi.correlatives import PAIR_RULES, Pairs, find
 from gecforge.pipelines.languages.vi.dictionary import count, dictionary
 from gecforge.pipelines.languages.vi.filters import REASONS as DROP_REASONS
 from gecforge.pipelines.languages.vi.filters import judge
-from gecforge.pipelines.languages.vi.function_words import SWAP_TYPES, Swaps, find_words, listed_swaps, swap_words, swaps_of
+from gecforge.pipelines.languages.vi.function_words import (
+    SWAP_TYPES,
+    Swaps,
+    find_words,
+    listed_swaps,
+    swap_words,
+    swaps_of,
+)
 from gecforge.pipelines.languages.vi.guards import GUARDS, evidence_of
 from gecforge.pipelines.languages.vi.normalise import normalise
 from gecforge.pipelines.languages.vi.order import ORDER_RULES, reorder

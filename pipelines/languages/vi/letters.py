@@ -121,7 +121,7 @@ def part(char: int, index: int) -> int:
 
 @helper
 def among(char: int, options: tuple[int, ...]) -> bool:
-    for option in options:  # noqa: SIM110 - Numba has no generator expressions
+    for option in options:
         if char == option:
             return True
     return False

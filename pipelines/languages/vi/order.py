@@ -4,7 +4,16 @@ import numpy as np
 
 from gecforge.pipelines.languages.changes import Changes, commit, draft
 from gecforge.pipelines.languages.compiled import helper, kernel
-from gecforge.pipelines.languages.vi.guards import ALLOWED, ANOTHER_WORD, REVERSES, Evidence, fits, is_word, refuses, seen
+from gecforge.pipelines.languages.vi.guards import (
+    ALLOWED,
+    ANOTHER_WORD,
+    REVERSES,
+    Evidence,
+    fits,
+    is_word,
+    refuses,
+    seen,
+)
 from gecforge.pipelines.languages.vi.lexicon import REVERSIBLE, listed
 from gecforge.pipelines.languages.vi.sites import Sites, bounds, chars_of, draw, has_capital, id_at, is_free, write
 
@@ -16,7 +25,7 @@ def _judge(evidence: Evidence, left: int, first: int, second: int, right: int) -
     words = evidence.words
     if words.keys[first] == words.keys[second] or listed(words, first, second) & REVERSIBLE:
         return REVERSES
-    if fits(evidence, second, first, seen(evidence, first, second) // 4):
+    if is_word(evidence, second, first) or fits(evidence, second, first, seen(evidence, first, second) // 4):
         return REVERSES
     return ANOTHER_WORD if is_word(evidence, left, second) and is_word(evidence, first, right) else ALLOWED
 

@@ -86,9 +86,7 @@ def _habits() -> _Habits:
                 alike[name][part].append(other)
     # Each row of keys sits about half a key to the right of the row above.
     places = {key: (row, at + row / 2) for row, keys in enumerate(lists["keyboard"]) for at, key in enumerate(keys)}
-    near = {
-        key: "".join(other for other in places if 0 < dist(places[key], places[other]) < 1.2) for key in places
-    }
+    near = {key: "".join(other for other in places if 0 < dist(places[key], places[other]) < 1.2) for key in places}
     spellings = {(syllable.letters()[0], syllable.tone): spelling for spelling, syllable in inventory().items()}
     return _Habits(alike, near, spellings, {method: lists[method] for method in ("telex", "vni")})
 
@@ -98,7 +96,9 @@ def _typed(letters: str, tone: int, vowel: str) -> str:
     places = [at for at, letter in enumerate(letters) if letter in VOWELS]
     if (letters, tone) in _habits().spellings or not places:
         return _habits().spellings.get((letters, tone), letters)
-    return with_tone(letters, max(places, key=lambda at: (letters[at] == vowel, bare(letters[at]) == bare(vowel))), tone)
+    return with_tone(
+        letters, max(places, key=lambda at: (letters[at] == vowel, bare(letters[at]) == bare(vowel))), tone
+    )
 
 
 def _tones(syllable: Syllable) -> Iterator[Slip]:

@@ -60,7 +60,7 @@ def _has_two_placements(letters: np.ndarray, length: int) -> bool:
         return False
     toned, last = letters[length - 2], letters[length - 1]
     glide, mark = lower(part(toned, 0)), part(toned, 1)
-    is_open_rhyme = (glide == _O and (last == _A or last == _E)) or (glide == _U and last == _Y)  # noqa: SIM109
+    is_open_rhyme = (glide == _O and (last == _A or last == _E)) or (glide == _U and last == _Y)
     # Every tone goes on y, and no other mark does.
     return is_open_rhyme and not part(toned, 2) and composed(_Y, mark) > 0
 
@@ -79,7 +79,9 @@ def _miswrite(
     if _has_two_placements(letters, length) and _puts_tone_last(sites, evidence, row, at, key):
         toned = letters[length - 2]
         letters[length - 2], letters[length - 1] = part(toned, 0), composed(letters[length - 1], part(toned, 1))
-    commit(changes, row, spans.starts[at], spans.ends[at], typed_alike(sites, row, letters, length), table.rules[chosen])
+    commit(
+        changes, row, spans.starts[at], spans.ends[at], typed_alike(sites, row, letters, length), table.rules[chosen]
+    )
     return True
 
 
@@ -119,7 +121,7 @@ def _double(sites: Sites, evidence: Evidence, changes: Changes, row: int, at: in
     # A free word said twice is often a softened adjective or a plural. Half a compound never is.
     is_bound = is_word(evidence, left, word) or is_word(evidence, word, right)
     usual = max(seen(evidence, left, word), seen(evidence, word, right))
-    repeats = word == left or word == right or listed(evidence.words, word, word) & REPEATABLE > 0  # noqa: SIM109
+    repeats = word == left or word == right or listed(evidence.words, word, word) & REPEATABLE > 0
     may_repeat = repeats or fits(evidence, word, word, usual) or not (is_bound or evidence.words.is_function_word[word])
     if refuses(changes, REPEATS if may_repeat else ALLOWED):
         return False
@@ -130,7 +132,9 @@ def _double(sites: Sites, evidence: Evidence, changes: Changes, row: int, at: in
 
 
 @helper
-def _apply(sites: Sites, evidence: Evidence, table: Candidates, changes: Changes, row: int, rule: int, key: int) -> bool:
+def _apply(
+    sites: Sites, evidence: Evidence, table: Candidates, changes: Changes, row: int, rule: int, key: int
+) -> bool:
     start, end = bounds(sites, row)
     for at in range(start, end):
         sites.weights[at] = sites.is_editable[at] * (table.proneness[rule, sites.ids[at]] if rule < GROUPS else 1.0)

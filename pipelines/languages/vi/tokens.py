@@ -160,7 +160,9 @@ def _number(chars: np.ndarray, start: int) -> int:
         return end
     dotted = _groups(chars, first, DOT, DIGIT)
     decimals = _joined(chars, dotted, COMMA, DIGIT, 1, ANY)
-    return max(first, dotted, decimals, _groups(chars, first, COMMA, DIGIT), _joined(chars, first, ord("_"), DIGIT, 1, ANY))
+    return max(
+        first, dotted, decimals, _groups(chars, first, COMMA, DIGIT), _joined(chars, first, ord("_"), DIGIT, 1, ANY)
+    )
 
 
 @helper

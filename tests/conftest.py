@@ -1,0 +1,98 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gecforge
+from gecforge.pipelines.languages.vi.resources import DATA
+from gecforge.pipelines.recipes import load_recipe
+
+SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+COMMAND = str(Path(sys.executable).with_name("gecforge"))
+DOCUMENTS = (DATA / "sample.txt").read_text(encoding="utf-8").splitlines()
+SENTENCES = [sentence.rstrip(".") + "." for document in DOCUMENTS for sentence in document.split(". ")]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("../shared is absent")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("demo") / "dataset"
+    gecforge.build(out=out)
+    return out
+
+
+@pytest.fixture(scope="session")
+def news(shared, tmp_path_factory):
+    """A build of two million syllables of real text."""
+    out = tmp_path_factory.mktemp("news") / "dataset"
+    gecforge.build(shared / "vi/text/news-0.jsonl.zst", out=out)
+    return out
+
+
+def run(*arguments, stdin=None, **options):
+    command = [COMMAND, *map(str, arguments)]
+    return subprocess.run(command, input=stdin, capture_output=True, encoding="utf-8", timeout=300, **options)
+
+
+def rows_of(folder, split="*"):
+    paths = sorted(Path(folder).glob(f"data/{split}-*.parquet"))
+    return [row for path in paths for row in pq.read_table(path).to_pylist()]
+
+
+def records_of(path):
+    return [json.loads(line) for line in pa.input_stream(path).read().splitlines()]
+
+
+def write(path, lines):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+    return path
+
+
+def recipe(**keys):
+    return load_recipe("default", **keys)
+
+
+def only(kind, *rules, **keys):
+    """A recipe that puts one error of one type in every sentence."""
+    keys = {"types": {kind: 1}, "clean": 0, "errors_per_sentence": [1], "rules": dict.fromkeys(rules, 1) or None} | keys
+    return recipe(**keys)
+
+
+def check_row(row, types=("conjunction", "preposition", "correlative", "order", "syllable")):
+    """The edits turn the text into the target, each changes something, and the labels say the same."""
+    text, pieces, read = row["text"], [], 0
+    for edit in row["edits"]:
+        assert read <= edit["start"] <= edit["end"] <= len(text)
+        assert text[edit["start"] : edit["end"]] != edit["replacement"]
+        pieces += [text[read : edit["start"]], edit["replacement"]]
+        read = edit["end"]
+    assert "".join(pieces) + text[read:] == row["target"]
+
+    assert "".join(row["tokens"]) == "".join(text.split())
+    spans, read = [], 0
+    for token in row["tokens"]:
+        start = text.index(token, read)
+        read = start + len(token)
+        spans.append((start, read))
+    labels = [0] * len(spans)
+    for edit in row["edits"]:
+        covered = [at for at, (start, end) in enumerate(spans) if start < edit["end"] and edit["start"] < end]
+        following = next((at for at, (_, end) in enumerate(spans) if end > edit["start"]), len(spans) - 1)
+        for position, at in enumerate(covered or [following]):
+            labels[at] = 1 + 2 * types.index(edit["type"]) + (position > 0)
+    assert row["labels"] == labels

@@ -1,0 +1,123 @@
+import pickle
+import random
+import subprocess
+import sys
+import unicodedata
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from conftest import SENTENCES, check_row, only, recipe, rows_of
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gecforge
+from gecforge.pipelines.languages.vi.language import WEIGHTED_RULES, classify
+
+A, B, C = SENTENCES[:3]
+WORDS = sorted({word for sentence in SENTENCES for word in sentence.split()})
+ODD = ["", " ", "\t", "😀", "“", "(", "a@b.vn", "3,5%", "TP.HCM", "Ðã", "x\u0301", "-", "\n"]
+
+
+@pytest.fixture(scope="module")
+def heavy():
+    types = dict.fromkeys(("conjunction", "preposition", "correlative", "order", "syllable"), 1)
+    rules = dict.fromkeys(WEIGHTED_RULES, 1)
+    return gecforge.Corruptor(recipe=recipe(clean=0, errors_per_sentence=[0, 1, 0, 0, 1], types=types, rules=rules))
+
+
+lines = st.lists(st.sampled_from(WORDS + ODD * 10 + SENTENCES)).map(" ".join) | st.text()
+
+
+@given(st.lists(lines, max_size=4), st.sampled_from(["NFC", "NFD"]), st.integers(0, 2**40))
+def test_any_line_gives_one_exact_row_whatever_its_neighbours(heavy, texts, form, epoch):
+    texts = [unicodedata.normalize(form, text) for text in texts]
+    rows = heavy(texts, epoch).to_pylist()
+    assert [row["target"] for row in rows] == texts
+    assert rows == [heavy(text, epoch).to_pylist()[0] for text in texts]
+    for row in rows:
+        check_row(row)
+
+
+def test_seeding():
+    state = random.getstate(), np.random.get_state()[1].tolist()
+    first, second = gecforge.Corruptor(seed=5)([A, B, C]), gecforge.Corruptor(seed=5)([C, A])
+    assert first.take([2, 0]) == second
+    assert gecforge.Corruptor(seed=5)(SENTENCES) != gecforge.Corruptor(seed=-(2**70))(SENTENCES)
+    assert state == (random.getstate(), np.random.get_state()[1].tolist())
+
+
+def test_variants_differ():
+    corrupt = gecforge.Corruptor(recipe=recipe(variants=3))
+    for column in ("id", "text"):
+        variants = [corrupt(SENTENCES, epoch)[column].to_pylist() for epoch in range(3)]
+        assert all(len(set(texts)) == 3 for texts in zip(*variants, strict=True))
+
+
+def test_spacing(heavy):
+    for epoch in range(30):
+        [row] = heavy("Bản 2.1 (mới) giá 20.000đ, giảm 3,5%.", epoch).to_pylist()
+        check_row(row)
+        assert row["edits"] and {edit["replacement"] for edit in row["edits"]} <= {"mới", "giá", "giảm", ""}
+
+
+def test_a_later_span_allows_for_an_earlier_longer_one(heavy):
+    rows = (heavy("Nếu mưa thì tôi ở nhà sửa xe.", epoch).to_pylist()[0] for epoch in range(200))
+    row = next(row for row in rows if row["text"].startswith("Không những") and row["edits"][-1]["replacement"] == "xe")
+    check_row(row)
+    assert row["edits"][0]["end"] == len("Không những") and row["edits"][-1]["end"] == len(row["text"]) - 1
+
+
+def test_no_site_gives_a_clean_row():
+    [row] = gecforge.Corruptor(recipe=only("conjunction"))("Mèo ngủ.").to_pylist()
+    assert (row["text"], row["edits"], row["labels"]) == ("Mèo ngủ.", [], [0, 0, 0])
+
+
+def test_empty_and_foreign_lines_come_back_unchanged(heavy):
+    texts = ["", "  ", "The man can not go to the ban.", "今天天气很好。", "La casa de mi tío está en la montaña."]
+    assert heavy(pa.array(texts))["text"].to_pylist() == texts
+    assert heavy([]).num_rows == 0
+
+
+@pytest.mark.parametrize("rule", WEIGHTED_RULES)
+def test_each_rule_makes_what_it_names(rule):
+    rows = gecforge.Corruptor(recipe=only("syllable", rule))(SENTENCES).to_pylist()
+    edits = [(row["text"], edit) for row in rows for edit in row["edits"]]
+    assert len(edits) > 20
+    for text, edit in edits:
+        wrong, before = text[edit["start"] : edit["end"]], text[: edit["start"]].split() or [""]
+        assert (
+            ("syllable", rule) == (edit["type"], edit["rule"]) == classify(wrong, edit["replacement"], (before[-1], ""))
+        )
+
+
+def test_the_recipe_sets_the_shares():
+    mix = recipe(clean=0.2, errors_per_sentence=[3, 1], types={"syllable": 1}, rules={"telex": 3, "letter-doubled": 1})
+    corrupt = gecforge.Corruptor(recipe=mix)
+    rows = [edits for epoch in range(20) for edits in corrupt(SENTENCES, epoch)["edits"].to_pylist()]
+    counts, rules = Counter(map(len, rows)), Counter(edit["rule"] for edits in rows for edit in edits)
+    assert [counts[errors] / len(rows) for errors in range(3)] == pytest.approx([0.2, 0.6, 0.2], abs=0.03)
+    assert rules["telex"] / rules.total() == pytest.approx(0.75, abs=0.03)
+
+
+def test_most_results_are_real_syllables(news):
+    listed = {line.split("\t")[0] for line in (news / "dictionary/syllables.tsv").read_text("utf-8").splitlines()}
+    rows = rows_of(news, "test")
+    wrong = [
+        row["text"][e["start"] : e["end"]].lower() for row in rows for e in row["edits"] if e["type"] == "syllable"
+    ]
+    assert sum(text in listed for text in wrong) > 0.55 * len(wrong)
+
+
+def test_draws_as_the_build_did_and_can_be_pickled(tmp_path):
+    gecforge.build(out=tmp_path / "built", recipe="spelling", seed=9)
+    built = [{key: row[key] for key in ("id", "text", "edits", "labels")} for row in rows_of(tmp_path / "built")]
+    corrupt = pickle.loads(pickle.dumps(gecforge.Corruptor(dictionary=tmp_path / "built")))
+    assert corrupt([row["target"] for row in rows_of(tmp_path / "built")]).select(list(built[0])).to_pylist() == built
+
+
+def test_needs_no_heavy_library():
+    code = "import gecforge, sys; gecforge.Corruptor()('Mèo đang ngủ.'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "numba" in loaded and not {"apache_beam", "torch", "underthesea", "pandas"} & set(loaded)
