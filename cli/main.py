@@ -1,5 +1,7 @@
 """The `gecforge` command. Each command imports what it needs when it runs, so that --help is quick."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -27,6 +29,9 @@ app.command()(pairs.learn)
 def main() -> None:
     # Nothing here multiplies matrices, and idle BLAS threads cost time at every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching what imports create for garbage, again and again and at exit, would slow every short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,6 +1,5 @@
 """The Beam pipeline: wiring only. It has one last step and carries its counts as data, as some runners need."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from operator import attrgetter
@@ -120,5 +119,9 @@ def run(job: Job, beam_options: Sequence[str]) -> None:
     wire(pipeline, job, is_local)
     try:
         pipeline.run().wait_until_finish()
-    except GecforgeError as error:
-        raise GecforgeError(re.sub(r" \[while running '.*", "", str(error), flags=re.DOTALL)) from None
+    except Exception as error:
+        # Beam adds a step's name to an error, and makes a RuntimeError of a full disk or of Ctrl-C.
+        original: BaseException = error
+        while "[while running" in str(original) and original.__context__:
+            original = original.__context__
+        raise original from original.__cause__

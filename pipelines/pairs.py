@@ -1,6 +1,5 @@
 """Read pairs of wrong and corrected sentences, and find the edits between them."""
 
-import unicodedata
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -94,7 +93,7 @@ def _sentences(record: dict[str, Any], place: str) -> list[str]:
             sides = [" ".join(typed), " ".join(filter(None, meant))]
         else:
             raise _COLUMNS.missing(place, record)
-        sides = [unicodedata.normalize("NFC", side).strip() for side in sides]
+        sides = [str.strip(side) for side in sides]
     except KeyError as error:
         raise GecforgeError(f"{place}: an annotation has no {error}") from None
     except TypeError:
@@ -173,9 +172,11 @@ def read_pairs(
     for file in files:
         for chunk in chunks_of(file, encoding, _COLUMNS):
             sentences, origins, dropped = [], [], {"empty-side": list[str](), "duplicate": list[str]()}
-            for number, record in chunk.records():
-                sides = _sentences(record, chunk.place(number))
-                tally.add("documents")
+            records = list(chunk.records())
+            typed = [side for number, record in records for side in _sentences(record, chunk.place(number))]
+            normalised = spoken.normalise(typed).to_strings()
+            tally.add("documents", count=len(records))
+            for (_, record), *sides in zip(records, normalised[::2], normalised[1::2], strict=True):
                 if all(sides) and hash(tuple(sides)) not in seen:
                     seen.add(hash(tuple(sides)))
                     sentences += sides

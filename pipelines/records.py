@@ -122,7 +122,9 @@ def _table_records(file: Input, raw: BinaryIO, encoding: str, columns: Columns) 
                 yield number, dict(zip(names, chain(cells, [""] * len(names)), strict=False))
             number = skipped + reader.line_num + 1
     except csv.Error as error:
-        raise GecforgeError(f"{file.path}: line {number}: broken row ({error}); check its quotation marks") from None
+        raise GecforgeError(
+            f"{file.path}: line {number}: broken row ({error}); check its quotes and the header"
+        ) from None
 
 
 def _parquet_records(file: Input, raw: BinaryIO, columns: Columns) -> Iterator[Record]:

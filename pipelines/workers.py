@@ -4,6 +4,7 @@ Beam's own multi-process mode listens on every interface, hangs when a worker di
 each worker. So Beam runs in this process, and its steps hand their tasks to a pool that talks over pipes.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -49,6 +50,7 @@ def _leave_with(parent: int) -> None:
 
 
 def _start_worker(parent: int, lang: str) -> None:
+    gc.set_threshold(200_000)  # Searching what imports create for garbage would slow the start.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
     import_module("gecforge.pipelines.shards").language(lang).clean([""])

@@ -156,7 +156,10 @@ def test_a_dictionary_can_be_reused_and_edited(demo, tmp_path):
     header = "syllable\tconfusion\trule\tcount\tweight"
     table = write(tmp_path / "own.tsv", [header, "xuất\tsuất\tinitial-regional\t1\t1"])
     gecforge.build(
-        source, out=tmp_path / "own", dictionary=table, recipe=only("syllable", "initial-regional", dictionary={"floor": 5, "outside": 0})
+        source,
+        out=tmp_path / "own",
+        dictionary=table,
+        recipe=only("syllable", "initial-regional", dictionary={"floor": 5, "outside": 0}),
     )
     assert [row["text"] for row in rows_of(tmp_path / "own")] == ["Nhà máy sản suất giấy."]
     with pytest.raises(GecforgeError, match=r"own\.tsv: unknown rule"):

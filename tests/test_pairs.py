@@ -48,6 +48,7 @@ VSEC = [("Tôi", []), ("đi", []), ("đi", [""]), ("hoc.", ["học.", "họp."])
     "name, lines",
     [
         ("a.txt", ["", "Tôi đi đi hoc.\tTôi đi học."]),
+        ("a.tsv", ["Tôi\xa0đi  đi hoc. \tTo\u0302i đi học."]),
         ("a.tsv", ["Source\tTarget", "Tôi đi đi hoc.\tTôi đi học."]),
         ("a.csv", ["Bài sửa", "correct;wrong", "Tôi đi học.;Tôi đi đi hoc."]),
         ("a.jsonl", ['{"text": "Tôi đi đi hoc.", "target": "Tôi đi học."}']),

@@ -35,7 +35,7 @@ from gecforge.pipelines.languages.vi.tagger import tag_into
 from gecforge.pipelines.languages.vi.tokens import tokenize
 from gecforge.schemas.recipe import LONGEST_CONFUSION, Recipe
 
-__all__ = ["DROP_REASONS", "GUARDS", "count", "dictionary", "token_keys", "tokenize"]
+__all__ = ["DROP_REASONS", "GUARDS", "count", "dictionary", "normalise", "token_keys", "tokenize"]
 
 NAME = "Vietnamese"
 FOLDER = Path(__file__).parent
