@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ["schemas", "pipelines", "cli"]
+FOLDERS = ["schemas", "crawlers", "pipelines", "cli"]
 
 setup(
     package_dir={"gecforge": "api"} | {f"gecforge.{folder}": folder for folder in FOLDERS},

@@ -13,7 +13,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cached_property
 from pathlib import Path
 from statistics import median
 
@@ -76,15 +76,15 @@ class Benchmarks:
         self.rows = sum(split.rows for split in manifest.splits.values())
         shards = sorted((scratch / "built").glob("data/train-*"))
         self.sentences = pq.read_table(shards, columns=["target"])["target"][:SENTENCES].to_pylist()
-        self.underthesea = cache(self._underthesea)
 
-    def _underthesea(self) -> float:
+    @cached_property
+    def underthesea(self) -> float:
         from underthesea import pos_tag
 
         return rate(lambda sentences: list(map(pos_tag, sentences)), self.sentences, repeats=1)
 
     def tag(self) -> None:
-        compare("gecforge.tag", rate(gecforge.tag, self.sentences), "underthesea.pos_tag", self.underthesea())
+        compare("gecforge.tag", rate(gecforge.tag, self.sentences), "underthesea.pos_tag", self.underthesea)
 
     def corrupt(self) -> None:
         from nlpaug.augmenter.word import RandomWordAug
@@ -125,7 +125,7 @@ class Benchmarks:
         clocks = []
         for workers, own in enumerate(zip(*runs, strict=True), 1):
             clock, cpu, memory = map(median, zip(*own, strict=True))
-            compare(f"gecforge build --workers {workers}", self.rows / cpu, "underthesea.pos_tag", self.underthesea())
+            compare(f"gecforge build --workers {workers}", self.rows / cpu, "underthesea.pos_tag", self.underthesea)
             print(f"    {self.rows:,} rows, {clock:.1f} s by the clock, {cpu:.1f} CPU s, {memory:.2f} GB")
             clocks.append(clock)
         print(f"    two workers are {clocks[0] / clocks[1]:.2f} times as fast as one")

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from rich.text import Text
 
 from gecforge.schemas.manifest import Manifest
 
+_LOG_SECONDS = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _STAGES = {
     "Clean": "Cleaning",
@@ -47,6 +49,24 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
             bar.advance(task, share)
 
         yield advance
+
+
+@contextmanager
+def status_line() -> Iterator[Callable[[str], None]]:
+    """Redrawn in a terminal. In a log, a line every half minute."""
+    console, due = _console(stderr=True), time.monotonic() + _LOG_SECONDS
+
+    def log(text: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + _LOG_SECONDS
+            console.print(text, soft_wrap=True)
+
+    if console.is_terminal:
+        with console.status("Starting") as status:
+            yield lambda text: status.update(Text(text))
+    else:
+        yield log
 
 
 def listing(counts: Mapping[str, int]) -> str:

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from gecforge.cli import data, pairs
+from gecforge.cli import crawl, data, pairs
 from gecforge.schemas.errors import GecforgeError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.command()(crawl.crawl)
 app.command()(data.build)
 app.command()(data.corrupt)
 app.command()(data.show)

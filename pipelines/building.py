@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -75,7 +76,8 @@ def build(
         job.scratch.mkdir()
         useful = job.text_bytes * loaded.variants // _BYTES_PER_WORKER
         with running(job.token, loaded.lang, workers or min(loky.cpu_count(), useful), progress), _quietly():
-            from gecforge.pipelines.graph import run
+            with warnings.catch_warnings(action="ignore"):  # about connectors of Beam's that we do not use
+                from gecforge.pipelines.graph import run
 
             run(job, beam_options)
         shutil.rmtree(job.scratch)

@@ -14,6 +14,8 @@ from gecforge.pipelines.records import Chunk
 from gecforge.pipelines.rows import hexadecimal
 from gecforge.pipelines.spill import Parcel, spill
 from gecforge.pipelines.tally import Tally
+from gecforge.pipelines.wiki.dumps import SKIPPED
+from gecforge.schemas.documents import HOLE
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.recipe import Splits
 from gecforge.schemas.rows import ORIGIN, SPLITS
@@ -48,7 +50,10 @@ def origin_columns(origins: Sequence[Sequence[str]]) -> list[Text]:
 
 def _documents(job: Job, chunk: Chunk, tally: Tally) -> tuple[list[str], list[Text]]:
     texts, origins = [], []
-    for number, record in chunk.records(job.text_column):
+    for number, record in chunk.records(job.text_column, job.recipe.lang):
+        if SKIPPED in record:
+            tally.add("dropped", record[SKIPPED])
+            continue
         if job.text_column not in record:
             raise job.columns.missing(chunk.place(number), record)
         text = record[job.text_column]
@@ -80,11 +85,17 @@ def _distinct(templates: np.ndarray, hashes: np.ndarray, ranks: np.ndarray) -> t
     return order[is_first], order[~is_first]
 
 
+def _with_holes(sentences: Text) -> np.ndarray:
+    holes = np.flatnonzero(sentences.chars == ord(HOLE))
+    return np.searchsorted(holes, sentences.starts) < np.searchsorted(holes, sentences.ends)
+
+
 def clean(job: Job, chunk: Chunk) -> CleanedChunk:
     spoken, tally = language(job.recipe.lang), Tally()
     texts, origins = _documents(job, chunk, tally)
     cleaned = spoken.clean(texts)
-    for reason, name in enumerate(spoken.DROP_REASONS):
+    cleaned.reasons[_with_holes(cleaned.sentences)] = len(spoken.DROP_REASONS)
+    for reason, name in enumerate([*spoken.DROP_REASONS, "lost-markup"]):
         if reason != KEPT:
             tally.drop(name, cleaned.sentences.take(np.flatnonzero(cleaned.reasons == reason)))
     kept = np.flatnonzero(cleaned.reasons == KEPT)

@@ -2,10 +2,13 @@
 
 import codecs
 import io
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import BinaryIO, NamedTuple
 
+import indexed_bzip2
 import pyarrow as pa
 import webencodings
 
@@ -14,6 +17,7 @@ from gecforge.pipelines.languages.text import LONGEST_TEXT
 from gecforge.schemas.errors import GecforgeError
 
 BLOCK = 2 << 20
+_MOST_THREADS = 16
 _HINT = "name its encoding with --encoding, such as cp1258 or utf-16-le"
 
 
@@ -69,6 +73,13 @@ def opened(file: Input) -> Iterator[BinaryIO]:
 
 
 def blocks_of(file: Input, raw: BinaryIO) -> Iterator[bytes]:
-    stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
-    while block := stream.read(BLOCK):
-        yield block
+    if file.compression != "bz2":
+        stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
+        yield from iter(partial(stream.read, BLOCK), b"")
+        return
+    try:
+        # On one thread, bzip2 is too slow to feed even two workers.
+        with indexed_bzip2.open(raw, min(os.cpu_count() or 1, _MOST_THREADS)) as stream:
+            yield from iter(partial(stream.read, BLOCK), b"")
+    except (RuntimeError, ValueError) as error:
+        raise OSError(str(error)) from None

@@ -24,10 +24,11 @@ FORMATS = {
     ".tsv": "tsv",
     ".tab": "tsv",
     ".parquet": "parquet",
+    ".xml": "xml",
 }
 _NOT_TEXT = (".doc", ".docx", ".htm", ".html", ".odt", ".pdf", ".rar", ".tar", ".tgz", ".xls", ".xlsx", ".xz", ".zip")
 _NOT_DATA = ("readme", "license", "licence", "sha256sums")
-SUPPORTED = "plain text, JSON Lines, CSV, TSV and Parquet, plain or as .gz, .bz2 or .zst"
+SUPPORTED = "plain text, JSON Lines, CSV, TSV, Parquet or a Wikipedia dump, plain or as .gz, .bz2 or .zst"
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class Input:
 
     @property
     def suffix(self) -> str:
-        return PurePath(PurePath(self.path).stem if self.compression else self.path).suffix.lower()
+        """Without the page range of a dump's part: .xml-p1p9."""
+        return PurePath(PurePath(self.path).stem if self.compression else self.path).suffix.lower().partition("-")[0]
 
     @property
     def format(self) -> str:

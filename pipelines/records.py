@@ -1,10 +1,11 @@
 """Read a file of any format as chunks of records. Chunks are cheap to cut, and are parsed by whoever gets them."""
 
+import codecs
 import csv
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 import pyarrow as pa
@@ -13,6 +14,7 @@ import pyarrow.parquet as pq
 from gecforge.pipelines.decoding import BLOCK, Lines, blocks_of, lines_of, opened
 from gecforge.pipelines.inputs import Input
 from gecforge.pipelines.languages.text import LONGEST_TEXT
+from gecforge.pipelines.wiki.dumps import Pages, from_cirrus, pages_of, xml_records
 from gecforge.schemas.errors import GecforgeError
 
 Record = tuple[int, dict[str, Any]]  # its line or row number, and its fields by their names in lower case
@@ -34,27 +36,39 @@ class Columns:
         return GecforgeError(f"{place}: no {self.wanted} (found: {', '.join(found):.200}); {self.hint}")
 
 
+class _EncodedLines(NamedTuple):
+    """UTF-8, which reaches a worker and the JSON parser without being converted again."""
+
+    first: int
+    data: bytes
+
+
 @dataclass(frozen=True)
 class Chunk:
     file: Input
-    content: Lines | list[Record]
+    content: _EncodedLines | Pages | list[Record]
     stored_bytes: int  # how much of the file it took
 
     def place(self, number: int) -> str:
         return f"{self.file.path}: {'row' if self.file.format == 'parquet' else 'line'} {number}"
 
-    def records(self, text_column: str = "text") -> Iterator[Record]:
+    def records(self, text_column: str = "text", lang: str = "") -> Iterator[Record]:
+        """`lang` is for a dump that does not name its wiki."""
         if isinstance(self.content, list):
             yield from self.content
-            return
-        is_json = self.file.format == "jsonl"
-        for number, line in enumerate(self.content.text.split("\n"), self.content.first):
-            if line and not line.isspace():
-                yield number, self._parsed(number, line) if is_json else {text_column: line}
+        elif isinstance(self.content, Pages):
+            yield from xml_records(self.content, self.file.path, lang)
+        else:
+            is_json = self.file.format == "jsonl"
+            for number, line in enumerate(self.content.data.split(b"\n"), self.content.first):
+                if line and not line.isspace():
+                    record = from_cirrus(self._parsed(number, line), lang) if is_json else {text_column: line.decode()}
+                    if record is not None:
+                        yield number, record
 
-    def _parsed(self, number: int, line: str) -> dict[str, Any]:
+    def _parsed(self, number: int, line: bytes) -> dict[str, Any]:
         try:
-            record = orjson.loads(line.lstrip("\ufeff"))  # files that were joined keep their marks
+            record = orjson.loads(line.removeprefix(codecs.BOM_UTF8))  # files that were joined keep their marks
         except orjson.JSONDecodeError as error:
             raise GecforgeError(
                 f"{self.place(number)}: broken JSON ({error.msg}); each line must hold one whole object"
@@ -154,13 +168,15 @@ def _gathered(records: Iterator[Record]) -> Iterator[list[Record]]:
 
 def chunks_of(file: Input, encoding: str, columns: Columns) -> Iterator[Chunk]:
     with opened(file) as raw:
-        contents: Iterator[Lines | list[Record]]
+        contents: Iterator[_EncodedLines | Pages | list[Record]]
         if file.format == "parquet":
             contents = _gathered(_parquet_records(file, raw, columns))
         elif file.format in ("csv", "tsv") or (file.format == "text" and columns.unnamed):
             contents = _gathered(_table_records(file, raw, encoding, columns))
         else:
-            contents = lines_of(blocks_of(file, raw), file.path, encoding)
+            runs = lines_of(blocks_of(file, raw), file.path, encoding)
+            encoded = (_EncodedLines(run.first, run.text.encode()) for run in runs)
+            contents = pages_of(runs, file.path) if file.format == "xml" else encoded
         done = 0
         for content in contents:
             before, done = done, max(done, file.size if raw.closed else raw.tell())

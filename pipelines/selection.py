@@ -21,7 +21,6 @@ from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import SPLITS
 
-ROWS_PER_SHARD = 40_000
 _BITS = 4  # a stratum is a clean flag, then this many bits for each type's count
 _FITTING_ROUNDS = 60
 _FIRST_STEP, _GROWTH = 100.0, 1.05
@@ -123,6 +122,11 @@ def _dealt(
         ]
 
 
+def _usual_shards(rows: int) -> int:
+    """A shard is one task. Small ones share the work out evenly, until there are enough for that."""
+    return max(min(ceil(rows / 20_000), 32), ceil(rows / 100_000))
+
+
 def plan_shards(job: Job, surveys: Sequence[Survey]) -> list[ShardPlan]:
     surveys, recipe, plans = sorted(surveys, key=lambda survey: survey.partition.number), job.recipe, []
     for index, split in enumerate(SPLITS):
@@ -132,7 +136,7 @@ def plan_shards(job: Job, surveys: Sequence[Survey]) -> list[ShardPlan]:
             rows = _chosen(recipe, split, wanted, [survey.rows[split] for survey in surveys])
         # A sentence's later variants may prove repeats. Kept with its first, they cannot leave a shard empty.
         total, unit = sum(map(len, rows)), 1 if wanted else recipe.variants
-        shards = min(job.shards if job.shards and split == "train" else ceil(total / ROWS_PER_SHARD), total // unit)
+        shards = min(job.shards if job.shards and split == "train" else _usual_shards(total), total // unit)
         for number, pieces in enumerate(_dealt(list(zip(parcels, rows, strict=True)), shards, unit)):
             plans.append(ShardPlan(split, shard_path(split, number, shards), pieces, total / shards))
     return [plan._replace(share=plan.share / sum(plan.share for plan in plans)) for plan in plans]

@@ -54,6 +54,7 @@ def _start_worker(parent: int, lang: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
     import_module("gecforge.pipelines.shards").language(lang).clean([""])
+    gc.freeze()
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The error that users are meant to see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -17,3 +19,12 @@ def invalid(origin: object, error: "ValidationError") -> GecforgeError:
         cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
         faults.append(": ".join(filter(None, [".".join(map(str, fault["loc"])), cause])))
     return GecforgeError(f"{origin}: {'; '.join(faults)}")
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around imports that the base install cannot satisfy."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise GecforgeError(f"this needs {error.name}. In gecforge's folder, run: pip install '.[{extra}]'") from None

@@ -1,0 +1,1 @@
+"""Scrapy spiders and page extractors, which turn sites into documents."""

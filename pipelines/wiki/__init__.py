@@ -1,0 +1,1 @@
+"""Wikipedia dumps and their markup."""

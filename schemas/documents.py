@@ -1,0 +1,18 @@
+"""What a crawler writes and `build` reads."""
+
+from dataclasses import dataclass
+
+# Stands where a formula or a template could not be turned into text. A sentence that holds it is dropped.
+HOLE = "\ufffc"
+WIKIPEDIA_LICENSE = "CC BY-SA 4.0"
+
+
+@dataclass(frozen=True)
+class Document:
+    id: str
+    source: str
+    title: str
+    text: str  # paragraphs, one a line
+    url: str | None
+    date: str | None  # ISO 8601
+    license: str
