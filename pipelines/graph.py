@@ -113,6 +113,10 @@ def run(job: Job, beam_options: Sequence[str]) -> None:
         runner = options.view_as(StandardOptions).runner
         # Left to choose, the direct runner would download a program.
         is_local = (runner or "direct").lower().removesuffix("runner") in ("direct", "fnapi")
+        if unknown := options.get_all_options(retain_unknown_options=True).keys() - options.get_all_options().keys():
+            raise ValueError(f"unknown option --{min(unknown)}")
+        if "dataflow" in str(runner).lower():
+            raise ValueError("Dataflow's workers cannot reach the local output folder")
         pipeline = beam.Pipeline(FnApiRunner() if is_local else runner, options)
     except (ValueError, ImportError) as error:
         raise GecforgeError(f"Beam options: {error}") from None

@@ -58,6 +58,7 @@ def test_import_then_learn(tmp_path):
         (["build", "--out", "broken.jsonl"], "broken.jsonl: is a file"),
         (["build", "--out", "out", "--encoding", "klingon"], "unknown encoding 'klingon'"),
         (["build", "--out", "out", "--", "--runner=Nope"], "Beam options: Unexpected pipeline runner: Nope"),
+        (["build", "--out", "out", "--", "--runer=Direct"], "Beam options: unknown option --runer"),
         (["corrupt", "gone.txt"], "gone.txt: No such file"),
         (["show", "."], ".: not a gecforge dataset"),
     ],
