@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import uuid
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,16 +10,12 @@ from pathlib import Path
 
 import loky
 
-from gecforge.pipelines.dictionaries import check_dictionary
-from gecforge.pipelines.inputs import PathLike, find_inputs
-from gecforge.pipelines.job import Job
-from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.recipes import RecipeLike, load_recipe
-from gecforge.pipelines.records import column_name
+from gecforge.pipelines.inputs import PathLike, find_inputs, text_bytes
 from gecforge.pipelines.staging import staged
-from gecforge.pipelines.workers import Progress, running
+from gecforge.pipelines.workers import Progress, running, stop_workers
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.recipe import Recipe
 
 _BYTES_PER_WORKER = 6 << 20  # about a second's work, which is what a worker takes to start
 
@@ -42,7 +39,7 @@ def build(
     *,
     out: PathLike,
     lang: str | None = None,
-    recipe: RecipeLike = "default",
+    recipe: PathLike | Recipe = "default",
     size: int | None = None,
     seed: int = 0,
     workers: int | None = None,
@@ -63,22 +60,32 @@ def build(
     for name, value in (("size", size), ("workers", workers), ("shards", shards)):
         if value is not None and value < 1:
             raise GecforgeError(f"{name} must be 1 or more, not {value}")
-    loaded = load_recipe(recipe, lang, size=size)
-    if inputs is None:
-        inputs, source = language(loaded.lang).FOLDER / "data" / "sample.txt", source or "gecforge-sample"
-    files, skipped = find_inputs(inputs)
-    reused = None if dictionary is None else Path(dictionary).resolve()
-    if reused:
-        check_dictionary(reused, loaded)
-    with staged(out, overwrite, files) as folder:
-        column = column_name(text_column)
-        job = Job(files, skipped, encoding, column, source, license, loaded, seed, shards, reused, folder)
-        job.scratch.mkdir()
-        useful = job.text_bytes * loaded.variants // _BYTES_PER_WORKER
-        with running(job.token, loaded.lang, workers or min(loky.cpu_count(), useful), progress), _quietly():
+    files, skipped = ([], []) if inputs is None else find_inputs(inputs)
+    token, useful = uuid.uuid4().hex, text_bytes(files) // _BYTES_PER_WORKER
+    with running(token, workers or min(loky.cpu_count(), useful), progress), _quietly():
+        # Imported only now, so that the workers start meanwhile.
+        from gecforge.pipelines.dictionaries import check_dictionary
+        from gecforge.pipelines.job import Job
+        from gecforge.pipelines.languages.protocol import language
+        from gecforge.pipelines.recipes import load_recipe
+        from gecforge.pipelines.records import column_name
+
+        loaded, column = load_recipe(recipe, lang, size=size), column_name(text_column)
+        if inputs is None:
+            files, _ = find_inputs(language(loaded.lang).FOLDER / "data" / "sample.txt")
+            source = source or "gecforge-sample"
+        reused = None if dictionary is None else Path(dictionary).resolve()
+        if reused:
+            check_dictionary(reused, loaded)
+        with staged(out, overwrite, files) as folder:
             with warnings.catch_warnings(action="ignore"):  # about connectors of Beam's that we do not use
                 from gecforge.pipelines.graph import run
 
-            run(job, beam_options)
-        shutil.rmtree(job.scratch)
-        return Manifest.of(folder)
+            job = Job(files, skipped, encoding, column, source, license, loaded, seed, shards, reused, folder, token)
+            job.scratch.mkdir()
+            try:
+                run(job, beam_options)
+            finally:
+                stop_workers(token)  # before their folder is moved or removed
+            shutil.rmtree(job.scratch)
+            return Manifest.of(folder)

@@ -69,6 +69,11 @@ class Input:
         return InputFile(name=self.name, sha256=digest.hexdigest())
 
 
+def text_bytes(files: Iterable[Input]) -> int:
+    """An estimate: compressed text grows about five times."""
+    return sum(file.size * (5 if file.compression or file.format == "parquet" else 1) for file in files)
+
+
 def is_remote(path: PathLike) -> bool:
     return "://" in os.fspath(path)
 

@@ -1,14 +1,12 @@
 """Everything that the stages of one build need to know."""
 
-import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from gecforge.pipelines.inputs import Input
+from gecforge.pipelines.inputs import Input, text_bytes
 from gecforge.pipelines.records import Columns
 from gecforge.schemas.recipe import Recipe
 
-_EXPANSION = 5  # roughly, how much text grows when it is decompressed
 _PARTITION_BYTES = 12 << 20
 
 
@@ -25,7 +23,7 @@ class Job:
     shards: int | None
     dictionary: Path | None  # an earlier build's folder, or a table of confusions
     folder: Path  # where the dataset is put together
-    token: str = field(default_factory=lambda: uuid.uuid4().hex)
+    token: str  # of this run
 
     @property
     def scratch(self) -> Path:
@@ -37,13 +35,6 @@ class Job:
         return Columns(lambda names: column in names, f"column {column!r}", "name the right one with --text-column")
 
     @property
-    def text_bytes(self) -> int:
-        """An estimate."""
-        return sum(
-            file.size * (_EXPANSION if file.compression or file.format == "parquet" else 1) for file in self.inputs
-        )
-
-    @property
     def partitions(self) -> int:
         """How many parts the corpus is shuffled into. No row depends on it."""
-        return 1 + self.text_bytes // _PARTITION_BYTES
+        return 1 + text_bytes(self.inputs) // _PARTITION_BYTES

@@ -7,10 +7,10 @@ each worker. So Beam runs in this process, and its steps hand their tasks to a p
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
 from contextlib import contextmanager
 from importlib import import_module
 from typing import NamedTuple
@@ -30,7 +30,7 @@ _ENVIRONMENT["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e12"  # loky would take a worker's
 
 
 class LocalRun(NamedTuple):
-    pool: Executor | None = None
+    pool: loky.ProcessPoolExecutor | None = None
     workers: int = 1
     progress: Progress | None = None
 
@@ -49,21 +49,20 @@ def _leave_with(parent: int) -> None:
     os._exit(1)
 
 
-def _start_worker(parent: int, lang: str) -> None:
+def _start_worker(parent: int) -> None:
     gc.set_threshold(200_000)  # Searching what imports create for garbage would slow the start.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
-    import_module("gecforge.pipelines.shards").language(lang).clean([""])
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import it, for routines that we never call.
+    import_module("gecforge.pipelines.shards").Text.of([""]).hashes()  # The first kernel also starts Numba.
     gc.freeze()
 
 
 @contextmanager
-def running(token: str, lang: str, workers: int, progress: Progress | None) -> Iterator[None]:
+def running(token: str, workers: int, progress: Progress | None) -> Iterator[None]:
     pool = None
     if workers > 1:
-        pool = loky.ProcessPoolExecutor(
-            workers, initializer=_start_worker, initargs=(os.getpid(), lang), env=_ENVIRONMENT
-        )
+        pool = loky.ProcessPoolExecutor(workers, initializer=_start_worker, initargs=(os.getpid(),), env=_ENVIRONMENT)
         pool.submit(int)  # Workers start now, while this process imports Beam.
     _runs[token] = LocalRun(pool, workers, progress)
     try:
@@ -71,6 +70,9 @@ def running(token: str, lang: str, workers: int, progress: Progress | None) -> I
     except BrokenProcessPool:
         raise GecforgeError("a worker process died, perhaps for lack of memory; try fewer --workers") from None
     finally:
-        del _runs[token]
-        if pool:
-            pool.shutdown(kill_workers=True)
+        stop_workers(token)
+
+
+def stop_workers(token: str) -> None:
+    if pool := _runs.pop(token, LocalRun()).pool:
+        pool.shutdown(kill_workers=True)
