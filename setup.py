@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ["schemas", "crawlers", "pipelines", "cli"]
+FOLDERS = ["schemas", "crawlers", "pipelines", "modeling", "cli"]
 
 setup(
     package_dir={"gecforge": "api"} | {f"gecforge.{folder}": folder for folder in FOLDERS},
@@ -10,5 +10,5 @@ setup(
     + [f"gecforge.{folder}" for folder in FOLDERS]
     + [f"gecforge.{folder}.{package}" for folder in FOLDERS for package in find_packages(folder)],
     include_package_data=False,
-    package_data={"": ["py.typed", "data/*", "recipes/*.toml"]},
+    package_data={"": ["py.typed", "data/*", "recipes/*.toml", "configs/*.toml"]},
 )

@@ -1,9 +1,15 @@
 """Labelled grammatical-error data from clean text. Each name is loaded when it is first used."""
 
+from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from gecforge.schemas.errors import needing
+
 if TYPE_CHECKING:
+    from gecforge.modeling.detector.detector import Detector
+    from gecforge.modeling.detector.evaluation import evaluate
+    from gecforge.modeling.detector.training import train_detector
     from gecforge.pipelines.building import build
     from gecforge.pipelines.corruptor import Corruptor
     from gecforge.pipelines.importing import import_pairs
@@ -11,10 +17,23 @@ if TYPE_CHECKING:
     from gecforge.pipelines.tagging import tag
     from gecforge.schemas.errors import GecforgeError
 
-__all__ = ["Corruptor", "GecforgeError", "build", "import_pairs", "learn", "tag"]
+__all__ = [
+    "Corruptor",
+    "Detector",
+    "GecforgeError",
+    "build",
+    "evaluate",
+    "import_pairs",
+    "learn",
+    "tag",
+    "train_detector",
+]
 
 _MODULES = {
     "Corruptor": "pipelines.corruptor",
+    "Detector": "modeling.detector.detector",
+    "evaluate": "modeling.detector.evaluation",
+    "train_detector": "modeling.detector.training",
     "GecforgeError": "schemas.errors",
     "build": "pipelines.building",
     "import_pairs": "pipelines.importing",
@@ -26,7 +45,8 @@ _MODULES = {
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'gecforge' has no attribute {name!r}")
-    return getattr(import_module(f"gecforge.{_MODULES[name]}"), name)
+    with needing("train") if _MODULES[name].startswith("modeling") else nullcontext():
+        return getattr(import_module(f"gecforge.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -102,17 +102,29 @@ def print_json(rows: Iterable[dict[str, Any]]) -> None:
     sys.stdout.buffer.flush()
 
 
+def _marked(row: dict[str, Any], mark: Callable[[str, dict[str, Any]], list[tuple[str, str]]]) -> Text:
+    """A row's text, with each edit's span as `mark` styles it."""
+    text, line, read = _CONTROL.sub(" ", row["text"]), Text(), 0
+    for edit in row["edits"]:
+        line.append_tokens([(text[read : edit["start"]], ""), *mark(text[edit["start"] : edit["end"]], edit)])
+        read = edit["end"]
+    return line.append(text[read:])
+
+
 def print_examples(rows: Iterable[dict[str, Any]]) -> None:
+    def corrected(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:
+        right = _CONTROL.sub(" ", edit["replacement"])
+        return [("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")]
+
     console = _console()
     for row in rows:
-        text, line, read = _CONTROL.sub(" ", row["text"]), Text(), 0
-        for edit in row["edits"]:
-            wrong, right = text[edit["start"] : edit["end"]], _CONTROL.sub(" ", edit["replacement"])
-            line.append(text[read : edit["start"]])
-            line.append_tokens([("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")])
-            read = edit["end"]
-        line.append(text[read:])
+        causes = ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"])
+        console.print(_marked(row, corrected), Text("    " + causes, "dim"), sep="\n", soft_wrap=True)
+
+
+def print_marked(rows: Iterable[dict[str, Any]]) -> None:
+    """Underlined in a terminal, and in brackets elsewhere."""
+    console = _console()
+    for row in rows:
+        line = _marked(row, lambda wrong, _: [(wrong, "underline red") if console.is_terminal else (f"[{wrong}]", "")])
         console.print(line, soft_wrap=True)
-        console.print(
-            "    " + ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"]), style="dim", soft_wrap=True
-        )

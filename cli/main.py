@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from gecforge.cli import crawl, data, pairs
+from gecforge.cli import crawl, data, models, pairs
 from gecforge.schemas.errors import GecforgeError
 
 app = typer.Typer(
@@ -25,10 +25,13 @@ app.command()(data.corrupt)
 app.command()(data.show)
 app.command("import")(pairs.import_pairs)
 app.command()(pairs.learn)
+app.add_typer(models.train, name="train")
+app.command()(models.evaluate)
+app.command()(models.detect)
 
 
 def main() -> None:
-    # Nothing here multiplies matrices, and idle BLAS threads cost time at every start.
+    # NumPy multiplies no large matrix here, and idle BLAS threads cost time at every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Searching what imports create for garbage, again and again and at exit, would slow every short run.
     gc.set_threshold(200_000)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from conftest import rows_of, run
 
 import gecforge
@@ -17,3 +18,8 @@ def test_a_dataset_and_a_recipe_of_format_1():
     for recipe in (None, FIRST / "recipe.toml"):
         drawn = gecforge.Corruptor(recipe=recipe, dictionary=FIRST / "dataset")([row["target"] for row in stored])
         assert [(row["id"], row["text"]) for row in drawn.to_pylist()] == [(row["id"], row["text"]) for row in stored]
+
+
+def test_a_detector_of_format_1():
+    [[span]] = gecforge.Detector.load(FIRST / "detector")("Người dân đã quen với mùa mu7a ở miền Trung.")
+    assert span == (26, 30, "syllable", pytest.approx(0.8623, abs=0.005))

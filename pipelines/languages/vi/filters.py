@@ -221,3 +221,19 @@ def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     words = lexicon()
     _judge(sentences, places, tokens, forms, *identify(forms), cue_table(), words.table, words.keys, reasons, templates)
     return reasons, templates
+
+
+@kernel
+def _mark_vietnamese(
+    offsets: np.ndarray, shapes: np.ndarray, ids: np.ndarray, ways: np.ndarray, marks: np.ndarray
+) -> None:
+    for sentence in range(len(marks)):
+        own = slice(offsets[sentence], offsets[sentence + 1])
+        marks[sentence] = language_fault(shapes[own], ids[own], ways[own]) != OTHER_LANGUAGE
+
+
+def is_vietnamese(tokens: Tokens) -> np.ndarray:
+    """For each sentence; with its accents or without them."""
+    forms, marks = forms_of(tokens.spans), np.empty(len(tokens.offsets) - 1, np.bool_)
+    _mark_vietnamese(tokens.offsets, forms.shapes, *identify(forms), marks)
+    return marks

@@ -1,0 +1,1 @@
+"""Train, score and run models on gecforge datasets."""

@@ -1,0 +1,125 @@
+"""A trained detector: its folder, and the errors that it finds."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from gecforge.modeling.detector.inputs import Reader
+from gecforge.modeling.detector.network import Tagger
+from gecforge.modeling.scoring import span_ends
+from gecforge.modeling.shards import same_length_batches
+from gecforge.pipelines.languages.text import Text, Tokens, batches
+from gecforge.pipelines.languages.vi.filters import is_vietnamese
+from gecforge.pipelines.languages.vi.sentences import split
+from gecforge.schemas.errors import GecforgeError, invalid
+from gecforge.schemas.model import DetectorCard
+
+CARD, WEIGHTS, ENCODER = "detector.json", "model.safetensors", "encoder"
+_BATCH, _TEXTS = 64, 8192
+
+
+class Span(NamedTuple):
+    """`text[start:end]` is an error."""
+
+    start: int
+    end: int
+    type: str
+    confidence: float
+
+
+class Judged(NamedTuple):
+    """For each token: how likely it is to be wrong, and its label if it is."""
+
+    tokens: Tokens
+    confidence: np.ndarray
+    guesses: np.ndarray
+
+    def labels(self, threshold: float) -> np.ndarray:
+        return self.guesses * (self.confidence > threshold)
+
+
+class Detector:
+    """`Detector.load(folder)(texts)` gives a list of spans for each text."""
+
+    def __init__(self, card: DetectorCard, encoder: Any = None, tokenizer: Any = None) -> None:
+        shape = card.config.network
+        self.card, self.network = card, Tagger(shape, len(card.labels), len(card.vocabulary), encoder)
+        self.reader = Reader(card.vocabulary, tokenizer, features=shape.features, strip_tones=shape.strip_tones)
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.network.parameters()).device
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Detector":
+        """On CUDA or MPS if there is one, unless a device is named."""
+        path = Path(folder)
+        try:
+            card = DetectorCard.model_validate_json((path / CARD).read_bytes())
+        except OSError as error:
+            raise GecforgeError(f"{folder}: not a gecforge detector ({CARD}: {error.strerror})") from None
+        except ValidationError as error:
+            raise invalid(f"{path / CARD} is damaged, or from a later gecforge", error) from None
+        try:
+            if card.config.network.encoder:
+                from gecforge.modeling.detector.encoders import untrained  # transformers takes seconds to import
+
+                detector = cls(card, *untrained(path / ENCODER))
+            else:
+                detector = cls(card)
+            detector.network.load_state_dict(load_file(path / WEIGHTS))
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            raise GecforgeError(f"{folder}: the model is damaged ({' '.join(str(error).split()):.200})") from None
+        detector.network.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+        return detector
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        if self.network.encoder is not None:
+            self.network.encoder.config.save_pretrained(folder / ENCODER)
+            self.reader.tokenizer.save_pretrained(folder / ENCODER)
+        save_file(
+            {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}, folder / WEIGHTS
+        )
+        (folder / CARD).write_text(self.card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+    def judge(self, sentences: Text) -> Judged:
+        encoded, device = self.reader.read(sentences), self.device
+        confidence, guesses = (
+            np.zeros(encoded.tokens.spans.size, np.float32),
+            np.zeros(encoded.tokens.spans.size, np.int64),
+        )
+        self.network.eval()
+        with torch.inference_mode():
+            for runs in same_length_batches(encoded.lengths, _BATCH):
+                chances = self.network.scores(encoded.batch(runs, device))[0].float().softmax(dim=-1).cpu().numpy()
+                confidence[encoded.places(runs)] = 1 - chances[..., 0]
+                guesses[encoded.places(runs)] = 1 + chances[..., 1:].argmax(axis=-1)
+        # To the network, another language is one error after another.
+        confidence *= np.repeat(is_vietnamese(encoded.tokens), np.diff(encoded.tokens.offsets))
+        return Judged(encoded.tokens, confidence, guesses)
+
+    def __call__(self, texts: Iterable[str] | str, threshold: float | None = None) -> list[list[Span]]:
+        """Texts may have any length, and offsets are into them as typed. A lower threshold marks more."""
+        found: list[list[Span]] = []
+        for batch in batches(texts, _TEXTS):
+            sentences, owners, _ = split(batch)
+            judged, base = self.judge(sentences), len(found)
+            labels = judged.labels(self.card.threshold if threshold is None else threshold)
+            ends, (spans, offsets) = span_ends(labels, judged.tokens.offsets), judged.tokens
+            found += [[] for _ in range(batch.size)]
+            for first in np.flatnonzero(ends):
+                owner = owners[np.searchsorted(offsets, first, side="right") - 1]
+                start, end = (
+                    int(at - batch.starts[owner]) for at in (spans.starts[first], spans.ends[ends[first] - 1])
+                )
+                confidence = round(float(judged.confidence[first : ends[first]].mean()), 4)
+                found[base + owner].append(Span(start, end, self.card.labels[labels[first]][2:], confidence))
+        return found
