@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Strict mode links each file, so it is repeated to pick up new ones.
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict
+INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --config-settings editable_mode=strict
 
 .PHONY: demo test bench link
 
@@ -20,7 +20,7 @@ test: $(VENV)/.dev link
 bench: $(VENV)/.bench link
 
 link: | $(VENV)/.base
-	@$(INSTALL) --no-deps --no-build-isolation -e . --quiet
+	@$(INSTALL) --no-deps --no-build-isolation -e .
 
 $(VENV)/.base: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)

@@ -43,7 +43,7 @@ def crawl(
     lang: Annotated[str, Option(metavar="CODE", help="Wikipedia: which one.")] = "vi",
     dump: Annotated[str | None, Option(help="Wikipedia: xml or cirrus.  [default: xml]")] = None,
     page: Annotated[
-        list[str] | None, Option(metavar="TITLE", help="Wikipedia: no dump, but this page and 100 that it leads to.")
+        list[str] | None, Option(metavar="TITLE", help="Wikipedia: no dump, but this page and those it links to.")
     ] = None,
     delay: Annotated[float | None, Option(min=0, help="Seconds between requests.  [default: 1 to 2, by site]")] = None,
     timeout: Annotated[float, Option(min=0.1, help="Seconds to wait for a page.")] = 60,

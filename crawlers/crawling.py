@@ -119,7 +119,8 @@ def crawl_site(crawl: Crawl, on_change: Callable[[Counter[str]], None]) -> None:
     _check(crawl)
     layout = wikipedia.layout(crawl.lang) if crawl.site == "wikipedia" else NEWSPAPERS[crawl.site].layout
     kind, home, delay, options = _spider(crawl)
-    if crawl.delay is not None and crawl.delay < delay and crawl.home in (None, home, home + "/"):
+    is_mirror = ".".join(home.split(".")[-2:]).removeprefix("https://") not in (crawl.home or home).lower()
+    if crawl.delay is not None and crawl.delay < delay and not is_mirror:
         raise GecforgeError(f"--delay: {crawl.site} is asked at most once in {delay} s")
     with opened(crawl.out, layout.source, on_change) as store:
         if crawl.saved:

@@ -116,7 +116,8 @@ class Spider(scrapy.Spider):
         if self._textless and not counts[KEPT]:
             raise self._redesigned(layout)
         self.found_text()
-        if not counts[KEPT] + counts[HELD] and counts[FAILED] + counts[OFF_SITE] + counts[TO_HOME] + counts[BY_ROBOTS]:
+        unfetched = any(counts[reason] for reason in (FAILED, GONE, TOO_LARGE, OFF_SITE, TO_HOME, BY_ROBOTS))
+        if unfetched and not counts[KEPT] + counts[HELD]:
             raise GecforgeError(f"{self.home}: no article could be fetched")
 
     def _redesigned(self, layout: Layout) -> GecforgeError:

@@ -9,6 +9,7 @@ import time
 import psutil
 import pytest
 from conftest import COMMAND, DOCUMENTS, records_of, rows_of, run
+from parsel import Selector
 from sites import (
     Reply,
     Site,
@@ -291,10 +292,11 @@ def test_the_saved_pages_through_a_crawl(shared, site, tmp_path):
         return (shared / "web/vnexpress" / name).read_text("utf-8").replace("https://vnexpress.net", site.home)
 
     site.pages["/thoi-su"] = listing = saved("listing-2026-01-thoi-su.html")
-    first = listing.partition('class="title-news"')[2].partition(f'href="{site.home}')[2].partition('"')[0]
+    assert "no article could be fetched" in crawl(site, tmp_path / "none", status=1).stderr
+    first = Selector(listing).css(".title-news > a::attr(href)").get().removeprefix(site.home)
     site.pages[first] = saved("article-2026-03-5047363.html")
     assert "Kept 1 new, 0 already held. Skipped: not-found" in crawl(site, tmp_path).stdout
-    assert len(site.log) > 40 and "/thoi-su-p2" in site.hits()
+    assert len(site.hits()) > 46 and "/thoi-su-p2" in site.hits()
 
 
 @pytest.mark.parametrize(
