@@ -10,10 +10,12 @@ if TYPE_CHECKING:
     from gecforge.modeling.detector.detector import Detector
     from gecforge.modeling.detector.evaluation import evaluate
     from gecforge.modeling.detector.training import train_detector
+    from gecforge.modeling.experiments.running import experiment
     from gecforge.pipelines.building import build
     from gecforge.pipelines.corruptor import Corruptor
     from gecforge.pipelines.importing import import_pairs
     from gecforge.pipelines.learning import learn
+    from gecforge.pipelines.scoring import score
     from gecforge.pipelines.tagging import tag
     from gecforge.schemas.errors import GecforgeError
 
@@ -23,8 +25,10 @@ __all__ = [
     "GecforgeError",
     "build",
     "evaluate",
+    "experiment",
     "import_pairs",
     "learn",
+    "score",
     "tag",
     "train_detector",
 ]
@@ -33,11 +37,13 @@ _MODULES = {
     "Corruptor": "pipelines.corruptor",
     "Detector": "modeling.detector.detector",
     "evaluate": "modeling.detector.evaluation",
+    "experiment": "modeling.experiments.running",
     "train_detector": "modeling.detector.training",
     "GecforgeError": "schemas.errors",
     "build": "pipelines.building",
     "import_pairs": "pipelines.importing",
     "learn": "pipelines.learning",
+    "score": "pipelines.scoring",
     "tag": "pipelines.tagging",
 }
 

@@ -1,4 +1,4 @@
-"""How many injected errors are still acceptable Vietnamese, to a reader who does not know which sentences have one.
+"""How many injected errors are still acceptable, to a reader who does not know which sentences have one.
 
     python benchmarks/blind_review.py draw DATASET FOLDER [--seed N]
     python benchmarks/blind_review.py score FOLDER
@@ -17,21 +17,23 @@ import pyarrow.parquet as pq
 
 import gecforge
 from gecforge.pipelines.recipes import load_recipe
+from gecforge.schemas.manifest import Manifest
 
-TYPES = ("conjunction", "preposition", "correlative", "order", "syllable")
 ERRORS, CLEAN, SHEETS = 100, 400, 4
 
 
 def draw(dataset: Path, folder: Path, seed: int) -> None:
-    shuffler = random.Random(seed)
+    shuffler, manifest = random.Random(seed), Manifest.of(dataset)
     sentences = pq.read_table(sorted(dataset.glob("data/train-*")), columns=["target"])["target"].to_pylist()
     shuffler.shuffle(sentences)
     items = [{"group": "clean", "text": sentences.pop()} for _ in range(CLEAN)]
     for name, dictionary in (("corpus", dataset), ("word list", None)):
-        for kind in TYPES:
-            recipe = load_recipe("default", types={kind: 1}, clean=0, errors_per_sentence=[1])
+        for kind in [label[2:] for label in manifest.labels[1::2]]:
+            # Drawn among the other types, so that its rules have the shares that they have in a build.
+            recipe = load_recipe("default", manifest.lang, clean=0, errors_per_sentence=[1])
             corrupt = gecforge.Corruptor(recipe=recipe, seed=seed, dictionary=dictionary)
-            rows = [row for row in corrupt([sentences.pop() for _ in range(20_000)]).to_pylist() if row["edits"]]
+            made = corrupt([sentences.pop() for _ in range(25_000)]).to_pylist()
+            rows = [row for row in made if row["edits"] and row["edits"][0]["type"] == kind]
             items += [{"group": f"{kind}, {name}", "text": row["text"], "edits": row["edits"]} for row in rows[:ERRORS]]
     shuffler.shuffle(items)
     folder.mkdir(parents=True)

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 import gecforge
-from gecforge.cli.options import RECIPE_HELP, Encoding, Json, Lang, License, Out, Overwrite, Source
+from gecforge.cli.options import RECIPE_HELP, Encoding, Exclude, Json, Lang, License, Out, Overwrite, Source
 
 
 def build(
@@ -31,6 +31,7 @@ def build(
     dictionary: Annotated[
         Path | None, Option(help="An earlier build's folder, or its confusions.tsv, to reuse.")
     ] = None,
+    exclude: Exclude = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Build a dataset from clean text. Options after -- go to Beam."""
@@ -52,6 +53,7 @@ def build(
             source=source,
             license=license,
             dictionary=dictionary,
+            exclude=exclude or (),
             overwrite=overwrite,
             beam_options=context.obj or (),
             progress=progress,

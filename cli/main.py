@@ -25,9 +25,11 @@ app.command()(data.corrupt)
 app.command()(data.show)
 app.command("import")(pairs.import_pairs)
 app.command()(pairs.learn)
+app.command()(pairs.score)
 app.add_typer(models.train, name="train")
 app.command()(models.evaluate)
 app.command()(models.detect)
+app.command()(models.experiment)
 
 
 def main() -> None:

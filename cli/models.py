@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 import gecforge
-from gecforge.cli.options import Encoding, Overwrite
+from gecforge.cli.options import Encoding, Out, Overwrite
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
@@ -52,6 +52,7 @@ def evaluate(
 ) -> None:
     """Score a detector by token and by span."""
     from gecforge.cli.display import print_json
+    from gecforge.cli.scores import print_scores
 
     found = gecforge.evaluate(model, data, split=split, threshold=threshold)
     units = {"token": found.token, "span": found.span}
@@ -60,14 +61,7 @@ def evaluate(
         print_json([found._asdict() | scores])
         return
     print(f"{found.rows:,} {found.split} rows, threshold {found.threshold:.3f}")
-    print(f"{'':18} {'P':>5} {'R':>5} {'F1':>5} {'F0.5':>5}  {'95% interval':12} {'errors':>7}")
-    for unit, own in units.items():
-        for name, score in own.items():
-            if score.gold or score.proposed:
-                rates = " ".join(f"{rate:5.1f}" for rate in (score.precision, score.recall, score.f1, score.f05))
-                print(
-                    f"{unit:5} {name:12} {rates}  {score.interval[0]:4.1f} to {score.interval[1]:4.1f} {score.gold:7,}"
-                )
+    print_scores({f"{unit} {name}": score for unit, own in units.items() for name, score in own.items()})
     print(f"False alarms: {found.false_alarms:.1f}% of the clean sentences")
 
 
@@ -87,3 +81,34 @@ def detect(
         found = zip(lines, loaded(lines, threshold), strict=True)
         rows = ({"text": line, "edits": [span._asdict() for span in spans]} for line, spans in found)
         (print_json if json else print_marked)(rows)
+
+
+def experiment(
+    name: Annotated[str, Argument(metavar="NAME", help="comparison, ablation or scaling.")],
+    data: Annotated[list[Path], Argument(metavar="DATA...", help="Built datasets.")],
+    out: Out,
+    config: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="For the pretrained rows.  [default: paper with CUDA, or reduced]")
+    ] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME|FILE", help="For the rest.  [default: baseline]")] = None,
+    glove: Annotated[Path | None, Option(metavar="FILE", help="Vectors for the GloVe rows.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="TEXT", help="Leave out the rows whose name holds this.")] = None,
+) -> None:
+    """Make one of the papers' tables, and its plot. A run that was stopped goes on when the command is repeated."""
+    from gecforge.cli.display import status_line
+
+    run = gecforge.experiment
+    from gecforge.modeling.experiments.results import table
+
+    with status_line() as show:
+        results = run(
+            name,
+            data,
+            out=out,
+            config=config,
+            baseline=baseline,
+            glove=glove,
+            skip=skip or (),
+            progress=lambda row, share, loss: show(f"{row}: {share:.1%}, loss {loss:.4f}"),
+        )
+    print(table(results), end="")

@@ -14,9 +14,11 @@ from accelerate import Accelerator
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
+from gecforge.modeling.weights import has_bfloat16
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.model import Training
+from gecforge.schemas.model import Card, Training
 
+BEST = "best"
 CHECKPOINT_SECONDS = 120.0
 _CURVE_POINTS = 200
 
@@ -27,6 +29,7 @@ Progress = Callable[[float, float], None]
 class Task(Protocol):
     network: torch.nn.Module  # called on a batch, it gives the mean loss; its `encoder` may learn at another rate
     rows: int
+    card: Card  # as it is before training
 
     def batches(self, size: int, shuffler: np.random.Generator) -> Iterator[tuple[int, Callable[[], Any]]]:
         """One epoch: each batch's number of rows, and a function that makes it."""
@@ -34,7 +37,7 @@ class Task(Protocol):
     def validate(self) -> float:
         """Higher is better."""
 
-    def save(self) -> None: ...
+    def save(self, folder: Path) -> None: ...
 
 
 @dataclass
@@ -54,7 +57,7 @@ def accelerator() -> Accelerator:
         return Accelerator(mixed_precision="bf16" if torch.cuda.is_bf16_supported() else "fp16")
     if torch.backends.mps.is_available():
         return Accelerator()
-    return Accelerator(cpu=True, mixed_precision="bf16" if torch.cpu.get_capabilities().get("avx512_bf16") else "no")
+    return Accelerator(cpu=True, mixed_precision="bf16" if has_bfloat16(torch.device("cpu")) else "no")
 
 
 def _save(path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer, state: State) -> None:
@@ -89,8 +92,9 @@ def _restore(path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimi
     return state
 
 
-def fit(task: Task, settings: Training, devices: Accelerator, checkpoint: Path, progress: Progress | None) -> State:
-    """Train, and save the task at its best epoch. If the checkpoint exists, go on from it."""
+def fit(task: Task, settings: Training, devices: Accelerator, folder: Path, progress: Progress | None) -> State:
+    """Train, and save the task at its best epoch as `folder / BEST`. A checkpoint in the folder is continued."""
+    checkpoint = folder / "checkpoint.safetensors"
     groups = [
         {
             "params": [
@@ -151,7 +155,7 @@ def fit(task: Task, settings: Training, devices: Accelerator, checkpoint: Path, 
             state.scores.append((state.rows, score))
             if state.best is None or score >= state.best:
                 state.best = score
-                task.save()
+                task.save(folder / BEST)
             _save(checkpoint, task.network, adam, state)
         devices.wait_for_everyone()
     return state

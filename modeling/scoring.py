@@ -1,39 +1,8 @@
-"""Precision, recall and F-scores of BIO labels, from counts that add up over sentences."""
+"""Count how BIO labels agree, by token and by span."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-
-_RESAMPLES, _BLOCKS = 1000, 2000
-
-
-class Score(NamedTuple):
-    """In percent. `interval` holds F0.5 with 95% confidence, by a bootstrap over sentences."""
-
-    correct: int
-    proposed: int
-    gold: int
-    precision: float
-    recall: float
-    f05: float
-    f1: float
-    interval: tuple[float, float]
-
-
-def f_score(correct: np.ndarray, proposed: np.ndarray, gold: np.ndarray, beta: float = 0.5) -> np.ndarray:
-    return 100 * (1 + beta**2) * correct / np.maximum(beta**2 * gold + proposed, 1e-9)
-
-
-def score(counts: np.ndarray) -> Score:
-    """From [sentence, (correct, proposed, gold)]."""
-    blocks = np.array([block.sum(axis=0) for block in np.array_split(counts, min(len(counts), _BLOCKS))])
-    resampled = blocks[np.random.default_rng(0).integers(len(blocks), size=(_RESAMPLES, len(blocks)))].sum(axis=1)
-    low, high = np.percentile(f_score(*resampled.T), [2.5, 97.5]).tolist()
-    correct, proposed, gold = counts.sum(axis=0).tolist()
-    rates = 100 * correct / max(proposed, 1), 100 * correct / max(gold, 1)
-    f05, f1 = (float(f_score(correct, proposed, gold, beta)) for beta in (0.5, 1))
-    return Score(correct, proposed, gold, *rates, f05, f1, (low, high))
 
 
 def types_of(labels: np.ndarray) -> np.ndarray:

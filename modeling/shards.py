@@ -24,6 +24,7 @@ class Rows:
 
     def __init__(self, folders: Sequence[Path], split: str, lang: str) -> None:
         self.manifests = [Manifest.of(folder) for folder in folders]
+        self.signatures = list(map(signature, self.manifests))
         self._groups: list[tuple[Path, int, int]] = []  # a shard, a row group and its rows
         for folder, manifest in zip(folders, self.manifests, strict=True):
             if manifest.lang != lang:

@@ -11,11 +11,11 @@ from pathlib import Path
 import loky
 
 from gecforge.pipelines.inputs import PathLike, find_inputs, text_bytes
-from gecforge.pipelines.staging import staged
 from gecforge.pipelines.workers import Progress, running, stop_workers
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.recipe import Recipe
+from gecforge.schemas.staging import Kind, staged
 
 _BYTES_PER_WORKER = 6 << 20  # about a second's work, which is what a worker takes to start
 
@@ -49,6 +49,7 @@ def build(
     source: str | None = None,
     license: str | None = None,
     dictionary: PathLike | None = None,
+    exclude: PathLike | Iterable[PathLike] = (),
     overwrite: bool = False,
     beam_options: Sequence[str] = (),
     progress: Progress | None = None,
@@ -65,6 +66,7 @@ def build(
     with running(token, workers or min(loky.cpu_count(), useful), progress), _quietly():
         # Imported only now, so that the workers start meanwhile.
         from gecforge.pipelines.dictionaries import check_dictionary
+        from gecforge.pipelines.exclusion import excluded_keys
         from gecforge.pipelines.job import Job
         from gecforge.pipelines.languages.protocol import language
         from gecforge.pipelines.recipes import load_recipe
@@ -77,11 +79,14 @@ def build(
         reused = None if dictionary is None else Path(dictionary).resolve()
         if reused:
             check_dictionary(reused, loaded)
-        with staged(out, overwrite, files) as folder:
+        keys, tests = excluded_keys(exclude, language(loaded.lang), encoding)
+        with staged(out, Kind("dataset", Manifest.of), overwrite, [file.path for file in files + tests]) as folder:
             with warnings.catch_warnings(action="ignore"):  # about connectors of Beam's that we do not use
                 from gecforge.pipelines.graph import run
 
-            job = Job(files, skipped, encoding, column, source, license, loaded, seed, shards, reused, folder, token)
+            job = Job(
+                files, skipped, encoding, column, source, license, loaded, seed, shards, reused, keys, folder, token
+            )
             job.scratch.mkdir()
             try:
                 run(job, beam_options)

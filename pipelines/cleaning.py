@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.exclusion import EXCLUDED, is_excluded
 from gecforge.pipelines.job import Job
 from gecforge.pipelines.languages.hashing import chances, mixed
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT, Counts, language
@@ -95,7 +96,8 @@ def clean(job: Job, chunk: Chunk) -> CleanedChunk:
     texts, origins = _documents(job, chunk, tally)
     cleaned = spoken.clean(texts)
     cleaned.reasons[_with_holes(cleaned.sentences)] = len(spoken.DROP_REASONS)
-    for reason, name in enumerate([*spoken.DROP_REASONS, "lost-markup"]):
+    cleaned.reasons[is_excluded(cleaned.sentences, job.excluded)] = len(spoken.DROP_REASONS) + 1
+    for reason, name in enumerate([*spoken.DROP_REASONS, "lost-markup", EXCLUDED]):
         if reason != KEPT:
             tally.drop(name, cleaned.sentences.take(np.flatnonzero(cleaned.reasons == reason)))
     kept = np.flatnonzero(cleaned.reasons == KEPT)

@@ -18,7 +18,7 @@ from gecforge.schemas.errors import GecforgeError
 
 BLOCK = 2 << 20
 _MOST_THREADS = 16
-_HINT = "name its encoding with --encoding, such as cp1258 or utf-16-le"
+_HINT = "name its encoding with --encoding, such as gb18030, cp1258 or utf-16-le"
 
 
 class Lines(NamedTuple):
@@ -83,3 +83,9 @@ def blocks_of(file: Input, raw: BinaryIO) -> Iterator[bytes]:
             yield from iter(partial(stream.read, BLOCK), b"")
     except (RuntimeError, ValueError) as error:
         raise OSError(str(error)) from None
+
+
+def lines_in(file: Input, encoding: str) -> Iterator[str]:
+    with opened(file) as raw:
+        for run in lines_of(blocks_of(file, raw), file.path, encoding):
+            yield from run.text[:-1].split("\n")

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from gecforge.pipelines.languages.changes import Changes, no_changes
 from gecforge.pipelines.languages.hashing import chances, mixed
-from gecforge.pipelines.languages.protocol import AddErrors, Counts, Dictionary, language
+from gecforge.pipelines.languages.protocol import AddErrors, Counts, Dictionary, Language, language
 from gecforge.pipelines.languages.text import Text
 from gecforge.pipelines.rows import Edits, Layout, applied
 from gecforge.schemas.recipe import Recipe
@@ -19,7 +19,6 @@ from gecforge.schemas.rows import row_schema
 
 BATCH = 4096  # sentences; the arrays of a batch stay in the processor's cache
 _REDRAWS = 8
-_UNBLOCKED = 0.85
 _CLEAN, _SLOT, _COUNT, _PRIORITY, _REDRAW, _TYPE, _SITE = range(7)
 
 
@@ -40,9 +39,9 @@ def word_list_dictionary(recipe: Recipe) -> Dictionary:
     return language(recipe.lang).dictionary(Counts(*np.empty((2, 0), np.int64)), recipe.dictionary.floor)
 
 
-def _attempts(recipe: Recipe, available: dict[str, float]) -> Iterator[list[tuple[str, float]]]:
+def _attempts(recipe: Recipe, spoken: Language) -> Iterator[list[tuple[str, float]]]:
     """For a sentence's first, second and later errors: the types to try in turn, and the odds of trying each."""
-    shares = recipe.type_shares()
+    shares, available = recipe.type_shares(), spoken.availability(recipe)
     order = sorted(shares, key=available.__getitem__)
     for _ in recipe.errors_per_sentence:
         attempts = []
@@ -51,7 +50,7 @@ def _attempts(recipe: Recipe, available: dict[str, float]) -> Iterator[list[tupl
             odds = min(shares[name] / sum(shares[later] for later in order[at:]) / max(available[name], 1e-9), 1)
             attempts.append((name, odds))
             # A sentence seldom has a rare site twice, and each error also blocks the sites beside it.
-            available[name] *= (1 - odds * (1 - available[name])) * _UNBLOCKED
+            available[name] *= (1 - odds * (1 - available[name])) * spoken.UNBLOCKED
         # A sentence that found no site gets any other type, or short sentences would stay clean.
         yield attempts + [(name, 1.0) for name in reversed(order[:-1])]
 
@@ -65,7 +64,7 @@ class Injector:
         self._seed = (seed + 2**63) % 2**64 - 2**63
         self._errors = spoken.errors(recipe, dictionary or word_list_dictionary(recipe))
         self._count_bounds = np.cumsum(recipe.errors_per_sentence)[:-1] / sum(recipe.errors_per_sentence)
-        self._attempts = list(_attempts(recipe, dict(spoken.AVAILABILITY)))
+        self._attempts = list(_attempts(recipe, spoken))
 
     def _corrupt(self, add: AddErrors, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         wanted = 1 + np.searchsorted(self._count_bounds, chances(keys, _COUNT), side="right")

@@ -10,8 +10,7 @@ from typing import BinaryIO
 
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import MANIFEST, InputFile
-
-PathLike = str | os.PathLike[str]
+from gecforge.schemas.paths import PathLike, is_remote
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 FORMATS = {
@@ -20,6 +19,8 @@ FORMATS = {
     ".jsonl": "jsonl",
     ".ndjson": "jsonl",
     ".json": "jsonl",
+    ".m2": "text",
+    ".train": "text",
     ".csv": "csv",
     ".tsv": "tsv",
     ".tab": "tsv",
@@ -72,10 +73,6 @@ class Input:
 def text_bytes(files: Iterable[Input]) -> int:
     """An estimate: compressed text grows about five times."""
     return sum(file.size * (5 if file.compression or file.format == "parquet" else 1) for file in files)
-
-
-def is_remote(path: PathLike) -> bool:
-    return "://" in os.fspath(path)
 
 
 def _is_dataset(folder: Path) -> bool:

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from gecforge.pipelines.inputs import Input, text_bytes
-from gecforge.pipelines.records import Columns
+from gecforge.pipelines.records import Columns, column_of
 from gecforge.schemas.recipe import Recipe
 
 _PARTITION_BYTES = 12 << 20
@@ -22,6 +24,7 @@ class Job:
     seed: int
     shards: int | None
     dictionary: Path | None  # an earlier build's folder, or a table of confusions
+    excluded: np.ndarray  # the keys of a test set's sentences
     folder: Path  # where the dataset is put together
     token: str  # of this run
 
@@ -31,8 +34,7 @@ class Job:
 
     @property
     def columns(self) -> Columns:
-        column = self.text_column
-        return Columns(lambda names: column in names, f"column {column!r}", "name the right one with --text-column")
+        return column_of(self.text_column)
 
     @property
     def partitions(self) -> int:

@@ -45,9 +45,9 @@ def learn(
     for batch in read_pairs(files, spoken, encoding, None, None, Tally()):
         for text, edits, _ in batch:
             per_sentence[min(len(edits), MOST_ERRORS)] += 1
-            found.update(
-                (edit.type, edit.rule, text[edit.start : edit.end].lower(), edit.replacement.lower()) for edit in edits
-            )
+            for start, end, right, kind, rule in edits:
+                entry = spoken.confusion(text[start:end], right, (text[start - 1 : start], text[end : end + 1]))
+                found[kind, rule, *(entry or ("", ""))] += 1
 
     types: Counter[str] = Counter()
     rules: Counter[str] = Counter()
@@ -56,7 +56,7 @@ def learn(
     for (kind, rule, wrong, right), count in sorted(found.items(), key=lambda item: (-item[1], item[0])):
         is_weighted = rule in spoken.WEIGHTED_RULES
         is_free = is_weighted or rule == "other"
-        if is_free and count > 1 and len(listed) < confusions and spoken.is_confusion(wrong, right):
+        if is_free and count > 1 and len(listed) < confusions and wrong and kind == spoken.CONFUSED_TYPE:
             # One sighting stays with the rule, which stands for all the confusions that these pairs happen to lack.
             listed.append({"right": right, "wrong": wrong, "weight": count - is_weighted})
             rules[rule] += is_weighted
@@ -64,9 +64,10 @@ def learn(
             rules[rule] += count
         elif rule == "other" or (kind, rule) not in spoken.rules():
             unexplained[rule] += count
-            continue
+            if rule != "other":
+                continue
         types[kind] += count
-    if not types:
+    if unexplained.total() == found.total():
         raise GecforgeError(f"{', '.join(file.path for file in files)}: no errors that a recipe could make")
 
     recipe = {

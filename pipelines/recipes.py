@@ -1,33 +1,20 @@
 """Find a recipe, fill in what it leaves out, and check it against its language."""
 
-import os
-import tomllib
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
 from gecforge.pipelines.languages.protocol import language
 from gecforge.schemas.errors import GecforgeError, invalid
+from gecforge.schemas.paths import PathLike, read_settings
 from gecforge.schemas.recipe import RECIPE_FORMAT, Recipe
 
 DEFAULT_LANGUAGE = "vi"
-RecipeLike = str | os.PathLike[str] | Recipe
+RecipeLike = PathLike | Recipe
 
 
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise GecforgeError(f"{path}: {error.strerror}") from None
-    except UnicodeError:
-        raise GecforgeError(f"{path}: a recipe must be saved as UTF-8") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise GecforgeError(f"{path}: not valid TOML: {error}") from None
-
-
-def _built_in(lang: str) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((language(lang).FOLDER / "recipes").glob("*.toml"))}
+def _read(recipe: PathLike, lang: str) -> dict[str, Any]:
+    return read_settings(recipe, language(lang).FOLDER / "recipes", "recipe")
 
 
 def _filled(own: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
@@ -45,10 +32,9 @@ def _check(recipe: Recipe, origin: object) -> None:
         if unknown := [name for name in getattr(recipe, table) if name not in known]:
             raise GecforgeError(f"{origin}: {table}.{unknown[0]}: unknown key; choose from: {', '.join(known)}")
     for confusion in recipe.confusions:
-        if not spoken.is_confusion(confusion.wrong, confusion.right):
+        if not spoken.confusion(confusion.wrong, confusion.right, ("", "")):
             raise GecforgeError(
-                f"{origin}: confusions: {confusion.wrong!r} is not a misspelling of one {spoken.NAME} syllable "
-                f"{confusion.right!r}"
+                f"{origin}: confusions: {confusion.wrong!r} is not {spoken.CONFUSION} {confusion.right!r}"
             )
     if not sum(recipe.rules.values()) + sum(confusion.weight for confusion in recipe.confusions):
         raise GecforgeError(f"{origin}: rules: at least one weight must be above 0")
@@ -56,15 +42,11 @@ def _check(recipe: Recipe, origin: object) -> None:
 
 def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object) -> Recipe:
     """A built-in recipe by its name, or a TOML file. Overrides that are None are ignored."""
-    built_in = _built_in(lang or DEFAULT_LANGUAGE)
     origin: object = "the recipe"
     if isinstance(recipe, Recipe):
         own = recipe.model_dump()
-    elif str(recipe) in built_in or Path(recipe).exists():
-        own = _read(built_in.get(str(recipe), Path(recipe)))
-        origin = recipe
     else:
-        raise GecforgeError(f"{recipe}: no such recipe file; the built-in recipes are: {', '.join(built_in)}")
+        own, origin = _read(recipe, lang or DEFAULT_LANGUAGE), recipe
     if own.get("format_version", RECIPE_FORMAT) != RECIPE_FORMAT:
         raise GecforgeError(f"{origin}: format_version: this gecforge reads format {RECIPE_FORMAT}; upgrade it")
     own_lang = str(own.get("lang", lang or DEFAULT_LANGUAGE))
@@ -72,7 +54,7 @@ def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object
         raise GecforgeError(f"{origin}: the recipe is for {own_lang}, not for {lang}")
     given = {key: value for key, value in overrides.items() if value is not None}
     try:
-        loaded = Recipe.model_validate(_filled(own, _read(_built_in(own_lang)["default"])) | given)
+        loaded = Recipe.model_validate(_filled(own, _read("default", own_lang)) | given)
     except ValidationError as error:
         raise invalid(origin, error) from None
     _check(loaded, origin)

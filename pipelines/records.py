@@ -11,7 +11,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from gecforge.pipelines.decoding import BLOCK, Lines, blocks_of, lines_of, opened
+from gecforge.pipelines.decoding import BLOCK, Lines, blocks_of, lines_in, lines_of, opened
 from gecforge.pipelines.inputs import Input
 from gecforge.pipelines.languages.text import LONGEST_TEXT
 from gecforge.pipelines.wiki.dumps import Pages, from_cirrus, pages_of, xml_records
@@ -23,6 +23,10 @@ _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30  # how far down a header may stand
 
 
+class MissingColumn(GecforgeError):
+    pass
+
+
 @dataclass(frozen=True)
 class Columns:
     """What the reader of a file expects."""
@@ -32,8 +36,12 @@ class Columns:
     hint: str
     unnamed: tuple[str, ...] = ()  # the columns of a table without a header, if it may have none
 
-    def missing(self, place: str, found: Iterable[str]) -> GecforgeError:
-        return GecforgeError(f"{place}: no {self.wanted} (found: {', '.join(found):.200}); {self.hint}")
+    def missing(self, place: str, found: Iterable[str]) -> MissingColumn:
+        return MissingColumn(f"{place}: no {self.wanted} (found: {', '.join(found):.200}); {self.hint}")
+
+
+def column_of(name: str) -> Columns:
+    return Columns(lambda names: name in names, f"column {name!r}", "name the right one with --text-column")
 
 
 class _EncodedLines(NamedTuple):
@@ -62,7 +70,7 @@ class Chunk:
             is_json = self.file.format == "jsonl"
             for number, line in enumerate(self.content.data.split(b"\n"), self.content.first):
                 if line and not line.isspace():
-                    record = from_cirrus(self._parsed(number, line), lang) if is_json else {text_column: line.decode()}
+                    record = from_cirrus(self._parsed(number, line)) if is_json else {text_column: line.decode()}
                     if record is not None:
                         yield number, record
 
@@ -102,13 +110,13 @@ def _header(file: Input, top: list[str], columns: Columns) -> tuple[int, str, li
 
 def _uses_quoting(file: Input, encoding: str, skipped: int) -> bool:
     """Spreadsheets quote the cells of a TSV file; most scripts do not, and there a quotation mark is just text."""
-    with opened(file) as raw:
-        lines = islice(_each_line(lines_of(blocks_of(file, raw), file.path, encoding)), skipped, None)
-        try:
-            for _ in csv.reader(lines, delimiter="\t", strict=True):
-                pass
-        except csv.Error:
-            return False
+    try:
+        for _ in csv.reader(
+            (line + "\n" for line in islice(lines_in(file, encoding), skipped, None)), delimiter="\t", strict=True
+        ):
+            pass
+    except csv.Error:
+        return False
     return True
 
 
@@ -154,25 +162,25 @@ def _parquet_records(file: Input, raw: BinaryIO, columns: Columns) -> Iterator[R
         raise GecforgeError(f"{file.path}: a text column is not valid UTF-8") from None
 
 
-def _gathered(records: Iterator[Record]) -> Iterator[list[Record]]:
-    gathered, size = [], 0
+def gathered(records: Iterator[Record]) -> Iterator[list[Record]]:
+    held, size = [], 0
     for record in records:
-        gathered.append(record)
+        held.append(record)
         size += sum(len(value) if isinstance(value, str) else 100 for value in record[1].values())
         if size >= BLOCK:
-            yield gathered
-            gathered, size = [], 0
-    if gathered:
-        yield gathered
+            yield held
+            held, size = [], 0
+    if held:
+        yield held
 
 
 def chunks_of(file: Input, encoding: str, columns: Columns) -> Iterator[Chunk]:
     with opened(file) as raw:
         contents: Iterator[_EncodedLines | Pages | list[Record]]
         if file.format == "parquet":
-            contents = _gathered(_parquet_records(file, raw, columns))
+            contents = gathered(_parquet_records(file, raw, columns))
         elif file.format in ("csv", "tsv") or (file.format == "text" and columns.unnamed):
-            contents = _gathered(_table_records(file, raw, encoding, columns))
+            contents = gathered(_table_records(file, raw, encoding, columns))
         else:
             runs = lines_of(blocks_of(file, raw), file.path, encoding)
             encoded = (_EncodedLines(run.first, run.text.encode()) for run in runs)

@@ -1,9 +1,12 @@
 """How a model is shaped and trained, and what its folder says of it."""
 
-from typing import Annotated, Literal, Self
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
+from gecforge.schemas.errors import GecforgeError, invalid
+from gecforge.schemas.paths import PathLike
 from gecforge.schemas.recipe import Share, Strict
 
 Count = Annotated[int, Field(ge=1)]
@@ -40,22 +43,40 @@ class Training(Strict):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 
-class DetectorConfig(Strict):
+class Config(Strict):
+    format_version: Literal[1] = 1
+    training: Training = Training()
+
+
+class Card(Strict):
+    """The file that says what a model's folder holds."""
+
+    FILE: ClassVar[str]
+    format_version: Literal[1] = 1
+    datasets: list[str]  # the signature of each one that it was trained on
+
+    @classmethod
+    def of(cls, folder: PathLike) -> Self:
+        path = Path(folder, cls.FILE)
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except OSError as error:
+            raise GecforgeError(f"{folder}: not a gecforge {path.stem} ({cls.FILE}: {error.strerror})") from None
+        except ValidationError as error:
+            raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
+
+
+class DetectorConfig(Config):
     """docs/detector.md explains each key."""
 
-    format_version: Literal[1] = 1
     network: Network = Network()
-    training: Training = Training()
     false_alarms: Share = 0.04
 
 
-class DetectorCard(Strict):
-    """detector.json."""
-
-    format_version: Literal[1] = 1
+class DetectorCard(Card):
+    FILE = "detector.json"
     lang: Literal["vi"] = "vi"
     labels: list[str]
     config: DetectorConfig
     vocabulary: list[str]
     threshold: Share = 0.5
-    datasets: list[str]  # the signature of each one that it was trained on

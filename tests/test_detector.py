@@ -17,9 +17,10 @@ from seqeval.metrics import precision_score, recall_score
 import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling import loop
-from gecforge.modeling.scoring import score, sentence_counts
+from gecforge.modeling.scoring import sentence_counts
 from gecforge.pipelines.languages.text import Text, offsets_of
 from gecforge.schemas.model import DetectorConfig
+from gecforge.schemas.scores import score
 
 MBERT = "google-bert/bert-base-multilingual-cased"
 

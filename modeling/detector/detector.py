@@ -7,21 +7,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from pydantic import ValidationError
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 
 from gecforge.modeling.detector.inputs import Reader
 from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.scoring import span_ends
 from gecforge.modeling.shards import same_length_batches
+from gecforge.modeling.weights import ENCODER, device_of, load_weights, place, predicting, reading, save_model
 from gecforge.pipelines.languages.text import Text, Tokens, batches
 from gecforge.pipelines.languages.vi.filters import is_vietnamese
 from gecforge.pipelines.languages.vi.sentences import split
-from gecforge.schemas.errors import GecforgeError, invalid
 from gecforge.schemas.model import DetectorCard
 
-CARD, WEIGHTS, ENCODER = "detector.json", "model.safetensors", "encoder"
 _BATCH, _TEXTS = 64, 8192
 
 
@@ -55,40 +51,25 @@ class Detector:
 
     @property
     def device(self) -> torch.device:
-        return next(self.network.parameters()).device
+        return device_of(self.network)
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Detector":
         """On CUDA or MPS if there is one, unless a device is named."""
-        path = Path(folder)
-        try:
-            card = DetectorCard.model_validate_json((path / CARD).read_bytes())
-        except OSError as error:
-            raise GecforgeError(f"{folder}: not a gecforge detector ({CARD}: {error.strerror})") from None
-        except ValidationError as error:
-            raise invalid(f"{path / CARD} is damaged, or from a later gecforge", error) from None
-        try:
+        card = DetectorCard.of(folder)
+        with reading(folder):
             if card.config.network.encoder:
-                from gecforge.modeling.detector.encoders import untrained  # transformers takes seconds to import
+                from gecforge.modeling.encoders import untrained  # transformers takes seconds to import
 
-                detector = cls(card, *untrained(path / ENCODER))
+                detector = cls(card, *untrained(Path(folder, ENCODER)))
             else:
                 detector = cls(card)
-            detector.network.load_state_dict(load_file(path / WEIGHTS))
-        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
-            raise GecforgeError(f"{folder}: the model is damaged ({' '.join(str(error).split()):.200})") from None
-        detector.network.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+            load_weights(detector.network, folder)
+        place(detector.network, device)
         return detector
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        if self.network.encoder is not None:
-            self.network.encoder.config.save_pretrained(folder / ENCODER)
-            self.reader.tokenizer.save_pretrained(folder / ENCODER)
-        save_file(
-            {name: tensor.cpu().contiguous() for name, tensor in self.network.state_dict().items()}, folder / WEIGHTS
-        )
-        (folder / CARD).write_text(self.card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+        save_model(folder, self.card, self.network, self.reader.tokenizer)
 
     def judge(self, sentences: Text) -> Judged:
         encoded, device = self.reader.read(sentences), self.device
@@ -96,8 +77,7 @@ class Detector:
             np.zeros(encoded.tokens.spans.size, np.float32),
             np.zeros(encoded.tokens.spans.size, np.int64),
         )
-        self.network.eval()
-        with torch.inference_mode():
+        with predicting(self.network):
             for runs in same_length_batches(encoded.lengths, _BATCH):
                 chances = self.network.scores(encoded.batch(runs, device))[0].float().softmax(dim=-1).cpu().numpy()
                 confidence[encoded.places(runs)] = 1 - chances[..., 0]

@@ -9,11 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.modeling.detector.detector import Detector, Judged
-from gecforge.modeling.scoring import Score, f_score, score, sentence_counts
+from gecforge.modeling.scoring import sentence_counts
 from gecforge.modeling.shards import Rows
 from gecforge.pipelines.languages.text import Text, numbers
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.scores import Score, f_score, score
 
 _THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-2, 7, 91)))
 _MOST_VALIDATION_ROWS = 30_000

@@ -18,20 +18,30 @@ class _BiLstm(nn.LSTM):
         return super().forward(vectors)[0]
 
 
+class _Convolution(nn.Conv1d):
+    """Of width 3, on [sentence, token, channel]. As one matrix product it is several times as fast on a processor."""
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        gap, length = self.dilation[0], vectors.shape[1]
+        padded = functional.pad(vectors, (0, 0, gap, gap))
+        windows = torch.cat([padded[:, at * gap : at * gap + length] for at in range(3)], dim=-1)
+        return functional.linear(windows, self.weight.transpose(1, 2).flatten(1), self.bias)
+
+
 class _Idcnn(nn.Module):
     """One block of dilated convolutions, applied several times (Strubell et al., 2017)."""
 
     def __init__(self, width: int, channels: int) -> None:
         super().__init__()
-        self.entry = nn.Conv1d(width, channels, 3, padding=1)
-        layers = [nn.Conv1d(channels, channels, 3, padding=gap, dilation=gap) for gap in (1, 2, 1)]
+        self.entry = _Convolution(width, channels, 3)
+        layers = [_Convolution(channels, channels, 3, dilation=gap) for gap in (1, 2, 1)]
         self.block = nn.Sequential(*(part for layer in layers for part in (nn.ReLU(), layer)))
 
     def forward(self, vectors: Tensor) -> Tensor:
-        states = self.entry(vectors.transpose(1, 2))
+        states = self.entry(vectors)
         for _ in range(3):
             states = states + self.block(states)
-        return states.transpose(1, 2)
+        return states
 
 
 class _LabelHeads(nn.Module):

@@ -1,6 +1,6 @@
 """What the stages need from a language. Each `languages/<code>/language.py` is a module of this shape."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
@@ -50,14 +50,21 @@ class Language(Protocol):
     NAME: str
     FOLDER: Path  # holds recipes/*.toml and data/sample.txt
     TYPES: tuple[str, ...]
-    AVAILABILITY: Mapping[str, float]  # roughly, the share of sentences that can take an error of each type
+    UNBLOCKED: float  # the share of a sentence's sites that an error leaves open
     WEIGHTED_RULES: tuple[str, ...]  # those that a recipe's [rules] may name
     DROP_REASONS: tuple[str, ...]
     GUARDS: tuple[str, ...]
     LIBRARIES: tuple[str, ...]  # whose versions the rows depend on
+    CONFUSION: str  # what a recipe's [[confusions]] hold, for messages
+    CONFUSED_TYPE: str  # the type of those errors
+    IS_SPACED: bool  # whether spaces part its tokens, so that each is a word or a syllable of its own
+    FARTHEST_MOVE: int  # tokens that a word may pass over and still count as one error of order
 
     def rules(self) -> Sequence[tuple[str, str]]:
         """The type and name of each rule that `Changes.rules` can point to."""
+
+    def availability(self, recipe: Recipe) -> dict[str, float]:
+        """Roughly, the share of sentences that take an error of each type when it is asked for."""
 
     def normalise(self, documents: Sequence[str]) -> Text: ...
 
@@ -77,8 +84,8 @@ class Language(Protocol):
     def classify(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
         """The type and rule of an error that a person made between two tokens. The rule "other" if none explains it."""
 
-    def is_confusion(self, wrong: str, right: str) -> bool:
-        """Whether a recipe's [[confusions]] may hold this pair."""
+    def confusion(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str] | None:
+        """The entry of a recipe's [[confusions]] that would make this error, if one could."""
 
 
 def language(code: str) -> Language:

@@ -56,6 +56,10 @@ class Text(NamedTuple):
     def take(self, which: np.ndarray) -> "Text":
         return Text(self.chars, self.starts[which], self.ends[which])
 
+    def joined(self, more: "Text") -> "Text":
+        shifted = more.chars, more.starts + len(self.chars), more.ends + len(self.chars)
+        return Text(*map(np.concatenate, zip(self, shifted, strict=True)))
+
     def to_arrow(self, *, nulls: bool = False) -> pa.Array:
         """With `nulls`, empty strings become null."""
         utf8, offsets = np.empty(4 * self.total_length, np.uint8), np.zeros(self.size + 1, np.int32)

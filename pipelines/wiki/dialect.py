@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +21,6 @@ class Dialect(NamedTuple):
     silent: re.Pattern[str]
     decimal_mark: str
     variants: list[str]
-    to_one_script: Callable[[str], str]
 
 
 @cache
@@ -30,10 +28,5 @@ def dialect(lang: str) -> Dialect:
     path = Path(languages.__file__).parent / lang / "data" / "wiki.toml"
     own = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
     silent = "|".join(re.escape(name).replace(r"\*", ".*") for name in _SILENT + own.get("silent", []))
-    convert: Callable[[str], str] = str
-    if "conversion" in own:
-        from opencc import OpenCC
-
-        convert = OpenCC(own["conversion"]).convert
     media = frozenset(_MEDIA + own.get("media", []))
-    return Dialect(media, re.compile(silent, re.DOTALL), own.get("decimal_mark", "."), own.get("variants", []), convert)
+    return Dialect(media, re.compile(silent, re.DOTALL), own.get("decimal_mark", "."), own.get("variants", []))

@@ -77,7 +77,7 @@ def xml_records(pages: Pages, name: str, lang: str) -> Iterator[tuple[int, dict[
             yield pages.first, _article(wiki, page.findtext("id"), page.findtext("title", ""), text)
 
 
-def from_cirrus(record: dict[str, Any], lang: str) -> dict[str, Any] | None:
+def from_cirrus(record: dict[str, Any]) -> dict[str, Any] | None:
     """A line of a CirrusSearch dump as a document, or None for the index line before it. Other records pass."""
     if len(record) == 1 and isinstance(record.get("index"), dict):
         return None
@@ -87,5 +87,5 @@ def from_cirrus(record: dict[str, Any], lang: str) -> dict[str, Any] | None:
         return {SKIPPED: "not-an-article"}
     wiki = str(record["wiki"])
     # The list of references ends the text, each behind its mark.
-    text = dialect(_language_of(wiki, lang)).to_one_script(_FOOTNOTES.split(str(record.get("text") or ""), 1)[0])
+    text = _FOOTNOTES.split(str(record.get("text") or ""), 1)[0]
     return _article(wiki, record.get("page_id"), str(record["title"]), text)

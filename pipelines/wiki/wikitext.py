@@ -137,4 +137,4 @@ def plain_text(wikitext: str, dialect: Dialect) -> str:
     text = _without_brackets(text, dialect)
     for pattern, replacement in _FINISHES:
         text = pattern.sub(replacement, text)
-    return dialect.to_one_script(text.strip())
+    return text.strip()

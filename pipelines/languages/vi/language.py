@@ -40,9 +40,11 @@ __all__ = ["DROP_REASONS", "GUARDS", "count", "dictionary", "normalise", "token_
 NAME = "Vietnamese"
 FOLDER = Path(__file__).parent
 TYPES = (*SWAP_TYPES, "correlative", "order", "syllable")
-AVAILABILITY = {"conjunction": 0.07, "preposition": 0.13, "correlative": 0.021, "order": 0.84, "syllable": 1.0}
+UNBLOCKED = 0.85
 WEIGHTED_RULES = tuple(rule for rule in SYLLABLE_RULES if rule != "other")
 LIBRARIES = ("underthesea",)
+CONFUSED_TYPE, CONFUSION = "syllable", "a misspelling of one Vietnamese syllable"
+IS_SPACED, FARTHEST_MOVE = True, 3
 
 
 @cache
@@ -50,6 +52,10 @@ def rules() -> list[tuple[str, str]]:
     fixed = {"syllable": SYLLABLE_RULES, "order": ORDER_RULES, "correlative": PAIR_RULES}
     listed = dict.fromkeys((swap.type, swap.rule) for swap in listed_swaps())
     return [(name, rule) for name, names in fixed.items() for rule in names] + list(listed)
+
+
+def availability(recipe: Recipe) -> dict[str, float]:
+    return {"conjunction": 0.07, "preposition": 0.13, "correlative": 0.021, "order": 0.84, "syllable": 1.0}
 
 
 def clean(documents: Sequence[str]) -> Cleaned:
@@ -134,6 +140,7 @@ def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, 
     return "syllable", slip_rule(wrong, right)
 
 
-def is_confusion(wrong: str, right: str) -> bool:
+def confusion(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str] | None:
     wrong, right = _plain(wrong), _plain(right)
-    return parse(right) not in (None, parse(wrong)) and wrong.isalnum() and len(wrong) <= LONGEST_CONFUSION
+    is_slip = parse(right) not in (None, parse(wrong)) and wrong.isalnum() and len(wrong) <= LONGEST_CONFUSION
+    return (wrong, right) if is_slip else None

@@ -1,20 +1,15 @@
 """Where the Vietnamese data lies: our own files, and those inside the installed underthesea package."""
 
-import tomllib
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from gecforge.schemas.errors import GecforgeError
+from gecforge.pipelines.languages.files import package_file, read_data
 
 DATA = Path(__file__).parent / "data"
 
 
 def data(name: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads((DATA / name).read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeError) as error:
-        raise GecforgeError(f"{DATA / name}: {error}") from None
+    return read_data(DATA / name)
 
 
 def items(listing: str) -> list[str]:
@@ -23,9 +18,4 @@ def items(listing: str) -> list[str]:
 
 
 def underthesea_file(relative: str) -> Path:
-    """Found without importing the package, which would import torch."""
-    spec = find_spec("underthesea")
-    path = Path(spec.origin).parent / relative if spec and spec.origin else None
-    if path is None or not path.is_file():
-        raise GecforgeError(f"underthesea/{relative} is missing. Run: pip install 'underthesea>=9.5,<9.6'")
-    return path
+    return package_file("underthesea", relative)

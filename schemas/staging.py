@@ -1,19 +1,26 @@
-"""Put a dataset together beside its folder, and move it into place whole."""
+"""Put a dataset or a model together beside its folder, and move it into place whole."""
 
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from gecforge.pipelines.inputs import Input, PathLike, is_remote
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.paths import PathLike, is_remote
 
 
-def _check(out: PathLike, folder: Path, overwrite: bool, inputs: Iterable[Input]) -> None:
+class Kind(NamedTuple):
+    """What a folder is for. Only a folder that `opens` without a GecforgeError is ever replaced."""
+
+    name: str
+    opens: Callable[[Path], object]
+
+
+def _check(out: PathLike, folder: Path, kind: Kind, overwrite: bool, inputs: Sequence[PathLike]) -> None:
     if folder.is_file():
         raise GecforgeError(f"{out}: is a file; name a folder")
     if Path.cwd().is_relative_to(folder):
@@ -21,18 +28,18 @@ def _check(out: PathLike, folder: Path, overwrite: bool, inputs: Iterable[Input]
     if not folder.exists() or not any(folder.iterdir()):
         return
     try:
-        Manifest.of(folder)
+        kind.opens(folder)
     except GecforgeError:
-        raise GecforgeError(f"{out}: holds files that are not a gecforge dataset; name a new or empty folder") from None
+        raise GecforgeError(f"{out}: holds files that are not a gecforge {kind.name}; name an empty folder") from None
     if not overwrite:
-        raise GecforgeError(f"{out}: already holds a dataset; pass --overwrite to replace it")
-    for file in inputs:
-        if not is_remote(file.path) and Path(file.path).resolve().is_relative_to(folder):
-            raise GecforgeError(f"{out}: holds the input {file.path}, which replacing it would delete")
+        raise GecforgeError(f"{out}: already holds a {kind.name}; pass --overwrite to replace it")
+    for path in inputs:
+        if not is_remote(path) and Path(path).resolve().is_relative_to(folder):
+            raise GecforgeError(f"{out}: holds the input {path}, which replacing it would delete")
 
 
 @contextmanager
-def staged(out: PathLike, overwrite: bool, inputs: Iterable[Input]) -> Iterator[Path]:
+def staged(out: PathLike, kind: Kind, overwrite: bool, inputs: Sequence[PathLike]) -> Iterator[Path]:
     """An empty folder that becomes `out` if the block succeeds."""
     if is_remote(out):
         raise GecforgeError(f"{out}: the output must be a local folder; copy it from there")
@@ -44,12 +51,12 @@ def staged(out: PathLike, overwrite: bool, inputs: Iterable[Input]) -> Iterator[
             try:
                 if replaced.exists() and not folder.exists():
                     replaced.rename(folder)  # An earlier run died between the two renames below.
-                _check(out, folder, overwrite, inputs)
+                _check(out, folder, kind, overwrite, inputs)
                 for leftover in (partial, replaced):
                     shutil.rmtree(leftover, ignore_errors=True)
                 partial.mkdir()
                 yield partial
-                _check(out, folder, overwrite, inputs)
+                _check(out, folder, kind, overwrite, inputs)
                 if folder.exists():
                     folder.rename(replaced)
                 partial.rename(folder)

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
+from transformers.initialization import no_init_weights
 
 from gecforge.schemas.errors import GecforgeError
 
@@ -18,12 +20,17 @@ def _without_pooler(encoder: Any) -> Any:
     return encoder
 
 
-def pretrained(name: str, layers: int | None) -> tuple[Any, Any]:
+def attention() -> str | None:
+    """On a processor, the backward pass of fused attention costs a fifth of a whole step."""
+    return None if torch.cuda.is_available() else "eager"
+
+
+def pretrained(name: str, layers: int | None, kind: Any = transformers.AutoModel) -> tuple[Any, Any]:
     try:
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
-        options = {"config": config, "use_safetensors": True, "trust_remote_code": False, "dtype": "float32"}
-        encoder = transformers.AutoModel.from_pretrained(name, **options)
+        options = {"use_safetensors": True, "trust_remote_code": False, "dtype": "float32"}
+        encoder = kind.from_pretrained(name, config=config, attn_implementation=attention(), **options)
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         cause = str(error).partition("\n")[0]
@@ -33,9 +40,10 @@ def pretrained(name: str, layers: int | None) -> tuple[Any, Any]:
     return _without_pooler(encoder), tokenizer
 
 
-def untrained(folder: Path) -> tuple[Any, Any]:
+def untrained(folder: Path, kind: Any = transformers.AutoModel) -> tuple[Any, Any]:
     """An encoder of the shape that a model's folder describes, for that model's weights."""
     options = {"trust_remote_code": False, "local_files_only": True}
     config = transformers.AutoConfig.from_pretrained(folder, **options)
-    encoder = transformers.AutoModel.from_config(config, trust_remote_code=False)
+    with no_init_weights():
+        encoder = kind.from_config(config, trust_remote_code=False)
     return _without_pooler(encoder), transformers.AutoTokenizer.from_pretrained(folder, **options)

@@ -1,0 +1,40 @@
+"""The folder of an experiment. A model is trained once, whichever rows and tables ask for it."""
+
+import hashlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from gecforge.modeling.runs import CURVES
+from gecforge.modeling.shards import signature
+from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.model import Config
+
+# Told a row's name, the share of its training that is done, and the latest loss.
+RowProgress = Callable[[str, float, float], None]
+
+
+@dataclass(frozen=True)
+class Bench:
+    folder: Path
+    skipped: Sequence[str]
+    progress: RowProgress | None
+
+    def skips(self, name: str) -> bool:
+        return any(part.casefold() in name.casefold() for part in self.skipped)
+
+    def place(self, *causes: object) -> Path:
+        """Where the result of these causes is kept."""
+        return self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
+
+    def model(self, name: str, train: Callable[..., object], data: Sequence[Path], config: Config) -> Path:
+        out = self.place(config.model_dump_json(), [signature(Manifest.of(folder)) for folder in data])
+        if not out.exists():
+            report = self.progress
+            train(data, out=out, config=config, progress=report and (lambda share, loss: report(name, share, loss)))
+        return out
+
+
+def minutes_of(model: Path) -> float:
+    return json.loads((model / CURVES).read_bytes())["seconds"] / 60

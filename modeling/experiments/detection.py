@@ -1,0 +1,85 @@
+"""The tables of Zhang et al., Computer Science 49(11), 2022."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from gecforge.modeling.detector.evaluation import evaluate
+from gecforge.modeling.detector.training import CONFIGS, train_detector
+from gecforge.modeling.experiments.bench import Bench, minutes_of
+from gecforge.modeling.experiments.results import Result
+from gecforge.modeling.runs import load_config
+from gecforge.modeling.shards import Rows
+from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.model import DetectorConfig
+from gecforge.schemas.paths import PathLike
+
+
+class _Row(NamedTuple):
+    name: str
+    paper: float | None
+    network: dict[str, Any]
+
+
+_BILSTM = _Row("BiLSTM + word2vec", 53.6, {"body": "bilstm"})
+_MHAL = _Row("MHAL", 62.6, {"body": "mhal"})
+_MBERT = _Row("mBERT", 66.5, {"body": "none", "features": False})
+_WHOLE = _Row("mBERT + LSTM + features", 71.4, {"body": "bilstm", "features": True})
+TABLES = {
+    "comparison": [
+        _BILSTM,
+        _Row("BiLSTM + GloVe", 56.6, {"body": "bilstm"}),
+        _Row("IDCNN + word2vec", 52.1, {"body": "idcnn"}),
+        _Row("IDCNN + GloVe", 53.5, {"body": "idcnn"}),
+        _MHAL,
+        _MBERT,
+        _WHOLE,
+    ],
+    "ablation": [
+        _MBERT,
+        _Row("mBERT + LSTM", 66.8, {"body": "bilstm", "features": False}),
+        _Row("mBERT + features", 68.2, {"body": "none", "features": True}),
+        _WHOLE,
+        _Row(f"{_WHOLE.name}, tones stripped", None, _WHOLE.network | {"strip_tones": True}),
+    ],
+    # The paper shows this one only as a plot.
+    "scaling": [row._replace(paper=None) for row in (_BILSTM, _MHAL, _WHOLE)],
+}
+
+
+def _setting(config: DetectorConfig) -> str:
+    network, epochs = config.network, config.training.epochs
+    size = f"{network.layers or 'all'} layers" if network.encoder else f"width {network.width}"
+    return f"{size}, {epochs} epoch{'s' * (epochs > 1)}"
+
+
+def results(
+    name: str,
+    data: Sequence[Path],
+    bench: Bench,
+    config: PathLike | DetectorConfig | None,
+    baseline: PathLike | DetectorConfig | None,
+    glove: PathLike | None,
+) -> Iterator[Result]:
+    """Every model is scored on the first dataset's test rows. Scaling trains on each dataset, the rest on all."""
+    Rows(data[:1], "test", "vi")
+    if name == "scaling" and len(data) < 2:
+        raise GecforgeError("scaling needs two or more datasets: builds of one corpus that differ in --size")
+    bases = config or ("paper" if torch.cuda.is_available() else "reduced"), baseline or "baseline"
+    for_encoders, for_baselines = (load_config(DetectorConfig, CONFIGS, base) for base in bases)
+    if not for_encoders.network.encoder:
+        raise GecforgeError(f"{config}: the mBERT rows need a config with a network.encoder")
+    for row in TABLES[name]:
+        for folders in [[folder] for folder in data] if name == "scaling" else [list(data)]:
+            rows, is_glove = Rows(folders, "train", "vi").size, "GloVe" in row.name
+            if bench.skips(row.name) or (is_glove and not glove):
+                yield Result(row.name, "skipped" if bench.skips(row.name) else "needs --glove", row.paper, rows=rows)
+                continue
+            network = row.network | {"vectors": str(glove) if is_glove else None}
+            base = for_encoders if row.name.startswith(_MBERT.name) else for_baselines
+            own = load_config(DetectorConfig, CONFIGS, base, network=network)
+            model = bench.model(row.name, train_detector, folders, own)
+            score = evaluate(model, data[0], split="test").token["any"]
+            yield Result(row.name, _setting(own), row.paper, score, rows, minutes_of(model))

@@ -1,0 +1,83 @@
+"""Name the type and rule of an error that a learner made."""
+
+from functools import cache
+from itertools import product
+
+from gecforge.pipelines.languages.text import Text
+from gecforge.pipelines.languages.zh.characters import HAN, KINDS
+from gecforge.pipelines.languages.zh.dictionary import LINK_RULES, links, same_meanings
+from gecforge.pipelines.languages.zh.lexicon import count_of, lexicon
+from gecforge.pipelines.languages.zh.patterns import named_words, rules, written
+from gecforge.pipelines.languages.zh.words import cut
+from gecforge.schemas.recipe import LONGEST_CONFUSION
+
+_COMMON_WORD = 100
+
+
+@cache
+def _known() -> dict[tuple[str, str], tuple[str, str]]:
+    """The rule of each (wrong, right) that a pattern or a link can make. The first pattern to make it wins."""
+    table, spellings = links(), lexicon().spellings
+    sides = (spellings.take(ids).to_strings() for ids in (table.targets, table.sources))
+    names = [("selection", rule) for rule in LINK_RULES]
+    known = dict(zip(zip(*sides, strict=True), map(names.__getitem__, table.rules.tolist()), strict=True))
+    for line in reversed(list(written())):
+        span = line.elements[line.marks[0] : line.marks[2]]
+        for right, output in product(named_words(span[0]) if span else [""], line.outputs):
+            if output[0] == "~":
+                known[output[1:], right[-1]] = rules()[line.rule]
+            elif not output.isalpha() or not output.isascii():
+                known[output.strip("-"), right] = rules()[line.rule]
+    return known
+
+
+def _order_rule(wrong: str, right: str) -> str:
+    if len(right) == 2 and count_of(right):
+        return "reversed-word"
+    turn = next((at for at in range(1, len(right)) if right[at:] + right[:at] == wrong), 0)
+    front, back = right[:turn], right[turn:]
+    if not turn:
+        return "other"
+    if {front, back} & set(named_words("adverb|degree|when|modal|不|没|没有|更|最")):
+        return "adverb-misplaced"
+    if len(front) > 1 and front[0] in named_words("prep"):
+        return "phrase-misplaced"
+    return "modifier-misplaced" if "的" in right or front in named_words("counted") else "complement-misplaced"
+
+
+def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
+    before, after = neighbours
+    if wrong and sorted(wrong) == sorted(right):
+        return "order", _order_rule(wrong, right)
+    name = "selection" if wrong and right else "redundant" if wrong else "missing"
+    widened = confusion(wrong, right, neighbours)
+    for found in (_known().get(widened or (wrong, right)), _known().get((wrong, right))):
+        if found and found[0] == name:
+            return found
+    if name == "redundant" and (wrong == after or wrong[-1] == before):
+        return name, "doubled"
+    if name != "selection" and len(wrong + right) == 1 and _word_around(wrong + right, neighbours) != ("", ""):
+        return name, "extra-half" if wrong else "missing-half"
+    return name, "other"
+
+
+def _word_around(part: str, neighbours: tuple[str, str]) -> tuple[str, str]:
+    """The neighbour with which a character makes its commonest word, if either does."""
+    options = [(neighbours[0], ""), ("", neighbours[1])]
+    counts = [count_of(before + part + after) if before + after else 0 for before, after in options]
+    return options[counts[1] > counts[0]] if max(counts) >= _COMMON_WORD else ("", "")
+
+
+def confusion(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str] | None:
+    """Widened to the word in which the character stands, so that it is not made in every other word."""
+    if (
+        not wrong
+        or not right
+        or wrong == right
+        or any(ord(char) >= len(KINDS) or KINDS[ord(char)] != HAN for char in wrong + right)
+    ):
+        return None
+    before, after = _word_around(right, neighbours) if len(right) == 1 else ("", "")
+    wrong, right = before + wrong + after, before + right + after
+    is_usable = len(wrong) <= LONGEST_CONFUSION and len(cut(Text.of([right])).ids) <= 4
+    return (wrong, right) if is_usable and (wrong, right) not in same_meanings() else None

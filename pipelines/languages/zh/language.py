@@ -1,0 +1,57 @@
+"""Chinese, in the shape that `protocol.Language` asks for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gecforge.pipelines.languages.protocol import Cleaned
+from gecforge.pipelines.languages.text import Text
+from gecforge.pipelines.languages.zh.classify import classify, confusion
+from gecforge.pipelines.languages.zh.dictionary import count, dictionary
+from gecforge.pipelines.languages.zh.errors import Errors, availability
+from gecforge.pipelines.languages.zh.filters import REASONS as DROP_REASONS
+from gecforge.pipelines.languages.zh.filters import judge
+from gecforge.pipelines.languages.zh.normalise import normalise
+from gecforge.pipelines.languages.zh.patterns import TYPES
+from gecforge.pipelines.languages.zh.patterns import rules as written_rules
+from gecforge.pipelines.languages.zh.sentences import split
+from gecforge.pipelines.languages.zh.sites import GUARDS
+from gecforge.pipelines.languages.zh.words import tokenize
+
+__all__ = [
+    "DROP_REASONS",
+    "GUARDS",
+    "TYPES",
+    "availability",
+    "classify",
+    "confusion",
+    "count",
+    "dictionary",
+    "normalise",
+    "tokenize",
+]
+
+NAME = "Chinese"
+FOLDER = Path(__file__).parent
+UNBLOCKED = 0.97
+WEIGHTED_RULES = tuple(rule for _, rule in written_rules())
+LIBRARIES = ("jieba", "opencc", "pypinyin")
+CONFUSED_TYPE, CONFUSION = "selection", "a wrong choice for one or two Chinese words"
+IS_SPACED, FARTHEST_MOVE = False, 12
+
+errors = Errors
+
+
+def rules() -> list[tuple[str, str]]:
+    return [*written_rules(), ("selection", "other")]
+
+
+def clean(documents: Sequence[str]) -> Cleaned:
+    normalised = normalise(documents, widen=True)
+    sentences, owners = split(normalised)
+    return Cleaned(normalised, sentences, owners, *judge(sentences))
+
+
+def token_keys(tokens: Text) -> np.ndarray:
+    return tokens.chars[tokens.starts]
