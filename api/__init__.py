@@ -7,9 +7,12 @@ from typing import TYPE_CHECKING, Any
 from gecforge.schemas.errors import needing
 
 if TYPE_CHECKING:
+    from gecforge.modeling.corrector.backtranslator import Backtranslator
+    from gecforge.modeling.corrector.corrector import Corrector
+    from gecforge.modeling.corrector.training import train_corrector
     from gecforge.modeling.detector.detector import Detector
-    from gecforge.modeling.detector.evaluation import evaluate
     from gecforge.modeling.detector.training import train_detector
+    from gecforge.modeling.evaluation import evaluate
     from gecforge.modeling.experiments.running import experiment
     from gecforge.pipelines.building import build
     from gecforge.pipelines.corruptor import Corruptor
@@ -20,6 +23,8 @@ if TYPE_CHECKING:
     from gecforge.schemas.errors import GecforgeError
 
 __all__ = [
+    "Backtranslator",
+    "Corrector",
     "Corruptor",
     "Detector",
     "GecforgeError",
@@ -30,13 +35,17 @@ __all__ = [
     "learn",
     "score",
     "tag",
+    "train_corrector",
     "train_detector",
 ]
 
 _MODULES = {
+    "Backtranslator": "modeling.corrector.backtranslator",
+    "Corrector": "modeling.corrector.corrector",
+    "train_corrector": "modeling.corrector.training",
     "Corruptor": "pipelines.corruptor",
     "Detector": "modeling.detector.detector",
-    "evaluate": "modeling.detector.evaluation",
+    "evaluate": "modeling.evaluation",
     "experiment": "modeling.experiments.running",
     "train_detector": "modeling.detector.training",
     "GecforgeError": "schemas.errors",

@@ -111,15 +111,22 @@ def _marked(row: dict[str, Any], mark: Callable[[str, dict[str, Any]], list[tupl
     return line.append(text[read:])
 
 
-def print_examples(rows: Iterable[dict[str, Any]]) -> None:
-    def corrected(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:
-        right = _CONTROL.sub(" ", edit["replacement"])
-        return [("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")]
+def _corrected(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:
+    right = _CONTROL.sub(" ", edit["replacement"])
+    return [("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")]
 
+
+def print_diffs(rows: Iterable[dict[str, Any]]) -> None:
+    console = _console()
+    for row in rows:
+        console.print(_marked(row, _corrected), soft_wrap=True)
+
+
+def print_examples(rows: Iterable[dict[str, Any]]) -> None:
     console = _console()
     for row in rows:
         causes = ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"])
-        console.print(_marked(row, corrected), Text("    " + causes, "dim"), sep="\n", soft_wrap=True)
+        console.print(_marked(row, _corrected), Text("    " + causes, "dim"), sep="\n", soft_wrap=True)
 
 
 def print_marked(rows: Iterable[dict[str, Any]]) -> None:

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from gecforge.cli import crawl, data, models, pairs
+from gecforge.cli import crawl, data, models, pairs, training
 from gecforge.schemas.errors import GecforgeError
 
 app = typer.Typer(
@@ -26,10 +26,11 @@ app.command()(data.show)
 app.command("import")(pairs.import_pairs)
 app.command()(pairs.learn)
 app.command()(pairs.score)
-app.add_typer(models.train, name="train")
+app.add_typer(training.train, name="train")
 app.command()(models.evaluate)
 app.command()(models.detect)
-app.command()(models.experiment)
+app.command()(models.correct)
+app.command()(training.experiment)
 
 
 def main() -> None:

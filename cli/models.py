@@ -1,60 +1,55 @@
-"""Commands that train, score and run models."""
+"""Commands that score and run models."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.options import Encoding, Out, Overwrite
+from gecforge.cli.options import Encoding
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
 
-train = Typer(help="Train a model on datasets.", no_args_is_help=True, rich_markup_mode=None)
-
-
-@train.command()
-def detector(
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Built or imported datasets.")],
-    out: Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The folder to write.")],
-    config: Annotated[
-        str | None,
-        Option(metavar="NAME|FILE", help="gpu, laptop, paper, tiny, or a TOML file.  [default: by hardware]"),
-    ] = None,
-    minutes: Annotated[float | None, Option(help="A time budget.")] = None,
-    seed: int | None = None,
-    overwrite: Overwrite = False,
-) -> None:
-    """Train the Vietnamese detector. A run that was stopped goes on when the command is repeated."""
-    from gecforge.cli.display import status_line
-
-    with status_line() as show:
-        state = gecforge.train_detector(
-            data,
-            out=out,
-            config=config,
-            minutes=minutes,
-            seed=seed,
-            overwrite=overwrite,
-            progress=lambda share, loss: show(f"Training: {share:.1%}, loss {loss:.4f}"),
-        )
-    if state.scores:
-        print(f"Wrote {out}: validation F0.5 {state.best:.1f}, after {state.rows:,} rows in {state.seconds:,.0f} s.")
+Typed = Annotated[Path | None, Argument(help="Text as typed.  [default: standard input]")]
+JsonLines = Annotated[bool, Option("--json", help="Print one JSON object for each line.")]
+Others = Annotated[list[Path] | None, Option("--with", metavar="MODEL", help="Another corrector, for an ensemble.")]
+Fluency = Annotated[
+    str | None,
+    Option(metavar="NAME|DIR", help="Correct again for as long as this language model finds it more fluent."),
+]
+Rounds = Annotated[int, Option(min=1, max=10, help="The most rounds of --fluency.")]
+Beam = Annotated[int | None, Option(min=1, max=64, help="Of an encoder-decoder.  [default: the model's own]")]
 
 
 def evaluate(
     model: Model,
-    data: Annotated[Path, Argument(metavar="DATA", help="A built or imported dataset.")],
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="A built or imported dataset; for a corrector, also an M2 file.")
+    ],
     split: Annotated[str | None, Option(help="[default: the last, usually test]")] = None,
     threshold: Threshold = None,
+    others: Others = None,
+    fluency: Fluency = None,
+    rounds: Rounds = 3,
+    beam: Beam = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Score a detector by token and by span."""
+    """Score a detector by token and by span, or a corrector by MaxMatch."""
     from gecforge.cli.display import print_json
-    from gecforge.cli.scores import print_scores
+    from gecforge.cli.scores import print_corrections, print_scores
+    from gecforge.schemas.scores import CorrectionScores
 
-    found = gecforge.evaluate(model, data, split=split, threshold=threshold)
+    loaded: Path | gecforge.Corrector = model
+    if others or fluency or beam:
+        loaded = gecforge.Corrector.load(
+            model, *others or (), fluency=fluency, rounds=rounds, threshold=threshold, beam=beam
+        )
+    found = gecforge.evaluate(loaded, data, split=split, threshold=threshold)
+    if isinstance(found, CorrectionScores):
+        print_corrections(found, json)
+        return
     units = {"token": found.token, "span": found.span}
     if json:
         scores = {unit: {name: score._asdict() for name, score in own.items()} for unit, own in units.items()}
@@ -67,10 +62,10 @@ def evaluate(
 
 def detect(
     model: Model,
-    file: Annotated[Path | None, Argument(help="Text as typed.  [default: standard input]")] = None,
+    file: Typed = None,
     threshold: Threshold = None,
     encoding: Encoding = "utf-8",
-    json: Annotated[bool, Option("--json", help="Print one JSON object for each line.")] = False,
+    json: JsonLines = False,
 ) -> None:
     """Mark the errors in a text."""
     from gecforge.cli.display import print_json, print_marked
@@ -83,32 +78,34 @@ def detect(
         (print_json if json else print_marked)(rows)
 
 
-def experiment(
-    name: Annotated[str, Argument(metavar="NAME", help="comparison, ablation or scaling.")],
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Built datasets.")],
-    out: Out,
-    config: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="For the pretrained rows.  [default: paper with CUDA, or reduced]")
-    ] = None,
-    baseline: Annotated[str | None, Option(metavar="NAME|FILE", help="For the rest.  [default: baseline]")] = None,
-    glove: Annotated[Path | None, Option(metavar="FILE", help="Vectors for the GloVe rows.")] = None,
-    skip: Annotated[list[str] | None, Option(metavar="TEXT", help="Leave out the rows whose name holds this.")] = None,
+def correct(
+    model: Model,
+    file: Typed = None,
+    others: Others = None,
+    fluency: Fluency = None,
+    rounds: Rounds = 3,
+    threshold: Threshold = None,
+    beam: Beam = None,
+    encoding: Encoding = "utf-8",
+    json: JsonLines = False,
+    diff: Annotated[bool | None, Option("--diff/--plain", help="Show the edits.  [default: in a terminal]")] = None,
 ) -> None:
-    """Make one of the papers' tables, and its plot. A run that was stopped goes on when the command is repeated."""
-    from gecforge.cli.display import status_line
+    """Correct Chinese text: one line out for each line in."""
+    from gecforge.cli.display import print_diffs, print_json
+    from gecforge.pipelines.streaming import line_batches
 
-    run = gecforge.experiment
-    from gecforge.modeling.experiments.results import table
-
-    with status_line() as show:
-        results = run(
-            name,
-            data,
-            out=out,
-            config=config,
-            baseline=baseline,
-            glove=glove,
-            skip=skip or (),
-            progress=lambda row, share, loss: show(f"{row}: {share:.1%}, loss {loss:.4f}"),
-        )
-    print(table(results), end="")
+    loaded = gecforge.Corrector.load(
+        model, *others or (), fluency=fluency, rounds=rounds, threshold=threshold, beam=beam
+    )
+    for lines in line_batches(file, encoding):
+        rows = [
+            own._asdict()
+            | {"edits": [edit._asdict() for edit in own.edits], "rounds": [at._asdict() for at in own.rounds]}
+            for own in loaded(lines)
+        ]
+        if json:
+            print_json(rows)
+        elif diff or (diff is None and sys.stdout.isatty()):
+            print_diffs(rows)
+        else:
+            print(*(row["target"] for row in rows), sep="\n", flush=True)

@@ -23,6 +23,7 @@ class Rows:
     """One split of one or more datasets."""
 
     def __init__(self, folders: Sequence[Path], split: str, lang: str) -> None:
+        self.split = split
         self.manifests = [Manifest.of(folder) for folder in folders]
         self.signatures = list(map(signature, self.manifests))
         self._groups: list[tuple[Path, int, int]] = []  # a shard, a row group and its rows
@@ -59,3 +60,14 @@ def same_length_batches(lengths: np.ndarray, size: int) -> list[np.ndarray]:
     order = np.argsort(lengths, kind="stable")
     groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1)
     return [batch for group in groups if len(group) for batch in np.array_split(group, -(-len(group) // size))]
+
+
+def length_batches(lengths: np.ndarray, size: int, characters: int | None) -> list[np.ndarray]:
+    """Row numbers, grouped so that a batch needs little padding and holds at most so many rows and characters."""
+    order, batches, start = np.argsort(lengths, kind="stable"), [], 0
+    while start < len(order):
+        own = lengths[order[start : start + size]]
+        count = max(int((own * np.arange(1, len(own) + 1) <= (characters or np.inf)).sum()), 1)
+        batches.append(order[start : start + count])
+        start += count
+    return batches

@@ -32,9 +32,11 @@ def _is_halved(network: torch.nn.Module) -> bool:
 
 
 @contextmanager
-def predicting(network: torch.nn.Module) -> Iterator[None]:
-    network.eval()
-    with torch.no_grad(), torch.autocast(device_of(network).type, torch.bfloat16, enabled=_is_halved(network)):
+def predicting(*networks: torch.nn.Module) -> Iterator[None]:
+    for network in networks:
+        network.eval()
+    is_halved = any(map(_is_halved, networks))
+    with torch.no_grad(), torch.autocast(device_of(networks[0]).type, torch.bfloat16, enabled=is_halved):
         yield
 
 
@@ -60,10 +62,11 @@ def load_weights(network: torch.nn.Module, folder: PathLike) -> None:
     network.load_state_dict(load_file(Path(folder, WEIGHTS)))
 
 
-def save_model(folder: Path, card: Card, network: Any, tokenizer: Any) -> None:
+def save_model(folder: Path, card: Card, network: Any, tokenizer: Any = None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    if tokenizer is not None:
+    if network.encoder is not None:
         network.encoder.config.save_pretrained(folder / ENCODER)
+    if tokenizer is not None:
         tokenizer.save_pretrained(folder / ENCODER)
     # On CUDA an LSTM's weights are views of one buffer, which safetensors refuses.
     tensors = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}

@@ -7,18 +7,22 @@ from gecforge.pipelines.decoding import lines_in
 from gecforge.pipelines.inputs import Input
 from gecforge.pipelines.languages.maxmatch.counts import max_match
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.m2 import read_m2
+from gecforge.schemas.m2 import Annotated, read_m2
 from gecforge.schemas.paths import PathLike
 from gecforge.schemas.scores import CorrectionScores
+
+
+def gold_of(path: PathLike, encoding: str = "utf-8") -> list[Annotated]:
+    if not (sentences := list(read_m2(lines_in(Input(str(path), 0), encoding), str(path)))):
+        raise GecforgeError(f"{path}: no sentences")
+    return sentences
 
 
 def score(
     hypotheses: PathLike | Iterable[str], gold: PathLike, *, segmentation: str | None = None, encoding: str = "utf-8"
 ) -> CorrectionScores:
     """MaxMatch scores of a file or a list of sentences, one for each sentence of the M2 file `gold`."""
-    sentences = list(read_m2(lines_in(Input(str(gold), 0), encoding), str(gold)))
-    if not sentences:
-        raise GecforgeError(f"{gold}: no sentences")
+    sentences = gold_of(gold, encoding)
     if isinstance(hypotheses, str | os.PathLike):
         name, outputs = str(hypotheses), list(lines_in(Input(str(hypotheses), 0), encoding))
     else:

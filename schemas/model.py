@@ -80,3 +80,43 @@ class DetectorCard(Card):
     config: DetectorConfig
     vocabulary: list[str]
     threshold: Share = 0.5
+
+
+class CorrectorNetwork(Strict):
+    kind: Literal["tagger", "transformer", "init", "fuse"] = "tagger"
+    encoder: str | None = None  # a hub name or a folder; a plain Transformer takes only its vocabulary
+    layers: Count | None = None  # keep only the encoder's first layers
+    frozen_layers: Annotated[int, Field(ge=0)] = 0
+    width: Width = 512
+    heads: Count = 8
+    depth: Annotated[int, Field(ge=1, le=48)] = 6  # of the encoder and of the decoder that are trained from scratch
+    copying: bool = False
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    label_smoothing: Share = 0.0
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.kind in ("init", "fuse") and not self.encoder:
+            raise ValueError(f"{self.kind} needs an encoder")
+        if self.width % (2 * self.heads):
+            raise ValueError("width must be a multiple of twice the heads")
+        return self
+
+
+class CorrectorConfig(Config):
+    """docs/corrector.md explains each key."""
+
+    network: CorrectorNetwork = CorrectorNetwork()
+    batch_characters: Count | None = None
+    reverse: bool = False
+    beam: Annotated[int, Field(ge=1, le=64)] = 1
+    rounds: Annotated[int, Field(ge=1, le=10)] = 3
+
+
+class CorrectorCard(Card):
+    FILE = "corrector.json"
+    lang: Literal["zh"] = "zh"
+    config: CorrectorConfig
+    vocabulary: str  # its characters, in order
+    threshold: Share = 0.5  # of a tagger
+    started_from: str | None = None  # the signature of a model

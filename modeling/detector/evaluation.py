@@ -1,8 +1,6 @@
 """Score a detector on a dataset, and fit its threshold."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,6 @@ from gecforge.modeling.scoring import sentence_counts
 from gecforge.modeling.shards import Rows
 from gecforge.pipelines.languages.text import Text, numbers
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.scores import Score, f_score, score
 
 _THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-2, 7, 91)))
@@ -62,24 +59,12 @@ def fit_threshold(detector: Detector, rows: Rows) -> tuple[float, float]:
     return float(_THRESHOLDS[np.where(is_quiet, scores, -1).argmax()]), float(scores.max())
 
 
-def evaluate(
-    model: str | os.PathLike[str] | Detector,
-    data: str | os.PathLike[str],
-    *,
-    split: str | None = None,
-    threshold: float | None = None,
-) -> Evaluation:
-    """Score a detector on a built or imported dataset: on its test split, or else on its last one."""
-    split = split or list(Manifest.of(Path(data)).splits)[-1]
-    detector = model if isinstance(model, Detector) else Detector.load(model)
-    rows, threshold = (
-        Rows([Path(data)], split, detector.card.lang),
-        detector.card.threshold if threshold is None else threshold,
-    )
+def on_dataset(detector: Detector, rows: Rows, threshold: float | None = None) -> Evaluation:
+    threshold = detector.card.threshold if threshold is None else threshold
     types, parts, alarms = [label[2:] for label in detector.card.labels[1::2]], [], 0
     for noisy, gold, highest in _judged(detector, rows):
         parts.append(sentence_counts(noisy.labels(threshold), gold, noisy.tokens.offsets, types))
         alarms += int((highest > threshold).sum())
     scores = {key: score(np.concatenate([part[key] for part in parts])) for key in parts[0]}
     token, span = ({name: own for (kind, name), own in scores.items() if kind == unit} for unit in ("token", "span"))
-    return Evaluation(split, rows.size, threshold, 100 * alarms / rows.size, token, span)
+    return Evaluation(rows.split, rows.size, threshold, 100 * alarms / rows.size, token, span)

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import torch
 
-from gecforge.modeling.detector.evaluation import evaluate
+from gecforge.modeling.detector.detector import Detector
+from gecforge.modeling.detector.evaluation import on_dataset
 from gecforge.modeling.detector.training import CONFIGS, train_detector
 from gecforge.modeling.experiments.bench import Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
@@ -64,7 +65,7 @@ def results(
     glove: PathLike | None,
 ) -> Iterator[Result]:
     """Every model is scored on the first dataset's test rows. Scaling trains on each dataset, the rest on all."""
-    Rows(data[:1], "test", "vi")
+    test = Rows(data[:1], "test", "vi")
     if name == "scaling" and len(data) < 2:
         raise GecforgeError("scaling needs two or more datasets: builds of one corpus that differ in --size")
     bases = config or ("paper" if torch.cuda.is_available() else "reduced"), baseline or "baseline"
@@ -81,5 +82,5 @@ def results(
             base = for_encoders if row.name.startswith(_MBERT.name) else for_baselines
             own = load_config(DetectorConfig, CONFIGS, base, network=network)
             model = bench.model(row.name, train_detector, folders, own)
-            score = evaluate(model, data[0], split="test").token["any"]
+            score = on_dataset(Detector.load(model), test).token["any"]
             yield Result(row.name, _setting(own), row.paper, score, rows, minutes_of(model))

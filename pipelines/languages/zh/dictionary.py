@@ -1,7 +1,5 @@
 """Count words and their neighbours, and link the characters and words that learners confuse."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
@@ -9,11 +7,9 @@ from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
 from gecforge.pipelines.languages.compiled import cached_arrays
-from gecforge.pipelines.languages.files import package_file
 from gecforge.pipelines.languages.hashing import MISSING
 from gecforge.pipelines.languages.protocol import Counts, Dictionary
 from gecforge.pipelines.languages.text import Text, arrow, offsets_of
@@ -21,13 +17,13 @@ from gecforge.pipelines.languages.zh.characters import HAN, KINDS
 from gecforge.pipelines.languages.zh.lexicon import FIRST_LONG, ID_BITS, ID_MASK, ids_of, lexicon
 from gecforge.pipelines.languages.zh.normalise import is_traditional
 from gecforge.pipelines.languages.zh.resources import DATA, data
+from gecforge.pipelines.languages.zh.sounds import near_sounds, readings, readings_file, toneless
 from gecforge.pipelines.languages.zh.words import cut, pair_keys
 
 CHARACTER_RULES = ("homophone", "near-pinyin", "lookalike")
 LINK_RULES = (*CHARACTER_RULES, "near-synonym")
 WORD_LIST_CHARACTERS = 1_000_000  # The word list counts as this much text.
 _MOST_CONFUSIONS, _PREFERENCE, _SAME_TONE = 10, 0.6, 2.0
-_TONES = re.compile("[\u0300\u0301\u0304\u030c]")
 
 
 class Links(NamedTuple):
@@ -48,18 +44,14 @@ def _character_counts(ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _sounds(usable: np.ndarray) -> Iterator[tuple[str, str, str, float]]:
-    own, readers = data("confusions.toml"), defaultdict(dict)  # type: ignore[var-annotated]
-    for code, readings in orjson.loads(package_file("pypinyin", "pinyin_dict.json").read_bytes()).items():
-        if int(code) < FIRST_LONG and usable[int(code)]:
-            char = chr(int(code))
-            for reading in [readings.partition(",")[0], *own["second_readings"].get(char, "").split()]:
-                readers[_TONES.sub("", unicodedata.normalize("NFD", reading))][char] = reading
-    near = [(f"^{a}(?!h)", b) for pair in own["near_initials"] for a, b in permutations(pair.split())]
-    near += [(f"{a}$", b) for pair in own["near_finals"] for a, b in permutations(pair.split())]
+    readers = defaultdict[str, dict[str, str]](dict)
+    for char in map(chr, np.flatnonzero(usable)):
+        for reading in readings().get(char, ()):
+            readers[toneless(reading)][char] = reading
     for sound, chars in readers.items():
         for first, second in permutations(chars, 2):
             yield first, second, "homophone", _SAME_TONE if chars[first] == chars[second] else 1.0
-        for other in sorted({re.sub(*change, sound) for change in near} - {sound}):
+        for other in near_sounds(sound):
             yield from ((first, second, "near-pinyin", 1.0) for first in chars for second in readers.get(other, ()))
 
 
@@ -86,7 +78,7 @@ def _make_links() -> Links:
 
 @cache
 def links() -> Links:
-    return cached_arrays(Links, _make_links, [DATA / "confusions.toml", package_file("pypinyin", "pinyin_dict.json")])
+    return cached_arrays(Links, _make_links, [DATA / "confusions.toml", readings_file()])
 
 
 def count(sentences: Text) -> Counts:

@@ -18,7 +18,7 @@ from gecforge.pipelines.languages.zh.swaps import LISTED, Swaps, apply_swaps, sw
 from gecforge.schemas.recipe import Recipe
 
 _MATCHES_TRIED, _LISTED_REACH = 4, 0.5
-_ROOM, _LEAST_NEEDED, _TOGETHER = 1.6, 0.25, 0.82
+_ROOM, _LEAST_NEEDED, _TOGETHER = 1.5, 0.25, 0.74
 # How much of an edit stays when what it shares with the text is trimmed. A selection must not turn into a gap.
 _KEEPS = {"selection": 1, "redundant": 0, "missing": 0, "order": LONGEST_CHANGE}
 

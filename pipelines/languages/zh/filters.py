@@ -9,11 +9,13 @@ from gecforge.pipelines.languages.text import Text
 from gecforge.pipelines.languages.zh.characters import (
     CLOSER,
     HAN,
+    KINDS,
     LATIN,
     OPENER,
     OTHER_SCRIPT,
     PAUSE,
     STOP,
+    UNKNOWN,
     codes,
     kind,
 )
@@ -66,3 +68,11 @@ def judge(sentences: Text) -> tuple[np.ndarray, np.ndarray]:
     reasons, templates = np.empty((2, sentences.size), np.int64)
     _judge(sentences, reasons, templates)
     return reasons, templates
+
+
+def is_chinese(sentences: Text) -> np.ndarray:
+    """Whether each has Chinese characters, and no kana or other script with which they could be Japanese or Korean."""
+    kinds = KINDS[np.minimum(sentences.chars, UNKNOWN)]
+    han, other = (np.append(0, (kinds == own).cumsum()) for own in (HAN, OTHER_SCRIPT))
+    han, other = (totals[sentences.ends] - totals[sentences.starts] for totals in (han, other))
+    return (han > 1) & (4 * other <= han)

@@ -1,0 +1,98 @@
+"""Commands that train models."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import gecforge
+from gecforge.cli.options import Out, Overwrite
+
+Data = Annotated[
+    list[Path], Argument(metavar="DATA...", help="Built or imported datasets. Name one twice to double it.")
+]
+ModelOut = Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The folder to write.")]
+Config = Annotated[
+    str | None, Option(metavar="NAME|FILE", help="gpu, laptop, paper, tiny, or a TOML file.  [default: by hardware]")
+]
+Minutes = Annotated[float | None, Option(help="A time budget.")]
+
+train = Typer(help="Train a model on datasets.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def _train(function: Callable[..., Any], data: list[Path], out: Path, **options: Any) -> None:
+    from gecforge.cli.display import status_line
+
+    with status_line() as show:
+        state = function(
+            data, out=out, progress=lambda share, loss: show(f"Training: {share:.1%}, loss {loss:.4f}"), **options
+        )
+    if state.scores:
+        measure = "likelihood" if options.get("reverse") else "F0.5"
+        print(
+            f"Wrote {out}: validation {measure} {state.best:.1f}, after {state.rows:,} rows in {state.seconds:,.0f} s."
+        )
+
+
+@train.command()
+def detector(
+    data: Data,
+    out: ModelOut,
+    config: Config = None,
+    minutes: Minutes = None,
+    seed: int | None = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train the Vietnamese detector. A run that was stopped goes on when the command is repeated."""
+    _train(gecforge.train_detector, data, out, config=config, minutes=minutes, seed=seed, overwrite=overwrite)
+
+
+@train.command()
+def corrector(
+    data: Data,
+    out: ModelOut,
+    config: Config = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME|DIR", help="In place of the config's pretrained model.")
+    ] = None,
+    start_from: Annotated[Path | None, Option(metavar="MODEL", help="Train this model further.")] = None,
+    reverse: Annotated[bool, Option("--reverse", help="Learn to make errors, for build --backtranslate.")] = False,
+    minutes: Minutes = None,
+    seed: int | None = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Train the Chinese corrector. A run that was stopped goes on when the command is repeated."""
+    options = {"config": config, "encoder": encoder, "start_from": start_from, "reverse": reverse}
+    _train(gecforge.train_corrector, data, out, minutes=minutes, seed=seed, overwrite=overwrite, **options)
+
+
+def experiment(
+    name: Annotated[str, Argument(metavar="NAME", help="comparison, ablation or scaling.")],
+    data: Annotated[list[Path], Argument(metavar="DATA...", help="Built datasets.")],
+    out: Out,
+    config: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="For the pretrained rows.  [default: paper with CUDA, or reduced]")
+    ] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME|FILE", help="For the rest.  [default: baseline]")] = None,
+    glove: Annotated[Path | None, Option(metavar="FILE", help="Vectors for the GloVe rows.")] = None,
+    skip: Annotated[list[str] | None, Option(metavar="TEXT", help="Leave out the rows whose name holds this.")] = None,
+) -> None:
+    """Make one of the papers' tables, and its plot. A run that was stopped goes on when the command is repeated."""
+    from gecforge.cli.display import status_line
+
+    run = gecforge.experiment
+    from gecforge.modeling.experiments.results import table
+
+    with status_line() as show:
+        results = run(
+            name,
+            data,
+            out=out,
+            config=config,
+            baseline=baseline,
+            glove=glove,
+            skip=skip or (),
+            progress=lambda row, share, loss: show(f"{row}: {share:.1%}, loss {loss:.4f}"),
+        )
+    print(table(results), end="")

@@ -1,0 +1,1 @@
+"""The Chinese corrector: an edit tagger, and three encoder-decoders."""

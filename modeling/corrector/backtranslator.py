@@ -1,0 +1,30 @@
+"""`gecforge.Backtranslator`: a model trained in reverse, as a build's source of errors."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gecforge.modeling.corrector.decoding import Decoding
+from gecforge.modeling.corrector.model import Model, averaged, signature
+from gecforge.modeling.weights import place
+from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.model import CorrectorCard
+from gecforge.schemas.paths import PathLike
+
+
+class Backtranslator:
+    """`gecforge.build(..., backtranslator=Backtranslator(folder))`. Each worker loads the model from that folder."""
+
+    def __init__(self, folder: PathLike) -> None:
+        card = CorrectorCard.of(folder)
+        if not card.config.reverse:
+            raise GecforgeError(f"{folder}: this model corrects errors; train one with --reverse to make them")
+        self.folder, self.lang, self.signature = Path(folder).resolve(), card.lang, signature(folder)
+
+    def load(self) -> Callable[[Sequence[str], np.ndarray], list[str]]:
+        model = Model.load(self.folder)
+        place(model.network, None)
+        decoding = averaged([model])
+        assert isinstance(decoding, Decoding)
+        return decoding

@@ -1,0 +1,32 @@
+"""`gecforge.evaluate`: score a model of either kind."""
+
+from pathlib import Path
+
+from gecforge.modeling.corrector import evaluation as correction
+from gecforge.modeling.corrector.corrector import Corrector
+from gecforge.modeling.detector import evaluation as detection
+from gecforge.modeling.detector.detector import Detector
+from gecforge.modeling.shards import Rows
+from gecforge.pipelines.scoring import gold_of
+from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.model import CorrectorCard
+from gecforge.schemas.paths import PathLike
+from gecforge.schemas.scores import CorrectionScores
+
+
+def is_corrector(folder: PathLike) -> bool:
+    return Path(folder, CorrectorCard.FILE).exists()
+
+
+def evaluate(
+    model: PathLike | Detector | Corrector, data: PathLike, *, split: str | None = None, threshold: float | None = None
+) -> detection.Evaluation | CorrectionScores:
+    """On a dataset's test split, or else its last one. A corrector also takes an M2 file."""
+    if not isinstance(model, Detector | Corrector):
+        model = Corrector.load(model, threshold=threshold) if is_corrector(model) else Detector.load(model)
+    if isinstance(model, Corrector) and Path(data).is_file():
+        return correction.on_m2(model, gold_of(data))
+    split = split or list(Manifest.of(data).splits)[-1]
+    if isinstance(model, Corrector):
+        return correction.on_dataset(model, Rows([Path(data)], split, "zh"))
+    return detection.on_dataset(model, Rows([Path(data)], split, model.card.lang), threshold)
