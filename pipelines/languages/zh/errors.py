@@ -18,7 +18,7 @@ from gecforge.pipelines.languages.zh.swaps import LISTED, Swaps, apply_swaps, sw
 from gecforge.schemas.recipe import Recipe
 
 _MATCHES_TRIED, _LISTED_REACH = 4, 0.5
-_ROOM, _LEAST_NEEDED, _TOGETHER = 1.5, 0.25, 0.74
+_ROOM, _LEAST_NEEDED, _TOGETHER = 1.6, 0.25, 0.72
 # How much of an edit stays when what it shares with the text is trimmed. A selection must not turn into a gap.
 _KEEPS = {"selection": 1, "redundant": 0, "missing": 0, "order": LONGEST_CHANGE}
 
@@ -75,7 +75,8 @@ def _odds(recipe: Recipe, name: str) -> tuple[np.ndarray, float]:
     eager = weights / reaches / (weights / reaches).max()
     odds = np.geomspace(0.1, 1 / eager[eager > 0].min(), 200)[:, None] * eager
     # Sites go together, in long sentences, so rules find fewer sentences than they would if independent.
-    found = _TOGETHER * (1 - (1 - np.minimum(odds, 1) * reaches).prod(axis=1))
+    misses, is_rare = 1 - np.minimum(odds, 1) * reaches, reaches < 0.5
+    found = 1 - (1 - _TOGETHER * (1 - misses[:, is_rare].prod(axis=1))) * misses[:, ~is_rare].prod(axis=1)
     # The commonest type takes the sentences that the others leave.
     needed = 2 if name == max(shares, key=shares.__getitem__) else max(_ROOM * shares.get(name, 0), _LEAST_NEEDED)
     at = min(int(np.searchsorted(found, needed)), len(found) - 1)

@@ -30,6 +30,8 @@ from gecforge.pipelines.languages.zh.sites import (
     refuse,
 )
 
+_FREE = 3000  # A character that the lexicon counts so often is a word by itself.
+
 
 @helper
 def _matches(known: Patterns, pattern: int, kinds: np.ndarray, start: int, end: int, places: np.ndarray) -> bool:
@@ -99,7 +101,9 @@ def _change(
         length = _put(letters, _put(letters, 0, span), span)
     elif action == HALF:
         length, letters[0] = 1, span[int(chance(key, 1) < 0.35)]
-        if known.is_whole[basic(letters[0])] or span[0] == span[1]:
+        half = basic(letters[0])
+        is_like_whole = lexicon.tags[half] == lexicon.tags[words.ids[first]] and lexicon.counts[half] >= _FREE
+        if known.is_whole[half] or is_like_whole or span[0] == span[1]:
             return refuse(changes, STANDS_ALONE)
     else:
         length = _put(letters, 0, span) + 1
