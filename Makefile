@@ -15,7 +15,7 @@ test: $(VENV)/.dev link
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p gecforge
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile
 
 bench: $(VENV)/.bench link
 

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from gecforge.pipelines.corruptor import Corruptor
     from gecforge.pipelines.importing import import_pairs
     from gecforge.pipelines.learning import learn
+    from gecforge.pipelines.releases.exporting import export
+    from gecforge.pipelines.releases.publishing import publish
+    from gecforge.pipelines.releases.restoring import restore
     from gecforge.pipelines.scoring import score
     from gecforge.pipelines.tagging import tag
     from gecforge.schemas.errors import GecforgeError
@@ -31,8 +34,11 @@ __all__ = [
     "build",
     "evaluate",
     "experiment",
+    "export",
     "import_pairs",
     "learn",
+    "publish",
+    "restore",
     "score",
     "tag",
     "train_corrector",
@@ -52,6 +58,9 @@ _MODULES = {
     "build": "pipelines.building",
     "import_pairs": "pipelines.importing",
     "learn": "pipelines.learning",
+    "export": "pipelines.releases.exporting",
+    "publish": "pipelines.releases.publishing",
+    "restore": "pipelines.releases.restoring",
     "score": "pipelines.scoring",
     "tag": "pipelines.tagging",
 }

@@ -28,7 +28,7 @@ def draw(dataset: Path, folder: Path, seed: int) -> None:
     shuffler.shuffle(sentences)
     items = [{"group": "clean", "text": sentences.pop()} for _ in range(CLEAN)]
     for name, dictionary in (("corpus", dataset), ("word list", None)):
-        for kind in [label[2:] for label in manifest.labels[1::2]]:
+        for kind in manifest.types:
             # Drawn among the other types, so that its rules have the shares that they have in a build.
             recipe = load_recipe("default", manifest.lang, clean=0, errors_per_sentence=[1])
             corrupt = gecforge.Corruptor(recipe=recipe, seed=seed, dictionary=dictionary)

@@ -1,7 +1,9 @@
 """Commands that make and show errors."""
 
 import sys
+import threading
 import time
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -9,7 +11,8 @@ from typing import Annotated
 from typer import Argument, Context, Option
 
 import gecforge
-from gecforge.cli.options import RECIPE_HELP, Encoding, Exclude, Json, Lang, License, Out, Overwrite, Source
+from gecforge.cli.options import RECIPE_HELP, Encoding, Exclude, Json, Lang, License, Out, Overwrite, Source, TextColumn
+from gecforge.schemas.errors import needing
 
 
 def build(
@@ -24,14 +27,19 @@ def build(
     seed: Annotated[int, Option(help="Changes the errors, but not the splits.")] = 0,
     workers: Annotated[int | None, Option(min=1, help="Processes.  [default: every core that the input needs]")] = None,
     shards: Annotated[int | None, Option(min=1, help="Training shards.  [default: by the number of rows]")] = None,
-    text_column: Annotated[str, Option(help="The column or key that holds the text.")] = "text",
+    text_column: TextColumn = "text",
     encoding: Encoding = "utf-8",
     source: Source = None,
     license: License = None,
     dictionary: Annotated[
-        Path | None, Option(help="An earlier build's folder, or its confusions.tsv, to reuse.")
+        str | None, Option(help="An earlier build's folder, or its confusions.tsv, to reuse.")
     ] = None,
     exclude: Exclude = None,
+    skip_bad: Annotated[int, Option(min=0, metavar="N", help="Set up to this many broken records aside.")] = 0,
+    backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="Make the errors with this model.")] = None,
+    cache: Annotated[str | None, Option(metavar="DIR", help="Where to keep the cleaned corpus.")] = None,
+    no_cache: Annotated[bool, Option("--no-cache", help="Keep no cleaned corpus, and use none.")] = False,
+    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Build a dataset from clean text. Options after -- go to Beam."""
@@ -54,12 +62,29 @@ def build(
             license=license,
             dictionary=dictionary,
             exclude=exclude or (),
+            skip_bad=skip_bad,
+            backtranslator=gecforge.Backtranslator(backtranslate) if backtranslate else None,
+            cache=False if no_cache else cache or True,
+            dask=dask,
             overwrite=overwrite,
             beam_options=context.obj or (),
             progress=progress,
         )
     print_summary(manifest, out)
     print(f"Took {time.perf_counter() - started:.1f} s.", file=sys.stderr)
+
+
+def cluster(
+    workers: Annotated[int | None, Option(min=1, help="Processes.  [default: one for each core]")] = None,
+    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8786,
+) -> None:
+    """Start a Dask scheduler and workers on this machine, for build --dask. Ctrl-C stops them."""
+    with needing("dask"):
+        from gecforge.pipelines.cluster import loopback_cluster
+
+    with loopback_cluster(workers, port) as address, suppress(KeyboardInterrupt):
+        print(address, flush=True)
+        threading.Event().wait()
 
 
 def corrupt(
@@ -69,7 +94,7 @@ def corrupt(
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     epoch: Annotated[int, Option(min=0, help="Each epoch gives another variant of every line.")] = 0,
     dictionary: Annotated[
-        Path | None, Option(metavar="DIR", help="Draw as this build did: its dictionary, and its recipe and seed.")
+        str | None, Option(metavar="DIR", help="Draw as this build did: its dictionary, and its recipe and seed.")
     ] = None,
     encoding: Encoding = "utf-8",
     json: Json = False,
@@ -90,7 +115,7 @@ def corrupt(
 
 
 def show(
-    folder: Annotated[Path, Argument(metavar="DIR", help="A dataset.")],
+    folder: Annotated[str, Argument(metavar="DIR", help="A dataset.")],
     rows: Annotated[int, Option("--rows", "-n", min=0, help="How many examples.")] = 10,
     split: Annotated[str | None, Option(help="[default: the first, usually train]")] = None,
     kind: Annotated[str | None, Option("--type", "--rule", help="Only errors of this type or rule.")] = None,

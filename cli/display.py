@@ -19,8 +19,9 @@ _LOG_SECONDS = 30
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _STAGES = {
     "Clean": "Cleaning",
-    "Deduplicate": "Counting",
-    "Dictionary": "Linking",
+    "Regroup": "Shuffling",
+    "Deduplicate": "Deduplicating",
+    "Count": "Counting",
     "Survey": "Choosing",
     "Inject": "Injecting",
 }
@@ -74,14 +75,13 @@ def listing(counts: Mapping[str, int]) -> str:
 
 
 def print_summary(manifest: Manifest, out: str) -> None:
-    types = [label[2:] for label in manifest.labels[1::2]]
     table = Table("", box=None, pad_edge=False)
     for name in manifest.splits:
         table.add_column(name, justify="right")
     splits = manifest.splits.values()
     table.add_row("rows", *(f"{split.rows:,}" for split in splits), style="bold")
     table.add_row("clean rows", *(f"{split.clean:,}" for split in splits))
-    for kind in types:
+    for kind in manifest.types:
         if any(kind in split.types for split in splits):
             table.add_row(f"{kind} errors", *(f"{split.types.get(kind, 0):,}" for split in splits))
     console = _console()

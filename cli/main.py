@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from gecforge.cli import crawl, data, models, pairs, training
+from gecforge.cli import crawl, data, models, pairs, releases, training
 from gecforge.schemas.errors import GecforgeError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 )
 app.command()(crawl.crawl)
 app.command()(data.build)
+app.command()(data.cluster)
 app.command()(data.corrupt)
 app.command()(data.show)
 app.command("import")(pairs.import_pairs)
@@ -31,6 +32,9 @@ app.command()(models.evaluate)
 app.command()(models.detect)
 app.command()(models.correct)
 app.command()(training.experiment)
+app.command()(releases.export)
+app.command()(releases.publish)
+app.command()(releases.restore)
 
 
 def main() -> None:

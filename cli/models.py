@@ -26,7 +26,7 @@ Beam = Annotated[int | None, Option(min=1, max=64, help="Of an encoder-decoder. 
 def evaluate(
     model: Model,
     data: Annotated[
-        Path, Argument(metavar="DATA", help="A built or imported dataset; for a corrector, also an M2 file.")
+        str, Argument(metavar="DATA", help="A built or imported dataset; for a corrector, also an M2 file.")
     ],
     split: Annotated[str | None, Option(help="[default: the last, usually test]")] = None,
     threshold: Threshold = None,

@@ -10,7 +10,7 @@ import gecforge
 from gecforge.cli.options import Out, Overwrite
 
 Data = Annotated[
-    list[Path], Argument(metavar="DATA...", help="Built or imported datasets. Name one twice to double it.")
+    list[str], Argument(metavar="DATA...", help="Built or imported datasets. Name one twice to double it.")
 ]
 ModelOut = Annotated[Path, Option("--out", "-o", metavar="MODEL", help="The folder to write.")]
 Config = Annotated[
@@ -21,7 +21,7 @@ Minutes = Annotated[float | None, Option(help="A time budget.")]
 train = Typer(help="Train a model on datasets.", no_args_is_help=True, rich_markup_mode=None)
 
 
-def _train(function: Callable[..., Any], data: list[Path], out: Path, **options: Any) -> None:
+def _train(function: Callable[..., Any], data: list[str], out: Path, **options: Any) -> None:
     from gecforge.cli.display import status_line
 
     with status_line() as show:
@@ -68,14 +68,15 @@ def corrector(
 
 
 def experiment(
-    name: Annotated[str, Argument(metavar="NAME", help="comparison, ablation or scaling.")],
-    data: Annotated[list[Path], Argument(metavar="DATA...", help="Built datasets.")],
+    name: Annotated[str, Argument(metavar="NAME", help="comparison, ablation, scaling or correction.")],
+    data: Annotated[list[str], Argument(metavar="DATA...", help="Built datasets.")],
     out: Out,
     config: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="For the pretrained rows.  [default: paper with CUDA, or reduced]")
+        str | None, Option(metavar="NAME|FILE", help="For the mBERT or MacBERT rows.  [default: see the docs]")
     ] = None,
-    baseline: Annotated[str | None, Option(metavar="NAME|FILE", help="For the rest.  [default: baseline]")] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME|FILE", help="For the other rows.")] = None,
     glove: Annotated[Path | None, Option(metavar="FILE", help="Vectors for the GloVe rows.")] = None,
+    gold: Annotated[Path | None, Option(metavar="FILE.m2", help="The test set of correction.")] = None,
     skip: Annotated[list[str] | None, Option(metavar="TEXT", help="Leave out the rows whose name holds this.")] = None,
 ) -> None:
     """Make one of the papers' tables, and its plot. A run that was stopped goes on when the command is repeated."""
@@ -92,6 +93,7 @@ def experiment(
             config=config,
             baseline=baseline,
             glove=glove,
+            gold=gold,
             skip=skip or (),
             progress=lambda row, share, loss: show(f"{row}: {share:.1%}, loss {loss:.4f}"),
         )

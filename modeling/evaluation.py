@@ -1,5 +1,7 @@
 """`gecforge.evaluate`: score a model of either kind."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from gecforge.modeling.corrector import evaluation as correction
@@ -18,6 +20,10 @@ def is_corrector(folder: PathLike) -> bool:
     return Path(folder, CorrectorCard.FILE).exists()
 
 
+def m2_scorer(path: PathLike) -> Callable[[Corrector], CorrectionScores]:
+    return partial(correction.on_m2, gold=gold_of(path))
+
+
 def evaluate(
     model: PathLike | Detector | Corrector, data: PathLike, *, split: str | None = None, threshold: float | None = None
 ) -> detection.Evaluation | CorrectionScores:
@@ -25,8 +31,8 @@ def evaluate(
     if not isinstance(model, Detector | Corrector):
         model = Corrector.load(model, threshold=threshold) if is_corrector(model) else Detector.load(model)
     if isinstance(model, Corrector) and Path(data).is_file():
-        return correction.on_m2(model, gold_of(data))
+        return m2_scorer(data)(model)
     split = split or list(Manifest.of(data).splits)[-1]
     if isinstance(model, Corrector):
-        return correction.on_dataset(model, Rows([Path(data)], split, "zh"))
-    return detection.on_dataset(model, Rows([Path(data)], split, model.card.lang), threshold)
+        return correction.on_dataset(model, Rows([data], split, "zh"))
+    return detection.on_dataset(model, Rows([data], split, model.card.lang), threshold)

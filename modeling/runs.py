@@ -13,9 +13,9 @@ import torch
 from pydantic import ValidationError
 
 from gecforge.modeling.loop import BEST, Progress, State, Task, accelerator, fit
-from gecforge.schemas.errors import invalid
+from gecforge.schemas.errors import GecforgeError, invalid
 from gecforge.schemas.model import Card, Config, Training
-from gecforge.schemas.paths import PathLike, read_settings
+from gecforge.schemas.paths import PathLike, is_remote, read_settings
 from gecforge.schemas.staging import Kind, staged
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
@@ -51,13 +51,17 @@ def train(
     progress: Progress | None,
 ) -> State:
     """Those `inputs` that are files or folders are never replaced."""
+    if is_remote(out):
+        raise GecforgeError(f"{out}: a model's folder must be local; copy it from there")
     devices, folder = accelerator(), Path(out).expanduser().resolve()
     paths = [path for path in inputs if isinstance(path, str | os.PathLike) and Path(path).exists()]
     # The checkpoint and the best model so far wait beside the folder, under a name of this run's own.
     work = folder.with_name(f".{folder.name}.training")
     with ExitStack() as held:
         if devices.is_main_process:
-            draft = held.enter_context(staged(out, Kind("model", card.of), overwrite, paths))
+            draft = Path(
+                held.enter_context(staged(out, Kind("model", card.FILE, card.of), overwrite, paths)).folder.path
+            )
         task = new_task()
         run = work / hashlib.sha256(task.card.model_dump_json().encode()).hexdigest()[:16]
         run.mkdir(parents=True, exist_ok=True)

@@ -1,57 +1,47 @@
 """Read datasets a few row groups at a time, in an order that follows from a seed."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
+from gecforge.schemas.dataset import Dataset
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.manifest import Shard
+from gecforge.schemas.paths import PathLike
 
 _WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
-
-
-def signature(manifest: Manifest) -> str:
-    shards = (shard.sha256 for split in manifest.splits.values() for shard in split.shards)
-    return hashlib.sha256("".join(shards).encode()).hexdigest()[:16]
 
 
 class Rows:
     """One split of one or more datasets."""
 
-    def __init__(self, folders: Sequence[Path], split: str, lang: str) -> None:
-        self.split = split
-        self.manifests = [Manifest.of(folder) for folder in folders]
-        self.signatures = list(map(signature, self.manifests))
-        self._groups: list[tuple[Path, int, int]] = []  # a shard, a row group and its rows
-        for folder, manifest in zip(folders, self.manifests, strict=True):
+    def __init__(self, folders: Sequence[PathLike], split: str, lang: str) -> None:
+        datasets = list(map(Dataset, folders))
+        self.split, self.manifests = split, [dataset.manifest for dataset in datasets]
+        self.signatures = [manifest.signature for manifest in self.manifests]
+        self._groups: list[tuple[Dataset, Shard, int]] = []  # each row group
+        for dataset, manifest in zip(datasets, self.manifests, strict=True):
             if manifest.lang != lang:
-                raise GecforgeError(f"{folder}: the dataset is in {manifest.lang}, but this model is for {lang}")
-            for shard in manifest.splits[split].shards if split in manifest.splits else ():
-                try:
-                    groups = pq.read_metadata(folder / shard.path)
-                except (OSError, pa.ArrowException) as error:
-                    raise GecforgeError(f"{folder / shard.path}: missing or damaged ({error})") from None
-                sizes = (groups.row_group(at).num_rows for at in range(groups.num_row_groups))
-                self._groups += [(folder / shard.path, at, size) for at, size in enumerate(sizes)]
-        self.size = sum(size for _, _, size in self._groups)
+                raise GecforgeError(
+                    f"{dataset.folder}: the dataset is in {manifest.lang}, but this model is for {lang}"
+                )
+            for shard in dataset.shards(split) if split in manifest.splits else ():
+                with dataset.opened(shard) as file:
+                    self._groups += [(dataset, shard, at) for at in range(file.num_row_groups)]
+        self.size = sum(own.splits[split].rows for own in self.manifests if split in own.splits)
         if not self.size:
             raise GecforgeError(f"{', '.join(map(str, folders))}: no {split} rows")
 
     def windows(self, columns: list[str], shuffler: np.random.Generator | None = None) -> Iterator[pa.Table]:
         order = shuffler.permutation(len(self._groups)) if shuffler else range(len(self._groups))
         held: list[pa.Table] = []
-        for path, group, _ in map(self._groups.__getitem__, order):
+        for dataset, shard, group in map(self._groups.__getitem__, order):
             if sum(map(len, held)) >= _WINDOW:
                 yield pa.concat_tables(held)
                 held = []
-            try:
-                held.append(pq.ParquetFile(path).read_row_group(group, columns, use_threads=False))
-            except (OSError, pa.ArrowException) as error:
-                raise GecforgeError(f"{path}: damaged ({error})") from None
+            with dataset.opened(shard) as file:
+                held.append(file.read_row_group(group, columns, use_threads=False))
         yield pa.concat_tables(held)
 
 

@@ -1,54 +1,60 @@
-"""The Beam pipeline: wiring only. It has one last step and carries its counts as data, as some runners need."""
+"""The Beam pipeline: wiring only.
 
-from collections.abc import Callable, Iterator, Sequence
+It is one chain, with no side input and no tagged output, and it carries its counts as data. On Dask a branch would be
+dropped without a word, and a side input computed again by every task.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from operator import attrgetter
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, StandardOptions
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.metrics import Metrics
 from apache_beam.transforms.window import GlobalWindows
 
-from gecforge.pipelines.cleaning import clean, deduplicate
-from gecforge.pipelines.counting import make_dictionary
-from gecforge.pipelines.inputs import Input
+from gecforge.pipelines.cleaning import clean, read
+from gecforge.pipelines.counting import count, keep_corpus, make_dictionary
+from gecforge.pipelines.finishing import finish
 from gecforge.pipelines.job import Job
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.records import chunks_of
+from gecforge.pipelines.reuse import INDEX
+from gecforge.pipelines.runners import new_pipeline, runner_of
 from gecforge.pipelines.selection import plan_shards, survey
-from gecforge.pipelines.shards import Written, write_manifest, write_shard
-from gecforge.pipelines.tally import Tally
+from gecforge.pipelines.shards import write_shard
+from gecforge.pipelines.shuffling import Group, deduplicate, posted, regroup, runs_of
+from gecforge.pipelines.spill import Piece, recall, run_once
 from gecforge.pipelines.workers import local_run
-from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.manifest import InputFile
+from gecforge.schemas.errors import GecforgeError, Interrupted
 
 _TASKS_PER_WORKER = 3  # in flight: enough to keep it busy, few enough to bound memory
+_FEWEST_LANES, _MOST_LANES = 4, 256
 
 
 class _Stage(beam.DoFn):
-    """Calls `stage(job, element)`: in the local pool if there is one, else right here."""
+    """Runs `stage(job, task)`: in the local pool if there is one, else right here."""
 
-    def __init__(self, name: str, job: Job, stage: Callable[[Job, Any], Any], share: Callable[[Any], float]) -> None:
+    def __init__(self, name: str, job: Job, stage: Callable[[Job, Any], Piece], share: Callable[[Any], float]) -> None:
         super().__init__()
         self._name, self._job, self._stage, self._share = name, job, stage, share
 
     def start_bundle(self) -> None:
         self._pending: dict[Future, float] = {}
 
-    def process(self, element: Any, after: object = None) -> Iterator[Any]:
-        run = local_run(self._job.token)
+    def process(self, task: Any) -> Iterator[Piece]:
+        run, arguments = (
+            local_run(self._job.token),
+            (self._job.file(f"done/{self._name}/{task.name}"), self._stage, self._job, task),
+        )
         if run.pool is None:
-            yield self._stage(self._job, element)
-            self._report(self._share(element))
+            yield run_once(*arguments)
+            self._report(self._share(task))
         else:
-            self._pending[run.pool.submit(self._stage, self._job, element)] = self._share(element)
+            self._pending[run.pool.submit(run_once, *arguments)] = self._share(task)
             yield from self._finished(_TASKS_PER_WORKER * run.workers)
 
     def finish_bundle(self) -> Iterator[Any]:
         yield from map(GlobalWindows.windowed_value, self._finished(1))
 
-    def _finished(self, below: int) -> Iterator[Any]:
+    def _finished(self, below: int) -> Iterator[Piece]:
         while len(self._pending) >= below:
             for future in wait(self._pending, return_when=FIRST_COMPLETED).done:
                 yield future.result()
@@ -59,73 +65,79 @@ class _Stage(beam.DoFn):
             progress(self._name, share)
 
 
-def _finish(written: Sequence[Written], job: Job, tally: Tally, inputs: Sequence[InputFile]) -> None:
-    skipped = Tally()
-    skipped.drop("not-a-data-file", Text.of(job.skipped_files))
-    described = sorted(inputs, key=attrgetter("name", "sha256"))
-    earlier = Tally.total([tally, skipped])
-    write_manifest(job.folder, job.recipe.lang, written, earlier, job.recipe, seed=job.seed, inputs=described)
+def _group(name: str, pieces: Iterable[Piece]) -> Group:
+    """Each piece once and in order, whatever the runner repeated."""
+    by_name = {piece.name: piece for piece in pieces}
+    return Group(name, [by_name[own] for own in sorted(by_name)])
+
+
+def _grouped(label: str, keyed: Callable[[Piece], Iterable[tuple[str, Piece]]]) -> beam.PTransform:
+    return label >> (beam.FlatMap(keyed) | beam.GroupByKey() | "Group" >> beam.MapTuple(_group))
+
+
+def _gathered(label: str) -> beam.PTransform:
+    return _grouped(label, lambda piece: [("all", piece)])
+
+
+def _finish(shards: Group, job: Job) -> None:
+    manifest = finish(job, shards)
+    counts = {"documents": manifest.documents} | {f"{name}-rows": own.rows for name, own in manifest.splits.items()}
+    counts |= {f"dropped-{reason}": drop.count for reason, drop in manifest.dropped.items()}
+    for name, number in (counts | {f"refused-{guard}": own for guard, own in manifest.refused.items()}).items():
+        Metrics.counter("gecforge", name).inc(number)
 
 
 def wire(pipeline: beam.Pipeline, job: Job, is_local: bool) -> None:
-    stored_bytes, partitions = sum(file.size for file in job.inputs), job.partitions
+    stored_bytes, each = sum(file.size for file in job.inputs) or 1, 1 / job.partitions
 
-    def stage(name: str, function: Callable[[Job, Any], Any], share: Callable[[Any], float], **after: Any) -> Any:
-        tasks = beam.ParDo(_Stage(name, job, function, share), **after)
-        # A cluster would leave all the tasks that one element gave on one machine.
-        return name >> (tasks if is_local else beam.Reshuffle() | tasks)
+    def spread(name: str, tasks: beam.PTransform) -> beam.PTransform:
+        # A cluster would leave all that one element gave on one machine, and on Dask Reshuffle does nothing.
+        apart = "Key" >> beam.Map(lambda task: (task.name, task)) | beam.GroupByKey()
+        return name >> (tasks if is_local else apart | "Task" >> beam.MapTuple(lambda _, own: next(iter(own))) | tasks)
 
-    files = pipeline | "Inputs" >> beam.Create(job.inputs, reshuffle=not is_local)
-    cleaned = (
-        files
-        | "Read" >> beam.FlatMap(lambda file: chunks_of(file, job.encoding, job.columns))
-        | stage("Clean", clean, lambda chunk: chunk.stored_bytes / stored_bytes)
-    )
-    distinct = (
-        cleaned
-        | "Address" >> beam.FlatMap(lambda chunk: chunk.parcels)
-        | "Shuffle" >> beam.GroupByKey()
-        | "Collect" >> beam.MapTuple(lambda number, parcels: (number, list(parcels)))
-        | stage("Deduplicate", deduplicate, lambda _: 1 / partitions)
-    )
-    tallies = beam.pvalue.AsList(cleaned | "Tallies" >> beam.Map(lambda chunk: chunk.tally))
-    tally = beam.pvalue.AsSingleton(
-        distinct
-        | "Counts" >> beam.combiners.ToList()
-        | "Join" >> beam.Map(lambda parts, earlier: (parts, list(earlier)), tallies)
-        | stage("Dictionary", make_dictionary, lambda _: 1)
-    )
-    inputs = beam.pvalue.AsList(files | "Hash" >> beam.Map(Input.described))
-    _ = (
-        distinct
-        | stage("Survey", survey, lambda _: 1 / partitions, after=tally)
-        | "Surveys" >> beam.combiners.ToList()
-        | "Select" >> beam.FlatMap(lambda surveys: plan_shards(job, surveys))
-        | stage("Inject", write_shard, lambda plan: plan.share)
-        | "Shards" >> beam.combiners.ToList()
-        | "Manifest" >> beam.Map(_finish, job, tally, inputs)
-    )
+    def stage(name: str, function: Callable[[Job, Any], Piece], share: Callable[[Any], float] = lambda _: each) -> Any:
+        return spread(name, beam.ParDo(_Stage(name, job, function, share)))
+
+    # Dask keeps as many partitions as the first step has elements.
+    lanes = 1 if is_local else min(max(2 * job.partitions, _FEWEST_LANES), _MOST_LANES)
+    flow = pipeline | "Lanes" >> beam.Create(list(range(lanes)), reshuffle=not is_local)
+    if recall(job.corpus / INDEX):
+        flow |= "Reuse" >> beam.FlatMap(lambda lane: [] if lane else recall(job.corpus / INDEX))
+    else:
+        flow |= "Read" >> beam.FlatMap(lambda lane: read(job, range(lane, len(job.inputs), lanes), is_local))
+        flow |= stage("Clean", clean, lambda task: task.stored_bytes / stored_bytes)
+        flow |= _grouped("Shuffle", posted)
+        if job.bucket_size > 1:
+            flow |= "Runs" >> beam.FlatMap(runs_of)
+            flow = flow | stage("Regroup", regroup) | _grouped("Shuffle again", posted)
+        flow = flow | stage("Deduplicate", deduplicate) | _gathered("Corpus")
+        flow |= "Keep" >> beam.FlatMap(lambda partitions: keep_corpus(job, partitions))
+    flow = flow | stage("Count", count) | _gathered("Counts")
+    flow |= "Dictionary" >> beam.FlatMap(lambda partitions: make_dictionary(job, partitions))
+    flow = flow | stage("Survey", survey) | _gathered("Surveys")
+    flow |= "Select" >> beam.FlatMap(lambda surveys: plan_shards(job, surveys.pieces))
+    if job.error_model:
+        from gecforge.pipelines.backtranslation import inference
+
+        flow |= spread("Back-translate", inference(job))
+    else:
+        flow |= stage("Inject", write_shard, lambda plan: plan.share)
+    _ = flow | _gathered("Shards") | "Manifest" >> beam.Map(_finish, job)
 
 
-def run(job: Job, beam_options: Sequence[str]) -> None:
-    options = PipelineOptions(list(beam_options))
-    try:
-        runner = options.view_as(StandardOptions).runner
-        # Left to choose, the direct runner would download a program.
-        is_local = (runner or "direct").lower().removesuffix("runner") in ("direct", "fnapi")
-        if unknown := options.get_all_options(retain_unknown_options=True).keys() - options.get_all_options().keys():
-            raise ValueError(f"unknown option --{min(unknown)}")
-        if "dataflow" in str(runner).lower():
-            raise ValueError("Dataflow's workers cannot reach the local output folder")
-        pipeline = beam.Pipeline(FnApiRunner() if is_local else runner, options)
-    except (ValueError, ImportError) as error:
-        raise GecforgeError(f"Beam options: {error}") from None
-    wire(pipeline, job, is_local)
-    try:
-        pipeline.run().wait_until_finish()
-    except Exception as error:
-        # Beam adds a step's name to an error, and makes a RuntimeError of a full disk or of Ctrl-C.
-        original: BaseException = error
-        while "[while running" in str(original) and original.__context__:
-            original = original.__context__
-        raise original from original.__cause__
+def run(job: Job, beam_options: Sequence[str]) -> Any:
+    runner = runner_of(beam_options)
+    with new_pipeline(job, beam_options) as pipeline:
+        wire(pipeline, job, runner == "local")
+        try:
+            result = pipeline.run()
+            result.wait_until_finish()
+        except Exception as error:
+            # Beam adds a step's name to an error, and makes a RuntimeError of a full disk or of Ctrl-C.
+            original: BaseException = error
+            while "[while running" in str(original) and original.__context__:
+                original = original.__context__
+            if runner not in ("local", "dask") and not isinstance(original, GecforgeError):
+                raise Interrupted(f"the {runner} job failed: {original}") from None
+            raise original from original.__cause__
+    return result

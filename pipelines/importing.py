@@ -3,49 +3,42 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import compress
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.cleaning import origin_columns
 from gecforge.pipelines.exclusion import EXCLUDED, excluded_keys, holds_excluded
+from gecforge.pipelines.finishing import describe, manifest_of
 from gecforge.pipelines.inputs import PathLike, find_inputs
 from gecforge.pipelines.languages.hashing import mixed
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.languages.text import Text, arrow, offsets_of
+from gecforge.pipelines.languages.text import Text, arrow
 from gecforge.pipelines.pairs import Pair, read_pairs
 from gecforge.pipelines.recipes import DEFAULT_LANGUAGE
-from gecforge.pipelines.rows import Edits, Layout
+from gecforge.pipelines.rows import aligned_table
 from gecforge.pipelines.selection import shard_path
-from gecforge.pipelines.shards import write_manifest, write_rows
+from gecforge.pipelines.shards import write_rows
 from gecforge.pipelines.spill import Parcel, spill
 from gecforge.pipelines.tally import Tally
+from gecforge.schemas.dataset import DATASET
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.rows import ORIGIN, SPLITS, row_schema
-from gecforge.schemas.staging import Kind, staged
+from gecforge.schemas.staging import staged
 
 
-def _tables(spoken: Language, schema: pa.Schema, batches: Iterable[list[Pair]]) -> Iterator[pa.Table]:
+def _tables(spoken: Language, batches: Iterable[list[Pair]]) -> Iterator[pa.Table]:
     variants: Counter[int] = Counter()
     for pairs in batches:
-        found = [edit for pair in pairs for edit in pair.edits]
-        rules = list(dict.fromkeys((edit.type, edit.rule) for edit in found))
-        bounds = np.array([(edit.start, edit.end, rules.index((edit.type, edit.rule))) for edit in found], np.int32)
-        starts, ends, indices = bounds.reshape(-1, 3).T.copy()
-        offsets = offsets_of(np.array([len(pair.edits) for pair in pairs]))
-        edits = Edits(offsets, starts, ends, Text.of([edit.replacement for edit in found]), indices)
         targets, numbers = Text.of([pair.target for pair in pairs]), []
         for key in targets.hashes().tolist():
             numbers.append(variants[key])
             variants[key] += 1
         columns = (column.to_arrow(nulls=True) for column in origin_columns([pair.origin for pair in pairs]))
-        ids, texts = mixed(targets.hashes(), np.array(numbers)), Text.of([pair.text for pair in pairs])
-        yield Layout(spoken, schema, rules).table(
-            ids, texts, targets.to_arrow(), edits, dict(zip(ORIGIN, columns, strict=True))
-        )
+        ids, origin = mixed(targets.hashes(), np.array(numbers)), dict(zip(ORIGIN, columns, strict=True))
+        texts, edits = [pair.text for pair in pairs], [pair.edits for pair in pairs]
+        yield aligned_table(spoken, ids, texts, targets.to_arrow(), edits, origin)
 
 
 def _filtered(
@@ -114,17 +107,18 @@ def import_pairs(
     spoken, tally = language(lang), Tally()
     (files, skipped), (keys, tests) = find_inputs(pairs), excluded_keys(exclude, spoken, encoding)
     tally.drop("not-a-data-file", Text.of(skipped))
-    with staged(out, Kind("dataset", Manifest.of), overwrite, [file.path for file in files + tests]) as folder:
-        schema, found = row_schema(lang, spoken.TYPES), read_pairs(files, spoken, encoding, source, license, tally)
-        with TemporaryDirectory(dir=folder) as scratch:
-            kept = _filtered(found, spoken, changed_only, longest, keys, tally)
-            parcels = spill(_tables(spoken, schema, kept), Path(scratch))
-            if (rows := sum(parcel.rows for parcel in parcels)) <= validation:
-                lack = f"too few to set {validation:,} aside" if rows else "since all were dropped"
-                raise GecforgeError(f"{', '.join(file.path for file in files)}: {rows:,} pairs are left, {lack}")
-            held = _held_out(np.concatenate([_text_keys(parcel.read()) for parcel in parcels]), validation)
-            written = [
-                write_rows(folder, name, shard_path(name, 0, 1), schema, _part(parcels, held, name != split), Tally())
-                for name in [split] + ["validation"] * bool(len(held))
-            ]
-        return write_manifest(folder, lang, written, tally, inputs=[file.described() for file in files])
+    with staged(out, DATASET, overwrite, [file.path for file in files + tests]) as draft:
+        found = read_pairs(files, spoken, encoding, source, license, tally)
+        tables = _tables(spoken, _filtered(found, spoken, changed_only, longest, keys, tally))
+        parcels = [spill([table], draft.work / str(at))[0] for at, table in enumerate(tables)]
+        if (rows := sum(parcel.rows for parcel in parcels)) <= validation:
+            lack = f"too few to set {validation:,} aside" if rows else "since all were dropped"
+            raise GecforgeError(f"{', '.join(file.path for file in files)}: {rows:,} pairs are left, {lack}")
+        held = _held_out(np.concatenate([_text_keys(parcel.read()) for parcel in parcels]), validation)
+        for name in [split] + ["validation"] * bool(validation):
+            own, schema = _part(parcels, held, name != split), row_schema(lang, spoken.TYPES)
+            write_rows(draft.folder, name, shard_path(name, 0, 1), schema, own, tally)
+        for file in files:
+            tally.add("input", file.name, file.described().sha256)
+        describe(draft.folder, manifest := manifest_of(lang, tally))
+    return manifest

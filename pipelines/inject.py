@@ -15,7 +15,6 @@ from gecforge.pipelines.languages.protocol import AddErrors, Counts, Dictionary,
 from gecforge.pipelines.languages.text import Text
 from gecforge.pipelines.rows import Edits, Layout, applied
 from gecforge.schemas.recipe import Recipe
-from gecforge.schemas.rows import row_schema
 
 BATCH = 4096  # sentences; the arrays of a batch stay in the processor's cache
 _REDRAWS = 8
@@ -59,7 +58,7 @@ class Injector:
     def __init__(self, recipe: Recipe, seed: int, dictionary: Dictionary | None = None) -> None:
         spoken = language(recipe.lang)
         self.recipe, self._guards = recipe, len(spoken.GUARDS)
-        self.layout = Layout(spoken, row_schema(recipe.lang, spoken.TYPES), spoken.rules())
+        self.layout = Layout(spoken, spoken.rules())
         self.batch = max(BATCH // recipe.variants, 256)
         self._seed = (seed + 2**63) % 2**64 - 2**63
         self._errors = spoken.errors(recipe, dictionary or word_list_dictionary(recipe))

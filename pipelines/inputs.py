@@ -1,16 +1,19 @@
-"""Find the files that a user names, on a local disk or through Beam's file systems."""
+"""Find the files that a user names, on a local disk or in an object store."""
 
 import glob
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.manifest import MANIFEST, InputFile
+from gecforge.schemas.manifest import MANIFEST, InputFile, Manifest
 from gecforge.schemas.paths import PathLike, is_remote
+from gecforge.schemas.storage import Place, cause_of
 
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
 FORMATS = {
@@ -56,18 +59,29 @@ class Input:
 
     def open(self) -> BinaryIO:
         """The bytes as stored."""
-        if not is_remote(self.path):
-            return Path(self.path).open("rb")
-        from apache_beam.io.filesystems import FileSystems  # slow to import, so local workers never do
-
-        return FileSystems.open(self.path, compression_type="uncompressed")
+        return Place(self.path).open()
 
     def described(self) -> InputFile:
         digest = hashlib.sha256()
         with self.open() as file:
-            while block := file.read(1 << 20):
+            while block := file.read(8 << 20):
                 digest.update(block)
         return InputFile(name=self.name, sha256=digest.hexdigest())
+
+    def stamp(self) -> str:
+        """Changes with the contents. An object store keeps one, which saves the driver from reading the file."""
+        if not is_remote(self.path):
+            return self.described().sha256
+        with self.open() as file:
+            known = file.metadata()  # type: ignore[attr-defined]
+        return repr([self.size, *map(known.get, ("ETag", "etag", "generation", "crc32c", "Last-Modified"))])
+
+
+def stamp_of(file: Input) -> str:
+    try:
+        return file.stamp()
+    except OSError as error:
+        raise GecforgeError(f"{file.path}: {cause_of(error)}") from None
 
 
 def text_bytes(files: Iterable[Input]) -> int:
@@ -75,8 +89,10 @@ def text_bytes(files: Iterable[Input]) -> int:
     return sum(file.size * (5 if file.compression or file.format == "parquet" else 1) for file in files)
 
 
-def _is_dataset(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file() and any((folder / "data").glob("*.parquet"))
+def _is_dataset(folder: Place) -> bool:
+    return (folder / MANIFEST).size() is not None and any(
+        name.endswith(".parquet") for name in (folder / "data").listing()
+    )
 
 
 def _walk(folder: Path) -> Iterator[Input]:
@@ -86,7 +102,7 @@ def _walk(folder: Path) -> Iterator[Input]:
             continue
         if not path.is_dir():
             yield Input(str(path), path.stat().st_size)
-        elif not _is_dataset(path) and path.resolve() not in (folder.resolve(), *folder.resolve().parents):
+        elif not _is_dataset(Place.of(path)) and path.resolve() not in (folder.resolve(), *folder.resolve().parents):
             yield from _walk(path)
 
 
@@ -94,7 +110,7 @@ def _local(pattern: str) -> Iterator[tuple[Input, bool]]:
     matches = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
     for path in map(Path, matches):
         if path.is_dir():
-            yield from ((file, False) for file in _walk(path / "data" if _is_dataset(path) else path))
+            yield from _shards(str(path)) if _is_dataset(Place.of(path)) else ((file, False) for file in _walk(path))
         elif path.is_file():
             yield Input(str(path), path.stat().st_size), matches == [pattern]
         else:
@@ -102,13 +118,31 @@ def _local(pattern: str) -> Iterator[tuple[Input, bool]]:
 
 
 def _remote(pattern: str) -> Iterator[tuple[Input, bool]]:
-    from apache_beam.io.filesystems import FileSystems
+    place = Place.of(pattern)
+    if (size := place.size()) is not None:
+        yield Input(place.path, size), True
+        return
+    root = Place(re.sub(r"/[^/]*[*?\[].*", "", place.path))
+    files, wanted = root.listing(), place.path[len(root.path) + 1 :]
+    datasets = tuple(name.removesuffix(MANIFEST) for name in files if name.endswith("/" + MANIFEST))
+    for name, (size, _) in sorted(files.items()):
+        is_hidden = any(part.startswith(".") for part in name.split("/")) or name.startswith(datasets)
+        if _is_match(name, wanted) and not is_hidden:
+            yield Input((root / name).path, size), False
 
-    for attempt in (pattern, pattern.rstrip("/") + "/**"):
-        found = [file for file in FileSystems.match([attempt])[0].metadata_list if not file.path.endswith("/")]
-        if found:
-            yield from ((Input(file.path, file.size_in_bytes), file.path == pattern) for file in found)
-            return
+
+def _is_match(name: str, pattern: str) -> bool:
+    """Whether a glob matches a file or one of its folders."""
+    parts, wanted = name.split("/"), pattern.split("/") if pattern else []
+    if "**" in pattern:
+        return fnmatchcase(name, pattern.replace("**/", "*"))
+    return len(parts) >= len(wanted) and all(map(fnmatchcase, parts, wanted))
+
+
+def _shards(pattern: str) -> list[tuple[Input, bool]]:
+    """Of a dataset, only the files that its manifest names."""
+    files = [Place.of(pattern) / shard.path for own in Manifest.of(pattern).splits.values() for shard in own.shards]
+    return [(Input(file.path, file.size() or 0), False) for file in files]
 
 
 def _is_data(file: Input) -> bool:
@@ -123,7 +157,11 @@ def find_inputs(patterns: PathLike | Iterable[PathLike]) -> tuple[list[Input], l
     for given in [patterns] if isinstance(patterns, str | os.PathLike) else patterns:
         pattern = os.path.expanduser(given)  # noqa: PTH111 - Path would drop a slash of gs://
         try:
-            found = list(_remote(pattern) if is_remote(pattern) else _local(pattern))
+            found = (
+                _shards(pattern)
+                if _is_dataset(Place.of(pattern))
+                else list((_remote if is_remote(pattern) else _local)(pattern))
+            )
         except (OSError, ValueError) as error:
             raise GecforgeError(f"{pattern}: {error}") from None
         if not found and not Path(pattern).is_dir():

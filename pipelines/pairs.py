@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 from gecforge.pipelines.cleaning import origin_of
 from gecforge.pipelines.inputs import Input
-from gecforge.pipelines.languages.alignment import Edit, corrected, edits_between
+from gecforge.pipelines.languages.alignment import corrected, edits_between
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
 from gecforge.pipelines.languages.text import Text
 from gecforge.pipelines.pairfiles import written_pairs
 from gecforge.pipelines.tally import Tally
 from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.rows import Edit
 
 
 class Pair(NamedTuple):

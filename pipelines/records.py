@@ -19,6 +19,8 @@ from gecforge.schemas.errors import GecforgeError
 
 Record = tuple[int, dict[str, Any]]  # its line or row number, and its fields by their names in lower case
 
+BROKEN, _SHOWN = "\0broken", 10_000  # the key of such a record's cause, and how much of it is kept
+_BAD_BYTES = "holds bytes that are not text"
 _DELIMITERS = ",;\t|"
 _TITLE_LINES = 30  # how far down a header may stand
 
@@ -60,8 +62,14 @@ class Chunk:
     def place(self, number: int) -> str:
         return f"{self.file.path}: {'row' if self.file.format == 'parquet' else 'line'} {number}"
 
-    def records(self, text_column: str = "text", lang: str = "") -> Iterator[Record]:
-        """`lang` is for a dump that does not name its wiki."""
+    def records(self, text_column: str = "text", lang: str = "", is_tolerant: bool = False) -> Iterator[Record]:
+        """`lang` is for a dump that does not name its wiki. If tolerated, a broken record comes under BROKEN."""
+        for number, record in self._records(text_column, lang):
+            if BROKEN in record and not is_tolerant:
+                raise GecforgeError(f"{self.place(number)}: {record[BROKEN]}")
+            yield number, record
+
+    def _records(self, text_column: str, lang: str) -> Iterator[Record]:
         if isinstance(self.content, list):
             yield from self.content
         elif isinstance(self.content, Pages):
@@ -69,21 +77,41 @@ class Chunk:
         else:
             is_json = self.file.format == "jsonl"
             for number, line in enumerate(self.content.data.split(b"\n"), self.content.first):
-                if line and not line.isspace():
-                    record = from_cirrus(self._parsed(number, line)) if is_json else {text_column: line.decode()}
+                if b"\0" in line:
+                    yield number, broken(_BAD_BYTES, line.decode())
+                elif line and not line.isspace():
+                    record = from_cirrus(_parsed(line)) if is_json else {text_column: line.decode()}
                     if record is not None:
                         yield number, record
 
-    def _parsed(self, number: int, line: bytes) -> dict[str, Any]:
-        try:
-            record = orjson.loads(line.removeprefix(codecs.BOM_UTF8))  # files that were joined keep their marks
-        except orjson.JSONDecodeError as error:
-            raise GecforgeError(
-                f"{self.place(number)}: broken JSON ({error.msg}); each line must hold one whole object"
-            ) from None
-        if not isinstance(record, dict):
-            raise GecforgeError(f"{self.place(number)}: each line must hold one JSON object, in braces")
-        return {column_name(key): value for key, value in record.items()}
+    def packed(self) -> bytes:
+        """Its content, for storage."""
+        if isinstance(self.content, _EncodedLines):
+            return b"%d\n%b" % self.content
+        plain = self.content._asdict() if isinstance(self.content, Pages) else self.content
+        return orjson.dumps(plain, default=str, option=orjson.OPT_PASSTHROUGH_DATETIME)
+
+    @classmethod
+    def unpacked(cls, file: Input, packed: bytes) -> "Chunk":
+        if packed[:1].isdigit():
+            first, _, data = packed.partition(b"\n")
+            return cls(file, _EncodedLines(int(first), data), 0)
+        plain = orjson.loads(packed)
+        return cls(file, Pages(**plain) if isinstance(plain, dict) else plain, 0)
+
+
+def broken(cause: str, typed: object) -> dict[str, Any]:
+    return {BROKEN: cause, "record": str(typed).replace("\0", "\ufffd")[:_SHOWN]}
+
+
+def _parsed(line: bytes) -> dict[str, Any]:
+    try:
+        record = orjson.loads(line.removeprefix(codecs.BOM_UTF8))  # files that were joined keep their marks
+    except orjson.JSONDecodeError as error:
+        return broken(f"broken JSON ({error.msg}); each line must hold one whole object", line.decode())
+    if not isinstance(record, dict):
+        return broken("each line must hold one JSON object, in braces", line.decode())
+    return {column_name(key): value for key, value in record.items()}
 
 
 def column_name(name: str) -> str:
@@ -112,7 +140,7 @@ def _uses_quoting(file: Input, encoding: str, skipped: int) -> bool:
     """Spreadsheets quote the cells of a TSV file; most scripts do not, and there a quotation mark is just text."""
     try:
         for _ in csv.reader(
-            (line + "\n" for line in islice(lines_in(file, encoding), skipped, None)), delimiter="\t", strict=True
+            (line + "\n" for line in islice(lines_in(file, encoding, True), skipped, None)), delimiter="\t", strict=True
         ):
             pass
     except csv.Error:
@@ -120,9 +148,9 @@ def _uses_quoting(file: Input, encoding: str, skipped: int) -> bool:
     return True
 
 
-def _table_records(file: Input, raw: BinaryIO, encoding: str, columns: Columns) -> Iterator[Record]:
+def _table_records(file: Input, raw: BinaryIO, encoding: str, columns: Columns, is_tolerant: bool) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_TEXT))
-    lines = _each_line(lines_of(blocks_of(file, raw), file.path, encoding))
+    lines = _each_line(lines_of(blocks_of(file, raw), file.path, encoding, is_tolerant))
     top = list(islice(lines, _TITLE_LINES))
     skipped, delimiter, names = _header(file, top, columns)
     is_quoted = delimiter != "\t" or _uses_quoting(file, encoding, skipped)
@@ -139,14 +167,18 @@ def _table_records(file: Input, raw: BinaryIO, encoding: str, columns: Columns) 
             if len(names) == 1:
                 cells = [delimiter.join(cells)]
             if any(map(str.strip, cells[len(names) :])):
-                raise csv.Error(f"{len(cells)} cells where {len(names)} were expected")
-            if any(map(str.strip, cells)) and (not skipped or list(map(column_name, cells)) != names):
+                cause = (
+                    f"broken row ({len(cells)} cells where {len(names)} were expected); check its quotes and the header"
+                )
+                yield number, broken(cause, delimiter.join(cells))
+            elif is_tolerant and any("\0" in cell for cell in cells):
+                yield number, broken(_BAD_BYTES, delimiter.join(cells))
+            elif any(map(str.strip, cells)) and (not skipped or list(map(column_name, cells)) != names):
                 yield number, dict(zip(names, chain(cells, [""] * len(names)), strict=False))
             number = skipped + reader.line_num + 1
     except csv.Error as error:
-        raise GecforgeError(
-            f"{file.path}: line {number}: broken row ({error}); check its quotes and the header"
-        ) from None
+        # After a stray quotation mark, there is no telling where the next row starts.
+        raise GecforgeError(f"{file.path}: line {number}: broken row ({error}); check its quotes") from None
 
 
 def _parquet_records(file: Input, raw: BinaryIO, columns: Columns) -> Iterator[Record]:
@@ -174,15 +206,15 @@ def gathered(records: Iterator[Record]) -> Iterator[list[Record]]:
         yield held
 
 
-def chunks_of(file: Input, encoding: str, columns: Columns) -> Iterator[Chunk]:
+def chunks_of(file: Input, encoding: str, columns: Columns, is_tolerant: bool = False) -> Iterator[Chunk]:
     with opened(file) as raw:
         contents: Iterator[_EncodedLines | Pages | list[Record]]
         if file.format == "parquet":
             contents = gathered(_parquet_records(file, raw, columns))
         elif file.format in ("csv", "tsv") or (file.format == "text" and columns.unnamed):
-            contents = gathered(_table_records(file, raw, encoding, columns))
+            contents = gathered(_table_records(file, raw, encoding, columns, is_tolerant))
         else:
-            runs = lines_of(blocks_of(file, raw), file.path, encoding)
+            runs = lines_of(blocks_of(file, raw), file.path, encoding, is_tolerant and file.format != "xml")
             encoded = (_EncodedLines(run.first, run.text.encode()) for run in runs)
             contents = pages_of(runs, file.path) if file.format == "xml" else encoded
         done = 0

@@ -10,7 +10,7 @@ from gecforge.pipelines.languages.changes import Changes
 from gecforge.pipelines.languages.compiled import helper, kernel
 from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.text import Text, Tokens, arrow, offsets_of
-from gecforge.schemas.rows import EDIT, ORIGIN
+from gecforge.schemas.rows import EDIT, ORIGIN, Edit, row_schema
 
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 
@@ -85,8 +85,8 @@ def hexadecimal(ids: np.ndarray) -> pa.Array:
 class Layout:
     """Makes tables of rows in one language, whose edits point into one list of rules."""
 
-    def __init__(self, spoken: Language, schema: pa.Schema, rules: Sequence[tuple[str, str]]) -> None:
-        self._spoken, self.schema = spoken, schema
+    def __init__(self, spoken: Language, rules: Sequence[tuple[str, str]]) -> None:
+        self._spoken, self.schema = spoken, row_schema(spoken.FOLDER.name, spoken.TYPES)
         self.types = np.array([spoken.TYPES.index(name) for name, _ in rules], np.int32)
         self._type_names, self._rule_names = Text.of(spoken.TYPES), Text.of([rule for _, rule in rules])
 
@@ -102,15 +102,32 @@ class Layout:
             hexadecimal(ids),
             texts.to_arrow(),
             targets,
-            _lists(edits.offsets, pa.StructArray.from_arrays(fields, fields=list(EDIT))),
-            _lists(tokens.offsets, tokens.spans.to_arrow()),
-            _lists(tokens.offsets, arrow(labels)),
+            lists(edits.offsets, pa.StructArray.from_arrays(fields, fields=list(EDIT))),
+            lists(tokens.offsets, tokens.spans.to_arrow()),
+            lists(tokens.offsets, arrow(labels)),
             *(origin[name] if name in origin else pa.nulls(texts.size, pa.string()) for name in ORIGIN),
         ]
         return pa.Table.from_arrays(columns, schema=self.schema)
 
 
-def _lists(offsets: np.ndarray, items: pa.Array) -> pa.Array:
+def aligned_table(
+    spoken: Language,
+    ids: np.ndarray,
+    texts: list[str],
+    targets: pa.Array,
+    found: Sequence[Sequence[Edit]],
+    origin: Mapping[str, pa.Array],
+) -> pa.Table:
+    """Rows whose edits were found by alignment, not made by rules."""
+    flat, rules = [edit for own in found for edit in own], dict[tuple[str, str], int]()
+    bounds = [(edit.start, edit.end, rules.setdefault((edit.type, edit.rule), len(rules))) for edit in flat]
+    starts, ends, indices = np.array(bounds, np.int32).reshape(-1, 3).T.copy()
+    offsets, replacements = offsets_of(np.array(list(map(len, found)))), Text.of([edit.replacement for edit in flat])
+    layout = Layout(spoken, list(rules))
+    return layout.table(ids, Text.of(texts), targets, Edits(offsets, starts, ends, replacements, indices), origin)
+
+
+def lists(offsets: np.ndarray, items: pa.Array) -> pa.Array:
     return pa.Array.from_buffers(
         pa.list_(items.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[items]
     )

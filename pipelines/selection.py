@@ -4,6 +4,7 @@ Rows with the same numbers of each type of error form a stratum. Each stratum is
 which puts all rows in one order. A build takes the first rows of that order, so a smaller one is part of a larger one.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from math import ceil
 from typing import NamedTuple
@@ -11,25 +12,20 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.cleaning import Partition
-from gecforge.pipelines.counting import injector_of
+from gecforge.pipelines.counting import injector_of, summed
 from gecforge.pipelines.job import Job
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.protocol import Counts, language
 from gecforge.pipelines.languages.text import Text, arrow, numbers
-from gecforge.pipelines.spill import Parcel, spill
+from gecforge.pipelines.spill import Parcel, Piece, spill
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import SPLITS
 
 _BITS = 4  # a stratum is a clean flag, then this many bits for each type's count
+_POSSIBLE = "possible "
 _FITTING_ROUNDS = 60
 _FIRST_STEP, _GROWTH = 100.0, 1.05
 _LAST = 1e-15  # the rate of a stratum that the recipe does not ask for
-
-
-class Survey(NamedTuple):
-    partition: Partition
-    rows: dict[str, Parcel]  # for each sized split: the number, stratum and priority of every row it could have
 
 
 class ShardPlan(NamedTuple):
@@ -39,6 +35,10 @@ class ShardPlan(NamedTuple):
     path: str
     pieces: list[tuple[Parcel, np.ndarray | range]]
     share: float  # of all the rows to write
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
 
 
 def _possible_rows(job: Job, split: str, parcel: Parcel) -> pa.Table:
@@ -57,10 +57,14 @@ def _possible_rows(job: Job, split: str, parcel: Parcel) -> pa.Table:
     return pa.Table.from_arrays(list(map(arrow, np.hstack(found))), ["row", "stratum", "priority"])
 
 
-def survey(job: Job, partition: Partition) -> Survey:
-    parcels = zip(SPLITS, partition.sentences, strict=True)
-    tables = {split: _possible_rows(job, split, parcel) for split, parcel in parcels if job.recipe.rows_of(split)}
-    return Survey(partition, dict(zip(tables, spill(tables.values(), job.scratch), strict=True)))
+def survey(job: Job, partition: Piece) -> Piece:
+    """Add, for each sized split, the number, stratum and priority of every row that it could have."""
+    sized = [split for split in SPLITS if job.recipe.rows_of(split)]
+    tables = (_possible_rows(job, split, partition.parcels[split]) for split in sized)
+    parcels = spill(tables, job.file(f"surveys/{partition.name}")) if sized else []
+    return partition._replace(
+        parcels={**partition.parcels, **{_POSSIBLE + split: own for split, own in zip(sized, parcels, strict=True)}}
+    )
 
 
 def _rates(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray) -> np.ndarray:
@@ -80,17 +84,18 @@ def _rates(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray) 
     return rates / rates.sum()
 
 
-def _times(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray, wanted: int) -> np.ndarray:
-    """When each row of each stratum is taken. The rates are fitted anew at every step, to the rows that are left."""
+def _quotas(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray, wanted: int) -> np.ndarray:
+    """How many rows each stratum gives. The rates are fitted anew at every step, to the rows that are left."""
     taken, step = [np.zeros(len(strata))], _FIRST_STEP
     while np.floor(taken[-1] + 0.5).sum() < wanted:
         left, more = sizes - taken[-1], np.zeros(len(strata))
         more[left > 0] = step * _rates(recipe, clean, strata[left > 0], left[left > 0])
         taken.append(np.minimum(taken[-1] + more, sizes))
         step *= _GROWTH
-    histories = zip(np.transpose(taken), sizes, strict=True)
     steps = np.arange(len(taken))
-    return np.concatenate([np.interp(np.arange(size) + 0.5, own, steps, right=np.inf) for own, size in histories])
+    times = [np.interp(np.arange(int(own[-1] + 0.5)) + 0.5, own, steps) for own in np.transpose(taken)]
+    owners = np.repeat(np.arange(len(strata)), list(map(len, times)))
+    return np.bincount(owners[np.argsort(np.concatenate(times), kind="stable")[:wanted]], minlength=len(strata))
 
 
 def _chosen(recipe: Recipe, split: str, wanted: int, surveyed: Sequence[Parcel]) -> list[np.ndarray]:
@@ -100,12 +105,18 @@ def _chosen(recipe: Recipe, split: str, wanted: int, surveyed: Sequence[Parcel])
             f"the corpus is too small: it gives {available:,} {split} rows, {wanted - available:,} fewer than the "
             f"{wanted:,} asked for. Add text, ask for fewer rows, or raise the recipe's variants"
         )
-    rows, strata, priorities = map(numbers, pa.concat_tables(parcel.read() for parcel in surveyed).columns)
-    order = np.lexsort((priorities, strata))
-    times = _times(recipe, recipe.clean_of(split), *np.unique(strata, return_counts=True), wanted)
-    chosen = np.sort(order[np.argsort(times, kind="stable")[:wanted]])
-    ends = np.searchsorted(chosen, np.cumsum([parcel.rows for parcel in surveyed]))
-    return [np.sort(rows[own]) for own in np.split(chosen, ends[:-1])]
+    sizes = summed(Counts(*np.unique(numbers(parcel.read()["stratum"]), return_counts=True)) for parcel in surveyed)
+    quotas, held = _quotas(recipe, recipe.clean_of(split), *sizes, wanted), [np.empty((4, 0), np.int64)]
+    # Only the best so far are held, so memory follows the size asked for and not the corpus.
+    for at, parcel in enumerate(surveyed):
+        held.append(np.stack([np.full(parcel.rows, at), *map(numbers, parcel.read().columns)]))
+        if at == len(surveyed) - 1 or sum(part.shape[1] for part in held) > 2 * wanted:
+            found = np.hstack(held)
+            found = found[:, np.lexsort((found[3], found[2]))]
+            ranks = np.arange(found.shape[1]) - np.searchsorted(found[2], found[2])
+            held = [found[:, ranks < quotas[np.searchsorted(sizes.keys, found[2])]]]
+    parcels, rows = held[0][:2, np.lexsort(held[0][1::-1])]
+    return np.split(rows, np.searchsorted(parcels, np.arange(1, len(surveyed))))
 
 
 def _dealt(
@@ -115,11 +126,9 @@ def _dealt(
     ends = np.cumsum([len(rows) for _, rows in pieces]).tolist()
     for shard in range(shards):
         start, end = (ends[-1] // unit * number // shards * unit for number in (shard, shard + 1))
-        yield [
-            (parcel, rows[max(start - last + len(rows), 0) : end - last + len(rows)])
-            for (parcel, rows), last in zip(pieces, ends, strict=True)
-            if len(rows) and last - len(rows) < end and start < last
-        ]
+        touched = range(bisect_right(ends, start), bisect_left(ends, end) + 1)
+        own = ((*pieces[at], ends[at] - len(pieces[at][1])) for at in touched)
+        yield [(parcel, rows[max(start - first, 0) : end - first]) for parcel, rows, first in own if len(rows)]
 
 
 def _usual_shards(rows: int) -> int:
@@ -127,19 +136,20 @@ def _usual_shards(rows: int) -> int:
     return max(min(ceil(rows / 20_000), 32), ceil(rows / 100_000))
 
 
-def plan_shards(job: Job, surveys: Sequence[Survey]) -> list[ShardPlan]:
-    surveys, recipe, plans = sorted(surveys, key=lambda survey: survey.partition.number), job.recipe, []
-    for index, split in enumerate(SPLITS):
-        parcels, wanted = [survey.partition.sentences[index] for survey in surveys], recipe.rows_of(split)
+def plan_shards(job: Job, surveys: Sequence[Piece]) -> list[ShardPlan]:
+    recipe, plans = job.recipe, []
+    for split in SPLITS:
+        parcels, wanted = [survey.parcels[split] for survey in surveys], recipe.rows_of(split)
         rows: Sequence[np.ndarray | range] = [range(parcel.rows * recipe.variants) for parcel in parcels]
         if wanted:
-            rows = _chosen(recipe, split, wanted, [survey.rows[split] for survey in surveys])
+            rows = _chosen(recipe, split, wanted, [survey.parcels[_POSSIBLE + split] for survey in surveys])
         # A sentence's later variants may prove repeats. Kept with its first, they cannot leave a shard empty.
         total, unit = sum(map(len, rows)), 1 if wanted else recipe.variants
         shards = min(job.shards if job.shards and split == "train" else _usual_shards(total), total // unit)
         for number, pieces in enumerate(_dealt(list(zip(parcels, rows, strict=True)), shards, unit)):
             plans.append(ShardPlan(split, shard_path(split, number, shards), pieces, total / shards))
-    return [plan._replace(share=plan.share / sum(plan.share for plan in plans)) for plan in plans]
+    whole = sum(plan.share for plan in plans)
+    return [plan._replace(share=plan.share / whole) for plan in plans]
 
 
 def shard_path(split: str, number: int, shards: int) -> str:

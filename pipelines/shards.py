@@ -1,58 +1,70 @@
-"""Write rows as Parquet shards, and describe the finished dataset in its manifest."""
+"""Write rows as Parquet shards, and count what is in them."""
 
 import hashlib
-import uuid
-from collections.abc import Iterable, Iterator, Sequence
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gecforge.pipelines.counting import injector_of
+from gecforge.pipelines.inject import Variant
 from gecforge.pipelines.job import Job
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.text import Text, arrow, numbers
 from gecforge.pipelines.selection import ShardPlan
+from gecforge.pipelines.spill import Piece
 from gecforge.pipelines.tally import Tally
-from gecforge.schemas.manifest import MANIFEST, Manifest, Shard, Split
-from gecforge.schemas.recipe import Recipe
-from gecforge.schemas.rows import ORIGIN, SPLITS, label_names
+from gecforge.schemas.rows import ORIGIN
+from gecforge.schemas.storage import Place
 
 _REPETITIVE = ["edits.list.element.type", "edits.list.element.rule", "tokens.list.element", "labels.list.element"]
+# Makes a variant's rows in place of the rules, from those that are wanted and the batch of sentences.
+Remake = Callable[[Variant, np.ndarray, pa.Table], pa.Table]
 
 
-class Written(NamedTuple):
-    split: str
-    shard: Shard
-    tally: Tally
+def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.ndarray]:
+    """The distinct pairs of a source and a licence, and which one each row has."""
+    names, terms = (pc.dictionary_encode(rows[name].combine_chunks(), "encode") for name in ("source", "license"))
+    pairs, which = np.unique(
+        numbers(names.indices).astype(np.int64) << 32 | numbers(terms.indices), return_inverse=True
+    )
+    sources, licenses = names.dictionary.to_pylist(), terms.dictionary.to_pylist()
+    return [(sources[pair >> 32], licenses[pair & 0xFFFFFFFF]) for pair in pairs.tolist()], which
 
 
-def _count(rows: pa.Table, split: str, tally: Tally) -> None:
+def _counted(rows: pa.Table, split: str, tally: Tally) -> pa.Table:
     edits = rows["edits"].combine_chunks()
     tally.add("clean", split, count=int((np.diff(numbers(edits.offsets)) == 0).sum()))
     for field in ("type", "rule"):
         for found in edits.flatten().field(field).value_counts().to_pylist():
             tally.add(field, split, found["values"], count=found["counts"])
+    sources, which = sources_of(rows)
+    for (name, terms), count in zip(sources, np.bincount(which).tolist(), strict=True):
+        tally.add("source", name or "", terms or "", count=count)
+    return rows
+
+
+def write_tables(file: Place, schema: pa.Schema, tables: Iterable[pa.Table]) -> tuple[int, str]:
+    """The rows and the checksum of the file, which is not made without rows."""
+    sink, rows = pa.BufferOutputStream(), 0
+    options = {"compression": "zstd", "use_dictionary": [*_REPETITIVE, "source", "license"], "write_statistics": False}
+    with pq.ParquetWriter(sink, schema, **options) as writer:
+        for table in filter(len, tables):
+            writer.write_table(table)
+            rows += table.num_rows
+    stored = sink.getvalue()
+    if rows:
+        file.write(stored)
+    return rows, hashlib.sha256(stored).hexdigest()
 
 
 def write_rows(
-    folder: Path, split: str, path: str, schema: pa.Schema, tables: Iterable[pa.Table], tally: Tally
-) -> Written:
-    (folder / path).parent.mkdir(exist_ok=True)
-    draft, rows = folder / f".{uuid.uuid4().hex}.draft", 0
-    options = {"compression": "zstd", "use_dictionary": [*_REPETITIVE, "source", "license"], "write_statistics": False}
-    with pq.ParquetWriter(draft, schema, **options) as writer:
-        for table in tables:
-            writer.write_table(table)
-            _count(table, split, tally)
-            rows += table.num_rows
-    with draft.open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    draft.replace(folder / path)
-    return Written(split, Shard(path=path, rows=rows, sha256=digest), tally)
+    folder: Place, split: str, path: str, schema: pa.Schema, tables: Iterable[pa.Table], tally: Tally
+) -> None:
+    rows, digest = write_tables(folder / path, schema, (_counted(table, split, tally) for table in filter(len, tables)))
+    tally.add("shard", split, path, digest, count=rows)
 
 
 def _planned_sentences(job: Job, plan: ShardPlan) -> tuple[pa.Table, np.ndarray]:
@@ -67,7 +79,7 @@ def _planned_sentences(job: Job, plan: ShardPlan) -> tuple[pa.Table, np.ndarray]
     return pa.concat_tables(tables).combine_chunks(), np.concatenate(masks)
 
 
-def _injected(job: Job, plan: ShardPlan, tally: Tally) -> Iterator[pa.Table]:
+def _injected(job: Job, plan: ShardPlan, tally: Tally, remake: Remake | None) -> Iterator[pa.Table]:
     injector, guards = injector_of(job), language(job.recipe.lang).GUARDS
     table, wanted = _planned_sentences(job, plan)
     for start in range(0, table.num_rows, injector.batch):
@@ -76,62 +88,26 @@ def _injected(job: Job, plan: ShardPlan, tally: Tally) -> Iterator[pa.Table]:
         for slot, variant in enumerate(injector.variants(sentences, job.recipe.clean_of(plan.split))):
             tally.drop("repeated-variant", variant.texts.take(np.flatnonzero(kept[:, slot] & variant.is_repeat)))
             kept[:, slot] &= ~variant.is_repeat
-            is_unchanged = np.diff(variant.edits.offsets) == 0
+            tables.append(
+                remake(variant, kept[:, slot], batch) if remake else injector.table(variant, batch["sentence"], origin)
+            )
+            is_unchanged = np.diff(numbers(tables[-1]["edits"].chunk(0).offsets)) == 0
             tally.add("refused", "no-site", count=(kept[:, slot] & is_unchanged & ~variant.is_clean).sum())
             for guard, count in zip(guards, variant.refusals, strict=True):
-                tally.add("refused", guard, count=count)
-            tables.append(injector.table(variant, batch["sentence"], origin))
+                tally.add("refused", guard, count=0 if remake else count)
         places, slots = kept.nonzero()
         is_all = len(tables) == 1 and kept.all()
         yield tables[0] if is_all else pa.concat_tables(tables).take(arrow(slots * batch.num_rows + places))
 
 
-def write_shard(job: Job, plan: ShardPlan) -> Written:
+def write_shard(job: Job, plan: ShardPlan, remake: Remake | None = None) -> Piece:
     tally = Tally()
-    return write_rows(
-        job.folder, plan.split, plan.path, injector_of(job).layout.schema, _injected(job, plan, tally), tally
+    write_rows(
+        job.draft.folder,
+        plan.split,
+        plan.path,
+        injector_of(job).layout.schema,
+        _injected(job, plan, tally, remake),
+        tally,
     )
-
-
-def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
-    """Shares that are further below the recipe's than chance explains."""
-    for name, split in splits.items():
-        errors, clean = sum(split.types.values()), recipe.clean_of(name)
-        shares = [(kind, split.types.get(kind, 0), errors, share) for kind, share in recipe.type_shares().items()]
-        shares += [
-            ("clean", split.clean, split.rows, clean),
-            ("wrong", split.rows - split.clean, split.rows, 1 - clean),
-        ]
-        for kind, count, total, share in shares:
-            if total * share - count > max(3 * (total * share * (1 - share)) ** 0.5, 0.05 * total * share, 1):
-                what = "rows" if kind in ("clean", "wrong") else "errors"
-                yield (
-                    f"{name}: {count / total:.1%} of {what} are {kind}, where the recipe asks for {share:.1%} "
-                    f"({round(total * share - count):,} short)"
-                )
-
-
-def write_manifest(
-    folder: Path, lang: str, written: Sequence[Written], earlier: Tally, recipe: Recipe | None = None, **fields: Any
-) -> Manifest:
-    spoken, tally = language(lang), Tally.total([earlier, *(shard.tally for shard in written)])
-    splits = {}
-    for name in SPLITS:
-        if shards := sorted((shard for split, shard, _ in written if split == name), key=lambda shard: shard.path):
-            types, rules = tally.under("type", name), tally.under("rule", name)
-            rows = sum(shard.rows for shard in shards)
-            splits[name] = Split(rows=rows, clean=tally.counts["clean", name], types=types, rules=rules, shards=shards)
-    manifest = Manifest(
-        lang=lang,
-        labels=label_names(spoken.TYPES),
-        recipe=recipe,
-        versions={name: version(name) for name in ("gecforge", "pyarrow", *spoken.LIBRARIES)},
-        documents=tally.counts["documents",],
-        splits=splits,
-        dropped=tally.drops(),
-        refused=tally.under("refused"),
-        shortfalls=list(_shortfalls(recipe, splits)) if recipe else [],
-        **fields,
-    )
-    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
-    return manifest
+    return Piece(plan.name, {}, tally)

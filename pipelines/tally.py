@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -32,6 +33,20 @@ class Tally:
 
     def _sample(self, reason: str, samples: Iterable[tuple[int, str]]) -> None:
         self.samples[reason] = sorted({*self.samples.get(reason, ()), *samples})[:_SAMPLES]
+
+    def keyed(self, first: str) -> list[tuple[Any, ...]]:
+        """The rest of each key that starts so, and its count."""
+        return sorted((*key[1:], count) for key, count in self.counts.items() if key[0] == first)
+
+    def plain(self) -> list[Any]:
+        return [list(self.counts.items()), self.samples]
+
+    @classmethod
+    def of(cls, plain: list[Any]) -> "Tally":
+        counts, samples = plain
+        return cls(
+            Counter({tuple(key): n for key, n in counts}), {key: list(map(tuple, own)) for key, own in samples.items()}
+        )
 
     def under(self, *prefix: str) -> dict[str, int]:
         """The counts one level below a key, the largest first."""

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import loky
 from loky.process_executor import BrokenProcessPool
 
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.errors import Interrupted
 
 # Told of each finished task: its stage, and its share of that stage.
 Progress = Callable[[str, float], None]
@@ -68,7 +68,7 @@ def running(token: str, workers: int, progress: Progress | None) -> Iterator[Non
     try:
         yield
     except BrokenProcessPool:
-        raise GecforgeError("a worker process died, perhaps for lack of memory; try fewer --workers") from None
+        raise Interrupted("a worker died, perhaps for lack of memory; run it again, with fewer --workers") from None
     finally:
         stop_workers(token)
 

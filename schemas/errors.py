@@ -12,6 +12,10 @@ class GecforgeError(Exception):
     """Bad input or a failed run. The message names the file and the cause."""
 
 
+class Interrupted(GecforgeError):
+    """A run that may go on if it is started again."""
+
+
 def invalid(origin: object, error: "ValidationError") -> GecforgeError:
     """One line that names each bad key of a file."""
     faults = []

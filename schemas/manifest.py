@@ -1,12 +1,14 @@
 """manifest.json: what a dataset holds, and how it was made."""
 
-from pathlib import Path
-from typing import Literal
+import hashlib
+from typing import Annotated, Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from gecforge.schemas.errors import GecforgeError, invalid
+from gecforge.schemas.paths import PathLike
 from gecforge.schemas.recipe import Recipe, Strict
+from gecforge.schemas.storage import Place, cause_of
 
 MANIFEST = "manifest.json"
 
@@ -17,7 +19,7 @@ class InputFile(Strict):
 
 
 class Shard(Strict):
-    path: str
+    path: Annotated[str, Field(pattern=r"^\w+/[\w-]+\.parquet$")]  # never outside the folder
     rows: int
     sha256: str
 
@@ -28,6 +30,12 @@ class Split(Strict):
     types: dict[str, int]
     rules: dict[str, int]
     shards: list[Shard]
+
+
+class Source(Strict):
+    name: str | None
+    license: str | None
+    rows: int
 
 
 class Drop(Strict):
@@ -50,13 +58,27 @@ class Manifest(Strict):
     dropped: dict[str, Drop]
     refused: dict[str, int] = {}
     shortfalls: list[str] = []
+    sources: list[Source] = []
+    error_model: str | None = None  # the signature of the model that made the errors, if rules did not
+    withheld: dict[str, list[Shard]] = {}  # in a release, by split: the files that stand for rows which may not go out
 
     @classmethod
-    def of(cls, folder: str | Path) -> "Manifest":
-        path = Path(folder, MANIFEST)
+    def of(cls, folder: PathLike | Place) -> "Manifest":
+        path = Place.of(folder) / MANIFEST
         try:
-            return cls.model_validate_json(path.read_bytes())
+            return cls.model_validate_json(path.read())
         except OSError as error:
-            raise GecforgeError(f"{folder}: not a gecforge dataset ({MANIFEST}: {error.strerror})") from None
+            raise GecforgeError(
+                f"{folder}: not a gecforge dataset, or not a finished one ({MANIFEST}: {cause_of(error)})"
+            ) from None
         except ValidationError as error:
             raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
+
+    @property
+    def signature(self) -> str:
+        shards = (shard.sha256 for split in self.splits.values() for shard in split.shards)
+        return hashlib.sha256("".join(shards).encode()).hexdigest()[:16]
+
+    @property
+    def types(self) -> list[str]:
+        return [label[2:] for label in self.labels[1::2]]

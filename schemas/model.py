@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 from gecforge.schemas.errors import GecforgeError, invalid
 from gecforge.schemas.paths import PathLike
 from gecforge.schemas.recipe import Share, Strict
+from gecforge.schemas.storage import Place
 
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
@@ -56,8 +57,8 @@ class Card(Strict):
     datasets: list[str]  # the signature of each one that it was trained on
 
     @classmethod
-    def of(cls, folder: PathLike) -> Self:
-        path = Path(folder, cls.FILE)
+    def of(cls, folder: PathLike | Place) -> Self:
+        path = Path(str(folder), cls.FILE)
         try:
             return cls.model_validate_json(path.read_bytes())
         except OSError as error:

@@ -15,8 +15,8 @@ def is_remote(path: PathLike) -> bool:
     return "://" in os.fspath(path)
 
 
-def listed(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | os.PathLike) else list(map(Path, paths))
+def listed(paths: PathLike | Iterable[PathLike]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def built_in(folder: Path) -> dict[str, Path]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -18,6 +19,14 @@ EDIT = pa.struct(
         ("rule", pa.string()),
     ]
 )
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str
+    type: str
+    rule: str
 
 
 def label_names(types: Sequence[str]) -> list[str]:

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import gecforge
+from gecforge.pipelines import reuse
 from gecforge.pipelines.languages.vi.resources import DATA
 from gecforge.pipelines.recipes import load_recipe
 
@@ -17,8 +19,30 @@ COMMAND = str(Path(sys.executable).with_name("gecforge"))
 DOCUMENTS = (DATA / "sample.txt").read_text(encoding="utf-8").splitlines()
 SENTENCES = [sentence.rstrip(".") + "." for document in DOCUMENTS for sentence in document.split(". ")]
 
+ZH_TYPES = ("selection", "redundant", "missing", "order")
+ZH_DOCUMENTS = (DATA.parents[1] / "zh/data/sample.txt").read_text(encoding="utf-8").splitlines()
+ZH_SENTENCES = [own + "。" for document in ZH_DOCUMENTS for own in document.split("。") if own and "“" not in own]
+
+# Two test processes share two cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def corpora(tmp_path_factory):
+    """In place of the user's own cache of cleaned corpora."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(reuse, "_CORPORA", tmp_path_factory.mktemp("corpora"))
+        yield reuse._CORPORA
+
+
+@pytest.fixture(scope="session")
+def zh_demo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("zh") / "dataset"
+    gecforge.build(out=out, lang="zh")
+    return out
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +79,10 @@ def rows_of(folder, split="*"):
 
 def records_of(path):
     return [json.loads(line) for line in pa.input_stream(path).read().splitlines()]
+
+
+def files_of(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("*/*")}
 
 
 def write(path, lines):

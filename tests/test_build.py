@@ -7,7 +7,7 @@ from itertools import combinations
 
 import pyarrow.parquet as pq
 import pytest
-from conftest import DOCUMENTS, SENTENCES, check_row, only, recipe, rows_of, write
+from conftest import DOCUMENTS, SENTENCES, check_row, files_of, only, recipe, rows_of, write
 
 import gecforge
 from gecforge import GecforgeError
@@ -17,15 +17,11 @@ from gecforge.schemas.manifest import Manifest
 HALVES = {"validation": {"share": 0.25}, "test": {"share": 0.25}}
 
 
-def files_of(folder):
-    return {path.name: path.read_bytes() for path in folder.glob("*/*")}
-
-
 def test_the_manifest_tells_the_truth(demo):
     manifest = Manifest.of(demo)
     assert (manifest.format_version, manifest.documents, manifest.dropped) == (1, len(DOCUMENTS), {})
     assert sorted(row["target"] for row in rows_of(demo)) == sorted(SENTENCES)
-    assert {path.name for path in demo.iterdir()} == {"data", "dictionary", "manifest.json"}
+    assert {path.name for path in demo.iterdir()} == {"data", "dictionary", "manifest.json", "README.md", "report.html"}
     for name, split in manifest.splits.items():
         rows = rows_of(demo, name)
         assert (split.rows, split.clean) == (len(rows), sum(not row["edits"] for row in rows))
@@ -55,6 +51,10 @@ def test_workers_order_files_and_partitions_change_nothing(tmp_path, monkeypatch
         write(tmp_path / "parts" / f"{part}.jsonl", records[part::3])
     monkeypatch.setattr(job, "_PARTITION_BYTES", 2000)
     gecforge.build(tmp_path / "parts", out=tmp_path / "many", workers=1)
+    monkeypatch.setattr(job, "_WIDEST_SHUFFLE", 2)
+    gecforge.build(tmp_path / "parts", out=tmp_path / "two-rounds", workers=1)
+    assert files_of(tmp_path / "one") == files_of(tmp_path / "two-rounds")
+    monkeypatch.setattr(job, "_WIDEST_SHUFFLE", 64)
     second = gecforge.build(tmp_path / "parts", out=tmp_path / "two", workers=2)
     assert files_of(tmp_path / "one") == files_of(tmp_path / "many") == files_of(tmp_path / "two")
     assert first.model_dump(exclude={"inputs"}) == second.model_dump(exclude={"inputs"})

@@ -83,7 +83,9 @@ def test_each_architecture_learns_and_ignores_its_batch(data, encoder, tmp_path,
     assert gecforge.evaluate(detector, data, split="train").token["any"].f05 > 70
     together = detector.judge(Text.of(SENTENCES[:40])).confidence
     alone = np.concatenate([detector.judge(Text.of([sentence])).confidence for sentence in SENTENCES[:40]])
-    assert together == pytest.approx(alone, abs=1e-4)
+    assert together == pytest.approx(
+        alone, abs=0.02 if "encoder" in network else 1e-4
+    )  # an encoder may run in bfloat16
     detector.save(tmp_path / "again")
     assert (gecforge.Detector.load(tmp_path / "again").judge(Text.of(SENTENCES[:40])).confidence == together).all()
 
@@ -197,6 +199,32 @@ def test_the_commands(data, model):
     scores = json.loads(run("evaluate", model, data, "--json").stdout)
     assert scores["token"]["any"]["gold"] == sum(label > 0 for row in rows_of(data, "test") for label in row["labels"])
     assert "False alarms" in run("evaluate", model, data).stdout
+
+
+def test_an_experiment_trains_each_model_once(data, encoder, tmp_path):
+    options = {"out": tmp_path, "config": config(1, encoder=str(encoder)), "baseline": config(1)}
+    trained = []
+    first = gecforge.experiment(
+        "comparison", data, skip=["idcnn", "MHAL"], progress=lambda name, *_: trained.append(name), **options
+    )
+    assert [(row.name, row.setting) for row in first if not row.score] == [
+        ("BiLSTM + GloVe", "needs --glove"),
+        *((name, "skipped") for name in ("IDCNN + word2vec", "IDCNN + GloVe", "MHAL")),
+    ]
+    assert f"| {first[0].score.precision:.1f} |" in (tmp_path / "comparison.md").read_text().splitlines()[2]
+    assert (tmp_path / "comparison.png").read_bytes().startswith(b"\x89PNG") and len(set(trained)) == 3
+    trained.clear()
+    again = gecforge.experiment(
+        "ablation", data, skip="stripped", progress=lambda name, *_: trained.append(name), **options
+    )
+    assert set(trained) == {"mBERT + LSTM", "mBERT + features"} and again[3].score == first[-1].score
+
+
+def test_a_model_never_replaces_its_own_data(data, model, tmp_path):
+    inside = shutil.copytree(data, shutil.copytree(model, tmp_path / "model") / "data")
+    with pytest.raises(GecforgeError, match="holds the input"):
+        gecforge.train_detector(inside, out=inside.parent, config="tiny", overwrite=True)
+    assert rows_of(inside) == rows_of(data)
 
 
 def test_clear_errors(data, model, tmp_path):

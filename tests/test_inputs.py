@@ -8,7 +8,6 @@ import unicodedata
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from apache_beam.io.localfilesystem import LocalFileSystem
 from conftest import DOCUMENTS, rows_of, write
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,28 +95,26 @@ def test_folders_and_globs_read_each_data_file_once(tmp_path, expected):
     }
 
 
-class Bucket(LocalFileSystem):
-    """A Beam file system of our own, over local files."""
-
-    @classmethod
-    def scheme(cls):
-        return "bucket"
-
-    def match(self, patterns, limits=None):
-        results = LocalFileSystem(None).match([pattern.removeprefix("bucket://") for pattern in patterns])
-        for file in results[0].metadata_list:
-            file.path = "bucket://" + file.path + "/" * LocalFileSystem(None).exists(file.path + "/.")
-        return results
-
-    def open(self, path, *arguments, **options):
-        return super().open(path.removeprefix("bucket://"), *arguments, **options)
+def test_bad_records_are_set_aside_up_to_a_number(tmp_path):
+    good = [json.dumps({"text": text}).encode() for text in DOCUMENTS]
+    bad = [b'{"text": "cut', b"[1]", b'{"body": "x"}', b'{"text": 5}', b'{"text": "\xff"}']
+    (tmp_path / "in.jsonl").write_bytes(b"\n".join([*good[:2], *bad, *good[2:]]))
+    with pytest.raises(GecforgeError, match=r"in\.jsonl: line 7: .* more than the 4 bad records allowed"):
+        gecforge.build(tmp_path / "in.jsonl", out=tmp_path / "out", skip_bad=4)
+    manifest = gecforge.build(tmp_path / "in.jsonl", out=tmp_path / "out", skip_bad=5)
+    aside = list(map(json.loads, (tmp_path / "out/set-aside.jsonl").read_bytes().splitlines()))
+    assert [own["line"] for own in aside] == [3, 4, 5, 6, 7] and aside[0]["record"] == '{"text": "cut'
+    assert manifest.dropped["bad-record"].count == 5 and len(rows_of(tmp_path / "out")) == 4 * len(DOCUMENTS)
 
 
-def test_inputs_come_through_beams_file_systems(tmp_path, expected):
-    (tmp_path / "in").mkdir()
-    (tmp_path / "in/a.jsonl.zst").write_bytes(FORMS["in.jsonl.zst"])
-    gecforge.build(f"bucket://{tmp_path}/in", out=tmp_path / "out")
-    assert rows_of(tmp_path / "out") == expected
+def test_a_file_that_unpacks_without_end_is_refused_before_any_work(tmp_path, monkeypatch):
+    monkeypatch.setattr(decoding, "LEAST_LIMIT", 10 << 20)
+    with pa.output_stream(tmp_path / "in.txt.zst") as file:
+        file.write(b"Con meo ngu.\n" * 1_000_000)
+    stages = []
+    with pytest.raises(GecforgeError, match=r"in\.txt\.zst: unpacks to over 200 times"):
+        gecforge.build(tmp_path / "in.txt.zst", out=tmp_path / "out", progress=lambda *done: stages.append(done))
+    assert stages == []
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import gecforge
 from gecforge import GecforgeError
 from gecforge.pipelines import decoding
 from gecforge.pipelines.inputs import Input
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.records import Columns, chunks_of
 from gecforge.pipelines.wiki.dialect import dialect
 from gecforge.pipelines.wiki.wikitext import plain_text
@@ -42,7 +43,7 @@ MARKUP = re.compile(r"[{}|]|\[\[|\]\]|''|</?[a-z]+[ >/]|__[A-Z]|\[https?:|[(（]
         ("vi", "Xem [http://a.vn/b trang này] và {{nowrap|[[a|b]]}}.\n* Một ý.", "Xem trang này và b.\nMột ý."),
         ("vi", "Sông ({{efn|a}}) dài {{mở mà không đóng.", "Sông ? dài ?mở mà không đóng."),
         ("zh", "这座桥（{{lang|en|Old Bridge}}）很长。", "这座桥（Old Bridge）很长。"),
-        ("zh", "{{NoteTA|G1=IT}}這是-{zh-cn:软件;zh-tw:軟體}-，-{乾}-隆說的。", "这是软件，乾隆说的。"),
+        ("zh", "{{NoteTA|G1=IT}}這是-{zh-cn:软件;zh-tw:軟體}-，-{乾}-隆說的。", "這是软件，乾隆說的。"),
         ("zh", "共{{formatnum:5400}}人。[[檔案:A.jpg|thumb|圖]]", "共5400人。"),
     ],
 )
@@ -90,7 +91,8 @@ def test_no_markup_survives_in_real_pages(shared, name, lang, least):
     sentences = [part for part in re.split(r"(?<=[.。])\s*|\n", text) if HOLE not in part and part[-1:] in ".。"]
     assert sum(map(len, sentences)) > least
     assert [sentence for sentence in sentences if MARKUP.search("." + sentence)] == []
-    assert lang != "zh" or ("数学" in text and "數學" not in text)
+    [simplified] = language("zh").normalise([text[:50_000]]).to_strings()
+    assert lang != "zh" or ("数学" in simplified and "數學" in text and "數學" not in simplified)
 
 
 def page(id, text, namespace=0, more=""):

@@ -20,7 +20,8 @@ class Backtranslator:
         card = CorrectorCard.of(folder)
         if not card.config.reverse:
             raise GecforgeError(f"{folder}: this model corrects errors; train one with --reverse to make them")
-        self.folder, self.lang, self.signature = Path(folder).resolve(), card.lang, signature(folder)
+        self.folder, self.signature = Path(folder).resolve(), signature(folder)
+        self.lang: str = card.lang
 
     def load(self) -> Callable[[Sequence[str], np.ndarray], list[str]]:
         model = Model.load(self.folder)

@@ -10,13 +10,14 @@ import numpy as np
 from gecforge.modeling.corrector.model import Model, averaged
 from gecforge.modeling.corrector.vocabulary import LONGEST
 from gecforge.modeling.weights import place
-from gecforge.pipelines.languages.alignment import Edit, corrected, edits_between
+from gecforge.pipelines.languages.alignment import corrected, edits_between
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.text import Text, batches
 from gecforge.pipelines.languages.zh.filters import is_chinese
 from gecforge.pipelines.languages.zh.sentences import split
 from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.paths import PathLike
+from gecforge.schemas.rows import Edit
 
 Rewrite = Callable[[Sequence[str]], list[str]]
 MOST_ROUNDS, _TEXTS = 10, 2048
@@ -111,7 +112,7 @@ class Corrector:
 
     def __call__(self, texts: Iterable[str] | str) -> list[Correction]:
         """Texts may have any length. Whatever no edit covers comes back as typed."""
-        corrections = []
+        corrections: list[Correction] = []
         for batch in batches(texts, _TEXTS):
             (pieces, owners), typed = _pieces(batch), batch.to_strings()
             sentences = pieces.to_strings()

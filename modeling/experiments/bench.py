@@ -4,10 +4,10 @@ import hashlib
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from gecforge.modeling.runs import CURVES
-from gecforge.modeling.shards import signature
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.model import Config
 
@@ -28,11 +28,10 @@ class Bench:
         """Where the result of these causes is kept."""
         return self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
 
-    def model(self, name: str, train: Callable[..., object], data: Sequence[Path], config: Config) -> Path:
-        out = self.place(config.model_dump_json(), [signature(Manifest.of(folder)) for folder in data])
+    def model(self, name: str, train: Callable[..., object], data: Sequence[str], config: Config) -> Path:
+        out = self.place(config.model_dump_json(), [Manifest.of(folder).signature for folder in data])
         if not out.exists():
-            report = self.progress
-            train(data, out=out, config=config, progress=report and (lambda share, loss: report(name, share, loss)))
+            train(data, out=out, config=config, progress=partial(self.progress, name) if self.progress else None)
         return out
 
 

@@ -1,7 +1,6 @@
 """The tables of Zhang et al., Computer Science 49(11), 2022."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -14,7 +13,7 @@ from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import load_config
 from gecforge.modeling.shards import Rows
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.model import DetectorConfig
+from gecforge.schemas.model import Config, DetectorConfig
 from gecforge.schemas.paths import PathLike
 
 
@@ -58,10 +57,10 @@ def _setting(config: DetectorConfig) -> str:
 
 def results(
     name: str,
-    data: Sequence[Path],
+    data: Sequence[str],
     bench: Bench,
-    config: PathLike | DetectorConfig | None,
-    baseline: PathLike | DetectorConfig | None,
+    config: PathLike | Config | None,
+    baseline: PathLike | Config | None,
     glove: PathLike | None,
 ) -> Iterator[Result]:
     """Every model is scored on the first dataset's test rows. Scaling trains on each dataset, the rest on all."""

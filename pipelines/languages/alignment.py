@@ -10,16 +10,9 @@ from rapidfuzz.distance import Levenshtein
 from gecforge.pipelines.languages.hashing import mixed
 from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.text import Text
+from gecforge.schemas.rows import Edit
 
 _MOST_MERGED = 3  # earlier blocks that may be parts of one move
-
-
-class Edit(NamedTuple):
-    start: int
-    end: int
-    replacement: str
-    type: str
-    rule: str
 
 
 def corrected(text: str, edits: Iterable[Edit]) -> str:

@@ -66,7 +66,7 @@ def written() -> Iterator[Written]:
         for key in ("patterns", "unattested"):
             for line in data("patterns.toml")[name][rule].get(key, ()):
                 context, outputs = line.split(" > ")
-                elements, marks = [], {}
+                elements, marks = list[str](), {}
                 for part in re.findall(r"[\[\]/]|[^\s\[\]/]+", context):
                     if part in "[/]":
                         marks[part] = len(elements)

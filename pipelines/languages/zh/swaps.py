@@ -42,8 +42,8 @@ def swaps_of(recipe: Recipe, dictionary: Dictionary, other_rule: int) -> Swaps:
         for column, side in (("syllable", "right"), ("confusion", "wrong"))
     )
     named = [classify(confusion.wrong, confusion.right, ("", "")) for confusion in listed]
-    own_rules = [rules().index(rule) if rule in rules() and rule[0] == "selection" else other_rule for rule in named]
-    own_rules, pools = np.append(pools, own_rules).astype(np.int64), np.append(pools, [LISTED] * len(listed))
+    listed_rules = [rules().index(rule) if rule in rules() and rule[0] == "selection" else other_rule for rule in named]
+    own_rules, pools = np.append(pools, listed_rules).astype(np.int64), np.append(pools, [LISTED] * len(listed))
     weights = np.append(numbers(table["weight"]), [confusion.weight for confusion in listed])
     words, lengths = cut(rights), wrongs.ends - wrongs.starts
     sizes = np.diff(words.offsets) - 2
