@@ -1,12 +1,14 @@
 """Each job beside its peer, in CPU seconds, in one run. Leave the machine idle meanwhile.
 
-python benchmarks/speed.py CORPUS [tag] [corrupt] [start] [build] [scale]
+python benchmarks/speed.py CORPUS [tag] [corrupt] [start] [build] [scale] [release]
+python benchmarks/speed.py CHINESE_CORPUS --lang zh chinese [release]
 """
 
 import argparse
 import gc
 import json
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -70,9 +72,9 @@ def compare(job: str, ours: float, peer: str, theirs: float) -> None:
 
 
 class Benchmarks:
-    def __init__(self, corpus: Path, scratch: Path) -> None:
-        self.corpus, self.scratch = corpus, scratch
-        manifest = gecforge.build(corpus, out=scratch / "built")  # also fills the caches
+    def __init__(self, corpus: Path, scratch: Path, lang: str) -> None:
+        self.corpus, self.scratch, self.lang = corpus, scratch, lang
+        manifest = gecforge.build(corpus, out=scratch / "built", lang=lang, cache=False)  # also fills the caches
         self.rows = sum(split.rows for split in manifest.splits.values())
         shards = sorted((scratch / "built").glob("data/train-*"))
         self.sentences = pq.read_table(shards, columns=["target"])["target"][:SENTENCES].to_pylist()
@@ -81,7 +83,7 @@ class Benchmarks:
     def underthesea(self) -> float:
         from underthesea import pos_tag
 
-        return rate(lambda sentences: list(map(pos_tag, sentences)), self.sentences, repeats=1)
+        return rate(lambda sentences: list(map(pos_tag, sentences)), self.sentences[:5000], repeats=1)
 
     def tag(self) -> None:
         compare("gecforge.tag", rate(gecforge.tag, self.sentences), "underthesea.pos_tag", self.underthesea)
@@ -117,11 +119,43 @@ class Benchmarks:
         each = 1000 / rate(lambda sentences: [corruptor([text]) for text in sentences], self.sentences[:2000])
         print(f"{'a later single sentence':34} {each:9.2f} ms")
 
-    def _build(self, corpus: Path, workers: int) -> tuple[float, float, float]:
-        return command(COMMAND, "build", corpus, "--out", self.scratch / "timed", "--overwrite", "--workers", workers)
+    def _build(self, corpus: Path, workers: int, *options: object) -> tuple[float, float, float]:
+        """With an empty cache of corpora, unless one is named."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as cache:
+            out = "--out", self.scratch / "timed", "--overwrite", "--lang", self.lang, "--cache", cache
+            return command(COMMAND, "build", corpus, *out, "--workers", workers, *options)
+
+    def chinese(self) -> None:
+        import jieba.posseg
+        from nlpcda import Homophone
+
+        tagger = rate(lambda sentences: list(map(jieba.posseg.lcut, sentences)), self.sentences[:3000], repeats=1)
+        swap = Homophone(create_num=2, change_rate=0.3)
+        swapper = rate(lambda sentences: list(map(swap.replace, sentences)), self.sentences[:30_000])
+        recipe, lines = load_recipe("default", "zh", clean=0), self.scratch / "lines.txt"
+        for label, dictionary in (("", None), (", corpus counts", self.scratch / "built")):
+            ours = rate(gecforge.Corruptor(recipe=recipe, dictionary=dictionary), self.sentences)
+            compare(f"Corruptor{label}", ours, "jieba.posseg", tagger)
+            compare(f"Corruptor{label}", ours, "nlpcda's homophones", swapper)
+        lines.write_text("\n".join(self.sentences), encoding="utf-8")
+        cpu = median(command(COMMAND, "corrupt", lines, "--lang", "zh")[1] for _ in range(REPEATS))
+        compare("gecforge corrupt", len(self.sentences) / cpu, "jieba.posseg", tagger)
+        cpu = median(self._build(self.corpus, 1)[1] for _ in range(REPEATS))
+        compare("gecforge build --workers 1", self.rows / cpu, "jieba.posseg", tagger)
+
+    def release(self) -> None:
+        built, release, cache = (self.scratch / name for name in ("built", "release", "cache"))
+        jobs = {f"export {name}": ["export", built, "--format", name] for name in ("m2", "conll", "tsv", "jsonl")}
+        jobs["publish"] = ["publish", built, "--to", release]
+        jobs["restore"] = ["restore", release, self.corpus, "--out", self.scratch / "restored"]
+        for name, arguments in jobs.items():
+            _, cpu, memory = command(COMMAND, *arguments)
+            print(f"{name:34} {self.rows / cpu:9,.0f} rows/s, {cpu:.1f} CPU s, {memory:.2f} GB", flush=True)
+        for name, size in (("25,000 rows", 25_000), ("then 125,000 rows", 125_000)):
+            print(f"{name:34} {self._build(self.corpus, 1, '--size', size, '--cache', cache)[1]:9.1f} CPU s")
 
     def build(self) -> None:
-        runs = [[self._build(self.corpus, workers) for workers in (1, 2)] for _ in range(5)]
+        runs = [[self._build(self.corpus, workers) for workers in (1, 2)] for _ in range(REPEATS)]
         clocks = []
         for workers, own in enumerate(zip(*runs, strict=True), 1):
             clock, cpu, memory = map(median, zip(*own, strict=True))
@@ -131,28 +165,36 @@ class Benchmarks:
         print(f"    two workers are {clocks[0] / clocks[1]:.2f} times as fast as one")
 
     def scale(self) -> None:
-        """One compressed file of the corpus, and one of ten copies that each end their sentences in another word."""
-        for endings in (["rồi"], ["rồi", "đó", "đấy", "nữa", "thôi", "vậy", "mà", "nhé", "ạ", "đâu"]):
-            path = self.scratch / f"{len(endings)}.jsonl.zst"
-            with pa.output_stream(path) as out:
-                for ending in endings:
-                    for file in sorted(self.corpus.iterdir()):
-                        for line in pa.input_stream(file).read().splitlines():
-                            text = (
-                                json.loads(line)["text"].replace(". ", f" {ending}. ").replace(".\n", f" {ending}.\n")
-                            )
-                            out.write(json.dumps({"text": text}, ensure_ascii=False).encode() + b"\n")
+        """The corpus, and ten copies of it that each end their sentences in another word."""
+        texts = [
+            json.loads(line)["text"]
+            for file in sorted(self.corpus.iterdir())
+            for line in pa.input_stream(file).read().splitlines()
+        ]
+        (self.scratch / "ten").mkdir()
+        for ending in ("rồi", "đó", "đấy", "nữa", "thôi", "vậy", "mà", "nhé", "ạ", "đâu"):
+            with pa.output_stream(self.scratch / f"ten/{ending}.jsonl.zst") as out:
+                changed = (text.replace(". ", f" {ending}. ").replace(".\n", f" {ending}.\n") for text in texts)
+                out.write("".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in changed).encode())
+        whole, repeated = self.scratch / "ten.jsonl.zst", self.scratch / "repeated"
+        whole.write_bytes(b"".join(file.read_bytes() for file in (self.scratch / "ten").iterdir()))
+        shutil.copytree(self.scratch / "ten", repeated)
+        lines = (json.dumps({"id": at, "text": self.sentences[0]}, ensure_ascii=False) + "\n" for at in range(10**6))
+        (repeated / "same.jsonl").write_text("".join(lines), encoding="utf-8")
+        inputs = {"one copy": self.scratch / "ten/rồi.jsonl.zst", "ten files": self.scratch / "ten", "one file": whole}
+        for name, path in (inputs | {"and a million repeats": repeated}).items():
             clock, cpu, memory = self._build(path, 2)
             rows = sum(pq.read_metadata(shard).num_rows for shard in (self.scratch / "timed/data").iterdir())
-            print(f"{len(endings):2} times the corpus: {rows:,} rows, {clock:.1f} s, {cpu:.1f} CPU s, {memory:.2f} GB")
+            print(f"{name:22} {rows:,} rows, {clock:.1f} s, {cpu:.1f} CPU s, {memory:.2f} GB", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("jobs", nargs="*", default=["tag", "corrupt", "start", "build", "scale"])
-    options = parser.parse_args()
+    parser.add_argument("--lang", default="vi")
+    options = parser.parse_intermixed_args()
     with tempfile.TemporaryDirectory() as folder:
-        benchmarks = Benchmarks(options.corpus, Path(folder))
+        benchmarks = Benchmarks(options.corpus, Path(folder), options.lang)
         for name in options.jobs:
             getattr(benchmarks, name)()

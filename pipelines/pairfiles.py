@@ -1,8 +1,9 @@
 """Read wrong and corrected sentences from tables, JSON Lines, VSEC, M2 and NLPCC 2018's training format."""
 
+import csv
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import dropwhile, islice
 from typing import Any
 
 from gecforge.pipelines.decoding import lines_in
@@ -12,7 +13,7 @@ from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.m2 import read_m2
 
 LONGEST_PAIR = 20_000  # characters a side; aligning takes time in proportion to the product of the lengths
-_NLPCC, _LINES_TO_TELL = re.compile(r"\s*\d+\t\d+\t"), 5
+_NLPCC, _LINES_TO_TELL = re.compile(r'\s*("?)\d+\1\t\1\d+\1\t'), 5
 _NAMES = [
     ("text", "target"),
     ("source", "target"),
@@ -71,9 +72,10 @@ def _annotated(file: Input, encoding: str) -> Iterator[Record]:
 
 def _numbered(file: Input, encoding: str) -> Iterator[Record]:
     """NLPCC 2018: a number, the count of corrections, the source, and the corrections. With none, it is right."""
-    for number, line in enumerate(lines_in(file, encoding), 1):
-        if _NLPCC.match(line):
-            text, *targets = line.split("\t")[2:]
+    below_title = dropwhile(lambda own: "\t" not in own[1].strip(), enumerate(lines_in(file, encoding), 1))
+    for number, line in below_title:
+        if found := _NLPCC.match(line):
+            text, *targets = (next(csv.reader([line], delimiter="\t")) if found[1] else line.split("\t"))[2:]
             yield from ((number, {"text": text, "target": own}) for own in list(filter(str.strip, targets)) or [text])
         elif line.strip():
             raise GecforgeError(f"{file.path}: line {number}: expected a number, a count and sentences, parted by tabs")

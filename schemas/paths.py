@@ -27,7 +27,7 @@ def read_settings(name: PathLike, folder: Path, kind: str) -> dict[str, Any]:
     """A recipe or a config: one of the built-in ones in `folder`, or else a TOML file."""
     ours = built_in(folder)
     try:
-        return tomllib.loads(ours.get(str(name), Path(name)).read_text(encoding="utf-8-sig"))
+        settings = tomllib.loads(ours.get(str(name), Path(name)).read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise GecforgeError(f"{name}: no such {kind} file; the built-in {kind}s are: {', '.join(ours)}") from None
     except OSError as error:
@@ -36,3 +36,6 @@ def read_settings(name: PathLike, folder: Path, kind: str) -> dict[str, Any]:
         raise GecforgeError(f"{name}: a {kind} must be saved as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise GecforgeError(f"{name}: not valid TOML: {error}") from None
+    if not settings:
+        raise GecforgeError(f"{name}: the {kind} is empty")
+    return settings

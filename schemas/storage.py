@@ -19,10 +19,16 @@ def _store(scheme: str) -> Any:
     """Credentials and endpoints come from the environment, as for each cloud's own tools."""
     from pyarrow import fs
 
+    # Arrow reads the credentials itself, but not these, and would send a private store's data to the public cloud.
     if scheme == "s3":
-        return fs.S3FileSystem(allow_delayed_open=True, connect_timeout=10, request_timeout=60)
+        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+        return fs.S3FileSystem(
+            endpoint_override=endpoint, allow_delayed_open=True, connect_timeout=10, request_timeout=60
+        )
     if scheme == "gs":
-        return fs.GcsFileSystem(retry_time_limit=timedelta(minutes=2))
+        protocol, _, host = os.environ.get("STORAGE_EMULATOR_HOST", "").rpartition("://")
+        emulator = {"endpoint_override": host, "scheme": protocol or "http", "anonymous": True} if host else {}
+        return fs.GcsFileSystem(retry_time_limit=timedelta(minutes=2), **emulator)
     raise GecforgeError(f"{scheme}:// is not supported; use a local path, gs:// or s3://")
 
 

@@ -18,7 +18,7 @@ class Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"Content-Length": len(data), "Content-Type": "application/json"}).items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(data)
+        return self.wfile.write(data)
 
     def body(self):
         return self.rfile.read(int(self.headers.get("Content-Length", 0)))
@@ -27,7 +27,7 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server
         if hub.private is None or not self.path.startswith("/api/datasets/"):
             return self.answer({"error": "none"}, 404, **{"X-Error-Code": "RepoNotFound"})
-        self.answer(
+        return self.answer(
             {"id": "me/errors", "private": hub.private, "siblings": [{"rfilename": name} for name in hub.files]}
         )
 
@@ -36,7 +36,7 @@ class Handler(BaseHTTPRequestHandler):
         if len(hub.blobs) >= hub.room:
             return self.answer({"error": "the disk is full"}, 400)
         hub.blobs[hashlib.sha256(data).hexdigest()] = data
-        self.answer({})
+        return self.answer({})
 
     def do_POST(self):
         hub, data, address = self.server, self.body(), self.server.address
@@ -54,18 +54,19 @@ class Handler(BaseHTTPRequestHandler):
         asked = json.loads(data)
         if self.path.endswith("/repos/create"):
             hub.private = asked.get("private") or asked.get("visibility") == "private"
-            self.answer({"url": f"{address}/datasets/me/errors"})
-        elif "/preupload/" in self.path:
+            return self.answer({"url": f"{address}/datasets/me/errors"})
+        if "/preupload/" in self.path:
             modes = [
                 {"path": own["path"], "uploadMode": "lfs" if "parquet" in own["path"] else "regular"}
                 for own in asked["files"]
             ]
-            self.answer({"files": [own | {"shouldIgnore": False} for own in modes]})
-        elif self.path.endswith("/batch"):
+            return self.answer({"files": [own | {"shouldIgnore": False} for own in modes]})
+        if self.path.endswith("/batch"):
             upload = {"actions": {"upload": {"href": f"{address}/blob"}}}
-            self.answer({"objects": [own | ({} if own["oid"] in hub.blobs else upload) for own in asked["objects"]]})
-        else:
-            self.answer({"errors": [], "warnings": []})
+            return self.answer(
+                {"objects": [own | ({} if own["oid"] in hub.blobs else upload) for own in asked["objects"]]}
+            )
+        return self.answer({"errors": [], "warnings": []})
 
 
 @contextmanager

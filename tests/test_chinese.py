@@ -220,14 +220,16 @@ def test_edits_are_typed(tmp_path, wrong, right, edits):
 def test_nlpcc_and_m2_give_the_rows_of_a_table(tmp_path):
     pairs = [("我去学校了了。", "我去学校了。"), ("我去学校了了。", "我到学校了。"), ("今天很好。", "今天很好。")]
     _, expected = imported(tmp_path, "pairs.tsv", map("\t".join, pairs))
-    nlpcc = ["\ufeff1\t2\t我去学校了了。\t我去学校了。\t我到学校了。\r", "", "2\t0\t今天很好。\r"]
+    nlpcc = ["1\t2\t我去学校了了。\t我去学校了。\t我到学校了。\r", "", '"2"\t"0"\t"今天很好。"\r']
     m2 = [
         "S 我 去 学校 了 了 。",
         "A 4 5|||R|||-NONE-|||REQUIRED|||-NONE-|||0",
         "A 1 2|||S|||到|||REQUIRED|||-NONE-|||1",
     ]
     m2 += ["A 3 4|||R||||||REQUIRED|||-NONE-|||1", "", "S 今天 很 好 。"]
-    assert imported(tmp_path, "data.train", nlpcc)[1] == imported(tmp_path, "gold.01", m2)[1] == expected
+    assert (
+        imported(tmp_path, "data.train", ["\ufeffNLPCC", *nlpcc])[1] == imported(tmp_path, "gold.01", m2)[1] == expected
+    )
     with pytest.raises(GecforgeError, match=r"data\.train: line 2: expected a number"):
         imported(tmp_path, "data.train", [nlpcc[0], "我去学校。"])
 

@@ -21,7 +21,9 @@ from packaging.requirements import Requirement
 import gecforge
 from gecforge import GecforgeError
 from gecforge.pipelines import building, graph, job
+from gecforge.pipelines.inputs import Input
 from gecforge.pipelines.packaging import own_wheel
+from gecforge.schemas import storage
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.storage import Place
 
@@ -36,6 +38,8 @@ def store():
     with pytest.MonkeyPatch.context() as patch:
         for name, value in settings.items():
             patch.setenv(f"AWS_{name}", value)
+        # Before any request: it must go to the emulator.
+        assert settings["ENDPOINT_URL"] in repr(storage._store("s3").__reduce__())
         boto3.client("s3").create_bucket(Bucket="data")
         for at in range(2):
             Place(f"s3://data/in/{at}.txt").write("\n".join(DOCUMENTS[at::2]).encode())
@@ -127,6 +131,14 @@ def test_from_and_to_an_object_store(store, cluster, tmp_path):
         gecforge.build(out=f"{store}/in", overwrite=True)
 
 
+def test_an_object_of_the_same_size_has_another_stamp(store):
+    stamps = set()
+    for text in (b"ab", b"ba"):
+        (store / "in/.changing").write(text)
+        stamps.add(Input(f"{store}/in/.changing", 2).stamp())
+    assert len(stamps) == 2
+
+
 def test_a_switch_that_is_cut_short_never_looks_whole(store, tmp_path, monkeypatch):
     out, copy_to = f"{store}/cut", Place.copy_to
     gecforge.build(f"{store}/in", out=out, seed=1)
@@ -185,7 +197,7 @@ def test_the_dataflow_job_is_built_offline(store, monkeypatch):
         building.build(out=f"{store}/flow", beam_options=flags.split())
 
 
-def test_the_staged_package_builds_alone_and_without_torch(demo, tmp_path):
+def test_the_staged_package_builds_alone_and_without_torch(zh_demo, tmp_path):
     """In a new environment that holds the wheel and only what it requires, linked in to save the download."""
     wheel, site = own_wheel(tmp_path), tmp_path / "site"
     zipfile.ZipFile(wheel).extractall(site)
@@ -196,9 +208,13 @@ def test_the_staged_package_builds_alone_and_without_torch(demo, tmp_path):
             found = metadata.distribution(wanted.name)
             waiting += [] if found.name in linked else found.requires or []
             linked.add(found.name)
-            for top in {file.parts[0] for file in found.files} - {"..", "__pycache__", *os.listdir(site)}:
+            for top in {file.parts[0] for file in found.files} - {
+                "..",
+                "__pycache__",
+                *(own.name for own in site.iterdir()),
+            }:
                 (site / top).symlink_to(found.locate_file(top))
-    script = "import sys, gecforge; gecforge.build(out='out'); print(gecforge.__file__)"
+    script = "import sys, gecforge; gecforge.build(out='out', lang='zh'); print(gecforge.__file__)"
     result = subprocess.run(
         [sys.executable, "-S", "-c", script],
         env=os.environ | {"PYTHONPATH": str(site)},
@@ -207,4 +223,4 @@ def test_the_staged_package_builds_alone_and_without_torch(demo, tmp_path):
         text=True,
     )
     assert result.stdout.startswith(str(site)) and not {"torch", "transformers"} & linked, result.stderr
-    assert files_of(tmp_path / "out") == files_of(demo)
+    assert files_of(tmp_path / "out") == files_of(zh_demo)

@@ -89,7 +89,7 @@ def test_tasks_that_run_twice_change_nothing(source, tmp_path, monkeypatch):
     assert files_of(tmp_path / "twice") == files_of(tmp_path / "once")
 
 
-@pytest.mark.parametrize("after", [0, 6, 14, 30, 36])
+@pytest.mark.parametrize("after", [0, 4, 9, 15, 20])
 def test_a_full_disk_leaves_the_earlier_dataset_and_nothing_else(source, tmp_path, monkeypatch, after):
     gecforge.build(source, out=tmp_path / "out", cache=False)
     before, room, write_bytes = files_of(tmp_path / "out"), iter(range(after)), Path.write_bytes
