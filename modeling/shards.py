@@ -10,6 +10,7 @@ from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.manifest import Shard
 from gecforge.schemas.paths import PathLike
 
+_HINT = "; build from more documents, or import with --validation N"
 _WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
 
 
@@ -31,7 +32,7 @@ class Rows:
                     self._groups += [(dataset, shard, at) for at in range(file.num_row_groups)]
         self.size = sum(own.splits[split].rows for own in self.manifests if split in own.splits)
         if not self.size:
-            raise GecforgeError(f"{', '.join(map(str, folders))}: no {split} rows")
+            raise GecforgeError(f"{', '.join(map(str, folders))}: no {split} rows" + _HINT * (split == "validation"))
 
     def windows(self, columns: list[str], shuffler: np.random.Generator | None = None) -> Iterator[pa.Table]:
         order = shuffler.permutation(len(self._groups)) if shuffler else range(len(self._groups))

@@ -106,9 +106,8 @@ def _split(sites: Sites, evidence: Evidence, changes: Changes, row: int, at: int
     cut = 1 + int(chance(key, 1) * (len(chars) - 1))
     if cut >= len(chars) or kind(chars[cut]) & MARK:
         return False
-    halves_fit = fits(evidence, _id_of(evidence, chars, 0, cut), _id_of(evidence, chars, cut, len(chars)), 0)
-    are_syllables = min(_id_of(evidence, chars, 0, cut), _id_of(evidence, chars, cut, len(chars))) > FOREIGN
-    if refuses(changes, ANOTHER_WORD if halves_fit and are_syllables else ALLOWED):
+    first, second = _id_of(evidence, chars, 0, cut), _id_of(evidence, chars, cut, len(chars))
+    if refuses(changes, ANOTHER_WORD if min(first, second) > FOREIGN and fits(evidence, first, second, 0) else ALLOWED):
         return False
     letters[write(letters, 0, chars[:cut], has_capital(sites, at))] = _SPACE
     commit(changes, row, spans.starts[at], spans.ends[at], write(letters, cut + 1, chars[cut:], False), SPLIT)
