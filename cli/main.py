@@ -52,3 +52,5 @@ def main() -> None:
         app(arguments[:cut], prog_name="gecforge", obj=arguments[cut + 1 :])
     except GecforgeError as error:
         sys.exit(f"gecforge: {error}")
+    except OSError as error:  # such as a full disk behind standard output
+        sys.exit(f"gecforge: {error.filename or 'cannot write'}: {error.strerror or error}")

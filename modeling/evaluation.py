@@ -32,7 +32,7 @@ def evaluate(
         model = Corrector.load(model, threshold=threshold) if is_corrector(model) else Detector.load(model)
     if isinstance(model, Corrector) and Path(data).is_file():
         return m2_scorer(data)(model)
-    split = split or list(Manifest.of(data).splits)[-1]
+    split = split or next(reversed(Manifest.of(data).splits), "test")
     if isinstance(model, Corrector):
         return correction.on_dataset(model, Rows([data], split, "zh"))
     return detection.on_dataset(model, Rows([data], split, model.card.lang), threshold)

@@ -111,7 +111,7 @@ def build(
             corpus_place(corpus_key, cache, files, out, is_local),
             backtranslator and backtranslator.signature,
         )
-        key = key_of(loaded.lang, corpus_key, corpus, files, skipped, loaded, seed, shards, given, model)
+        key = key_of(loaded.lang, corpus_key, corpus, files, skipped, loaded, seed, shards, skip_bad, given, model)
         kept = [file.path for file in files + tests] + [
             str(own) for own in (corpus, backtranslator and backtranslator.folder) if own
         ]

@@ -1,17 +1,17 @@
 """Name the type and rule of an error that a learner made."""
 
+import re
 from functools import cache
 from itertools import product
 
 from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.zh.characters import HAN, KINDS
 from gecforge.pipelines.languages.zh.dictionary import LINK_RULES, links, same_meanings
 from gecforge.pipelines.languages.zh.lexicon import count_of, lexicon
 from gecforge.pipelines.languages.zh.patterns import named_words, rules, written
 from gecforge.pipelines.languages.zh.words import cut
 from gecforge.schemas.recipe import LONGEST_CONFUSION
 
-_COMMON_WORD = 100
+_COMMON_WORD, _CHINESE = 100, re.compile("[\u3400-\u4dbf\u4e00-\u9fff]+")
 
 
 @cache
@@ -31,6 +31,11 @@ def _known() -> dict[tuple[str, str], tuple[str, str]]:
     return known
 
 
+@cache
+def _words(element: str) -> set[str]:
+    return set(named_words(element))
+
+
 def _order_rule(wrong: str, right: str) -> str:
     if len(right) == 2 and count_of(right):
         return "reversed-word"
@@ -38,11 +43,11 @@ def _order_rule(wrong: str, right: str) -> str:
     front, back = right[:turn], right[turn:]
     if not turn:
         return "other"
-    if {front, back} & set(named_words("adverb|degree|when|modal|不|没|没有|更|最")):
+    if {front, back} & _words("adverb|degree|when|modal|不|没|没有|更|最"):
         return "adverb-misplaced"
-    if len(front) > 1 and front[0] in named_words("prep"):
+    if len(front) > 1 and front[0] in _words("prep"):
         return "phrase-misplaced"
-    return "modifier-misplaced" if "的" in right or front in named_words("counted") else "complement-misplaced"
+    return "modifier-misplaced" if "的" in right or front in _words("counted") else "complement-misplaced"
 
 
 def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
@@ -70,14 +75,9 @@ def _word_around(part: str, neighbours: tuple[str, str]) -> tuple[str, str]:
 
 def confusion(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str] | None:
     """Widened to the word in which the character stands, so that it is not made in every other word."""
-    if (
-        not wrong
-        or not right
-        or wrong == right
-        or any(ord(char) >= len(KINDS) or KINDS[ord(char)] != HAN for char in wrong + right)
-    ):
+    if not wrong or not right or wrong == right or not _CHINESE.fullmatch(wrong + right):
         return None
     before, after = _word_around(right, neighbours) if len(right) == 1 else ("", "")
     wrong, right = before + wrong + after, before + right + after
-    is_usable = len(wrong) <= LONGEST_CONFUSION and len(cut(Text.of([right])).ids) <= 4
+    is_usable = len(wrong) <= LONGEST_CONFUSION and (len(right) <= 2 or len(cut(Text.of([right])).ids) <= 4)
     return (wrong, right) if is_usable and (wrong, right) not in same_meanings() else None

@@ -1,6 +1,6 @@
 """jieba's words, frequencies and tags, as a trie. A character's id is its code point; longer strings follow."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -94,6 +94,7 @@ def ids_of(text: Text) -> np.ndarray:
     return ids
 
 
+@lru_cache(200_000)
 def count_of(word: str) -> int:
     found = ids_of(Text.of([word]))[0]
     return 0 if found == MISSING else int(lexicon().counts[found])
