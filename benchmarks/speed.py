@@ -178,11 +178,12 @@ class Benchmarks:
                 out.write("".join(json.dumps({"text": text}, ensure_ascii=False) + "\n" for text in changed).encode())
         whole, repeated = self.scratch / "ten.jsonl.zst", self.scratch / "repeated"
         whole.write_bytes(b"".join(file.read_bytes() for file in (self.scratch / "ten").iterdir()))
-        shutil.copytree(self.scratch / "ten", repeated)
+        repeated.mkdir()
+        shutil.copy(self.scratch / "ten/rồi.jsonl.zst", repeated)
         lines = (json.dumps({"id": at, "text": self.sentences[0]}, ensure_ascii=False) + "\n" for at in range(10**6))
         (repeated / "same.jsonl").write_text("".join(lines), encoding="utf-8")
         inputs = {"one copy": self.scratch / "ten/rồi.jsonl.zst", "ten files": self.scratch / "ten", "one file": whole}
-        for name, path in (inputs | {"and a million repeats": repeated}).items():
+        for name, path in (inputs | {"one, and a million repeats": repeated}).items():
             clock, cpu, memory = self._build(path, 2)
             rows = sum(pq.read_metadata(shard).num_rows for shard in (self.scratch / "timed/data").iterdir())
             print(f"{name:22} {rows:,} rows, {clock:.1f} s, {cpu:.1f} CPU s, {memory:.2f} GB", flush=True)

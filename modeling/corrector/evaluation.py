@@ -15,7 +15,7 @@ from gecforge.pipelines.languages.maxmatch.counts import max_match
 from gecforge.schemas.m2 import Annotated, TokenEdit
 from gecforge.schemas.scores import CorrectionScores
 
-_THRESHOLDS = np.linspace(0.1, 0.9, 17).round(2).tolist()
+_THRESHOLDS = np.geomspace(0.08, 0.9, 18).round(3).tolist()
 _MOST_VALIDATION_ROWS = 2000
 
 

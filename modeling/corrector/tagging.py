@@ -13,6 +13,7 @@ from gecforge.modeling.weights import device_of, predicting
 
 _BATCH, _CHARACTERS = 128, 2048
 _TOGETHER = 0.5  # A neighbour with this much of an edit's chance belongs to the same edit.
+_LONGER = 0.6  # On learners' text, an edit is right about this much as often for each further character.
 
 
 @dataclass
@@ -41,7 +42,7 @@ def _candidates(actions: np.ndarray, appended: np.ndarray, least: float) -> Iter
         if chances[first : last + 1].argmax() == peak + 1 - first:
             gaps: list[int | None] = [at for at in range(first, last + 1) if chosen[at] == REPLACE]
             gaps += [None] * int(appended[last].argmax() * (chosen[last] != DELETE))
-            yield Proposal(first - 1, last, float(chances[first : last + 1].mean()), gaps)
+            yield Proposal(first - 1, last, float(chances[first : last + 1].mean()) * _LONGER ** (last - first), gaps)
     for at in np.flatnonzero(appended[:, 1:].max(axis=1) >= least).tolist():
         yield Proposal(at, at, float(appended[at, 1:].max()), [None] * (1 + int(appended[at, 1:].argmax())))
 
@@ -107,8 +108,10 @@ class Tagging:
                     for own in sorted(
                         _candidates(actions[at, :size], appended[at, :size], least), key=lambda p: -p.chance
                     ):
-                        if self._vocabulary.may_change(text, own.start, own.end) and not any(
-                            map(own.overlaps, found[row])
+                        if (
+                            own.chance >= least
+                            and self._vocabulary.may_change(text, own.start, own.end)
+                            and not any(map(own.overlaps, found[row]))
                         ):
                             found[row].append(own)
                     found[row].sort(key=lambda own: own.start)
