@@ -45,7 +45,7 @@ def local_run(token: str) -> LocalRun:
 
 def _leave_with(parent: int) -> None:
     while os.getppid() == parent:
-        time.sleep(0.5)
+        time.sleep(0.02)  # An orphan must not write into the folder that the next build is clearing.
     os._exit(1)
 
 

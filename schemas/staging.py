@@ -108,6 +108,11 @@ class Draft:
         Path(self.folder.path).rename(self.out.path)
 
 
+def _clear_others(draft: Draft) -> None:
+    for leftover in set(Path(draft.beside.path).glob("*")) - {Path(draft.work.path)}:
+        Place(str(leftover)).delete_folder()
+
+
 @contextmanager
 def _locked(draft: Draft) -> Iterator[None]:
     folder, beside = Path(draft.out.path), Path(draft.beside.path)
@@ -118,10 +123,10 @@ def _locked(draft: Draft) -> Iterator[None]:
             if replaced.exists() and not folder.exists():
                 replaced.rename(folder)  # An earlier run died between the two renames.
             draft.check()
-            for leftover in set(beside.glob("*")) - {Path(draft.work.path)}:
-                Place(str(leftover)).delete_folder()
+            _clear_others(draft)
             Path(draft.folder.path).mkdir(parents=True, exist_ok=True)
             yield
+            _clear_others(draft)  # A killed run's workers may have outlived it.
         finally:
             if replaced.exists() and not folder.exists():
                 replaced.rename(folder)

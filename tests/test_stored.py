@@ -23,3 +23,21 @@ def test_a_dataset_and_a_recipe_of_format_1():
 def test_a_detector_of_format_1():
     [[span]] = gecforge.Detector.load(FIRST / "detector")("Người dân đã quen với mùa mu7a ở miền Trung.")
     assert span == (26, 30, "syllable", pytest.approx(0.8623, abs=0.005))
+
+
+@pytest.mark.parametrize("kind", ["tagger", "transformer"])
+def test_a_corrector_of_format_1(kind):
+    found = gecforge.Corrector.load(FIRST / kind)(["我们明天去公圆。", "老师下午去学校。"])
+    assert [own.target for own in found] == ["我们明天去公园。", "老师下午去学校。"]
+
+
+def test_a_chinese_release_of_format_1(tmp_path):
+    crawl = tmp_path / "crawl.txt"
+    crawl.write_text("因为今天下雨，所以比赛推迟了。\n妹妹高高兴兴地回到了家里。\n", encoding="utf-8")
+    assert gecforge.restore(FIRST / "release", crawl, out=tmp_path / "whole") == (2, 2)
+    assert {row["text"] for row in rows_of(tmp_path / "whole")} == {
+        "我们星期六下午一起去公园散步。",
+        "他买了一很有意思地书。",
+        "因为今天下雨，所以比赛推迟到了。",
+        "妹妹高高兴兴地回到了家理。",
+    }
