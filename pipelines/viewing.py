@@ -11,9 +11,13 @@ from gecforge.schemas.errors import GecforgeError
 from gecforge.schemas.paths import PathLike
 
 
+def label_names(rows: pa.Table | pa.RecordBatch) -> list[str]:
+    return list(json.loads(rows.schema.metadata[b"gecforge"])["labels"])
+
+
 def named_rows(rows: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
     """Rows as dictionaries, with the labels' names in place of their numbers."""
-    names = json.loads(rows.schema.metadata[b"gecforge"])["labels"]
+    names = label_names(rows)
     return [row | {"labels": [names[label] for label in row["labels"]]} for row in rows.to_pylist()]
 
 

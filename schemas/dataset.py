@@ -40,9 +40,10 @@ class Dataset:
         except (OSError, pa.ArrowException) as error:
             raise GecforgeError(f"{self.folder / shard.path}: missing or damaged ({error})") from None
 
-    def tables(self, shard: Shard, rows: int = 8192) -> Iterator[pa.Table]:
+    def tables(self, shard: Shard, rows: int = 8192, columns: list[str] | None = None) -> Iterator[pa.Table]:
         with self.opened(shard) as file:
-            yield from (pa.Table.from_batches([batch]) for batch in file.iter_batches(rows, use_threads=False))
+            for batch in file.iter_batches(rows, columns=columns, use_threads=False):
+                yield pa.Table.from_batches([batch])
 
     def verify(self, shard: Shard) -> None:
         with self.opened(shard):

@@ -1,6 +1,5 @@
 """The M2 format: a line of tokens, and each annotator's edits to them."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -60,13 +59,3 @@ def read_m2(lines: Iterable[str], name: str) -> Iterator[Annotated]:
             raise GecforgeError(f"{name}: line {number}: not M2, whose sentences start with 'S ' and edits with 'A '")
     if tokens is not None:
         yield finished(tokens)
-
-
-def m2_block(sentence: Annotated) -> str:
-    lines = [f"S {' '.join(sentence.tokens)}"]
-    for annotator, edits in enumerate(sentence.annotations):
-        for start, end, kind, corrections in edits or [TokenEdit(-1, -1, "noop", [[]])]:
-            # A space keeps a token that is a bar apart from the bars between the fields.
-            choices = "||".join(re.sub(r"^\||\|$", r" \g<0> ", " ".join(own)) or NOTHING for own in corrections)
-            lines.append(f"A {start} {end}|||{kind}|||{choices}|||REQUIRED|||{NOTHING}|||{annotator}")
-    return "\n".join(lines) + "\n\n"

@@ -13,6 +13,7 @@ import mlcroissant
 import numpy as np
 import pandas
 import polars
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, recipe, rows_of, run, write
@@ -23,10 +24,15 @@ from playwright.sync_api import sync_playwright
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.pipelines.languages.alignment import edits_between
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.text import Text
+from gecforge.pipelines.releases.exporting import FORMATS
 from gecforge.pipelines.releases.rights import Rights, public_url
 from gecforge.pipelines.releases.withholding import restored, withheld
+from gecforge.schemas.m2 import read_m2
 from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.rows import EDIT
 
 NEWS = DOCUMENTS[20:]
 
@@ -218,6 +224,21 @@ def test_exported_m2_is_scored_here_and_by_errant(request, built, tmp_path):
     assert [row["target"].replace(" ", "") for row in rows_of(tmp_path / "back")] == [
         row["target"].replace(" ", "") for row in rows
     ]
+
+
+PIECES = st.lists(
+    st.sampled_from(["nhà", "máy", " ", "  ", ".", ",", "1", "|", "我们", "公", "园", "e\u0301"]), max_size=8
+)
+
+
+@given(st.sampled_from(["vi", "zh"]), st.lists(st.tuples(PIECES.map("".join), PIECES.map("".join)), min_size=1))
+def test_the_edits_of_any_m2_lead_to_the_targets_tokens(lang, pairs):
+    spoken, (texts, targets) = language(lang), zip(*pairs, strict=True)
+    edits = [[edit._asdict() for edit in own] for own in edits_between(spoken, texts, targets)]
+    rows = pa.table({"text": texts, "target": targets, "edits": pa.array(edits, pa.list_(EDIT))})
+    written, _ = FORMATS["m2"]
+    found = [own.corrected(own.annotations[0]) for own in read_m2(written(spoken, rows).splitlines(), "exported")]
+    assert found == [spoken.tokenize(Text.of([target])).spans.to_strings() for target in targets]
 
 
 def test_the_other_exports(demo, tmp_path):

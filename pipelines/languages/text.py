@@ -116,6 +116,12 @@ def offsets_of(lengths: np.ndarray) -> np.ndarray:
     return offsets
 
 
+def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The numbers from each start up to its end, one run after another."""
+    bounds = offsets_of(ends - starts)
+    return np.repeat(starts - bounds[:-1], ends - starts) + np.arange(bounds[-1])
+
+
 def arrow(numbers: np.ndarray) -> pa.Array:
     """Wrap a NumPy array. `pyarrow.array` would import pandas, which takes longer than our whole start-up."""
     buffer = pa.py_buffer(np.ascontiguousarray(numbers))

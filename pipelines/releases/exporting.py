@@ -1,84 +1,86 @@
 """`gecforge.export`: a dataset's rows as M2, CoNLL, parallel TSV or JSON Lines."""
 
-import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from itertools import pairwise
-from typing import Any
 
+import numpy as np
 import orjson
 import pyarrow as pa
-from rapidfuzz.distance import Levenshtein
+import pyarrow.compute as pc
 
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.viewing import named_rows
+from gecforge.pipelines.languages.text import Text, Tokens, arrow, numbers, offsets_of
+from gecforge.pipelines.releases.token_edits import token_edits
+from gecforge.pipelines.rows import lists
+from gecforge.pipelines.viewing import label_names, named_rows
 from gecforge.schemas.dataset import Dataset
 from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.m2 import Annotated, TokenEdit, m2_block
+from gecforge.schemas.m2 import NOTHING
 from gecforge.schemas.paths import PathLike
 
-_BREAKS = re.compile(r"[\t\n-\r\x1c-\x1e\x85\u2028\u2029]")
-Tokenized = tuple[list[str], list[int], list[int]]  # the tokens, their starts and their ends
+_BREAKS = r"[\t-\r\x1c-\x1e\x{85}\x{2028}\x{2029}]"
 
 
-def _tokenized(spoken: Language, column: pa.ChunkedArray) -> Iterator[Tokenized]:
-    text = Text.from_arrow(column)
-    spans, offsets = spoken.tokenize(text)
-    bases = text.starts.repeat(offsets[1:] - offsets[:-1])
-    tokens, starts, ends = spans.to_strings(), (spans.starts - bases).tolist(), (spans.ends - bases).tolist()
-    return ((tokens[a:b], starts[a:b], ends[a:b]) for a, b in pairwise(offsets.tolist()))
+def _scalar(text: str) -> pa.Scalar:
+    """`pyarrow.scalar` would import pandas."""
+    return Text.of([text]).to_arrow()[0]
 
 
-def _covered(side: Tokenized, start: int, end: int) -> tuple[int, int]:
-    return bisect_right(side[2], start), max(bisect_left(side[1], end), bisect_right(side[2], start))
+def _each(*parts: pa.Array | str) -> pa.Array:
+    """The parts of each row, one after another."""
+    return pc.binary_join_element_wise(*(_scalar(own) if isinstance(own, str) else own for own in (*parts, "")))
 
 
-def _annotated(edits: list[dict[str, Any]], wrong: Tokenized, right: Tokenized) -> Annotated:
-    found, shift = [], 0
-    for edit in edits:
-        start = edit["start"] + shift
-        first, last = _covered(right, start, start + len(edit["replacement"]))
-        found.append(TokenEdit(*_covered(wrong, edit["start"], edit["end"]), edit["type"], [right[0][first:last]]))
-        shift += len(edit["replacement"]) - (edit["end"] - edit["start"])
-    if Annotated(wrong[0], []).corrected(found) != right[0]:
-        # An error changed how its neighbours are cut, so the tokens are aligned afresh.
-        found = [
-            TokenEdit(start, end, min(found, key=lambda own: abs(own.start - start)).type, [right[0][first:last]])
-            for tag, start, end, first, last in Levenshtein.opcodes(wrong[0], right[0]).as_list()
-            if tag != "equal"
-        ]
-    return Annotated(wrong[0], [found])
+def _grouped(offsets: np.ndarray, items: pa.Array, between: str = "") -> pa.Array:
+    return pc.binary_join(lists(offsets, items), _scalar(between))
 
 
-def _m2(spoken: Language, rows: pa.Table) -> Iterator[str]:
-    sides = (_tokenized(spoken, rows[name]) for name in ("text", "target"))
-    return map(m2_block, map(_annotated, rows["edits"].to_pylist(), *sides))
+def _whole(records: pa.Array) -> str:
+    return str(_grouped(offsets_of(np.array([len(records)])), records)[0].as_py())
 
 
-def _conll(spoken: Language, rows: pa.Table) -> Iterator[str]:
-    for row in named_rows(rows.select(["tokens", "labels"])):
-        yield "".join(map("{}\t{}\n".format, row["tokens"], row["labels"])) + "\n"
+def _spaced(tokens: Tokens) -> pa.Array:
+    return _grouped(tokens.offsets, tokens.spans.to_arrow(), " ")
 
 
-def _cell(text: str) -> str:
+def _m2(spoken: Language, rows: pa.Table) -> str:
+    wrong, edits = token_edits(spoken, rows)
+    # A space keeps a token that is a bar apart from the bars between the fields.
+    corrections = pc.replace_substring_regex(_spaced(edits.corrections), r"^\||\|$", r" \0 ")
+    corrections = pc.replace_substring_regex(corrections, "^$", NOTHING, max_replacements=1)
+    start, end = (arrow(own).cast(pa.string()) for own in (edits.starts, edits.ends))
+    ending = f"|||REQUIRED|||{NOTHING}|||0\n"
+    lines = _grouped(edits.offsets, _each("A ", start, " ", end, "|||", edits.types, "|||", corrections, ending))
+    lines = pc.if_else(pc.equal(lines, _scalar("")), _scalar(f"A -1 -1|||noop|||{NOTHING}{ending}"), lines)
+    return _whole(_each("S ", _spaced(wrong), "\n", lines, "\n"))
+
+
+def _conll(spoken: Language, rows: pa.Table) -> str:
+    tokens, labels = (rows[name].combine_chunks() for name in ("tokens", "labels"))
+    names = Text.of(label_names(rows)).to_arrow().take(labels.flatten())
+    lines = _each(tokens.flatten(), "\t", names, "\n")
+    return _whole(_each(_grouped(offsets_of(numbers(tokens.value_lengths())), lines), "\n"))
+
+
+def _cells(column: pa.ChunkedArray) -> pa.Array:
     """After a space, neither a formula's first sign nor a quotation mark means anything to a spreadsheet."""
-    return " " * text.startswith(tuple('=+-@"')) + _BREAKS.sub(" ", text)
+    cells = pc.replace_substring_regex(column.combine_chunks(), _BREAKS, " ")
+    return pc.if_else(pc.match_substring_regex(cells, '^[-=+@"]'), _each(" ", cells), cells)
 
 
-def _tsv(spoken: Language, rows: pa.Table) -> Iterator[str]:
-    return map("{}\t{}\n".format, *(map(_cell, rows[name].to_pylist()) for name in ("text", "target")))
+def _tsv(spoken: Language, rows: pa.Table) -> str:
+    return _whole(_each(_cells(rows["text"]), "\t", _cells(rows["target"]), "\n"))
 
 
-def _jsonl(spoken: Language, rows: pa.Table) -> Iterator[str]:
-    return (orjson.dumps(row).decode() + "\n" for row in named_rows(rows))
+def _jsonl(spoken: Language, rows: pa.Table) -> str:
+    return "".join(orjson.dumps(row).decode() + "\n" for row in named_rows(rows))
 
 
-FORMATS: dict[str, Callable[[Language, pa.Table], Iterator[str]]] = {
-    "m2": _m2,
-    "conll": _conll,
-    "tsv": _tsv,
-    "jsonl": _jsonl,
+# Each format's writer, and the columns that it reads.
+FORMATS: dict[str, tuple[Callable[[Language, pa.Table], str], list[str] | None]] = {
+    "m2": (_m2, ["text", "target", "edits"]),
+    "conll": (_conll, ["tokens", "labels"]),
+    "tsv": (_tsv, ["text", "target"]),
+    "jsonl": (_jsonl, None),
 }
 
 
@@ -86,9 +88,9 @@ def export(folder: PathLike, format: str, split: str | None = None) -> Iterator[
     """The text of one split, by default the first, in runs of whole records: `file.writelines(export(...))`."""
     if format.lower() not in FORMATS:
         raise GecforgeError(f"unknown format {format!r}; choose from: {', '.join(FORMATS)}")
-    dataset = Dataset(folder)
+    dataset, (written, columns) = Dataset(folder), FORMATS[format.lower()]
     shards, spoken = dataset.shards(split), language(dataset.manifest.lang)
     for shard in shards:
         with dataset.opened(shard):
             pass  # A missing shard is found before any text is written.
-    return ("".join(FORMATS[format.lower()](spoken, rows)) for shard in shards for rows in dataset.tables(shard))
+    return (written(spoken, rows) for shard in shards for rows in dataset.tables(shard, 2048, columns))

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.languages.protocol import Language
-from gecforge.pipelines.languages.text import Text, arrow, numbers, offsets_of
+from gecforge.pipelines.languages.text import Text, arrow, numbers, offsets_of, ranges
 from gecforge.pipelines.rows import Edits, Layout, lists
 from gecforge.schemas.rows import EDIT, ORIGIN
 
@@ -34,7 +34,7 @@ def _undone(texts: Text, edits: pa.ListArray) -> tuple[Text, Edits]:
     finish[replaced - 1], begin[replaced + 1] = starts, ends
     begin[replaced], finish[replaced] = both.starts[texts.size :], both.ends[texts.size :]
     bounds = offsets_of(finish - begin)
-    chars = both.chars[np.repeat(begin - bounds[:-1], finish - begin) + np.arange(bounds[-1])]
+    chars = both.chars[ranges(begin, finish)]
     bases, originals = bounds[firsts[rows]], Text(texts.chars, starts, ends)
     back = Edits(offsets, bounds[replaced] - bases, bounds[replaced + 1] - bases, originals, np.empty(0, np.int32))
     return Text.packed(chars, bounds[firsts]), back

@@ -12,7 +12,7 @@ import pyarrow as pa
 from gecforge.pipelines.languages.compiled import cached_arrays
 from gecforge.pipelines.languages.hashing import MISSING
 from gecforge.pipelines.languages.protocol import Counts, Dictionary
-from gecforge.pipelines.languages.text import Text, arrow, offsets_of
+from gecforge.pipelines.languages.text import Text, arrow, ranges
 from gecforge.pipelines.languages.zh.characters import HAN, KINDS
 from gecforge.pipelines.languages.zh.lexicon import FIRST_LONG, ID_BITS, ID_MASK, ids_of, lexicon
 from gecforge.pipelines.languages.zh.normalise import is_traditional
@@ -38,9 +38,9 @@ class Links(NamedTuple):
 
 def _character_counts(ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
     words = lexicon().spellings.take(ids)
-    lengths = words.ends - words.starts
-    places = np.repeat(words.starts - offsets_of(lengths)[:-1], lengths) + np.arange(lengths.sum())
-    return np.bincount(words.chars[places], np.repeat(counts, lengths), FIRST_LONG)
+    return np.bincount(
+        words.chars[ranges(words.starts, words.ends)], np.repeat(counts, words.ends - words.starts), FIRST_LONG
+    )
 
 
 def _sounds(usable: np.ndarray) -> Iterator[tuple[str, str, str, float]]:
