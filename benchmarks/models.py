@@ -40,7 +40,7 @@ def padded(batch: Batch) -> Batch:
 
 def training(dataset: str) -> None:
     """Both sides have the same batches, precision and optimiser. The peer's time to read its rows is left out."""
-    for name, steps in (("paper", 6), ("reduced", 20), ("laptop", 40)):
+    for name, steps in (("paper", 16), ("reduced", 40), ("laptop", 80)):
         config = load_config(DetectorConfig, detector_training.CONFIGS, name)
         rows = Rows([dataset], "train", "vi")
         detector = detector_training._new_detector(config, rows)

@@ -68,7 +68,7 @@ def seconds_to_answer(arguments: list[str]) -> float:
 
 
 def compare(job: str, ours: float, peer: str, theirs: float) -> None:
-    print(f"{job:34} {ours:9,.0f}/s   {peer:20} {theirs:8,.0f}/s   {ours / theirs:6.1f}x", flush=True)
+    print(f"{job:34} {ours:11,.1f}/s   {peer:20} {theirs:10,.1f}/s   {ours / theirs:6.2f}x", flush=True)
 
 
 class Benchmarks:

@@ -46,9 +46,9 @@ class Rows:
         yield pa.concat_tables(held)
 
 
-def same_length_batches(lengths: np.ndarray, size: int) -> list[np.ndarray]:
-    """Row numbers, grouped so that no batch needs padding."""
-    order = np.argsort(lengths, kind="stable")
+def same_length_batches(lengths: np.ndarray, pieces: np.ndarray, size: int) -> list[np.ndarray]:
+    """Row numbers, grouped so that no batch pads its tokens, and each pads its word pieces little."""
+    order = np.lexsort((pieces, lengths))
     groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1)
     return [batch for group in groups if len(group) for batch in np.array_split(group, -(-len(group) // size))]
 

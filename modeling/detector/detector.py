@@ -78,7 +78,7 @@ class Detector:
             np.zeros(encoded.tokens.spans.size, np.int64),
         )
         with predicting(self.network):
-            for runs in same_length_batches(encoded.lengths, _BATCH):
+            for runs in same_length_batches(encoded.lengths, encoded.piece_counts, _BATCH):
                 chances = self.network.scores(encoded.batch(runs, device))[0].float().softmax(dim=-1).cpu().numpy()
                 confidence[encoded.places(runs)] = 1 - chances[..., 0]
                 guesses[encoded.places(runs)] = 1 + chances[..., 1:].argmax(axis=-1)

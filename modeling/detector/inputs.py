@@ -127,6 +127,8 @@ class Encoded:
         self.starts = tokens.offsets[sentence] + lengths[sentence] * part // parts[sentence]
         self.lengths = np.diff(self.starts, append=tokens.offsets[-1])
         self.opens_sentence = part == 0
+        before = offsets_of(np.zeros_like(which) if pieces is None else (pieces >= 0).sum(axis=1)[which])
+        self.piece_counts = before[self.starts + self.lengths] - before[self.starts]
 
     def places(self, runs: np.ndarray) -> np.ndarray:
         """The tokens of runs of one length."""

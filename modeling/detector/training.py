@@ -32,7 +32,7 @@ class _Task:
         for table in self._training.windows(["text", "labels"], shuffler):
             encoded = self._detector.reader.read(Text.from_arrow(table["text"]))
             labels, order = gold_labels(table, encoded.tokens.spans.size), shuffler.permutation(len(encoded.lengths))
-            batches = same_length_batches(encoded.lengths[order], size)
+            batches = same_length_batches(encoded.lengths[order], encoded.piece_counts[order], size)
             for runs in (order[batches[at]] for at in shuffler.permutation(len(batches))):
                 yield (
                     int(encoded.opens_sentence[runs].sum()),

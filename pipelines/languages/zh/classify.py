@@ -1,26 +1,48 @@
 """Name the type and rule of an error that a learner made."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
+import numpy as np
+
+from gecforge.pipelines.languages.hashing import MISSING
 from gecforge.pipelines.languages.text import Text
 from gecforge.pipelines.languages.zh.dictionary import LINK_RULES, links, same_meanings
-from gecforge.pipelines.languages.zh.lexicon import count_of, lexicon
+from gecforge.pipelines.languages.zh.lexicon import count_of, ids_of
 from gecforge.pipelines.languages.zh.patterns import named_words, rules, written
-from gecforge.pipelines.languages.zh.words import cut
+from gecforge.pipelines.languages.zh.words import cut, pair_keys
 from gecforge.schemas.recipe import LONGEST_CONFUSION
 
+_PLACE_BITS = 22
 _COMMON_WORD, _CHINESE = 100, re.compile("[\u3400-\u4dbf\u4e00-\u9fff]+")
 
 
 @cache
-def _known() -> dict[tuple[str, str], tuple[str, str]]:
-    """The rule of each (wrong, right) that a pattern or a link can make. The first pattern to make it wins."""
-    table, spellings = links(), lexicon().spellings
-    sides = (spellings.take(ids).to_strings() for ids in (table.targets, table.sources))
-    names = [("selection", rule) for rule in LINK_RULES]
-    known = dict(zip(zip(*sides, strict=True), map(names.__getitem__, table.rules.tolist()), strict=True))
+def _sorted_links() -> np.ndarray:
+    """Each link's two ids, and below them its place in the table."""
+    table = links()
+    return np.sort(pair_keys(table.sources, table.targets) << _PLACE_BITS | np.arange(len(table.rules)))
+
+
+@lru_cache(100_000)
+def _rule_of(wrong: str, right: str) -> tuple[str, str] | None:
+    if (wrong, right) in _made_by_patterns() or not wrong or not right:
+        return _made_by_patterns().get((wrong, right))
+    ids = ids_of(Text.of([right, wrong]))
+    if MISSING in ids:
+        return None
+    key = int(pair_keys(ids[:1], ids[1:])[0])
+    found, place = divmod(
+        int(_sorted_links()[_sorted_links().searchsorted(key + 1 << _PLACE_BITS) - 1]), 1 << _PLACE_BITS
+    )
+    return ("selection", LINK_RULES[links().rules[place]]) if found == key else None
+
+
+@cache
+def _made_by_patterns() -> dict[tuple[str, str], tuple[str, str]]:
+    """The rule of each (wrong, right). The first pattern to make it wins."""
+    known = {}
     for line in reversed(list(written())):
         span = line.elements[line.marks[0] : line.marks[2]]
         for right, output in product(named_words(span[0]) if span else [""], line.outputs):
@@ -56,7 +78,7 @@ def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, 
         return "order", _order_rule(wrong, right)
     name = "selection" if wrong and right else "redundant" if wrong else "missing"
     widened = confusion(wrong, right, neighbours)
-    for found in (_known().get(widened or (wrong, right)), _known().get((wrong, right))):
+    for found in (_rule_of(*(widened or (wrong, right))), _rule_of(wrong, right)):
         if found and found[0] == name:
             return found
     if name == "redundant" and (wrong == after or wrong[-1] == before):
