@@ -8,6 +8,7 @@ from gecforge.pipelines.languages.hashing import MISSING, chance, mix
 from gecforge.pipelines.languages.zh.characters import basic
 from gecforge.pipelines.languages.zh.lexicon import Lexicon, followed, word_id
 from gecforge.pipelines.languages.zh.patterns import (
+    BITS,
     BLEND,
     BLENDS,
     HALF,
@@ -31,6 +32,28 @@ from gecforge.pipelines.languages.zh.sites import (
 )
 
 _FREE = 3000  # A character that the lexicon counts so often is a word by itself.
+
+
+@helper
+def _find_openings(known: Patterns, rule: int, sites: Sites, opening: int, closing: int, rests: np.ndarray) -> int:
+    """Run all of a rule's patterns backwards at once, without the caps on repeats. Returns those that may match.
+
+    `rests[i]` holds the patterns whose elements from `i` on fit the words that follow.
+    """
+    manners, fitting, found = known.manners[rule], -1, 0
+    for element in range(len(manners) - 1, -1, -1):
+        fitting &= manners[element, 0]
+        rests[element] = fitting
+    for at in range(closing - 1, opening - 1, -1):
+        accepting, fitting, later = known.accepting[rule, sites.kinds[at]], -1, -1
+        for back in range(len(manners)):
+            element = np.uint64(len(manners) - 1 - back)
+            own = rests[element]
+            fitting = accepting[element] & (later | own & manners[element, 1]) | fitting & manners[element, 0]
+            rests[element], later = fitting, own
+        sites.openings[at] = fitting
+        found |= fitting
+    return found
 
 
 @helper
@@ -152,31 +175,22 @@ def apply_patterns(
     """Try a few of the matches, drawn evenly from all of them."""
     words, count, kept = sites.words, 0, len(places) - 1
     opening, closing = words.offsets[row], words.offsets[row + 1]
+    found = _find_openings(known, rule, sites, opening, closing, places[kept])
     for pattern in range(known.by_rule[rule], known.by_rule[rule + 1]):
-        openers, is_optional = known.members[known.elements[pattern, 0, 0]], not known.elements[pattern, 0, 1]
-        for at in range(opening, closing):
-            if (is_optional or openers[sites.kinds[at]]) and _matches(
-                known, pattern, sites.kinds, at, closing, places[kept]
-            ):
-                shape = known.shapes[pattern]
-                first, turn, end = places[kept, shape[1]], places[kept, shape[2]], places[kept, shape[3]]
-                if (
-                    opening < first
-                    and end < closing
-                    and 2 * (words.starts[end] - words.starts[first]) <= LONGEST_CHANGE
-                ):
-                    if is_free(words, changes, row, first, end):
-                        count += 1
-                        slot = int(chance(key, count) * count)
-                        if slot < kept:
-                            for field in range(4 * (count <= kept)):
-                                places[count - 1, field] = places[slot, field]
-                            places[slot, 0], places[slot, 1], places[slot, 2], places[slot, 3] = (
-                                pattern,
-                                first,
-                                turn,
-                                end,
-                            )
+        bit, shape = 1 << (pattern - known.by_rule[rule]) % BITS, known.shapes[pattern]
+        for at in range(opening, closing if found & bit else opening):
+            if not (sites.openings[at] & bit and _matches(known, pattern, sites.kinds, at, closing, places[kept])):
+                continue
+            first, turn, end = places[kept, shape[1]], places[kept, shape[2]], places[kept, shape[3]]
+            if first <= opening or end >= closing or 2 * (words.starts[end] - words.starts[first]) > LONGEST_CHANGE:
+                continue
+            if is_free(words, changes, row, first, end):
+                count += 1
+                slot = int(chance(key, count) * count)
+                if slot < kept:
+                    for field in range(4 * (count <= kept)):
+                        places[count - 1, field] = places[slot, field]
+                    places[slot, 0], places[slot, 1], places[slot, 2], places[slot, 3] = pattern, first, turn, end
     for slot in range(min(count, kept)):
         site = places[slot, 0], places[slot, 1], places[slot, 2], places[slot, 3]
         if _change(lexicon, known, neighbours, sites, site, rule, keeps, row, mix(key, -slot), changes):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ TYPES = ("selection", "redundant", "missing", "order")
 REPLACE, REPLACE_LAST, SWAP, REVERSE, TWICE, HALF, BLEND = range(7)
 _RESHAPINGS = {"swap": SWAP, "reverse": REVERSE, "twice": TWICE, "half": HALF, "blend": BLEND}
 MOST_ELEMENTS, BLENDS = 12, 4
+BITS = 63  # Patterns beyond so many share bits, which only makes `accepting` say yes more often.
 _LENGTHS = 3  # one character, two, or more
 FIRST_LISTED = len(TAGS) * _LENGTHS  # of the kinds
 _REPEATS = {"": (1, 1), "?": (0, 1), "*": (0, 8), "+": (1, 8)}
@@ -48,6 +50,9 @@ class Patterns(NamedTuple):
     by_rule: np.ndarray  # offsets of each rule's patterns
     elements: np.ndarray  # [pattern, element, (set, fewest, most)]
     shapes: np.ndarray  # [pattern, (elements, start, turn, end, if_unattested)]
+    # One bit for each of a rule's patterns. An element past a pattern's end is optional.
+    accepting: np.ndarray  # [rule, kind, element]
+    manners: np.ndarray  # [rule, element, (optional, repeated)]
     by_pattern: np.ndarray  # offsets of each pattern's outputs
     actions: np.ndarray
     chars: np.ndarray
@@ -100,6 +105,18 @@ def _blends() -> np.ndarray:
     return table
 
 
+def _bits(members: np.ndarray, elements: np.ndarray, by_rule: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    depth = (elements[:, :, 2] > 0).sum(axis=1).max()
+    accepting = np.zeros((len(by_rule) - 1, members.shape[1], depth), np.int64)
+    manners = np.zeros((len(by_rule) - 1, depth, 2), np.int64)
+    for rule, (first, end) in enumerate(pairwise(by_rule)):
+        for number, (sets, fewest, most) in enumerate(elements[first:end, :depth].transpose(0, 2, 1)):
+            bit = 1 << number % BITS
+            accepting[rule] |= members[sets].T * bit
+            manners[rule] |= np.column_stack([fewest == 0, most > 1]) * bit
+    return accepting, manners
+
+
 def _make() -> Patterns:
     own, known, lines = data("patterns.toml"), lexicon(), list(written())
     sets = list(dict.fromkeys(_parts(element)[0] for line in lines for element in line.elements))
@@ -139,13 +156,17 @@ def _make() -> Patterns:
     natures = np.isin(known.tags, [TAGS.index(tag) for tag in _NAMES]) * np.uint8(NAME)
     natures[:FIRST_LONG] = SELDOM_ALONE * ((KINDS == HAN) & (known.counts[:FIRST_LONG] < _LEAST_ALONE))
     natures[listed] = PLAIN
+    by_rule = offsets_of(np.bincount([line.rule for line in lines], minlength=len(rules())))
+    accepting, manners = _bits(table, elements, by_rule)
     return Patterns(
         kinds,
         natures,
         table,
-        offsets_of(np.bincount([line.rule for line in lines], minlength=len(rules()))),
+        by_rule,
         elements,
         np.array([(len(line.elements), *line.marks, line.if_unattested) for line in lines], np.int32),
+        accepting,
+        manners,
         offsets_of(np.array([len(line.outputs) for line in lines])),
         np.array([_RESHAPINGS.get(output, REPLACE_LAST if output[0] == "~" else REPLACE) for output in outputs]),
         strings.chars,

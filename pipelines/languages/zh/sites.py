@@ -23,6 +23,7 @@ class Sites(NamedTuple):
     words: Words
     kinds: np.ndarray
     is_protected: np.ndarray  # names, titles and quoted terms
+    openings: np.ndarray  # scratch: the bits of the patterns that may match from each word on
 
 
 @helper
@@ -57,7 +58,12 @@ def _mark(known: Patterns, sites: Sites) -> None:
 
 def sites_of(sentences: Text) -> Sites:
     words = cut(sentences)
-    sites = Sites(words, np.empty(len(words.ids), np.int16), np.zeros(len(words.ids), np.bool_))
+    sites = Sites(
+        words,
+        np.empty(len(words.ids), np.int16),
+        np.zeros(len(words.ids), np.bool_),
+        np.empty(len(words.ids), np.int64),
+    )
     _mark(patterns(), sites)
     return sites
 
