@@ -3,6 +3,8 @@ import logging
 from collections import Counter
 
 import jieba
+import numba
+import numpy as np
 import pytest
 from conftest import ZH_DOCUMENTS, ZH_SENTENCES, ZH_TYPES, check_row, records_of, rows_of, write
 from hypothesis import given
@@ -12,11 +14,34 @@ import gecforge
 from gecforge import GecforgeError
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.text import Text
+from gecforge.pipelines.languages.zh.matching import _find_openings, _matches
+from gecforge.pipelines.languages.zh.patterns import BITS, MOST_ELEMENTS, patterns
 from gecforge.pipelines.languages.zh.sentences import LONGEST
+from gecforge.pipelines.languages.zh.sites import sites_of
 from gecforge.pipelines.languages.zh.words import cut
 from gecforge.pipelines.recipes import load_recipe
 
 ZH = language("zh")
+
+
+@numba.njit
+def _wrongly_ruled_out(known, sites, places):
+    count = 0
+    for row in range(len(sites.words.offsets) - 1):
+        first, end = sites.words.offsets[row], sites.words.offsets[row + 1]
+        for rule in range(len(known.by_rule) - 1):
+            _find_openings(known, rule, sites, first, end, places)
+            for number in range(known.by_rule[rule + 1] - known.by_rule[rule]):
+                for at in range(first, end):
+                    is_match = _matches(known, known.by_rule[rule] + number, sites.kinds, at, end, places)
+                    count += is_match and not sites.openings[at] >> number % BITS & 1
+    return count
+
+
+@given(st.lists(st.sampled_from(ZH_SENTENCES), min_size=1, max_size=3), st.integers(0, 12))
+def test_the_quick_pass_over_patterns_loses_no_match(sentences, cut_at):
+    sites = sites_of(Text.of([*sentences, "".join(own[cut_at:-1] for own in sentences)]))
+    assert _wrongly_ruled_out(patterns(), sites, np.empty(MOST_ELEMENTS + 2, np.int64)) == 0
 
 
 def cleaned(document):

@@ -18,6 +18,7 @@ import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling import loop
 from gecforge.modeling.scoring import sentence_counts
+from gecforge.modeling.shards import same_length_batches
 from gecforge.pipelines.languages.text import Text, offsets_of
 from gecforge.schemas.model import DetectorConfig
 from gecforge.schemas.scores import score
@@ -187,6 +188,14 @@ def test_any_text_is_checked_to_its_end(model, before):
 
 def test_empty_and_foreign_texts_have_no_errors(model):
     assert gecforge.Detector.load(model)(["", " \n", "The children walked to school."], threshold=0) == [[], [], []]
+
+
+@given(st.lists(st.tuples(st.integers(1, 4), st.integers(0, 9)), max_size=40), st.integers(1, 8))
+def test_a_batch_has_one_length_and_neighbouring_numbers_of_pieces(rows, size):
+    lengths, pieces = np.array(rows, np.int64).reshape(-1, 2).T
+    batches = same_length_batches(lengths, pieces, size)
+    assert all(len(batch) <= size and len(set(lengths[batch])) == 1 for batch in batches)
+    assert [rows[at] for batch in batches for at in batch] == sorted(rows)
 
 
 def test_the_commands(data, model):
