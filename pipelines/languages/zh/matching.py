@@ -47,10 +47,10 @@ def _find_openings(known: Patterns, rule: int, sites: Sites, opening: int, closi
     for at in range(closing - 1, opening - 1, -1):
         accepting, fitting, later = known.accepting[rule, sites.kinds[at]], -1, -1
         for back in range(len(manners)):
-            element = np.uint64(len(manners) - 1 - back)
-            own = rests[element]
-            fitting = accepting[element] & (later | own & manners[element, 1]) | fitting & manners[element, 0]
-            rests[element], later = fitting, own
+            place = np.uint64(len(manners) - 1 - back)
+            own = rests[place]
+            fitting = accepting[place] & (later | own & manners[place, 1]) | fitting & manners[place, 0]
+            rests[place], later = fitting, own
         sites.openings[at] = fitting
         found |= fitting
     return found
