@@ -92,7 +92,7 @@ def test_no_port_is_open_and_a_dead_worker_stops_the_build(busy_build, tmp_path)
     next(process for process in family if "LokyProcess" in " ".join(process.cmdline())).kill()
     assert driver.wait(60) == 1
     assert "gecforge: a worker died" in driver.stderr.read()
-    assert not (tmp_path / "out").exists()
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".out.gecforge", "in.txt"]  # kept to resume from
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
