@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-FOLDERS = ["schemas", "crawlers", "pipelines", "modeling", "cli"]
+FOLDERS = ["schemas", "storage", "crawlers", "pipelines", "modeling", "cli"]
 
 setup(
     package_dir={"gecforge": "api"} | {f"gecforge.{folder}": folder for folder in FOLDERS},

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gecforge.schemas.errors import needing
+from gecforge.schemas.exceptions import needing
 
 if TYPE_CHECKING:
     from gecforge.modeling.corrector.backtranslator import Backtranslator
@@ -14,16 +14,16 @@ if TYPE_CHECKING:
     from gecforge.modeling.detector.training import train_detector
     from gecforge.modeling.evaluation import evaluate
     from gecforge.modeling.experiments.running import experiment
-    from gecforge.pipelines.building import build
-    from gecforge.pipelines.corruptor import Corruptor
-    from gecforge.pipelines.importing import import_pairs
-    from gecforge.pipelines.learning import learn
-    from gecforge.pipelines.releases.exporting import export
+    from gecforge.pipelines.beam.building import build
+    from gecforge.pipelines.dataset.exporting import export
+    from gecforge.pipelines.generators.corruptor import Corruptor
+    from gecforge.pipelines.languages.vi.analysis.tagged_words import tag
+    from gecforge.pipelines.metrics.score import score
+    from gecforge.pipelines.real_errors.importing import import_pairs
+    from gecforge.pipelines.real_errors.learning import learn
     from gecforge.pipelines.releases.publishing import publish
     from gecforge.pipelines.releases.restoring import restore
-    from gecforge.pipelines.scoring import score
-    from gecforge.pipelines.tagging import tag
-    from gecforge.schemas.errors import GecforgeError
+    from gecforge.schemas.exceptions import GecforgeError
 
 __all__ = [
     "Backtranslator",
@@ -49,20 +49,20 @@ _MODULES = {
     "Backtranslator": "modeling.corrector.backtranslator",
     "Corrector": "modeling.corrector.corrector",
     "train_corrector": "modeling.corrector.training",
-    "Corruptor": "pipelines.corruptor",
+    "Corruptor": "pipelines.generators.corruptor",
     "Detector": "modeling.detector.detector",
     "evaluate": "modeling.evaluation",
     "experiment": "modeling.experiments.running",
     "train_detector": "modeling.detector.training",
-    "GecforgeError": "schemas.errors",
-    "build": "pipelines.building",
-    "import_pairs": "pipelines.importing",
-    "learn": "pipelines.learning",
-    "export": "pipelines.releases.exporting",
+    "GecforgeError": "schemas.exceptions",
+    "build": "pipelines.beam.building",
+    "import_pairs": "pipelines.real_errors.importing",
+    "learn": "pipelines.real_errors.learning",
+    "export": "pipelines.dataset.exporting",
     "publish": "pipelines.releases.publishing",
     "restore": "pipelines.releases.restoring",
-    "score": "pipelines.scoring",
-    "tag": "pipelines.tagging",
+    "score": "pipelines.metrics.score",
+    "tag": "pipelines.languages.vi.analysis.tagged_words",
 }
 
 

@@ -16,14 +16,14 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 import gecforge
-from gecforge.pipelines.recipes import load_recipe
-from gecforge.schemas.manifest import Manifest
+from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.storage.dataset import read_manifest
 
 ERRORS, CLEAN, SHEETS = 100, 400, 4
 
 
 def draw(dataset: Path, folder: Path, seed: int) -> None:
-    shuffler, manifest = random.Random(seed), Manifest.of(dataset)
+    shuffler, manifest = random.Random(seed), read_manifest(dataset)
     sentences = pq.read_table(sorted(dataset.glob("data/train-*")), columns=["target"])["target"].to_pylist()
     shuffler.shuffle(sentences)
     items = [{"group": "clean", "text": sentences.pop()} for _ in range(CLEAN)]

@@ -13,9 +13,9 @@ from collections import Counter
 import pyarrow.parquet as pq
 
 import gecforge
+from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.recipes import load_recipe
+from gecforge.pipelines.text.batch import Text
 
 DRAWS = {"selection": 2000, "redundant": 500, "missing": 300, "order": 300}
 

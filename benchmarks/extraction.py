@@ -14,16 +14,16 @@ import trafilatura
 from speed import command, compare, rate
 
 from gecforge.crawlers.pages import extract
-from gecforge.crawlers.vnexpress import SITE
+from gecforge.crawlers.sites.vnexpress import SITE
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.wiki.dialect import dialect
-from gecforge.pipelines.wiki.wikitext import plain_text
+from gecforge.pipelines.readers.wiki.dialect import dialect
+from gecforge.pipelines.readers.wiki.wikitext import plain_text
 
 READ_DUMP = """
 import sys
-from gecforge.pipelines.inputs import Input
+from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.records import chunks_of
+from gecforge.pipelines.readers.records import chunks_of
 for chunk in chunks_of(Input(sys.argv[1], 0), "utf-8", None):
     language("vi").clean([record.get("text", "") for _, record in chunk.records()])
 """

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow.parquet as pq
 from mittens import GloVe
 
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.vi.tokens import tokenize
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.text.batch import Text
 
 WIDTH, WINDOW, WORDS, ROUNDS = 100, 5, 3000, 150
 

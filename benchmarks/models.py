@@ -20,12 +20,12 @@ import gecforge
 from gecforge.modeling import encoders, weights
 from gecforge.modeling.corrector import decoding
 from gecforge.modeling.corrector.model import Model
+from gecforge.modeling.data import Rows, length_batches
 from gecforge.modeling.detector import training as detector_training
 from gecforge.modeling.detector.inputs import Batch
 from gecforge.modeling.runs import load_config
-from gecforge.modeling.shards import Rows, length_batches
-from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.model import DetectorConfig
+from gecforge.storage.dataset import read_manifest
 
 PADDED = 128
 
@@ -64,7 +64,7 @@ def training(dataset: str) -> None:
 
 def detect(model: str, dataset: str) -> None:
     """The peer has the same encoder, but only a linear head."""
-    detector, split = gecforge.Detector.load(model), list(Manifest.of(dataset).splits)[-1]
+    detector, split = gecforge.Detector.load(model), list(read_manifest(dataset).splits)[-1]
     sentences = next(Rows([dataset], split, "vi").windows(["text"]))["text"].to_pylist()[:1000]
     config = encoders.stored_config(Path(model, weights.ENCODER))
     config.num_labels = len(detector.card.labels)

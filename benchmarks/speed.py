@@ -24,7 +24,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import gecforge
-from gecforge.pipelines.recipes import load_recipe
+from gecforge.pipelines.generators.recipes import load_recipe
 
 SENTENCES, REPEATS = 100_000, 3
 COMMAND = str(Path(sys.executable).with_name("gecforge"))

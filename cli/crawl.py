@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gecforge.cli.options import Out
-from gecforge.schemas.errors import GecforgeError, needing
+from gecforge.schemas.exceptions import GecforgeError, needing
 
 Day = Annotated[dt.datetime | None, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="News: this day included.")]
 

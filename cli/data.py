@@ -12,7 +12,7 @@ from typer import Argument, Context, Option
 
 import gecforge
 from gecforge.cli.options import RECIPE_HELP, Encoding, Exclude, Json, Lang, License, Out, Overwrite, Source, TextColumn
-from gecforge.schemas.errors import needing
+from gecforge.schemas.exceptions import needing
 
 
 def build(
@@ -80,7 +80,7 @@ def cluster(
 ) -> None:
     """Start a Dask scheduler and workers on this machine, for build --dask. Ctrl-C stops them."""
     with needing("dask"):
-        from gecforge.pipelines.cluster import loopback_cluster
+        from gecforge.pipelines.beam.cluster import loopback_cluster
 
     with loopback_cluster(workers, port) as address, suppress(KeyboardInterrupt):
         print(address, flush=True)
@@ -100,14 +100,14 @@ def corrupt(
     json: Json = False,
 ) -> None:
     """Put errors into text: one line out for each line in."""
-    from gecforge.pipelines.streaming import line_batches
+    from gecforge.pipelines.readers.streaming import line_batches
 
     corruptor = gecforge.Corruptor(lang, recipe, seed, dictionary)
     for lines in line_batches(file, encoding):
         rows = corruptor(lines, epoch)
         if json:
             from gecforge.cli.display import print_json
-            from gecforge.pipelines.viewing import named_rows
+            from gecforge.pipelines.dataset.viewing import named_rows
 
             print_json(named_rows(rows))
         else:
@@ -123,6 +123,6 @@ def show(
 ) -> None:
     """Print rows of a dataset, with their errors in colour."""
     from gecforge.cli.display import print_examples, print_json
-    from gecforge.pipelines.viewing import examples
+    from gecforge.pipelines.dataset.viewing import examples
 
     (print_json if json else print_examples)(islice(examples(folder, split, kind), rows))

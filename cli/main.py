@@ -9,7 +9,7 @@ import sys
 import typer
 
 from gecforge.cli import crawl, data, models, pairs, releases, training
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 app = typer.Typer(
     help="Make labelled grammatical errors from clean text.",

@@ -69,7 +69,7 @@ def detect(
 ) -> None:
     """Mark the errors in a text."""
     from gecforge.cli.display import print_json, print_marked
-    from gecforge.pipelines.streaming import line_batches
+    from gecforge.pipelines.readers.streaming import line_batches
 
     loaded = gecforge.Detector.load(model)
     for lines in line_batches(file, encoding):
@@ -92,7 +92,7 @@ def correct(
 ) -> None:
     """Correct Chinese text: one line out for each line in."""
     from gecforge.cli.display import print_diffs, print_json
-    from gecforge.pipelines.streaming import line_batches
+    from gecforge.pipelines.readers.streaming import line_batches
 
     loaded = gecforge.Corrector.load(
         model, *others or (), fluency=fluency, rounds=rounds, threshold=threshold, beam=beam

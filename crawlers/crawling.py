@@ -11,14 +11,15 @@ from typing import Any
 
 from w3lib.encoding import html_to_unicode
 
-from gecforge.crawlers import dumps, thanhnien, vnexpress, wikipedia
-from gecforge.crawlers.manners import Manner
+from gecforge.crawlers import dumps
 from gecforge.crawlers.news import NewsSpider
 from gecforge.crawlers.newspaper import Wanted
 from gecforge.crawlers.pages import LARGEST_PAGE, NO_TEXT, Layout, Skip, extract
+from gecforge.crawlers.politeness import Manner
+from gecforge.crawlers.sites import thanhnien, vnexpress, wikipedia
 from gecforge.crawlers.spider import Spider, run
 from gecforge.crawlers.store import HELD, KEPT, Store, opened
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 NEWSPAPERS = {"vnexpress": vnexpress.SITE, "thanhnien": thanhnien.SITE}
 _PAGES = 100  # Wikipedia articles, unless a limit is given

@@ -13,7 +13,7 @@ from scrapy.http import Response
 from gecforge.crawlers.pages import LARGEST_PAGE, Skip
 from gecforge.crawlers.spider import GONE, Spider, Steps
 from gecforge.crawlers.store import HELD, KEPT
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 HOME = "https://dumps.wikimedia.org"
 BYTES = "bytes"

@@ -10,12 +10,12 @@ from urllib.parse import urlsplit
 from parsel import Selector
 from scrapy.http import Response, TextResponse
 
-from gecforge.crawlers.manners import OFF_SITE, TO_HOME
 from gecforge.crawlers.newspaper import VIETNAM, Listing, Newspaper, Wanted
 from gecforge.crawlers.pages import Skip, extract
+from gecforge.crawlers.politeness import OFF_SITE, TO_HOME
 from gecforge.crawlers.spider import GONE, Spider, Steps
 from gecforge.crawlers.store import HELD, KEPT
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 OUTSIDE_DATES = "outside-dates"
 

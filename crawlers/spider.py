@@ -11,11 +11,11 @@ from scrapy.crawler import AsyncCrawlerProcess
 from scrapy.http import Response, TextResponse
 from twisted.python.failure import Failure
 
-from gecforge.crawlers.manners import BY_ROBOTS, OFF_SITE, TO_HOME, TOO_LONG_A_WAIT, Barred, Manner, settings
 from gecforge.crawlers.pages import NO_TEXT, Layout, Skip
+from gecforge.crawlers.politeness import BY_ROBOTS, OFF_SITE, TO_HOME, TOO_LONG_A_WAIT, Barred, Manner, settings
 from gecforge.crawlers.robots import Robots
 from gecforge.crawlers.store import HELD, KEPT, Store
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 Result = TypeVar("Result")
 Steps = Generator[scrapy.Request, Response, Result]

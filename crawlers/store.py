@@ -10,7 +10,7 @@ import orjson
 from filelock import FileLock, Timeout
 
 from gecforge.schemas.documents import Document
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 KEPT, HELD = "kept", "already-held"
 

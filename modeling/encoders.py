@@ -10,7 +10,7 @@ import transformers
 from safetensors import SafetensorError
 from transformers.initialization import no_init_weights
 
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from gecforge.modeling.corrector import evaluation as correction
 from gecforge.modeling.corrector.corrector import Corrector
+from gecforge.modeling.data import Rows
 from gecforge.modeling.detector import evaluation as detection
 from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.shards import Rows
-from gecforge.pipelines.scoring import gold_of
-from gecforge.schemas.manifest import Manifest
+from gecforge.pipelines.metrics.score import gold_of
 from gecforge.schemas.model import CorrectorCard
-from gecforge.schemas.paths import PathLike
 from gecforge.schemas.scores import CorrectionScores
+from gecforge.storage.dataset import read_manifest
+from gecforge.storage.paths import PathLike
 
 
 def is_corrector(folder: PathLike) -> bool:
@@ -32,7 +32,7 @@ def evaluate(
         model = Corrector.load(model, threshold=threshold) if is_corrector(model) else Detector.load(model)
     if isinstance(model, Corrector) and Path(data).is_file():
         return m2_scorer(data)(model)
-    split = split or next(reversed(Manifest.of(data).splits), "test")
+    split = split or next(reversed(read_manifest(data).splits), "test")
     if isinstance(model, Corrector):
         return correction.on_dataset(model, Rows([data], split, "zh"))
     return detection.on_dataset(model, Rows([data], split, model.card.lang), threshold)

@@ -6,17 +6,19 @@ import os
 import shutil
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import torch
 from pydantic import ValidationError
 
-from gecforge.modeling.loop import BEST, Progress, State, Task, accelerator, fit
-from gecforge.schemas.errors import GecforgeError, invalid
+from gecforge.modeling.trainer import BEST, Progress, State, Task, accelerator, fit
+from gecforge.schemas.exceptions import GecforgeError, invalid
 from gecforge.schemas.model import Card, Config, Training
-from gecforge.schemas.paths import PathLike, is_remote, read_settings
-from gecforge.schemas.staging import Kind, staged
+from gecforge.storage.model_card import read_card
+from gecforge.storage.paths import PathLike, is_remote, read_settings
+from gecforge.storage.staging import Kind, staged
 
 AnyConfig = TypeVar("AnyConfig", bound=Config)
 CURVES = "curves.json"
@@ -60,7 +62,9 @@ def train(
     with ExitStack() as held:
         if devices.is_main_process:
             draft = Path(
-                held.enter_context(staged(out, Kind("model", card.FILE, card.of), overwrite, paths)).folder.path
+                held.enter_context(
+                    staged(out, Kind("model", card.FILE, partial(read_card, card)), overwrite, paths)
+                ).folder.path
             )
         task = new_task()
         run = work / hashlib.sha256(task.card.model_dump_json().encode()).hexdigest()[:16]

@@ -9,9 +9,9 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Card
-from gecforge.schemas.paths import PathLike
+from gecforge.storage.paths import PathLike
 
 WEIGHTS, ENCODER = "model.safetensors", "encoder"
 

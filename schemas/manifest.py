@@ -3,12 +3,9 @@
 import hashlib
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
-from gecforge.schemas.errors import GecforgeError, invalid
-from gecforge.schemas.paths import PathLike
 from gecforge.schemas.recipe import Recipe, Strict
-from gecforge.schemas.storage import Place, cause_of
 
 MANIFEST = "manifest.json"
 
@@ -61,18 +58,6 @@ class Manifest(Strict):
     sources: list[Source] = []
     error_model: str | None = None  # the signature of the model that made the errors, if rules did not
     withheld: dict[str, list[Shard]] = {}  # in a release, by split: the files that stand for rows which may not go out
-
-    @classmethod
-    def of(cls, folder: PathLike | Place) -> "Manifest":
-        path = Place.of(folder) / MANIFEST
-        try:
-            return cls.model_validate_json(path.read())
-        except OSError as error:
-            raise GecforgeError(
-                f"{folder}: not a gecforge dataset, or not a finished one ({MANIFEST}: {cause_of(error)})"
-            ) from None
-        except ValidationError as error:
-            raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
 
     @property
     def signature(self) -> str:

@@ -1,14 +1,10 @@
 """How a model is shaped and trained, and what its folder says of it."""
 
-from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from gecforge.schemas.errors import GecforgeError, invalid
-from gecforge.schemas.paths import PathLike
 from gecforge.schemas.recipe import Share, Strict
-from gecforge.schemas.storage import Place
 
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
@@ -55,16 +51,6 @@ class Card(Strict):
     FILE: ClassVar[str]
     format_version: Literal[1] = 1
     datasets: list[str]  # the signature of each one that it was trained on
-
-    @classmethod
-    def of(cls, folder: PathLike | Place) -> Self:
-        path = Path(str(folder), cls.FILE)
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except OSError as error:
-            raise GecforgeError(f"{folder}: not a gecforge {path.stem} ({cls.FILE}: {error.strerror})") from None
-        except ValidationError as error:
-            raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
 
 
 class DetectorConfig(Config):

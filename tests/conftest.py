@@ -10,9 +10,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import gecforge
-from gecforge.pipelines import reuse
+from gecforge.pipelines.beam import corpus_cache
+from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.vi.resources import DATA
-from gecforge.pipelines.recipes import load_recipe
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 COMMAND = str(Path(sys.executable).with_name("gecforge"))
@@ -34,8 +34,8 @@ settings.load_profile("seeded")
 def corpora(tmp_path_factory):
     """In place of the user's own cache of cleaned corpora."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reuse, "_CORPORA", tmp_path_factory.mktemp("corpora"))
-        yield reuse._CORPORA
+        patch.setattr(corpus_cache, "_CORPORA", tmp_path_factory.mktemp("corpora"))
+        yield corpus_cache._CORPORA
 
 
 @pytest.fixture(scope="session")

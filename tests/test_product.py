@@ -63,12 +63,12 @@ def test_a_wheel_an_sdist_and_a_git_url_install_the_same_working_package(zh_demo
         )
         installed.append({own.relative_to(site): own.read_bytes() for own in site.glob("gecforge/**/*.*")})
     assert len(installed) == 3 and installed[0] == installed[1] == installed[2]
-    ours = [own for folder in ("schemas", "pipelines", "modeling") for own in (source / folder).rglob("*.*")]
+    ours = [own for folder in ("schemas", "storage", "pipelines", "modeling") for own in (source / folder).rglob("*.*")]
     assert {"gecforge" / own.relative_to(source) for own in ours} <= installed[0].keys()
 
     home = tmp_path / "home"
     home.mkdir()
-    for name in ("schemas", "pipelines", "modeling"):
+    for name in ("schemas", "storage", "pipelines", "modeling"):
         (home / f"{name}.py").write_text("raise SystemExit('the wrong module')")
     options = {"cwd": home, "env": os.environ | {"PYTHONPATH": str(site)}}
     done(site / "bin/gecforge", "build", "--lang", "zh", "--out", "out", **options)

@@ -6,13 +6,13 @@ import pytest
 from conftest import rows_of, run
 
 import gecforge
-from gecforge.schemas.manifest import Manifest
+from gecforge.storage.dataset import read_manifest
 
 FIRST = Path(__file__).parent / "stored" / "1"
 
 
 def test_a_dataset_and_a_recipe_of_format_1():
-    assert Manifest.of(FIRST / "dataset").splits["train"].rows == 2
+    assert read_manifest(FIRST / "dataset").splits["train"].rows == 2
     assert "Nhà máy sản [suất → xuất] giấy." in run("show", FIRST / "dataset").stdout
     stored = rows_of(FIRST / "dataset")
     for recipe in (None, FIRST / "recipe.toml"):

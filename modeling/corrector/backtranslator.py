@@ -8,16 +8,17 @@ import numpy as np
 from gecforge.modeling.corrector.decoding import Decoding
 from gecforge.modeling.corrector.model import Model, averaged, signature
 from gecforge.modeling.weights import place
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import CorrectorCard
-from gecforge.schemas.paths import PathLike
+from gecforge.storage.model_card import read_card
+from gecforge.storage.paths import PathLike
 
 
 class Backtranslator:
     """`gecforge.build(..., backtranslator=Backtranslator(folder))`. Each worker loads the model from that folder."""
 
     def __init__(self, folder: PathLike) -> None:
-        card = CorrectorCard.of(folder)
+        card = read_card(CorrectorCard, folder)
         if not card.config.reverse:
             raise GecforgeError(f"{folder}: this model corrects errors; train one with --reverse to make them")
         self.folder, self.signature = Path(folder).resolve(), signature(folder)

@@ -9,7 +9,7 @@ from transformers.initialization import no_init_weights
 
 from gecforge.modeling.corrector.vocabulary import PAD, SPECIALS
 from gecforge.modeling.encoders import attention, pretrained, stored_config
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import CorrectorNetwork
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from gecforge.modeling.corrector.model import Model, averaged
 from gecforge.modeling.corrector.vocabulary import LONGEST
 from gecforge.modeling.weights import place
-from gecforge.pipelines.languages.alignment import corrected, edits_between
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.languages.text import Text, batches
-from gecforge.pipelines.languages.zh.filters import is_chinese
-from gecforge.pipelines.languages.zh.sentences import split
-from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.paths import PathLike
+from gecforge.pipelines.languages.zh.cleaning.filters import is_chinese
+from gecforge.pipelines.languages.zh.cleaning.sentences import split
+from gecforge.pipelines.text.alignment import corrected, edits_between
+from gecforge.pipelines.text.batch import Text, batches
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
+from gecforge.storage.paths import PathLike
 
 Rewrite = Callable[[Sequence[str]], list[str]]
 MOST_ROUNDS, _TEXTS = 10, 2048

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from gecforge.modeling.corrector.seq2seq import EncoderDecoder, logarithm
 from gecforge.modeling.corrector.vocabulary import END, PAD, START, Vocabulary, framed, padded
-from gecforge.modeling.shards import length_batches
+from gecforge.modeling.data import length_batches
 from gecforge.modeling.weights import device_of, predicting
-from gecforge.pipelines.languages.hashing import chances as draws
+from gecforge.pipelines.text.hashing import chances as draws
 
 DRAFT = 64  # characters checked in one step at most
 _LATER_DRAFT = 12  # Once a sentence has changed, it often does again, and the rest of a long draft is wasted.

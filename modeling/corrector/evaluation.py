@@ -10,8 +10,8 @@ from gecforge.modeling.corrector.corrector import Corrector
 from gecforge.modeling.corrector.model import Model, averaged
 from gecforge.modeling.corrector.tagging import Tagging
 from gecforge.modeling.corrector.vocabulary import LONGEST
-from gecforge.modeling.shards import Rows
-from gecforge.pipelines.languages.maxmatch.counts import max_match
+from gecforge.modeling.data import Rows
+from gecforge.pipelines.metrics.maxmatch.counts import max_match
 from gecforge.schemas.m2 import Annotated, TokenEdit
 from gecforge.schemas.scores import CorrectionScores
 

@@ -8,8 +8,8 @@ import transformers
 from torch.nn import functional
 
 from gecforge.modeling.corrector.vocabulary import padded
+from gecforge.modeling.data import length_batches
 from gecforge.modeling.encoders import loading, pretrained_model
-from gecforge.modeling.shards import length_batches
 from gecforge.modeling.weights import device_of, place, predicting
 
 _STRIDE = 7  # A masked model is asked for every seventh token at once, as in its training.

@@ -12,7 +12,8 @@ from gecforge.modeling.corrector.tagging import Tagging
 from gecforge.modeling.corrector.vocabulary import Vocabulary
 from gecforge.modeling.weights import ENCODER, WEIGHTS, load_weights, reading, save_model
 from gecforge.schemas.model import CorrectorCard
-from gecforge.schemas.paths import PathLike
+from gecforge.storage.model_card import read_card
+from gecforge.storage.paths import PathLike
 
 
 class Model:
@@ -28,7 +29,7 @@ class Model:
 
     @classmethod
     def load(cls, folder: PathLike) -> "Model":
-        card, bert = CorrectorCard.of(folder), None
+        card, bert = read_card(CorrectorCard, folder), None
         with reading(folder):
             if card.config.network.kind != "transformer":
                 from gecforge.modeling.corrector.bert import stored_bert  # transformers takes seconds to import

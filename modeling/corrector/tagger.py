@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gecforge.modeling.corrector.vocabulary import END, MASK, PAD, SPECIALS, START, UNKNOWN, Vocabulary, padded
-from gecforge.pipelines.languages.zh.sounds import sound_groups
+from gecforge.pipelines.languages.zh.analysis.sounds import sound_groups
 
 KEEP, DELETE, REPLACE = range(3)
 MOST_APPENDED = 2  # in one round

@@ -8,7 +8,7 @@ import torch
 
 from gecforge.modeling.corrector.tagger import DELETE, KEEP, REPLACE, EditTagger
 from gecforge.modeling.corrector.vocabulary import MASK, PAD, Vocabulary, framed, padded
-from gecforge.modeling.shards import length_batches
+from gecforge.modeling.data import length_batches
 from gecforge.modeling.weights import device_of, predicting
 
 _BATCH, _CHARACTERS = 128, 2048

@@ -14,15 +14,15 @@ from gecforge.modeling.corrector.evaluation import validate
 from gecforge.modeling.corrector.model import Model, signature
 from gecforge.modeling.corrector.tagger import EditTagger, tagged
 from gecforge.modeling.corrector.vocabulary import LONGEST, commonest_characters, framed, padded
-from gecforge.modeling.loop import Progress, State
+from gecforge.modeling.data import Rows, length_batches
 from gecforge.modeling.runs import load_config, train
-from gecforge.modeling.shards import Rows, length_batches
+from gecforge.modeling.trainer import Progress, State
 from gecforge.modeling.weights import device_of, predicting
-from gecforge.pipelines.languages.text import arrow, numbers
-from gecforge.schemas.errors import GecforgeError
-from gecforge.schemas.manifest import Manifest
+from gecforge.pipelines.text.batch import arrow, numbers
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Card, CorrectorCard, CorrectorConfig
-from gecforge.schemas.paths import PathLike, listed
+from gecforge.storage.dataset import read_manifest
+from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"
 _MOST_VALIDATION_BATCHES = 100
@@ -130,7 +130,7 @@ def train_corrector(
     loaded = loaded.model_copy(update={"reverse": reverse or loaded.reverse})
     if loaded.reverse and loaded.network.kind == "tagger" and not start_from:
         raise GecforgeError(f"{config}: only an encoder-decoder can be trained in reverse; try --config small")
-    training, manifests = Rows(folders, "train", "zh"), {folder: Manifest.of(folder) for folder in folders}
+    training, manifests = Rows(folders, "train", "zh"), {folder: read_manifest(folder) for folder in folders}
     real = [folder for folder, own in manifests.items() if own.recipe is None and "validation" in own.splits]
     validation = Rows(real or list(manifests), "validation", "zh")
 

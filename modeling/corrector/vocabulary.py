@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from gecforge.modeling.shards import Rows
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.zh.characters import HAN, KINDS, codes
-from gecforge.pipelines.languages.zh.normalise import is_traditional
+from gecforge.modeling.data import Rows
+from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, codes
+from gecforge.pipelines.languages.zh.cleaning.normalise import is_traditional
+from gecforge.pipelines.text.batch import Text
 
 PAD, UNKNOWN, START, END, MASK = range(5)
 SPECIALS = 5

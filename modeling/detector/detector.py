@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from gecforge.modeling.data import same_length_batches
 from gecforge.modeling.detector.inputs import Reader
 from gecforge.modeling.detector.network import Tagger
-from gecforge.modeling.scoring import span_ends
-from gecforge.modeling.shards import same_length_batches
 from gecforge.modeling.weights import ENCODER, device_of, load_weights, place, predicting, reading, save_model
-from gecforge.pipelines.languages.text import Text, Tokens, batches
-from gecforge.pipelines.languages.vi.filters import is_vietnamese
-from gecforge.pipelines.languages.vi.sentences import split
+from gecforge.pipelines.languages.vi.cleaning.filters import is_vietnamese
+from gecforge.pipelines.languages.vi.cleaning.sentences import split
+from gecforge.pipelines.metrics.labels import span_ends
+from gecforge.pipelines.text.batch import Text, Tokens, batches
 from gecforge.schemas.model import DetectorCard
+from gecforge.storage.model_card import read_card
 
 _BATCH, _TEXTS = 64, 8192
 
@@ -56,7 +57,7 @@ class Detector:
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Detector":
         """On CUDA or MPS if there is one, unless a device is named."""
-        card = DetectorCard.of(folder)
+        card = read_card(DetectorCard, folder)
         with reading(folder):
             if card.config.network.encoder:
                 from gecforge.modeling.encoders import untrained  # transformers takes seconds to import

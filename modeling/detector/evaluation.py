@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector, Judged
-from gecforge.modeling.scoring import sentence_counts
-from gecforge.modeling.shards import Rows
-from gecforge.pipelines.languages.text import Text, numbers
-from gecforge.schemas.errors import GecforgeError
+from gecforge.pipelines.metrics.labels import sentence_counts
+from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.scores import Score, f_score, score
 
 _THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-2, 7, 91)))

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gecforge.pipelines.languages.hashing import numbered
-from gecforge.pipelines.languages.text import Text, Tokens, offsets_of
-from gecforge.pipelines.languages.vi.crf import TAGS
-from gecforge.pipelines.languages.vi.forms import forms_of
-from gecforge.pipelines.languages.vi.letters import TONE_MARKS, bare
-from gecforge.pipelines.languages.vi.syllables import parse
-from gecforge.pipelines.languages.vi.tagger import tag_into, untagged
-from gecforge.pipelines.languages.vi.tokens import tokenize
+from gecforge.pipelines.languages.vi.analysis.crf import TAGS
+from gecforge.pipelines.languages.vi.analysis.forms import forms_of
+from gecforge.pipelines.languages.vi.analysis.letters import TONE_MARKS, bare
+from gecforge.pipelines.languages.vi.analysis.syllables import parse
+from gecforge.pipelines.languages.vi.analysis.tagger import tag_into, untagged
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
+from gecforge.pipelines.text.hashing import numbered
 
 LONGEST = 128  # tokens that the network reads at once
 _MOST_PIECES, _PIECES_AT_ONCE = 6, 510

@@ -7,16 +7,16 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from gecforge.modeling.data import Rows, same_length_batches
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.evaluation import fit_threshold, gold_labels
 from gecforge.modeling.detector.inputs import Batch
 from gecforge.modeling.detector.vectors import start_vectors, vocabulary
-from gecforge.modeling.loop import Progress, State
 from gecforge.modeling.runs import load_config, train
-from gecforge.modeling.shards import Rows, same_length_batches
-from gecforge.pipelines.languages.text import Text
+from gecforge.modeling.trainer import Progress, State
+from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.model import Card, DetectorCard, DetectorConfig
-from gecforge.schemas.paths import PathLike, listed
+from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"
 

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.inputs import distinct_tokens, word_of
-from gecforge.modeling.shards import Rows
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.vi.letters import bare
-from gecforge.pipelines.languages.vi.tokens import tokenize
-from gecforge.schemas.errors import GecforgeError
+from gecforge.pipelines.languages.vi.analysis.letters import bare
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Network
 
 # Rarer words share one vector, which so learns what a word looks like that it has never seen.

@@ -8,8 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from gecforge.modeling.runs import CURVES
-from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.model import Config
+from gecforge.storage.dataset import read_manifest
 
 # Told a row's name, the share of its training that is done, and the latest loss.
 RowProgress = Callable[[str, float, float], None]
@@ -29,7 +29,7 @@ class Bench:
         return self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
 
     def model(self, name: str, train: Callable[..., object], data: Sequence[str], config: Config) -> Path:
-        out = self.place(config.model_dump_json(), [Manifest.of(folder).signature for folder in data])
+        out = self.place(config.model_dump_json(), [read_manifest(folder).signature for folder in data])
         if not out.exists():
             train(data, out=out, config=config, progress=partial(self.progress, name) if self.progress else None)
         return out

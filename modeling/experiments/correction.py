@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from gecforge.modeling.corrector.corrector import Corrector
 from gecforge.modeling.corrector.training import CONFIGS, train_corrector
+from gecforge.modeling.data import Rows
 from gecforge.modeling.experiments.bench import Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import load_config
-from gecforge.modeling.shards import Rows
 from gecforge.schemas.model import Config, CorrectorConfig
-from gecforge.schemas.paths import PathLike
 from gecforge.schemas.scores import CorrectionScores
+from gecforge.storage.paths import PathLike
 
 NAME, _BERT = "correction", "google-bert/bert-base-chinese"
 _CONFIGS = {"transformer": "paper-transformer", "init": "paper-init", "fuse": "paper"}

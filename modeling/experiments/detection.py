@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import torch
 
+from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.evaluation import on_dataset
 from gecforge.modeling.detector.training import CONFIGS, train_detector
 from gecforge.modeling.experiments.bench import Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import load_config
-from gecforge.modeling.shards import Rows
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Config, DetectorConfig
-from gecforge.schemas.paths import PathLike
+from gecforge.storage.paths import PathLike
 
 
 class _Row(NamedTuple):

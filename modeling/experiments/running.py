@@ -7,9 +7,9 @@ from gecforge.modeling.evaluation import m2_scorer
 from gecforge.modeling.experiments import correction, detection
 from gecforge.modeling.experiments.bench import Bench, RowProgress
 from gecforge.modeling.experiments.results import Result, write_results
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Config
-from gecforge.schemas.paths import PathLike, listed
+from gecforge.storage.paths import PathLike, listed
 
 
 def experiment(

@@ -1,0 +1,1 @@
+"""All that gecforge knows of each language."""

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol, cast
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.languages.changes import Changes
-from gecforge.pipelines.languages.text import Text, Tokens
-from gecforge.schemas.errors import GecforgeError
+from gecforge.pipelines.text.batch import Text, Tokens
+from gecforge.pipelines.text.changes import Changes
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Recipe
 
 KEPT = 0

@@ -1,1 +1,1 @@
-"""What goes with a dataset to other people: its card and report, exports, and releases."""
+"""Publish datasets without the text that may not go out, and restore that text."""

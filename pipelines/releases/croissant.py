@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
-from gecforge.pipelines.releases.card import prefix_of
+from gecforge.pipelines.dataset.card import prefix_of
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.rows import ORIGIN
 

@@ -6,7 +6,7 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from huggingface_hub.errors import RepositoryNotFoundError
 
 from gecforge.pipelines.releases.croissant import CROISSANT
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 _HUBS_OWN = {".gitattributes"}
 

@@ -12,22 +12,22 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.dictionaries import FILES
-from gecforge.pipelines.finishing import describe, manifest_like
-from gecforge.pipelines.languages.text import arrow
-from gecforge.pipelines.releases.card import CARD, DEFAULT, card, prefix_of
+from gecforge.pipelines.dataset.card import CARD, DEFAULT, card, prefix_of
+from gecforge.pipelines.dataset.manifest import describe, manifest_like
+from gecforge.pipelines.dataset.shards import sources_of, write_rows, write_tables
+from gecforge.pipelines.generators.dictionary_files import FILES
 from gecforge.pipelines.releases.croissant import CROISSANT, croissant
 from gecforge.pipelines.releases.rights import Rights, public_name, public_url
 from gecforge.pipelines.releases.withholding import WITHHELD, withheld
-from gecforge.pipelines.shards import sources_of, write_rows, write_tables
-from gecforge.pipelines.tally import Tally
-from gecforge.schemas.dataset import Dataset
-from gecforge.schemas.errors import GecforgeError, needing
+from gecforge.pipelines.text.batch import arrow
+from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.exceptions import GecforgeError, needing
 from gecforge.schemas.manifest import Manifest, Shard
-from gecforge.schemas.paths import PathLike, listed
 from gecforge.schemas.rows import row_schema
-from gecforge.schemas.staging import Kind, staged
-from gecforge.schemas.storage import Place, cause_of
+from gecforge.storage.dataset import Dataset
+from gecforge.storage.paths import PathLike, listed
+from gecforge.storage.places import Place, cause_of
+from gecforge.storage.staging import Kind, staged
 
 _REPO, _NAME = re.compile(r"(hf://(datasets/)?)?(\w[\w.-]*/\w[\w.-]*)"), re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 

@@ -7,24 +7,24 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.cleaning import documents_of
-from gecforge.pipelines.finishing import describe, manifest_like
-from gecforge.pipelines.inputs import Input, find_inputs
-from gecforge.pipelines.job import Reading
+from gecforge.pipelines.beam.job import Reading
+from gecforge.pipelines.dataset.manifest import describe, manifest_like
+from gecforge.pipelines.dataset.shards import write_rows
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.languages.text import arrow, numbers
-from gecforge.pipelines.records import chunks_of, column_name
+from gecforge.pipelines.readers.files import Input, find_inputs
+from gecforge.pipelines.readers.records import chunks_of, column_name
 from gecforge.pipelines.releases.publishing import copy_dictionary
 from gecforge.pipelines.releases.withholding import restored
-from gecforge.pipelines.shards import write_rows
-from gecforge.pipelines.tally import Tally
-from gecforge.schemas.dataset import DATASET, Dataset
-from gecforge.schemas.errors import GecforgeError
+from gecforge.pipelines.stages.clean import documents_of
+from gecforge.pipelines.text.batch import arrow, numbers
+from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST, Shard
-from gecforge.schemas.paths import PathLike
 from gecforge.schemas.rows import row_schema
-from gecforge.schemas.staging import staged
-from gecforge.schemas.storage import Place
+from gecforge.storage.dataset import DATASET, Dataset
+from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
+from gecforge.storage.staging import staged
 
 _BATCH = 4096
 

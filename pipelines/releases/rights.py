@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE
-from gecforge.schemas.errors import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError
 
 # Licences that let anyone share a changed copy. One with ND does not, and corrupted text is a changed copy.
 _OPEN = re.compile(

@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.generators.rows import Edits, Layout, lists
 from gecforge.pipelines.languages.protocol import Language
-from gecforge.pipelines.languages.text import Text, arrow, numbers, offsets_of, ranges
-from gecforge.pipelines.rows import Edits, Layout, lists
+from gecforge.pipelines.text.batch import Text, arrow, numbers, offsets_of, ranges
 from gecforge.schemas.rows import EDIT, ORIGIN
 
 # `row` is its place in the whole shard. `errors` turn the clean sentence into the wrong one.

@@ -7,15 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from gecforge.pipelines.languages.changes import Changes
 from gecforge.pipelines.languages.protocol import AddErrors, Cleaned, Dictionary
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.vi.candidates import SYLLABLE_RULES, candidates_of, slip_rule
-from gecforge.pipelines.languages.vi.correlatives import PAIR_RULES, Pairs, find_pairs, mismatch, pairs
-from gecforge.pipelines.languages.vi.dictionary import count, dictionary
-from gecforge.pipelines.languages.vi.filters import REASONS as DROP_REASONS
-from gecforge.pipelines.languages.vi.filters import judge
-from gecforge.pipelines.languages.vi.function_words import (
+from gecforge.pipelines.languages.vi.analysis.syllables import parse
+from gecforge.pipelines.languages.vi.analysis.tagger import tag_into
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.vi.cleaning.filters import REASONS as DROP_REASONS
+from gecforge.pipelines.languages.vi.cleaning.filters import judge
+from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
+from gecforge.pipelines.languages.vi.cleaning.sentences import split
+from gecforge.pipelines.languages.vi.resources import data, items
+from gecforge.pipelines.languages.vi.rules.candidates import SYLLABLE_RULES, candidates_of, slip_rule
+from gecforge.pipelines.languages.vi.rules.correlatives import PAIR_RULES, Pairs, find_pairs, mismatch, pairs
+from gecforge.pipelines.languages.vi.rules.dictionary import count, dictionary
+from gecforge.pipelines.languages.vi.rules.function_words import (
     SWAP_TYPES,
     Swaps,
     find_words,
@@ -23,16 +27,12 @@ from gecforge.pipelines.languages.vi.function_words import (
     swap_words,
     swaps_of,
 )
-from gecforge.pipelines.languages.vi.guards import GUARDS, evidence_of
-from gecforge.pipelines.languages.vi.normalise import normalise
-from gecforge.pipelines.languages.vi.order import ORDER_RULES, reorder
-from gecforge.pipelines.languages.vi.resources import data, items
-from gecforge.pipelines.languages.vi.sentences import split
-from gecforge.pipelines.languages.vi.sites import Sites, sites_of, token_keys
-from gecforge.pipelines.languages.vi.spelling import misspell
-from gecforge.pipelines.languages.vi.syllables import parse
-from gecforge.pipelines.languages.vi.tagger import tag_into
-from gecforge.pipelines.languages.vi.tokens import tokenize
+from gecforge.pipelines.languages.vi.rules.guards import GUARDS, evidence_of
+from gecforge.pipelines.languages.vi.rules.order import ORDER_RULES, reorder
+from gecforge.pipelines.languages.vi.rules.sites import Sites, sites_of, token_keys
+from gecforge.pipelines.languages.vi.rules.spelling import misspell
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.changes import Changes
 from gecforge.schemas.recipe import LONGEST_CONFUSION, Recipe
 
 __all__ = ["DROP_REASONS", "GUARDS", "count", "dictionary", "normalise", "token_keys", "tokenize"]

@@ -6,18 +6,18 @@ from pathlib import Path
 import numpy as np
 
 from gecforge.pipelines.languages.protocol import Cleaned
-from gecforge.pipelines.languages.text import Text
-from gecforge.pipelines.languages.zh.classify import classify, confusion
-from gecforge.pipelines.languages.zh.dictionary import count, dictionary
-from gecforge.pipelines.languages.zh.errors import Errors, availability
-from gecforge.pipelines.languages.zh.filters import REASONS as DROP_REASONS
-from gecforge.pipelines.languages.zh.filters import judge
-from gecforge.pipelines.languages.zh.normalise import normalise
-from gecforge.pipelines.languages.zh.patterns import TYPES
-from gecforge.pipelines.languages.zh.patterns import rules as written_rules
-from gecforge.pipelines.languages.zh.sentences import split
-from gecforge.pipelines.languages.zh.sites import GUARDS
-from gecforge.pipelines.languages.zh.words import tokenize
+from gecforge.pipelines.languages.zh.analysis.words import tokenize
+from gecforge.pipelines.languages.zh.cleaning.filters import REASONS as DROP_REASONS
+from gecforge.pipelines.languages.zh.cleaning.filters import judge
+from gecforge.pipelines.languages.zh.cleaning.normalise import normalise
+from gecforge.pipelines.languages.zh.cleaning.sentences import split
+from gecforge.pipelines.languages.zh.rules.classify import classify, confusion
+from gecforge.pipelines.languages.zh.rules.dictionary import count, dictionary
+from gecforge.pipelines.languages.zh.rules.errors import Errors, availability
+from gecforge.pipelines.languages.zh.rules.patterns import TYPES
+from gecforge.pipelines.languages.zh.rules.patterns import rules as written_rules
+from gecforge.pipelines.languages.zh.rules.sites import GUARDS
+from gecforge.pipelines.text.batch import Text
 
 __all__ = [
     "DROP_REASONS",

@@ -1,0 +1,1 @@
+"""What the crawler knows of each site, one file a site."""

@@ -1,0 +1,1 @@
+"""Run the stages through Apache Beam: public transforms, the build's graph, and its runners."""

@@ -1,0 +1,1 @@
+"""Write a dataset and read it back: shards, manifest, card, report and exports."""

@@ -1,0 +1,108 @@
+"""The last stage: say what a dataset holds in its card, its report and, last of all, its manifest."""
+
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any
+
+import orjson
+
+from gecforge.pipelines.beam.job import Job
+from gecforge.pipelines.beam.spill import recall
+from gecforge.pipelines.dataset.card import CARD, DEFAULT, card
+from gecforge.pipelines.dataset.report import REPORT, report
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.stages.build_dictionary import TOTALS
+from gecforge.pipelines.stages.clean import BAD_RECORD
+from gecforge.pipelines.stages.deduplicate import Group
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.exceptions import Interrupted
+from gecforge.schemas.manifest import MANIFEST, InputFile, Manifest, Shard, Source, Split
+from gecforge.schemas.recipe import Recipe
+from gecforge.schemas.rows import SPLITS, label_names
+from gecforge.storage.dataset import Dataset
+from gecforge.storage.places import Place
+
+SET_ASIDE = "set-aside.jsonl"
+_MOST_SOURCES = 200
+
+
+def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
+    """Shares that are further below the recipe's than chance explains."""
+    for name, split in splits.items():
+        errors, clean = sum(split.types.values()), recipe.clean_of(name)
+        shares = [(kind, split.types.get(kind, 0), errors, share) for kind, share in recipe.type_shares().items()]
+        shares += [
+            ("clean", split.clean, split.rows, clean),
+            ("wrong", split.rows - split.clean, split.rows, 1 - clean),
+        ]
+        for kind, count, total, share in shares:
+            if total * share - count > max(3 * (total * share * (1 - share)) ** 0.5, 0.05 * total * share, 1):
+                what = "rows" if kind in ("clean", "wrong") else "errors"
+                yield (
+                    f"{name}: {count / total:.1%} of {what} are {kind}, where the recipe asks for {share:.1%} "
+                    f"({round(total * share - count):,} short)"
+                )
+
+
+def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields: Any) -> Manifest:
+    spoken, splits = language(lang), {}
+    for name in SPLITS:
+        if shards := [
+            Shard(path=path, sha256=digest, rows=rows)
+            for own, path, digest, rows in tally.keyed("shard")
+            if own == name
+        ]:
+            types, rules = tally.under("type", name), tally.under("rule", name)
+            rows = sum(shard.rows for shard in shards)
+            splits[name] = Split(rows=rows, clean=tally.counts["clean", name], types=types, rules=rules, shards=shards)
+    sources = [
+        Source(name=name or None, license=terms or None, rows=rows) for name, terms, rows in tally.keyed("source")
+    ]
+    return Manifest(
+        lang=lang,
+        labels=label_names(spoken.TYPES),
+        recipe=recipe,
+        versions={name: version(name) for name in ("gecforge", "pyarrow", *spoken.LIBRARIES)},
+        inputs=[InputFile(name=name, sha256=digest) for name, digest, _ in tally.keyed("input")],
+        documents=tally.counts["documents",],
+        splits=splits,
+        dropped=tally.drops(),
+        refused=tally.under("refused"),
+        shortfalls=list(_shortfalls(recipe, splits)) if recipe and not fields.get("error_model") else [],
+        sources=sorted(sources, key=lambda source: -source.rows)[:_MOST_SOURCES],
+        **fields,
+    )
+
+
+def manifest_like(earlier: Manifest, tally: Tally, **fields: Any) -> Manifest:
+    """Of a dataset that holds other rows of the same build."""
+    own = manifest_of(earlier.lang, tally)
+    changed = {"splits": own.splits, "sources": own.sources, "dropped": earlier.dropped | own.dropped}
+    return earlier.model_copy(update=changed | fields)
+
+
+def describe(folder: Place, manifest: Manifest) -> None:
+    (folder / CARD).write(card({DEFAULT: manifest}).encode())
+    (folder / REPORT).write(report(Dataset(folder, manifest)).encode())
+    (folder / MANIFEST).write(manifest.model_dump_json(indent=2).encode() + b"\n")
+
+
+def finish(job: Job, shards: Group) -> Manifest:
+    if not (totals := recall(job.file(TOTALS))):
+        raise Interrupted(f"{job.file(TOTALS)}: a temporary file was lost; run the command again")
+    tally, folder = Tally.total([totals[0].tally, shards.tally()]), job.draft.folder
+    tally.drop("not-a-data-file", Text.of(job.skipped_files))
+    signature = job.error_model.signature if job.error_model else None
+    manifest = manifest_of(job.recipe.lang, tally, job.recipe, seed=job.seed, error_model=signature)
+    if bad := tally.keyed(BAD_RECORD):
+        lines = (
+            {"file": name, "line": int(line), "cause": cause, "record": typed} for name, line, cause, typed, _ in bad
+        )
+        (folder / SET_ASIDE).write(b"".join(orjson.dumps(line) + b"\n" for line in lines))
+    for stray in (name for name in folder.listing() if name.endswith(".draft")):
+        (folder / stray).delete()  # left by a writer that was killed
+    describe(folder, manifest)
+    if folder.is_remote:
+        job.draft.commit()  # here, since a cluster's job outlives its driver
+    return manifest

@@ -1,0 +1,1 @@
+"""What makes errors: recipes, the mixing of generators, and rows from changes."""

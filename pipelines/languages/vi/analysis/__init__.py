@@ -1,0 +1,1 @@
+"""Letters, syllables, words and parts of speech of Vietnamese."""

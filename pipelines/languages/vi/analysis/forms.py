@@ -1,0 +1,103 @@
+"""Each token as two hashes and a shape, the same however its accents were typed."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.languages.vi.analysis.letters import (
+    ACCENTED,
+    DIGIT,
+    LETTER,
+    LOWER,
+    UPPER,
+    composed,
+    kind,
+    lower,
+)
+from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
+from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.hashing import absorb, mix
+
+CAPITAL, SMALL, NUMERIC, ALL_DIGITS, ALL_LETTERS, HAS_ACCENT, INNER_CAPITAL, DECOMPOSED = (1 << bit for bit in range(8))
+
+
+class Forms(NamedTuple):
+    exact: np.ndarray
+    lowered: np.ndarray
+    shapes: np.ndarray
+
+
+@helper
+def form(chars: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
+    """A token's hash as written, its hash in lower case, and its shape."""
+    exact = lowered = 1
+    first = later = 0
+    every = LETTER | DIGIT
+    shape = 0
+    at = start
+    while at < end:
+        char = int(chars[at])
+        is_first = at == start
+        at += 1
+        while at < end and composed(char, chars[at]):
+            char, at, shape = composed(char, chars[at]), at + 1, DECOMPOSED
+        if char | 0x20 == ord("ð"):  # the Icelandic letter, typed for đ
+            char = ord("đ") if char == ord("ð") else ord("Đ")
+        exact, lowered = absorb(exact, char), absorb(lowered, lower(char))
+        bits = kind(char)
+        every &= bits
+        if is_first:
+            first = bits
+        else:
+            later |= bits
+    shape |= CAPITAL * (first & UPPER > 0) | SMALL * (first & LOWER > 0) | NUMERIC * (first & DIGIT > 0)
+    shape |= ALL_DIGITS * (every & DIGIT > 0) | ALL_LETTERS * (every & LETTER > 0)
+    shape |= HAS_ACCENT * ((first | later) & ACCENTED > 0) | INNER_CAPITAL * (later & UPPER > 0)
+    return mix(0, exact), mix(0, lowered), shape
+
+
+@helper
+def phrase(hashes: np.ndarray, start: int, end: int) -> int:
+    """The hash of a run of tokens. That of one token is the token's own."""
+    key = hashes[start]
+    for at in range(start + 1, end):
+        key = mix(key, hashes[at])
+    return key
+
+
+@kernel
+def _describe(tokens: Text, forms: Forms) -> None:
+    for at in range(len(tokens.starts)):
+        forms.exact[at], forms.lowered[at], forms.shapes[at] = form(tokens.chars, tokens.starts[at], tokens.ends[at])
+
+
+def forms_of(tokens: Text) -> Forms:
+    forms = Forms(np.empty(tokens.size, np.int64), np.empty(tokens.size, np.int64), np.empty(tokens.size, np.uint8))
+    _describe(tokens, forms)
+    return forms
+
+
+@kernel
+def _chain(hashes: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> None:
+    for at in range(len(keys)):
+        keys[at] = phrase(hashes, offsets[at], offsets[at + 1])
+
+
+def chained(hashes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """`phrase` for each run of tokens."""
+    keys = np.empty(len(offsets) - 1, np.int64)
+    _chain(hashes, offsets, keys)
+    return keys
+
+
+def tokens_of(phrases: Sequence[str]) -> Tokens:
+    """The tokens of phrases from a list, where spaces part them."""
+    parts = [text.split(" ") for text in phrases]
+    spans = Text.of([token for tokens in parts for token in tokens])
+    return Tokens(spans, offsets_of(np.array([len(tokens) for tokens in parts], np.int32)))
+
+
+def phrase_keys(phrases: Sequence[str]) -> np.ndarray:
+    tokens = tokens_of(phrases)
+    return chained(forms_of(tokens.spans).exact, tokens.offsets)

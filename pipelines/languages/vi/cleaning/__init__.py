@@ -1,0 +1,1 @@
+"""Turn Vietnamese documents into sentences that are fit to use."""

@@ -1,0 +1,1 @@
+"""The errors that writers of Vietnamese make."""

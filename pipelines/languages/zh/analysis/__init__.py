@@ -1,0 +1,1 @@
+"""Characters, sounds, words and parts of speech of Chinese."""

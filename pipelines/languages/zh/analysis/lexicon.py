@@ -1,0 +1,100 @@
+"""jieba's words, frequencies and tags, as a trie. A character's id is its code point; longer strings follow."""
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.languages.files import package_file
+from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basic
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+
+ID_BITS, FIRST_LONG = 20, 0x10000
+ID_MASK = (1 << ID_BITS) - 1
+# A step of the trie is an id, whether a longer word starts so, and the word's cost, which is 0 for a mere prefix.
+GOES_ON, COST_SHIFT = 1 << ID_BITS, ID_BITS + 1
+_COST_UNIT = 1e9
+# The last is for every tag not named here, and for what is not Chinese.
+TAGS = (
+    *("n", "nr", "ns", "nt", "nz", "vn", "v", "a", "d", "m", "q", "r", "p", "c", "u", "f", "s", "t", "i", "l", "b"),
+    *("z", "j", "y", "x"),
+)
+_SAME_TAG = {"nrt": "nr", "nrfg": "nr", "ad": "a", "an": "a", "vd": "v", "vi": "v", "df": "d", "mq": "m"}
+
+
+class Lexicon(NamedTuple):
+    firsts: np.ndarray  # the step to each character
+    steps: np.ndarray  # a table from (id, next character)
+    counts: np.ndarray
+    tags: np.ndarray
+    chars: np.ndarray
+    offsets: np.ndarray
+
+    @property
+    def spellings(self) -> Text:
+        return Text.packed(self.chars, self.offsets)
+
+
+def _make() -> Lexicon:
+    lines = map(str.split, package_file("jieba", "dict.txt").read_text(encoding="utf-8").splitlines())
+    entries = sorted(((word, int(count), tag) for word, count, tag in lines), key=lambda entry: -entry[1])
+    total = sum(count for _, count, _ in entries)
+    han = set(map(chr, np.flatnonzero(KINDS == HAN).tolist()))
+    entries = [entry for entry in entries if han.issuperset(entry[0])]
+    # Lone surrogates cannot be spelled, and no text holds one.
+    spellings = [" " if 0xD800 <= code < 0xE000 else chr(code) for code in range(FIRST_LONG)]
+    spellings += dict.fromkeys(word[:end] for word, _, _ in entries for end in range(2, len(word) + 1))
+    ids = {spelling: number for number, spelling in enumerate(spellings)}
+    counts, tags = np.zeros(len(spellings), np.int64), np.full(len(spellings), TAGS.index("x"), np.uint8)
+    for word, count, tag in entries:
+        named = _SAME_TAG.get(tag, "u" if tag[0] == "u" else tag)
+        counts[ids[word]], tags[ids[word]] = count, TAGS.index(named if named in TAGS else "x")
+    parents = np.array([ids[spelling[:-1]] for spelling in spellings[FIRST_LONG:]])
+    costs = (np.log(total / np.maximum(counts, 1)) * _COST_UNIT).astype(np.int64)
+    costs[FIRST_LONG:] *= counts[FIRST_LONG:] > 0
+    steps = np.arange(len(spellings)) | costs << COST_SHIFT
+    steps[parents] |= GOES_ON
+    text = Text.of(spellings)
+    table = table_of(parents << 16 | text.chars[text.ends[FIRST_LONG:] - 1], steps[FIRST_LONG:])
+    return Lexicon(steps[:FIRST_LONG], table, counts, tags, text.chars, np.append(text.starts, text.ends[-1:]))
+
+
+@cache
+def lexicon() -> Lexicon:
+    return cached_arrays(Lexicon, _make, [package_file("jieba", "dict.txt")])
+
+
+@helper
+def followed(words: Lexicon, prefix: int, chars: np.ndarray) -> int:
+    """The id of a prefix with these characters after it, if that is a word; else MISSING."""
+    for char in chars:
+        step = lookup(words.steps, prefix << 16 | basic(char))
+        if step == MISSING:
+            return MISSING
+        prefix = step & ID_MASK
+    return prefix if prefix < FIRST_LONG or words.counts[prefix] else MISSING
+
+
+@helper
+def word_id(words: Lexicon, chars: np.ndarray) -> int:
+    return followed(words, basic(chars[0]), chars[1:]) if len(chars) else MISSING
+
+
+@kernel
+def _identify(words: Lexicon, text: Text, ids: np.ndarray) -> None:
+    for index in range(len(ids)):
+        ids[index] = word_id(words, text.chars[text.starts[index] : text.ends[index]])
+
+
+def ids_of(text: Text) -> np.ndarray:
+    ids = np.empty(text.size, np.int64)
+    _identify(lexicon(), text, ids)
+    return ids
+
+
+@lru_cache(200_000)
+def count_of(word: str) -> int:
+    found = ids_of(Text.of([word]))[0]
+    return 0 if found == MISSING else int(lexicon().counts[found])

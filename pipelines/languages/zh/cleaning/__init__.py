@@ -1,0 +1,1 @@
+"""Turn Chinese documents into sentences that are fit to use."""

@@ -1,0 +1,1 @@
+"""Every scorer. None needs torch."""

@@ -1,0 +1,1 @@
+"""Turn files into documents or into pairs of sentences."""

@@ -1,0 +1,173 @@
+"""A batch of strings as spans over one array of code points, which is what the kernels read."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gecforge.pipelines.text.compiled import kernel
+from gecforge.pipelines.text.hashing import absorb, mix
+from gecforge.schemas.exceptions import GecforgeError
+
+LONGEST_TEXT = 16_000_000  # characters in one line or document
+_LEADING_ONES = np.array([0] * 8 + [1] * 4 + [2, 2, 3, 4], np.uint8)  # of a byte, by its upper half
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Text(NamedTuple):
+    """String `i` is `chars[starts[i]:ends[i]]`."""
+
+    chars: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+
+    @classmethod
+    def of(cls, strings: Sequence[str]) -> "Text":
+        chars = np.frombuffer(bytearray("".join(strings), "utf-32-le"), np.uint32)
+        return cls.packed(chars, offsets_of(np.fromiter(map(len, strings), np.int32, len(strings))))
+
+    @classmethod
+    def packed(cls, chars: np.ndarray, offsets: np.ndarray) -> "Text":
+        return cls(chars, offsets[:-1], offsets[1:])
+
+    @classmethod
+    def from_arrow(cls, strings: pa.Array | pa.ChunkedArray) -> "Text":
+        """From valid strings without nulls."""
+        whole = strings.combine_chunks() if isinstance(strings, pa.ChunkedArray) else strings
+        if not len(whole):
+            return cls.of([])
+        _, bounds, utf8 = whole.buffers()
+        bounds = np.frombuffer(bounds, np.int32, len(whole) + 1, 4 * whole.offset).copy()
+        chars, offsets = np.empty(bounds[-1] - bounds[0], np.uint32), np.zeros(len(bounds), np.int32)
+        _decode(np.frombuffer(utf8 or b"", np.uint8, len(chars), bounds[0]).copy(), bounds - bounds[0], chars, offsets)
+        return cls.packed(chars[: offsets[-1]], offsets)
+
+    @property
+    def size(self) -> int:
+        return len(self.starts)
+
+    @property
+    def total_length(self) -> int:
+        return int((self.ends - self.starts).sum())
+
+    def take(self, which: np.ndarray) -> "Text":
+        return Text(self.chars, self.starts[which], self.ends[which])
+
+    def joined(self, more: "Text") -> "Text":
+        shifted = more.chars, more.starts + len(self.chars), more.ends + len(self.chars)
+        return Text(*map(np.concatenate, zip(self, shifted, strict=True)))
+
+    def to_arrow(self, *, nulls: bool = False) -> pa.Array:
+        """With `nulls`, empty strings become null."""
+        utf8, offsets = np.empty(4 * self.total_length, np.uint8), np.zeros(self.size + 1, np.int32)
+        _encode(self, utf8, offsets)
+        buffers = [offsets, utf8[: offsets[-1]].copy()]
+        if nulls:
+            buffers.append(np.packbits(self.ends > self.starts, bitorder="little"))
+        return pa.StringArray.from_buffers(self.size, *map(pa.py_buffer, buffers))
+
+    def to_strings(self) -> list[str]:
+        return self.to_arrow().to_pylist()
+
+    def hashes(self, newline: str = "\n") -> np.ndarray:
+        """A hash of each string, with `newline` in place of its line breaks."""
+        hashes = np.empty(self.size, np.int64)
+        _hash(self, ord(newline), hashes)
+        return hashes
+
+
+class Tokens(NamedTuple):
+    """The tokens of sentence `i` are the spans `offsets[i]` to `offsets[i + 1]`."""
+
+    spans: Text
+    offsets: np.ndarray
+
+
+def batches(strings: Iterable[str] | str | pa.Array | pa.ChunkedArray, size: int) -> Iterator[Text]:
+    """A caller's strings, checked, a few at a time."""
+    if isinstance(strings, pa.Array | pa.ChunkedArray):
+        strings = strings.to_pylist()
+    remaining, done = iter([strings] if isinstance(strings, str) else strings), 0
+    while batch := list(islice(remaining, size)):
+        try:
+            yield from _within_limit(batch)
+        except (TypeError, UnicodeError):
+            at = next(at for at, item in enumerate(batch) if not isinstance(item, str) or _SURROGATE.search(item))
+            raise GecforgeError(f"sentence {done + at + 1} is not text: {batch[at]!a:.60}") from None
+        done += size
+
+
+def _within_limit(strings: list[str]) -> Iterator[Text]:
+    if sum(map(len, strings)) <= LONGEST_TEXT:
+        yield Text.of(strings)
+    elif len(strings) == 1:
+        raise GecforgeError(f"a text of {len(strings[0]):,} characters is over the limit of {LONGEST_TEXT:,}")
+    else:
+        yield from _within_limit(strings[: len(strings) // 2])
+        yield from _within_limit(strings[len(strings) // 2 :])
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    offsets = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The numbers from each start up to its end, one run after another."""
+    bounds = offsets_of(ends - starts)
+    return np.repeat(starts - bounds[:-1], ends - starts) + np.arange(bounds[-1])
+
+
+def arrow(numbers: np.ndarray) -> pa.Array:
+    """Wrap a NumPy array. `pyarrow.array` would import pandas, which takes longer than our whole start-up."""
+    buffer = pa.py_buffer(np.ascontiguousarray(numbers))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
+
+
+def numbers(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """A writable NumPy copy of a column without nulls, again without pandas."""
+    whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return np.from_dlpack(whole).copy()
+
+
+@kernel
+def _encode(text: Text, utf8: np.ndarray, offsets: np.ndarray) -> None:
+    at = 0
+    for index in range(len(text.starts)):
+        for char in text.chars[text.starts[index] : text.ends[index]]:
+            if char < 0x80:
+                utf8[at] = char
+                at += 1
+                continue
+            trailing = 1 + (char >= 0x800) + (char >= 0x10000)
+            utf8[at] = (0xFF80 >> trailing) | (char >> 6 * trailing)
+            for byte in range(1, trailing + 1):
+                utf8[at + byte] = 0x80 | (char >> 6 * (trailing - byte)) & 0x3F
+            at += trailing + 1
+        offsets[index + 1] = at
+
+
+@kernel
+def _decode(utf8: np.ndarray, bounds: np.ndarray, chars: np.ndarray, offsets: np.ndarray) -> None:
+    count = char = 0
+    for index in range(len(bounds) - 1):
+        for byte in utf8[bounds[index] : bounds[index + 1]]:
+            # Written without branches, which mixed one- to three-byte letters would mispredict.
+            continues = byte & 0xC0 == 0x80
+            char = char << 6 | byte & 0x3F if continues else byte & 0xFF >> _LEADING_ONES[byte >> 4]
+            count += not continues
+            chars[np.uint64(max(count - 1, 0))] = char
+        offsets[index + 1] = count
+
+
+@kernel
+def _hash(text: Text, newline: int, hashes: np.ndarray) -> None:
+    for index in range(len(text.starts)):
+        state = 1
+        for char in text.chars[text.starts[index] : text.ends[index]]:
+            state = absorb(state, newline if char == ord("\n") else char)
+        hashes[index] = mix(state, 0)

@@ -1,0 +1,83 @@
+"""Numba kernels and derived tables, built on first use and kept in the user's cache folder."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+import platformdirs
+from filelock import FileLock
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Arrays = TypeVar("Arrays", bound=tuple)
+
+CACHE = Path(os.environ.get("GECFORGE_CACHE") or platformdirs.user_cache_dir("gecforge"))
+_OWN_IMPORT = re.compile(r"^from (gecforge\.pipelines\.[\w.]+) import", re.MULTILINE)
+# Kernels fill arrays that their callers allocate, so they run without Numba's reference counting.
+_OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def _source_stamp(module: str) -> str:
+    """A hash of a module and of the pipeline modules it imports. Numba alone would miss a change in those."""
+    path = Path(__file__).parents[1].joinpath(*module.split(".")[2:])
+    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    source = file.read_text(encoding="utf-8")
+    imported = "".join(map(_source_stamp, _OWN_IMPORT.findall(source)))
+    return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    users_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(CACHE / "kernels" / _source_stamp(function.__module__))
+    try:
+        dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    # Two processes that compile at once can mix up Numba's index of cached files. Here one waits, then loads.
+    lock = FileLock(Path(dispatcher.stats.cache_path, f"{function.__name__}.lock"))
+    dispatcher.compile = lock(dispatcher.compile)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. Numba 0.68 mistypes `:=`, so neither kind uses it."""
+    return cast(Function, numba.extending.register_jitable(_nrt=False, error_model="numpy", forceinline=True)(function))
+
+
+def view(function: Function) -> Function:
+    """A helper that returns part of an array. Without reference counts, it has to be inlined."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
+def cached_arrays(kind: type[Arrays], make: Callable[[], Arrays], inputs: Iterable[Path]) -> Arrays:
+    """A named tuple of arrays, made once for this code and these files, then mapped into memory."""
+    contents = hashlib.sha256(_source_stamp(make.__module__).encode())
+    for path in inputs:
+        contents.update(path.read_bytes())
+    folder = CACHE / "tables" / f"{kind.__name__}-{contents.hexdigest()[:16]}"
+    files = [f"{field}.npy" for field in cast(Any, kind)._fields]
+    try:
+        return kind(*(np.asarray(np.load(folder / file, mmap_mode="c")) for file in files))
+    except (OSError, ValueError, EOFError):
+        shutil.rmtree(folder, ignore_errors=True)
+    arrays = make()
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+            staged = Path(scratch, "arrays")
+            staged.mkdir()
+            for file, array in zip(files, arrays, strict=True):
+                np.save(staged / file, array)
+            staged.rename(folder)
+    except OSError:
+        pass  # The cache is read-only, or another process filled it first.
+    return arrays

@@ -1,0 +1,118 @@
+"""64-bit hashes, the random numbers that follow from them, and lookup tables keyed by them.
+
+Row ids and splits come from these functions: changing one changes every dataset.
+"""
+
+import numpy as np
+from numpy import int64, uint64
+
+from gecforge.pipelines.text.compiled import helper, kernel
+
+MISSING = -1
+_GOLDEN = uint64(0x9E3779B97F4A7C15)
+_SCRAMBLE = uint64(0xD6E8FEB86659FD93)
+
+
+@helper
+def absorb(state: int, char: int) -> int:
+    """Take one character into a running hash. `mix` finishes it."""
+    value = (uint64(state) ^ uint64(char)) * _GOLDEN
+    return int64(value ^ (value >> uint64(29)))  # type: ignore[return-value]
+
+
+@helper
+def mix(first: int, second: int) -> int:
+    """Combine two values, in order, into a well-spread hash."""
+    value = (uint64(first) + _SCRAMBLE) * _GOLDEN + uint64(second)
+    value = (value ^ (value >> uint64(32))) * _SCRAMBLE
+    value = (value ^ (value >> uint64(32))) * _SCRAMBLE
+    return int64(value ^ (value >> uint64(32)))  # type: ignore[return-value]
+
+
+@helper
+def chance(key: int, salt: int) -> float:
+    """A number in [0, 1) that depends only on its arguments."""
+    return (mix(key, salt) & (2**53 - 1)) / 2**53
+
+
+@kernel
+def _mix_each(keys: np.ndarray, salts: np.ndarray, mixed: np.ndarray) -> None:
+    for index in range(len(keys)):
+        mixed[index] = mix(keys[index], salts[index % len(salts)])
+
+
+def mixed(keys: np.ndarray, salt: int | np.ndarray) -> np.ndarray:
+    """`mix` over an array, with one salt for all or one for each."""
+    result = np.empty(len(keys), int64)
+    _mix_each(np.ascontiguousarray(keys), np.array(salt, int64, ndmin=1), result)
+    return result
+
+
+def chances(keys: np.ndarray, salt: int) -> np.ndarray:
+    """One number in [0, 1) for each key."""
+    return (mixed(keys, salt) & (2**53 - 1)) / 2**53
+
+
+@helper
+def _slot(table: np.ndarray, key: int) -> int:
+    last = len(table) - 1
+    slot = int64((uint64(key) * _GOLDEN) >> uint64(32)) & last
+    while table[slot, 1] != MISSING and table[slot, 0] != key:
+        slot = (slot + 1) & last
+    return slot  # type: ignore[return-value]
+
+
+@helper
+def lookup(table: np.ndarray, key: int) -> int:
+    """The key's value, or MISSING."""
+    return table[_slot(table, key), 1]
+
+
+@kernel
+def _fill(table: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
+    for index in range(len(keys)):
+        slot = _slot(table, keys[index])
+        table[slot, 0] = keys[index]
+        table[slot, 1] = max(table[slot, 1], 0) + values[index]
+
+
+def _empty(keys: int) -> np.ndarray:
+    return np.full((1 << (3 * keys // 2 + 1).bit_length(), 2), MISSING, int64)
+
+
+def table_of(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """An open-addressed table of non-negative values. The values of a repeated key add up."""
+    table = _empty(len(keys))
+    _fill(table, np.array(keys, int64), np.array(values, int64))
+    return table
+
+
+@kernel
+def _lookup_each(table: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
+    for index in range(len(keys)):
+        values[index] = lookup(table, keys[index])
+
+
+def looked_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """`lookup` over an array."""
+    values = np.empty(len(keys), int64)
+    _lookup_each(table, keys, values)
+    return values
+
+
+@kernel
+def _number_each(table: np.ndarray, keys: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
+    count = 0
+    for index in range(len(keys)):
+        slot = _slot(table, keys[index])
+        if table[slot, 1] == MISSING:
+            table[slot, 0], table[slot, 1], firsts[count] = keys[index], count, index
+            count += 1
+        numbers[index] = table[slot, 1]
+    return count
+
+
+def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct keys as they come: where each first stands, and every key's number."""
+    firsts, numbers = np.empty((2, len(keys)), int64)
+    return firsts[: _number_each(_empty(len(keys)), keys, firsts, numbers)], numbers

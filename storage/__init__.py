@@ -1,0 +1,1 @@
+"""Paths, object stores, folders that change all at once, and opening a dataset."""

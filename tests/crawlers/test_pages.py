@@ -1,0 +1,77 @@
+import pytest
+from conftest import records_of, run
+from parsel import Selector
+from scrapy.http import Response
+from stand_ins.sites import express_article, paragraphs
+
+from gecforge.crawlers.crawling import NEWSPAPERS
+from gecforge.crawlers.news import feed_links, sitemap_links
+from gecforge.crawlers.pages import Skip, extract
+from gecforge.crawlers.robots import Robots
+
+
+def saved(shared, name):
+    return (shared / "web" / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    "name, id, day, count",
+    [
+        ("vnexpress/article-2022-02-4426992.html", "4426992", "2022-02-13", 7),
+        ("vnexpress/article-2026-03-5047363.html", "5047363", "2026-03-07", 28),
+        ("vnexpress/photo-2021-01-4220047.html", "4220047", "2021-01-13", 15),
+        ("vnexpress/excerpt-article-2026-11.html", "5146938", None, 3),
+        ("vnexpress/excerpt-live-summary-2026-11.html", "", None, 2),
+        ("thanhnien/excerpt-article-2026-11.html", "185261120113405183", "2026-11-20", 3),
+    ],
+)
+def test_saved_articles(shared, name, id, day, count):
+    html = saved(shared, name)
+    document, _ = extract(NEWSPAPERS[name.partition("/")[0]].layout, html)
+    page, lines = Selector(html), document.text.split("\n")
+    assert (document.id, document.date and document.date[:10]) == (id, day)
+    assert document.title == " ".join(page.css("h1").xpath("string()").get().split())
+    assert len(lines) == len(set(lines)) == 1 + count
+    unwanted = page.css("figcaption, script, .author_mail, .detail-author, .parser_title, p[style*=right]")
+    for text in unwanted.xpath("normalize-space()").getall():
+        assert not text or text not in document.text
+
+
+def test_saved_pages_that_are_not_articles(shared):
+    for name, reason in (
+        ("thanhnien/excerpt-video-2026-07.html", "video"),
+        ("vnexpress/listing-2026-01-thoi-su.html", "not-an-article"),
+    ):
+        with pytest.raises(Skip, match=reason):
+            extract(NEWSPAPERS[name.partition("/")[0]].layout, saved(shared, name))
+
+
+def test_saved_listings(shared):
+    def response(name):
+        return Response("http://127.0.0.1/", body=saved(shared, name).encode())
+
+    assert (
+        len(Selector(saved(shared, "thanhnien/excerpt-listing-2026-11.html")).css(NEWSPAPERS["thanhnien"].links)) == 2
+    )
+    assert [str(link.first) for link in feed_links(response("thanhnien/excerpt-feed-2026-11.rss"))] == [
+        "2026-11-20"
+    ] * 2
+    assert [str(link.first) for link in feed_links(response("vnexpress/excerpt-feed-2025-02.rss"))] == ["2025-02-06"]
+    parts = sitemap_links(response("thanhnien/excerpt-sitemap-index-2026-11.xml"))
+    assert sum(NEWSPAPERS["thanhnien"].sitemap_days(link.url) is not None for link in parts) == 5
+    robots = Robots(saved(shared, "wikipedia/robots.txt"))
+    assert robots.allows("/wiki/Hue") and not robots.allows("/w/api.php")
+    assert robots.rule_against("/w/api.php") == '"User-agent: *" / "Disallow: /w/"'
+
+
+def test_from_files_needs_no_contact_and_doubles_nothing(tmp_path):
+    (tmp_path / "a.html").write_text(express_article(0), encoding="utf-8")
+    (tmp_path / "b.HTM").write_text(express_article(1), encoding="utf-16")
+    for _ in range(2):
+        assert run("crawl", "vnexpress", "--out", tmp_path / "out", "--from-files", tmp_path).returncode == 0
+    assert [record["text"].split("\n") for record in records_of(tmp_path / "out/vnexpress.jsonl")] == [
+        paragraphs(0),
+        paragraphs(1),
+    ]
+    wrong_site = run("crawl", "thanhnien", "--out", tmp_path / "out", "--from-files", tmp_path / "a.html")
+    assert wrong_site.returncode == 1 and "div.detail-content" in wrong_site.stderr

@@ -1,0 +1,226 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+import zipfile
+from importlib import metadata
+
+import apache_beam as beam
+import boto3
+import google.auth
+import psutil
+import pytest
+from apache_beam.internal.gcp import auth
+from conftest import COMMAND, DOCUMENTS, ZH_DOCUMENTS, files_of, rows_of, write
+from moto.server import ThreadedMotoServer
+from packaging.requirements import Requirement
+
+import gecforge
+from gecforge import GecforgeError
+from gecforge.pipelines.beam import building, graph, job
+from gecforge.pipelines.beam.packaging import own_wheel
+from gecforge.pipelines.readers.files import Input
+from gecforge.storage import places
+from gecforge.storage.dataset import read_manifest
+from gecforge.storage.places import Place
+
+
+@pytest.fixture(scope="module")
+def store():
+    """An S3 emulator on loopback, with made-up keys, so that nothing looks for real ones."""
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    settings = {"ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()), "EC2_METADATA_DISABLED": "true"}
+    settings |= {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "DEFAULT_REGION": "us-east-1"}
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in settings.items():
+            patch.setenv(f"AWS_{name}", value)
+        # Before any request: it must go to the emulator.
+        assert settings["ENDPOINT_URL"] in repr(places._store("s3").__reduce__())
+        boto3.client("s3").create_bucket(Bucket="data")
+        for at in range(2):
+            Place(f"s3://data/in/{at}.txt").write("\n".join(DOCUMENTS[at::2]).encode())
+        yield Place("s3://data")
+    server.stop()
+
+
+@pytest.fixture(scope="module")
+def cluster(store):
+    with subprocess.Popen(
+        [COMMAND, "cluster", "--workers", "2", "--port", "0"], stdout=subprocess.PIPE, text=True
+    ) as started:
+        try:
+            yield started.stdout.readline().strip(), psutil.Process(started.pid)
+        finally:
+            family = psutil.Process(started.pid).children(recursive=True)
+            started.send_signal(signal.SIGINT)
+            started.wait(60)
+    assert psutil.wait_procs(family, 20)[1] == []
+
+
+@pytest.fixture(autouse=True)
+def small_partitions(monkeypatch):
+    monkeypatch.setattr(job, "_PARTITION_BYTES", 8000)
+
+
+def local_copy(tmp_path, **options):
+    for at in range(2):
+        write(tmp_path / f"in/{at}.txt", DOCUMENTS[at::2])
+    gecforge.build(tmp_path / "in", out=tmp_path / "local", **options)
+    return files_of(tmp_path / "local")
+
+
+def stored(folder):
+    return {name.partition("/")[2]: (folder / name).read() for name in folder.listing() if "/" in name}
+
+
+@pytest.mark.parametrize("lang, documents", [("vi", DOCUMENTS), ("zh", ZH_DOCUMENTS)])
+def test_dask_gives_the_rows_of_a_local_build(cluster, tmp_path, lang, documents):
+    source, options = (
+        write(tmp_path / "in.csv", ["text", *(f'"{own}"' for own in documents * 2)]),
+        {"lang": lang, "size": 60},
+    )
+    manifest = gecforge.build(source, out=tmp_path / "dask", dask=cluster[0], **options)
+    assert manifest == gecforge.build(source, out=tmp_path / "local", **options)
+    assert files_of(tmp_path / "dask") == files_of(tmp_path / "local")
+    assert {path.name for path in tmp_path.iterdir()} == {"in.csv", "dask", "local"}
+
+
+def test_the_cluster_listens_only_on_loopback(cluster):
+    family = [cluster[1], *cluster[1].children(recursive=True)]
+    assert {own.laddr.ip for member in family for own in member.net_connections() if own.status == "LISTEN"} == {
+        "127.0.0.1"
+    }
+
+
+def test_a_worker_killed_in_mid_job_changes_nothing(cluster, tmp_path):
+    expected, killed = local_copy(tmp_path, shards=20), []
+
+    def kill():
+        while not list(tmp_path.glob(".dask.gecforge/*/done/Deduplicate/0*")):
+            time.sleep(0.005)
+        killed.append(next(own for own in cluster[1].children() if "spawn_main" in " ".join(own.cmdline())))
+        killed[0].kill()
+        killed.append((tmp_path / "dask").exists())
+
+    threading.Thread(target=kill, daemon=True).start()
+    gecforge.build(tmp_path / "in", out=tmp_path / "dask", dask=cluster[0], shards=20)
+    assert files_of(tmp_path / "dask") == expected and killed[1] is False and not killed[0].is_running()
+
+
+def test_faults_on_dask_are_clear(cluster, tmp_path):
+    with pytest.raises(GecforgeError, match=r"in\.jsonl: line 1: broken JSON"):
+        gecforge.build(write(tmp_path / "in.jsonl", ["{"]), out=tmp_path / "out", dask=cluster[0])
+    with pytest.raises(GecforgeError, match="Dask needs a scheduler"):
+        gecforge.build(out=tmp_path / "out", beam_options=["--runner=DaskRunner"])
+
+
+def test_from_and_to_an_object_store(store, cluster, tmp_path):
+    expected = local_copy(tmp_path)
+    gecforge.build(f"{store}/in", out=f"{store}/out", shards=5, seed=1)
+    with pytest.raises(GecforgeError, match="already holds a dataset"):
+        gecforge.build(f"{store}/in", out=f"{store}/out")
+    gecforge.build(f"{store}/in/*.txt", out=f"{store}/out", overwrite=True, dask=cluster[0])
+    assert stored(store / "out") == expected
+    assert {name.partition("/")[0] for name in store.listing()} == {"in", "out"}
+    assert "".join(gecforge.export(f"{store}/out", "tsv")).count("\n") == len(rows_of(tmp_path / "local", "train"))
+    with pytest.raises(GecforgeError, match="holds files that are not a gecforge dataset"):
+        gecforge.build(out=f"{store}/in", overwrite=True)
+
+
+def test_an_object_of_the_same_size_has_another_stamp(store):
+    stamps = set()
+    for text in (b"ab", b"ba"):
+        (store / "in/.changing").write(text)
+        stamps.add(Input(f"{store}/in/.changing", 2).stamp())
+    assert len(stamps) == 2
+
+
+def test_a_switch_that_is_cut_short_never_looks_whole(store, tmp_path, monkeypatch):
+    out, copy_to = f"{store}/cut", Place.copy_to
+    gecforge.build(f"{store}/in", out=out, seed=1)
+
+    def failing(source, target):
+        if "neighbours" in source.path:
+            raise OSError("the connection was lost")
+        copy_to(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(GecforgeError, match="the connection was lost"):
+        patch.setattr(Place, "copy_to", failing)
+        gecforge.build(f"{store}/in", out=out, overwrite=True)
+    with pytest.raises(GecforgeError, match="not a finished one"):
+        read_manifest(out)
+    (store / ".cut.gecforge/claims/other").write(b"")
+    with pytest.raises(GecforgeError, match="another gecforge is writing to it"):
+        gecforge.build(f"{store}/in", out=out)
+    (store / ".cut.gecforge/claims/other").delete()
+    gecforge.build(f"{store}/in", out=out)
+    assert stored(store / "cut") == local_copy(tmp_path)
+
+
+def test_counts_are_beam_metrics(tmp_path, monkeypatch):
+    results, run = [], graph.run
+    monkeypatch.setattr(graph, "run", lambda *arguments: results.append(run(*arguments)))
+    manifest = gecforge.build(write(tmp_path / "in.txt", DOCUMENTS + DOCUMENTS[:1]), out=tmp_path / "out")
+    counters = {own.key.metric.name: own.committed for own in results[0].metrics().query()["counters"]}
+    assert (counters["train-rows"], counters["dropped-duplicate"]) == (manifest.splits["train"].rows, 4)
+
+
+def test_the_dataflow_job_is_built_offline(store, monkeypatch):
+    def refuse(*arguments, **options):
+        raise SystemExit("a connection was attempted")  # Beam swallows ordinary exceptions
+
+    for owner, name in ((auth, "get_service_credentials"), (google.auth, "default"), (socket.socket, "connect")):
+        monkeypatch.setattr(owner, name, refuse)
+    seen, run = {}, beam.Pipeline.run
+
+    def watched(pipeline, *arguments):
+        [wheel] = pipeline.options.get_all_options()["extra_packages"]
+        seen["files"], seen["result"] = zipfile.ZipFile(wheel).namelist(), run(pipeline, *arguments)
+        return seen["result"]
+
+    monkeypatch.setattr(beam.Pipeline, "run", watched)
+    flags = "--runner=DataflowRunner --dry_run=True --no_auth --project=test-project --region=us-central1"
+    flags += " --temp_location=gs://test-bucket/t --staging_location=gs://test-bucket/s"
+    flags += " --experiments=disable_logging_submission_environment"
+    with pytest.raises(GecforgeError, match="the job ended without a dataset"):
+        building.build(f"{store}/in", out=f"{store}/flow", beam_options=flags.split())
+    steps = {
+        own.unique_name.partition("/")[0] for own in seen["result"].job.proto_pipeline.components.transforms.values()
+    }
+    assert {"Read", "Clean", "Shuffle", "Deduplicate", "Dictionary", "Inject", "Manifest"} <= steps
+    assert "gecforge/pipelines/languages/zh/data/patterns.toml" in seen["files"]
+    with pytest.raises(GecforgeError, match="workers cannot reach a local path"):
+        building.build(out=f"{store}/flow", beam_options=flags.split())
+
+
+def test_the_staged_package_builds_alone_and_without_torch(zh_demo, tmp_path):
+    """In a new environment that holds the wheel and only what it requires, linked in to save the download."""
+    wheel, site = own_wheel(tmp_path), tmp_path / "site"
+    zipfile.ZipFile(wheel).extractall(site)
+    waiting, linked = list(metadata.PathDistribution(next(site.glob("*.dist-info"))).requires), set()
+    while waiting:
+        wanted = Requirement(waiting.pop())
+        if wanted.marker is None or wanted.marker.evaluate({"extra": ""}):
+            found = metadata.distribution(wanted.name)
+            waiting += [] if found.name in linked else found.requires or []
+            linked.add(found.name)
+            for top in {file.parts[0] for file in found.files} - {
+                "..",
+                "__pycache__",
+                *(own.name for own in site.iterdir()),
+            }:
+                (site / top).symlink_to(found.locate_file(top))
+    script = "import sys, gecforge; gecforge.build(out='out', lang='zh'); print(gecforge.__file__)"
+    result = subprocess.run(
+        [sys.executable, "-S", "-c", script],
+        env=os.environ | {"PYTHONPATH": str(site)},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert result.stdout.startswith(str(site)) and not {"torch", "transformers"} & linked, result.stderr
+    assert files_of(tmp_path / "out") == files_of(zh_demo)

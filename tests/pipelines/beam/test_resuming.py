@@ -1,0 +1,132 @@
+import errno
+import json
+import os
+from pathlib import Path
+
+import pytest
+from conftest import DOCUMENTS, files_of, recipe, rows_of, write
+
+import gecforge
+from gecforge import GecforgeError
+from gecforge.pipelines.beam import corpus_cache, graph, job
+from gecforge.storage import staging
+
+
+@pytest.fixture
+def source(tmp_path, monkeypatch):
+    """Small, but cut and kept as a large corpus is."""
+    monkeypatch.setattr(job, "_PARTITION_BYTES", 6000)
+    monkeypatch.setattr(corpus_cache, "_SMALLEST_KEPT", 0)
+    monkeypatch.setattr(corpus_cache, "_CORPORA", tmp_path / "corpora")
+    return write(tmp_path / "in.txt", DOCUMENTS)
+
+
+@pytest.fixture
+def worked(monkeypatch):
+    """The stages that really ran, and not from their records."""
+    ran, run_once = [], graph.run_once
+
+    def watched(done, stage, *arguments):
+        return run_once(done, lambda *own: ran.append(stage.__name__) or stage(*own), *arguments)
+
+    monkeypatch.setattr(graph, "run_once", watched)
+    return ran
+
+
+def test_the_cleaned_corpus_serves_another_size_seed_and_recipe(source, worked, tmp_path):
+    gecforge.build(source, out=tmp_path / "first")
+    other = {"size": 50, "seed": 3, "recipe": recipe(splits={"validation": {"share": 0.2}, "test": {"share": 0.2}})}
+    worked.clear()
+    reused = gecforge.build(source, out=tmp_path / "second", **other)
+    assert "clean" not in worked and "write_shard" in worked
+    assert reused == gecforge.build(source, out=tmp_path / "fresh", cache=False, **other) and "clean" in worked
+
+
+@pytest.mark.parametrize("change", ["text", "source", "exclude", "damage"])
+def test_a_stale_corpus_is_never_used(source, tmp_path, change):
+    gecforge.build(source, out=tmp_path / "first")
+    times, options = (
+        source.stat(),
+        {"source": {"source": "mine"}, "exclude": {"exclude": write(tmp_path / "test.txt", DOCUMENTS[:1])}},
+    )
+    if change == "text":
+        source.write_text(source.read_text("utf-8").replace("và", "là"), "utf-8")
+        os.utime(source, ns=(times.st_atime_ns, times.st_mtime_ns))
+    if change == "damage":
+        part = next((tmp_path / "corpora").glob("*/0*"))
+        part.write_bytes(part.read_bytes()[::-1])
+        with pytest.raises(GecforgeError, match="lost or damaged; run the command again"):
+            gecforge.build(source, out=tmp_path / "second")
+    second = gecforge.build(source, out=tmp_path / "second", **options.get(change, {}))
+    assert second == gecforge.build(source, out=tmp_path / "fresh", cache=False, **options.get(change, {}))
+    assert (rows_of(tmp_path / "second") == rows_of(tmp_path / "first")) == (change == "damage")
+
+
+def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, tmp_path):
+    def stop(stage, share):
+        if worked.count("write_shard") == 2:
+            raise KeyboardInterrupt
+
+    notes, options = write(tmp_path / ".out.partial/notes.txt", ["mine"]), {"shards": 4, "cache": False}
+    with pytest.raises(KeyboardInterrupt):
+        gecforge.build(source, out=tmp_path / "out", progress=stop, **options)
+    assert not (tmp_path / "out").exists()
+    worked.clear()
+    manifest = gecforge.build(source, out=tmp_path / "out", **options)
+    assert worked == ["write_shard"] * (sum(len(own.shards) for own in manifest.splits.values()) - 2)
+    assert {path.name for path in tmp_path.iterdir()} == {"in.txt", "out", notes.parent.name}
+    assert manifest == gecforge.build(source, out=tmp_path / "unbroken", **options)
+
+
+def test_tasks_that_run_twice_change_nothing(source, tmp_path, monkeypatch):
+    once = gecforge.build(source, out=tmp_path / "once", size=100, cache=False)
+
+    def twice(self, task):
+        return [self._stage(self._job, task) for _ in range(2)]
+
+    monkeypatch.setattr(graph._Stage, "process", twice)
+    assert gecforge.build(source, out=tmp_path / "twice", size=100, cache=False) == once
+    assert files_of(tmp_path / "twice") == files_of(tmp_path / "once")
+
+
+@pytest.mark.parametrize("after", [0, 4, 9, 15, 20])
+def test_a_full_disk_leaves_the_earlier_dataset_and_nothing_else(source, tmp_path, monkeypatch, after):
+    gecforge.build(source, out=tmp_path / "out", cache=False)
+    before, room, write_bytes = files_of(tmp_path / "out"), iter(range(after)), Path.write_bytes
+
+    def filling(path, data):
+        if next(room, None) is None:
+            write_bytes(path, b"half")
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write_bytes(path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", filling)
+    with pytest.raises(GecforgeError, match="out: cannot write: No space left"):
+        gecforge.build(source, out=tmp_path / "out", seed=1, overwrite=True, cache=False)
+    assert files_of(tmp_path / "out") == before and {path.name for path in tmp_path.iterdir()} == {"in.txt", "out"}
+
+
+def test_a_second_build_into_one_folder_is_refused(source, tmp_path):
+    def meanwhile(stage, share):
+        with (
+            pytest.raises(GecforgeError, match="another gecforge is writing to it"),
+            staging.staged(tmp_path / "out", None, True, []),
+        ):
+            pass
+
+    gecforge.build(source, out=tmp_path / "out", progress=meanwhile)
+    assert json.loads((tmp_path / "out/manifest.json").read_bytes())["seed"] == 0
+
+
+def test_a_file_that_changes_while_it_is_read_is_refused(source, tmp_path):
+    with pytest.raises(GecforgeError, match=r"in\.txt: changed while it was being read"):
+        gecforge.build(source, out=tmp_path / "out", progress=lambda *_: write(source, DOCUMENTS[1:]))
+    assert not list((tmp_path / "corpora").glob("*/corpus.json"))
+
+
+def test_old_corpora_are_dropped(source, tmp_path):
+    for days in (0, 2, 3, 4, 40):
+        old = write(tmp_path / f"corpora/{days}/corpus.json", []).parent
+        os.utime(old, (old.stat().st_mtime - days * 86400,) * 2)
+    gecforge.build(source, out=tmp_path / "out")
+    assert {path.name for path in (tmp_path / "corpora").iterdir() if len(path.name) < 3} == {"0", "2"}

@@ -1,0 +1,99 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gecforge.pipelines.languages.vi import language as vi
+from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
+from gecforge.pipelines.text.batch import Text
+
+
+def judged(document):
+    cleaned = vi.clean([document])
+    return list(zip(cleaned.sentences.to_strings(), (vi.DROP_REASONS[at] for at in cleaned.reasons), strict=True))
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        unicodedata.normalize("NFD", "Đứa bé ăn phở."),
+        "Đư\u0301a be\u0301 ăn phơ\u0309.",
+        "Ðứa bé ăn phở.",
+        "Đứa b&eacute; &#259;n ph&amp;#7903;.",
+        "\ufeffĐứa\u00a0bé  ăn\u200b ph\u00adở. ",
+        "Đứа bé ăn рhở.",  # Cyrillic а and р
+    ],
+)
+def test_one_spelling_for_each_character(typed):
+    assert judged(typed) == [("Đứa bé ăn phở.", "kept")]
+
+
+@pytest.mark.parametrize(
+    "sentences, joint",
+    [
+        (["Chợ đã tan.", "Mọi người về nhà."], ""),
+        (["Trời đã tạnh .", "Lan ra chợ mua rau."], " "),
+        (["Chị Mai sống ở TP. Cần Thơ.", "Chị dạy toán."], " "),
+        (["Anh làm việc tại TP.HCM.", "Vợ anh ở Huế."], " "),
+        (["GS. Lê Văn Tám gặp ông J. Smith hôm qua.", "Họ bàn về ASP.Net và giá 2.500 đồng."], " "),
+        (["Mẹ hỏi: “Con ăn chưa?”", "Tôi lắc đầu."], " "),
+        (["Cam rất giàu vitamin C.", "Tuy nhiên giá khá cao."], " "),
+    ],
+)
+def test_sentences(sentences, joint):
+    assert judged(joint.join(sentences)) == [(sentence, "kept") for sentence in sentences]
+
+
+@pytest.mark.parametrize(
+    "text, reason",
+    [
+        ("Bản 2.1 (mới) của Windows giá 20.000đ, giảm 3,5%.", "kept"),
+        ("Ông " + "đi rất xa và " * 9 + "mệt lắm rồi.", "kept"),
+        ("Ông " + "đi rất xa và " * 9 + "đã mệt lắm rồi.", "too-long"),
+        ("== Lịch sử hình thành ==", "heading"),
+        ("Giá vàng tăng mạnh", "heading"),
+        ("Sách in năm 1990, ISBN 123, tại Huế.", "reference"),
+        ("Ảnh: phóng viên báo tỉnh.", "byline"),
+        ("Nguyễn Văn Nam", "byline"),
+        ("The children walked to school together.", "foreign"),
+        ("今天天气很好。", "foreign"),
+        ("Hom nay toi khong di hoc duoc.", "no-accents"),
+        ("Diện tích là \\pi r^2 theo công thức.", "special-character"),
+        ("và sau đó họ về nhà.", "fragment"),
+        ("Thành phố ( ) nằm ở phía bắc.", "fragment"),
+        ("Đi đi đi đi đi đi.", "repeated-syllables"),
+        ("Tôi học ở trường đaị học.", "misspelled"),
+    ],
+)
+def test_reasons(text, reason):
+    assert [found for _, found in judged(text)] == [reason]
+
+
+def test_a_reference_list_ends_at_the_next_heading():
+    document = "== Tham khảo ==\nSách này viết về sông Hồng.\n== Địa lý ==\nSông chảy qua ba tỉnh."
+    assert [reason for _, reason in judged(document)] == ["heading", "reference", "heading", "kept"]
+
+
+def test_templates_ignore_names_numbers_and_accepted_spellings():
+    stubs = [
+        "Xã An Hòa có 120 hộ làm thủy lợi.",
+        "Xã Tân Lập Đông có 3.400 hộ làm thuỷ lợi.",
+        "Xã An có 120 hộ làm muối.",
+    ]
+    first, second, other = vi.clean(stubs).templates
+    assert first == second != other
+
+
+@given(st.lists(st.text() | st.text('Aà đ.!?"(=\n-T\u0301'), max_size=4))
+def test_cleaning_any_text_keeps_sentences_inside_their_documents(documents):
+    cleaned = vi.clean(documents)
+    normalised = cleaned.documents.to_strings()
+    for sentence, owner in zip(cleaned.sentences.to_strings(), cleaned.owners, strict=True):
+        assert sentence in normalised[owner]
+    assert normalise([unicodedata.normalize("NFD", text) for text in documents]).to_strings() == normalised
+
+
+@given(st.lists(st.text()), st.integers(0, 3))
+def test_text_survives_arrow(strings, skip):
+    assert Text.from_arrow(Text.of(strings).to_arrow()[skip:]).to_strings() == strings[skip:]

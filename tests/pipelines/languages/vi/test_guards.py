@@ -1,0 +1,177 @@
+"""Changes that leave correct Vietnamese must never be made, by the word list alone or with a corpus."""
+
+import re
+import unicodedata
+from functools import cache
+
+import pytest
+from conftest import SENTENCES, only
+
+import gecforge
+from gecforge.pipelines.languages.vi import resources
+from gecforge.pipelines.languages.vi.analysis.syllables import parse
+from gecforge.pipelines.languages.vi.rules import function_words
+
+
+@pytest.fixture(scope="module", params=["word list", "corpus"])
+def dictionary(request):
+    return request.getfixturevalue("news") if request.param == "corpus" else None
+
+
+@cache
+def corruptor(dictionary, kind, *rules):
+    return gecforge.Corruptor(recipe=only(kind, *rules), dictionary=dictionary)
+
+
+def changes(corrupt, sentence, epochs=40):
+    """Every (right, wrong) that many draws give."""
+    rows = [corrupt(sentence, epoch).to_pylist()[0] for epoch in range(epochs)]
+    return {(edit["replacement"], row["text"][edit["start"] : edit["end"]]) for row in rows for edit in row["edits"]}
+
+
+def can_write(dictionary, sentence, right, wrong):
+    """Whether a recipe that asks for nothing but this confusion ever gets it."""
+    insisting = only("syllable", confusions=[{"right": right, "wrong": wrong, "weight": 1}]).model_copy(
+        update={"rules": {}}
+    )
+    return bool(changes(gecforge.Corruptor(recipe=insisting, dictionary=dictionary), sentence, 3))
+
+
+@pytest.mark.parametrize(
+    "kind, sentence, right",
+    [
+        ("conjunction", "Tôi mua táo và cam.", "và"),
+        ("conjunction", "Họ cho rằng giá sẽ tăng.", "rằng"),
+        ("preposition", "Kết quả phụ thuộc vào thời tiết.", "vào"),
+        ("preposition", "Lễ hội diễn ra tại Huế.", "tại"),
+        ("correlative", "Tuy mệt nhưng anh vẫn đi làm.", "nhưng"),
+        ("correlative", "Vì trời mưa nên đường rất trơn.", "Vì"),
+        ("order", "Chúng tôi nghiên cứu rất kỹ.", "nghiên cứu"),
+    ],
+)
+def test_real_sites_are_used_but_never_for_a_synonym(dictionary, kind, sentence, right):
+    classes = ["và với cùng hoặc", "nhưng song mà", "vì do bởi nhờ", "ở tại", "đến tới", "trên dưới"]
+    made = changes(corruptor(dictionary, kind), sentence)
+    assert right in {old for old, _ in made}
+    assert not any({old.lower(), new.lower()} <= set(group.split()) for old, new in made for group in classes)
+
+
+@pytest.mark.parametrize(
+    "kind, sentence",
+    [
+        # Grammatical, with another meaning
+        ("conjunction", "Anh gặp Lan và Mai đã khóc."),
+        ("conjunction", "Tôi đọc sách và nghe nhạc."),
+        ("preposition", "Quyển sách nằm trên bàn."),
+        ("preposition", "Con mèo ngủ dưới gầm giường."),
+        # Not a function word here
+        ("preposition", "Mẹ cho tôi một quả cam."),
+        ("preposition", "Anh để chìa khóa đâu rồi?"),
+        ("preposition", "Người giàu của cải thường lo xa."),
+        ("preposition", "Nước giếng rất trong và mát."),
+        ("correlative", "Do luyện tập, anh trở nên khỏe mạnh."),
+        ("correlative", "Tự do báo chí tạo nên sức mạnh."),
+        ("correlative", "Tuy nhiên anh mệt nhưng vẫn đi."),
+        ("correlative", "Vì vậy bạn nên đi ngủ sớm."),
+        # Only one half, or a reading in which the other half is not needed
+        ("correlative", "Nếu mưa, tôi ở nhà."),
+        ("correlative", "Trời mưa nên đường trơn."),
+        ("correlative", "Anh nghỉ học vì ốm nên cô giáo rất lo."),
+        ("correlative", "Nếu trời mưa thì đường trơn, xe đi chậm."),
+        # Reversible, or another word reversed
+        ("order", "Nó rất đơn giản."),
+        ("order", "Tôi sẽ bảo đảm."),
+        ("order", "Đó là nhà nước."),
+        ("order", "Núi ở xa xa."),
+        ("order", "Họ đã đấu tranh."),
+        ("order", "Em là học sinh."),
+        ("order", "Tôi mua quần áo."),
+        ("order", "Tôi đến Hà Nội."),
+    ],
+)
+def test_no_site(dictionary, kind, sentence):
+    assert changes(corruptor(dictionary, kind), sentence) == set()
+
+
+@pytest.mark.parametrize(
+    "sentence, acceptable",
+    [
+        ("Vì trời mưa nên tôi ở nhà.", {"do", "nhờ", "bởi", "bởi vì", "cho nên", "mà"}),
+        ("Nó không những đẹp mà còn bền.", {"không chỉ", "chẳng những", "mà", "lại còn"}),
+        ("Mặc dù mệt nhưng tôi vẫn đi.", {"tuy", "dù", "dẫu", "song", "mà", "thì"}),
+    ],
+)
+def test_no_other_valid_pair(dictionary, sentence, acceptable):
+    made = {new.lower() for _, new in changes(corruptor(dictionary, "correlative"), sentence)}
+    assert made and not made & acceptable
+
+
+def test_two_errors_never_mend_one_pair():
+    corrupt = gecforge.Corruptor(recipe=only("correlative", errors_per_sentence=[0, 0, 1]))
+    assert {len(corrupt("Vì trời mưa nên tôi ở nhà.", epoch)["edits"][0]) for epoch in range(30)} == {1}
+
+
+@pytest.mark.parametrize(
+    "sentence, right, wrong, is_error",
+    [
+        ("Đó là lý do chính.", "lý", "lí", False),
+        ("Anh học kỹ thuật điện.", "kỹ", "kĩ", False),
+        ("Nhà có bảy người con.", "bảy", "bẩy", False),
+        ("Em bị đau bàn tay trái.", "tay", "tai", True),
+        ("Bà kể câu chuyện rất hay.", "chuyện", "truyện", False),
+        ("Họ đã dành được nhiều tiền.", "dành", "giành", False),
+        ("Nhà máy sản xuất giấy.", "xuất", "suất", True),
+        ("Anh Trung đã về nhà.", "trung", "chung", False),
+        ("Trung đã về nhà.", "trung", "chung", False),
+        ("Ruộng rộng 5 ha ở đây.", "ha", "hà", False),
+        ("Từ “sản xuất” có hai tiếng.", "xuất", "suất", False),
+        ("Xem thẻ #sản_xuất và sản-xuất nhé.", "xuất", "suất", False),
+    ],
+)
+def test_syllable_swaps(dictionary, sentence, right, wrong, is_error):
+    assert can_write(dictionary, sentence, right, wrong) == is_error
+
+
+def test_the_corpus_shows_a_swap_that_still_fits(news):
+    assert not can_write(news, "Họ đã bán cho tôi.", "bán", "bàn")
+    assert can_write(news, "Họ đã bán cho tôi.", "bán", "bện")
+
+
+def test_the_other_tone_placement_is_no_error():
+    with pytest.raises(gecforge.GecforgeError, match="not a misspelling"):
+        only("syllable", confusions=[{"right": "hòa", "wrong": "hoà", "weight": 1}])
+    for sentence in ("Mong hòa bình và sức khỏe.", "Mong hoà bình và sức khoẻ."):
+        made = changes(corruptor(None, "syllable", "tone-misplaced", "tone-wrong"), sentence)
+        assert made and all(parse(old) != parse(new) for old, new in made)
+
+
+@pytest.mark.parametrize(
+    "sentence, foreign", [("Thuỷ thủ mua hoa tươi.", "[òóỏõọ]a"), ("Thủy thủ mua hoa tươi.", "o[àáảãạ]")]
+)
+def test_an_error_follows_the_writers_tone_placement(sentence, foreign):
+    made = {new for old, new in changes(corruptor(None, "syllable", "tone-added"), sentence, 150) if old == "hoa"}
+    assert made and not any(re.search(foreign, new) for new in made)
+
+
+def test_no_shortcut_in_capitals_spaces_or_composition():
+    corrupt = gecforge.Corruptor(recipe=only("order", types={"order": 1, "syllable": 2, "correlative": 1}))
+    for form in ("NFC", "NFD"):
+        for epoch in range(10):
+            for row in corrupt([unicodedata.normalize(form, text) for text in SENTENCES], epoch).to_pylist():
+                assert unicodedata.is_normalized(form, row["text"]) and "  " not in row["text"]
+                assert row["text"][0].isupper()
+                assert sum(map(str.isupper, row["text"])) == sum(map(str.isupper, row["target"]))
+
+
+def test_short_sentences_go_wrong_as_often_as_long_ones():
+    corrupt, short = gecforge.Corruptor(), ["Tôi đi học.", "Mẹ nấu cơm.", "Trời đang mưa.", "Em bé ngủ ngon."]
+    wrong = [len(edits) > 0 for epoch in range(150) for edits in corrupt(short, epoch)["edits"]]
+    assert sum(wrong) / len(wrong) == pytest.approx(1 - corrupt.recipe.clean, abs=0.06)
+
+
+def test_a_list_that_swaps_synonyms_is_refused(monkeypatch):
+    lists = resources.data("function_words.toml")
+    lists["preposition"].append({"rule": "x", "word": "ở", "wrong": "tại"})
+    monkeypatch.setattr(function_words, "data", lambda name: lists)
+    with pytest.raises(gecforge.GecforgeError, match="ở and tại are synonyms"):
+        function_words.listed_swaps.__wrapped__()
