@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from gecforge.cli import crawl, data, models, pairs, releases, training
+from gecforge.cli import corrupt, crawl, data, evaluate, export, learn, models, pairs, releases, score, training
 from gecforge.schemas.exceptions import GecforgeError
 
 app = typer.Typer(
@@ -22,17 +22,17 @@ app = typer.Typer(
 app.command()(crawl.crawl)
 app.command()(data.build)
 app.command()(data.cluster)
-app.command()(data.corrupt)
+app.command()(corrupt.corrupt)
 app.command()(data.show)
 app.command("import")(pairs.import_pairs)
-app.command()(pairs.learn)
-app.command()(pairs.score)
+app.command()(learn.learn)
+app.command()(score.score)
 app.add_typer(training.train, name="train")
-app.command()(models.evaluate)
+app.command()(evaluate.evaluate)
 app.command()(models.detect)
 app.command()(models.correct)
 app.command()(training.experiment)
-app.command()(releases.export)
+app.command()(export.export)
 app.command()(releases.publish)
 app.command()(releases.restore)
 

@@ -45,37 +45,3 @@ def import_pairs(
         overwrite=overwrite,
     )
     print_summary(manifest, out)
-
-
-def learn(
-    pairs: Pairs,
-    out: Annotated[str, Option("--out", "-o", metavar="RECIPE", help="The TOML file to write.")],
-    lang: PairsLang = "vi",
-    confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list.")] = 500,
-    encoding: Encoding = "utf-8",
-    overwrite: Overwrite = False,
-) -> None:
-    """Fit a recipe to corrected sentences."""
-    from gecforge.cli.display import listing
-
-    learned = gecforge.learn(pairs, out=out, lang=lang, confusions=confusions, encoding=encoding, overwrite=overwrite)
-    print(
-        f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} confusions listed."
-    )
-    if learned.unexplained:
-        print(f"Errors that no rule makes: {listing(learned.unexplained)}")
-
-
-def score(
-    hypotheses: Annotated[str, Argument(help="A system's output, one line for each sentence of the gold.")],
-    gold: Annotated[str, Argument(metavar="GOLD.m2")],
-    segmentation: Annotated[
-        str | None, Option(help="given, gold or characters.  [default: given if the output has spaces, else gold]")
-    ] = None,
-    encoding: Encoding = "utf-8",
-    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
-) -> None:
-    """Score corrections by MaxMatch."""
-    from gecforge.cli.scores import print_corrections
-
-    print_corrections(gecforge.score(hypotheses, gold, segmentation=segmentation, encoding=encoding), json)

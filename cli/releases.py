@@ -1,6 +1,5 @@
 """Commands that hand a dataset to other tools and people."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +7,6 @@ from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.options import Encoding, Out, Overwrite, TextColumn
-
-
-def export(
-    folder: Annotated[str, Argument(metavar="DIR", help="A dataset.")],
-    format: Annotated[str, Option("--format", "-f", help="m2, conll, tsv or jsonl.")],
-    split: Annotated[str | None, Option(help="[default: the first, usually train]")] = None,
-) -> None:
-    """Print one split in another format."""
-    sys.stdout.buffer.writelines(map(str.encode, gecforge.export(folder, format, split)))
 
 
 def publish(

@@ -61,11 +61,8 @@ def train(
     work = folder.with_name(f".{folder.name}.training")
     with ExitStack() as held:
         if devices.is_main_process:
-            draft = Path(
-                held.enter_context(
-                    staged(out, Kind("model", card.FILE, partial(read_card, card)), overwrite, paths)
-                ).folder.path
-            )
+            kind = Kind("model", card.FILE, partial(read_card, card))
+            draft = Path(held.enter_context(staged(out, kind, overwrite, paths)).folder.path)
         task = new_task()
         run = work / hashlib.sha256(task.card.model_dump_json().encode()).hexdigest()[:16]
         run.mkdir(parents=True, exist_ok=True)

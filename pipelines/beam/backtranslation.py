@@ -12,10 +12,10 @@ from apache_beam.ml.inference.base import ModelHandler, RunInference
 from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.local_pool import local_run
 from gecforge.pipelines.beam.spill import Piece, run_once
-from gecforge.pipelines.dataset.shards import write_shard
 from gecforge.pipelines.generators.injector import Variant
 from gecforge.pipelines.generators.rows import aligned_table
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.stages.inject import write_shard
 from gecforge.pipelines.stages.sample import ShardPlan
 from gecforge.pipelines.text.alignment import corrected, edits_between
 from gecforge.pipelines.text.hashing import mixed

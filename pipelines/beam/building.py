@@ -84,11 +84,12 @@ def build(
         with warnings.catch_warnings(action="ignore"):  # about connectors of Beam's that we do not use
             from gecforge.pipelines.beam.graph import run
         from gecforge.pipelines.beam.corpus_cache import corpus_place, key_of
-        from gecforge.pipelines.beam.job import EXCLUDED_KEYS, GIVEN_DICTIONARY, Job, Reading, partitions_for
+        from gecforge.pipelines.beam.job import EXCLUDED_KEYS, GIVEN_DICTIONARY, Job, partitions_for
         from gecforge.pipelines.beam.runners import runner_of
         from gecforge.pipelines.generators.dictionary_files import given_dictionary
         from gecforge.pipelines.generators.recipes import load_recipe
         from gecforge.pipelines.languages.protocol import language
+        from gecforge.pipelines.readers.documents import Reading
         from gecforge.pipelines.readers.records import column_name
         from gecforge.pipelines.stages.decontaminate import excluded_keys
         from gecforge.storage.dataset import DATASET

@@ -13,15 +13,15 @@ from apache_beam.metrics import Metrics
 from apache_beam.transforms.window import GlobalWindows
 
 from gecforge.pipelines.beam.corpus_cache import INDEX
+from gecforge.pipelines.beam.finishing import finish
 from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.local_pool import local_run
 from gecforge.pipelines.beam.runners import new_pipeline, runner_of
 from gecforge.pipelines.beam.spill import Piece, recall, run_once
-from gecforge.pipelines.dataset.manifest import finish
-from gecforge.pipelines.dataset.shards import write_shard
 from gecforge.pipelines.stages.build_dictionary import count, keep_corpus, make_dictionary
 from gecforge.pipelines.stages.clean import clean, read
 from gecforge.pipelines.stages.deduplicate import Group, deduplicate, posted, regroup, runs_of
+from gecforge.pipelines.stages.inject import write_shard
 from gecforge.pipelines.stages.sample import plan_shards, survey
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
 

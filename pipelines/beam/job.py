@@ -9,8 +9,8 @@ from typing import Protocol
 
 import numpy as np
 
+from gecforge.pipelines.readers.documents import Reading
 from gecforge.pipelines.readers.files import Input, text_bytes
-from gecforge.pipelines.readers.records import Columns, column_of
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.places import Place
 from gecforge.storage.staging import Draft
@@ -28,21 +28,6 @@ class ErrorModel(Protocol):
     signature: str
 
     def load(self) -> Callable[[Sequence[str], np.ndarray], list[str]]: ...
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The options that the cleaned corpus depends on."""
-
-    encoding: str
-    text_column: str
-    source: str | None
-    license: str | None
-    is_tolerant: bool
-
-    @property
-    def columns(self) -> Columns:
-        return column_of(self.text_column)
 
 
 @dataclass(frozen=True)

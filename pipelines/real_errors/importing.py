@@ -7,17 +7,15 @@ from itertools import compress
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.beam.spill import Parcel, spill
 from gecforge.pipelines.dataset.manifest import describe, manifest_of
-from gecforge.pipelines.dataset.shards import write_rows
+from gecforge.pipelines.dataset.shards import shard_path, write_rows
 from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE
 from gecforge.pipelines.generators.rows import aligned_table
 from gecforge.pipelines.languages.protocol import Language, language
+from gecforge.pipelines.readers.documents import origin_columns
 from gecforge.pipelines.readers.files import PathLike, find_inputs
 from gecforge.pipelines.real_errors.pairs import Pair, read_pairs
-from gecforge.pipelines.stages.clean import origin_columns
 from gecforge.pipelines.stages.decontaminate import EXCLUDED, excluded_keys, holds_excluded
-from gecforge.pipelines.stages.sample import shard_path
 from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.pipelines.text.tally import Tally
@@ -25,6 +23,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.rows import ORIGIN, SPLITS, row_schema
 from gecforge.storage.dataset import DATASET
+from gecforge.storage.parcels import Parcel, spill
 from gecforge.storage.staging import staged
 
 

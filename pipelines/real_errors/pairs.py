@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
+from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.pair_files import written_pairs
-from gecforge.pipelines.stages.clean import origin_of
 from gecforge.pipelines.text.alignment import corrected, edits_between
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.tally import Tally

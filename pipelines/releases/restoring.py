@@ -7,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.beam.job import Reading
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import write_rows
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.readers.documents import Reading, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.records import chunks_of, column_name
 from gecforge.pipelines.releases.publishing import copy_dictionary
 from gecforge.pipelines.releases.withholding import restored
-from gecforge.pipelines.stages.clean import documents_of
 from gecforge.pipelines.text.batch import arrow, numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from gecforge.pipelines.beam.corpus_cache import INDEX
 from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, Job
-from gecforge.pipelines.beam.spill import Piece, record, run_once, spill
+from gecforge.pipelines.beam.spill import Piece, record, run_once
 from gecforge.pipelines.generators.dictionary_files import (
     CONFUSIONS,
     SYLLABLES,
@@ -25,6 +25,7 @@ from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Splits
 from gecforge.schemas.rows import ORIGIN, SPLITS
+from gecforge.storage.parcels import spill
 
 TOTALS = "done/totals"
 _COUNTS, _COUNT_BATCH = "counts", 20_000

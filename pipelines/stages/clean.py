@@ -1,21 +1,21 @@
 """The first stages: files become chunks, and chunks become sentences that are fit to use."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.beam.job import Job, Reading
+from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.spill import Piece
 from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT, language
+from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.lines import check_growth
-from gecforge.pipelines.readers.records import BROKEN, Chunk, broken, chunks_of
-from gecforge.pipelines.readers.wiki.dumps import SKIPPED
+from gecforge.pipelines.readers.records import Chunk, chunks_of
 from gecforge.pipelines.stages.decontaminate import EXCLUDED, is_excluded
 from gecforge.pipelines.stages.deduplicate import addressed, distinct
-from gecforge.pipelines.text.batch import LONGEST_TEXT, Text, arrow
+from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.pipelines.text.hashing import chances, mixed
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import HOLE
@@ -23,7 +23,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import ORIGIN
 from gecforge.storage.paths import is_remote
 
-BAD_RECORD, _SPLIT_SALT = "bad-record", 7
+_SPLIT_SALT = 7
 
 
 class Portion(NamedTuple):
@@ -50,46 +50,6 @@ def read(job: Job, inputs: Iterable[int], is_local: bool) -> Iterator[Portion]:
                 job.file(f"chunks/{portion.name}").write(chunk.packed())
             yield portion
         yield Portion(at, None)
-
-
-def origin_of(record: dict[str, Any], source: str | None, license: str | None) -> list[str]:
-    """The ORIGIN fields of a record; empty where it has none."""
-    document = record.get("document", record.get("id"))
-    terms = record.get("license") or record.get("licence") or license
-    fields = record.get("source") or source, document, record.get("url"), terms
-    return ["" if value is None else str(value).strip() for value in fields]
-
-
-def origin_columns(origins: Sequence[Sequence[str]]) -> list[Text]:
-    return [Text.of([origin[at] for origin in origins]) for at in range(len(ORIGIN))]
-
-
-def _fault(record: dict[str, Any], column: str) -> str | None:
-    if column not in record:
-        return f"no column {column!r} (found: {', '.join(record):.200}); name the right one with --text-column"
-    if not isinstance(record[column], str | None):
-        return f"{column!r} holds {type(record[column]).__name__}, not text"
-    return f"longer than the limit of {LONGEST_TEXT:,} characters" if len(record[column] or "") > LONGEST_TEXT else None
-
-
-def documents_of(chunk: Chunk, options: Reading, lang: str, tally: Tally) -> tuple[list[str], list[Text]]:
-    texts, origins, column = [], [], options.text_column
-    for number, record in chunk.records(column, lang, options.is_tolerant):
-        if SKIPPED in record:
-            tally.add("dropped", record[SKIPPED])
-        elif cause := record.get(BROKEN) or _fault(record, column):
-            if not options.is_tolerant:
-                raise GecforgeError(f"{chunk.place(number)}: {cause}")
-            tally.add("dropped", BAD_RECORD)
-            shown = record if BROKEN in record else broken(cause, record)
-            tally.add(BAD_RECORD, chunk.file.name, f"{number:012}", cause, shown["record"])
-        elif not record[column] or record[column].isspace():
-            tally.add("dropped", "empty-document")
-        else:
-            texts.append(record.pop(column))
-            origins.append(origin_of(record, options.source, options.license))
-    tally.add("documents", count=len(texts))
-    return texts, origin_columns(origins)
 
 
 def check_bad_records(job: Job, tally: Tally) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.beam.spill import Piece, spill
+from gecforge.pipelines.beam.spill import Piece
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.tally import Tally
+from gecforge.storage.parcels import spill
 
 SENTENCES = "sentences"
 _RUN_BYTES = 16 << 20

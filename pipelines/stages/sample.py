@@ -13,13 +13,15 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.beam.spill import Parcel, Piece, spill
+from gecforge.pipelines.beam.spill import Piece
+from gecforge.pipelines.dataset.shards import shard_path
 from gecforge.pipelines.languages.protocol import Counts, language
 from gecforge.pipelines.stages.build_dictionary import injector_of, summed
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import SPLITS
+from gecforge.storage.parcels import Parcel, spill
 
 _BITS = 4  # a stratum is a clean flag, then this many bits for each type's count
 _POSSIBLE = "possible "
@@ -150,7 +152,3 @@ def plan_shards(job: Job, surveys: Sequence[Piece]) -> list[ShardPlan]:
             plans.append(ShardPlan(split, shard_path(split, number, shards), pieces, total / shards))
     whole = sum(plan.share for plan in plans)
     return [plan._replace(share=plan.share / whole) for plan in plans]
-
-
-def shard_path(split: str, number: int, shards: int) -> str:
-    return f"data/{split}-{number:05}-of-{shards:05}.parquet"

@@ -1,0 +1,28 @@
+"""The command that fits a recipe to errors that people made."""
+
+from typing import Annotated
+
+from typer import Option
+
+import gecforge
+from gecforge.cli.options import Encoding, Overwrite
+from gecforge.cli.pairs import Pairs, PairsLang
+
+
+def learn(
+    pairs: Pairs,
+    out: Annotated[str, Option("--out", "-o", metavar="RECIPE", help="The TOML file to write.")],
+    lang: PairsLang = "vi",
+    confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list.")] = 500,
+    encoding: Encoding = "utf-8",
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit a recipe to corrected sentences."""
+    from gecforge.cli.display import listing
+
+    learned = gecforge.learn(pairs, out=out, lang=lang, confusions=confusions, encoding=encoding, overwrite=overwrite)
+    print(
+        f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} confusions listed."
+    )
+    if learned.unexplained:
+        print(f"Errors that no rule makes: {listing(learned.unexplained)}")
