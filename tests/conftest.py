@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 import gecforge
 from gecforge.pipelines.beam import corpus_cache
 from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.vi.resources import DATA
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -101,8 +102,9 @@ def only(kind, *rules, **keys):
     return recipe(**keys)
 
 
-def check_row(row, types=("conjunction", "preposition", "correlative", "order", "syllable")):
+def check_row(row, types=None):
     """The edits turn the text into the target, each changes something, and the labels say the same."""
+    types = types or language("vi").TYPES
     text, pieces, read = row["text"], [], 0
     for edit in row["edits"]:
         assert read <= edit["start"] <= edit["end"] <= len(text)

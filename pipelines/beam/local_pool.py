@@ -54,7 +54,7 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
     sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import it, for routines that we never call.
-    import_module("gecforge.pipelines.dataset.shards").Text.of([""]).hashes()  # The first kernel also starts Numba.
+    import_module("gecforge.pipelines.stages.inject").Text.of([""]).hashes()  # The first kernel also starts Numba.
     gc.freeze()
 
 
