@@ -42,7 +42,7 @@ def _judged(detector: Detector, rows: Rows) -> Iterator[tuple[Judged, np.ndarray
 
 
 def fit_threshold(detector: Detector, rows: Rows) -> tuple[float, float]:
-    """The threshold with the best token F0.5 among those that leave clean sentences alone; and the best at any.
+    """The threshold with the best token F0.5 among those that leave clean sentences alone, and its F0.5.
 
     Training text is mostly wrong and real text mostly right, so the best F0.5 alone would flood an article with alarms.
     """
@@ -56,7 +56,8 @@ def fit_threshold(detector: Detector, rows: Rows) -> tuple[float, float]:
             break
     is_quiet = counts[:, 3] <= max(detector.card.config.false_alarms * seen, counts[-1, 3])
     scores = f_score(*counts[:, :3].T)
-    return float(_THRESHOLDS[np.where(is_quiet, scores, -1).argmax()]), float(scores.max())
+    best = np.where(is_quiet, scores, -1).argmax()
+    return float(_THRESHOLDS[best]), float(scores[best])
 
 
 def on_dataset(detector: Detector, rows: Rows, threshold: float | None = None) -> Evaluation:

@@ -2,17 +2,29 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.pipelines.languages.protocol import Language
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.rows import Edit
 
 _MOST_MERGED = 3  # earlier blocks that may be parts of one move
+
+
+class AlignedLanguage(Protocol):
+    """What alignment needs from a language. `languages.protocol.Language` explains each part."""
+
+    IS_SPACED: bool
+    FARTHEST_MOVE: int
+
+    def tokenize(self, sentences: Text) -> Tokens: ...
+
+    def token_keys(self, tokens: Text) -> np.ndarray: ...
+
+    def classify(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]: ...
 
 
 def corrected(text: str, edits: Iterable[Edit]) -> str:
@@ -23,89 +35,128 @@ def corrected(text: str, edits: Iterable[Edit]) -> str:
     return "".join(pieces) + text[read:]
 
 
-class _Side(NamedTuple):
+class _Sentence(NamedTuple):
+    """A sentence, and the bounds and key of each token. Tokens with equal keys need no edit."""
+
     text: str
     starts: list[int]
     ends: list[int]
     keys: list[int]
 
-    def token(self, at: int) -> str:
-        return self.text[self.starts[at] : self.ends[at]] if 0 <= at < len(self.keys) else ""
+    def token(self, index: int) -> str:
+        """Empty beyond either end."""
+        return self.text[self.starts[index] : self.ends[index]] if 0 <= index < len(self.keys) else ""
 
-    def gap(self, first: int, end: int) -> tuple[int, int]:
-        """Tokens `first` up to `end`, with the spaces around them."""
-        return self.ends[first - 1] if first else 0, self.starts[end] if end < len(self.keys) else len(self.text)
+    def bounds_with_spaces(self, first: int, end: int) -> tuple[int, int]:
+        """Of the tokens `first` up to `end`, with the spaces around them."""
+        left = self.ends[first - 1] if first else 0
+        right = self.starts[end] if end < len(self.keys) else len(self.text)
+        return left, right
+
+    def sorted_words(self, first: int, end: int) -> list[str]:
+        return sorted(self.token(index).lower() for index in range(first, end))
 
 
-Block = tuple[int, int, int, int]  # a run of wrong tokens, and the run of right ones
+class _Block(NamedTuple):
+    """A run of wrong tokens, and the run of right ones that takes its place."""
+
+    wrong_start: int
+    wrong_end: int
+    right_start: int
+    right_end: int
+
+    @property
+    def pairs_several_tokens(self) -> bool:
+        """Whether both runs have the same length, of two or more."""
+        return self.wrong_end - self.wrong_start == self.right_end - self.right_start > 1
 
 
-def _sides(spoken: Language, sentences: Sequence[str]) -> Iterator[_Side]:
+def _tokenized(language: AlignedLanguage, sentences: Sequence[str]) -> Iterator[_Sentence]:
     text = Text.of(sentences)
-    tokens = spoken.tokenize(text)
-    # Keys ignore case, but a wrong case is an error.
+    tokens = language.tokenize(text)
+    # A language's keys ignore case, but a wrong case is an error.
     cases = [token.islower() + 2 * token.isupper() for token in tokens.spans.to_strings()]
-    cased = mixed(spoken.token_keys(tokens.spans).astype(np.int64), np.array(cases or [0])).tolist()
+    keys = mixed(language.token_keys(tokens.spans).astype(np.int64), np.array(cases or [0])).tolist()
     for sentence, base, (first, end) in zip(sentences, text.starts, pairwise(tokens.offsets), strict=True):
-        starts, ends = ((bounds[first:end] - base).tolist() for bounds in tokens.spans[1:])
-        yield _Side(sentence, starts, ends, cased[first:end])
+        starts = (tokens.spans.starts[first:end] - base).tolist()
+        ends = (tokens.spans.ends[first:end] - base).tolist()
+        yield _Sentence(sentence, starts, ends, keys[first:end])
 
 
-def _is_reordering(wrong: _Side, right: _Side, block: Block) -> bool:
-    if block[1] - block[0] != block[3] - block[2]:
+def _is_reordering(wrong: _Sentence, right: _Sentence, block: _Block) -> bool:
+    if not block.pairs_several_tokens:
         return False
-    typed, meant = (
-        sorted(side.token(at).lower() for at in range(*run)) for side, run in ((wrong, block[:2]), (right, block[2:]))
-    )
-    return len(typed) > 1 and typed == meant
+    typed = wrong.sorted_words(block.wrong_start, block.wrong_end)
+    return typed == right.sorted_words(block.right_start, block.right_end)
 
 
-def _blocks(wrong: _Side, right: _Side, farthest_move: int) -> list[Block]:
-    blocks: list[Block] = []
-    for tag, start, end, first, last in Levenshtein.opcodes(wrong.keys, right.keys).as_list():
+def _merge_move(wrong: _Sentence, right: _Sentence, blocks: list[_Block], farthest_move: int) -> None:
+    """Join the last block to those before it, if together they only move words."""
+    last = blocks[-1]
+    for index in reversed(range(max(len(blocks) - 1 - _MOST_MERGED, 0), len(blocks) - 1)):
+        earlier = blocks[index]
+        if last.wrong_start - earlier.wrong_end > farthest_move or _is_reordering(wrong, right, earlier):
+            return
+        merged = _Block(earlier.wrong_start, last.wrong_end, earlier.right_start, last.right_end)
+        if _is_reordering(wrong, right, merged):
+            blocks[index:] = [merged]
+            return
+
+
+def _changed_blocks(wrong: _Sentence, right: _Sentence, farthest_move: int) -> list[_Block]:
+    blocks: list[_Block] = []
+    for tag, wrong_start, wrong_end, right_start, right_end in Levenshtein.opcodes(wrong.keys, right.keys).as_list():
         if tag == "equal":
             continue
-        if blocks and blocks[-1][1] == start:
-            start, _, first, _ = blocks.pop()
-        blocks.append((start, end, first, last))
-        for at in range(len(blocks) - 2, max(len(blocks) - 2 - _MOST_MERGED, -1), -1):
-            if start - blocks[at][1] > farthest_move or _is_reordering(wrong, right, blocks[at]):
-                break
-            merged = blocks[at][0], end, blocks[at][2], last
-            if _is_reordering(wrong, right, merged):
-                blocks[at:] = [merged]
-                break
+        if blocks and blocks[-1].wrong_end == wrong_start:
+            blocks[-1] = blocks[-1]._replace(wrong_end=wrong_end, right_end=right_end)
+        else:
+            blocks.append(_Block(wrong_start, wrong_end, right_start, right_end))
+        _merge_move(wrong, right, blocks, farthest_move)
     return blocks
 
 
-def _edit(spoken: Language, wrong: _Side, right: _Side, block: Block) -> Edit:
-    (start, end), (first, last) = wrong.gap(*block[:2]), right.gap(*block[2:])
-    typed, meant = wrong.text[start:end], right.text[first:last]
+def _edit_of(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> Edit:
+    """It covers a space beside the block only if that space changes too."""
+    start, end = wrong.bounds_with_spaces(block.wrong_start, block.wrong_end)
+    right_start, right_end = right.bounds_with_spaces(block.right_start, block.right_end)
+    typed = wrong.text[start:end]
+    meant = right.text[right_start:right_end]
     while typed[:1].isspace() and typed[:1] == meant[:1]:
-        typed, meant, start = typed[1:], meant[1:], start + 1
+        typed = typed[1:]
+        meant = meant[1:]
+        start += 1
     while typed[-1:].isspace() and typed[-1:] == meant[-1:]:
-        typed, meant = typed[:-1], meant[:-1]
-    neighbours = wrong.token(block[0] - 1), wrong.token(block[1])
-    return Edit(start, start + len(typed), meant, *spoken.classify(typed, meant, neighbours))
+        typed = typed[:-1]
+        meant = meant[:-1]
+    neighbours = wrong.token(block.wrong_start - 1), wrong.token(block.wrong_end)
+    error_type, rule = language.classify(typed, meant, neighbours)
+    return Edit(start, start + len(typed), meant, error_type, rule)
 
 
-def _edits(spoken: Language, wrong: _Side, right: _Side) -> Iterator[Edit]:
-    for block in _blocks(wrong, right, spoken.FARTHEST_MOVE):
-        whole, length = _edit(spoken, wrong, right, block), block[1] - block[0]
-        if whole.rule != "other" or not spoken.IS_SPACED or length < 2 or length != block[3] - block[2]:
-            yield whole
-            continue
-        # Neighbouring errors that no one rule explains are several errors.
-        end = 0
-        for at in range(length):
-            edit = _edit(spoken, wrong, right, (block[0] + at, block[0] + at + 1, block[2] + at, block[2] + at + 1))
-            if edit.start < end:  # Both would mend the space between them.
-                edit = edit._replace(start=end, replacement=edit.replacement.lstrip())
-            end = edit.end
+def _edit_for_each_token(
+    language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block
+) -> Iterator[Edit]:
+    previous_end = 0
+    for wrong_index, right_index in enumerate(range(block.right_start, block.right_end), block.wrong_start):
+        edit = _edit_of(language, wrong, right, _Block(wrong_index, wrong_index + 1, right_index, right_index + 1))
+        if edit.start < previous_end:  # Both would mend the space between them.
+            edit = edit._replace(start=previous_end, replacement=edit.replacement.lstrip())
+        previous_end = edit.end
+        yield edit
+
+
+def _edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> Iterator[Edit]:
+    for block in _changed_blocks(wrong, right, language.FARTHEST_MOVE):
+        edit = _edit_of(language, wrong, right, block)
+        if edit.rule == "other" and language.IS_SPACED and block.pairs_several_tokens:
+            # Neighbouring errors that no one rule explains are several errors.
+            yield from _edit_for_each_token(language, wrong, right, block)
+        else:
             yield edit
 
 
-def edits_between(spoken: Language, wrong: Sequence[str], right: Sequence[str]) -> Iterator[list[Edit]]:
-    """Differences only in spacing or in an accepted spelling are not edits."""
-    for sides in zip(_sides(spoken, wrong), _sides(spoken, right), strict=True):
-        yield list(_edits(spoken, *sides))
+def edits_between(language: AlignedLanguage, wrong: Sequence[str], right: Sequence[str]) -> Iterator[list[Edit]]:
+    """The edits of each wrong sentence. Differences only in spacing or in an accepted spelling are not edits."""
+    for wrong_sentence, right_sentence in zip(_tokenized(language, wrong), _tokenized(language, right), strict=True):
+        yield list(_edits(language, wrong_sentence, right_sentence))

@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.text.alignment import edits_between
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.edits import apply_edits, corrected_texts
+from gecforge.schemas.rows import Edit
+
+PIECES = st.sampled_from(["nhà", "Nhà", "máy", " ", ".", ",", "我们", "公", "园", "😀"])
+SENTENCES = st.lists(PIECES, max_size=8).map("".join)
+
+
+def test_each_replacement_is_found_in_the_result():
+    offsets, starts, ends = np.array([[0, 2, 2, 3], [0, 2, 1, 0], [1, 2, 3, 0]], np.int32)
+    applied = apply_edits(Text.of(["abc", "", "xyz"]), offsets, starts[:3], ends[:3], Text.of(["AA", "-", ""]))
+    assert applied.texts.to_strings() == ["AAb-c", "", "x"]
+    assert (applied.starts.tolist(), applied.ends.tolist()) == ([0, 3, 1], [2, 4, 1])
+
+
+@pytest.mark.parametrize("spans", [[(-1, 1)], [(2, 1)], [(0, 4)], [(0, 2), (1, 3)], [(2, 3), (0, 1)]])
+def test_edits_outside_their_sentence_or_out_of_order_are_refused(spans):
+    with pytest.raises(ValueError, match="outside"):
+        corrected_texts(["abc", "def"], [[Edit(*span, "x", "", "") for span in spans], []])
+
+
+@given(st.sampled_from(["vi", "zh"]), st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=5))
+def test_aligned_edits_lead_to_the_correction_but_for_spaces(lang, pairs):
+    wrong, right = zip(*pairs, strict=True)
+    results = corrected_texts(wrong, list(edits_between(language(lang), wrong, right)))
+    assert [result.replace(" ", "") for result in results] == [sentence.replace(" ", "") for sentence in right]
