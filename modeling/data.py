@@ -1,49 +1,111 @@
 """Read datasets a few row groups at a time, in an order that follows from a seed."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.text.batch import arrow, numbers
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Shard
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike
 
-_HINT = "; build from more documents, or import with --validation N"
-_WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
+WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
+
+
+class _RowGroup(NamedTuple):
+    dataset: Dataset
+    shard: Shard
+    number: int  # within the shard
+    rows: int  # that are read of it
+
+
+def _row_groups(dataset: Dataset, split: str) -> Iterator[_RowGroup]:
+    for shard in dataset.shards(split) if split in dataset.manifest.splits else ():
+        with dataset.opened(shard) as file:
+            sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
+        for number, size in enumerate(sizes):
+            yield _RowGroup(dataset, shard, number, size)
+
+
+def _all_labels(label_lists: Iterable[Sequence[str]]) -> list[str]:
+    """Each label once, where it is first met. So the labels of the first list keep their numbers."""
+    return list(dict.fromkeys(label for labels in label_lists for label in labels))
 
 
 class Rows:
-    """One split of one or more datasets."""
+    """One split of one or more datasets.
+
+    The datasets may know different types of error. `labels` names those of them all, and numbers the column `labels`.
+    """
 
     def __init__(self, folders: Sequence[PathLike], split: str, lang: str) -> None:
-        datasets = list(map(Dataset, folders))
-        self.split, self.manifests = split, [dataset.manifest for dataset in datasets]
-        self.signatures = [manifest.signature for manifest in self.manifests]
-        self._groups: list[tuple[Dataset, Shard, int]] = []  # each row group
-        for dataset, manifest in zip(datasets, self.manifests, strict=True):
-            if manifest.lang != lang:
+        datasets = [Dataset(folder) for folder in folders]
+        for dataset in datasets:
+            if dataset.manifest.lang != lang:
                 raise GecforgeError(
-                    f"{dataset.folder}: the dataset is in {manifest.lang}, but this model is for {lang}"
+                    f"{dataset.folder}: the dataset is in {dataset.manifest.lang}, but this model is for {lang}"
                 )
-            for shard in dataset.shards(split) if split in manifest.splits else ():
-                with dataset.opened(shard) as file:
-                    self._groups += [(dataset, shard, at) for at in range(file.num_row_groups)]
-        self.size = sum(own.splits[split].rows for own in self.manifests if split in own.splits)
+        self.split = split
+        self.manifests = [dataset.manifest for dataset in datasets]
+        self.signatures = [manifest.signature for manifest in self.manifests]
+        self.labels = _all_labels(manifest.labels for manifest in self.manifests)
+        self._groups = [group for dataset in datasets for group in _row_groups(dataset, split)]
         if not self.size:
-            raise GecforgeError(f"{', '.join(map(str, folders))}: no {split} rows" + _HINT * (split == "validation"))
+            hint = "; build from more documents, or import with --validation N" if split == "validation" else ""
+            raise GecforgeError(f"{', '.join(map(str, folders))}: no {split} rows{hint}")
 
-    def windows(self, columns: list[str], shuffler: np.random.Generator | None = None) -> Iterator[pa.Table]:
+    @property
+    def size(self) -> int:
+        return sum(group.rows for group in self._groups)
+
+    @property
+    def types(self) -> list[str]:
+        """The types of error, in the order of `labels`."""
+        return [label.removeprefix("B-") for label in self.labels[1::2]]
+
+    def labelled_like(self, labels: Sequence[str]) -> "Rows":
+        """The same rows, with a model's numbers for its labels. Labels that the model lacks follow them."""
+        rows = copy.copy(self)
+        rows.labels = _all_labels([labels, self.labels])
+        return rows
+
+    def at_most(self, size: int) -> "Rows":
+        """A sample that takes the same share from the start of every row group, and so from every dataset."""
+        if self.size <= size:
+            return self
+        taken_so_far = np.cumsum([group.rows for group in self._groups]) * size // self.size
+        shares = np.diff(taken_so_far, prepend=0).tolist()
+        rows = copy.copy(self)
+        rows._groups = [group._replace(rows=share) for group, share in zip(self._groups, shares, strict=True) if share]
+        return rows
+
+    def windows(
+        self, columns: list[str], shuffler: np.random.Generator | None = None, size: int = WINDOW
+    ) -> Iterator[pa.Table]:
+        """Tables of whole row groups, each with at least `size` rows unless it is the last."""
         order = shuffler.permutation(len(self._groups)) if shuffler else range(len(self._groups))
-        held: list[pa.Table] = []
-        for dataset, shard, group in map(self._groups.__getitem__, order):
-            if sum(map(len, held)) >= _WINDOW:
-                yield pa.concat_tables(held)
-                held = []
-            with dataset.opened(shard) as file:
-                held.append(file.read_row_group(group, columns, use_threads=False))
-        yield pa.concat_tables(held)
+        tables: list[pa.Table] = []
+        for at in order:
+            if sum(map(len, tables)) >= size:
+                yield pa.concat_tables(tables)
+                tables = []
+            tables.append(self._read(self._groups[at], columns))
+        yield pa.concat_tables(tables)
+
+    def _read(self, group: _RowGroup, columns: list[str]) -> pa.Table:
+        with group.dataset.opened(group.shard) as file:
+            table = file.read_row_group(group.number, columns, use_threads=False).slice(0, group.rows)
+        stored_labels = group.dataset.manifest.labels
+        if "labels" not in columns or stored_labels == self.labels[: len(stored_labels)]:
+            return table
+        new_numbers = np.array([self.labels.index(label) for label in stored_labels], np.int64)
+        stored = table["labels"].combine_chunks()
+        renumbered = pa.ListArray.from_arrays(stored.offsets, arrow(new_numbers[numbers(stored.values)]), stored.type)
+        return table.set_column(table.column_names.index("labels"), "labels", renumbered)
 
 
 def same_length_batches(lengths: np.ndarray, pieces: np.ndarray, size: int) -> list[np.ndarray]:

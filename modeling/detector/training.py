@@ -57,7 +57,7 @@ def _new_detector(config: DetectorConfig, rows: Rows) -> Detector:
     words = [] if shape.encoder else vocabulary(rows, shape)
     torch.manual_seed(config.training.seed)
     detector = Detector(
-        DetectorCard(labels=rows.manifests[0].labels, config=config, vocabulary=words, datasets=rows.signatures),
+        DetectorCard(labels=rows.labels, config=config, vocabulary=words, datasets=rows.signatures),
         encoder,
         tokenizer,
     )
