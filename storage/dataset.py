@@ -10,9 +10,13 @@ from pydantic import ValidationError
 
 from gecforge.schemas.exceptions import GecforgeError, invalid
 from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
+from gecforge.storage.ownership import Kind
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place, cause_of
-from gecforge.storage.staging import Kind
+
+_DESCRIPTIONS = ("README.md", "report.html")
+_DICTIONARY = ("dictionary/confusions.tsv", "dictionary/syllables.tsv", "dictionary/neighbours.parquet")
+_SET_ASIDE = "set-aside.jsonl"
 
 
 def read_manifest(folder: PathLike | Place) -> Manifest:
@@ -28,7 +32,21 @@ def read_manifest(folder: PathLike | Place) -> Manifest:
         raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
 
 
-DATASET = Kind("dataset", MANIFEST, read_manifest)
+def dataset_files(folder: Place) -> set[str]:
+    """The path of every file that gecforge wrote for the dataset in `folder`, as its manifest names or implies them."""
+    manifest = read_manifest(folder)
+    files = {MANIFEST, *_DESCRIPTIONS}
+    files.update(shard.path for split in manifest.splits.values() for shard in split.shards)
+    files.update(shard.path for shards in manifest.withheld.values() for shard in shards)
+    if manifest.recipe:
+        files.update(_DICTIONARY)
+    # A release, and what is restored from it, keep the count of bad records but neither their file nor the inputs.
+    if "bad-record" in manifest.dropped and manifest.inputs:
+        files.add(_SET_ASIDE)
+    return files
+
+
+DATASET = Kind("dataset", MANIFEST, dataset_files)
 
 
 class Dataset:

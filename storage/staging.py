@@ -1,33 +1,37 @@
-"""Put a dataset or a model together beside its folder, and move it into place whole."""
+"""Put a dataset, a release or a model together beside its folder, and then move it into place.
 
+Only the files of an earlier result are replaced. Whatever else the folder holds stays where it is, and if it stands
+where a new file must go, the run is refused.
+"""
+
+import os
+import re
 import time
 import uuid
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
+from gecforge.storage.ownership import Kind, folders_above, input_among, work_folder, work_folders_in
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place, cause_of
+from gecforge.storage.switching import DRAFT, JOURNAL, Switch, apply_umask
 
-_CLAIM_SECONDS, _COPIES_AT_ONCE = 3600, 16
+__all__ = ["Draft", "Kind", "staged"]
 
-
-class Kind(NamedTuple):
-    """What a folder is for. Only a folder that `opens` without a GecforgeError is ever replaced."""
-
-    name: str
-    mark: str  # the file that says that it is whole
-    opens: Callable[[Place], object]
+_CLAIM_SECONDS = 3600  # Copying a result within a store takes minutes, so an older claim is a dead run's.
+_COMMITTED = "committed"  # in a work folder in an object store: the draft has been copied to its place
+_HALF_WRITTEN = re.compile(r"(.*/)?\.[0-9a-f]{32}\.draft")  # what `Place.write` leaves when it is killed
 
 
 @dataclass(frozen=True)
 class Draft:
+    """A result on its way to `out`. Write its files under `folder`, and temporary ones under `work`."""
+
     out: Place
     shown: str  # as the user named it
     kind: Kind
@@ -37,37 +41,117 @@ class Draft:
 
     @property
     def beside(self) -> Place:
-        return self.out.parent / f".{self.out.name}.gecforge"
+        """Holds the work of every run that writes to `out`."""
+        name = f".{self.out.name}.gecforge"
+        # A file cannot be renamed from one file system to another, as into a container's volume.
+        is_volume = not self.out.is_remote and os.path.ismount(self.out.path)
+        return self.out / name if is_volume else self.out.parent / name
 
     @property
     def work(self) -> Place:
         """For this run's temporary files."""
-        return self.beside / self.key
+        return work_folder(self.beside, self.key)
 
     @property
     def folder(self) -> Place:
-        """What becomes `out`."""
-        return self.work / "draft"
+        """Its files become those of `out`."""
+        return self.work / DRAFT
 
     def check(self) -> None:
-        out, name, is_local = self.shown, self.kind.name, not self.out.is_remote
+        """Refuse, before any work is done, a folder that the result may not go to."""
         if self.out.size() is not None:
-            raise GecforgeError(f"{out}: is a file; name a folder")
-        if is_local and Path.cwd().is_relative_to(self.out.path):
-            raise GecforgeError(f"{out}: holds the current folder, which cannot be replaced; name a folder inside it")
-        if not (any(Path(self.out.path).glob("*")) if is_local else self.out.listing()):
+            raise GecforgeError(f"{self.shown}: is a file; name a folder")
+        present = self._present()
+        if self._replaceable(present) or self.kind.shares_folder:
             return
-        if (self.out / self.kind.mark).size() is None and (self.beside / "switching").size() is not None:
-            return  # An earlier run died while it copied its files there.
+        # Hidden files, such as a new repository's .git, do not make a folder someone else's.
+        if visible := sorted(name for name in present if not name.startswith(".")):
+            raise self._not_ours(visible[0])
+
+    def commit(self) -> None:
+        """Move the draft into place. In an object store this may be repeated, by any machine."""
+        if not self.out.is_remote:
+            new = self._new_files()
+            apply_umask(self.folder, list(new))
+            if Path(self.out.path).exists():
+                self._switch(new).run()
+            else:
+                Path(self.folder.path).rename(self.out.path)
+        elif not self._is_committed():
+            with self._claimed():
+                self._switch(self._new_files()).run()
+                (self.work / _COMMITTED).write(b"")
+
+    def _present(self) -> Collection[str]:
+        """Every file of `out` in an object store. On a disk only its top, since a .git there may be huge."""
+        if self.out.is_remote:
+            return self.out.listing().keys()
+        return {path.name for path in Path(self.out.path).glob("*")}
+
+    def _not_ours(self, name: str) -> GecforgeError:
+        return GecforgeError(
+            f"{self.shown}: holds files that are not a gecforge {self.kind.name}, such as {name}; name an empty folder"
+        )
+
+    def _replaceable(self, present: Collection[str]) -> list[str]:
+        """The files of the earlier result, if there is one. Raises unless they may be replaced."""
+        if self.out.is_remote and (cut_short := Switch.unfinished(self.out, self.beside)):
+            return sorted({*cut_short.old, *cut_short.new} & set(present))
+        if self.kind.mark not in present:
+            return []
         try:
-            self.kind.opens(self.out)
+            claimed = self.kind.files_in(self.out)
         except GecforgeError:
-            raise GecforgeError(f"{out}: holds files that are not a gecforge {name}; name an empty folder") from None
+            raise self._not_ours(self.kind.mark) from None
         if not self.overwrite:
-            raise GecforgeError(f"{out}: already holds a {name}; pass --overwrite to replace it")
-        for path in self.inputs:
-            if Path(Place.of(path).resolved().path).is_relative_to(self.out.path):
-                raise GecforgeError(f"{out}: holds the input {path}, which replacing it would delete")
+            raise GecforgeError(f"{self.shown}: already holds a {self.kind.name}; pass --overwrite to replace it")
+        if lost := input_among(self.inputs, self.out, claimed):
+            raise GecforgeError(
+                f"{self.shown}: holds the input {lost}, which replacing the {self.kind.name} would destroy; "
+                "copy it elsewhere, or name another folder"
+            )
+        if self.out.is_remote:
+            return sorted(claimed & set(present))
+        return sorted(name for name in claimed if _is_plain_file(self.out / name))
+
+    def _new_files(self) -> dict[str, int]:
+        return {name: size for name, (size, _) in self.folder.listing().items() if not _HALF_WRITTEN.fullmatch(name)}
+
+    def _switch(self, new: dict[str, int]) -> Switch:
+        """Looks at `out` again, since the work may have taken hours."""
+        if self.kind.mark not in new:
+            raise Interrupted(f"{self.folder / self.kind.mark}: a temporary file was lost; run the command again")
+        present = self._present()
+        old = self._replaceable(present)
+        for name in sorted(new.keys() - set(old)):
+            if obstacle := self._obstacle(name, present):
+                raise Interrupted(
+                    f"{self.out / obstacle}: gecforge did not write it, and the new {self.kind.name} needs its place; "
+                    "move it away, and run the command again"
+                )
+        return Switch(self.out, self.beside, self.key, self.kind.mark, old, new)
+
+    def _obstacle(self, name: str, present: Collection[str]) -> str | None:
+        """What stands where the file `name` must go, or where a folder above it must be."""
+        if self.out.is_remote:
+            return next((path for path in (name, *folders_above(name)) if path in present), None)
+        for folder in folders_above(name):
+            path = Path(self.out.path, folder)
+            if path.is_symlink() or (path.exists() and not path.is_dir()):
+                return folder
+        return name if os.path.lexists((self.out / name).path) else None
+
+    def _is_committed(self) -> bool:
+        """A cluster's last step commits, and may clear the work folder; then its driver commits too."""
+        try:
+            placed = (self.out / self.kind.mark).read()
+        except FileNotFoundError:
+            return False
+        try:
+            drafted = (self.folder / self.kind.mark).read()
+        except FileNotFoundError:
+            return True
+        return placed == drafted and (self.work / _COMMITTED).size() is not None
 
     @contextmanager
     def _claimed(self) -> Iterator[None]:
@@ -82,63 +166,72 @@ class Draft:
                     )
             yield
         finally:
-            (claims / self.key).delete()
+            with suppress(OSError):  # It expires, and must not hide the error that is on its way.
+                (claims / self.key).delete()
 
-    def _copy(self) -> None:
-        mark, files = self.kind.mark, self.folder.listing().keys()
-        if (self.out / mark).size() is not None and (self.out / mark).read() == (self.folder / mark).read():
-            return
-        with self._claimed(), ThreadPoolExecutor(_COPIES_AT_ONCE) as pool:
-            self.check()
-            (self.beside / "switching").write(b"")
-            (self.out / mark).delete()
-            list(pool.map(lambda name: (self.out / name).delete(), self.out.listing()))
-            for names in (files - {mark, "README.md"}, files & {"README.md"}, {mark}):
-                list(pool.map(lambda name: (self.folder / name).copy_to(self.out / name), names))
-            (self.beside / "switching").delete()
+    def _finish_earlier_copy(self) -> None:
+        """Of another result that a dead run was copying to `out`. This run's own is copied when it commits."""
+        cut_short = Switch.unfinished(self.out, self.beside)
+        if cut_short and cut_short.key != self.key and cut_short.is_draft_whole:
+            with self._claimed():
+                cut_short.settle()
+            work_folder(self.beside, cut_short.key).delete_folder()
 
-    def commit(self) -> None:
-        """In an object store, where this may be repeated, the mark goes first and comes back last."""
-        if self.out.is_remote:
-            self._copy()
-            return
-        self.check()
-        with suppress(FileNotFoundError):
-            Path(self.out.path).rename(self.beside.path + "/replaced")
-        Path(self.folder.path).rename(self.out.path)
+    def _discard_work(self) -> None:
+        """Never raises. While a journal is there, the work folder may hold the only whole result."""
+        with suppress(OSError):
+            if (self.beside / JOURNAL).size() is None:
+                self.work.delete_folder()
 
 
-def _clear_others(draft: Draft) -> None:
-    for leftover in set(Path(draft.beside.path).glob("*")) - {Path(draft.work.path)}:
-        Place(str(leftover)).delete_folder()
+def _is_plain_file(file: Place) -> bool:
+    """We write no links, and what is reached through one lies in another folder."""
+    return file.resolved() == Place.of(file.path) and file.size() is not None
+
+
+def _clear_other_work(draft: Draft) -> None:
+    for leftover in work_folders_in(draft.beside):
+        if leftover != draft.work:
+            leftover.delete_folder()
+    for path in Path(draft.beside.path).glob(".*.draft"):
+        if _HALF_WRITTEN.fullmatch(path.name):
+            path.unlink()
 
 
 @contextmanager
 def _locked(draft: Draft) -> Iterator[None]:
-    folder, beside = Path(draft.out.path), Path(draft.beside.path)
-    lock, replaced = beside.with_name(beside.name + ".lock"), beside / "replaced"
-    folder.parent.mkdir(parents=True, exist_ok=True)
+    """Hold a local folder for this run alone, and clear up after runs that died."""
+    beside = Path(draft.beside.path)
+    lock = beside.with_name(beside.name + ".lock")
+    beside.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(lock, timeout=0):
         try:
-            if replaced.exists() and not folder.exists():
-                replaced.rename(folder)  # An earlier run died between the two renames.
+            if cut_short := Switch.unfinished(draft.out, draft.beside):
+                cut_short.settle()
             draft.check()
-            _clear_others(draft)
+            _clear_other_work(draft)
             Path(draft.folder.path).mkdir(parents=True, exist_ok=True)
             yield
-            _clear_others(draft)  # A killed run's workers may have outlived it.
+            _clear_other_work(draft)  # A killed run's workers may have outlived it.
         finally:
-            if replaced.exists() and not folder.exists():
-                replaced.rename(folder)
-            Place(str(replaced)).delete_folder()
             for tidy in (beside.rmdir, lock.unlink):
                 with suppress(OSError):
                     tidy()
 
 
+def _would_fail_again(error: BaseException, out: Place) -> bool:
+    """Bad input or a full disk would stop a rerun too. A lost connection or Ctrl-C would not."""
+    if isinstance(error, GecforgeError):
+        return not isinstance(error, Interrupted)
+    return isinstance(error, OSError) and not out.is_remote
+
+
 @contextmanager
 def staged(out: PathLike, kind: Kind, overwrite: bool, inputs: Sequence[PathLike], key: str = "") -> Iterator[Draft]:
-    """A draft that becomes `out` if the block succeeds. With a key, a stopped run leaves its work for the next."""
+    """A draft whose files go to `out` if the block succeeds. No file or folder among `inputs` is ever replaced.
+
+    With a key, a run that is stopped leaves its work for the next run with that key.
+    """
     place = Place.of(out).resolved()
     if place.is_remote and place.path.count("/") < 3:
         raise GecforgeError(f"{out}: name a folder in the bucket")
@@ -146,6 +239,7 @@ def staged(out: PathLike, kind: Kind, overwrite: bool, inputs: Sequence[PathLike
     try:
         with ExitStack() as held:
             if place.is_remote:
+                draft._finish_earlier_copy()
                 draft.check()
             else:
                 held.enter_context(_locked(draft))
@@ -153,12 +247,10 @@ def staged(out: PathLike, kind: Kind, overwrite: bool, inputs: Sequence[PathLike
                 yield draft
                 draft.commit()
             except BaseException as error:
-                # Bad input or a full disk would only stop it again.
-                is_final = isinstance(error, GecforgeError) or (isinstance(error, OSError) and not place.is_remote)
-                if not key or (is_final and not isinstance(error, Interrupted)):
-                    draft.work.delete_folder()
+                if not key or _would_fail_again(error, place):
+                    draft._discard_work()
                 raise
-            draft.work.delete_folder()
+            draft._discard_work()
     except Timeout:
         raise GecforgeError(f"{out}: another gecforge is writing to it") from None
     except OSError as error:

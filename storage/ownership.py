@@ -1,0 +1,77 @@
+"""Which files in a folder gecforge wrote. No other is ever replaced or deleted."""
+
+import os
+import zlib
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of result that is written to a folder: a dataset, a release, a model.
+
+    `files` is given a folder that holds the file `mark`. It returns the relative path of every file that gecforge
+    wrote there, as the result itself records or implies them; paths that do not exist are ignored. It raises
+    GecforgeError if the mark is not gecforge's.
+    """
+
+    name: str  # as messages call it
+    mark: str  # the file that says that the result is whole
+    files: Callable[[Place], Any]  # TRANSITION Iterable[str]
+    shares_folder: bool = False  # whether a first result may go to a folder that already holds other files
+
+    def files_in(self, folder: Place) -> set[str]:
+        """The paths that the result in `folder` claims. Those that lead out of it are ignored."""
+        claimed = self.files(folder)
+        if not isinstance(claimed, set | list | tuple):  # TRANSITION
+            claimed = folder.listing()
+        return {name for name in claimed if _stays_inside(name)} | {self.mark}
+
+
+def _stays_inside(name: str) -> bool:
+    path = PurePosixPath(name)
+    return name == str(path) and not path.is_absolute() and ".." not in path.parts and "\\" not in name
+
+
+def folders_above(name: str) -> list[str]:
+    """For a/b/c.txt: a/b, then a."""
+    return [str(parent) for parent in PurePosixPath(name).parents[:-1]]
+
+
+def input_among(inputs: Iterable[PathLike], folder: Place, names: Collection[str]) -> str | None:
+    """The first input that is one of the files `names` of `folder`, or is `folder` or a part of it that holds one."""
+    paths = {folder.path} if names else set()
+    paths |= {(folder / part).path for name in names for part in (name, *folders_above(name))}
+    return next((os.fspath(path) for path in inputs if Place.of(path).resolved().path in paths), None)
+
+
+def check_output_file(out: PathLike, overwrite: bool, inputs: Iterable[PathLike]) -> None:
+    """For a command that writes one file: refuse a folder, an input, and without `overwrite` any file."""
+    file = Place.of(out).resolved()
+    if not file.is_remote and Path(file.path).is_dir():
+        raise GecforgeError(f"{out}: is a folder; name a file")
+    if any(Place.of(path).resolved() == file for path in inputs):
+        raise GecforgeError(f"{out}: is also an input, which writing it would destroy; name another file")
+    if not overwrite and file.size() is not None:
+        raise GecforgeError(f"{out}: already exists; pass --overwrite to replace it")
+
+
+def work_folder(parent: Place, key: str) -> Place:
+    """A folder for temporary files. Its name ends in a checksum of its key, which proves later that it is ours.
+
+    A tag file would not do: a kill can come before it is written, and a stray worker can make the folder anew.
+    """
+    checksum = zlib.crc32(f"gecforge {key}".encode(errors="surrogateescape"))
+    return parent / f"{key}-{checksum:08x}"
+
+
+def work_folders_in(parent: Place) -> list[Place]:
+    """The folders that `work_folder` has named in a local folder."""
+    found = (path for path in Path(parent.path).glob("*-*") if path.is_dir() and not path.is_symlink())
+    return [parent / path.name for path in found if work_folder(parent, path.name.rpartition("-")[0]).name == path.name]
