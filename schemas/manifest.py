@@ -1,27 +1,34 @@
 """manifest.json: what a dataset holds, and how it was made."""
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import Field
 
 from gecforge.schemas.recipe import Recipe, Strict
 
 MANIFEST = "manifest.json"
+MANIFEST_FORMAT: Final = 2  # Format 1 lacks `excluded` and `rules`.
 
 
 class InputFile(Strict):
+    """A file that was read."""
+
     name: str
     sha256: str
 
 
 class Shard(Strict):
+    """A Parquet file of rows."""
+
     path: Annotated[str, Field(pattern=r"^\w+/[\w-]+\.parquet$")]  # never outside the folder
     rows: int
     sha256: str
 
 
 class Split(Strict):
+    """Its rows, how many of them are clean, and its errors by type and by rule."""
+
     rows: int
     clean: int
     types: dict[str, int]
@@ -30,20 +37,38 @@ class Split(Strict):
 
 
 class Source(Strict):
+    """How many rows have one source and licence."""
+
     name: str | None
     license: str | None
     rows: int
 
 
 class Drop(Strict):
+    """What was dropped for one reason."""
+
     count: int
     samples: list[str]
+
+
+class Excluded(Strict):
+    """How many distinct sentences the test sets of --exclude hold, and how many of them the input held."""
+
+    sentences: int
+    found: int
+
+
+class RuleCounts(Strict):
+    """How often a rule, pattern or confusion made an error, and how often a guard refused it one."""
+
+    made: int
+    refused: int
 
 
 class Manifest(Strict):
     """docs/format.md explains each key. An imported dataset has no recipe and no seed."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = MANIFEST_FORMAT
     lang: str
     labels: list[str]
     recipe: Recipe | None = None
@@ -54,6 +79,8 @@ class Manifest(Strict):
     splits: dict[str, Split]
     dropped: dict[str, Drop]
     refused: dict[str, int] = {}
+    excluded: Excluded | None = None
+    rules: dict[str, RuleCounts] = {}  # every one that the recipe allows, even if it made nothing
     shortfalls: list[str] = []
     sources: list[Source] = []
     error_model: str | None = None  # the signature of the model that made the errors, if rules did not
@@ -61,9 +88,11 @@ class Manifest(Strict):
 
     @property
     def signature(self) -> str:
+        """A short hash that changes with any row."""
         shards = (shard.sha256 for split in self.splits.values() for shard in split.shards)
         return hashlib.sha256("".join(shards).encode()).hexdigest()[:16]
 
     @property
     def types(self) -> list[str]:
+        """The types of error, in the order of their labels."""
         return [label[2:] for label in self.labels[1::2]]

@@ -8,7 +8,7 @@ from gecforge.pipelines.dataset.card import CARD, DEFAULT, card
 from gecforge.pipelines.dataset.report import REPORT, report
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.tally import Tally
-from gecforge.schemas.manifest import MANIFEST, InputFile, Manifest, Shard, Source, Split
+from gecforge.schemas.manifest import MANIFEST, MANIFEST_FORMAT, InputFile, Manifest, Shard, Source, Split
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import SPLITS, label_names
 from gecforge.storage.dataset import Dataset
@@ -68,7 +68,12 @@ def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields:
 def manifest_like(earlier: Manifest, tally: Tally, **fields: Any) -> Manifest:
     """Of a dataset that holds other rows of the same build."""
     own = manifest_of(earlier.lang, tally)
-    changed = {"splits": own.splits, "sources": own.sources, "dropped": earlier.dropped | own.dropped}
+    changed = {
+        "format_version": MANIFEST_FORMAT,
+        "splits": own.splits,
+        "sources": own.sources,
+        "dropped": earlier.dropped | own.dropped,
+    }
     return earlier.model_copy(update=changed | fields)
 
 
