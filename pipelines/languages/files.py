@@ -9,6 +9,7 @@ from gecforge.schemas.exceptions import GecforgeError
 
 
 def read_data(path: Path) -> dict[str, Any]:
+    """The contents of a TOML file."""
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeError) as error:
@@ -16,7 +17,7 @@ def read_data(path: Path) -> dict[str, Any]:
 
 
 def package_file(package: str, relative: str) -> Path:
-    """Found without importing the package, which can take seconds."""
+    """A data file of an installed package, found without importing the package, which can take seconds."""
     spec = find_spec(package)
     path = Path(spec.origin).parent / relative if spec and spec.origin else None
     if path is None or not path.is_file():

@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.text.compiled import kernel
+from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 from gecforge.schemas.exceptions import GecforgeError
 
 LONGEST_TEXT = 16_000_000  # characters in one line or document
 _LEADING_ONES = np.array([0] * 8 + [1] * 4 + [2, 2, 3, 4], np.uint8)  # of a byte, by its upper half
+_CONTINUATION = 0x80  # UTF-8 writes 10xxxxxx for each byte of a character but the first
+_PAYLOAD_BITS = 6
+_PAYLOAD = 0x3F
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -26,11 +29,14 @@ class Text(NamedTuple):
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Text":
+        """From Python strings."""
         chars = np.frombuffer(bytearray("".join(strings), "utf-32-le"), np.uint32)
-        return cls.packed(chars, offsets_of(np.fromiter(map(len, strings), np.int32, len(strings))))
+        lengths = np.fromiter(map(len, strings), np.int32, len(strings))
+        return cls.packed(chars, offsets_of(lengths))
 
     @classmethod
     def packed(cls, chars: np.ndarray, offsets: np.ndarray) -> "Text":
+        """From strings that lie end to end, with the offset of each and of the last one's end."""
         return cls(chars, offsets[:-1], offsets[1:])
 
     @classmethod
@@ -41,28 +47,38 @@ class Text(NamedTuple):
             return cls.of([])
         _, bounds, utf8 = whole.buffers()
         bounds = np.frombuffer(bounds, np.int32, len(whole) + 1, 4 * whole.offset).copy()
-        chars, offsets = np.empty(bounds[-1] - bounds[0], np.uint32), np.zeros(len(bounds), np.int32)
-        _decode(np.frombuffer(utf8 or b"", np.uint8, len(chars), bounds[0]).copy(), bounds - bounds[0], chars, offsets)
+        chars = np.empty(bounds[-1] - bounds[0], np.uint32)
+        offsets = np.zeros(len(bounds), np.int32)
+        encoded = np.frombuffer(utf8 or b"", np.uint8, len(chars), bounds[0]).copy()
+        _decode(encoded, bounds - bounds[0], chars, offsets)
         return cls.packed(chars[: offsets[-1]], offsets)
 
     @property
     def size(self) -> int:
+        """The number of strings."""
         return len(self.starts)
 
     @property
     def total_length(self) -> int:
+        """The number of characters in all the strings."""
         return int((self.ends - self.starts).sum())
 
     def take(self, which: np.ndarray) -> "Text":
+        """The strings at these indices. No character is copied."""
         return Text(self.chars, self.starts[which], self.ends[which])
 
     def joined(self, more: "Text") -> "Text":
-        shifted = more.chars, more.starts + len(self.chars), more.ends + len(self.chars)
-        return Text(*map(np.concatenate, zip(self, shifted, strict=True)))
+        """These strings, then those of `more`."""
+        return Text(
+            np.concatenate([self.chars, more.chars]),
+            np.concatenate([self.starts, more.starts + len(self.chars)]),
+            np.concatenate([self.ends, more.ends + len(self.chars)]),
+        )
 
     def to_arrow(self, *, nulls: bool = False) -> pa.Array:
         """With `nulls`, empty strings become null."""
-        utf8, offsets = np.empty(4 * self.total_length, np.uint8), np.zeros(self.size + 1, np.int32)
+        utf8 = np.empty(4 * self.total_length, np.uint8)
+        offsets = np.zeros(self.size + 1, np.int32)
         _encode(self, utf8, offsets)
         buffers = [offsets, utf8[: offsets[-1]].copy()]
         if nulls:
@@ -70,6 +86,7 @@ class Text(NamedTuple):
         return pa.StringArray.from_buffers(self.size, *map(pa.py_buffer, buffers))
 
     def to_strings(self) -> list[str]:
+        """As Python strings."""
         return self.to_arrow().to_pylist()
 
     def hashes(self, newline: str = "\n") -> np.ndarray:
@@ -90,7 +107,8 @@ def batches(strings: Iterable[str] | str | pa.Array | pa.ChunkedArray, size: int
     """A caller's strings, checked, a few at a time."""
     if isinstance(strings, pa.Array | pa.ChunkedArray):
         strings = strings.to_pylist()
-    remaining, done = iter([strings] if isinstance(strings, str) else strings), 0
+    remaining = iter([strings] if isinstance(strings, str) else strings)
+    done = 0
     while batch := list(islice(remaining, size)):
         try:
             yield from _within_limit(batch)
@@ -101,6 +119,7 @@ def batches(strings: Iterable[str] | str | pa.Array | pa.ChunkedArray, size: int
 
 
 def _within_limit(strings: list[str]) -> Iterator[Text]:
+    """The strings, halved until each part has at most LONGEST_TEXT characters."""
     if sum(map(len, strings)) <= LONGEST_TEXT:
         yield Text.of(strings)
     elif len(strings) == 1:
@@ -111,6 +130,7 @@ def _within_limit(strings: list[str]) -> Iterator[Text]:
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where runs of these lengths start when laid end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int32)
     np.cumsum(lengths, out=offsets[1:])
     return offsets
@@ -134,6 +154,28 @@ def numbers(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.from_dlpack(whole).copy()
 
 
+@helper
+def copy_into(source: np.ndarray, target: np.ndarray, at: int) -> int:
+    """In a kernel: write `source` into `target` from index `at`, and return the index after it.
+
+    Slice assignment would need Numba's reference counting, which kernels do without.
+    """
+    for index in range(len(source)):
+        target[np.uint64(at + index)] = source[index]  # an unsigned index spares the test for a negative one
+    return at + len(source)
+
+
+@helper
+def _first_byte(char: int, trailing: int) -> int:
+    """As many one bits as the character has bytes, a zero, and the character's highest bits."""
+    return (0xFF80 >> trailing) | (char >> (_PAYLOAD_BITS * trailing))
+
+
+@helper
+def _continuation_byte(char: int, bytes_after: int) -> int:
+    return _CONTINUATION | ((char >> (_PAYLOAD_BITS * bytes_after)) & _PAYLOAD)
+
+
 @kernel
 def _encode(text: Text, utf8: np.ndarray, offsets: np.ndarray) -> None:
     at = 0
@@ -144,9 +186,9 @@ def _encode(text: Text, utf8: np.ndarray, offsets: np.ndarray) -> None:
                 at += 1
                 continue
             trailing = 1 + (char >= 0x800) + (char >= 0x10000)
-            utf8[at] = (0xFF80 >> trailing) | (char >> 6 * trailing)
+            utf8[at] = _first_byte(char, trailing)
             for byte in range(1, trailing + 1):
-                utf8[at + byte] = 0x80 | (char >> 6 * (trailing - byte)) & 0x3F
+                utf8[at + byte] = _continuation_byte(char, trailing - byte)
             at += trailing + 1
         offsets[index + 1] = at
 
@@ -157,8 +199,10 @@ def _decode(utf8: np.ndarray, bounds: np.ndarray, chars: np.ndarray, offsets: np
     for index in range(len(bounds) - 1):
         for byte in utf8[bounds[index] : bounds[index + 1]]:
             # Written without branches, which mixed one- to three-byte letters would mispredict.
-            continues = byte & 0xC0 == 0x80
-            char = char << 6 | byte & 0x3F if continues else byte & 0xFF >> _LEADING_ONES[byte >> 4]
+            continues = (byte & 0xC0) == _CONTINUATION
+            extended = (char << _PAYLOAD_BITS) | (byte & _PAYLOAD)
+            started = byte & (0xFF >> _LEADING_ONES[byte >> 4])
+            char = extended if continues else started
             count += not continues
             chars[np.uint64(max(count - 1, 0))] = char
         offsets[index + 1] = count

@@ -1,6 +1,7 @@
 """Numba kernels and derived tables, built on first use and kept in the user's cache folder."""
 
 import hashlib
+import inspect
 import os
 import re
 import shutil
@@ -19,25 +20,39 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Arrays = TypeVar("Arrays", bound=tuple)
 
 CACHE = Path(os.environ.get("GECFORGE_CACHE") or platformdirs.user_cache_dir("gecforge"))
-_OWN_IMPORT = re.compile(r"^from (gecforge\.pipelines\.[\w.]+) import", re.MULTILINE)
+_PIPELINES = Path(__file__).parents[1]
+_PIPELINES_IMPORT = re.compile(r"^from gecforge\.pipelines\.([\w.]+) import", re.MULTILINE)
 # Kernels fill arrays that their callers allocate, so they run without Numba's reference counting.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+def _file_of(module: str) -> Path:
+    """The source of a module below `gecforge.pipelines`, named as in "text.batch"."""
+    path = _PIPELINES.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
 @cache
-def _source_stamp(module: str) -> str:
+def _source_stamp(file: Path) -> str:
     """A hash of a module and of the pipeline modules it imports. Numba alone would miss a change in those."""
-    path = Path(__file__).parents[1].joinpath(*module.split(".")[2:])
-    file = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     source = file.read_text(encoding="utf-8")
-    imported = "".join(map(_source_stamp, _OWN_IMPORT.findall(source)))
+    imported = "".join(_source_stamp(_file_of(module)) for module in _PIPELINES_IMPORT.findall(source))
     return hashlib.sha256((source + imported).encode()).hexdigest()[:16]
 
 
+def _stamp_of(function: Callable[..., Any]) -> str:
+    return _source_stamp(Path(inspect.getfile(function)))
+
+
 def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
+    """Compile a function that Python calls.
+
+    Numba files each kernel under its argument types and the processor, or `NUMBA_CPU_NAME` where that is set. It does
+    not note `NUMBA_BOUNDSCHECK`, so checked kernels get a folder of their own: neither kind may stand in for the other.
+    """
+    folder = CACHE / ("checked-kernels" if numba.config.BOUNDSCHECK else "kernels") / _stamp_of(function)
     users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(CACHE / "kernels" / _source_stamp(function.__module__))
+    numba.config.CACHE_DIR = str(folder)
     try:
         dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
     finally:
@@ -60,7 +75,7 @@ def view(function: Function) -> Function:
 
 def cached_arrays(kind: type[Arrays], make: Callable[[], Arrays], inputs: Iterable[Path]) -> Arrays:
     """A named tuple of arrays, made once for this code and these files, then mapped into memory."""
-    contents = hashlib.sha256(_source_stamp(make.__module__).encode())
+    contents = hashlib.sha256(_stamp_of(make).encode())
     for path in inputs:
         contents.update(path.read_bytes())
     folder = CACHE / "tables" / f"{kind.__name__}-{contents.hexdigest()[:16]}"

@@ -9,8 +9,12 @@ from numpy import int64, uint64
 from gecforge.pipelines.text.compiled import helper, kernel
 
 MISSING = -1
-_GOLDEN = uint64(0x9E3779B97F4A7C15)
-_SCRAMBLE = uint64(0xD6E8FEB86659FD93)
+_GOLDEN = uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
+_SCRAMBLE = uint64(0xD6E8FEB86659FD93)  # an odd multiplier that spreads bits well between shifts of 32
+_FLOAT_STEPS = 2**53  # how many evenly spaced numbers a float can hold in [0, 1)
+# A table's two columns.
+_KEY = 0
+_VALUE = 1
 
 
 @helper
@@ -31,8 +35,8 @@ def mix(first: int, second: int) -> int:
 
 @helper
 def chance(key: int, salt: int) -> float:
-    """A number in [0, 1) that depends only on its arguments."""
-    return (mix(key, salt) & (2**53 - 1)) / 2**53
+    """A uniform draw from [0, 1) that depends only on its arguments."""
+    return (mix(key, salt) & (_FLOAT_STEPS - 1)) / _FLOAT_STEPS
 
 
 @kernel
@@ -49,15 +53,16 @@ def mixed(keys: np.ndarray, salt: int | np.ndarray) -> np.ndarray:
 
 
 def chances(keys: np.ndarray, salt: int) -> np.ndarray:
-    """One number in [0, 1) for each key."""
-    return (mixed(keys, salt) & (2**53 - 1)) / 2**53
+    """`chance` over an array: one uniform draw for each key."""
+    return (mixed(keys, salt) & (_FLOAT_STEPS - 1)) / _FLOAT_STEPS
 
 
 @helper
 def _slot(table: np.ndarray, key: int) -> int:
+    """The row that holds the key, or the free one where it would go."""
     last = len(table) - 1
     slot = int64((uint64(key) * _GOLDEN) >> uint64(32)) & last
-    while table[slot, 1] != MISSING and table[slot, 0] != key:
+    while table[slot, _VALUE] != MISSING and table[slot, _KEY] != key:
         slot = (slot + 1) & last
     return slot  # type: ignore[return-value]
 
@@ -65,24 +70,26 @@ def _slot(table: np.ndarray, key: int) -> int:
 @helper
 def lookup(table: np.ndarray, key: int) -> int:
     """The key's value, or MISSING."""
-    return table[_slot(table, key), 1]
+    return table[_slot(table, key), _VALUE]
 
 
 @kernel
 def _fill(table: np.ndarray, keys: np.ndarray, values: np.ndarray) -> None:
     for index in range(len(keys)):
         slot = _slot(table, keys[index])
-        table[slot, 0] = keys[index]
-        table[slot, 1] = max(table[slot, 1], 0) + values[index]
+        table[slot, _KEY] = keys[index]
+        table[slot, _VALUE] = max(table[slot, _VALUE], 0) + values[index]
 
 
-def _empty(keys: int) -> np.ndarray:
-    return np.full((1 << (3 * keys // 2 + 1).bit_length(), 2), MISSING, int64)
+def _empty_table(keys: int) -> np.ndarray:
+    """A table that so many keys fill to two thirds at most. Its length is a power of two."""
+    slots = 1 << (3 * keys // 2 + 1).bit_length()
+    return np.full((slots, 2), MISSING, int64)
 
 
 def table_of(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
     """An open-addressed table of non-negative values. The values of a repeated key add up."""
-    table = _empty(len(keys))
+    table = _empty_table(len(keys))
     _fill(table, np.array(keys, int64), np.array(values, int64))
     return table
 
@@ -105,14 +112,17 @@ def _number_each(table: np.ndarray, keys: np.ndarray, firsts: np.ndarray, number
     count = 0
     for index in range(len(keys)):
         slot = _slot(table, keys[index])
-        if table[slot, 1] == MISSING:
-            table[slot, 0], table[slot, 1], firsts[count] = keys[index], count, index
+        if table[slot, _VALUE] == MISSING:
+            table[slot, _KEY] = keys[index]
+            table[slot, _VALUE] = count
+            firsts[count] = index
             count += 1
-        numbers[index] = table[slot, 1]
+        numbers[index] = table[slot, _VALUE]
     return count
 
 
 def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Number the distinct keys as they come: where each first stands, and every key's number."""
     firsts, numbers = np.empty((2, len(keys)), int64)
-    return firsts[: _number_each(_empty(len(keys)), keys, firsts, numbers)], numbers
+    distinct = _number_each(_empty_table(len(keys)), keys, firsts, numbers)
+    return firsts[:distinct], numbers

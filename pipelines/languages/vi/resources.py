@@ -9,6 +9,7 @@ DATA = Path(__file__).parent / "data"
 
 
 def data(name: str) -> dict[str, Any]:
+    """The contents of a TOML file in `vi/data`."""
     return read_data(DATA / name)
 
 
@@ -18,4 +19,5 @@ def items(listing: str) -> list[str]:
 
 
 def underthesea_file(relative: str) -> Path:
+    """A model or word list inside the installed underthesea package."""
     return package_file("underthesea", relative)

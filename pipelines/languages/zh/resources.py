@@ -11,4 +11,5 @@ DATA = Path(__file__).parent / "data"
 
 @cache
 def data(name: str) -> dict[str, Any]:
+    """The contents of a TOML file in `zh/data`. Callers share it, so they must not change it."""
     return read_data(DATA / name)

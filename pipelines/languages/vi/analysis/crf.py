@@ -25,8 +25,12 @@ TAGS = ("N", "M", "CH", "R", "V", "P", "C", "Nc", "E", "Np", "L", "A", "T", "X",
 REACH = 2  # how far an n-gram's weights reach on each side of its start
 WINDOW = 2 * REACH + 1
 EDGE = 3  # positions this far from both ends of a sentence share one bias
-TITLE_ROW, DIGIT_ROW = 0, 3  # rows 0 to 2: an n-gram of 1 to 3 tokens is in title case
+LONGEST_NGRAM = 3
+TITLE_ROW = 0  # rows 0 to 2: an n-gram of 1 to 3 tokens is in title case
+DIGIT_ROW = 3  # a token is all digits
 COUNT_BITS = 8  # most weights are zero, so a row is its first entry << COUNT_BITS | its number of entries
+COUNT_MASK = (1 << COUNT_BITS) - 1
+_LONGEST_RESPELT = 6  # underthesea leaves longer tokens as they are
 
 _SEGMENTER = "pipeline/word_tokenize/models/ws_crf_vlsp2013_20230727/models.bin"
 _DICTIONARY = "pipeline/word_tokenize/models/ws_crf_vlsp2013_20230727/dictionary.bin"
@@ -36,6 +40,8 @@ _FEATURE = re.compile(r"T\[(-?\d)(?:,(-?\d))?\](\[1\])?(?:\.(\w+))?=(.*)", re.DO
 
 
 class Model(NamedTuple):
+    """A linear-chain CRF, laid out for the kernels of `tagger`."""
+
     exact: np.ndarray  # n-gram hash -> row
     lowered: np.ndarray
     pairs: np.ndarray  # two words of the tagger, which would otherwise share the hash of one longer word
@@ -63,6 +69,7 @@ class Respellings(NamedTuple):
 
 
 def _strings(blob: bytes, base: int) -> list[str]:
+    """The strings of a CRFsuite string table (CQDB) that starts at byte `base`, in the order of their ids."""
     count, index = struct.unpack_from("<II", blob, base + 16)
     strings = []
     for record in struct.unpack_from(f"<{count}I", blob, base + index):
@@ -74,14 +81,16 @@ def _strings(blob: bytes, base: int) -> list[str]:
 def _read(path: Path, labels: tuple[str, ...]) -> tuple[list[str], np.ndarray, np.ndarray]:
     """A CRFsuite file's attribute names, their weights by label, and the transition weights."""
     blob = path.read_bytes()
-    features_at, labels_at, attributes_at = struct.unpack_from("<III", blob, 28)
+    features_at, labels_at, attributes_at = struct.unpack_from("<III", blob, 28)  # in the file's header
     (count,) = struct.unpack_from("<I", blob, features_at + 8)
     layout = [("transition", "<u4"), ("source", "<u4"), ("label", "<u4"), ("weight", "<f8")]
     features = np.frombuffer(blob, layout, count, features_at + 12)
     attributes = _strings(blob, attributes_at)
     column = np.array([labels.index(label) for label in _strings(blob, labels_at)])
-    states, moves = features[features["transition"] == 0], features[features["transition"] == 1]
-    weights, transitions = np.zeros((len(attributes), len(labels))), np.zeros((len(labels), len(labels)))
+    states = features[features["transition"] == 0]
+    moves = features[features["transition"] == 1]
+    weights = np.zeros((len(attributes), len(labels)))
+    transitions = np.zeros((len(labels), len(labels)))
     weights[states["source"], column[states["label"]]] = states["weight"]
     transitions[column[moves["source"]], column[moves["label"]]] = moves["weight"]
     return attributes, weights, transitions
@@ -92,44 +101,84 @@ def _is_normal(text: str) -> bool:
     return unicodedata.is_normalized("NFC", text) and "ð" not in text.lower()
 
 
-def _arrange(
-    attributes: list[str], weights: np.ndarray, transitions: np.ndarray, dictionary: Iterable[str]
-) -> tuple[np.ndarray, ...]:
-    labels = weights.shape[1]
-    bias = np.zeros((EDGE + 1, EDGE + 1, labels))
-    flags: dict[tuple[str, int], np.ndarray] = defaultdict(lambda: np.zeros((WINDOW, labels)))
-    ngrams: list[dict[str, np.ndarray]] = [defaultdict(lambda: np.zeros((WINDOW, labels))) for _ in range(3)]
-    exact, lowered, pairs = ngrams
-    for attribute, weight in zip(attributes, weights, strict=True):
+class _Weights:
+    """A model's weights, gathered by what sets them off. Each array is [position in window, label]."""
+
+    def __init__(self, labels: int) -> None:
+        def no_weights() -> np.ndarray:
+            return np.zeros((WINDOW, labels))
+
+        self.labels = labels
+        self.bias = np.zeros((EDGE + 1, EDGE + 1, labels))
+        self.flags: dict[tuple[str, int], np.ndarray] = defaultdict(no_weights)  # by test and length of n-gram
+        self.exact: dict[str, np.ndarray] = defaultdict(no_weights)
+        self.lowered: dict[str, np.ndarray] = defaultdict(no_weights)
+        self.pairs: dict[str, np.ndarray] = defaultdict(no_weights)
+
+    def add(self, attribute: str, weight: np.ndarray) -> None:
+        """Take in one CRFsuite attribute, such as `T[-1,0].lower=học sinh`, with its weight for each label."""
         feature = _FEATURE.fullmatch(attribute)
         assert feature, attribute
-        first, last, tag_column, function, value = int(feature[1]), int(feature[2] or feature[1]), *feature.groups()[2:]
-        before, after = max(-first, 0), max(last, 0)
+        first = int(feature[1])
+        last = int(feature[2] or feature[1])
+        tag_column, function, value = feature.groups()[2:]
+        # The feature needs so many tokens on each side of the one that it scores.
+        before = max(-first, 0)
+        after = max(last, 0)
+        position = REACH - first
         if value == "BOS":
-            bias[:before] += weight
+            self.bias[:before] += weight
         elif value == "EOS":
-            bias[before:, :after] += weight
+            self.bias[before:, :after] += weight
         elif tag_column:  # underthesea fills this column with X
-            bias[before:, after:] += weight * (set(value.split()) == {"X"})
-        elif function in (None, "lower"):
-            is_pair = last > first and labels == len(TAGS)
-            (lowered if function else pairs if is_pair else exact)[value][REACH - first] += weight
+            self.bias[before:, after:] += weight * (set(value.split()) == {"X"})
+        elif function == "lower":
+            self.lowered[value][position] += weight
+        elif function is None:
+            is_word_pair = last > first and self.labels == len(TAGS)
+            (self.pairs if is_word_pair else self.exact)[value][position] += weight
         else:  # False is in the bias, and True takes it out again
-            bias[before:, after:] += weight * (value == "False")
-            flags[function, last - first + 1][REACH - first] += weight if value == "True" else -weight
-    for word in dictionary:
-        if (length := word.count(" ") + 1) <= 3:
-            lowered[word] += flags["is_in_dict", length]
-    rows = [flags["istitle", 1], flags["istitle", 2], flags["istitle", 3], flags["isdigit", 1]]
-    normal = [{ngram: row for ngram, row in found.items() if _is_normal(ngram)} for found in ngrams]
-    dense = np.array(rows + [row for found in normal for row in found.values()]).reshape(-1, WINDOW * labels)
+            self.bias[before:, after:] += weight * (value == "False")
+            self.flags[function, last - first + 1][position] += weight if value == "True" else -weight
+
+
+def _sparse(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """The weights that are not zero, and for each row the number that finds its run of them."""
+    dense = np.array(rows).reshape(len(rows), -1)
     entries = np.rec.fromarrays([dense[dense != 0], dense.nonzero()[1]], [("weight", "<f4"), ("place", "<i4")])
     counts = np.count_nonzero(dense, axis=1)
-    sizes = np.cumsum([len(rows), *map(len, normal)])
-    flag_rows, *ngram_rows, _ = np.split(np.cumsum(counts) - counts << COUNT_BITS | counts, sizes)
-    tables = [table_of(phrase_keys(list(found)), values) for found, values in zip(normal, ngram_rows, strict=True)]
+    firsts = np.cumsum(counts) - counts
+    return np.asarray(entries), (firsts << COUNT_BITS) | counts
+
+
+def _arrange(attributes: list[str], weights: np.ndarray, transitions: np.ndarray, dictionary: Iterable[str]) -> Model:
+    """The tables of a model, from what `_read` gives and the words for which its feature `is_in_dict` holds."""
+    gathered = _Weights(weights.shape[1])
+    for attribute, weight in zip(attributes, weights, strict=True):
+        gathered.add(attribute, weight)
+    for word in dictionary:
+        if (length := word.count(" ") + 1) <= LONGEST_NGRAM:
+            gathered.lowered[word] += gathered.flags["is_in_dict", length]
+
+    flags = [gathered.flags[flag] for flag in (("istitle", 1), ("istitle", 2), ("istitle", 3), ("isdigit", 1))]
+    groups = [
+        {ngram: row for ngram, row in group.items() if _is_normal(ngram)}
+        for group in (gathered.exact, gathered.lowered, gathered.pairs)
+    ]
+    entries, rows = _sparse(flags + [row for group in groups for row in group.values()])
+    flag_rows, *group_rows, _ = np.split(rows, np.cumsum([len(flags), *map(len, groups)]))
+    exact, lowered, pairs = map(table_of, (phrase_keys(list(group)) for group in groups), group_rows)
     gains = (transitions[None] - transitions[:, None]).max(axis=2)
-    return *tables, flag_rows, np.asarray(entries), *(array.astype(np.float32) for array in (bias, transitions, gains))
+    return Model(
+        exact=exact,
+        lowered=lowered,
+        pairs=pairs,
+        flags=flag_rows,
+        entries=entries,
+        bias=gathered.bias.astype(np.float32),
+        transitions=transitions.astype(np.float32),
+        gains=gains.astype(np.float32),
+    )
 
 
 def _segmenter() -> Segmenter:
@@ -144,7 +193,7 @@ def _pos_tagger() -> PosTagger:
 
 def _respellings() -> Respellings:
     rules = pickle.loads(underthesea_file(_RESPELLINGS).read_bytes())["token"]
-    typed = [token for token in rules if len(token) <= 6 and _is_normal(token)]
+    typed = [token for token in rules if len(token) <= _LONGEST_RESPELT and _is_normal(token)]
     return Respellings(
         table_of(phrase_keys(typed), np.arange(len(typed))),
         phrase_keys([rules[token] for token in typed]),
@@ -154,6 +203,7 @@ def _respellings() -> Respellings:
 
 @cache
 def models() -> tuple[Model, Model, Respellings]:
+    """The word segmenter, the tagger of parts of speech, and the respellings that both expect."""
     return (
         Model(*cached_arrays(Segmenter, _segmenter, map(underthesea_file, (_SEGMENTER, _DICTIONARY)))),
         Model(*cached_arrays(PosTagger, _pos_tagger, [underthesea_file(_TAGGER)])),

@@ -19,13 +19,37 @@ from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 
-CAPITAL, SMALL, NUMERIC, ALL_DIGITS, ALL_LETTERS, HAS_ACCENT, INNER_CAPITAL, DECOMPOSED = (1 << bit for bit in range(8))
+# The bits of a token's shape.
+CAPITAL = 1 << 0  # it starts with a capital
+SMALL = 1 << 1  # it starts with a small letter
+NUMERIC = 1 << 2  # it starts with a digit
+ALL_DIGITS = 1 << 3
+ALL_LETTERS = 1 << 4
+HAS_ACCENT = 1 << 5
+INNER_CAPITAL = 1 << 6  # a capital after the first letter
+DECOMPOSED = 1 << 7  # an accent was typed as a combining mark
 
 
 class Forms(NamedTuple):
+    """For each token: its hash as written, its hash in lower case, and its shape."""
+
     exact: np.ndarray
     lowered: np.ndarray
     shapes: np.ndarray
+
+
+@helper
+def _shape(first: int, later: int, every: int) -> int:
+    """From the kind of a token's first character, the kinds of any later one, and the kinds that all share."""
+    return (
+        CAPITAL * bool(first & UPPER)
+        | SMALL * bool(first & LOWER)
+        | NUMERIC * bool(first & DIGIT)
+        | ALL_DIGITS * bool(every & DIGIT)
+        | ALL_LETTERS * bool(every & LETTER)
+        | HAS_ACCENT * bool((first | later) & ACCENTED)
+        | INNER_CAPITAL * bool(later & UPPER)
+    )
 
 
 @helper
@@ -41,20 +65,20 @@ def form(chars: np.ndarray, start: int, end: int) -> tuple[int, int, int]:
         is_first = at == start
         at += 1
         while at < end and composed(char, chars[at]):
-            char, at, shape = composed(char, chars[at]), at + 1, DECOMPOSED
-        if char | 0x20 == ord("ð"):  # the Icelandic letter, typed for đ
+            char = composed(char, chars[at])
+            at = at + 1
+            shape = DECOMPOSED
+        if char == ord("ð") or char == ord("Ð"):  # the Icelandic letter, typed for đ
             char = ord("đ") if char == ord("ð") else ord("Đ")
-        exact, lowered = absorb(exact, char), absorb(lowered, lower(char))
+        exact = absorb(exact, char)
+        lowered = absorb(lowered, lower(char))
         bits = kind(char)
         every &= bits
         if is_first:
             first = bits
         else:
             later |= bits
-    shape |= CAPITAL * (first & UPPER > 0) | SMALL * (first & LOWER > 0) | NUMERIC * (first & DIGIT > 0)
-    shape |= ALL_DIGITS * (every & DIGIT > 0) | ALL_LETTERS * (every & LETTER > 0)
-    shape |= HAS_ACCENT * ((first | later) & ACCENTED > 0) | INNER_CAPITAL * (later & UPPER > 0)
-    return mix(0, exact), mix(0, lowered), shape
+    return mix(0, exact), mix(0, lowered), shape | _shape(first, later, every)
 
 
 @helper
@@ -73,6 +97,7 @@ def _describe(tokens: Text, forms: Forms) -> None:
 
 
 def forms_of(tokens: Text) -> Forms:
+    """`form` for each token."""
     forms = Forms(np.empty(tokens.size, np.int64), np.empty(tokens.size, np.int64), np.empty(tokens.size, np.uint8))
     _describe(tokens, forms)
     return forms
@@ -99,5 +124,6 @@ def tokens_of(phrases: Sequence[str]) -> Tokens:
 
 
 def phrase_keys(phrases: Sequence[str]) -> np.ndarray:
+    """The `phrase` hash of each entry of a word list, as written."""
     tokens = tokens_of(phrases)
     return chained(forms_of(tokens.spans).exact, tokens.offsets)

@@ -6,6 +6,8 @@ from string import ascii_lowercase, digits
 import numpy as np
 
 from gecforge.pipelines.text.compiled import helper
+from gecforge.pipelines.text.unicode import BASIC_PLANE, normal_form
+from gecforge.pipelines.text.unicode import codes as codes
 
 TONE_MARKS = ("", "\u0300", "\u0301", "\u0309", "\u0303", "\u0323")  # ngang, huyền, sắc, hỏi, ngã, nặng
 VOWELS = "aăâeêioôơuưy"
@@ -13,19 +15,35 @@ _TONED = unicodedata.normalize("NFC", "".join(vowel + mark for vowel in VOWELS f
 _ACCENTED = _TONED + "ăâêôơưđ"
 _PUNCTUATION = " .,;:!?…()\"'“”‘’«»-–—/%&°+$€£₫²³"
 
-WORD, LETTER, DIGIT, SPACE, MARK, UPPER, LOWER = (1 << bit for bit in range(7))
-ALPHABET, ALPHABET_UPPER, INITIAL, ACCENTED, TONED, ORDINARY, HOST, MAILBOX, LATIN = (1 << bit for bit in range(7, 16))
+# The bits of `kind`.
+WORD = 1 << 0  # a letter, a digit or an underscore
+LETTER = 1 << 1  # of any script
+DIGIT = 1 << 2
+SPACE = 1 << 3
+MARK = 1 << 4  # a combining mark
+UPPER = 1 << 5
+LOWER = 1 << 6
+ALPHABET = 1 << 7  # a Vietnamese or English letter
+ALPHABET_UPPER = 1 << 8
+INITIAL = 1 << 9  # A to Z, or Đ
+ACCENTED = 1 << 10  # a Vietnamese letter that English lacks
+TONED = 1 << 11  # a vowel with a tone mark
+ORDINARY = 1 << 12  # may stand in a clean sentence
+HOST = 1 << 13  # may stand in a host name
+MAILBOX = 1 << 14  # may stand in an e-mail address
+LATIN = 1 << 15  # a letter of any Latin alphabet
 
-CASED_END = 0x2000
-_MARKS_START, _MARKS_END = 0x300, 0x324
-
-
-def codes(letters: str) -> list[int]:
-    return [ord(letter) for letter in letters]
+CASED_END = 0x2000  # the tables of case and of vowels end here, past the last Vietnamese letter
+# The combining marks that Vietnamese uses lie in this range.
+_MARKS_START = 0x300
+_MARKS_END = 0x324
+_VOWEL_MARKS = "\u0302\u0306\u031b"  # those of â, ă and ơ
+_RARE_HAN_START = 0x20000
+_RARE_HAN_END = 0x40000
 
 
 def _kinds() -> np.ndarray:
-    every = np.arange(0x10000, dtype=np.uint32).view("U1")
+    every = np.arange(BASIC_PLANE, dtype=np.uint32).view("U1")
     kinds = (
         np.strings.isalnum(every) * WORD
         + np.strings.isalpha(every) * LETTER
@@ -55,7 +73,8 @@ def _kinds() -> np.ndarray:
 
 
 def _case_tables() -> tuple[np.ndarray, np.ndarray]:
-    lower, upper = np.arange(CASED_END, dtype=np.uint32), np.arange(CASED_END, dtype=np.uint32)
+    lower = np.arange(CASED_END, dtype=np.uint32)
+    upper = np.arange(CASED_END, dtype=np.uint32)
     capitals = np.flatnonzero(_KINDS[:CASED_END] & UPPER)
     lower[capitals] = [ord(chr(capital).lower()[0]) for capital in capitals]
     alphabet = ascii_lowercase + _ACCENTED + "ð"
@@ -64,6 +83,7 @@ def _case_tables() -> tuple[np.ndarray, np.ndarray]:
 
 
 def _mark_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each vowel's row; the letter that a row and a combining mark make; and each row's decomposed form."""
     vowels = VOWELS + _TONED + (VOWELS + _TONED).upper()
     rows = np.zeros(CASED_END, np.uint8)
     rows[codes(vowels)] = range(1, len(vowels) + 1)
@@ -72,7 +92,7 @@ def _mark_tables() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     for row, vowel in enumerate(vowels, 1):
         pieces = unicodedata.normalize("NFD", vowel)
         parts[row, : len(pieces)] = codes(pieces)
-        for mark in "".join(TONE_MARKS) + "\u0302\u0306\u031b":
+        for mark in "".join(TONE_MARKS) + _VOWEL_MARKS:
             # Typists put the vowel's own mark on either side of the tone.
             for spelling in (vowel + mark, pieces[0] + mark + pieces[1:]):
                 if (whole := unicodedata.normalize("NFC", spelling)) in vowels and len(whole) == 1:
@@ -88,18 +108,20 @@ _VOWEL_ROWS, _COMPOSED, _PARTS = _mark_tables()
 @helper
 def kind(char: int) -> int:
     """The bits above that hold for a character."""
-    if char < 0x10000:
+    if char < BASIC_PLANE:
         return int(_KINDS[char])
-    return WORD | LETTER if 0x20000 <= char < 0x40000 else 0
+    return WORD | LETTER if _RARE_HAN_START <= char < _RARE_HAN_END else 0
 
 
 @helper
 def lower(char: int) -> int:
+    """The character in lower case."""
     return _LOWER[char] if char < CASED_END else char
 
 
 @helper
 def upper(char: int) -> int:
+    """A Vietnamese or English letter in upper case. Other characters stay."""
     return _UPPER[char] if char < CASED_END else char
 
 
@@ -121,6 +143,7 @@ def part(char: int, index: int) -> int:
 
 @helper
 def among(char: int, options: tuple[int, ...]) -> bool:
+    """`char in options`, in the form that compiles to plain comparisons."""
     for option in options:
         if char == option:
             return True
@@ -129,4 +152,5 @@ def among(char: int, options: tuple[int, ...]) -> bool:
 
 def bare(word: str) -> str:
     """A word as typed without any accent."""
-    return "".join(c for c in unicodedata.normalize("NFD", word) if not unicodedata.combining(c)).replace("đ", "d")
+    letters = (char for char in normal_form("NFD", word) if not unicodedata.combining(char))
+    return "".join(letters).replace("đ", "d")

@@ -27,20 +27,40 @@ from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
 # Ids below FIRST_SYLLABLE stand for what is not a syllable.
-BREAK, NUMBER, FOREIGN, FIRST_SYLLABLE = range(4)
+BREAK = 0  # punctuation, or the edge of a sentence
+NUMBER = 1
+FOREIGN = 2
+FIRST_SYLLABLE = 3
 _STAND_INS = ["<break>", "<number>", "<other>"]
-# How a token is written. UNACCENTED is no syllable, but would be one with its accents: duoc.
-PLAIN, TONE_FIRST, TONE_LAST, UNACCENTED = range(4)
+
+# The ways in which a token is written.
+PLAIN = 0
+TONE_FIRST = 1  # hòa
+TONE_LAST = 2  # hoà
+UNACCENTED = 3  # no syllable, but it would be one with its accents: duoc
+_WAY_BITS = 2
+_WAY_MASK = (1 << _WAY_BITS) - 1
+
 # What the lists say of two syllables in a row.
-IN_ENTRY, IS_WORD, REVERSIBLE, JOINABLE, VARIANTS, REPEATABLE = (1 << bit for bit in range(6))
+IN_ENTRY = 1 << 0  # they are neighbours in some entry of the word list
+IS_WORD = 1 << 1  # they are a whole entry
+REVERSIBLE = 1 << 2  # either order is right
+JOINABLE = 1 << 3  # they may be written without a space
+VARIANTS = 1 << 4  # they are two accepted spellings of one word
+REPEATABLE = 1 << 5  # a syllable that may stand twice
+_ID_BITS = 16
 
 # The shorter the list that holds a word, the commoner the word.
 _WORD_LISTS = {"corpus/data/Viet11K.txt": 6.0, "corpus/data/Viet22K.txt": 2.0, "corpus/data/Viet74K.txt": 1.0}
-_FUNCTION_WORD_SHARE, _CONTENT_WORD_SHARE = 0.003, 0.002
+# A word list understates the commonest words, so each of those in common.toml gets this much more of running text.
+_FUNCTION_WORD_SHARE = 0.003
+_CONTENT_WORD_SHARE = 0.002
 
 
 class Lexicon(NamedTuple):
-    table: np.ndarray  # lower-case hash -> 4 * id + way of writing
+    """The tables that kernels look syllables up in."""
+
+    table: np.ndarray  # lower-case hash -> `_entry` of its id and way of writing
     letters: np.ndarray  # the spellings end to end, then all of them again with the tone placed as in hoà
     offsets: np.ndarray
     keys: np.ndarray  # id -> the id that stands for all its accepted spellings
@@ -51,16 +71,23 @@ class Lexicon(NamedTuple):
 
     @property
     def spellings(self) -> Text:
+        """The spelling of each id."""
         return Text.packed(self.letters, self.offsets)
+
+
+def _entry(syllable_id: int, way: int) -> int:
+    return (syllable_id << _WAY_BITS) | way
 
 
 @helper
 def pair(left: int, right: int) -> int:
-    return int(left) << 16 | int(right)
+    """One key for two ids in order."""
+    return (int(left) << _ID_BITS) | int(right)
 
 
 @helper
 def listed(lexicon: Lexicon, left: int, right: int) -> int:
+    """The bits IN_ENTRY, IS_WORD and so on that hold for two syllables in a row."""
     return max(lookup(lexicon.listed, pair(lexicon.keys[left], lexicon.keys[right])), 0)
 
 
@@ -70,15 +97,22 @@ def _identify(table: np.ndarray, forms: Forms, ids: np.ndarray, ways: np.ndarray
         shape = forms.shapes[at]
         found = lookup(table, forms.lowered[at]) if shape & ALL_LETTERS else MISSING
         if found != MISSING:
-            ids[at], ways[at] = found >> 2, found & 3
+            ids[at] = found >> _WAY_BITS
+            ways[at] = found & _WAY_MASK
+            continue
+        ways[at] = PLAIN
+        if shape & NUMERIC:
+            ids[at] = NUMBER
+        elif shape & (ALL_LETTERS | CAPITAL | SMALL):
+            ids[at] = FOREIGN
         else:
-            word = shape & (ALL_LETTERS | CAPITAL | SMALL)
-            ids[at], ways[at] = NUMBER if shape & NUMERIC else FOREIGN if word else BREAK, PLAIN
+            ids[at] = BREAK
 
 
 def identify(forms: Forms) -> tuple[np.ndarray, np.ndarray]:
     """Each token's id, and the way it is written."""
-    ids, ways = np.empty(len(forms.shapes), np.uint16), np.empty(len(forms.shapes), np.uint8)
+    ids = np.empty(len(forms.shapes), np.uint16)
+    ways = np.empty(len(forms.shapes), np.uint8)
     _identify(lexicon().table, forms, ids, ways)
     return ids, ways
 
@@ -92,7 +126,7 @@ def ids_of(spellings: Text) -> np.ndarray:
     return ids
 
 
-def _entries(relative: str) -> list[str]:
+def _word_list(relative: str) -> list[str]:
     return unicodedata.normalize("NFC", underthesea_file(relative).read_text(encoding="utf-8")).splitlines()
 
 
@@ -103,10 +137,11 @@ def _listed_pairs(ids: dict[str, int], keys: np.ndarray) -> np.ndarray:
         if left in ids and right in ids:
             flags[pair(keys[ids[left]], keys[ids[right]])] |= flag
 
-    for entry in _entries("corpus/data/Viet74K.txt"):
+    for entry in _word_list("corpus/data/Viet74K.txt"):
         syllables = entry.lower().split()
+        is_word = len(syllables) == 2 and entry.islower()
         for left, right in pairwise(syllables):
-            mark(left, right, IN_ENTRY | IS_WORD * (len(syllables) == 2 and entry.islower()))
+            mark(left, right, (IN_ENTRY | IS_WORD) if is_word else IN_ENTRY)
         for left, right in re.findall(r"(\w+)-(?=(\w+))", entry.lower()):
             mark(left, right, JOINABLE)
     spellings = data("spellings.toml")
@@ -124,24 +159,25 @@ def _listed_pairs(ids: dict[str, int], keys: np.ndarray) -> np.ndarray:
     return table_of(np.array(list(flags)), np.array(list(flags.values())))
 
 
-def _make() -> Lexicon:
+def _build_lexicon() -> Lexicon:
     syllables = inventory()
     spellings = _STAND_INS + list(syllables)
     ids = {spelling: number for number, spelling in enumerate(syllables, FIRST_SYLLABLE)}
-    codes = {bare(spelling): 4 * FOREIGN + UNACCENTED for spelling in syllables}
+    codes = {bare(spelling): _entry(FOREIGN, UNACCENTED) for spelling in syllables}
     keys = np.arange(len(spellings), dtype=np.uint16)
     for spelling, syllable in syllables.items():
         number = ids[spelling]
-        codes[spelling] = 4 * number + TONE_FIRST * syllable.has_two_placements
+        codes[spelling] = _entry(number, TONE_FIRST if syllable.has_two_placements else PLAIN)
         if syllable.has_two_placements:
             ids[syllable.spelled(tone_last=True)] = number
-            codes[syllable.spelled(tone_last=True)] = 4 * number + TONE_LAST
+            codes[syllable.spelled(tone_last=True)] = _entry(number, TONE_LAST)
+        # lý and lí are one word, and so are quý and quí.
         if syllable.vowel == "y" and (not syllable.glide or syllable.onset == "k"):
             keys[number] = ids.get(syllable._replace(vowel="i").spelled(), number)
 
     shares = np.zeros(len(spellings))
     for relative, weight in _WORD_LISTS.items():
-        found = [ids[word] for entry in _entries(relative) for word in entry.lower().split() if word in ids]
+        found = [ids[word] for entry in _word_list(relative) for word in entry.lower().split() if word in ids]
         shares += weight * np.bincount(found, minlength=len(spellings))
     shares /= 2 * shares.sum()
     common = data("common.toml")
@@ -151,22 +187,24 @@ def _make() -> Lexicon:
 
     text = Text.of(spellings + _STAND_INS + [syllable.spelled(tone_last=True) for syllable in syllables.values()])
     return Lexicon(
-        table_of(phrase_keys(list(codes)), np.array(list(codes.values()))),
-        text.chars,
-        np.append(text.starts, text.ends[-1]),
-        keys,
-        shares / shares.sum(),
-        np.isin(np.arange(len(spellings)), function_words),
-        np.isin(spellings, items(common["units"])),
-        _listed_pairs(ids, keys),
+        table=table_of(phrase_keys(list(codes)), np.array(list(codes.values()))),
+        letters=text.chars,
+        offsets=np.append(text.starts, text.ends[-1]),
+        keys=keys,
+        shares=shares / shares.sum(),
+        is_function_word=np.isin(np.arange(len(spellings)), function_words),
+        is_unit=np.isin(spellings, items(common["units"])),
+        listed=_listed_pairs(ids, keys),
     )
 
 
 def lexicon_files() -> list[Path]:
-    own = [DATA / name for name in ("syllables.toml", "spellings.toml", "common.toml")]
-    return own + [underthesea_file(relative) for relative in _WORD_LISTS]
+    """The files that the lexicon is built from."""
+    data_files = [DATA / name for name in ("syllables.toml", "spellings.toml", "common.toml")]
+    return data_files + [underthesea_file(relative) for relative in _WORD_LISTS]
 
 
 @cache
 def lexicon() -> Lexicon:
-    return cached_arrays(Lexicon, _make, lexicon_files())
+    """The lexicon, built on first use and then read from the cache."""
+    return cached_arrays(Lexicon, _build_lexicon, lexicon_files())

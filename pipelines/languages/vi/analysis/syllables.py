@@ -9,11 +9,19 @@ from typing import NamedTuple
 from gecforge.pipelines.languages.vi.analysis.letters import TONE_MARKS
 from gecforge.pipelines.languages.vi.resources import data, items
 
-LEVEL, GRAVE, ACUTE, HOOK, TILDE, DOT = range(6)
-STOP_CODAS = ("p", "t", "c", "ch")
+# The tones, as indices in TONE_MARKS.
+LEVEL = 0
+GRAVE = 1
+ACUTE = 2
+HOOK = 3
+TILDE = 4
+DOT = 5
+STOP_CODAS = ("p", "t", "c", "ch")  # a syllable that ends so takes only ACUTE or DOT
 
 
 class Syllable(NamedTuple):
+    """The sounds of a syllable: quán is onset "k", a glide, vowel "a", coda "n" and the tone ACUTE."""
+
     onset: str
     glide: bool
     vowel: str
@@ -27,7 +35,9 @@ class Syllable(NamedTuple):
 
     def letters(self) -> tuple[str, int]:
         """The spelling without its tone, and the index of the letter that carries the tone."""
-        onset, vowel, glide = self.onset, self.vowel, ""
+        onset = self.onset
+        vowel = self.vowel
+        glide = ""
         if vowel == "iê" and (self.glide or (not onset and self.coda)):
             vowel = "yê"
         if not self.coda:
@@ -46,21 +56,25 @@ class Syllable(NamedTuple):
         return head + vowel + self.coda, carrier
 
     def spelled(self, *, tone_last: bool = False) -> str:
+        """The spelling in NFC: hòa, or with `tone_last` hoà."""
         letters, carrier = self.letters()
         return with_tone(letters, carrier + (tone_last and self.has_two_placements), self.tone)
 
 
 def with_tone(letters: str, carrier: int, tone: int) -> str:
+    """The letters with a tone mark on the one at index `carrier`."""
     return unicodedata.normalize("NFC", letters[: carrier + 1] + TONE_MARKS[tone] + letters[carrier + 1 :])
 
 
 def parts(listing: str) -> list[str]:
+    """The entries of a list in syllables.toml, where "-" stands for none."""
     return [item.strip("-") for item in items(listing)]
 
 
 def _well_formed() -> Iterator[Syllable]:
     grammar = data("syllables.toml")
-    onsets, before_y = parts(grammar["onsets"]), parts(grammar["onsets_before_y"])
+    onsets = parts(grammar["onsets"])
+    before_y = parts(grammar["onsets_before_y"])
     for table, glide, allowed in (
         ("rhymes", False, onsets),
         ("rhymes_with_glide", True, onsets),
@@ -88,7 +102,8 @@ def inventory() -> dict[str, Syllable]:
 @cache
 def _by_spelling() -> dict[str, Syllable]:
     syllables = inventory()
-    return syllables | {s.spelled(tone_last=True): s for s in syllables.values() if s.has_two_placements}
+    with_two = (syllable for syllable in syllables.values() if syllable.has_two_placements)
+    return syllables | {syllable.spelled(tone_last=True): syllable for syllable in with_two}
 
 
 def parse(spelling: str) -> Syllable | None:

@@ -10,7 +10,7 @@ from gecforge.pipelines.languages.vi.analysis.tagger import words_and_tags
 from gecforge.pipelines.text.batch import batches
 from gecforge.pipelines.text.hashing import mixed, numbered
 
-_BATCH = 16384
+_BATCH = 16384  # sentences at a time, which bounds the memory
 
 
 def tag(sentences: Iterable[str] | str) -> list[list[tuple[str, str]]]:
@@ -20,9 +20,9 @@ def tag(sentences: Iterable[str] | str) -> list[list[tuple[str, str]]]:
         words, tags = words_and_tags(batch)
         # Making Python objects costs as much as tagging, so equal pairs share one.
         distinct, which = numbered(mixed(words.spans.hashes(), tags))
-        pairs = zip(
-            words.spans.take(distinct).to_strings(), map(TAGS.__getitem__, tags[distinct].tolist()), strict=True
-        )
+        spellings = words.spans.take(distinct).to_strings()
+        tag_names = map(TAGS.__getitem__, tags[distinct].tolist())
+        pairs = zip(spellings, tag_names, strict=True)
         flat = np.fromiter(pairs, object, len(distinct))[which].tolist()
         tagged += [flat[start:end] for start, end in pairwise(words.offsets.tolist())]
     return tagged

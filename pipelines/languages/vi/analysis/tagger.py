@@ -6,8 +6,10 @@ import numpy as np
 
 from gecforge.pipelines.languages.vi.analysis.crf import (
     COUNT_BITS,
+    COUNT_MASK,
     DIGIT_ROW,
     EDGE,
+    LONGEST_NGRAM,
     REACH,
     TAGS,
     TITLE_ROW,
@@ -21,7 +23,8 @@ from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, mix
 
-LABELS = UNTAGGED = len(TAGS)
+LABELS = len(TAGS)
+UNTAGGED = len(TAGS)  # the tag of a token whose sentence has not been tagged
 
 
 class Tagging(NamedTuple):
@@ -32,24 +35,34 @@ class Tagging(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    exact: np.ndarray
+    """Room to work on one sentence."""
+
+    exact: np.ndarray  # each token's hashes, under the spelling that the models know
     lowered: np.ndarray
-    scores: np.ndarray
-    bounds: np.ndarray
-    best: np.ndarray
+    scores: np.ndarray  # position * labels + label
+    bounds: np.ndarray  # the first token of each word
+    best: np.ndarray  # for each label, the best score of a path into it
+
+
+class _Models(NamedTuple):
+    segmenter: Model
+    pos_tagger: Model
+    respellings: Respellings
 
 
 @helper
-def _add(scores: np.ndarray, position: int, model: Model, row: int, labels: int) -> None:
+def _add_row(scores: np.ndarray, position: int, model: Model, row: int, labels: int) -> None:
+    """Add the weights of an n-gram that starts at `position` to the scores around it."""
     if row != MISSING:
-        for at in range(row >> COUNT_BITS, (row >> COUNT_BITS) + (row & (1 << COUNT_BITS) - 1)):
+        first = row >> COUNT_BITS
+        for at in range(first, first + (row & COUNT_MASK)):
             entry = model.entries[np.uint64(at)]
             scores[np.uint64(position * labels + entry.place)] += entry.weight
 
 
 @helper
 def _reset(scores: np.ndarray, length: int, model: Model, labels: int) -> None:
-    """Scores are padded by REACH positions on each side, so that a row never needs clipping."""
+    """Start from the bias. Scores are padded by REACH positions on each side, so that no row needs clipping."""
     for position in range(length):
         here = scores[(position + REACH) * labels :]
         bias = model.bias[min(position, EDGE), min(length - 1 - position, EDGE)]
@@ -59,22 +72,28 @@ def _reset(scores: np.ndarray, length: int, model: Model, labels: int) -> None:
 
 @helper
 def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np.ndarray) -> None:
-    length, scores = len(shapes), scratch.scores
+    """Mark the tokens that start a word."""
+    length = len(shapes)
+    scores = scratch.scores
     _reset(scores, length, model, 1)
     for start in range(length):
-        exact, lowered, title = scratch.exact[start], scratch.lowered[start], True
-        for extra in range(min(3, length - start)):
+        exact = scratch.exact[start]
+        lowered = scratch.lowered[start]
+        title = True
+        for extra in range(min(LONGEST_NGRAM, length - start)):
             if extra:
-                exact, lowered = mix(exact, scratch.exact[start + extra]), mix(lowered, scratch.lowered[start + extra])
-            _add(scores, start, model, lookup(model.exact, exact), 1)
-            _add(scores, start, model, lookup(model.lowered, lowered), 1)
+                exact = mix(exact, scratch.exact[start + extra])
+                lowered = mix(lowered, scratch.lowered[start + extra])
+            _add_row(scores, start, model, lookup(model.exact, exact), 1)
+            _add_row(scores, start, model, lookup(model.lowered, lowered), 1)
             title = title and not shapes[start + extra] & SMALL
             if title:
-                _add(scores, start, model, model.flags[TITLE_ROW + extra], 1)
+                _add_row(scores, start, model, model.flags[TITLE_ROW + extra], 1)
         if shapes[start] & ALL_DIGITS:
-            _add(scores, start, model, model.flags[DIGIT_ROW], 1)
+            _add_row(scores, start, model, model.flags[DIGIT_ROW], 1)
     # With two labels, Viterbi needs only the lead of "continues a word" over "starts one".
-    moves, lead = model.transitions, scores[REACH:]
+    moves = model.transitions
+    lead = scores[REACH:]
     for at in range(1, length):
         lead[at] += max(moves[0, 1], lead[at - 1] + moves[1, 1]) - max(moves[0, 0], lead[at - 1] + moves[1, 0])
     label = int(lead[length - 1] > 0)
@@ -86,32 +105,40 @@ def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np
 
 @helper
 def _score_words(model: Model, shapes: np.ndarray, scratch: _Scratch, words: int) -> None:
-    scores, bounds = scratch.scores, scratch.bounds
+    """Score every tag for every word, before transitions."""
+    scores = scratch.scores
+    bounds = scratch.bounds
     _reset(scores, words, model, LABELS)
     for word in range(words):
-        start, end = bounds[word], bounds[word + 1]
-        _add(scores, word, model, lookup(model.exact, phrase(scratch.exact, start, end)), LABELS)
-        _add(scores, word, model, lookup(model.lowered, phrase(scratch.lowered, start, end)), LABELS)
+        start = bounds[word]
+        end = bounds[word + 1]
+        _add_row(scores, word, model, lookup(model.exact, phrase(scratch.exact, start, end)), LABELS)
+        _add_row(scores, word, model, lookup(model.lowered, phrase(scratch.lowered, start, end)), LABELS)
         title = CAPITAL
         for at in range(start, end):
             title &= shapes[at]
         if title:
-            _add(scores, word, model, model.flags[TITLE_ROW], LABELS)
+            _add_row(scores, word, model, model.flags[TITLE_ROW], LABELS)
         if word + 1 < words:
-            _add(scores, word, model, lookup(model.pairs, phrase(scratch.exact, start, bounds[word + 2])), LABELS)
+            _add_row(scores, word, model, lookup(model.pairs, phrase(scratch.exact, start, bounds[word + 2])), LABELS)
 
 
 @helper
-def _decode(model: Model, scratch: _Scratch, words: int, tags: np.ndarray) -> None:
-    scores, best, moves = scratch.scores[REACH * LABELS :], scratch.best, model.transitions
+def _best_paths(model: Model, scratch: _Scratch, words: int) -> None:
+    """Viterbi's forward pass: each score becomes that of the best path which ends there."""
+    scores = scratch.scores[REACH * LABELS :]
+    best = scratch.best
+    moves = model.transitions
     for word in range(1, words):
-        before, here = scores[(word - 1) * LABELS :], scores[word * LABELS :]
+        before = scores[(word - 1) * LABELS :]
+        here = scores[word * LABELS :]
         leader = 0
         for label in range(LABELS):
             best[label] = -np.inf
             leader = label if before[label] > before[leader] else leader
         for previous in range(LABELS):
-            score, move = before[previous], moves[previous]
+            score = before[previous]
+            move = moves[previous]
             if score + model.gains[leader, previous] < before[leader]:
                 continue  # No transition makes up for this label's lag, which is true of most.
             for label in range(LABELS):
@@ -119,13 +146,22 @@ def _decode(model: Model, scratch: _Scratch, words: int, tags: np.ndarray) -> No
                 best[label] = through if through > best[label] else best[label]
         for label in range(LABELS):
             here[label] += best[label]
+
+
+@helper
+def _trace_back(model: Model, scratch: _Scratch, words: int, tags: np.ndarray) -> None:
+    """Viterbi's backward pass: give each token the tag that its word has on the best path."""
+    scores = scratch.scores[REACH * LABELS :]
+    moves = model.transitions
     following = MISSING
     for word in range(words - 1, -1, -1):
-        winner, top = 0, -np.inf
+        winner = 0
+        top = -np.inf
         for label in range(LABELS):
             score = scores[word * LABELS + label] + (0.0 if following == MISSING else moves[label, following])
             if score > top:
-                winner, top = label, score
+                winner = label
+                top = score
         following = winner
         for at in range(scratch.bounds[word], scratch.bounds[word + 1]):
             tags[at] = winner
@@ -133,48 +169,51 @@ def _decode(model: Model, scratch: _Scratch, words: int, tags: np.ndarray) -> No
 
 @kernel
 def _tag(
-    segmenter: Model,
-    pos_tagger: Model,
-    respellings: Respellings,
+    trained: _Models,
     forms: Forms,
     offsets: np.ndarray,
     sentences: np.ndarray,
     scratch: _Scratch,
     tagging: Tagging,
 ) -> None:
+    respellings = trained.respellings
     for sentence in sentences:
-        start, end = offsets[sentence], offsets[sentence + 1]
+        start = offsets[sentence]
+        end = offsets[sentence + 1]
         if start == end:
             continue
         for at in range(start, end):
             row = lookup(respellings.table, forms.exact[at])
             scratch.exact[at - start] = forms.exact[at] if row == MISSING else respellings.exact[row]
             scratch.lowered[at - start] = forms.lowered[at] if row == MISSING else respellings.lowered[row]
-        shapes, opens_word = forms.shapes[start:end], tagging.opens_word[start:end]
-        _segment(segmenter, shapes, scratch, opens_word)
+        shapes = forms.shapes[start:end]
+        opens_word = tagging.opens_word[start:end]
+        _segment(trained.segmenter, shapes, scratch, opens_word)
         words = 0
         for at in range(end - start):
             scratch.bounds[words] = at
             words += opens_word[at]
         scratch.bounds[words] = end - start
-        _score_words(pos_tagger, shapes, scratch, words)
-        _decode(pos_tagger, scratch, words, tagging.tags[start:end])
+        _score_words(trained.pos_tagger, shapes, scratch, words)
+        _best_paths(trained.pos_tagger, scratch, words)
+        _trace_back(trained.pos_tagger, scratch, words, tagging.tags[start:end])
 
 
 def tag_into(tagging: Tagging, forms: Forms, offsets: np.ndarray, sentences: np.ndarray) -> None:
-    """Fill in the tokens of the sentences named."""
+    """Tag the sentences with these indices. `offsets` gives each sentence's tokens, as in `Tokens`."""
     longest = int(np.diff(offsets).max(initial=0))
     scratch = _Scratch(
-        np.empty(longest, np.int64),
-        np.empty(longest, np.int64),
-        np.zeros((longest + 2 * REACH) * LABELS, np.float32),
-        np.empty(longest + 1, np.int64),
-        np.empty(LABELS, np.float32),
+        exact=np.empty(longest, np.int64),
+        lowered=np.empty(longest, np.int64),
+        scores=np.zeros((longest + 2 * REACH) * LABELS, np.float32),
+        bounds=np.empty(longest + 1, np.int64),
+        best=np.empty(LABELS, np.float32),
     )
-    _tag(*models(), forms, offsets, sentences, scratch, tagging)
+    _tag(_Models(*models()), forms, offsets, sentences, scratch, tagging)
 
 
 def untagged(tokens: Tokens) -> Tagging:
+    """A `Tagging` for `tag_into` to fill in."""
     return Tagging(np.ones(tokens.spans.size, np.bool_), np.full(tokens.spans.size, UNTAGGED, np.uint8))
 
 

@@ -19,13 +19,21 @@ from gecforge.pipelines.languages.vi.analysis.letters import (
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
 
+# Each helper below takes a place in a sentence, and returns where its kind of token ends, or NONE.
 NONE = -1
-ANY = 1 << 30
+ANY = 1 << 30  # no limit on a run's length
 LONGEST_HOST = 100  # also keeps the look-ahead from making a line without spaces quadratic
-DOT, COMMA, HYPHEN, SLASH, COLON, AT = codes(".,-/:@")
+LONGEST_TOP_DOMAIN = 13
+DOT = ord(".")
+COMMA = ord(",")
+HYPHEN = ord("-")
+SLASH = ord("/")
+COLON = ord(":")
+AT = ord("@")
 
 
 def _rows(*strings: str) -> np.ndarray:
+    """Strings as rows of code points, padded with zeros."""
     return np.array([codes(string.ljust(8, "\0")) for string in strings], np.uint32)
 
 
@@ -40,6 +48,7 @@ _NOT_LAST_IN_URL = tuple(codes("`!;:'\".,?«»“”‘’"))
 
 @helper
 def _run(chars: np.ndarray, at: int, wanted: int, most: int) -> int:
+    """A run of at most `most` characters of the kinds `wanted`. It may be empty."""
     end = min(len(chars), at + most)
     while at < end and kind(chars[at]) & wanted:
         at += 1
@@ -48,6 +57,7 @@ def _run(chars: np.ndarray, at: int, wanted: int, most: int) -> int:
 
 @helper
 def _repeats(chars: np.ndarray, at: int, char: int) -> int:
+    """A run of one character. It may be empty."""
     while at < len(chars) and chars[at] == char:
         at += 1
     return at
@@ -73,12 +83,14 @@ def _groups(chars: np.ndarray, at: int, joint: int, wanted: int) -> int:
     end = NONE
     at = _joined(chars, at, joint, wanted, 1, ANY)
     while at != NONE:
-        end, at = at, _joined(chars, at, joint, wanted, 1, ANY)
+        end = at
+        at = _joined(chars, end, joint, wanted, 1, ANY)
     return end
 
 
 @helper
 def _fixed(chars: np.ndarray, start: int, strings: np.ndarray) -> int:
+    """The first of `strings` that stands here."""
     for row in range(len(strings)):
         length = 0
         while strings[row, length] and _is(chars, start + length, strings[row, length]):
@@ -90,7 +102,9 @@ def _fixed(chars: np.ndarray, start: int, strings: np.ndarray) -> int:
 
 @helper
 def _path(chars: np.ndarray, start: int) -> int:
-    at, end = start, NONE
+    """The rest of a URL, without the punctuation that follows it."""
+    at = start
+    end = NONE
     while at < len(chars) and not kind(chars[at]) & SPACE and not among(chars[at], _OUTSIDE_URL):
         at += 1
         if at - start > 1 and not among(chars[at - 1], _NOT_LAST_IN_URL):
@@ -99,31 +113,44 @@ def _path(chars: np.ndarray, start: int) -> int:
 
 
 @helper
-def _address(chars: np.ndarray, start: int) -> int:
-    """A URL, a host name or an e-mail address."""
-    scheme = _fixed(chars, start, _SCHEMES)
-    if scheme != NONE and _path(chars, scheme) != NONE:
-        return _path(chars, scheme)
+def _host(chars: np.ndarray, start: int) -> int:
+    """A host name: runs joined by dots and hyphens, up to the last that could be a top-level domain."""
     host = NONE
     at = _run(chars, start, HOST, LONGEST_HOST)
     while start < at < min(len(chars), start + LONGEST_HOST) and (chars[at] == DOT or chars[at] == HYPHEN):
         end = _run(chars, at + 1, HOST, LONGEST_HOST)
         if end == at + 1:
             break
-        whole = _run(chars, end, WORD, 1) == end and not _is(chars, end, AT)
-        if chars[at] == DOT and whole and 2 <= end - at - 1 <= 13 and _run(chars, at + 1, LETTER, 14) == end:
+        ends_word = _run(chars, end, WORD, 1) == end and not _is(chars, end, AT)
+        is_domain = end - at > 2 and _run(chars, at + 1, LETTER, LONGEST_TOP_DOMAIN) == end
+        if chars[at] == DOT and ends_word and is_domain:
             host = end
         at = end
-    if _is(chars, host, SLASH):
-        return max(host + 1, _path(chars, host + 1))
-    if host != NONE and not _is(chars, start - 1, AT):
-        return host
+    return host
+
+
+@helper
+def _email(chars: np.ndarray, start: int) -> int:
     mailbox = _run(chars, start, MAILBOX, LONGEST_HOST)
     end = _joined(chars, mailbox, AT, MAILBOX, 1, LONGEST_HOST)
     for at in range(mailbox + 2, end - 1):
         if chars[at] == DOT:
             return end
     return NONE
+
+
+@helper
+def _address(chars: np.ndarray, start: int) -> int:
+    """A URL, a host name or an e-mail address."""
+    scheme = _fixed(chars, start, _SCHEMES)
+    if scheme != NONE and _path(chars, scheme) != NONE:
+        return _path(chars, scheme)
+    host = _host(chars, start)
+    if _is(chars, host, SLASH):
+        return max(host + 1, _path(chars, host + 1))
+    if host != NONE and not _is(chars, start - 1, AT):
+        return host
+    return _email(chars, start)
 
 
 @helper
@@ -144,6 +171,7 @@ def _date(chars: np.ndarray, first: int, width: int) -> int:
 
 @helper
 def _number(chars: np.ndarray, start: int) -> int:
+    """What starts with a digit: 2.500,5, 3x4, 29A1-123, a date, a telephone number, 24h.com."""
     first = _run(chars, start, DIGIT, ANY)
     capitals = first
     while capitals < len(chars) and ord("A") <= chars[capitals] <= ord("Z"):
@@ -167,6 +195,7 @@ def _number(chars: np.ndarray, start: int) -> int:
 
 @helper
 def _abbreviation(chars: np.ndarray, start: int) -> int:
+    """R&D, T.Ư, TP.HCM, H'Mông, an initial with its stop, or a listed title."""
     initials = _run(chars, start, INITIAL, ANY)
     capitals = _run(chars, start, ALPHABET_UPPER, ANY)
     letters = _run(chars, start, ALPHABET, ANY)
@@ -189,6 +218,7 @@ def _abbreviation(chars: np.ndarray, start: int) -> int:
 
 @helper
 def _word(chars: np.ndarray, start: int) -> int:
+    """What starts with a letter: a syllable, an abbreviation, an address, or words joined by hyphens."""
     plain = _run(chars, start, WORD, ANY)
     if plain == len(chars) or not among(chars[plain], _JOINERS):
         return plain
@@ -210,13 +240,15 @@ def _word(chars: np.ndarray, start: int) -> int:
 
 @helper
 def _symbol(chars: np.ndarray, start: int) -> int:
+    """One sign, or an arrow, a smile, or a run of dots, hyphens or colons."""
     char = chars[start]
     end = _fixed(chars, start, _FIXED_FIRST)
     if end != NONE:
         return end
-    smile = _repeats(chars, start + 1, ord(")"))
-    if (char == COLON and smile > start + 1) or (char == ord("=") and smile > start + 2):
-        return smile
+    if char == COLON or char == ord("="):  # :) and =))
+        smile = _repeats(chars, start + 1, ord(")"))
+        if smile - start > (1 if char == COLON else 2):
+            return smile
     return _repeats(chars, start, char) if among(char, (DOT, HYPHEN, COLON)) else start + 1
 
 
@@ -243,6 +275,7 @@ def _cut(text: Text, starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) 
 
 
 def tokenize(sentences: Text) -> Tokens:
+    """The tokens of each sentence, as spans of the same characters."""
     starts, ends = np.empty((2, sentences.total_length), np.int32)
     offsets = np.zeros(sentences.size + 1, np.int32)
     _cut(sentences, starts, ends, offsets)

@@ -4,6 +4,8 @@ import numpy as np
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, CAPITAL, HAS_ACCENT, SMALL, Forms, forms_of
+from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, WITHOUT_ACCENTS, language_fault
+from gecforge.pipelines.languages.vi.analysis.language_check import is_vietnamese as is_vietnamese
 from gecforge.pipelines.languages.vi.analysis.letters import (
     LATIN,
     LETTER,
@@ -20,7 +22,6 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
     FIRST_SYLLABLE,
     FOREIGN,
-    UNACCENTED,
     identify,
     lexicon,
 )
@@ -55,27 +56,9 @@ HEADING, REFERENCE, CREDIT, OTHER_LANGUAGE, NO_ACCENTS, SPECIAL, FRAGMENT, LONG,
 
 FEWEST_SYLLABLES, MOST_SYLLABLES = 3, 40
 MOST_REPEATED = 0.9
-LEAST_ACCENTED = 0.25  # about 85% of the syllables of running text have an accent
 LONGEST_HEADING, LONGEST_BYLINE = 16, 6
 _PAUSES = tuple(codes(",;:"))
 _OPEN, _CLOSE, _SPACE = codes("() ")
-
-
-@helper
-def language_fault(shapes: np.ndarray, ids: np.ndarray, ways: np.ndarray) -> int:
-    """KEPT for Vietnamese with its accents. Capitalised words are passed over, since names can be anything."""
-    words = syllables = unaccented = accented = any_accent = 0
-    for at in range(len(ids)):
-        is_accented = shapes[at] & HAS_ACCENT > 0 and ids[at] >= FIRST_SYLLABLE
-        any_accent |= is_accented
-        if shapes[at] & SMALL:
-            words += 1
-            syllables += ids[at] >= FIRST_SYLLABLE
-            unaccented += ways[at] == UNACCENTED
-            accented += is_accented
-    if any_accent and 2 * syllables >= words and (words < 6 or accented >= LEAST_ACCENTED * words):
-        return KEPT
-    return NO_ACCENTS if words and syllables + unaccented >= 0.8 * words else OTHER_LANGUAGE
 
 
 @helper
@@ -180,8 +163,8 @@ def _verdict(
     if not small:
         return HEADING
     language = language_fault(shapes, ids, ways)
-    if language != KEPT:
-        return language
+    if language != NO_FAULT:
+        return NO_ACCENTS if language == WITHOUT_ACCENTS else OTHER_LANGUAGE
     if not has_stop and place == WHOLE_LINE and length <= LONGEST_HEADING and _opens_well(chars):
         return HEADING
     if characters or not has_stop or not _opens_well(chars):
@@ -228,19 +211,3 @@ def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     words = lexicon()
     _judge(sentences, places, tokens, forms, *identify(forms), cue_table(), words.table, words.keys, reasons, templates)
     return reasons, templates
-
-
-@kernel
-def _mark_vietnamese(
-    offsets: np.ndarray, shapes: np.ndarray, ids: np.ndarray, ways: np.ndarray, marks: np.ndarray
-) -> None:
-    for sentence in range(len(marks)):
-        own = slice(offsets[sentence], offsets[sentence + 1])
-        marks[sentence] = language_fault(shapes[own], ids[own], ways[own]) != OTHER_LANGUAGE
-
-
-def is_vietnamese(tokens: Tokens) -> np.ndarray:
-    """For each sentence; with its accents or without them."""
-    forms, marks = forms_of(tokens.spans), np.empty(len(tokens.offsets) - 1, np.bool_)
-    _mark_vietnamese(tokens.offsets, forms.shapes, *identify(forms), marks)
-    return marks

@@ -3,17 +3,26 @@
 import numpy as np
 
 from gecforge.pipelines.text.compiled import helper
+from gecforge.pipelines.text.unicode import BASIC_PLANE
+from gecforge.pipelines.text.unicode import codes as codes
 
-HAN, DIGIT, LATIN, SPACE, STOP, PAUSE, OPENER, CLOSER, QUOTE, SIGN, OTHER_SCRIPT = (1 << bit for bit in range(11))
+# The bits of `kind`. A character with none of them has no place in a clean sentence.
+HAN = 1 << 0
+DIGIT = 1 << 1
+LATIN = 1 << 2
+SPACE = 1 << 3
+STOP = 1 << 4  # ends a sentence
+PAUSE = 1 << 5  # ends a clause
+OPENER = 1 << 6  # an opening bracket or quotation mark
+CLOSER = 1 << 7
+QUOTE = 1 << 8  # set beside OPENER or CLOSER
+SIGN = 1 << 9  # other ordinary punctuation
+OTHER_SCRIPT = 1 << 10  # kana, Hangul, Cyrillic and so on
 UNKNOWN = 0xFFFD  # stands for every character beyond the basic plane
 
 
-def codes(text: str) -> list[int]:
-    return list(map(ord, text))
-
-
 def _kinds() -> np.ndarray:
-    table = np.zeros(0x10000, np.uint16)
+    table = np.zeros(BASIC_PLANE, np.uint16)
     for kind, ranges in {
         HAN: [(0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0x3007, 0x3007)],
         DIGIT: [(0x30, 0x39), (0xFF10, 0xFF19)],
@@ -41,9 +50,11 @@ KINDS = _kinds()
 
 @helper
 def basic(char: int) -> int:
-    return int(char) if char < 0x10000 else UNKNOWN
+    """The character as an index in a table of the basic plane."""
+    return int(char) if char < BASIC_PLANE else UNKNOWN
 
 
 @helper
 def kind(char: int) -> int:
+    """The bits above that hold for a character."""
     return KINDS[basic(char)]

@@ -14,30 +14,35 @@ from gecforge.pipelines.languages.files import package_file
 from gecforge.pipelines.languages.zh.resources import data
 
 _TONES = re.compile("[\u0300\u0301\u0304\u030c]")
-_BLURRED = re.compile("(?<=^[zcs])h|(?<=n)g$")
+_BLURRED = re.compile("(?<=^[zcs])h|(?<=n)g$")  # what many speakers leave out: zh as z, ang as an
 
 
 def readings_file() -> Path:
+    """pypinyin's table of the readings of each character."""
     return package_file("pypinyin", "pinyin_dict.json")
 
 
 @cache
 def readings() -> dict[str, list[str]]:
-    """The usual ones, with their tones."""
-    second, table = data("confusions.toml")["second_readings"], orjson.loads(readings_file().read_bytes())
-    return {
-        chr(int(code)): [own.partition(",")[0], *second.get(chr(int(code)), "").split()] for code, own in table.items()
-    }
+    """Each character's usual readings, with their tones."""
+    second_readings = data("confusions.toml")["second_readings"]
+    usual = {}
+    for code, listed in orjson.loads(readings_file().read_bytes()).items():
+        char = chr(int(code))
+        usual[char] = [listed.partition(",")[0], *second_readings.get(char, "").split()]
+    return usual
 
 
 def toneless(reading: str) -> str:
+    """A reading without its tone mark, in decomposed form."""
     return _TONES.sub("", unicodedata.normalize("NFD", reading))
 
 
 def near_sounds(sound: str) -> Iterator[str]:
-    own = data("confusions.toml")
-    near = [(f"^{a}(?!h)", b) for pair in own["near_initials"] for a, b in permutations(pair.split())]
-    near += [(f"{a}$", b) for pair in own["near_finals"] for a, b in permutations(pair.split())]
+    """The toneless readings that differ by one easily confused initial or final."""
+    confusions = data("confusions.toml")
+    near = [(f"^{a}(?!h)", b) for pair in confusions["near_initials"] for a, b in permutations(pair.split())]
+    near += [(f"{a}$", b) for pair in confusions["near_finals"] for a, b in permutations(pair.split())]
     yield from sorted({re.sub(pattern, other, sound) for pattern, other in near} - {sound})
 
 

@@ -5,12 +5,31 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, HAN, LATIN, SPACE, basic, codes, kind
-from gecforge.pipelines.languages.zh.analysis.lexicon import COST_SHIFT, GOES_ON, ID_BITS, ID_MASK, Lexicon, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import (
+    COST_SHIFT,
+    FIRST_LONG,
+    GOES_ON,
+    ID_BITS,
+    ID_MASK,
+    Lexicon,
+    lexicon,
+    next_step,
+)
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup
+from gecforge.pipelines.text.hashing import MISSING
 
-EDGE, NUMBER, FOREIGN, BREAK = codes("\n0a。")
+# Ids for what is no Chinese word. Each borrows the code point of a character of its kind.
+EDGE = ord("\n")
+NUMBER = ord("0")
+FOREIGN = ord("a")
+BREAK = ord("。")
+
+_WITHIN_NUMBERS = tuple(codes(",.:"))  # 3,500 and 2.5 and 8:30
+# The columns of `routes`.
+_COST = 0
+_END = 1
+_WORD = 2
 
 
 class Words(NamedTuple):
@@ -26,24 +45,45 @@ class Words(NamedTuple):
 @helper
 def _best_routes(known: Lexicon, chars: np.ndarray, routes: np.ndarray) -> None:
     """From each place: the least cost of the rest, and the end and id of the word that starts it."""
-    routes[len(chars), 0] = 0
+    routes[len(chars), _COST] = 0
     for start in range(len(chars) - 1, -1, -1):
-        step, end = known.firsts[basic(chars[start])], start + 1
-        best, best_end, best_id = (step >> COST_SHIFT) + routes[end, 0], end, step & ID_MASK
+        step = known.firsts[basic(chars[start])]
+        end = start + 1
+        best = (step >> COST_SHIFT) + routes[end, _COST]
+        best_end = end
+        best_id = step & ID_MASK
         while step & GOES_ON and end < len(chars):
-            step = lookup(known.steps, (step & ID_MASK) << 16 | basic(chars[end]))
+            step = next_step(known, step & ID_MASK, chars[end])
             if step == MISSING:
                 break
             end += 1
-            if step >> COST_SHIFT and (step >> COST_SHIFT) + routes[end, 0] <= best:
-                best, best_end, best_id = (step >> COST_SHIFT) + routes[end, 0], end, step & ID_MASK
-        routes[start, 0], routes[start, 1], routes[start, 2] = best, best_end, best_id
+            cost = step >> COST_SHIFT
+            if cost and cost + routes[end, _COST] <= best:
+                best = cost + routes[end, _COST]
+                best_end = end
+                best_id = step & ID_MASK
+        routes[start, _COST] = best
+        routes[start, _END] = best_end
+        routes[start, _WORD] = best_id
 
 
 @helper
-def _put(words: Words, count: int, start: int, end: int, word: int) -> int:
-    words.starts[count], words.ends[count], words.ids[count] = start, end, word
+def _add_word(words: Words, count: int, start: int, end: int, word: int) -> int:
+    words.starts[count] = start
+    words.ends[count] = end
+    words.ids[count] = word
     return count + 1
+
+
+@helper
+def _alphanumeric_end(chars: np.ndarray, end: int) -> int:
+    """Where a run of digits and Latin letters ends."""
+    while end < len(chars):
+        is_before_digit = end + 1 < len(chars) and (kind(chars[end + 1]) & DIGIT) > 0
+        if not (kind(chars[end]) & (DIGIT | LATIN) or (is_before_digit and chars[end] in _WITHIN_NUMBERS)):
+            break
+        end += 1
+    return end
 
 
 @kernel
@@ -53,35 +93,36 @@ def _cut(known: Lexicon, text: Text, routes: np.ndarray, words: Words) -> None:
         base = text.starts[row]
         chars = text.chars[base : text.ends[row]]
         _best_routes(known, chars, routes)
-        count, at = _put(words, count, base, base, EDGE), 0
+        count = _add_word(words, count, base, base, EDGE)
+        at = 0
         while at < len(chars):
-            end, word = routes[at, 1], routes[at, 2]
+            end = routes[at, _END]
+            word = routes[at, _WORD]
             if kind(chars[at]) & (DIGIT | LATIN):
                 word = NUMBER if kind(chars[at]) & DIGIT else FOREIGN
-                while end < len(chars) and (
-                    kind(chars[end]) & (DIGIT | LATIN)
-                    or (chars[end] in (44, 46, 58) and end + 1 < len(chars) and kind(chars[end + 1]) & DIGIT)
-                ):
-                    end += 1
-            count, at = _put(words, count, base + at, base + end, word), end
-        count = _put(words, count, base + at, base + at, EDGE)
+                end = _alphanumeric_end(chars, end)
+            count = _add_word(words, count, base + at, base + end, word)
+            at = end
+        count = _add_word(words, count, base + at, base + at, EDGE)
         words.offsets[row + 1] = count
 
 
 def cut(text: Text) -> Words:
+    """The likeliest words of each sentence."""
     starts, ends, ids = np.empty((3, text.total_length + 2 * text.size), np.int32)
     words = Words(text.chars, starts, ends, ids, np.zeros(text.size + 1, np.int32))
-    _cut(lexicon(), text, np.empty(((text.ends - text.starts).max(initial=0) + 1, 3), np.int64), words)
+    longest = (text.ends - text.starts).max(initial=0)
+    _cut(lexicon(), text, np.empty((longest + 1, 3), np.int64), words)
     count = words.offsets[-1]
     return Words(text.chars, starts[:count], ends[:count], ids[:count], words.offsets)
 
 
 @helper
 def pair_key(left: int, right: int) -> int:
-    """Of two neighbours. All punctuation is one."""
-    first = left if left > 0xFFFF or kind(left) & (HAN | DIGIT | LATIN) else BREAK
-    second = right if right > 0xFFFF or kind(right) & (HAN | DIGIT | LATIN) else BREAK
-    return np.int64(first) << ID_BITS | second  # type: ignore[return-value]
+    """One key for the ids of two neighbouring words. All punctuation counts as BREAK."""
+    first = left if left >= FIRST_LONG or kind(left) & (HAN | DIGIT | LATIN) else BREAK
+    second = right if right >= FIRST_LONG or kind(right) & (HAN | DIGIT | LATIN) else BREAK
+    return (np.int64(first) << ID_BITS) | second  # type: ignore[return-value]
 
 
 @kernel
@@ -91,6 +132,7 @@ def _pair_keys(left: np.ndarray, right: np.ndarray, keys: np.ndarray) -> None:
 
 
 def pair_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """`pair_key` over two arrays."""
     keys = np.empty(len(left), np.int64)
     _pair_keys(left.astype(np.int64), right.astype(np.int64), keys)
     return keys
@@ -107,6 +149,8 @@ def _characters(text: Text, starts: np.ndarray, offsets: np.ndarray) -> None:
 
 
 def tokenize(sentences: Text) -> Tokens:
-    starts, offsets = np.empty(sentences.total_length + 1, np.int32), np.zeros(sentences.size + 1, np.int32)
+    """Each character but a space is a token."""
+    starts = np.empty(sentences.total_length + 1, np.int32)
+    offsets = np.zeros(sentences.size + 1, np.int32)
     _characters(sentences, starts, offsets)
     return Tokens(Text(sentences.chars, starts[: offsets[-1]], starts[: offsets[-1]] + 1), offsets)

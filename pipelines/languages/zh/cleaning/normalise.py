@@ -1,43 +1,18 @@
 """One form for Chinese text: NFC, Simplified script, nothing invisible, no spaces between characters."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, HAN, KINDS, LATIN, basic, codes, kind
+from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, LATIN, basic, codes, kind
+from gecforge.pipelines.languages.zh.analysis.scripts import converter, is_traditional
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.unicode import INVISIBLE, NEWLINE, SPACE, folding, unescaped
 
 _FOLDED = folding()
 _WIDE = np.zeros(0x80, np.uint16)
 _WIDE[codes(",;:?!")] = codes("，；：？！")
-
-
-class Scripts(NamedTuple):
-    is_traditional: np.ndarray
-
-
-@cache
-def _simplified() -> Callable[[str], str]:
-    from opencc import OpenCC
-
-    return OpenCC("t2s").convert
-
-
-def _make_scripts() -> Scripts:
-    """A character that Simplified text also uses, such as the 乾 of 乾隆, is no sign of the other script."""
-    marks = np.zeros(len(KINDS), np.bool_)
-    for code in np.flatnonzero(KINDS == HAN).tolist():
-        marks[code] = not chr(code).encode("gb2312", "ignore") and _simplified()(chr(code)) != chr(code)
-    return Scripts(marks)
-
-
-@cache
-def is_traditional() -> np.ndarray:
-    return cached_arrays(Scripts, _make_scripts, []).is_traditional
 
 
 @helper
@@ -81,5 +56,5 @@ def normalise(documents: Sequence[str], *, widen: bool = False) -> Text:
     strings = unescaped(documents)
     text, has_traditional = tidied(strings)
     for at in np.flatnonzero(has_traditional).tolist():
-        strings[at] = _simplified()(strings[at].replace("\0", ""))
+        strings[at] = converter("t2s")(strings[at].replace("\0", ""))
     return tidied(strings)[0] if has_traditional.any() else text
