@@ -5,13 +5,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-import gecforge
-
 
 def export(
     folder: Annotated[str, Argument(metavar="DIR", help="A dataset.")],
-    format: Annotated[str, Option("--format", "-f", help="m2, conll, tsv or jsonl.")],
+    format: Annotated[
+        str, Option("--format", "-f", help="m2, conll, tsv or jsonl; or source or target, for line-aligned files.")
+    ],
     split: Annotated[str | None, Option(help="[default: the first, usually train]")] = None,
 ) -> None:
     """Print one split in another format."""
-    sys.stdout.buffer.writelines(map(str.encode, gecforge.export(folder, format, split)))
+    from gecforge.pipelines.dataset.exporting import export_utf8
+
+    sys.stdout.buffer.writelines(export_utf8(folder, format, split))

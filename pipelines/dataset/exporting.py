@@ -1,96 +1,185 @@
-"""`gecforge.export`: a dataset's rows as M2, CoNLL, parallel TSV or JSON Lines."""
+"""`gecforge.export`: a dataset's rows as M2, CoNLL, TSV, JSON Lines or line-aligned text."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.dataset.token_edits import token_edits
-from gecforge.pipelines.dataset.viewing import label_names, named_rows
-from gecforge.pipelines.generators.rows import lists
+from gecforge.pipelines.dataset.arrow_text import concatenated, joined, json_objects, list_offsets, scalar, utf8_of
+from gecforge.pipelines.dataset.token_edits import CharacterEdits, TokenEdits, token_edits
+from gecforge.pipelines.dataset.viewing import label_names
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.text.batch import Text, Tokens, arrow, numbers, offsets_of
+from gecforge.pipelines.text.batch import Text, Tokens, arrow, numbers
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import NOTHING
+from gecforge.schemas.manifest import Shard
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike
 
-_BREAKS = r"[\t-\r\x1c-\x1e\x{85}\x{2028}\x{2029}]"
+_BATCH_ROWS = 2048
+_BREAKS = r"[\t-\r\x1c-\x1e\x{85}\x{2028}\x{2029}]"  # a tab, and whatever some reader takes for the end of a line
+_SPREADSHEET_SIGNS = '^[-=+@"]'  # that start a formula or a quotation
 
 
-def _scalar(text: str) -> pa.Scalar:
-    """`pyarrow.scalar` would import pandas."""
-    return Text.of([text]).to_arrow()[0]
+class _Split(NamedTuple):
+    """The rows to export."""
+
+    dataset: Dataset
+    shards: list[Shard]
+
+    def batches(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        for shard in self.shards:
+            yield from self.dataset.tables(shard, _BATCH_ROWS, columns)
 
 
-def _each(*parts: pa.Array | str) -> pa.Array:
-    """The parts of each row, one after another."""
-    return pc.binary_join_element_wise(*(_scalar(own) if isinstance(own, str) else own for own in (*parts, "")))
+def _column(rows: pa.Table, name: str) -> pa.Array:
+    return rows[name].combine_chunks()
 
 
-def _grouped(offsets: np.ndarray, items: pa.Array, between: str = "") -> pa.Array:
-    return pc.binary_join(lists(offsets, items), _scalar(between))
+def _on_one_line(rows: pa.Table, name: str) -> pa.Array:
+    return pc.replace_substring_regex(_column(rows, name), _BREAKS, " ")
 
 
-def _whole(records: pa.Array) -> str:
-    return str(_grouped(offsets_of(np.array([len(records)])), records)[0].as_py())
+def _lines(name: str, split: _Split) -> Iterator[pa.Array]:
+    for rows in split.batches([name]):
+        yield concatenated(_on_one_line(rows, name), "\n")
+
+
+def _spreadsheet_cells(rows: pa.Table, name: str) -> pa.Array:
+    """After a space, neither a formula's first sign nor a quotation mark means anything to a spreadsheet."""
+    cells = _on_one_line(rows, name)
+    return pc.if_else(pc.match_substring_regex(cells, _SPREADSHEET_SIGNS), concatenated(" ", cells), cells)
+
+
+def _tsv(split: _Split) -> Iterator[pa.Array]:
+    for rows in split.batches(["text", "target"]):
+        yield concatenated(_spreadsheet_cells(rows, "text"), "\t", _spreadsheet_cells(rows, "target"), "\n")
+
+
+def _named_labels(rows: pa.Table) -> pa.ListArray:
+    labels = _column(rows, "labels")
+    names = Text.of(label_names(rows)).to_arrow().take(labels.flatten())
+    return pa.ListArray.from_arrays(arrow(list_offsets(labels)), names)
+
+
+def _conll(split: _Split) -> Iterator[pa.Array]:
+    for rows in split.batches(["tokens", "labels"]):
+        tokens = _column(rows, "tokens")
+        lines = concatenated(tokens.flatten(), "\t", _named_labels(rows).flatten(), "\n")
+        yield concatenated(joined(list_offsets(tokens), lines), "\n")
+
+
+def _jsonl(split: _Split) -> Iterator[pa.Array]:
+    for rows in split.batches():
+        columns = [_named_labels(rows) if name == "labels" else _column(rows, name) for name in rows.column_names]
+        yield json_objects(rows.column_names, columns, ending="\n")
 
 
 def _spaced(tokens: Tokens) -> pa.Array:
-    return _grouped(tokens.offsets, tokens.spans.to_arrow(), " ")
+    return joined(tokens.offsets, tokens.spans.to_arrow(), " ")
 
 
-def _m2(spoken: Language, rows: pa.Table) -> str:
-    wrong, edits = token_edits(spoken, rows)
+def _m2_corrections(edits: TokenEdits, row_language: Language) -> pa.Array:
+    corrections = _spaced(edits.corrections)
+    if pc.any(pc.match_substring(corrections, "||")).as_py():
+        raise GecforgeError("a correction holds '||', which parts the fields of M2; choose another format")
     # A space keeps a token that is a bar apart from the bars between the fields.
-    corrections = pc.replace_substring_regex(_spaced(edits.corrections), r"^\||\|$", r" \0 ")
-    corrections = pc.replace_substring_regex(corrections, "^$", NOTHING, max_replacements=1)
-    start, end = (arrow(own).cast(pa.string()) for own in (edits.starts, edits.ends))
-    ending = f"|||REQUIRED|||{NOTHING}|||0\n"
-    lines = _grouped(edits.offsets, _each("A ", start, " ", end, "|||", edits.types, "|||", corrections, ending))
-    lines = pc.if_else(pc.equal(lines, _scalar("")), _scalar(f"A -1 -1|||noop|||{NOTHING}{ending}"), lines)
-    return _whole(_each("S ", _spaced(wrong), "\n", lines, "\n"))
+    corrections = pc.replace_substring_regex(corrections, r"^\||\|$", r" \0 ")
+    # Both compare the field as text. For a deletion, ERRANT leaves it empty and ChERRANT writes -NONE-.
+    deletion = "" if row_language.IS_SPACED else NOTHING
+    return pc.if_else(pc.equal(corrections, scalar("")), scalar(deletion), corrections)
 
 
-def _conll(spoken: Language, rows: pa.Table) -> str:
-    tokens, labels = (rows[name].combine_chunks() for name in ("tokens", "labels"))
-    names = Text.of(label_names(rows)).to_arrow().take(labels.flatten())
-    lines = _each(tokens.flatten(), "\t", names, "\n")
-    return _whole(_each(_grouped(offsets_of(numbers(tokens.value_lengths())), lines), "\n"))
+def _m2_records(rows: pa.Table, row_language: Language, annotators: np.ndarray, is_last: np.ndarray) -> pa.Array:
+    """Each row's edits. The first annotator of a sentence has its S line before them, and the last an empty line."""
+    stored = _column(rows, "edits")
+    flat = stored.flatten()
+    character_edits = CharacterEdits(
+        offsets=list_offsets(stored),
+        starts=numbers(flat.field("start")),
+        ends=numbers(flat.field("end")),
+        replacement_lengths=numbers(pc.utf8_length(flat.field("replacement"))),
+    )
+    edits = token_edits(
+        row_language.tokenize, Text.from_arrow(rows["text"]), Text.from_arrow(rows["target"]), character_edits
+    )
+    endings = concatenated(f"|||REQUIRED|||{NOTHING}|||", arrow(annotators).cast(pa.string()), "\n")
+    edit_lines = concatenated(
+        *("A ", arrow(edits.starts).cast(pa.string()), " ", arrow(edits.ends).cast(pa.string())),
+        *("|||", flat.field("type").take(arrow(edits.origins)), "|||", _m2_corrections(edits, row_language)),
+        endings.take(arrow(np.repeat(np.arange(len(rows)), np.diff(edits.offsets)))),
+    )
+    noop_lines = concatenated(f"A -1 -1|||noop|||{NOTHING}", endings)
+    return concatenated(
+        pc.if_else(_truths(annotators == 0), concatenated("S ", _spaced(edits.tokens), "\n"), scalar("")),
+        pc.if_else(_truths(np.diff(edits.offsets) > 0), joined(edits.offsets, edit_lines), noop_lines),
+        pc.if_else(_truths(is_last), scalar("\n"), scalar("")),
+    )
 
 
-def _cells(column: pa.ChunkedArray) -> pa.Array:
-    """After a space, neither a formula's first sign nor a quotation mark means anything to a spreadsheet."""
-    cells = pc.replace_substring_regex(column.combine_chunks(), _BREAKS, " ")
-    return pc.if_else(pc.match_substring_regex(cells, '^[-=+@"]'), _each(" ", cells), cells)
+def _truths(flags: np.ndarray) -> pa.Array:
+    return arrow(flags.astype(np.uint8)).cast(pa.bool_())
 
 
-def _tsv(spoken: Language, rows: pa.Table) -> str:
-    return _whole(_each(_cells(rows["text"]), "\t", _cells(rows["target"]), "\n"))
+def _first_rows(split: _Split) -> np.ndarray:
+    """For each row, the first row of its sentence. In an imported dataset, rows with one text are its references."""
+    if split.dataset.manifest.recipe is not None:
+        return np.arange(sum(shard.rows for shard in split.shards))
+    hashes = [Text.from_arrow(rows["text"]).hashes() for rows in split.batches(["text"])]
+    _, firsts, sentences = np.unique(np.concatenate([np.empty(0, np.int64), *hashes]), True, True)
+    return firsts[sentences]
 
 
-def _jsonl(spoken: Language, rows: pa.Table) -> str:
-    return "".join(orjson.dumps(row).decode() + "\n" for row in named_rows(rows))
+def _m2(split: _Split) -> Iterator[pa.Array]:
+    first_rows = _first_rows(split)
+    order = np.argsort(first_rows, kind="stable")
+    annotators = np.empty_like(order)
+    annotators[order] = np.arange(len(order)) - np.searchsorted(first_rows[order], first_rows[order])
+    is_last = annotators == np.bincount(first_rows)[first_rows] - 1
+
+    def records() -> Iterator[pa.Array]:
+        row_language = language(split.dataset.manifest.lang)
+        start = 0
+        for rows in split.batches(["text", "target", "edits"]):
+            end = start + len(rows)
+            yield _m2_records(rows, row_language, annotators[start:end], is_last[start:end])
+            start = end
+
+    if (np.diff(first_rows) >= 0).all():
+        yield from records()
+        return
+    # The references of some sentence lie apart, so all records are held until they can be brought together.
+    held = pa.concat_arrays([batch.cast(pa.large_string()) for batch in records()])
+    for start in range(0, len(order), _BATCH_ROWS):
+        yield held.take(arrow(order[start : start + _BATCH_ROWS])).cast(pa.string())
 
 
-# Each format's writer, and the columns that it reads.
-FORMATS: dict[str, tuple[Callable[[Language, pa.Table], str], list[str] | None]] = {
-    "m2": (_m2, ["text", "target", "edits"]),
-    "conll": (_conll, ["tokens", "labels"]),
-    "tsv": (_tsv, ["text", "target"]),
-    "jsonl": (_jsonl, None),
+# Each writer gives the records of a split, a batch at a time.
+FORMATS: dict[str, Callable[[_Split], Iterator[pa.Array]]] = {
+    "m2": _m2,
+    "conll": _conll,
+    "tsv": _tsv,
+    "jsonl": _jsonl,
+    "source": partial(_lines, "text"),
+    "target": partial(_lines, "target"),
 }
 
 
-def export(folder: PathLike, format: str, split: str | None = None) -> Iterator[str]:
-    """The text of one split, by default the first, in runs of whole records: `file.writelines(export(...))`."""
+def export_utf8(folder: PathLike, format: str, split: str | None = None) -> Iterator[bytes]:
+    """`export`, as bytes."""
     if format.lower() not in FORMATS:
         raise GecforgeError(f"unknown format {format!r}; choose from: {', '.join(FORMATS)}")
-    dataset, (written, columns) = Dataset(folder), FORMATS[format.lower()]
-    shards, spoken = dataset.shards(split), language(dataset.manifest.lang)
+    dataset = Dataset(folder)
+    shards = dataset.shards(split)
     for shard in shards:
         with dataset.opened(shard):
             pass  # A missing shard is found before any text is written.
-    return (written(spoken, rows) for shard in shards for rows in dataset.tables(shard, 2048, columns))
+    return map(utf8_of, FORMATS[format.lower()](_Split(dataset, shards)))
+
+
+def export(folder: PathLike, format: str, split: str | None = None) -> Iterator[str]:
+    """The text of one split, by default the first, in runs of whole lines: `file.writelines(export(...))`."""
+    return map(bytes.decode, export_utf8(folder, format, split))

@@ -1,73 +1,123 @@
 """Turn the edits of rows, which count characters, into edits that count tokens."""
 
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.pipelines.languages.protocol import Language
-from gecforge.pipelines.text.batch import Text, Tokens, arrow, numbers, offsets_of, ranges
+from gecforge.pipelines.text.batch import Text, Tokens, offsets_of, ranges
+
+NO_ORIGIN = -1
+
+# The columns of an array of changes. The bounds count the tokens of the whole batch.
+_WRONG_START, _WRONG_END, _RIGHT_START, _RIGHT_END, _ROW, _ORIGIN = range(6)
+
+
+class CharacterEdits(NamedTuple):
+    """Row `i` has the edits `offsets[i]` to `offsets[i + 1]`, which count its own characters."""
+
+    offsets: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    replacement_lengths: np.ndarray
 
 
 class TokenEdits(NamedTuple):
     """Row `i` has the edits `offsets[i]` to `offsets[i + 1]`, which count its own tokens."""
 
+    tokens: Tokens  # of the wrong sentences
     offsets: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
-    types: pa.Array
     corrections: Tokens
+    origins: np.ndarray  # the character edit that each stands for; NO_ORIGIN in a row that has none
 
 
-def _covered(tokens: Tokens, starts: np.ndarray, ends: np.ndarray) -> list[np.ndarray]:
-    firsts = np.searchsorted(tokens.spans.ends, starts, "right")
-    return [firsts, np.maximum(np.searchsorted(tokens.spans.starts, ends), firsts)]
+class _Side(NamedTuple):
+    """The wrong sentences, or the right ones."""
+
+    tokens: Tokens
+    hashes: np.ndarray
+
+    @classmethod
+    def of(cls, tokens: Tokens) -> "_Side":
+        return cls(tokens, tokens.spans.hashes())
+
+    def covered(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The runs of tokens that these runs of characters touch."""
+        firsts = np.searchsorted(self.tokens.spans.ends, starts, "right")
+        return firsts, np.maximum(np.searchsorted(self.tokens.spans.starts, ends), firsts)
 
 
-def _misfits(sides: list[Tokens], hashes: list[np.ndarray], spans: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """The rows in which the tokens between the edits are not the same on both sides."""
+def _changes(text: Text, target: Text, edits: CharacterEdits, wrong: _Side, right: _Side) -> np.ndarray:
+    """One for each character edit."""
+    rows = np.repeat(np.arange(text.size), np.diff(edits.offsets))
+    growth = offsets_of(edits.replacement_lengths - (edits.ends - edits.starts))
+    growth_within_row = growth[:-1] - growth[edits.offsets[rows]]
+    target_starts = target.starts[rows] + edits.starts + growth_within_row
+    wrong_runs = wrong.covered(text.starts[rows] + edits.starts, text.starts[rows] + edits.ends)
+    right_runs = right.covered(target_starts, target_starts + edits.replacement_lengths)
+    return np.column_stack([*wrong_runs, *right_runs, rows, np.arange(len(rows))])
+
+
+def _differ(wrong: _Side, right: _Side, runs: np.ndarray) -> np.ndarray:
+    """For each pair of runs, in the first four columns of a change: whether their tokens differ."""
+    lengths = runs[:, _WRONG_END] - runs[:, _WRONG_START]
+    differ = (lengths != runs[:, _RIGHT_END] - runs[:, _RIGHT_START]) | (lengths < 0)
+    lengths[differ] = 0
+    wrong_hashes = wrong.hashes[ranges(runs[:, _WRONG_START], runs[:, _WRONG_START] + lengths)]
+    right_hashes = right.hashes[ranges(runs[:, _RIGHT_START], runs[:, _RIGHT_START] + lengths)]
+    differ[np.repeat(np.arange(len(runs)), lengths)[wrong_hashes != right_hashes]] = True
+    return differ
+
+
+def _recut_rows(wrong: _Side, right: _Side, changes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The rows in which the tokens between the changes are not the same on both sides."""
+    bounds = []
+    for side, start, end in ((wrong, _WRONG_START, _WRONG_END), (right, _RIGHT_START, _RIGHT_END)):
+        # What lies between changes starts at a row's start or a change's end, and ends at the next change or row.
+        bounds.append(np.insert(changes[:, end], offsets[:-1], side.tokens.offsets[:-1]))
+        bounds.append(np.insert(changes[:, start], offsets[1:], side.tokens.offsets[1:]))
     rows = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets) + 1)
-    begins = [np.insert(spans[2 * at + 1], offsets[:-1], side.offsets[:-1]) for at, side in enumerate(sides)]
-    ends = [np.insert(spans[2 * at], offsets[1:], side.offsets[1:]) for at, side in enumerate(sides)]
-    lengths = ends[0] - begins[0]
-    is_even = (lengths == ends[1] - begins[1]) & (lengths >= 0)
-    lengths *= is_even
-    wrong, right = (own[ranges(first, first + lengths)] for own, first in zip(hashes, begins, strict=True))
-    return np.union1d(rows[~is_even], np.repeat(rows, lengths)[wrong != right])
+    return np.unique(rows[_differ(wrong, right, np.column_stack(bounds))])
 
 
-def token_edits(spoken: Language, rows: pa.Table) -> tuple[Tokens, TokenEdits]:
-    """The tokens of the wrong sentences, and the edits that make them those of the right ones."""
-    edits, text, target = rows["edits"].combine_chunks(), Text.from_arrow(rows["text"]), Text.from_arrow(rows["target"])
-    flat, offsets = edits.flatten(), offsets_of(numbers(edits.value_lengths()))
-    owners = np.repeat(np.arange(len(rows)), np.diff(offsets))
-    starts, ends = (numbers(flat.field(name)) + text.starts[owners] for name in ("start", "end"))
-    shifts = offsets_of(numbers(pc.utf8_length(flat.field("replacement"))) - (ends - starts))
-    bases = (target.starts - text.starts - shifts[offsets[:-1]])[owners]
-    wrong, right = sides = [spoken.tokenize(text), spoken.tokenize(target)]
-    spans = np.array(
-        _covered(wrong, starts, ends) + _covered(right, starts + bases + shifts[:-1], ends + bases + shifts[1:])
+def _realigned(wrong: _Side, right: _Side, row: int, changes: np.ndarray) -> Iterator[tuple[int, ...]]:
+    """A row's changes, from an alignment of its tokens. Each takes the origin of the nearest of the given ones."""
+    wrong_base, wrong_limit = wrong.tokens.offsets[row : row + 2]
+    right_base, right_limit = right.tokens.offsets[row : row + 2]
+    opcodes = Levenshtein.opcodes(
+        wrong.hashes[wrong_base:wrong_limit].tolist(), right.hashes[right_base:right_limit].tolist()
     )
-    hashes = [side.spans.hashes() for side in sides]
-    # Where an error changed how its neighbours are cut, the tokens are aligned afresh. The nearest edit lends its type.
-    misfits, aligned = _misfits(sides, hashes, spans, offsets), []
-    for row in misfits.tolist():
-        (first, last), (begin, finish), own = (each[row : row + 2] for each in (wrong.offsets, right.offsets, offsets))
-        changes = Levenshtein.opcodes(hashes[0][first:last].tolist(), hashes[1][begin:finish].tolist())
-        for tag, start, end, head, tail in changes.as_list():
-            if tag != "equal":
-                nearest = own[0] + np.abs(spans[0, own[0] : own[1]] - first - start).argmin()
-                aligned.append((first + start, first + end, begin + head, begin + tail, nearest))
-    kept = np.vstack([spans, np.arange(len(owners))])[:, ~np.isin(owners, misfits)]
-    found = np.hstack([kept, np.array(aligned, np.int64).reshape(-1, 5).T])
-    starts, ends, heads, tails, sources = found[:, np.argsort(owners[found[-1]], kind="stable")]
-    bases = wrong.offsets[owners[sources]]
-    return wrong, TokenEdits(
-        offsets_of(np.bincount(owners[sources], minlength=len(rows))),
-        starts - bases,
-        ends - bases,
-        flat.field("type").take(arrow(sources)),
-        Tokens(right.spans.take(ranges(heads, tails)), offsets_of(tails - heads)),
+    for tag, start, end, right_start, right_end in opcodes.as_list():
+        if tag != "equal":
+            distances = np.abs(changes[:, _WRONG_START] - (wrong_base + start))
+            origin = changes[distances.argmin(), _ORIGIN] if len(changes) else NO_ORIGIN
+            yield wrong_base + start, wrong_base + end, right_base + right_start, right_base + right_end, row, origin
+
+
+def token_edits(tokenize: Callable[[Text], Tokens], text: Text, target: Text, edits: CharacterEdits) -> TokenEdits:
+    """The edits that make the tokens of `text` those of `target`. One that changes no token is left out."""
+    wrong = _Side.of(tokenize(text))
+    right = _Side.of(tokenize(target))
+    changes = _changes(text, target, edits, wrong, right)
+    # An error can change how its neighbours are cut, as a lost space does.
+    recut = _recut_rows(wrong, right, changes, edits.offsets)
+    realigned = [
+        change
+        for row in recut.tolist()
+        for change in _realigned(wrong, right, row, changes[edits.offsets[row] : edits.offsets[row + 1]])
+    ]
+    kept = changes[~np.isin(changes[:, _ROW], recut) & _differ(wrong, right, changes)]
+    changes = np.vstack([kept, np.array(realigned, np.int64).reshape(-1, changes.shape[1])])
+    starts, ends, right_starts, right_ends, rows, origins = changes[np.argsort(changes[:, _ROW], kind="stable")].T
+    corrections = right.tokens.spans.take(ranges(right_starts, right_ends))
+    return TokenEdits(
+        tokens=wrong.tokens,
+        offsets=offsets_of(np.bincount(rows, minlength=text.size)),
+        starts=starts - wrong.tokens.offsets[rows],
+        ends=ends - wrong.tokens.offsets[rows],
+        corrections=Tokens(corrections, offsets_of(right_ends - right_starts)),
+        origins=origins,
     )

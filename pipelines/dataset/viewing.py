@@ -10,8 +10,11 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike
 
+_BATCH_ROWS = 256  # few, since most callers want only the first examples
+
 
 def label_names(rows: pa.Table | pa.RecordBatch) -> list[str]:
+    """What the numbers in the column `labels` stand for."""
     return list(json.loads(rows.schema.metadata[b"gecforge"])["labels"])
 
 
@@ -26,9 +29,11 @@ def examples(folder: PathLike, split: str | None, kind: str | None) -> Iterator[
     dataset = Dataset(folder)
     split = split or next(iter(dataset.manifest.splits), "train")
     shards = dataset.shards(split)
-    held = dataset.manifest.splits[split]
-    if kind and kind not in held.types | held.rules:
-        raise GecforgeError(f"{folder}: {split} has no {kind!r} errors; it has: {', '.join(held.types | held.rules)}")
-    for row in (row for shard in shards for table in dataset.tables(shard, 256) for row in named_rows(table)):
-        if any(kind in (None, edit["type"], edit["rule"]) for edit in row["edits"]):
-            yield row
+    kinds = dataset.manifest.splits[split].types | dataset.manifest.splits[split].rules
+    if kind and kind not in kinds:
+        raise GecforgeError(f"{folder}: {split} has no {kind!r} errors; it has: {', '.join(kinds)}")
+    for shard in shards:
+        for table in dataset.tables(shard, _BATCH_ROWS):
+            for row in named_rows(table):
+                if any(kind in (None, edit["type"], edit["rule"]) for edit in row["edits"]):
+                    yield row
