@@ -11,21 +11,36 @@ from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES, slips
 from gecforge.pipelines.text.batch import Text, arrow
 
 # The word list counts as this much text: all there is without a corpus, and next to nothing beside a large one.
-WORD_LIST_TOKENS = 1_000_000
-# A result's weight is (1 + its occurrences per million syllables / _COMMON) ** _PREFERENCE.
-_COMMON, _PREFERENCE = 25.0, 0.5
-# A pair's key is its two ids. With this on the left, it is the key of one syllable.
-_ALONE, _ALONE_TONE_LAST = 0xFFFE, 0xFFFF
+_WORD_LIST_TOKENS = 1_000_000
+# A slip's weight is (1 + its result's occurrences per million syllables / _COMMON) ** _PREFERENCE. Both were fitted
+# to the errors in the `fit` half of VSEC.
+_COMMON = 25.0
+_PREFERENCE = 0.5
+
+ID_BITS = 16  # A count's key holds two syllable ids, the left one in the upper half.
+# With one of these in place of the left id, a key counts one syllable alone.
+_ALONE = 0xFFFE
+_ALONE_TONE_LAST = 0xFFFF  # written as in hoà
+
+
+def pair_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """One number for each pair of syllable ids."""
+    return (left.astype(np.uint32, copy=False) << ID_BITS) | right
+
+
+def _ids_in(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return np.divmod(keys, 1 << ID_BITS)
 
 
 def count(sentences: Text) -> Counts:
+    """How often each syllable occurs, and each pair of neighbours that holds one."""
     tokens = tokenize(sentences)
     ids, ways = identify(forms_of(tokens.spans))
-    run = np.insert(lexicon().keys[ids], tokens.offsets, BREAK).astype(np.uint32)
-    pairs = (run[:-1] << 16 | run[1:])[np.maximum(run[:-1], run[1:]) >= FIRST_SYLLABLE]
-    alone = (np.where(ways == TONE_LAST, np.uint32(_ALONE_TONE_LAST), np.uint32(_ALONE)) << 16 | ids)[
-        ids >= FIRST_SYLLABLE
-    ]
+    running = np.insert(lexicon().keys[ids], tokens.offsets, BREAK)
+    has_syllable = np.maximum(running[:-1], running[1:]) >= FIRST_SYLLABLE
+    pairs = pair_keys(running[:-1], running[1:])[has_syllable]
+    markers = np.where(ways == TONE_LAST, np.uint32(_ALONE_TONE_LAST), np.uint32(_ALONE))
+    alone = pair_keys(markers, ids)[ids >= FIRST_SYLLABLE]
     keys, counts = np.unique(np.concatenate([pairs, alone]), return_counts=True)
     return Counts(keys.astype(np.int64), counts)
 
@@ -33,15 +48,18 @@ def count(sentences: Text) -> Counts:
 def estimated_counts(ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """For every id, the corpus's count and the word list's together."""
     shares = lexicon().shares
-    return np.bincount(ids, counts, len(shares)) + WORD_LIST_TOKENS * shares
+    return np.bincount(ids, counts, len(shares)) + _WORD_LIST_TOKENS * shares
 
 
 def _confusions(estimates: np.ndarray, floor: int) -> pa.Table:
-    table, spellings = slips(), lexicon().spellings
-    common = estimates >= floor
-    links = np.flatnonzero(common[table.sources] & common[table.targets])
+    """The slips that turn one syllable into another, where both occur at least `floor` times."""
+    table = slips()
+    spellings = lexicon().spellings
+    is_common = estimates >= floor
+    links = np.flatnonzero(is_common[table.sources] & is_common[table.targets])
     targets = table.targets[links]
-    weights = (1 + 1e6 * estimates / estimates.sum() / _COMMON) ** _PREFERENCE
+    per_million = 1e6 * estimates / estimates.sum()
+    weights = (1 + per_million / _COMMON) ** _PREFERENCE
     columns = {
         "syllable": spellings.take(table.sources[links]).to_arrow(),
         "confusion": spellings.take(targets).to_arrow(),
@@ -53,16 +71,19 @@ def _confusions(estimates: np.ndarray, floor: int) -> pa.Table:
 
 
 def dictionary(counts: Counts, floor: int) -> Dictionary:
+    """The tables that a dataset stores, from a corpus's summed counts."""
     spellings = lexicon().spellings
-    left, right = counts.keys >> 16, counts.keys & 0xFFFF
+    left, right = _ids_in(counts.keys)
+
     alone = np.flatnonzero(left >= _ALONE)
     alone = alone[np.argsort(-counts.counts[alone], kind="stable")]
+    # The spellings with the tone placed last follow all the others.
     written = spellings.take(right[alone] + len(lexicon().keys) * (left[alone] == _ALONE_TONE_LAST))
+    syllables = pa.Table.from_arrays([written.to_arrow(), arrow(counts.counts[alone])], ["syllable", "count"])
+
     # A pair seen once is as likely a typo as a phrase.
     pairs = np.flatnonzero((left < _ALONE) & (counts.counts > 1))
     sides = [spellings.take(side[pairs]).to_arrow() for side in (left, right)]
-    return Dictionary(
-        _confusions(estimated_counts(right[alone], counts.counts[alone]), floor),
-        pa.Table.from_arrays([written.to_arrow(), arrow(counts.counts[alone])], ["syllable", "count"]),
-        pa.Table.from_arrays([*sides, arrow(counts.counts[pairs])], ["left", "right", "count"]),
-    )
+    neighbours = pa.Table.from_arrays([*sides, arrow(counts.counts[pairs])], ["left", "right", "count"])
+
+    return Dictionary(_confusions(estimated_counts(right[alone], counts.counts[alone]), floor), syllables, neighbours)

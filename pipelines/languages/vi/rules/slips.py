@@ -55,6 +55,9 @@ SLIP_RULES = (
     "letter-wrong",
 )
 
+_ROW_SHIFT = 0.5  # Each row of keys sits about half a key to the right of the row above.
+_NEAR = 1.2  # Keys whose centres are nearer than this, in key widths, touch each other.
+
 Slip = tuple[str, str]  # rule, result
 
 
@@ -70,10 +73,17 @@ class Slips(NamedTuple):
 
 
 class _Habits(NamedTuple):
+    """data/confusions.toml, arranged for looking up."""
+
     alike: dict[str, dict[str, list[str]]]  # list in confusions.toml -> part -> parts confused with it
-    near_keys: dict[str, str]
+    near_keys: dict[str, str]  # key -> the keys that touch it
     spellings: dict[tuple[str, int], str]  # letters and tone -> well-formed syllable
-    methods: dict[str, dict]
+    input_methods: dict[str, dict]
+
+
+def _near_keys(keyboard: list[str]) -> dict[str, str]:
+    places = {key: (row, at + row * _ROW_SHIFT) for row, keys in enumerate(keyboard) for at, key in enumerate(keys)}
+    return {key: "".join(other for other in places if 0 < dist(places[key], places[other]) < _NEAR) for key in places}
 
 
 @cache
@@ -84,11 +94,9 @@ def _habits() -> _Habits:
         for group in lists[name]:
             for part, other in permutations(items(group), 2):
                 alike[name][part].append(other)
-    # Each row of keys sits about half a key to the right of the row above.
-    places = {key: (row, at + row / 2) for row, keys in enumerate(lists["keyboard"]) for at, key in enumerate(keys)}
-    near = {key: "".join(other for other in places if 0 < dist(places[key], places[other]) < 1.2) for key in places}
     spellings = {(syllable.letters()[0], syllable.tone): spelling for spelling, syllable in inventory().items()}
-    return _Habits(alike, near, spellings, {method: lists[method] for method in ("telex", "vni")})
+    input_methods = {method: lists[method] for method in ("telex", "vni")}
+    return _Habits(alike, _near_keys(lists["keyboard"]), spellings, input_methods)
 
 
 def _typed(letters: str, tone: int, vowel: str) -> str:
@@ -96,12 +104,12 @@ def _typed(letters: str, tone: int, vowel: str) -> str:
     places = [at for at, letter in enumerate(letters) if letter in VOWELS]
     if (letters, tone) in _habits().spellings or not places:
         return _habits().spellings.get((letters, tone), letters)
-    return with_tone(
-        letters, max(places, key=lambda at: (letters[at] == vowel, bare(letters[at]) == bare(vowel))), tone
-    )
+    likest = max(places, key=lambda at: (letters[at] == vowel, bare(letters[at]) == bare(vowel)))
+    return with_tone(letters, likest, tone)
 
 
 def _tones(syllable: Syllable) -> Iterator[Slip]:
+    """The tone left out, changed, added, or put on another vowel."""
     letters, carrier = syllable.letters()
     yield "tone-dropped", letters
     for tone in (ACUTE, DOT) if syllable.coda in STOP_CODAS else range(1, DOT + 1):
@@ -113,6 +121,7 @@ def _tones(syllable: Syllable) -> Iterator[Slip]:
 
 
 def _sounds(syllable: Syllable, spelling: str) -> Iterator[Slip]:
+    """One part written as another that some region says alike, or that spells the same sound."""
     alike = _habits().alike
     for onset in alike["initials"][syllable.onset]:
         yield "initial-regional", syllable._replace(onset=onset).spelled()
@@ -123,22 +132,29 @@ def _sounds(syllable: Syllable, spelling: str) -> Iterator[Slip]:
     written = max((start for start in list(alike["spellings"]) if spelling.startswith(start)), key=len, default="")
     if written and syllable.onset in ("k", "g", "ng"):
         yield from (("initial-spelling", other + spelling[len(written) :]) for other in alike["spellings"][written])
-    if syllable.onset in ("d", "đ"):
-        yield ("d-for-đ", "d" + spelling[1:]) if syllable.onset == "đ" else ("đ-for-d", "đ" + spelling[1:])
+    if syllable.onset == "đ":
+        yield "d-for-đ", "d" + spelling[1:]
+    if syllable.onset == "d":
+        yield "đ-for-d", "đ" + spelling[1:]
+
+
+def _mark_rule(vowel: str, written: str) -> str:
+    if all(new in (old, bare(old)) for old, new in zip(vowel, written, strict=True)):
+        return "mark-dropped"
+    return "mark-added" if vowel.isascii() or written.isascii() else "mark-wrong"
 
 
 def _marks(letters: str) -> Iterator[Slip]:
+    """A vowel's own mark left out, added or changed: ư for u."""
     for vowel, others in _habits().alike["marks"].items():
-        for other in others if vowel in letters else ():
-            marked, kept = (sum(not letter.isascii() for letter in part) for part in (vowel, other))
-            dropped = all(new in (old, bare(old)) for old, new in zip(vowel, other, strict=True))
-            rule = "mark-dropped" if dropped else "mark-wrong" if marked and kept else "mark-added"
-            yield rule, letters.replace(vowel, other, 1)
+        if vowel in letters:
+            for other in others:
+                yield _mark_rule(vowel, other), letters.replace(vowel, other, 1)
 
 
 def _leftovers(letters: str, tone: int, carrier: int) -> Iterator[Slip]:
     """What stays on the page when the input method misses a key, or is off."""
-    for rule, method in _habits().methods.items():
+    for rule, method in _habits().input_methods.items():
         tone_key = method["tones"][tone - 1] if tone else ""
         yield rule, letters + tone_key
         yield rule, letters[: carrier + 1] + tone_key + letters[carrier + 1 :]
@@ -151,7 +167,8 @@ def _leftovers(letters: str, tone: int, carrier: int) -> Iterator[Slip]:
 def _keystrokes(letters: str) -> Iterator[Slip]:
     near_keys = _habits().near_keys
     for at, letter in enumerate(letters):
-        before, after = letters[:at], letters[at + 1 :]
+        before = letters[:at]
+        after = letters[at + 1 :]
         yield "letter-dropped", before + after
         yield "letter-doubled", before + letter + bare(letter) + after
         yield "letters-swapped", before + after[:1] + letter + after[1:]
@@ -174,7 +191,8 @@ def slips_of(spelling: str) -> dict[str, str]:
     syllable = parse(spelling)
     if syllable is None:
         return {}
-    (letters, carrier), tone = syllable.letters(), syllable.tone
+    letters, carrier = syllable.letters()
+    tone = syllable.tone
 
     def toned(slips: Iterable[Slip]) -> Iterator[Slip]:
         return ((rule, _typed(result, tone, letters[carrier])) for rule, result in slips)
@@ -209,5 +227,5 @@ def _make() -> Slips:
 
 @cache
 def slips() -> Slips:
-    """Sorted by syllable, then by rule."""
+    """The slips of every syllable in the word list, sorted by syllable, then by rule."""
     return cached_arrays(Slips, _make, [*lexicon_files(), DATA / "confusions.toml"])
