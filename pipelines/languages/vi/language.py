@@ -1,20 +1,18 @@
 """Vietnamese, in the shape that `protocol.Language` asks for."""
 
-import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import AddErrors, Cleaned, Dictionary
+from gecforge.pipelines.languages.protocol import AddErrors, Dictionary
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
 from gecforge.pipelines.languages.vi.analysis.tagger import tag_into
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.vi.cleaning.documents import clean
 from gecforge.pipelines.languages.vi.cleaning.filters import REASONS as DROP_REASONS
-from gecforge.pipelines.languages.vi.cleaning.filters import judge
 from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
-from gecforge.pipelines.languages.vi.cleaning.sentences import split
 from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.languages.vi.rules.candidates import SYLLABLE_RULES, candidates_of, slip_rule
 from gecforge.pipelines.languages.vi.rules.correlatives import PAIR_RULES, Pairs, find_pairs, mismatch, pairs
@@ -33,9 +31,10 @@ from gecforge.pipelines.languages.vi.rules.sites import Sites, sites_of, token_k
 from gecforge.pipelines.languages.vi.rules.spelling import misspell
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
+from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.recipe import LONGEST_CONFUSION, Recipe
 
-__all__ = ["DROP_REASONS", "GUARDS", "count", "dictionary", "normalise", "token_keys", "tokenize"]
+__all__ = ["DROP_REASONS", "GUARDS", "clean", "count", "dictionary", "normalise", "token_keys", "tokenize"]
 
 NAME = "Vietnamese"
 FOLDER = Path(__file__).parent
@@ -56,12 +55,6 @@ def rules() -> list[tuple[str, str]]:
 
 def availability(recipe: Recipe) -> dict[str, float]:
     return {"conjunction": 0.07, "preposition": 0.13, "correlative": 0.021, "order": 0.84, "syllable": 1.0}
-
-
-def clean(documents: Sequence[str]) -> Cleaned:
-    normalised = normalise(documents)
-    sentences, owners, places = split(normalised)
-    return Cleaned(normalised, sentences, owners, *judge(sentences, places))
 
 
 class _Errors:
@@ -112,7 +105,7 @@ def errors(recipe: Recipe, dictionary: Dictionary) -> Callable[[Text], AddErrors
 
 
 def _plain(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).lower().split())
+    return " ".join(normal_form("NFC", text).lower().split())
 
 
 @cache

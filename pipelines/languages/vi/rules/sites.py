@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import KEPT
 from gecforge.pipelines.languages.vi.analysis.forms import (
     CAPITAL,
     DECOMPOSED,
@@ -17,6 +16,7 @@ from gecforge.pipelines.languages.vi.analysis.forms import (
     forms_of,
     tokens_of,
 )
+from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, language_fault
 from gecforge.pipelines.languages.vi.analysis.letters import WORD, among, codes, kind, lower, part, upper
 from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
@@ -31,7 +31,6 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
 )
 from gecforge.pipelines.languages.vi.analysis.tagger import Tagging, untagged
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
-from gecforge.pipelines.languages.vi.cleaning.filters import language_fault
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.changes import Changes, commit, draft, is_untouched
 from gecforge.pipelines.text.compiled import helper, kernel, view
@@ -109,7 +108,7 @@ def _protect(sites: Sites, words: Lexicon) -> None:
     spans, offsets = sites.tokens
     for row in range(len(offsets) - 1):
         start, end = offsets[row], offsets[row + 1]
-        if language_fault(sites.forms.shapes[start:end], sites.ids[start:end], sites.ways[start:end]) != KEPT:
+        if language_fault(sites.forms.shapes[start:end], sites.ids[start:end], sites.ways[start:end]) != NO_FAULT:
             continue
         opens, quote = True, -1
         for at in range(start, end):
