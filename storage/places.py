@@ -1,45 +1,36 @@
 """Files on a local disk or in an object store. A file is only ever seen whole."""
 
+import errno
+import hashlib
 import os
+import re
 import shutil
 import uuid
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import timedelta
-from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from gecforge.schemas.exceptions import GecforgeError
+from gecforge.storage.object_stores import StoredObject
 from gecforge.storage.paths import PathLike, is_remote
 
+_HALF_WRITTEN = re.compile(r"\.[0-9a-f]{32}\.draft")
 
-@cache
-def _store(scheme: str) -> Any:
-    """Credentials and endpoints come from the environment, as for each cloud's own tools."""
-    from pyarrow import fs
 
-    # Arrow reads the credentials itself, but not these, and would send a private store's data to the public cloud.
-    if scheme == "s3":
-        endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
-        return fs.S3FileSystem(
-            endpoint_override=endpoint, allow_delayed_open=True, connect_timeout=10, request_timeout=60
-        )
-    if scheme == "gs":
-        protocol, _, host = os.environ.get("STORAGE_EMULATOR_HOST", "").rpartition("://")
-        emulator = {"endpoint_override": host, "scheme": protocol or "http", "anonymous": True} if host else {}
-        return fs.GcsFileSystem(retry_time_limit=timedelta(minutes=2), **emulator)
-    raise GecforgeError(f"{scheme}:// is not supported; use a local path, gs:// or s3://")
+def _store(scheme: str) -> Any:  # TRANSITION
+    from gecforge.storage import object_stores
+
+    return object_stores._s3_in(None, object_stores.endpoint_of(scheme))
 
 
 @dataclass(frozen=True)
 class Place:
-    """A file or a folder. Faults are raised as OSError."""
+    """A file or a folder: a local path, or a gs:// or s3:// address. Faults are raised as OSError."""
 
     path: str
 
     @classmethod
     def of(cls, path: "PathLike | Place") -> "Place":
+        """From a path as a user types it, with ~ or a slash at its end."""
         if isinstance(path, Place):
             return path
         return cls(os.fspath(path).rstrip("/") if is_remote(path) else str(Path(path).expanduser()))
@@ -63,34 +54,43 @@ class Place:
         return Place(self.path.rpartition("/")[0] if self.is_remote else str(Path(self.path).parent))
 
     @property
-    def _store(self) -> Any:
-        return _store(self.path.partition("://")[0].lower())
-
-    @property
-    def _key(self) -> str:
-        return self.path.partition("://")[2]
+    def is_half_written(self) -> bool:
+        """Whether this is what `write` leaves on a disk when it is killed."""
+        return bool(_HALF_WRITTEN.fullmatch(self.name))
 
     def resolved(self) -> "Place":
+        """Absolute, and with every link followed."""
         return self if self.is_remote else Place(os.path.realpath(self.path))
 
     def size(self) -> int | None:
         """None unless it is a file."""
         if self.is_remote:
-            return self._store.get_file_info(self._key).size
+            return StoredObject(self.path).size()
         return Path(self.path).stat().st_size if Path(self.path).is_file() else None
 
+    def stamp(self) -> str:
+        """Changes with the contents. On a disk it is their SHA-256; a store keeps one, so the file is not read."""
+        if self.is_remote:
+            return StoredObject(self.path).version()
+        with Path(self.path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+
     def open(self) -> BinaryIO:
-        return self._store.open_input_file(self._key) if self.is_remote else Path(self.path).open("rb")
+        """For reading. It is buffered, and seeks as a local file does."""
+        return StoredObject(self.path).open() if self.is_remote else Path(self.path).open("rb")
 
     def read(self, offset: int = 0, length: int | None = None) -> bytes:
+        """By default, the whole file."""
+        if self.is_remote:
+            return StoredObject(self.path).read(offset, length)
         with self.open() as file:
             file.seek(offset)
-            return file.read(length)  # type: ignore[arg-type]
+            return file.read(-1 if length is None else length)
 
     def write(self, data: Any) -> None:
+        """Make or replace the file, and the folders above it. `data` is bytes or any other buffer."""
         if self.is_remote:
-            with self._store.open_output_stream(self._key, compression=None) as file:
-                file.write(data)
+            StoredObject(self.path).write(data)
             return
         draft = Path(self.path).with_name(f".{uuid.uuid4().hex}.draft")
         draft.parent.mkdir(parents=True, exist_ok=True)
@@ -102,31 +102,35 @@ class Place:
 
     def listing(self) -> dict[str, tuple[int, float]]:
         """The size and time of each file in this folder and below it, by its relative path."""
-        if not self.is_remote:
-            found = {path: path.stat() for path in Path(self.path).rglob("*") if path.is_file()}
-            return {path.relative_to(self.path).as_posix(): (own.st_size, own.st_mtime) for path, own in found.items()}
-        from pyarrow.fs import FileSelector
-
-        files = self._store.get_file_info(FileSelector(self._key, allow_not_found=True, recursive=True))
-        return {own.path[len(self._key) + 1 :]: (own.size, own.mtime.timestamp()) for own in files if own.is_file}
+        if self.is_remote:
+            return StoredObject(self.path).listing()
+        files = {}
+        for path in filter(Path.is_file, Path(self.path).rglob("*")):
+            status = path.stat()
+            files[path.relative_to(self.path).as_posix()] = (status.st_size, status.st_mtime)
+        return files
 
     def copy_to(self, other: "Place") -> None:
-        """Within one store."""
-        self._store.copy_file(self._key, other._key)
+        """Within one object store."""
+        StoredObject(self.path).copy_to(StoredObject(other.path))
 
     def delete(self) -> None:
-        if not self.is_remote:
+        """The file, if it exists."""
+        if self.is_remote:
+            StoredObject(self.path).delete()
+        else:
             Path(self.path).unlink(missing_ok=True)
-        elif self.size() is not None:
-            self._store.delete_file(self._key)
 
     def delete_folder(self) -> None:
-        if not self.is_remote:
+        """With all that it holds, if it exists. Only for a folder that is known to be ours: see `work_folder`."""
+        if self.is_remote:
+            StoredObject(self.path).delete_folder()
+        else:
             shutil.rmtree(self.path, ignore_errors=True)
-            return
-        with suppress(FileNotFoundError):
-            self._store.delete_dir(self._key)
 
 
 def cause_of(error: OSError) -> str:
-    return os.strerror(error.errno) if error.errno else str(error)
+    """Why it failed, for a message that already names the file. A store's own words say which right is missing."""
+    if error.errno == errno.ENOENT:
+        return os.strerror(errno.ENOENT)
+    return error.strerror or str(error)

@@ -5,7 +5,6 @@ where a new file must go, the run is refused.
 """
 
 import os
-import re
 import time
 import uuid
 from collections.abc import Collection, Iterator, Sequence
@@ -25,7 +24,6 @@ __all__ = ["Draft", "Kind", "staged"]
 
 _CLAIM_SECONDS = 3600  # Copying a result within a store takes minutes, so an older claim is a dead run's.
 _COMMITTED = "committed"  # in a work folder in an object store: the draft has been copied to its place
-_HALF_WRITTEN = re.compile(r"(.*/)?\.[0-9a-f]{32}\.draft")  # what `Place.write` leaves when it is killed
 
 
 @dataclass(frozen=True)
@@ -82,6 +80,13 @@ class Draft:
                 self._switch(self._new_files()).run()
                 (self.work / _COMMITTED).write(b"")
 
+    def clear(self) -> None:
+        """Delete this run's work folder. It may be repeated, and never raises, lest it hide an earlier error."""
+        with suppress(OSError):
+            # While a journal is there, the work folder may hold the only whole result.
+            if (self.beside / JOURNAL).size() is None:
+                self.work.delete_folder()
+
     def _present(self) -> Collection[str]:
         """Every file of `out` in an object store. On a disk only its top, since a .git there may be huge."""
         if self.out.is_remote:
@@ -115,7 +120,7 @@ class Draft:
         return sorted(name for name in claimed if _is_plain_file(self.out / name))
 
     def _new_files(self) -> dict[str, int]:
-        return {name: size for name, (size, _) in self.folder.listing().items() if not _HALF_WRITTEN.fullmatch(name)}
+        return {name: size for name, (size, _) in self.folder.listing().items() if not Place(name).is_half_written}
 
     def _switch(self, new: dict[str, int]) -> Switch:
         """Looks at `out` again, since the work may have taken hours."""
@@ -177,11 +182,6 @@ class Draft:
                 cut_short.settle()
             work_folder(self.beside, cut_short.key).delete_folder()
 
-    def _discard_work(self) -> None:
-        """Never raises. While a journal is there, the work folder may hold the only whole result."""
-        with suppress(OSError):
-            if (self.beside / JOURNAL).size() is None:
-                self.work.delete_folder()
 
 
 def _is_plain_file(file: Place) -> bool:
@@ -194,7 +194,7 @@ def _clear_other_work(draft: Draft) -> None:
         if leftover != draft.work:
             leftover.delete_folder()
     for path in Path(draft.beside.path).glob(".*.draft"):
-        if _HALF_WRITTEN.fullmatch(path.name):
+        if Place(path.name).is_half_written:
             path.unlink()
 
 
@@ -248,9 +248,9 @@ def staged(out: PathLike, kind: Kind, overwrite: bool, inputs: Sequence[PathLike
                 draft.commit()
             except BaseException as error:
                 if not key or _would_fail_again(error, place):
-                    draft._discard_work()
+                    draft.clear()
                 raise
-            draft._discard_work()
+            draft.clear()
     except Timeout:
         raise GecforgeError(f"{out}: another gecforge is writing to it") from None
     except OSError as error:
