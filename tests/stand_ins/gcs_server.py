@@ -202,7 +202,11 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.put(path, self._blob(source).data)
         blob = self.server.blobs[path]
         size = str(len(blob.data))
-        return 200, {"done": True, "objectSize": size, "totalBytesRewritten": size, "resource": blob.described(path)}, {}
+        return (
+            200,
+            {"done": True, "objectSize": size, "totalBytesRewritten": size, "resource": blob.described(path)},
+            {},
+        )
 
     def _start_upload(self, path):
         bucket, _, name = path.partition("/")

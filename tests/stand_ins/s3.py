@@ -56,7 +56,9 @@ def s3(regions):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         try:
             for bucket, region in regions.items():
-                where = {} if region == DEFAULT_REGION else {"CreateBucketConfiguration": {"LocationConstraint": region}}
+                where = (
+                    {} if region == DEFAULT_REGION else {"CreateBucketConfiguration": {"LocationConstraint": region}}
+                )
                 boto3.client("s3", region_name=region, endpoint_url=address).create_bucket(Bucket=bucket, **where)
             yield application
         finally:
