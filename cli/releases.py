@@ -1,19 +1,52 @@
-"""Commands that hand a dataset to other tools and people."""
+"""Commands that hand a dataset to other people."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.options import Encoding, Out, Overwrite, TextColumn
+from gecforge.cli.options import Encoding, License, Out, Overwrite, Source, TextColumn
+
+if TYPE_CHECKING:
+    from gecforge.schemas.manifest import Manifest
+
+
+def _datasets(arguments: list[str]) -> list[str] | dict[str, str]:
+    """The folders, by name if they were given as NAME=DIR."""
+    named = [argument.split("=", 1) for argument in arguments if "=" in argument and not Path(argument).exists()]
+    if not named:
+        return arguments
+    by_name = {pair[0]: pair[1] for pair in named}
+    if len(by_name) < len(arguments):
+        raise gecforge.GecforgeError(f"{', '.join(arguments)}: each dataset needs a name of its own; write NAME=DIR")
+    return by_name
+
+
+def _print_counts(name: str, manifest: "Manifest") -> None:
+    shown = sum(split.rows for split in manifest.splits.values())
+    withheld = sum(shard.rows for shards in manifest.withheld.values() for shard in shards)
+    left_out = manifest.dropped["no-licence"].count if "no-licence" in manifest.dropped else 0
+    if shown:
+        counts = {"rows with their text": shown, "withheld": withheld, "left out": left_out}
+        print(f"{name}: " + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
+    else:
+        print(f"{name}: all {withheld:,} rows are withheld, so nothing can be loaded until it is restored.")
+    if withheld or left_out:
+        print("  Text of unknown or closed licence does not go out. If it is yours, declare one with --license.")
+
+
+def _print_older_revisions(references: list[str], was_erased: bool) -> None:
+    print(f"The Hub still serves the earlier release's text, from old revisions under: {', '.join(references)}.")
+    if was_erased:
+        print("  To withdraw it, delete those on the Hub, or delete the repository and publish again.")
+    else:
+        print("  To withdraw it, publish again with --overwrite --erase-history. That cannot be undone.")
 
 
 def publish(
     data: Annotated[list[str], Argument(metavar="[NAME=]DIR...", help="Several become configs of one release.")],
-    to: Annotated[
-        str, Option(metavar="FOLDER|HUB_REPO", help="OWNER/NAME is on the Hub, unless OWNER is a folder here.")
-    ],
+    to: Annotated[str, Option(metavar="DIR|hf://OWNER/NAME", help="A folder, or a repository on the Hub.")],
     license: Annotated[
         list[str] | None,
         Option("--license", "--licence", metavar="[SOURCE=]LICENCE", help="Declare one for your own text."),
@@ -21,27 +54,30 @@ def publish(
     public: Annotated[bool, Option("--public", help="On the Hub.  [default: private]")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check and list the files, but send and keep nothing.")] = False,
     overwrite: Overwrite = False,
+    erase_history: Annotated[
+        bool, Option("--erase-history", help="On the Hub, also erase the main branch's old revisions, for good.")
+    ] = False,
 ) -> None:
-    """Make a release, without the text that may not be redistributed."""
-    pairs = [
-        own.split("=", 1) if "=" in own and not Path(own).exists() else [Path(own).resolve().name, own] for own in data
-    ]
-    is_named = any(folder not in data for _, folder in pairs)
-    if is_named and len({name for name, _ in pairs}) < len(pairs):
-        raise gecforge.GecforgeError(f"{', '.join(data)}: each dataset needs a name of its own")
-    named = dict(map(tuple, pairs)) if is_named else data  # type: ignore[arg-type]
-    release = gecforge.publish(named, to=to, license=license or (), public=public, dry_run=dry_run, overwrite=overwrite)
-    for name, size in release.files.items() if dry_run else ():
-        print(f"{size:>14,}  {name}")
-    where = f"the Hub as {release.to}, {'public' if public else 'private'}" if release.is_hub else release.to
+    """Make a release, with only the text that is known to be free to share."""
+    release = gecforge.publish(
+        _datasets(data),
+        to=to,
+        license=license or (),
+        public=public,
+        dry_run=dry_run,
+        overwrite=overwrite,
+        erase_history=erase_history,
+    )
+    if dry_run:
+        for name, size in release.files.items():
+            print(f"{size:>14,}  {name}")
+    visibility = "public" if public else "private"
+    where = f"the Hub as {release.to}, {visibility}" if release.is_hub else f"the folder {release.to}"
     print(f"{'Would publish' if dry_run else 'Published'} {len(release.files)} files to {where}.")
-    for name, own in release.configs.items():
-        counts = {"rows with their text": sum(split.rows for split in own.splits.values())}
-        counts["withheld"] = sum(shard.rows for shards in own.withheld.values() for shard in shards)
-        counts["left out"] = own.dropped["no-licence"].count if "no-licence" in own.dropped else 0
-        print(f"{name}: " + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
-        if counts["withheld"] or counts["left out"]:
-            print("  Text of unknown or closed licence does not go out. If it is yours, declare one with --license.")
+    for name, manifest in release.configs.items():
+        _print_counts(name, manifest)
+    if release.older_revisions:
+        _print_older_revisions(release.older_revisions, erase_history)
 
 
 def restore(
@@ -50,8 +86,19 @@ def restore(
     out: Out,
     text_column: TextColumn = "text",
     encoding: Encoding = "utf-8",
+    source: Source = None,
+    license: License = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Rebuild a release's withheld rows."""
-    done = gecforge.restore(release, inputs, out=out, text_column=text_column, encoding=encoding, overwrite=overwrite)
-    print(f"Wrote {out}: found {done.found:,} of the {done.withheld:,} withheld rows.")
+    restored = gecforge.restore(
+        release,
+        inputs,
+        out=out,
+        text_column=text_column,
+        encoding=encoding,
+        source=source,
+        license=license,
+        overwrite=overwrite,
+    )
+    print(f"Wrote {out}: found {restored.found:,} of the {restored.withheld:,} withheld rows.")

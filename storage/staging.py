@@ -183,7 +183,6 @@ class Draft:
             work_folder(self.beside, cut_short.key).delete_folder()
 
 
-
 def _is_plain_file(file: Place) -> bool:
     """We write no links, and what is reached through one lies in another folder."""
     return file.resolved() == Place.of(file.path) and file.size() is not None

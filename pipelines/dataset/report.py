@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -15,69 +15,108 @@ from gecforge.schemas.manifest import Manifest
 from gecforge.storage.dataset import Dataset
 
 REPORT = "report.html"
-_SAMPLE, _EXAMPLES, _CONFUSIONS, _BARS = 8000, 60, 8, 24
+# The sample is read in parts, since a shard may be smaller than it. 8,000 rows show a share to within about a point.
+_SAMPLE_PARTS = 4
+_ROWS_PER_PART = 2000
+_EXAMPLES_PER_TYPE = 60
+_CONFUSIONS_PER_TYPE = 8
+_HISTOGRAM_BARS = 24
 # These are not sentences, so they stand outside the funnel.
 _WHOLE_RECORDS = ("empty-document", "redirect", "not-an-article", "not-a-data-file", "bad-record")
+
+Row = dict[str, Any]
+
+
+class _Share(NamedTuple):
+    name: str
+    number: int
+    reached: float
+    asked: float | None
+
+
+class _Bar(NamedTuple):
+    """How many sentences have from `shortest` to `longest` tokens."""
+
+    shortest: int
+    longest: int
+    sentences: int
 
 
 def _sample(dataset: Dataset) -> list[pa.Table]:
     """Rows stand in the order of a hash, so the first ones are a fair sample."""
     shards = [shard for split in dataset.manifest.splits.values() for shard in split.shards]
-    tables = (table for shard in shards for table in dataset.tables(shard, _SAMPLE // 4))
-    return list(islice(tables, 4))
+    columns = ["text", "edits", "labels", "source"]
+    tables = (table for shard in shards for table in dataset.tables(shard, _ROWS_PER_PART, columns))
+    return list(islice(tables, _SAMPLE_PARTS))
 
 
-def _pieces(row: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any] | None]]:
+def _pieces(row: Row) -> Iterator[tuple[str, Row | None]]:
+    """The text cut at its edits: each piece, with the edit that changes it."""
     read = 0
     for edit in row["edits"]:
-        yield from ((row["text"][read : edit["start"]], None), (row["text"][edit["start"] : edit["end"]], edit))
+        yield row["text"][read : edit["start"]], None
+        yield row["text"][edit["start"] : edit["end"]], edit
         read = edit["end"]
     yield row["text"][read:], None
 
 
-def _mix(manifest: Manifest) -> list[tuple[str, int, float, float | None]]:
-    """Each share's name and count, as reached and as asked for."""
-    split, recipe = next(iter(manifest.splits.items())), None if manifest.error_model else manifest.recipe
-    held, errors = split[1], sum(split[1].types.values()) or 1
-    mix = [("clean rows", held.clean, held.clean / held.rows, recipe and recipe.clean_of(split[0]))]
+def _mix(manifest: Manifest) -> list[_Share]:
+    """The shares of clean rows and of each type of error, in the first split."""
+    split_name, split = next(iter(manifest.splits.items()))
+    recipe = None if manifest.error_model else manifest.recipe  # A model does not follow the recipe's shares.
+    errors = sum(split.types.values()) or 1
+    mix = [_Share("clean rows", split.clean, split.clean / split.rows, recipe.clean_of(split_name) if recipe else None)]
     for name in manifest.types:
-        count = held.types.get(name, 0)
-        mix.append((name, count, count / errors, recipe and recipe.type_shares().get(name, 0)))
-    return mix  # type: ignore[return-value]
+        count = split.types.get(name, 0)
+        mix.append(_Share(name, count, count / errors, recipe.type_shares().get(name, 0) if recipe else None))
+    return mix
 
 
-def _lengths(tables: list[pa.Table]) -> list[tuple[int, int, int]]:
+def _length_histogram(tables: list[pa.Table]) -> list[_Bar]:
     lengths = np.concatenate([np.diff(numbers(table["labels"].chunk(0).offsets)) for table in tables])
-    step = int(lengths.max()) // _BARS + 1
-    return [(at * step, (at + 1) * step - 1, count) for at, count in enumerate(np.bincount(lengths // step).tolist())]
+    width = int(lengths.max()) // _HISTOGRAM_BARS + 1
+    counts = np.bincount(lengths // width).tolist()
+    return [_Bar(at * width, (at + 1) * width - 1, count) for at, count in enumerate(counts)]
+
+
+def _commonest_confusions(rows: list[Row], types: list[str]) -> dict[str, list[tuple[tuple[str, str], int]]]:
+    """For each type that occurs: pairs of a wrong and a right text, with their counts."""
+    counts = {name: Counter[tuple[str, str]]() for name in types}
+    for row in rows:
+        for edit in row["edits"]:
+            counts[edit["type"]][row["text"][edit["start"] : edit["end"]], edit["replacement"]] += 1
+    return {name: pairs.most_common(_CONFUSIONS_PER_TYPE) for name, pairs in counts.items() if pairs}
+
+
+def _examples(rows: list[Row]) -> Iterator[Row]:
+    shown: Counter[str] = Counter()
+    for row in rows:
+        types = sorted({edit["type"] for edit in row["edits"]})
+        if any(shown[name] < _EXAMPLES_PER_TYPE for name in types):
+            shown.update(types)
+            yield row | {"pieces": list(_pieces(row)), "types": types}
 
 
 def report(dataset: Dataset) -> str:
-    manifest, tables = dataset.manifest, _sample(dataset)
-    rows = [row for table in tables for row in table.select(["text", "edits", "source"]).to_pylist()]
-    confusions = {name: Counter[tuple[str, str]]() for name in manifest.types}
-    shown, examples = Counter[str](), []
-    for row in rows:
-        pieces, types = list(_pieces(row)), sorted({edit["type"] for edit in row["edits"]})
-        for wrong, edit in pieces:
-            if edit:
-                confusions[edit["type"]][wrong, edit["replacement"]] += 1
-        if any(shown[name] < _EXAMPLES for name in types):
-            shown.update(types)
-            examples.append(row | {"pieces": pieces, "types": types})
+    """The page, from the dataset's manifest and a sample of its rows."""
+    manifest = dataset.manifest
+    tables = _sample(dataset)
+    rows = [row for table in tables for row in table.drop_columns("labels").to_pylist()]
     total = sum(split.rows for split in manifest.splits.values())
+    withheld = sum(shard.rows for shards in manifest.withheld.values() for shard in shards)
     drops = {reason: drop for reason, drop in manifest.dropped.items() if reason not in _WHOLE_RECORDS}
     return rendered(
         "report.html.jinja",
         manifest=manifest,
         language=language(manifest.lang).NAME,
         total=total,
-        found=total + sum(drop.count for drop in drops.values()),
+        withheld=withheld,
+        found=total + withheld + sum(drop.count for drop in drops.values()),
         drops=drops,
-        skipped={reason: drop for reason, drop in manifest.dropped.items() if reason in _WHOLE_RECORDS},
+        skipped={reason: drop.count for reason, drop in manifest.dropped.items() if reason in _WHOLE_RECORDS},
         mix=_mix(manifest) if rows else [],
-        lengths=_lengths(tables) if rows else [],
+        lengths=_length_histogram(tables) if rows else [],
         sampled=len(rows),
-        confusions={name: own.most_common(_CONFUSIONS) for name, own in confusions.items() if own},
-        examples=examples,
+        confusions=_commonest_confusions(rows, manifest.types),
+        examples=list(_examples(rows)),
     )

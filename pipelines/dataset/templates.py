@@ -22,4 +22,5 @@ def _templates() -> Any:
 
 
 def rendered(name: str, **values: object) -> str:
+    """The template `name`, filled in. In HTML, the values are escaped."""
     return _templates().get_template(name).render(values)

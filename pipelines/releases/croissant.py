@@ -1,11 +1,13 @@
 """croissant.json: a release's metadata in MLCommons' Croissant 1.0."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
+import orjson
+
 from gecforge.pipelines.dataset.card import prefix_of
-from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.manifest import Manifest, Split
 from gecforge.schemas.rows import ORIGIN
 
 CROISSANT = "croissant.json"
@@ -27,6 +29,8 @@ _CONTEXT = {
     "examples": {"@id": "cr:examples", "@type": "@json"},
     **{term: f"cr:{term}" for term in _TERMS.split()},
 }
+# Every release has said this, and is known by it.
+_DESCRIPTION = "Sentences with labelled errors, and their corrections."
 _PARQUET = "application/x-parquet"
 
 
@@ -46,43 +50,54 @@ def _record_set(name: str) -> dict[str, Any]:
     return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
 
 
-def croissant(title: str, url: str | None, configs: Mapping[str, Manifest]) -> dict[str, Any]:
-    files, records = list[dict[str, Any]](), []
+def _files(name: str, split_name: str, split: Split, prefix: str) -> Iterator[dict[str, Any]]:
+    yield {
+        "@type": "cr:FileSet",
+        "@id": f"{name}-files",
+        "encodingFormat": _PARQUET,
+        "includes": f"{prefix}data/{split_name}-*.parquet",
+    }
+    for shard in split.shards:
+        yield {
+            "@type": "cr:FileObject",
+            "@id": prefix + shard.path,
+            "contentUrl": prefix + shard.path,
+            "encodingFormat": _PARQUET,
+            "sha256": shard.sha256,
+        }
+
+
+def croissant(configs: Mapping[str, Manifest], repo: str | None) -> dict[str, Any]:
+    """The metadata of a release of these datasets. `repo` is its OWNER/NAME, if it goes to the Hub."""
+    files: list[dict[str, Any]] = []
+    record_sets = []
     for config, manifest in configs.items():
-        for split, held in manifest.splits.items():
-            name, prefix = f"{config}-{split}", prefix_of(config, configs)
-            files.append(
-                {
-                    "@type": "cr:FileSet",
-                    "@id": f"{name}-files",
-                    "encodingFormat": _PARQUET,
-                    "includes": f"{prefix}data/{split}-*.parquet",
-                }
-            )
-            for shard in held.shards:
-                path = prefix + shard.path
-                files.append(
-                    {
-                        "@type": "cr:FileObject",
-                        "@id": path,
-                        "contentUrl": path,
-                        "encodingFormat": _PARQUET,
-                        "sha256": shard.sha256,
-                    }
-                )
-            records.append(_record_set(name))
-    is_made = any(own.recipe for own in configs.values())
+        for split_name, split in manifest.splits.items():
+            name = f"{config}-{split_name}"
+            files.extend(_files(name, split_name, split, prefix_of(config, configs)))
+            record_sets.append(_record_set(name))
+    manifests = configs.values()
+    languages = sorted({manifest.lang for manifest in manifests})
+    is_synthetic = any(manifest.recipe for manifest in manifests)
     return {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
-        "name": title,
-        "description": "Sentences with labelled errors, and their corrections."
-        + " The errors were made on purpose." * is_made,
-        **({"url": url} if url else {}),
-        "license": sorted({source.license for own in configs.values() for source in own.sources if source.license}),
-        "inLanguage": sorted({own.lang for own in configs.values()}),
+        "name": repo.partition("/")[2] if repo else "-".join(["gecforge", *languages]),
+        "description": f"{_DESCRIPTION} The errors were made on purpose." if is_synthetic else _DESCRIPTION,
+        **({"url": f"https://huggingface.co/datasets/{repo}"} if repo else {}),
+        "license": sorted({source.license for manifest in manifests for source in manifest.sources if source.license}),
+        "inLanguage": languages,
         "datePublished": date.today().isoformat(),
         "distribution": files,
-        "recordSet": records,
+        "recordSet": record_sets,
     }
+
+
+def is_our_croissant(stored: bytes) -> bool:
+    """Whether gecforge wrote this croissant.json. Many other tools write a file of that name."""
+    try:
+        metadata = orjson.loads(stored)
+    except orjson.JSONDecodeError:
+        return False
+    return isinstance(metadata, dict) and str(metadata.get("description")).startswith(_DESCRIPTION)

@@ -1,57 +1,169 @@
 """`gecforge.restore`: rebuild a release's withheld rows from the user's own copy of their text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import write_rows
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.generators.rows import Edits, Layout, hexadecimal
+from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.documents import Reading, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.records import chunks_of, column_name
-from gecforge.pipelines.releases.publishing import copy_dictionary
-from gecforge.pipelines.releases.withholding import restored
-from gecforge.pipelines.text.batch import arrow, numbers
+from gecforge.pipelines.releases.recounting import Recount
+from gecforge.pipelines.releases.searching import Candidates, Documents, find_candidates
+from gecforge.pipelines.releases.withholding import Opened, inverted, open_stubs, stub_hints
+from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.manifest import MANIFEST, Shard
-from gecforge.schemas.rows import row_schema
+from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
+from gecforge.schemas.rows import ORIGIN, row_schema
 from gecforge.storage.dataset import DATASET, Dataset
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 from gecforge.storage.staging import staged
 
 _BATCH = 4096
+_NOT_RESTORED = "not-restored"
 
 
 class Restored(NamedTuple):
+    """How many of a release's withheld rows were rebuilt."""
+
     found: int
     withheld: int
 
 
-def _whole(dataset: Dataset, shard: Shard) -> pa.Table:
-    dataset.verify(shard)
-    with dataset.opened(shard) as file:
-        return file.read()
+class _Parts(NamedTuple):
+    """The files that a shard of the build was parted into. One of them may be missing."""
+
+    split: str
+    path: str
+    open_rows: Shard | None
+    stubs: Shard | None
 
 
-def _sentences(
-    files: Sequence[Input], options: Reading, lang: str, wanted: np.ndarray
-) -> tuple[np.ndarray, pa.ChunkedArray]:
-    """Where each wanted hash stands among the sentences found, or -1; and those sentences."""
-    places, found, count = np.full(len(wanted), -1), [], 0
-    for chunk in (chunk for file in files for chunk in chunks_of(file, options.encoding, options.columns)):
-        sentences = language(lang).clean(documents_of(chunk, options, lang, Tally())[0]).sentences
-        hashes, firsts = np.unique(sentences.hashes(), return_index=True)
-        at = np.minimum(np.searchsorted(wanted, hashes), len(wanted) - 1)
-        is_new = (wanted[at] == hashes) & (places[at] < 0)
-        places[at[is_new]], count = count + np.arange(is_new.sum()), count + is_new.sum()
-        found.append(sentences.take(firsts[is_new]).to_arrow().cast(pa.large_string()))
-    return places, pa.chunked_array(found, pa.large_string()).combine_chunks()
+def _parts(manifest: Manifest) -> Iterator[_Parts]:
+    for split in dict.fromkeys([*manifest.splits, *manifest.withheld]):
+        shards = manifest.splits[split].shards if split in manifest.splits else []
+        open_rows = {PurePosixPath(shard.path).name: shard for shard in shards}
+        stubs = {PurePosixPath(shard.path).name: shard for shard in manifest.withheld.get(split, [])}
+        for name in sorted(open_rows | stubs):
+            yield _Parts(split, f"data/{name}", open_rows.get(name), stubs.get(name))
+
+
+@contextmanager
+def _verified(release: Dataset, shard: Shard) -> Iterator[pa.Table]:
+    """A whole file of the release, which gets the blame if its contents make no sense."""
+    release.verify(shard)
+    with release.opened(shard) as file:
+        table = file.read()
+    try:
+        yield table
+    except (ValueError, KeyError) as error:
+        raise GecforgeError(f"{release.folder / shard.path}: damaged ({error})") from None
+
+
+def _documents(files: Sequence[Input], reading: Reading, lang: str) -> Iterator[Documents]:
+    for file in files:
+        for chunk in chunks_of(file, reading.encoding, reading.columns):
+            texts, columns = documents_of(chunk, reading, lang, Tally())
+            cleaned = language(lang).clean(texts)
+            origin = {name: column.to_arrow(nulls=True) for name, column in zip(ORIGIN, columns, strict=True)}
+            # As in a build, a document without an id is named by its hash.
+            origin["document"] = pc.coalesce(origin["document"], hexadecimal(cleaned.documents.hashes(newline=" ")))
+            yield Documents(texts, cleaned.documents, cleaned.sentences, cleaned.owners, pa.table(origin))
+
+
+def _rows(language: Language, opened: Opened, sentences: pa.Array, origin: dict[str, pa.Array]) -> pa.Table:
+    """Make the errors in the sentences again."""
+    texts, edit_lists = inverted(Text.from_arrow(sentences), opened.errors)
+    flat = edit_lists.flatten()
+    names = pc.binary_join_element_wise(flat.field("type"), flat.field("rule"), "\n").dictionary_encode()
+    rules = [tuple(name.split("\n", 1)) for name in names.dictionary.to_pylist()]
+    edits = Edits(
+        offsets=numbers(edit_lists.offsets),
+        starts=numbers(flat.field("start")),
+        ends=numbers(flat.field("end")),
+        replacements=Text.from_arrow(flat.field("replacement")),
+        rules=numbers(names.indices),
+    )
+    rows = Layout(language, rules).table(np.zeros(len(sentences), np.int64), texts, sentences, edits, origin)
+    return rows.set_column(0, rows.schema.field(0), opened.ids)
+
+
+def _rebuilt(stubs: pa.Table, candidates: Candidates, lang: str) -> tuple[pa.Table, np.ndarray]:
+    """The rows of the stubs whose sentences were found, and their places in the shard."""
+    tried_stubs, tried_candidates = candidates.for_hints(stub_hints(stubs))
+    tried = stubs.take(arrow(tried_stubs))
+    sentences = candidates.sentences(tried_candidates)
+    right, opened = open_stubs(tried, sentences)
+    origin = candidates.origin(tried_candidates[right], opened.origin_checks)
+    for name, column in opened.origin.items():
+        origin[name] = pc.coalesce(column, origin[name])
+    return _rows(language(lang), opened, sentences.take(arrow(right)), origin), numbers(tried["row"])[right]
+
+
+def _whole_shard(release: Dataset, parts: _Parts, candidates: Candidates, tally: Tally) -> Iterator[pa.Table]:
+    """The open and the rebuilt rows in the build's order, a batch at a time."""
+    schema = row_schema(release.manifest.lang, release.manifest.types)
+    rows = schema.empty_table()
+    if parts.open_rows:
+        with _verified(release, parts.open_rows) as table:
+            rows = table.cast(schema)
+    if parts.stubs:
+        with _verified(release, parts.stubs) as stubs:
+            rebuilt, places = _rebuilt(stubs, candidates, release.manifest.lang)
+            tally.add("dropped", _NOT_RESTORED, count=len(stubs) - len(rebuilt))
+            open_places = np.setdiff1d(np.arange(len(rows) + len(stubs)), numbers(stubs["row"]))[: len(rows)]
+            order = np.argsort(np.append(open_places, places))
+            rows = pa.concat_tables([rows, rebuilt.cast(schema)]).take(arrow(order))
+    for start in range(0, len(rows), _BATCH):
+        yield rows.slice(start, _BATCH)
+
+
+def _opened_release(folder: Place) -> Dataset:
+    if (folder / MANIFEST).size() is None:
+        configs = [path.partition("/")[0] for path in folder.listing() if path.partition("/")[2] == MANIFEST]
+        if configs:
+            raise GecforgeError(f"{folder}: holds several datasets; name one, such as {folder / min(configs)}")
+    release = Dataset(folder)
+    if not release.manifest.withheld:
+        raise GecforgeError(f"{folder}: no rows are withheld, so it is whole as it is")
+    return release
+
+
+def _wanted_hints(release: Dataset) -> np.ndarray:
+    """One for each withheld row."""
+    hints = []
+    for shards in release.manifest.withheld.values():
+        for shard in shards:
+            with _verified(release, shard) as stubs:
+                hints.append(stub_hints(stubs))
+    return np.concatenate(hints)
+
+
+def _write(release: Dataset, candidates: Candidates, folder: Place) -> int:
+    """Write the whole dataset, and return how many rows were not found."""
+    manifest = release.manifest
+    schema = row_schema(manifest.lang, manifest.types)
+    recount = manifest.recipe and Recount(manifest.recipe)
+    tally = Tally()
+    for parts in _parts(manifest):
+        tables = _whole_shard(release, parts, candidates, tally)
+        if recount and parts.split == "train":
+            tables = recount.passing(tables)
+        write_rows(folder, parts.split, parts.path, schema, tables, tally)
+    if recount:
+        recount.save(folder)
+    describe(folder, manifest_like(manifest, tally, withheld={}))
+    return tally.counts["dropped", _NOT_RESTORED]
 
 
 def restore(
@@ -61,53 +173,21 @@ def restore(
     out: PathLike,
     text_column: str = "text",
     encoding: str = "utf-8",
+    source: str | None = None,
+    license: str | None = None,
     overwrite: bool = False,
 ) -> Restored:
-    """Write the whole dataset to `out`: the release's rows, and each withheld one whose sentence is in the inputs."""
-    if configs := [
-        name for name in Place.of(release).listing() if name.count("/") == 1 and name.endswith("/" + MANIFEST)
-    ]:
-        raise GecforgeError(
-            f"{release}: holds several datasets; name one, such as {Place.of(release) / min(configs).partition('/')[0]}"
-        )
-    dataset, (files, _), tally = Dataset(release), find_inputs(inputs), Tally()
-    manifest, spoken = dataset.manifest, language(dataset.manifest.lang)
-    if not manifest.withheld:
-        raise GecforgeError(f"{release}: no rows are withheld, so it is whole as it is")
+    """Write the whole dataset to `out`: the release's rows, and each withheld one whose sentence is in the inputs.
+
+    The keywords say how to read the inputs, as for `build`.
+    """
+    dataset = _opened_release(Place.of(release))
+    files, _ = find_inputs(inputs)
+    reading = Reading(encoding, column_name(text_column), source, license, is_tolerant=False)
     with staged(out, DATASET, overwrite, [release, *(file.path for file in files)]) as draft:
-        stubs = [shard for shards in manifest.withheld.values() for shard in shards]
-        wanted = np.unique(np.concatenate([numbers(_whole(dataset, shard)["hash"]) for shard in stubs]))
-        places, sentences = _sentences(
-            files, Reading(encoding, column_name(text_column), None, None, False), manifest.lang, wanted
-        )
-        if not len(sentences):
+        hints = _wanted_hints(dataset)
+        candidates = find_candidates(lambda: _documents(files, reading, dataset.manifest.lang), hints)
+        found = len(hints) - _write(dataset, candidates, draft.folder) if candidates else 0
+        if not found:
             raise GecforgeError(f"{', '.join(file.path for file in files[:3])}: holds none of the withheld sentences")
-        schema, by_name = row_schema(manifest.lang, spoken.TYPES), dict[tuple[str, str], list[Shard]]()
-        for split, shards in [
-            *((name, own.shards) for name, own in manifest.splits.items()),
-            *manifest.withheld.items(),
-        ]:
-            for shard in shards:
-                by_name.setdefault((split, PurePosixPath(shard.path).name), []).append(shard)
-        for (split, name), shards in by_name.items():
-            tables = [_whole(dataset, shard) for shard in shards]
-            rows, order = tables[0].cast(schema) if "text" in tables[0].column_names else schema.empty_table(), None
-            if shards[-1] in stubs:
-                own, taken = places[np.searchsorted(wanted, numbers(tables[-1]["hash"]))], numbers(tables[-1]["row"])
-                tally.add("dropped", "not-restored", count=(own < 0).sum())
-                try:
-                    more = restored(
-                        spoken,
-                        tables[-1].take(arrow(np.flatnonzero(own >= 0))),
-                        sentences.take(arrow(own[own >= 0])).cast(pa.string()),
-                    )
-                except ValueError as error:
-                    raise GecforgeError(f"{dataset.folder / shards[-1].path}: damaged ({error})") from None
-                order = np.append(np.setdiff1d(np.arange(len(rows) + len(taken)), taken)[: len(rows)], taken[own >= 0])
-                rows = pa.concat_tables([rows, more]).take(arrow(np.argsort(order)))
-            batches = (rows.slice(at, _BATCH) for at in range(0, len(rows), _BATCH))
-            write_rows(draft.folder, split, f"data/{name}", schema, batches, tally)
-        copy_dictionary(dataset, draft.folder)
-        describe(draft.folder, manifest_like(manifest, tally, withheld={}))
-    total = sum(shard.rows for shard in stubs)
-    return Restored(total - tally.counts["dropped", "not-restored"], total)
+    return Restored(found, len(hints))

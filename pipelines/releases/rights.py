@@ -1,80 +1,79 @@
-"""Whose text may be published, and what else must stay out of a release."""
+"""Whose text may be published. A licence needs exact evidence: the row's own, or the user's word."""
 
 import re
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
-from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gecforge.pipelines.dataset.licenses import WIKIPEDIA_SOURCE, identifier
+from gecforge.pipelines.releases.origins import is_plain_name, public_url
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.manifest import Manifest
 
 # Licences that let anyone share a changed copy. One with ND does not, and corrupted text is a changed copy.
 _OPEN = re.compile(
     r"cc-by(-nc)?(-sa)?(-\d\.\d)?|cc0(-1\.0)?|public-domain|mit|apache-2\.0|gfdl(-1\.\d)?|odc-by|odbl|pddl"
 )
-_HUB_NAMES = re.compile(r"cc-by(-nc)?(-sa)?-[34]\.0|cc0-1\.0|mit|apache-2\.0|gfdl|odc-by|odbl|pddl")
-_WIKIPEDIA = re.compile(r"([a-z]{2,3}[-_ ]?)?wikipedia\b.*|[a-z]{2,3}wiki", re.IGNORECASE)
-_LOCAL_PATH = re.compile(r"(file:|~?/|[a-z]:[\\/]|\\\\)", re.IGNORECASE)
-_SECRET_KEY = re.compile(r"token|key|secret|sig|auth|passw|session|credential", re.IGNORECASE)
+_SOURCES_SHOWN = 20
 
-
-def _identifier(license: str) -> str:
-    return re.sub(r"[\s_]+", "-", license.strip().lower())
-
-
-def hub_license(license: str | None) -> str:
-    """As the Hub's list has it."""
-    return "unknown" if not license else _identifier(license) if _HUB_NAMES.fullmatch(_identifier(license)) else "other"
-
-
-def is_wikipedia(source: str | None) -> bool:
-    return bool(_WIKIPEDIA.fullmatch(source or ""))
+SourceAndLicense = tuple[str | None, str | None]
 
 
 class Rights(NamedTuple):
-    declared: dict[str | None, str]  # licences by source; under None, that of rows which name neither
+    """The licences that the user declared, by source. Under None is that of rows which name no source or licence."""
+
+    declared: dict[str | None, str]
 
     @classmethod
-    def of(cls, declarations: Iterable[str], sources: Iterable[tuple[str | None, str | None]]) -> "Rights":
+    def of(cls, declarations: Iterable[str], sources: Iterable[SourceAndLicense]) -> "Rights":
         """From `SOURCE=LICENCE` and `LICENCE`. The second never covers a source that the user has not named."""
-        declared, known = dict[str | None, str](), set(sources)
+        present = set(sources)
+        names = sorted({name for name, _ in present if name})
+        declared: dict[str | None, str] = {}
         for declaration in declarations:
             source, _, license = (part.strip() for part in declaration.rpartition("="))
-            if not license or not ((None, None) in known if not source else any(source == name for name, _ in known)):
-                names = ", ".join(sorted({name for name, _ in known if name})) or "none"
+            covers_rows = source in names if source else (None, None) in present
+            if not license or not covers_rows:
+                shown = ", ".join(f"{name:.80}" for name in names[:_SOURCES_SHOWN]) or "none"
                 raise GecforgeError(
-                    f"--license {declaration}: covers no rows; write SOURCE=LICENCE (the sources: {names})"
+                    f"--license {declaration}: covers no rows; write SOURCE=LICENCE (the sources: {shown})"
                 )
-            declared[source or None] = license
+            if not is_plain_name(license) and public_url(license) != license:
+                raise GecforgeError(f"--license {declaration}: give the licence's short name or its web address")
+            if declared.setdefault(source or None, license) != license:
+                raise GecforgeError(f"--license {declaration}: those rows were already given another licence")
         return cls(declared)
 
-    def license(self, source: str | None, own: str | None) -> str | None:
-        """Under which such rows go out, if they may."""
-        if source in self.declared and (source or not own):
+    def license(self, source: str | None, stated: str | None) -> str | None:
+        """The licence under which rows of this source and stated licence go out, or None if they may not."""
+        if source in self.declared and (source or not stated):
             return self.declared[source]
-        if own:
-            return own if _OPEN.fullmatch(_identifier(own)) else None
-        return WIKIPEDIA_LICENSE if is_wikipedia(source) else None
+        if stated:
+            return stated if _OPEN.fullmatch(identifier(stated)) else None
+        return WIKIPEDIA_LICENSE if (source or "").lower() == WIKIPEDIA_SOURCE else None
 
 
-def public_name(name: str | None) -> str | None:
-    """A source or a document's id. Of a path, only the file's name."""
-    if name and _LOCAL_PATH.match(name):
-        return PurePosixPath(name.replace("\\", "/")).name
-    return public_url(name) if name and "://" in name else name
+def credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:
+    """The rows' licences, less those that gecforge itself gave to a wiki that may not be Wikipedia.
 
-
-def public_url(url: str | None) -> str | None:
-    """Only a web address, and without passwords or tokens."""
-    try:
-        parts = urlsplit(url or "")
-    except ValueError:
-        return None
-    if parts.scheme not in ("http", "https"):
-        return None
-    fields = parse_qsl(parts.query, keep_blank_values=True)
-    kept = [field for field in fields if not _SECRET_KEY.search(field[0])]
-    if kept == fields and "@" not in parts.netloc and not _SECRET_KEY.search(parts.fragment):
-        return url
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=urlencode(kept), fragment="").geturl()
+    A dataset of format 1 has Wikipedia's licence, and an address there, for any dump with a name such as "devwiki" or
+    with no name. A crawl of that time has the licence for any wiki's saved pages.
+    """
+    is_named_as_wiki = pc.match_substring_regex(rows["source"], "^[a-z]{2,3}wiki$")
+    is_stamped = pc.and_(is_named_as_wiki, pc.equal(rows["license"], WIKIPEDIA_LICENSE))
+    if not pc.any(is_stamped).as_py():
+        return rows["license"]
+    wiki = f"{manifest.lang}wiki"
+    is_our_wiki = pc.equal(rows["source"], wiki)
+    is_on_wikipedia = pc.match_substring_regex(rows["url"], r"^https?://[a-z.-]+\.wikipedia\.org/")
+    is_doubtful = pc.and_(is_our_wiki, pc.invert(is_on_wikipedia))  # null without an address
+    if manifest.format_version == 1:
+        inputs = [PurePosixPath(file.name).name for file in manifest.inputs]
+        has_unknown_dump = any(".xml" in name and not name.startswith(f"{wiki}-") for name in inputs)
+        is_doubtful = pc.if_else(is_on_wikipedia, pc.or_(pc.invert(is_our_wiki), has_unknown_dump), is_doubtful)
+        is_doubtful = is_doubtful.fill_null(f"{wiki}.jsonl" in inputs)  # the crawler's file
+    return pc.if_else(pc.and_(is_stamped, is_doubtful).fill_null(False), None, rows["license"])

@@ -1,67 +1,164 @@
-"""Rows without their text: a sentence's hash and origin, and the errors that were made in it. And the way back."""
+"""Stubs, which stand for rows whose text may not go out.
+
+A stub holds the row's place, 32 bits of its sentence's hash, and a sealed record of the errors. The errors cannot go
+out in clear: a misspelling gives its word away, a moved phrase gives the phrase, and many variants give the sentence.
+So the record is encrypted, and its key is the clean sentence. Who has the sentence can read it, and nobody else.
+"""
+
+import json
+from hashlib import shake_128
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from gecforge.pipelines.generators.rows import Edits, Layout, lists
-from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.releases.origins import is_plain_name
 from gecforge.pipelines.text.batch import Text, arrow, numbers, offsets_of, ranges
+from gecforge.pipelines.text.edits import apply_edits
+from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.rows import EDIT, ORIGIN
 
-# `row` is its place in the whole shard. `errors` turn the clean sentence into the wrong one.
-WITHHELD = pa.schema(
-    [("row", pa.int64()), ("id", pa.string()), ("hash", pa.int64()), ("errors", pa.list_(EDIT))]
-    + [(name, pa.string()) for name in ORIGIN],
-    metadata={"gecforge": '{"format_version": 1}'},
-)
+STUB_FORMAT = 2
+_SEPARATOR = b"\xff"  # between a record's fields; UTF-8 never holds this byte
+_PROOF = "\0" * 8  # starts a record, and so shows that the right sentence has opened it
+# A record is these fields, and then those of each of its errors.
+_HEAD = ("proof", "id", "origin_check", "source", "license")
 
 
-def _undone(texts: Text, edits: pa.ListArray) -> tuple[Text, Edits]:
-    """The texts with their edits made, and the edits that lead back."""
-    flat, offsets = edits.flatten(), numbers(edits.offsets)
+class Opened(NamedTuple):
+    """What stubs say, once their sentences are known."""
+
+    ids: pa.Array
+    errors: pa.ListArray  # the edits that turn the clean sentence into the wrong one
+    origin: dict[str, pa.Array]  # the columns that the stubs know; null where they do not
+    origin_checks: np.ndarray
+
+
+def hints_of(hashes: np.ndarray) -> np.ndarray:
+    """The upper half of each hash: enough to find a sentence by, and too little to work back from."""
+    return hashes >> 32
+
+
+def origin_checks(origin: pa.Table) -> np.ndarray:
+    """A number for each row's document and address, which tells apart the documents that share a sentence."""
+    documents, urls = (Text.from_arrow(origin[name].fill_null("")).hashes() for name in ("document", "url"))
+    return hints_of(mixed(documents, urls))
+
+
+def inverted(texts: Text, edits: pa.ListArray) -> tuple[Text, pa.ListArray]:
+    """The texts with their edits made, and the edits that lead back. Raises ValueError if the edits do not fit."""
+    flat = edits.flatten()
+    offsets = numbers(edits.offsets)
     offsets -= offsets[0]
-    rows = np.repeat(np.arange(texts.size), np.diff(offsets))
-    starts, ends = (numbers(flat.field(name)) + texts.starts[rows] for name in ("start", "end"))
-    if ((starts < texts.starts[rows]) | (ends < starts) | (ends > texts.ends[rows])).any() or (
-        starts[1:] < ends[:-1]
-    ).any():
-        raise ValueError("an edit lies outside its sentence")
-    both = texts.joined(Text.from_arrow(flat.field("replacement")))
-    # Each row is a kept piece, and for each edit its replacement and another kept piece.
-    firsts, replaced = 2 * offsets + np.arange(len(offsets)), 2 * np.arange(len(rows)) + rows + 1
-    begin, finish = np.empty((2, firsts[-1]), np.int32)
-    begin[firsts[:-1]], finish[firsts[1:] - 1] = texts.starts, texts.ends
-    finish[replaced - 1], begin[replaced + 1] = starts, ends
-    begin[replaced], finish[replaced] = both.starts[texts.size :], both.ends[texts.size :]
-    bounds = offsets_of(finish - begin)
-    chars = both.chars[ranges(begin, finish)]
-    bases, originals = bounds[firsts[rows]], Text(texts.chars, starts, ends)
-    back = Edits(offsets, bounds[replaced] - bases, bounds[replaced + 1] - bases, originals, np.empty(0, np.int32))
-    return Text.packed(chars, bounds[firsts]), back
+    starts = numbers(flat.field("start"))
+    ends = numbers(flat.field("end"))
+    applied = apply_edits(texts, offsets, starts, ends, Text.from_arrow(flat.field("replacement")))
+    bases = np.repeat(texts.starts, np.diff(offsets))
+    replaced = Text(texts.chars, bases + starts, bases + ends)
+    fields = [arrow(applied.starts), arrow(applied.ends), replaced.to_arrow(), flat.field("type"), flat.field("rule")]
+    return applied.texts, _edit_lists(offsets, fields)
 
 
-def withheld(rows: pa.Table, places: np.ndarray) -> pa.Table:
-    edits = rows["edits"].combine_chunks()
-    targets, back = _undone(Text.from_arrow(rows["text"]), edits)
-    fields = [arrow(back.starts), arrow(back.ends), back.replacements.to_arrow(), *edits.flatten().flatten()[3:]]
-    errors = lists(back.offsets, pa.StructArray.from_arrays(fields, fields=list(EDIT)))
-    columns = [
-        arrow(places.astype(np.int64)),
-        rows["id"],
-        arrow(targets.hashes()),
-        errors,
-        *(rows[name] for name in ORIGIN),
-    ]
-    return pa.Table.from_arrays(columns, schema=WITHHELD)
+def _edit_lists(offsets: np.ndarray, fields: list[pa.Array]) -> pa.ListArray:
+    return pa.ListArray.from_arrays(arrow(offsets), pa.StructArray.from_arrays(fields, fields=list(EDIT)))
 
 
-def restored(spoken: Language, stubs: pa.Table, sentences: pa.Array) -> pa.Table:
-    errors = stubs["errors"].combine_chunks()
-    texts, edits = _undone(Text.from_arrow(sentences), errors)
-    named = list(zip(*(errors.flatten().field(name).to_pylist() for name in ("type", "rule")), strict=True))
-    rules = {rule: number for number, rule in enumerate(dict.fromkeys(named))}
-    edits = edits._replace(rules=np.array([rules[rule] for rule in named], np.int32))
-    rows = Layout(spoken, list(rules)).table(
-        np.zeros(len(stubs), np.int64), texts, sentences, edits, {name: stubs[name] for name in ORIGIN}
+def _joined(fields: list[pa.Array]) -> pa.Array:
+    as_bytes = (field.cast(pa.string()).cast(pa.binary()) for field in fields)
+    return pc.binary_join_element_wise(*as_bytes, _SEPARATOR, null_handling="replace")
+
+
+def _ciphered(records: pa.Array, sentences: pa.Array, places: pa.Array, salt: str) -> pa.Array:
+    """Seal the records, or open them: each is XORed with SHAKE128 of the salt, its row's place and its sentence."""
+    _, offset_buffer, data = records.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, len(records) + 1, 4 * records.offset)
+    keys = _joined([pa.repeat(salt, len(records)), places, sentences]).to_pylist()
+    lengths = np.diff(offsets).tolist()
+    stream = b"".join([shake_128(key).digest(length) for key, length in zip(keys, lengths, strict=True)])
+    result = np.frombuffer(data or b"", np.uint8, len(stream), offsets[0]) ^ np.frombuffer(stream, np.uint8)
+    buffers = [None, pa.py_buffer(offsets - offsets[0]), pa.py_buffer(result)]
+    return pa.Array.from_buffers(pa.binary(), len(records), buffers)
+
+
+def _plain_names(column: pa.ChunkedArray) -> pa.Array:
+    """Null in place of anything longer or stranger, which the holder of one sentence has no right to."""
+    encoded = column.combine_chunks().dictionary_encode()
+    names = [name if is_plain_name(name) else None for name in encoded.dictionary.to_pylist()]
+    return pa.array(names, pa.string()).take(encoded.indices)
+
+
+def stub_schema(salt: str) -> pa.Schema:
+    """Of one file of stubs. No two files may share a salt."""
+    return pa.schema(
+        [("row", pa.int64()), ("hint", pa.int32()), ("sealed", pa.binary())],
+        metadata={"gecforge": json.dumps({"format_version": STUB_FORMAT, "salt": salt})},
     )
-    return rows.set_column(0, rows.schema.field(0), stubs["id"])
+
+
+def stubs_for(rows: pa.Table, places: np.ndarray, salt: str) -> pa.Table:
+    """The stubs of rows that stand at these places of their shard. Their tokens and labels are not needed."""
+    sentences, errors = inverted(Text.from_arrow(rows["text"]), rows["edits"].combine_chunks())
+    error_fields = pa.ListArray.from_arrays(errors.offsets, _joined(errors.flatten().flatten()))
+    head = [
+        pa.repeat(_PROOF, len(rows)),
+        rows["id"].combine_chunks(),
+        arrow(origin_checks(rows)),
+        _plain_names(rows["source"]),
+        _plain_names(rows["license"]),
+    ]
+    records = pc.binary_join_element_wise(_joined(head), pc.binary_join(error_fields, _SEPARATOR), _SEPARATOR)
+    row_numbers = arrow(places.astype(np.int64))
+    hints = arrow(hints_of(sentences.hashes()).astype(np.int32))
+    sealed = _ciphered(records, rows["target"].combine_chunks(), row_numbers, salt)
+    return pa.Table.from_arrays([row_numbers, hints, sealed], schema=stub_schema(salt))
+
+
+def _header(stubs: pa.Table) -> dict[str, str | int]:
+    header = json.loads((stubs.schema.metadata or {}).get(b"gecforge", "{}"))
+    if header.get("format_version") not in (1, STUB_FORMAT):
+        raise ValueError("its format is unknown; upgrade gecforge")
+    return header
+
+
+def stub_hints(stubs: pa.Table) -> np.ndarray:
+    """`hints_of` each stub's sentence."""
+    if _header(stubs)["format_version"] == 1:
+        return hints_of(numbers(stubs["hash"]))
+    return numbers(stubs["hint"]).astype(np.int64)
+
+
+def open_stubs(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened]:
+    """Try one sentence on each stub. Gives the indices of the stubs that it opened, and what those say."""
+    header = _header(stubs)
+    if header["format_version"] == 1:
+        return _open_unsealed(stubs, sentences)
+    sealed = stubs["sealed"].combine_chunks()
+    records = _ciphered(sealed, sentences, stubs["row"].combine_chunks(), str(header["salt"]))
+    indices = numbers(pc.indices_nonzero(pc.starts_with(records, _PROOF))).astype(np.int64)
+    return indices, _parsed(records.take(arrow(indices)))
+
+
+def _open_unsealed(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened]:
+    """A stub of format 1 holds its sentence's whole hash, and its id, errors and origin in clear."""
+    indices = np.flatnonzero(Text.from_arrow(sentences).hashes() == numbers(stubs["hash"]))
+    found = stubs.take(arrow(indices))
+    origin = {name: found[name].combine_chunks() for name in ORIGIN}
+    return indices, Opened(found["id"].combine_chunks(), found["errors"].combine_chunks(), origin, origin_checks(found))
+
+
+def _parsed(records: pa.Array) -> Opened:
+    split = pc.split_pattern(records, _SEPARATOR)
+    fields = split.flatten().cast(pa.string())
+    bounds = numbers(split.offsets)
+    error_counts = (np.diff(bounds) - len(_HEAD)) // len(EDIT)
+    if (error_counts < 0).any():
+        raise ValueError("a record is cut short")
+    head = {name: fields.take(arrow(bounds[:-1] + at)) for at, name in enumerate(_HEAD)}
+
+    first_fields = bounds[:-1] + len(_HEAD)
+    error_starts = ranges(first_fields, first_fields + error_counts * len(EDIT))[:: len(EDIT)]
+    error_fields = [fields.take(arrow(error_starts + at)).cast(field.type) for at, field in enumerate(EDIT)]
+    origin = {name: pc.if_else(pc.equal(head[name], ""), None, head[name]) for name in ("source", "license")}
+    checks = numbers(head["origin_check"].cast(pa.int64()))
+    return Opened(head["id"], _edit_lists(offsets_of(error_counts), error_fields), origin, checks)
