@@ -29,8 +29,8 @@ _INVISIBLE_RANGES = (
 
 # Unicode's stream-safe format (UAX #15) takes 30 combining marks in a row to be more than any language needs.
 _LONGEST_RUN = 128
-# Every combining mark is of this class: not Latin and no letter, or one of the two half-width kana marks.
-_MAYBE_MARK = r"(?:[^\w\x00-\u02ff]|[\uff9e\uff9f])"
+# Every combining mark is of this class: no letter or common punctuation, or one of the two half-width kana marks.
+_MAYBE_MARK = r"(?:[^\w\x00-\u02ff\u2000-\u206f\u3000-\u3020\uff00-\uff65]|[\uff9e\uff9f])"
 _TWO_MARKS = re.compile(_MAYBE_MARK * 2)
 _LONG_RUN = re.compile(f"({_MAYBE_MARK}{{{_LONGEST_RUN}}})")
 

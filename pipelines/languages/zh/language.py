@@ -1,16 +1,13 @@
 """Chinese, in the shape that `protocol.Language` asks for."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import Cleaned
 from gecforge.pipelines.languages.zh.analysis.words import tokenize
+from gecforge.pipelines.languages.zh.cleaning.documents import clean
 from gecforge.pipelines.languages.zh.cleaning.filters import REASONS as DROP_REASONS
-from gecforge.pipelines.languages.zh.cleaning.filters import judge
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise
-from gecforge.pipelines.languages.zh.cleaning.sentences import split
 from gecforge.pipelines.languages.zh.rules.classify import classify, confusion
 from gecforge.pipelines.languages.zh.rules.dictionary import count, dictionary
 from gecforge.pipelines.languages.zh.rules.errors import Errors, availability
@@ -25,6 +22,7 @@ __all__ = [
     "TYPES",
     "availability",
     "classify",
+    "clean",
     "confusion",
     "count",
     "dictionary",
@@ -45,12 +43,6 @@ errors = Errors
 
 def rules() -> list[tuple[str, str]]:
     return [*written_rules(), ("selection", "other")]
-
-
-def clean(documents: Sequence[str]) -> Cleaned:
-    normalised = normalise(documents, widen=True)
-    sentences, owners = split(normalised)
-    return Cleaned(normalised, sentences, owners, *judge(sentences))
 
 
 def token_keys(tokens: Text) -> np.ndarray:

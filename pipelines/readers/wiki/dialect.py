@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gecforge.pipelines import languages
 
+_LANGUAGES = Path(languages.__file__).parent
 _MEDIA = ["file", "image", "category"]
 _SILENT = [
     *("cite*", "citation*", "sfn*", "efn*", "refn", "ref", "ref *", "r", "rp", "harv", "harvnb", "note", "#tag:ref"),
@@ -17,16 +18,32 @@ _SILENT = [
 
 
 class Dialect(NamedTuple):
+    """The names and marks that differ between Wikipedias."""
+
     media: frozenset[str]  # prefixes of links that show no text
-    silent: re.Pattern[str]
+    silent: re.Pattern[str]  # names of templates whose loss leaves a sentence whole
     decimal_mark: str
-    variants: list[str]
+    variants: list[str]  # the choices to take from -{...}-, best first
+    rule_templates: frozenset[str]  # names of templates that set a page's conversion rules
 
 
 @cache
 def dialect(lang: str) -> Dialect:
-    path = Path(languages.__file__).parent / lang / "data" / "wiki.toml"
-    own = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
-    silent = "|".join(re.escape(name).replace(r"\*", ".*") for name in _SILENT + own.get("silent", []))
-    media = frozenset(_MEDIA + own.get("media", []))
-    return Dialect(media, re.compile(silent, re.DOTALL), own.get("decimal_mark", "."), own.get("variants", []))
+    """The dialect of a language. One that we have no file for gets the English names alone."""
+    path = _LANGUAGES / lang / "data" / "wiki.toml"
+    listed = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+    silent = "|".join(re.escape(name).replace(r"\*", ".*") for name in _SILENT + listed.get("silent", []))
+    return Dialect(
+        media=frozenset(_MEDIA + listed.get("media", [])),
+        silent=re.compile(silent, re.DOTALL),
+        decimal_mark=listed.get("decimal_mark", "."),
+        variants=listed.get("variants", []),
+        rule_templates=frozenset(listed.get("rule_templates", [])),
+    )
+
+
+@cache
+def our_wikipedias() -> dict[str, str]:
+    """The database name of the Wikipedia of each language that we clean, with that language: viwiki, vi."""
+    codes = [path.parents[1].name for path in _LANGUAGES.glob("*/data/wiki.toml")]
+    return {f"{code}wiki": code for code in codes}

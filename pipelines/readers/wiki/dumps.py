@@ -7,15 +7,16 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 from gecforge.pipelines.readers.lines import Lines
-from gecforge.pipelines.readers.wiki.dialect import dialect
+from gecforge.pipelines.readers.wiki.dialect import dialect, our_wikipedias
 from gecforge.pipelines.readers.wiki.wikitext import plain_text
 from gecforge.pipelines.text.batch import LONGEST_TEXT
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE
 from gecforge.schemas.exceptions import GecforgeError
 
 SKIPPED = "\0skipped"  # the key of a record that stands for a page which is no article, with the reason
-_START, _END = "<page>", "</page>"
-_WIKIPEDIA = re.compile(r"([a-z]{2,3})wiki")
+_START = "<page>"
+_END = "</page>"
+_WIKIPEDIA_ADDRESS = re.compile(r"(?:https?:)?//([a-z-]+)\.wikipedia\.org(?:/.*)?")
 _FOOTNOTES = re.compile(r" [\^↑] ")
 
 
@@ -24,21 +25,46 @@ class Pages(NamedTuple):
 
     first: int  # the number of their first line
     xml: str
-    wiki: str | None  # such as viwiki, if the dump has a header
+    wiki: str | None  # the database's name, such as viwiki, if the dump has a header
+    wikipedia: str | None = None  # the language, such as vi, if the header shows that this is a Wikipedia
+
+
+def _header_field(header: str, name: str) -> str | None:
+    found = re.search(f"<{name}>([^<]*)<", header)
+    return found[1].strip() if found else None
+
+
+def _wikipedia_of(header: str) -> str | None:
+    """The language of the Wikipedia that a dump's header names, or None for any other wiki.
+
+    A database name alone proves little: hrwiki is the Croatian Wikipedia, and many a firm's wiki too. So the address
+    decides. Without one, only the exact names of our own languages' Wikipedias count.
+    """
+    address = _header_field(header, "base")
+    if address is not None:
+        known = _WIKIPEDIA_ADDRESS.fullmatch(address)
+        return known[1] if known else None
+    if _header_field(header, "sitename") not in (None, "Wikipedia"):
+        return None
+    return our_wikipedias().get(_header_field(header, "dbname") or "")
 
 
 def pages_of(runs: Iterable[Lines], name: str) -> Iterator[Pages]:
     """Cut a dump between pages, without parsing it. In its text a "<" is escaped, so the tags are unmistakable."""
-    rest, line, header = "", 1, None
+    rest = ""
+    line = 1
+    header = None
     for run in runs:
         rest += run.text
         if header is None and _START in rest:
             header = rest[: rest.index(_START)]
-            rest, line = rest[len(header) :], 1 + header.count("\n")
-        if header is not None and (end := rest.rfind(_END) + 1):
-            wiki, xml = re.search(r"<dbname>(\w+)<", header), rest[: end - 1 + len(_END)]
-            yield Pages(line, xml, wiki[1] if wiki else None)
-            rest, line = rest[len(xml) :], line + xml.count("\n")
+            rest = rest[len(header) :]
+            line += header.count("\n")
+        if header is not None and (last_end := rest.rfind(_END)) >= 0:
+            xml = rest[: last_end + len(_END)]
+            yield Pages(line, xml, _header_field(header, "dbname"), _wikipedia_of(header))
+            rest = rest[len(xml) :]
+            line += xml.count("\n")
         if len(rest) > LONGEST_TEXT:
             raise GecforgeError(f"{name}: line {line}: no <page> ends within the limit of {LONGEST_TEXT:,} characters")
     if header is None and rest.strip():
@@ -47,34 +73,33 @@ def pages_of(runs: Iterable[Lines], name: str) -> Iterator[Pages]:
         raise GecforgeError(f"{name}: line {line}: the dump is truncated")
 
 
-def _article(wiki: str, id: object, title: str, text: str) -> dict[str, Any]:
-    record = {"id": id, "source": wiki, "text": text}
-    if known := _WIKIPEDIA.fullmatch(wiki):
-        url = f"https://{known[1]}.wikipedia.org/wiki/{quote(title.replace(' ', '_'))}"
-        record |= {"url": url, "license": WIKIPEDIA_LICENSE}
-    return record
-
-
-def _language_of(wiki: str, lang: str) -> str:
-    known = _WIKIPEDIA.fullmatch(wiki)
-    return known[1] if known else lang
+def _origin(wiki: str | None, wikipedia: str | None, title: str) -> dict[str, Any]:
+    """An article's source; and its address and licence, if it is from the Wikipedia of the language `wikipedia`."""
+    if wikipedia:
+        url = f"https://{wikipedia}.wikipedia.org/wiki/{quote(title.replace(' ', '_'))}"
+        return {"source": wiki or f"{wikipedia}wiki", "url": url, "license": WIKIPEDIA_LICENSE}
+    # Another wiki may have named its database after Wikipedia. As a source, that name would pass for the real one.
+    is_misleading = wiki in our_wikipedias() or "wikipedia" in (wiki or "").lower()
+    return {"source": None if is_misleading else wiki}
 
 
 def xml_records(pages: Pages, name: str, lang: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    """A line number and a record for each page. Another wiki's markup is read in the language `lang`."""
     try:
         root = ElementTree.fromstring(f"<pages>{pages.xml}</pages>")
     except ElementTree.ParseError as error:
         cause = str(error).partition(":")[0]
         raise GecforgeError(f"{name}: line {pages.first + error.position[0] - 1}: broken XML ({cause})") from None
-    wiki = pages.wiki or f"{lang}wiki"
+    markup = dialect(pages.wikipedia or lang)
     for page in root.iter("page"):
         if page.findtext("ns", "0") != "0" or page.findtext("revision/model", "wikitext") != "wikitext":
             yield pages.first, {SKIPPED: "not-an-article"}
         elif page.find("redirect") is not None:
             yield pages.first, {SKIPPED: "redirect"}
         else:
-            text = plain_text(page.findtext("revision[last()]/text", ""), dialect(_language_of(wiki, lang)))
-            yield pages.first, _article(wiki, page.findtext("id"), page.findtext("title", ""), text)
+            text = plain_text(page.findtext("revision[last()]/text", ""), markup)
+            origin = _origin(pages.wiki, pages.wikipedia, page.findtext("title", ""))
+            yield pages.first, {"id": page.findtext("id"), "text": text, **origin}
 
 
 def from_cirrus(record: dict[str, Any]) -> dict[str, Any] | None:
@@ -88,4 +113,6 @@ def from_cirrus(record: dict[str, Any]) -> dict[str, Any] | None:
     wiki = str(record["wiki"])
     # The list of references ends the text, each behind its mark.
     text = _FOOTNOTES.split(str(record.get("text") or ""), 1)[0]
-    return _article(wiki, record.get("page_id"), str(record["title"]), text)
+    # Such a dump has no address, only the database's name.
+    origin = _origin(wiki, our_wikipedias().get(wiki), str(record["title"]))
+    return {"id": record.get("page_id"), "text": text, **origin}

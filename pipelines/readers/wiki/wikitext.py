@@ -4,18 +4,29 @@ Headings stay as they are, so that the cleaner can tell where the references beg
 """
 
 import re
+from typing import NamedTuple
 
 from gecforge.pipelines.readers.wiki.dialect import Dialect
+from gecforge.pipelines.readers.wiki.paragraphs import paragraphs
+from gecforge.pipelines.readers.wiki.variants import Variants
 from gecforge.schemas.documents import HOLE
 
 DEEPEST = 50  # MediaWiki itself stops expanding templates at a depth of 40 to 100
 
-_HIDDEN = "ref|references|includeonly|templatedata|indicator"
+# Elements whose content is not running text.
+_HIDDEN = "ref|references|includeonly|templatedata|indicator"  # no part of the sentence around them
 _BLOCKS = "gallery|timeline|table|pre|source|syntaxhighlight|imagemap|graph|mapframe|poem|inputbox|categorytree"
-_OPAQUE = "math|chem|ce|code|tt|nowiki|score|hiero|maplink"
-_ELEMENT = re.compile(rf"<(?:!--|(?:({_HIDDEN})|({_BLOCKS})|({_OPAQUE}))(?:\s[^<>]*)?/?>)", re.IGNORECASE)
-_ENDS = {name: re.compile(rf"</{name}\s*>", re.IGNORECASE) for name in f"{_HIDDEN}|{_BLOCKS}|{_OPAQUE}".split("|")}
-_ENDS[""] = re.compile("-->")
+_OPAQUE = "math|chem|ce|code|tt|nowiki|score|hiero|maplink|s|strike|del"  # a part of it that we cannot use
+_STYLED = "span|font|div|p"  # as opaque, where a style strikes or hides them
+_ELEMENT = re.compile(
+    rf"<(?:!--|(?:(?P<hidden>{_HIDDEN})|(?P<block>{_BLOCKS})|(?P<opaque>{_OPAQUE}))(?:\s[^<>]*)?/?>"
+    rf"|(?P<struck>{_STYLED})\s(?=[^<>]*?(?:line-through|display: ?none))[^<>]*+>)",
+    re.IGNORECASE | re.ASCII,
+)
+_COMMENT = ""  # stands for an element's name
+_NAMES = f"{_HIDDEN}|{_BLOCKS}|{_OPAQUE}|{_STYLED}".split("|")
+_ENDS = {name: re.compile(rf"</{name}\s*>", re.IGNORECASE) for name in _NAMES}
+_ENDS[_COMMENT] = re.compile("-->")
 
 _PLAIN_LINK = re.compile(r"\[\[(?:[^\[\]{}|:\n]*\|)?([^\[\]{}|:\n]+)\]\]")
 _BRACKET = re.compile(r"(\{\{|\}\}|\[\[|\]\](?!\](?!\]))|-\{(?!\{)|\}-|\n[ :]*\{\||\n *\|\}(?!\}))")
@@ -26,12 +37,13 @@ _FLOATING = re.compile(
 )
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 
+# Templates that show their last argument, with the number of arguments that they take.
 _WRAPPERS = {"nowrap": 1, "nobr": 1, "small": 1, "smaller": 1, "big": 1, "em": 1, "strong": 1, "lang": 2, "transl": 2}
 _CHARACTERS = {"ndash": "–", "mdash": "—", "snd": " – ", "spaced ndash": " – ", "nbsp": " ", "'": "’", "'s": "’s"}
 
 _URL = r"(?:https?:|ftp:)?//[^\s\[\]<>]{1,2000}+"
-_STYLES = "b|i|u|s|em|strong|small|big|span|font|abbr|cite|var|bdi|noinclude|onlyinclude|section"
-_FINISHES = [
+_STYLES = "b|i|u|em|strong|small|big|span|font|abbr|cite|var|bdi|noinclude|onlyinclude|section"
+_INLINE_MARKUP = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in [
         (rf"\[{_URL} *+([^\[\]\n]*+)\]", r"\1"),
@@ -40,38 +52,52 @@ _FINISHES = [
         (r"<sup>2</sup>", "²"),
         (r"<sup>3</sup>", "³"),
         (rf"</?(?:{_STYLES})(?:\s[^<>]*+)?/?>", ""),
-        (r"</?(?:br|p|div|center|blockquote|hr|li|ul|ol|dl|dd|dt)(?:\s[^<>]*+)?/?>", "\n"),
-        (r"\n[*#:;]++ *+", "\n"),
-        (r"\n(?:[ \t]*+[|!]|----)[^\n]*+", ""),  # rows of a table that a template opened
-        # What is left of markup, and brackets that only a lost template filled.
-        (r"</?[a-z](?:[^<>\n]*+>)?|\[https?:|[{}|]|\[\[|\]\]|[(（][\s,;，；、]*+[)）]", HOLE),
-        # A template on a line of its own, or after the last full stop, was no part of a sentence.
-        (rf"([\n.。!?！？])[ \t]*+{HOLE}[ \t{HOLE}]*+(?=\n)", r"\1"),
+        (r"</?(?:p|div|center|blockquote|hr|li|ul|ol|dl|dd|dt)(?:\s[^<>]*+)?/?>", "\n\n"),
     ]
 ]
+# What is left of markup, and brackets that only a lost template filled.
+_DEBRIS = re.compile(r"</?[a-z](?:[^<>\n]*+>)?|\[https?:|[{}|]|\[\[|\]\]|[(（][\s,;，；、]*+[)）]", re.IGNORECASE)
+
+
+class _OpenBracket(NamedTuple):
+    mark: str
+    start: int  # where its content starts among the pieces of text
 
 
 def _without_elements(text: str) -> str:
-    """Comments, and tags whose content is not running text."""
-    pieces, read, unclosed = [], 0, set()
+    """Take out comments, and tags whose content is not running text."""
+    pieces = []
+    read = 0
+    unclosed = set()  # names whose closing tag was sought in vain, and so need not be sought again
     while tag := _ELEMENT.search(text, read):
-        hidden, block, opaque = tag.groups()
-        name = (hidden or block or opaque or "").lower()
+        pieces.append(text[read : tag.start()])
+        name = tag[tag.lastgroup].lower() if tag.lastgroup else _COMMENT
         is_empty = tag[0].endswith("/>")
-        end = tag if is_empty else None if name in unclosed else _ENDS[name].search(text, tag.end())
-        shown = HOLE if not end or (opaque and not is_empty) else f"\n{HOLE}\n" if block else ""
-        pieces += [text[read : tag.start()], shown]
-        if not end and not name:
+        end: re.Match[str] | None = tag
+        if not is_empty:
+            end = None if name in unclosed else _ENDS[name].search(text, tag.end())
+        if not end and name == _COMMENT:
             return "".join(pieces)  # An open comment hides the rest.
+        read = (end or tag).end()
         if not end:
             unclosed.add(name)
-        read = (end or tag).end()
+            pieces.append(HOLE)
+        elif tag.lastgroup == "block":
+            pieces.append("\n\n")
+        elif tag.lastgroup in ("opaque", "struck") and not is_empty:
+            pieces.append(HOLE)
+        elif text[tag.start() - 1] == "\n" and text.startswith("\n", read):
+            read += 1  # Alone on its line, it leaves no empty line that would end the paragraph.
     return "".join(pieces) + text[read:]
 
 
-def _template(inner: str, starts_line: bool, dialect: Dialect) -> str:
+def _template(inner: str, starts_line: bool, dialect: Dialect, variants: Variants) -> str:
+    """What `{{inner}}` shows. One that starts a line and spans several is a box, and no part of a sentence."""
     name, *arguments = inner.split("|")
     name = name.strip().replace("_", " ").lower()
+    if name in dialect.rule_templates:
+        variants.note(arguments)
+        return ""
     if dialect.silent.fullmatch(name) or (starts_line and "\n" in inner):
         return ""
     if name.startswith("formatnum:") and _NUMBER.fullmatch(number := name.partition(":")[2].strip()):
@@ -82,59 +108,57 @@ def _template(inner: str, starts_line: bool, dialect: Dialect) -> str:
 
 
 def _link(inner: str, starts_line: bool, dialect: Dialect) -> str:
+    """What `[[inner]]` shows. An icon within a line stands for a word, so it is a HOLE."""
     target, bar, label = inner.partition("|")
     prefix, colon, _ = target.partition(":")
     if colon and prefix.strip().lower() in dialect.media:
         is_inline = "px" in label and not starts_line and not _FLOATING.search(inner)
         return HOLE if is_inline else ""
     if colon and not bar:
-        return "" if _OTHER_WIKI.fullmatch(prefix) else target if " " in target and prefix else HOLE
+        if _OTHER_WIKI.fullmatch(prefix):
+            return ""
+        return target if " " in target and prefix else HOLE  # a title with a colon, or a link to another namespace
     return label or (HOLE if bar else target)
 
 
-def _variant(inner: str, dialect: Dialect) -> str:
-    """Chinese -{zh-cn:软件;zh-tw:軟體}-, or text that is kept from conversion."""
-    flags, _, rule = inner.rpartition("|")
-    if set(flags) & set("HT-"):
-        return ""  # It sets a rule for the page, and shows nothing.
-    choices = {name.strip(): text.strip() for name, _, text in (choice.partition(":") for choice in rule.split(";"))}
-    if not any(name.startswith("zh") and text for name, text in choices.items()):
-        return rule
-    return next((choices[name] for name in dialect.variants if name in choices), next(iter(choices.values())))
+def _rendered(closer: str, inner: str, starts_line: bool, dialect: Dialect, variants: Variants) -> str:
+    if closer == "}}":
+        return _template(inner, starts_line, dialect, variants)
+    if closer == "]]":
+        return _link(inner, starts_line, dialect)
+    return variants.markup(inner) if closer == "}-" else "\n\n"  # a table
 
 
-def _without_brackets(text: str, dialect: Dialect) -> str:
+def _without_brackets(text: str, dialect: Dialect, variants: Variants) -> str:
+    """Render templates, links, conversion markup and tables, the innermost first."""
     parts = iter(_BRACKET.split(text))
     pieces = [next(parts)]
-    stack: list[tuple[str, int]] = []  # each open bracket, and where its content starts in `pieces`
+    stack: list[_OpenBracket] = []
     for bracket, following in zip(parts, parts, strict=True):
         mark = bracket[-2:]
         if mark not in _OPENERS:
             if len(stack) >= DEEPEST:
-                return "".join(pieces[: stack[0][1]]) + HOLE
-            stack.append((mark, len(pieces)))
-        elif depths := [depth for depth, (opener, _) in enumerate(stack) if opener == _OPENERS[mark]]:
-            start = stack[depths[-1]][1]
-            inner, before = "".join(pieces[start:]), pieces[start - 1]
-            starts_line = before.endswith("\n") or not before
-            del stack[depths[-1] :], pieces[start:]
-            if mark == "}}":
-                pieces.append(_template(inner, starts_line, dialect))
-            elif mark == "]]":
-                pieces.append(_link(inner, starts_line, dialect))
-            else:
-                pieces.append(_variant(inner, dialect) if mark == "}-" else "\n")
+                return "".join(pieces[: stack[0].start]) + HOLE
+            stack.append(_OpenBracket(mark, len(pieces)))
+        elif depths := [depth for depth, opened in enumerate(stack) if opened.mark == _OPENERS[mark]]:
+            start = stack[depths[-1]].start
+            inner = "".join(pieces[start:])
+            starts_line = pieces[start - 1].endswith("\n") or not pieces[start - 1]
+            del stack[depths[-1] :]
+            pieces[start:] = [_rendered(mark, inner, starts_line, dialect, variants)]
         else:
             pieces.append(bracket)
         pieces.append(following)
-    for opener, start in reversed(stack):
-        pieces[start] = ("\n|" if opener == "{|" else HOLE) + pieces[start]
+    for opened in reversed(stack):
+        pieces[opened.start] = ("\n|" if opened.mark == "{|" else HOLE) + pieces[opened.start]
     return "".join(pieces)
 
 
 def plain_text(wikitext: str, dialect: Dialect) -> str:
+    """The text of a page, with an empty line between paragraphs."""
+    variants = Variants(dialect.variants)
     text = _PLAIN_LINK.sub(lambda link: link[1], _without_elements(f"\n{wikitext}\n"))
-    text = _without_brackets(text, dialect)
-    for pattern, replacement in _FINISHES:
+    text = _without_brackets(text, dialect, variants)
+    for pattern, replacement in _INLINE_MARKUP:
         text = pattern.sub(replacement, text)
-    return text.strip()
+    return variants.applied(_DEBRIS.sub(HOLE, paragraphs(text)))

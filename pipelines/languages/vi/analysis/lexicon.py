@@ -91,6 +91,13 @@ def listed(lexicon: Lexicon, left: int, right: int) -> int:
     return max(lookup(lexicon.listed, pair(lexicon.keys[left], lexicon.keys[right])), 0)
 
 
+@helper
+def id_of(lexicon: Lexicon, lowered: int) -> int:
+    """The id of the word with this lower-case hash: a syllable's, or FOREIGN."""
+    found = lookup(lexicon.table, lowered)
+    return FOREIGN if found == MISSING else found >> _WAY_BITS
+
+
 @kernel
 def _identify(table: np.ndarray, forms: Forms, ids: np.ndarray, ways: np.ndarray) -> None:
     for at in range(len(ids)):

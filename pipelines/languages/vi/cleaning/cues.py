@@ -1,31 +1,94 @@
 """The word lists of data/cleaning.toml as one table, from a phrase's hash to what it signals."""
 
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
+from itertools import product
 
 import numpy as np
 
+from gecforge.pipelines.languages.sections import heading_pattern
 from gecforge.pipelines.languages.vi.analysis.forms import phrase_keys
 from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import lookup, table_of
+from gecforge.pipelines.text.hashing import lookup, mix, table_of
 
-ABBREVIATION, OPENER, REFERENCE_HEADING, CITATION, BYLINE = (1 << bit for bit in range(5))
+# What a phrase can signal. The data file explains each list.
+ABBREVIATION = 1 << 0
+OPENER = 1 << 1
+TITLE = 1 << 2
+LETTERED = 1 << 3
+SURNAME = 1 << 4
+CITATION = 1 << 5
+BYLINE = 1 << 6
+INTRODUCTION = 1 << 7
+LOST_WORDS = 1 << 8
+DOUBLED = 1 << 9
+_GOES_ON = 1 << 10  # a longer phrase starts with this one
+
 _LISTS = {
     "abbreviations": ABBREVIATION,
     "openers": OPENER,
-    "reference_headings": REFERENCE_HEADING,
+    "titles": TITLE,
+    "lettered": LETTERED,
+    "surnames": SURNAME,
     "citations": CITATION,
     "bylines": BYLINE,
+    "introductions": INTRODUCTION,
 }
+
+
+def _phrases() -> Iterator[tuple[str, int]]:
+    lists = data("cleaning.toml")
+    for name, cue in _LISTS.items():
+        yield from ((phrase, cue) for phrase in items(lists[name]))
+    holes = {name: items(listing) for name, listing in lists["holes"].items()}
+    for before, after in (
+        *product(holes["unfinished"], ",.;)"),
+        *product(holes["unfinished_sentence"], ".;"),
+        *product(holes["before_numbers"], holes["units"]),
+    ):
+        yield f"{before} {after}", LOST_WORDS
+    yield from ((f"{word} {word}", DOUBLED) for word in holes["never_doubled"])
 
 
 @cache
 def cue_table() -> np.ndarray:
+    """The table that `signals` and `cues_at` read."""
+    cues: dict[str, int] = defaultdict(int)
+    for phrase, cue in _phrases():
+        cues[phrase] |= cue
+        tokens = phrase.split()
+        for length in range(1, len(tokens)):
+            cues[" ".join(tokens[:length])] |= _GOES_ON
+    return table_of(phrase_keys(list(cues)), np.array(list(cues.values())))
+
+
+@cache
+def reference_headings() -> re.Pattern[str]:
+    """The titles of Vietnamese lists of sources."""
     lists = data("cleaning.toml")
-    cues = [(phrase, flag) for name, flag in _LISTS.items() for phrase in set(items(lists[name]))]
-    return table_of(phrase_keys([phrase for phrase, _ in cues]), np.array([flag for _, flag in cues]))
+    return heading_pattern(
+        items(lists["reference_headings"]), items(lists["unmarked_reference_headings"]), ["và", "&", ",", "-"]
+    )
 
 
 @helper
-def signals(cues: np.ndarray, key: int, flag: int) -> bool:
-    return max(lookup(cues, key), 0) & flag > 0
+def signals(cues: np.ndarray, key: int, cue: int) -> bool:
+    """Whether the word with this lower-case hash is in the list of a cue."""
+    return (max(lookup(cues, key), 0) & cue) > 0
+
+
+@helper
+def cues_at(cues: np.ndarray, lowered: np.ndarray, start: int) -> int:
+    """The cues of all the phrases that start at a token."""
+    key = lowered[start]
+    entry = found = max(lookup(cues, key), 0)
+    at = start + 1
+    while entry & _GOES_ON and at < len(lowered):
+        key = mix(key, lowered[at])
+        entry = max(lookup(cues, key), 0)
+        found |= entry
+        at += 1
+    return found

@@ -3,13 +3,28 @@
 from collections.abc import Sequence
 
 from gecforge.pipelines.languages.protocol import Cleaned
-from gecforge.pipelines.languages.vi.cleaning.filters import judge
-from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
-from gecforge.pipelines.languages.vi.cleaning.sentences import split
+from gecforge.pipelines.languages.sections import under_references
+from gecforge.pipelines.languages.vi.cleaning.cues import reference_headings
+from gecforge.pipelines.languages.vi.cleaning.filters import REFERENCE, judge
+from gecforge.pipelines.languages.vi.cleaning.normalise import normalise, tidied
+from gecforge.pipelines.languages.vi.cleaning.segmented import without_underscores
+from gecforge.pipelines.languages.vi.cleaning.sentences import WHOLE_LINE, split
+from gecforge.pipelines.languages.wrapping import unwrap_words
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.unicode import unescaped
 
 
 def clean(documents: Sequence[str]) -> Cleaned:
     """Every sentence of the documents, with the reason to drop it or KEPT."""
-    normalised = normalise(documents)
+    normalised = tidied([without_underscores(unwrap_words(document)) for document in unescaped(documents)])
     sentences, owners, places = split(normalised)
-    return Cleaned(normalised, sentences, owners, *judge(sentences, places))
+    reasons, templates = judge(sentences, places)
+    may_be_heading = (places & WHOLE_LINE) > 0
+    reasons[under_references(sentences, owners, may_be_heading, reference_headings())] = REFERENCE
+    return Cleaned(normalised, sentences, owners, reasons, templates)
+
+
+def format_1_sentences(documents: Sequence[str]) -> Text:
+    """The sentences as datasets of format 1 spelt and split them. Their releases name sentences by hash."""
+    sentences, _, _ = split(normalise(documents), reads_context=False)
+    return sentences

@@ -1,43 +1,36 @@
 """Keep a sentence, or say why not. Also find its template: what is left without names and numbers."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
-from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, CAPITAL, HAS_ACCENT, SMALL, Forms, forms_of
+from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, SMALL, Forms, forms_of
 from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, WITHOUT_ACCENTS, language_fault
 from gecforge.pipelines.languages.vi.analysis.language_check import is_vietnamese as is_vietnamese
-from gecforge.pipelines.languages.vi.analysis.letters import (
-    LATIN,
-    LETTER,
-    LOWER,
-    ORDINARY,
-    TONED,
-    WORD,
-    among,
-    codes,
-    kind,
-    part,
-)
-from gecforge.pipelines.languages.vi.analysis.lexicon import (
-    BREAK,
-    FIRST_SYLLABLE,
-    FOREIGN,
-    identify,
-    lexicon,
-)
+from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, Lexicon, identify, lexicon
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
-from gecforge.pipelines.languages.vi.cleaning.cues import BYLINE, CITATION, cue_table, signals
+from gecforge.pipelines.languages.vi.cleaning.checks import (
+    Sentence,
+    count_special,
+    has_broken_brackets,
+    has_faulty_punctuation,
+    has_stop,
+    is_list_item,
+    is_misspelled,
+    is_repetitive,
+    opens_well,
+)
+from gecforge.pipelines.languages.vi.cleaning.cues import BYLINE, CITATION, DOUBLED, LOST_WORDS, cue_table, cues_at
 from gecforge.pipelines.languages.vi.cleaning.sentences import (
-    CLOSERS,
+    AFTER_OPEN_LINE,
     HEADING_LINE,
-    OPENERS,
-    STOPS,
-    UNDER_REFERENCES,
+    HOLDS_UNCLEAR_STOP,
     WHOLE_LINE,
 )
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, absorb, lookup, mix
+from gecforge.pipelines.text.hashing import mix
 
 REASONS = (
     "kept",
@@ -51,163 +44,155 @@ REASONS = (
     "too-long",
     "repeated-syllables",
     "misspelled",
+    "lost-words",
+    "unclear-boundary",
+    "list-item",
+    "punctuation",
 )
-HEADING, REFERENCE, CREDIT, OTHER_LANGUAGE, NO_ACCENTS, SPECIAL, FRAGMENT, LONG, REPEATED, MISSPELLED = range(1, 11)
+HEADING = REASONS.index("heading")
+REFERENCE = REASONS.index("reference")
+CREDIT = REASONS.index("byline")
+OTHER_LANGUAGE = REASONS.index(FOREIGN_TEXT)
+NO_ACCENTS = REASONS.index("no-accents")
+SPECIAL = REASONS.index("special-character")
+FRAGMENT = REASONS.index("fragment")
+LONG = REASONS.index("too-long")
+REPEATED = REASONS.index("repeated-syllables")
+MISSPELLED = REASONS.index("misspelled")
+INCOMPLETE = REASONS.index("lost-words")
+UNCLEAR_BOUNDARY = REASONS.index("unclear-boundary")
+LIST_ITEM = REASONS.index("list-item")
+PUNCTUATION = REASONS.index("punctuation")
 
-FEWEST_SYLLABLES, MOST_SYLLABLES = 3, 40
-MOST_REPEATED = 0.9
-LONGEST_HEADING, LONGEST_BYLINE = 16, 6
-_PAUSES = tuple(codes(",;:"))
-_OPEN, _CLOSE, _SPACE = codes("() ")
+# Lengths in words: syllables, numbers and foreign words.
+FEWEST_WORDS = 3
+MOST_WORDS = 40
+LONGEST_HEADING = 16  # a longer line without a stop is counted as a fragment
+LONGEST_BYLINE = 6  # a name of three syllables, or two such
+
+
+class _Batch(NamedTuple):
+    sentences: Text
+    places: np.ndarray
+    tokens: Tokens
+    forms: Forms
+    ids: np.ndarray
+    ways: np.ndarray
+
+
+class _Survey(NamedTuple):
+    """What one pass over a sentence's tokens finds."""
+
+    words: int
+    small_words: int
+    cues: int
 
 
 @helper
-def _character_fault(chars: np.ndarray) -> int:
-    special = other_script = depth = previous = 0
-    broken = False
-    for char in chars:
-        bits = kind(char)
-        if not bits & ORDINARY:
-            special += 1
-            other_script += bits & (LETTER | LATIN) == LETTER
-        elif bits & WORD:
-            previous = 0
-        elif char != _SPACE:
-            depth += int(char == _OPEN) - int(char == _CLOSE)
-            # "( )" and ", ," are what a lost template or formula leaves behind.
-            hole = (previous == _OPEN or among(previous, _PAUSES)) and (char == _CLOSE or among(char, _PAUSES))
-            broken = broken or depth < 0 or hole
-            previous = char
+def _sentence(batch: _Batch, index: int) -> Sentence:
+    span = slice(batch.tokens.offsets[index], batch.tokens.offsets[index + 1])
+    return Sentence(
+        batch.sentences.chars[batch.sentences.starts[index] : batch.sentences.ends[index]],
+        batch.sentences.chars,
+        batch.tokens.spans.starts[span],
+        batch.tokens.spans.ends[span],
+        batch.forms.lowered[span],
+        batch.forms.shapes[span],
+        batch.ids[span],
+        batch.ways[span],
+    )
+
+
+@helper
+def _survey(sentence: Sentence, cues: np.ndarray) -> _Survey:
+    words = small_words = found = 0
+    for at in range(len(sentence.ids)):
+        words += sentence.ids[at] != BREAK
+        small_words += (sentence.shapes[at] & SMALL) > 0
+        found |= cues_at(cues, sentence.lowered, at)
+    return _Survey(words, small_words, found)
+
+
+@helper
+def _why_not_prose(sentence: Sentence, survey: _Survey, cues: np.ndarray) -> int:
+    """KEPT for running Vietnamese text, whole or not."""
+    if survey.cues & CITATION:
+        return REFERENCE
+    if not survey.words:
+        return FRAGMENT
+    special, other_script = count_special(sentence.chars)
     if special:
-        return OTHER_LANGUAGE if 2 * other_script > len(chars) else SPECIAL
-    return FRAGMENT if broken or depth else KEPT
-
-
-@helper
-def _has_stop(chars: np.ndarray) -> bool:
-    last = len(chars) - 1
-    while last and among(chars[last], CLOSERS):
-        last -= 1
-    return among(chars[last], STOPS)
-
-
-@helper
-def _opens_well(chars: np.ndarray) -> bool:
-    first = 0
-    while first < len(chars) - 1 and among(chars[first], OPENERS):
-        first += 1
-    return kind(chars[first]) & (WORD | LOWER) == WORD
-
-
-@helper
-def _cued(cues: np.ndarray, lowered: np.ndarray, start: int, flag: int) -> bool:
-    key = lowered[start]
-    for at in range(start + 1, min(start + 3, len(lowered))):
-        if signals(cues, key, flag):
-            return True
-        key = mix(key, lowered[at])
-    return signals(cues, key, flag)
-
-
-@helper
-def _is_misspelled(chars: np.ndarray, syllables: np.ndarray) -> bool:
-    """Of an accented word that is no syllable: it has misplaced marks (đaị) or two tones (sệcánh), unlike ôtô."""
-    state, tones = 1, 0
-    for char in chars:
-        state = absorb(state, ord("d") if char == ord("đ") else part(char, 0))
-        tones += kind(char) & TONED > 0
-    return tones > 1 or lookup(syllables, mix(0, state)) != MISSING
-
-
-@helper
-def _is_repetitive(lowered: np.ndarray, ids: np.ndarray, length: int) -> bool:
-    single = 0
-    for at in range(len(ids)):
-        if ids[at] != BREAK:
-            times = 0
-            for other in lowered:
-                times += other == lowered[at]
-            single += times == 1
-            if length - single <= MOST_REPEATED * length:
-                return False
-    return True
-
-
-@helper
-def _verdict(
-    chars: np.ndarray,
-    place: int,
-    lowered: np.ndarray,
-    shapes: np.ndarray,
-    ids: np.ndarray,
-    ways: np.ndarray,
-    cues: np.ndarray,
-) -> int:
-    if place == HEADING_LINE or place == UNDER_REFERENCES:
-        return HEADING if place == HEADING_LINE else REFERENCE
-    length = small = 0
-    for at in range(len(ids)):
-        length += ids[at] != BREAK
-        small += shapes[at] & SMALL > 0
-        if _cued(cues, lowered, at, CITATION):
-            return REFERENCE
-    if not length:
-        return FRAGMENT
-    characters, has_stop = _character_fault(chars), _has_stop(chars)
-    if characters == OTHER_LANGUAGE or characters == SPECIAL:
-        return characters
-    if _cued(cues, lowered, 0, BYLINE) or (not small and 1 < length <= LONGEST_BYLINE and shapes[0] & CAPITAL):
+        return OTHER_LANGUAGE if 2 * other_script > len(sentence.chars) else SPECIAL
+    is_name = not survey.small_words and 1 < survey.words <= LONGEST_BYLINE and (sentence.shapes[0] & CAPITAL) > 0
+    if is_name or cues_at(cues, sentence.lowered, 0) & BYLINE:
         return CREDIT
-    if length < FEWEST_SYLLABLES:
+    if survey.words < FEWEST_WORDS:
         return FRAGMENT
-    if not small:
+    if not survey.small_words:
         return HEADING
-    language = language_fault(shapes, ids, ways)
-    if language != NO_FAULT:
-        return NO_ACCENTS if language == WITHOUT_ACCENTS else OTHER_LANGUAGE
-    if not has_stop and place == WHOLE_LINE and length <= LONGEST_HEADING and _opens_well(chars):
-        return HEADING
-    if characters or not has_stop or not _opens_well(chars):
+    fault = language_fault(sentence.shapes, sentence.ids, sentence.ways)
+    if fault == NO_FAULT:
+        return KEPT
+    return NO_ACCENTS if fault == WITHOUT_ACCENTS else OTHER_LANGUAGE
+
+
+@helper
+def _why_not_whole(sentence: Sentence, survey: _Survey, place: int) -> int:
+    """KEPT for one whole sentence of a length that we take."""
+    if not opens_well(sentence.chars):
         return FRAGMENT
-    if length > MOST_SYLLABLES:
+    if not has_stop(sentence.chars):
+        return HEADING if place & WHOLE_LINE and survey.words <= LONGEST_HEADING else FRAGMENT
+    if has_broken_brackets(sentence):
+        return FRAGMENT
+    if survey.words > MOST_WORDS:
         return LONG
-    return REPEATED if _is_repetitive(lowered, ids, length) else KEPT
+    if survey.cues & LOST_WORDS:
+        return INCOMPLETE
+    return UNCLEAR_BOUNDARY if place & (AFTER_OPEN_LINE | HOLDS_UNCLEAR_STOP) else KEPT
+
+
+@helper
+def _verdict(sentence: Sentence, place: int, cues: np.ndarray, known: Lexicon) -> int:
+    if place & HEADING_LINE:
+        return HEADING
+    survey = _survey(sentence, cues)
+    reason = _why_not_prose(sentence, survey, cues)
+    if reason == KEPT:
+        reason = _why_not_whole(sentence, survey, place)
+    if reason != KEPT:
+        return reason
+    if is_repetitive(sentence, survey.words):
+        return REPEATED
+    if survey.cues & DOUBLED or is_misspelled(sentence, known):
+        return MISSPELLED
+    if is_list_item(sentence, cues):
+        return LIST_ITEM
+    return PUNCTUATION if has_faulty_punctuation(sentence, cues) else KEPT
+
+
+@helper
+def _template(sentence: Sentence, known: Lexicon) -> int:
+    template = 0
+    for at in range(len(sentence.ids)):
+        if sentence.ids[at] >= FIRST_SYLLABLE and sentence.shapes[at] & SMALL:
+            template = mix(template, known.keys[sentence.ids[at]])
+    return template
 
 
 @kernel
-def _judge(
-    sentences: Text,
-    places: np.ndarray,
-    tokens: Tokens,
-    forms: Forms,
-    ids: np.ndarray,
-    ways: np.ndarray,
-    cues: np.ndarray,
-    syllables: np.ndarray,
-    keys: np.ndarray,
-    reasons: np.ndarray,
-    templates: np.ndarray,
-) -> None:
-    for sentence in range(len(places)):
-        chars = sentences.chars[sentences.starts[sentence] : sentences.ends[sentence]]
-        own = slice(tokens.offsets[sentence], tokens.offsets[sentence + 1])
-        reason = _verdict(chars, places[sentence], forms.lowered[own], forms.shapes[own], ids[own], ways[own], cues)
-        template = 0
-        for at in range(own.start, own.stop if reason == KEPT else own.start):
-            shape = forms.shapes[at]
-            if ids[at] >= FIRST_SYLLABLE and shape & SMALL:
-                template = mix(template, keys[ids[at]])
-            elif ids[at] == FOREIGN and shape == SMALL | ALL_LETTERS | HAS_ACCENT:
-                if _is_misspelled(sentences.chars[tokens.spans.starts[at] : tokens.spans.ends[at]], syllables):
-                    reason = MISSPELLED
-        reasons[sentence], templates[sentence] = reason, template
+def _judge(batch: _Batch, cues: np.ndarray, known: Lexicon, reasons: np.ndarray, templates: np.ndarray) -> None:
+    for index in range(len(reasons)):
+        sentence = _sentence(batch, index)
+        reasons[index] = _verdict(sentence, batch.places[index], cues, known)
+        templates[index] = _template(sentence, known) if reasons[index] == KEPT else 0
 
 
 def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sentence's index in REASONS, and the hash of its lower-case syllables."""
     tokens = tokenize(sentences)
     forms = forms_of(tokens.spans)
-    reasons, templates = np.empty(sentences.size, np.uint8), np.empty(sentences.size, np.int64)
-    words = lexicon()
-    _judge(sentences, places, tokens, forms, *identify(forms), cue_table(), words.table, words.keys, reasons, templates)
+    reasons = np.empty(sentences.size, np.uint8)
+    templates = np.empty(sentences.size, np.int64)
+    _judge(_Batch(sentences, places, tokens, forms, *identify(forms)), cue_table(), lexicon(), reasons, templates)
     return reasons, templates

@@ -1,15 +1,44 @@
 """Clean Chinese documents: normalise them, split them into sentences, and judge each."""
 
+import re
 from collections.abc import Sequence
+from functools import cache, partial
 
-from gecforge.pipelines.languages.protocol import Cleaned
-from gecforge.pipelines.languages.zh.cleaning.filters import judge
-from gecforge.pipelines.languages.zh.cleaning.normalise import normalise
-from gecforge.pipelines.languages.zh.cleaning.sentences import split
+from gecforge.pipelines.languages.protocol import KEPT, Cleaned
+from gecforge.pipelines.languages.sections import heading_pattern, under_references
+from gecforge.pipelines.languages.wrapping import unwrap_characters
+from gecforge.pipelines.languages.zh.analysis.scripts import converter
+from gecforge.pipelines.languages.zh.cleaning.conversion import simplified
+from gecforge.pipelines.languages.zh.cleaning.filters import REFERENCE, judge
+from gecforge.pipelines.languages.zh.cleaning.normalise import tidied
+from gecforge.pipelines.languages.zh.cleaning.sentences import WHOLE_LINE, split, split_with_places
+from gecforge.pipelines.languages.zh.cleaning.stops import with_wide_stops
+from gecforge.pipelines.languages.zh.resources import data
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.unicode import unescaped
+
+
+@cache
+def _reference_headings() -> re.Pattern[str]:
+    lists = data("cleaning.toml")
+    return heading_pattern(
+        lists["reference_headings"].split(), lists["unmarked_reference_headings"].split(), [*"与及和、/", "以及"]
+    )
 
 
 def clean(documents: Sequence[str]) -> Cleaned:
     """Every sentence of the documents, with the reason to drop it or KEPT."""
-    normalised = normalise(documents, widen=True)
-    sentences, owners = split(normalised)
-    return Cleaned(normalised, sentences, owners, *judge(sentences))
+    repaired = [with_wide_stops(unwrap_characters(document)) for document in unescaped(documents)]
+    normalised = tidied(repaired, partial(simplified, doubts_strays=True), widen=True)
+    sentences, owners, places = split_with_places(normalised)
+    reasons, templates = judge(sentences, places)
+    may_be_heading = ((places & WHOLE_LINE) > 0) & (reasons != KEPT)
+    reasons[under_references(sentences, owners, may_be_heading, _reference_headings())] = REFERENCE
+    return Cleaned(normalised, sentences, owners, reasons, templates)
+
+
+def format_1_sentences(documents: Sequence[str]) -> Text:
+    """The sentences as datasets of format 1 spelt and split them. Their releases name sentences by hash."""
+    normalised = tidied(unescaped(documents), lambda text: converter("t2s")(text.replace("\0", "")), widen=True)
+    sentences, _ = split(normalised)
+    return sentences

@@ -1,8 +1,13 @@
 """Keep a Chinese sentence, or say why not. Also find its template: what is left without numbers and foreign words."""
 
+from functools import cache
+
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
+from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.zh.analysis.characters import (
     CLOSER,
     HAN,
@@ -13,66 +18,167 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     PAUSE,
     STOP,
     UNKNOWN,
-    codes,
     kind,
 )
-from gecforge.pipelines.languages.zh.cleaning.sentences import LONGEST
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
+from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
+from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST
+from gecforge.pipelines.languages.zh.resources import data
+from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 
-REASONS = ("kept", "heading", FOREIGN_TEXT, "special-character", "fragment", "too-long", "repeated-characters")
-HEADING, OTHER_LANGUAGE, SPECIAL, FRAGMENT, LONG, REPEATED = range(1, 7)
-FEWEST_CHARACTERS, LONGEST_REPEAT = 5, 4
-_GOES_ON, _ELLIPSIS = tuple(codes("，；、")), ord("…")
+REASONS = (
+    "kept",
+    "heading",
+    FOREIGN_TEXT,
+    "special-character",
+    "fragment",
+    "too-long",
+    "repeated-characters",
+    "reference",
+    "unclear-boundary",
+    "mixed-script",
+    "lost-words",
+    "list-item",
+    "punctuation",
+)
+HEADING = REASONS.index("heading")
+OTHER_LANGUAGE = REASONS.index(FOREIGN_TEXT)
+SPECIAL = REASONS.index("special-character")
+FRAGMENT = REASONS.index("fragment")
+LONG = REASONS.index("too-long")
+REPEATED = REASONS.index("repeated-characters")
+REFERENCE = REASONS.index("reference")
+UNCLEAR_BOUNDARY = REASONS.index("unclear-boundary")
+MIXED_SCRIPT = REASONS.index("mixed-script")
+
+FEWEST_CHARACTERS = 5
+LONGEST_REPEAT = 4  # 好好好好 is still speech
+_LATIN_PER_HAN = 3  # a Latin word has about as many letters as this for each character of its Chinese equal
+_HAN_PER_OTHER_SCRIPT = 4  # Japanese has kana for far more than a fifth of its characters
+_UNCERTAIN = ord(UNCERTAIN)
 
 
 @helper
-def _fault(chars: np.ndarray) -> int:
-    han = latin = other = special = depth = repeat = longest_repeat = previous = 0
-    broken = False
+def _character_fault(chars: np.ndarray) -> tuple[int, int]:
+    """The reason that a sentence's characters give, or KEPT; and how many are Chinese."""
+    han = latin = other_script = special = uncertain = 0
     for char in chars:
         bits = kind(char)
-        han, latin, other = han + (bits == HAN), latin + (bits == LATIN), other + (bits == OTHER_SCRIPT)
+        han += bits == HAN
+        latin += bits == LATIN
+        other_script += bits == OTHER_SCRIPT
         special += not bits
-        depth += (bits & OPENER > 0) - (bits & CLOSER > 0)
-        # Empty brackets and doubled pauses are what is left where markup was lost.
-        broken |= depth < 0 or (kind(previous) & (OPENER | PAUSE) > 0 and bits & (CLOSER | PAUSE | STOP) > 0)
-        repeat = repeat + 1 if char == previous and bits == HAN else 1
-        longest_repeat, previous = max(longest_repeat, repeat), char
-    if 3 * han < latin or 4 * other > han:
-        return OTHER_LANGUAGE
-    if special or other:
-        return SPECIAL
+        uncertain += char == _UNCERTAIN
+    if _LATIN_PER_HAN * han < latin or _HAN_PER_OTHER_SCRIPT * other_script > han:
+        return OTHER_LANGUAGE, han
+    if uncertain:
+        return MIXED_SCRIPT, han
+    return SPECIAL if special or other_script else KEPT, han
+
+
+@helper
+def _has_broken_marks(chars: np.ndarray) -> bool:
+    """Unpaired brackets, a mark at the start, or the empty brackets and doubled pauses that lost markup leaves."""
+    depth = 0
+    previous = OPENER
+    for char in chars:
+        bits = kind(char)
+        depth += ((bits & OPENER) > 0) - ((bits & CLOSER) > 0)
+        if depth < 0 or (previous & (OPENER | PAUSE) and bits & (CLOSER | PAUSE | STOP)):
+            return True
+        previous = bits
+    return depth > 0
+
+
+@helper
+def _stutters(chars: np.ndarray) -> bool:
+    run = 1
+    for at in range(1, len(chars)):
+        run = run + 1 if chars[at] == chars[at - 1] else 1
+        if run > LONGEST_REPEAT and kind(chars[at]) == HAN:
+            return True
+    return False
+
+
+@helper
+def _verdict(chars: np.ndarray, place: int) -> int:
+    if chars[0] in HEADING_MARKS:
+        return HEADING
+    reason, han = _character_fault(chars)
+    if reason != KEPT:
+        return reason
+    if place & CLAUSE or len(chars) > LONGEST:
+        return LONG
     last = len(chars) - 1
     while last and kind(chars[last]) & CLOSER:
         last -= 1
-    if not (kind(chars[last]) & STOP or chars[last] == _ELLIPSIS or chars[last] in _GOES_ON):
-        return FRAGMENT if kind(chars[last]) & PAUSE else HEADING
-    if broken or depth or han < FEWEST_CHARACTERS or 2 * han < len(chars) or kind(chars[0]) & (PAUSE | STOP):
+    if not (kind(chars[last]) & STOP or chars[last] == ord("…")):
+        return FRAGMENT if kind(chars[last]) & PAUSE or chars[last] == ord("、") else HEADING
+    if han < FEWEST_CHARACTERS or 2 * han < len(chars) or _has_broken_marks(chars):
         return FRAGMENT
-    return LONG if len(chars) > LONGEST else REPEATED if longest_repeat > LONGEST_REPEAT else KEPT
+    if _stutters(chars):
+        return REPEATED
+    return UNCLEAR_BOUNDARY if place & AFTER_OPEN_LINE else KEPT
 
 
 @kernel
-def _judge(sentences: Text, reasons: np.ndarray, templates: np.ndarray) -> None:
+def _judge(sentences: Text, places: np.ndarray, reasons: np.ndarray, templates: np.ndarray) -> None:
     for row in range(len(reasons)):
-        chars, state = sentences.chars[sentences.starts[row] : sentences.ends[row]], 1
+        chars = sentences.chars[sentences.starts[row] : sentences.ends[row]]
+        state = 1
         for char in chars:
             if kind(char) == HAN:
                 state = absorb(state, char)
-        reasons[row], templates[row] = _fault(chars), mix(state, 0)
+        reasons[row] = _verdict(chars, places[row])
+        templates[row] = mix(state, 0)
 
 
-def judge(sentences: Text) -> tuple[np.ndarray, np.ndarray]:
+@cache
+def _patterns() -> dict[int, str]:
+    """For each reason in [patterns] of data/cleaning.toml, one regular expression."""
+    return {REASONS.index(name): "|".join(patterns) for name, patterns in data("cleaning.toml")["patterns"].items()}
+
+
+def _matching(strings: pa.Array, pattern: str) -> np.ndarray:
+    return numbers(pc.indices_nonzero(pc.match_substring_regex(strings, pattern))).astype(np.int64)
+
+
+def _apply_patterns(sentences: Text, reasons: np.ndarray) -> None:
+    """Give a reason to each kept sentence that matches a pattern, or has a leftover of the Traditional script."""
+    kept = np.flatnonzero(reasons == KEPT)
+    if not len(kept):
+        return
+    strings = sentences.take(kept).to_arrow()
+    # One pass finds the few sentences that match anything, and only those are searched for each reason.
+    flagged = _matching(strings, "|".join([*_patterns().values(), suspects()]))
+    if not len(flagged):
+        return
+    rows = kept[flagged]
+    strings = strings.take(arrow(flagged))
+    for reason, pattern in _patterns().items():
+        reasons[rows[_matching(strings, pattern)]] = reason
+    reasons[rows[np.fromiter(map(has_leftover, strings.to_pylist()), np.bool_)]] = MIXED_SCRIPT
+
+
+def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each sentence's index in REASONS, and the hash of its Chinese characters."""
     reasons, templates = np.empty((2, sentences.size), np.int64)
-    _judge(sentences, reasons, templates)
+    _judge(sentences, places, reasons, templates)
+    reasons[(reasons == KEPT) & has_traditional(sentences)] = MIXED_SCRIPT
+    _apply_patterns(sentences, reasons)
     return reasons, templates
+
+
+def _count_in_each(sentences: Text, is_counted: np.ndarray) -> np.ndarray:
+    totals = np.append(0, is_counted.cumsum())
+    return totals[sentences.ends] - totals[sentences.starts]
 
 
 def is_chinese(sentences: Text) -> np.ndarray:
     """Whether each has Chinese characters, and no kana or other script with which they could be Japanese or Korean."""
     kinds = KINDS[np.minimum(sentences.chars, UNKNOWN)]
-    han, other = (np.append(0, (kinds == own).cumsum()) for own in (HAN, OTHER_SCRIPT))
-    han, other = (totals[sentences.ends] - totals[sentences.starts] for totals in (han, other))
-    return (han > 1) & (4 * other <= han)
+    han = _count_in_each(sentences, kinds == HAN)
+    other_script = _count_in_each(sentences, kinds == OTHER_SCRIPT)
+    return (han > 1) & (_HAN_PER_OTHER_SCRIPT * other_script <= han)

@@ -1,60 +1,96 @@
 """One form for Chinese text: NFC, Simplified script, nothing invisible, no spaces between characters."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, LATIN, basic, codes, kind
-from gecforge.pipelines.languages.zh.analysis.scripts import converter, is_traditional
+from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, LATIN, basic, kind
+from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
+from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, simplified
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.unicode import INVISIBLE, NEWLINE, SPACE, folding, unescaped
+from gecforge.pipelines.text.unicode import BASIC_PLANE, INVISIBLE, NEWLINE, SPACE, codes, folding, unescaped
+from gecforge.schemas.documents import HOLE
 
+_ASCII_END = 0x80
+_FIRST_WIDE = ord("—")  # Chinese punctuation starts here
 _FOLDED = folding()
-_WIDE = np.zeros(0x80, np.uint16)
+_WIDE = np.zeros(_ASCII_END, np.uint16)
 _WIDE[codes(",;:?!")] = codes("，；：？！")
 
 
 @helper
 def _is_wide(char: int) -> bool:
-    return char >= 0x2014 and not kind(char) & (LATIN | DIGIT)
+    return char >= _FIRST_WIDE and not kind(char) & (LATIN | DIGIT)
+
+
+@helper
+def _tidy_one(chars: np.ndarray, widen: bool, result: np.ndarray) -> int:
+    """Write one document to `result`, and return its length."""
+    length = previous = 0
+    gap = INVISIBLE  # what parts this character from the one before: nothing, SPACE or NEWLINE
+    for typed in chars:
+        char = int(_FOLDED[typed]) if typed < BASIC_PLANE else int(typed)
+        if char <= SPACE:
+            if char != INVISIBLE and gap != NEWLINE:
+                gap = char
+            continue
+        if widen and char < _ASCII_END and _WIDE[char] and _is_wide(previous):
+            char = int(_WIDE[char])
+        if gap and previous and (gap == NEWLINE or not (_is_wide(previous) or _is_wide(char))):
+            result[length] = gap
+            length += 1
+        result[length] = char
+        length += 1
+        previous = char
+        gap = INVISIBLE
+    return length
 
 
 @kernel
-def _tidy(
-    text: Text, widen: bool, traditional: np.ndarray, result: np.ndarray, offsets: np.ndarray, found: np.ndarray
-) -> None:
-    length = 0
+def _tidy(text: Text, widen: bool, result: np.ndarray, offsets: np.ndarray) -> None:
     for index in range(len(text.starts)):
-        gap = previous = 0
-        for typed in text.chars[text.starts[index] : text.ends[index]]:
-            char = int(_FOLDED[typed]) if typed < 0x10000 else int(typed)
-            if char <= SPACE:
-                gap = char if char != INVISIBLE and gap != NEWLINE else gap
-                continue
-            if widen and char < 0x80 and _WIDE[char] and _is_wide(previous):
-                char = int(_WIDE[char])
-            if gap and previous and (gap == NEWLINE or not (_is_wide(previous) or _is_wide(char))):
-                result[length] = gap
-                length += 1
-            result[length], previous, gap = char, char, 0
-            found[index] |= traditional[basic(char)]
-            length += 1
-        offsets[index + 1] = length
+        chars = text.chars[text.starts[index] : text.ends[index]]
+        offsets[index + 1] = offsets[index] + _tidy_one(chars, widen, result[offsets[index] :])
 
 
-def normalise(documents: Sequence[str], *, widen: bool = False) -> Text:
-    """With `widen`, ASCII punctuation after a Chinese character takes its full-width form."""
+@kernel
+def _mark_holders(text: Text, wanted: np.ndarray, found: np.ndarray) -> None:
+    for index in range(len(text.starts)):
+        for char in text.chars[text.starts[index] : text.ends[index]]:
+            if wanted[basic(char)]:
+                found[index] = True
+                break
 
-    def tidied(strings: list[str]) -> tuple[Text, np.ndarray]:
-        text = Text.of(strings)
-        result, offsets = np.empty_like(text.chars), np.zeros(text.size + 1, np.int32)
-        found = np.zeros(text.size, np.bool_)
-        _tidy(text, widen, is_traditional(), result, offsets, found)
-        return Text.packed(result, offsets), found
 
-    strings = unescaped(documents)
-    text, has_traditional = tidied(strings)
-    for at in np.flatnonzero(has_traditional).tolist():
-        strings[at] = converter("t2s")(strings[at].replace("\0", ""))
-    return tidied(strings)[0] if has_traditional.any() else text
+def has_traditional(text: Text) -> np.ndarray:
+    """For each string: whether it has a character of the Traditional script alone."""
+    found = np.zeros(text.size, np.bool_)
+    _mark_holders(text, is_traditional(), found)
+    return found
+
+
+def tidied(documents: list[str], convert: Callable[[str], str], *, widen: bool) -> Text:
+    """NFC documents with even spacing, after `convert` on those that have Traditional characters.
+
+    With `widen`, ASCII punctuation after a Chinese character takes its full-width form.
+    """
+    text = Text.of(documents)
+    needs = has_traditional(text)
+    if needs.any():
+        text = Text.of(
+            [convert(document) if need else document for document, need in zip(documents, needs, strict=True)]
+        )
+    result = np.empty_like(text.chars)
+    offsets = np.zeros(text.size + 1, np.int32)
+    _tidy(text, widen, result, offsets)
+    return Text.packed(result, offsets)
+
+
+def _simplified_or_hole(document: str) -> str:
+    return simplified(document, doubts_strays=False).replace(UNCERTAIN, HOLE)
+
+
+def normalise(documents: Sequence[str]) -> Text:
+    """Lines and punctuation stay as typed. A HOLE follows each character whose Simplified form is not certain."""
+    return tidied(unescaped(documents), _simplified_or_hole, widen=False)

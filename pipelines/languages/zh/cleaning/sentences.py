@@ -1,14 +1,48 @@
-"""Split Chinese text into sentences. One that is too long is cut at the ends of its clauses."""
+"""Split Chinese text into sentences. One that is too long is cut at the ends of its clauses, and these are marked."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.zh.analysis.characters import CLOSER, OPENER, PAUSE, QUOTE, SPACE, STOP, codes, kind
+from gecforge.pipelines.languages.sections import HEADING_MARKS
+from gecforge.pipelines.languages.wrapping import may_be_wrapped
+from gecforge.pipelines.languages.zh.analysis.characters import (
+    CLOSER,
+    DIGIT,
+    HAN,
+    LATIN,
+    OPENER,
+    PAUSE,
+    QUOTE,
+    SPACE,
+    STOP,
+    kind,
+)
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.unicode import NEWLINE, codes
 
-LONGEST = 80
+# The bits of a sentence's place.
+WHOLE_LINE = 1 << 0  # it is the only sentence of its line
+CLAUSE = 1 << 1  # it is a part of a sentence that was cut
+AFTER_OPEN_LINE = 1 << 2  # it may be the second half of a sentence that the line before broke off
+
+LONGEST = 80  # characters
 _SHORTEST_CLAUSE = 8
-_NEWLINE, _ELLIPSIS, _SEMICOLON, _LIST_COMMA, _PLAIN_QUOTE = codes('\n…；、"')
+_SHORTEST_WRAPPED = 15  # characters; a shorter line without a stop is taken for a heading
+_ELLIPSIS = ord("…")
+_SEMICOLON = ord("；")
+_COMMAS = tuple(codes("，,、"))
+_LIST_COMMA = ord("、")
+_PLAIN_QUOTE = ord('"')
+_ASCII_END = 0x80
+
+
+class _Spans(NamedTuple):
+    starts: np.ndarray
+    ends: np.ndarray
+    owners: np.ndarray
+    places: np.ndarray
 
 
 @helper
@@ -21,14 +55,16 @@ def _after_marks(line: np.ndarray, at: int) -> int:
 @helper
 def _whole_end(line: np.ndarray, start: int) -> int:
     """The end of a sentence that closes all its quotations and brackets and is not too long; else 0."""
-    depth, is_speech = 0, False
+    depth = 0
+    is_speech = False
     for at in range(start, min(len(line), start + LONGEST)):
         bits = kind(line[at])
         if bits & OPENER:
             # A sentence goes on after a quoted phrase, such as a slogan, but not after speech.
-            is_speech = is_speech if depth else bits & QUOTE > 0 and (at == start or kind(line[at - 1]) & PAUSE > 0)
+            if not depth:
+                is_speech = (bits & QUOTE) > 0 and (at == start or (kind(line[at - 1]) & PAUSE) > 0)
             depth += 1
-        depth = max(depth - (bits & CLOSER > 0), 0)
+        depth = max(depth - ((bits & CLOSER) > 0), 0)
         ends_speech = bits & CLOSER and is_speech and at > start and kind(line[at - 1]) & STOP
         if not depth and (bits & STOP or ends_speech):
             end = _after_marks(line, at + 1)
@@ -49,11 +85,13 @@ def _part_end(line: np.ndarray, start: int) -> int:
         if bits & PAUSE and at + 1 < len(line) and kind(line[at + 1]) == OPENER | QUOTE:
             if not _closes(line[at + 2 : start + LONGEST]):
                 return at + 1
-        is_clause_end = bits & PAUSE and line[at] > 0x7F
+        is_clause_end = bits & PAUSE and line[at] >= _ASCII_END
         if (is_clause_end or line[at] == _LIST_COMMA) and not depth and at - start >= _SHORTEST_CLAUSE:
+            # A semicolon is the best place to cut, then a comma, then the comma of a list.
             rank = 1 + (is_clause_end > 0) + (line[at] == _SEMICOLON)
             if rank >= best_rank and len(line) - at > _SHORTEST_CLAUSE // 2:
-                best, best_rank = at + 1, rank
+                best = at + 1
+                best_rank = rank
     if len(line) - start <= LONGEST:
         return len(line)
     if best:
@@ -69,7 +107,8 @@ def _closes(rest: np.ndarray) -> bool:
     """Whether a quotation ends with its first sentence."""
     for at in range(len(rest)):
         if kind(rest[at]) & (STOP | QUOTE):
-            return kind(rest[min(at + (kind(rest[at]) == STOP), len(rest) - 1)]) == CLOSER | QUOTE
+            after_stop = at + (kind(rest[at]) == STOP)
+            return kind(rest[min(after_stop, len(rest) - 1)]) == CLOSER | QUOTE
     return False
 
 
@@ -85,33 +124,74 @@ def _trimmed(line: np.ndarray, start: int, end: int) -> tuple[int, int]:
         unclosed += (kind(char) == OPENER | QUOTE) - (kind(char) == CLOSER | QUOTE)
         plain += char == _PLAIN_QUOTE
     if end - start > 1:
-        start += (unclosed > 0 and kind(line[start]) == OPENER | QUOTE) or (plain % 2 and line[start] == _PLAIN_QUOTE)
-        end -= unclosed < 0 and kind(line[end - 1]) == CLOSER | QUOTE
+        if (unclosed > 0 and kind(line[start]) == OPENER | QUOTE) or (plain % 2 and line[start] == _PLAIN_QUOTE):
+            start += 1
+        if unclosed < 0 and kind(line[end - 1]) == CLOSER | QUOTE:
+            end -= 1
     return start, end
 
 
+@helper
+def _is_cut(line: np.ndarray, at: int) -> bool:
+    """Whether a span that starts or ends here does so within a sentence. Speech after 他说： is a sentence itself."""
+    if at == 0 or at == len(line):
+        return False
+    is_after_pause = (kind(line[at - 1]) & PAUSE) > 0 or line[at - 1] == _LIST_COMMA
+    return is_after_pause and not (line[at - 1] == ord("：") and kind(line[at]) == OPENER | QUOTE)
+
+
+@helper
+def _breaks_off(line: np.ndarray, place: int, rest: np.ndarray) -> bool:
+    """Whether a line, whose last sentence has this place, may go on in the `rest` of its document."""
+    if not len(line) or line[0] in HEADING_MARKS:
+        return False
+    if not kind(line[-1]) & (HAN | DIGIT | LATIN | OPENER):
+        return line[-1] in _COMMAS
+    return not place & WHOLE_LINE or may_be_wrapped(len(line), rest, _SHORTEST_WRAPPED)
+
+
 @kernel
-def _split(documents: Text, spans: np.ndarray) -> int:
+def _split(documents: Text, spans: _Spans) -> int:
     count = 0
     for document in range(len(documents.starts)):
-        base, document_end = documents.starts[document], documents.ends[document]
+        base = documents.starts[document]
+        document_end = documents.ends[document]
+        is_open = False
         while base < document_end:
             line_end = base
-            while line_end < document_end and documents.chars[line_end] != _NEWLINE:
+            while line_end < document_end and documents.chars[line_end] != NEWLINE:
                 line_end += 1
-            line, at = documents.chars[base:line_end], 0
+            line = documents.chars[base:line_end]
+            at = place = 0
             while at < len(line):
                 end = _whole_end(line, at) or _part_end(line, at)
+                place = CLAUSE if _is_cut(line, at) or _is_cut(line, end) else 0
+                if at == 0 and end == len(line):
+                    place |= WHOLE_LINE
+                if at == 0 and is_open:
+                    place |= AFTER_OPEN_LINE
                 start, stop = _trimmed(line, at, end)
-                spans[0, count], spans[1, count], spans[2, count] = base + start, base + stop, document
-                count += start < stop
+                if start < stop:
+                    spans.starts[count] = base + start
+                    spans.ends[count] = base + stop
+                    spans.owners[count] = document
+                    spans.places[count] = place
+                    count += 1
                 at = end
             base = line_end + 1
+            is_open = _breaks_off(line, place, documents.chars[base:document_end])
     return count
 
 
+def split_with_places(documents: Text) -> tuple[Text, np.ndarray, np.ndarray]:
+    """The sentences, the document of each, and the bits of its place there."""
+    spans = _Spans(*np.empty((4, documents.total_length), np.int32))
+    count = _split(documents, spans)
+    starts, ends, owners, places = (array[:count] for array in spans)
+    return Text(documents.chars, starts, ends), owners, places
+
+
 def split(documents: Text) -> tuple[Text, np.ndarray]:
-    """The sentences, and the document of each."""
-    spans = np.empty((3, documents.total_length + 1), np.int32)
-    starts, ends, owners = spans[:, : _split(documents, spans)]
-    return Text(documents.chars, starts, ends), owners
+    """The sentences and the clauses of long ones, and the document of each."""
+    sentences, owners, _ = split_with_places(documents)
+    return sentences, owners

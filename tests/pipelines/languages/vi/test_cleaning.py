@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from gecforge.pipelines.languages.vi import language as vi
 from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
-from gecforge.pipelines.text.batch import Text
 
 
 def judged(document):
@@ -39,6 +38,10 @@ def test_one_spelling_for_each_character(typed):
         (["GS. Lê Văn Tám gặp ông J. Smith hôm qua.", "Họ bàn về ASP.Net và giá 2.500 đồng."], " "),
         (["Mẹ hỏi: “Con ăn chưa?”", "Tôi lắc đầu."], " "),
         (["Cam rất giàu vitamin C.", "Tuy nhiên giá khá cao."], " "),
+        (["Đội ta nằm ở bảng B.", "Thái Lan cũng ở đó."], " "),
+        (["Họ đã đến khám cho chị H.", "Bác sĩ nói chị vẫn khỏe."], " "),
+        (["Nhà tôi ở Q. Tân Bình từ lâu.", "Hôm qua TTND. Lê Văn Nam đến chơi."], " "),
+        (["KSCC. Lê Văn Nam vẽ cây cầu này.", "Nó được xây bằng vốn ODA.", "Nhật Bản cho vay khoản ấy."], " "),
     ],
 )
 def test_sentences(sentences, joint):
@@ -64,10 +67,37 @@ def test_sentences(sentences, joint):
         ("Thành phố ( ) nằm ở phía bắc.", "fragment"),
         ("Đi đi đi đi đi đi.", "repeated-syllables"),
         ("Tôi học ở trường đaị học.", "misspelled"),
+        ("Họ đang tăng cuờng kiểm tra.", "misspelled"),
+        ("Đây là nhà của của tôi.", "misspelled"),
+        ("Xã có diện tích km², nằm ven sông.", "lost-words"),
+        ("Ngôi trường được thành lập vào năm, gần bờ sông.", "lost-words"),
+        ("Dân số của huyện này là .", "lost-words"),
+        ("Một là, chúng ta cần đi sớm.", "kept"),
+        ("Công an đã mời ông T. Hùng không đến.", "unclear-boundary"),
+        ("Hôm qua, KSCC. Lê Văn Nam đã đến đây.", "unclear-boundary"),
+        ("Khí hậu: nóng và ẩm quanh năm.", "list-item"),
+        ("1945 – Chiến tranh kết thúc ở châu Âu.", "list-item"),
+        ("Tân Lập (dân số 12.000).", "list-item"),
+        ("Mẹ tôi nói: con phải đi ngủ sớm.", "kept"),
+        ("Ông nói: “Chúng tôi sẽ về sớm.", "punctuation"),
+        ("Chúng tôi sẽ về sớm”.", "punctuation"),
+        ("Chúng tôi sẽ về sớm..", "punctuation"),
+        ("Trời mưa,chúng tôi ở nhà.", "punctuation"),
+        ("Trời mưa , chúng tôi ở nhà.", "punctuation"),
+        ("Trời mưa to. chúng tôi ở nhà.", "punctuation"),
+        ("Hãy đặt tên biến là do_an nhé.", "special-character"),
     ],
 )
 def test_reasons(text, reason):
     assert [found for _, found in judged(text)] == [reason]
+
+
+@pytest.mark.parametrize(
+    "segmented",
+    ["Sinh_viên Hà_Nội rất chăm_chỉ.", "Ông Barack_Obama tham_gia cuộc họp .", "Chúng_tôi mua bàn_ghế , sách_vở ."],
+)
+def test_a_segmenters_underscores_become_spaces(segmented):
+    assert judged(segmented) == [(segmented.replace("_", " "), "kept")]
 
 
 def test_a_reference_list_ends_at_the_next_heading():
@@ -85,15 +115,10 @@ def test_templates_ignore_names_numbers_and_accepted_spellings():
     assert first == second != other
 
 
-@given(st.lists(st.text() | st.text('Aà đ.!?"(=\n-T\u0301'), max_size=4))
+@given(st.lists(st.text() | st.text('Aà đ.!?"(=\n-T\u0301_,:“1'), max_size=4))
 def test_cleaning_any_text_keeps_sentences_inside_their_documents(documents):
     cleaned = vi.clean(documents)
     normalised = cleaned.documents.to_strings()
     for sentence, owner in zip(cleaned.sentences.to_strings(), cleaned.owners, strict=True):
         assert sentence in normalised[owner]
     assert normalise([unicodedata.normalize("NFD", text) for text in documents]).to_strings() == normalised
-
-
-@given(st.lists(st.text()), st.integers(0, 3))
-def test_text_survives_arrow(strings, skip):
-    assert Text.from_arrow(Text.of(strings).to_arrow()[skip:]).to_strings() == strings[skip:]

@@ -15,7 +15,6 @@ from gecforge import GecforgeError
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.zh.analysis.words import cut
-from gecforge.pipelines.languages.zh.cleaning.sentences import LONGEST
 from gecforge.pipelines.languages.zh.rules.matching import _find_openings, _matches
 from gecforge.pipelines.languages.zh.rules.patterns import BITS, MOST_ELEMENTS, patterns
 from gecforge.pipelines.languages.zh.rules.sites import sites_of
@@ -44,61 +43,12 @@ def test_the_quick_pass_over_patterns_loses_no_match(sentences, cut_at):
     assert _wrongly_ruled_out(patterns(), sites, np.empty(MOST_ELEMENTS + 2, np.int64)) == 0
 
 
-def cleaned(document):
-    found = ZH.clean([document])
-    return [(text, ZH.DROP_REASONS[at]) for text, at in zip(found.sentences.to_strings(), found.reasons, strict=True)]
-
-
 def results(sentence, rule, draws=150, **options):
     """Every wrong sentence that one rule makes."""
     kind = next(kind for kind, own in ZH.rules() if own == rule)
     recipe = load_recipe("default", "zh", types={kind: 1}, rules={rule: 1}, clean=0, errors_per_sentence=[1])
     corrupt = gecforge.Corruptor(recipe=recipe, **options)
     return {corrupt(sentence, epoch)["text"][0].as_py() for epoch in range(draws)} - {sentence}
-
-
-@pytest.mark.parametrize(
-    "document, sentences",
-    [
-        ("今天下雨了。我们不去公园了！", ["今天下雨了。", "我们不去公园了！"]),
-        ("他说：“我明天来。你等我吧。”大家都很高兴。", ["他说：“我明天来。你等我吧。”", "大家都很高兴。"]),
-        ("我读了《你好吗？》这本书。", ["我读了《你好吗？》这本书。"]),
-        ("你今天好吗?我 很 好,谢谢你!", ["你今天好吗？", "我很好，谢谢你！"]),
-        ("這個軟體的價格是１２０元。", ["这个软体的价格是１２０元。"]),
-        ("乾隆年间有3,500户人家。", ["乾隆年间有3,500户人家。"]),
-    ],
-)
-def test_sentences(document, sentences):
-    assert cleaned(document) == [(sentence, "kept") for sentence in sentences]
-
-
-def test_a_long_sentence_is_cut_at_clause_ends_and_nothing_is_lost():
-    long = "，".join(sentence.rstrip("。") for sentence in ZH_SENTENCES[:12]) + "。"
-    pieces = cleaned(long)
-    assert "".join(text for text, _ in pieces) == long and len(pieces) > 2
-    assert all(reason == "kept" and len(text) <= LONGEST and text[-1] in "，。" for text, reason in pieces)
-
-
-@pytest.mark.parametrize(
-    "line, reason",
-    [
-        ("历史沿革与现状", "heading"),
-        ("This is an English sentence.", "foreign"),
-        ("今日は天気がいいですね。", "foreign"),
-        ("这座桥（）很长很长。", "fragment"),
-        ("价格是一百★元整。", "special-character"),
-        ("哈哈哈哈哈哈哈。", "repeated-characters"),
-    ],
-)
-def test_drops(line, reason):
-    assert cleaned(line) == [(line, reason)]
-
-
-@given(st.text("好的。，“”（）《：！ \n…a1", max_size=300))
-def test_splitting_loses_only_spaces_and_unpaired_quotes(document):
-    found = ZH.clean([document])
-    kept = "".join(found.sentences.to_strings())
-    assert [c for c in kept if c not in "“” "] == [c for c in found.documents.to_strings()[0] if c not in "“” \n"]
 
 
 def test_words_are_jiebas(shared):

@@ -1,0 +1,86 @@
+"""How many targets are one whole, correct sentence, in two builds, by a reader who cannot tell the builds apart.
+
+python benchmarks/reading.py draw BEFORE_DATASET AFTER_DATASET SHEET.txt    also writes SHEET.key.tsv
+python benchmarks/reading.py tally SHEET.txt LABELS.tsv
+
+The reader gets the sheet alone. LABELS.tsv has a line for each sentence: its number, a tab, and yes or no. After a no,
+another tab and the cause in a word or two are welcome.
+"""
+
+import argparse
+import random
+import sys
+from collections import Counter
+from math import sqrt
+from pathlib import Path
+
+import pyarrow.dataset as ds
+
+QUESTION = "For each numbered line: is this one whole, correct sentence? Answer yes or no."
+BUILDS = ("before", "after")
+Z_95 = 1.96
+
+
+def key_of(sheet: Path) -> Path:
+    return sheet.with_suffix(".key.tsv")
+
+
+def draw(datasets: list[Path], sheet: Path, size: int, seed: int) -> None:
+    draws = random.Random(seed)
+    drawn = []
+    for build, dataset in zip(BUILDS, datasets, strict=True):
+        targets = ds.dataset(dataset / "data").to_table(columns=["target"])["target"]
+        drawn += [(build, targets[at].as_py()) for at in draws.sample(range(len(targets)), size)]
+    draws.shuffle(drawn)
+    lines = [f"{number}\t{target}\n" for number, (_, target) in enumerate(drawn, 1)]
+    key = [f"{number}\t{build}\n" for number, (build, _) in enumerate(drawn, 1)]
+    sheet.parent.mkdir(parents=True, exist_ok=True)
+    sheet.write_text(f"{QUESTION}\n\n{''.join(lines)}", encoding="utf-8")
+    key_of(sheet).write_text("".join(key), encoding="utf-8")
+
+
+def rows_of(path: Path) -> list[list[str]]:
+    return [line.split("\t") for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
+
+
+def wilson_interval(hits: int, size: int) -> tuple[float, float]:
+    centre = hits + Z_95**2 / 2
+    spread = Z_95 * sqrt(hits * (size - hits) / size + Z_95**2 / 4)
+    return (centre - spread) / (size + Z_95**2), (centre + spread) / (size + Z_95**2)
+
+
+def tally(sheet: Path, labels_file: Path) -> None:
+    builds = dict(rows_of(key_of(sheet)))
+    labels = rows_of(labels_file)
+    if sorted(row[0] for row in labels) != sorted(builds) or any(row[1:2] not in (["yes"], ["no"]) for row in labels):
+        sys.exit(f"{labels_file}: needs each of the {len(builds)} numbers once, with a tab and yes or no")
+    for build in BUILDS:
+        answers = [row[1:] for row in labels if builds[row[0]] == build]
+        right = sum(answer[0] == "yes" for answer in answers)
+        low, high = wilson_interval(right, len(answers))
+        print(f"{build}: {right} of {len(answers)}, {right / len(answers):.1%} (95% interval {low:.1%} to {high:.1%})")
+        causes = Counter(" ".join(answer[1:]) or "no cause given" for answer in answers if answer[0] == "no")
+        for cause, count in causes.most_common():
+            print(f"    {count:3} {cause}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    commands = parser.add_subparsers(dest="command", required=True)
+    drawing = commands.add_parser("draw")
+    drawing.add_argument("datasets", type=Path, nargs=2)
+    drawing.add_argument("sheet", type=Path)
+    drawing.add_argument("--size", type=int, default=200, help="targets from each build")
+    drawing.add_argument("--seed", type=int, default=0)
+    tallying = commands.add_parser("tally")
+    tallying.add_argument("sheet", type=Path)
+    tallying.add_argument("labels", type=Path)
+    arguments = parser.parse_args()
+    if arguments.command == "draw":
+        draw(arguments.datasets, arguments.sheet, arguments.size, arguments.seed)
+    else:
+        tally(arguments.sheet, arguments.labels)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""Undo what word segmenters such as pyvi and VnCoreNLP write: Học_sinh đọc sách ở thư_viện."""
+
+import re
+from functools import lru_cache
+
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, ids_of
+from gecforge.pipelines.text.batch import Text
+
+_COMPOUND = re.compile(r"(?<!\w)[^\W\d_]++(?:_[^\W\d_]++)++(?!\w)")
+
+
+@lru_cache(50_000)
+def _is_syllable(word: str) -> bool:
+    return bool(ids_of(Text.of([word]))[0] >= FIRST_SYLLABLE)
+
+
+def _is_compound(compound: str) -> bool:
+    return all(map(_is_syllable, compound.split("_")))
+
+
+def _spaced(match: re.Match[str]) -> str:
+    compound = match[0]
+    is_words = all(part[0].isupper() or _is_syllable(part) for part in compound.split("_"))
+    return compound.replace("_", " ") if is_words else compound
+
+
+def _line_without_underscores(line: str) -> str:
+    # A name in code, such as do_an or file_name, has no accents. It stays, and its sentence is dropped.
+    is_tokenised = line.rstrip().endswith((" .", " ?", " !"))
+    if any((is_tokenised or not word.isascii()) and _is_compound(word) for word in _COMPOUND.findall(line)):
+        return _COMPOUND.sub(_spaced, line)
+    return line
+
+
+def without_underscores(document: str) -> str:
+    """An NFC document with spaces between the syllables of its words, in each line that a segmenter wrote."""
+    if "_" not in document:
+        return document
+    return "\n".join(_line_without_underscores(line) if "_" in line else line for line in document.split("\n"))

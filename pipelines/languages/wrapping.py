@@ -1,0 +1,123 @@
+"""Hard-wrapped text: join its lines again, and tell when a line that was not joined may still be half a sentence."""
+
+import re
+from itertools import pairwise
+
+import numpy as np
+
+from gecforge.pipelines.text.compiled import helper
+from gecforge.pipelines.text.unicode import NEWLINE
+
+_WIDEST = 160  # editors and mail programs wrap at 40 to 132 columns
+_NARROWEST = 20
+_FULL = 0.9  # a line that reaches this share of the widest one was ended by the margin
+# Two quick tests, which spare most documents the rest.
+_OVERLONG_LINE = re.compile(rf"\n.{{{_WIDEST + 2}}}")
+_BREAK_WITHOUT_STOP = re.compile(r"\n(?<![\n.!?…。！？”]\n)")
+_CLOSED = re.compile(r"[.!?…:;。！？：；][\"'”’»)）」』]{0,3}$")
+_HEADING = re.compile(r"\s*[=#]")
+_NEW_BLOCK = re.compile(r"\s*(?:$|[=#*•]|[-+–] |\w\) )")  # an empty line, a heading, or an item of a list
+# Where a join is in doubt, the line ends with a comma. The splitter then drops what stands on both sides of the break.
+_DOUBTFUL_BREAK = ",\n"
+_CHINESE_STOP = re.compile("[。！？]")
+_CHINESE_PAUSE = re.compile("[，、；,]")
+
+
+def _may_join(line: str, following: str) -> bool:
+    """False beside an empty line or a heading, and before a list's item or an indented paragraph."""
+    is_indented = following[:1].isspace() and not line[:1].isspace()
+    return bool(line) and not (is_indented or _HEADING.match(line) or _NEW_BLOCK.match(following))
+
+
+def _joined(lines: list[str], joints: list[str]) -> str:
+    return "".join(line + joint for line, joint in zip(lines, [*joints, ""], strict=True))
+
+
+def _short_lines(document: str) -> list[str]:
+    """The lines of a document that could be wrapped; else none."""
+    if _OVERLONG_LINE.search(document) or not _BREAK_WITHOUT_STOP.search(document):
+        return []
+    lines = [line.rstrip() for line in document.splitlines()]
+    return lines if max(map(len, lines)) <= _WIDEST else []
+
+
+def _starts_like_a_sentence(line: str) -> bool:
+    """A capitalised word and then a small one. Two capitals in a row are rather a name."""
+    first, _, rest = line.lstrip().partition(" ")
+    return first.istitle() and rest[:1].islower()
+
+
+def unwrap_words(document: str) -> str:
+    """Join the wrapped lines of a text that has spaces and capitals.
+
+    It counts as wrapped when its full lines break off before a small letter, which verse and headings do not.
+    """
+    lines = _short_lines(document)
+    width = max(map(len, lines), default=0)
+    if width < _NARROWEST:
+        return document
+    has_empty_lines = "" in lines
+    joints: list[str] = []
+    evidence = 0
+    for line, following in pairwise(lines):
+        next_word = following.lstrip().partition(" ")[0]
+        is_full = len(line) + 1 + len(next_word) > _FULL * width
+        is_open = not _CLOSED.search(line)
+        if is_open and next_word[:1].islower():
+            evidence += 1 if is_full else -1
+        opens_paragraph = not joints or joints[-1] == "\n"
+        may_be_heading = opens_paragraph and is_open and not has_empty_lines and ". " not in line
+        if not (is_full and _may_join(line, following)):
+            # A dash at the start of a line may be a bullet, or a part of the sentence.
+            joints.append(_DOUBTFUL_BREAK if is_full and is_open and following and not _HEADING.match(line) else "\n")
+        else:
+            joints.append(_DOUBTFUL_BREAK if may_be_heading and _starts_like_a_sentence(following) else " ")
+    return _joined(lines, joints) if evidence > 0 else document
+
+
+def _columns(line: str) -> int:
+    """GB 18030 spends two bytes on a wide character and one on a narrow one."""
+    return len(line.encode("gb18030", "replace"))
+
+
+def _joint(line: str, following: str) -> str:
+    """Chinese text is wrapped anywhere, even within a number. Between Latin letters, a space may have been lost."""
+    ends = line[-1] + following[0]
+    return _DOUBTFUL_BREAK if ends.isascii() and ends.isalpha() else ""
+
+
+def unwrap_characters(document: str) -> str:
+    """Join the wrapped lines of a Chinese text.
+
+    It counts as wrapped when lines of prose break off at one width, in characters or in columns.
+    """
+    lines = _short_lines(document)
+    if all(not line or _CLOSED.search(line) for line in lines[:-1]):
+        return document
+    most_characters = max(map(len, lines))
+    most_columns = max(map(_columns, lines))
+    joins = [
+        (len(line) >= _FULL * most_characters or _columns(line) >= _FULL * most_columns) and _may_join(line, following)
+        for line, following in pairwise(lines)
+    ]
+    broken = "".join(line for line, join in zip(lines, joins, strict=False) if join and not _CLOSED.search(line))
+    is_prose = _CHINESE_STOP.search(broken) or (len(broken) >= _NARROWEST and _CHINESE_PAUSE.search(broken))
+    if not is_prose or most_columns < _NARROWEST:
+        return document
+    joints = [_joint(*pair) if join else "\n" for pair, join in zip(pairwise(lines), joins, strict=True)]
+    return _joined(lines, joints)
+
+
+@helper
+def may_be_wrapped(length: int, rest: np.ndarray, shortest: int) -> bool:
+    """Whether a line without a stop is as likely to be half a sentence as a heading.
+
+    That is so if it has at least `shortest` characters, and the next line, which starts `rest`, is hardly longer.
+    """
+    if length < shortest:
+        return False
+    reach = int(length / _FULL) + 2
+    for char in rest[:reach]:
+        if char == NEWLINE:
+            return True
+    return len(rest) < reach
