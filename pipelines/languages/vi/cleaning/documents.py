@@ -14,14 +14,24 @@ from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import unescaped
 
 
+def _repaired(documents: Sequence[str]) -> Text:
+    return tidied([without_underscores(unwrap_words(document)) for document in unescaped(documents)])
+
+
 def clean(documents: Sequence[str]) -> Cleaned:
     """Every sentence of the documents, with the reason to drop it or KEPT."""
-    normalised = tidied([without_underscores(unwrap_words(document)) for document in unescaped(documents)])
+    normalised = _repaired(documents)
     sentences, owners, places = split(normalised)
     reasons, templates = judge(sentences, places)
     may_be_heading = (places & WHOLE_LINE) > 0
     reasons[under_references(sentences, owners, may_be_heading, reference_headings())] = REFERENCE
     return Cleaned(normalised, sentences, owners, reasons, templates)
+
+
+def sentences_of(documents: Sequence[str]) -> Text:
+    """The sentences of `clean`, without the cost of judging them."""
+    sentences, _, _ = split(_repaired(documents))
+    return sentences
 
 
 def format_1_sentences(documents: Sequence[str]) -> Text:

@@ -26,15 +26,25 @@ def _reference_headings() -> re.Pattern[str]:
     )
 
 
+def _repaired(documents: Sequence[str]) -> Text:
+    repaired = [with_wide_stops(unwrap_characters(document)) for document in unescaped(documents)]
+    return tidied(repaired, partial(simplified, doubts_strays=True), widen=True)
+
+
 def clean(documents: Sequence[str]) -> Cleaned:
     """Every sentence of the documents, with the reason to drop it or KEPT."""
-    repaired = [with_wide_stops(unwrap_characters(document)) for document in unescaped(documents)]
-    normalised = tidied(repaired, partial(simplified, doubts_strays=True), widen=True)
+    normalised = _repaired(documents)
     sentences, owners, places = split_with_places(normalised)
     reasons, templates = judge(sentences, places)
     may_be_heading = ((places & WHOLE_LINE) > 0) & (reasons != KEPT)
     reasons[under_references(sentences, owners, may_be_heading, _reference_headings())] = REFERENCE
     return Cleaned(normalised, sentences, owners, reasons, templates)
+
+
+def sentences_of(documents: Sequence[str]) -> Text:
+    """The sentences of `clean`, without the cost of judging them."""
+    sentences, _ = split(_repaired(documents))
+    return sentences
 
 
 def format_1_sentences(documents: Sequence[str]) -> Text:
