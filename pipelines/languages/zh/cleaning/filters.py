@@ -1,9 +1,9 @@
 """Keep a Chinese sentence, or say why not. Also find its template: what is left without numbers and foreign words."""
 
+import re
 from functools import cache
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
@@ -24,7 +24,7 @@ from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_l
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST
 from gecforge.pipelines.languages.zh.resources import data
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, numbers
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 
@@ -136,30 +136,26 @@ def _judge(sentences: Text, places: np.ndarray, reasons: np.ndarray, templates: 
 
 
 @cache
-def _patterns() -> dict[int, str]:
+def _patterns() -> dict[int, re.Pattern[str]]:
     """For each reason in [patterns] of data/cleaning.toml, one regular expression."""
-    return {REASONS.index(name): "|".join(patterns) for name, patterns in data("cleaning.toml")["patterns"].items()}
+    listed = data("cleaning.toml")["patterns"]
+    return {REASONS.index(name): re.compile("|".join(patterns)) for name, patterns in listed.items()}
 
 
-def _matching(strings: pa.Array, pattern: str) -> np.ndarray:
-    return numbers(pc.indices_nonzero(pc.match_substring_regex(strings, pattern))).astype(np.int64)
+def _pattern_verdict(sentence: str) -> int:
+    if has_leftover(sentence):
+        return MIXED_SCRIPT
+    return next((reason for reason, pattern in _patterns().items() if pattern.search(sentence)), KEPT)
 
 
 def _apply_patterns(sentences: Text, reasons: np.ndarray) -> None:
     """Give a reason to each kept sentence that matches a pattern, or has a leftover of the Traditional script."""
     kept = np.flatnonzero(reasons == KEPT)
-    if not len(kept):
-        return
-    strings = sentences.take(kept).to_arrow()
-    # One pass finds the few sentences that match anything, and only those are searched for each reason.
-    flagged = _matching(strings, "|".join([*_patterns().values(), suspects()]))
-    if not len(flagged):
-        return
-    rows = kept[flagged]
-    strings = strings.take(arrow(flagged))
-    for reason, pattern in _patterns().items():
-        reasons[rows[_matching(strings, pattern)]] = reason
-    reasons[rows[np.fromiter(map(has_leftover, strings.to_pylist()), np.bool_)]] = MIXED_SCRIPT
+    # One pass of Arrow's RE2 finds the few sentences that match anything. Python then looks at those alone.
+    anything = "|".join([suspects(), *(pattern.pattern for pattern in _patterns().values())])
+    matches = pc.match_substring_regex(sentences.take(kept).to_arrow(), anything)
+    rows = kept[numbers(pc.indices_nonzero(matches))]
+    reasons[rows] = [_pattern_verdict(sentence) for sentence in sentences.take(rows).to_strings()]
 
 
 def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
