@@ -10,5 +10,5 @@ setup(
     + [f"gecforge.{folder}" for folder in FOLDERS]
     + [f"gecforge.{folder}.{package}" for folder in FOLDERS for package in find_packages(folder)],
     include_package_data=False,
-    package_data={"": ["py.typed", "data/*", "recipes/*.toml", "configs/*.toml"]},
+    package_data={"": ["py.typed", "data/*", "data/*/*", "recipes/*.toml", "configs/*.toml"]},
 )

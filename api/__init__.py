@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from gecforge.modeling.evaluation import evaluate
     from gecforge.modeling.experiments.running import experiment
     from gecforge.pipelines.beam.building import build
+    from gecforge.pipelines.beam.transforms import CleanText, Deduplicate, InjectErrors
     from gecforge.pipelines.dataset.exporting import export
+    from gecforge.pipelines.dataset.schemas import row_schema, sentence_schema
     from gecforge.pipelines.generators.corruptor import Corruptor
     from gecforge.pipelines.languages.vi.analysis.tagged_words import tag
     from gecforge.pipelines.metrics.score import score
@@ -27,10 +29,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Backtranslator",
+    "CleanText",
     "Corrector",
     "Corruptor",
+    "Deduplicate",
     "Detector",
     "GecforgeError",
+    "InjectErrors",
     "build",
     "evaluate",
     "experiment",
@@ -39,13 +44,20 @@ __all__ = [
     "learn",
     "publish",
     "restore",
+    "row_schema",
     "score",
+    "sentence_schema",
     "tag",
     "train_corrector",
     "train_detector",
 ]
 
 _MODULES = {
+    "CleanText": "pipelines.beam.transforms",
+    "Deduplicate": "pipelines.beam.transforms",
+    "InjectErrors": "pipelines.beam.transforms",
+    "row_schema": "pipelines.dataset.schemas",
+    "sentence_schema": "pipelines.dataset.schemas",
     "Backtranslator": "modeling.corrector.backtranslator",
     "Corrector": "modeling.corrector.corrector",
     "train_corrector": "modeling.corrector.training",

@@ -1,76 +1,56 @@
-"""Commands that make and show errors."""
+"""Commands that build a dataset and show it."""
 
+import inspect
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
 import gecforge
-from gecforge.cli.options import RECIPE_HELP, Encoding, Exclude, Json, Lang, License, Out, Overwrite, Source, TextColumn
-from gecforge.schemas.exceptions import needing
+from gecforge.cli.options import Json, like_build
+from gecforge.schemas.build_options import FLAGS, BuildOptions
+from gecforge.schemas.exceptions import GecforgeError, needing
 
 
+def _with_build_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each option of BuildOptions in place of the command's `**options`."""
+    context, inputs, *others, _ = inspect.signature(command).parameters.values()
+    defaults = inspect.signature(BuildOptions).parameters
+    shared = [defaults[name].replace(annotation=Annotated[flag.type, like_build(name)]) for name, flag in FLAGS.items()]
+    command.__signature__ = inspect.Signature([context, inputs, *shared, *others])  # type: ignore[attr-defined]
+    return command
+
+
+@_with_build_options
 def build(
     context: Context,
-    out: Out,
     inputs: Annotated[
         list[str] | None, Argument(metavar="[INPUT]...", help="Files, folders or globs.  [default: a bundled sample]")
     ] = None,
-    lang: Lang = None,
-    recipe: Annotated[str, Option(metavar="NAME|FILE", help=RECIPE_HELP)] = "default",
-    size: Annotated[int | None, Option(min=1, help="Training rows.  [default: every sentence]")] = None,
-    seed: Annotated[int, Option(help="Changes the errors, but not the splits.")] = 0,
-    workers: Annotated[int | None, Option(min=1, help="Processes.  [default: every core that the input needs]")] = None,
-    shards: Annotated[int | None, Option(min=1, help="Training shards.  [default: by the number of rows]")] = None,
-    text_column: TextColumn = "text",
-    encoding: Encoding = "utf-8",
-    source: Source = None,
-    license: License = None,
-    dictionary: Annotated[
-        str | None, Option(help="An earlier build's folder, or its confusions.tsv, to reuse.")
-    ] = None,
-    exclude: Exclude = None,
-    skip_bad: Annotated[int, Option(min=0, metavar="N", help="Set up to this many broken records aside.")] = 0,
-    backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="Make the errors with this model.")] = None,
-    cache: Annotated[str | None, Option(metavar="DIR", help="Where to keep the cleaned corpus.")] = None,
+    *,
     no_cache: Annotated[bool, Option("--no-cache", help="Keep no cleaned corpus, and use none.")] = False,
-    dask: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
-    overwrite: Overwrite = False,
+    backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="Make the errors with this model.")] = None,
+    **options: Any,
 ) -> None:
     """Build a dataset from clean text. Options after -- go to Beam."""
     from gecforge.cli.display import print_summary, progress_bar
 
     started = time.perf_counter()
+    if no_cache:
+        if options["cache"]:
+            raise GecforgeError("--cache and --no-cache contradict each other; give one")
+        options["cache"] = False
+    if backtranslate:
+        options["backtranslator"] = gecforge.Backtranslator(backtranslate)
     with progress_bar() as progress:
-        manifest = gecforge.build(
-            inputs or None,
-            out=out,
-            lang=lang,
-            recipe=recipe,
-            size=size,
-            seed=seed,
-            workers=workers,
-            shards=shards,
-            text_column=text_column,
-            encoding=encoding,
-            source=source,
-            license=license,
-            dictionary=dictionary,
-            exclude=exclude or (),
-            skip_bad=skip_bad,
-            backtranslator=gecforge.Backtranslator(backtranslate) if backtranslate else None,
-            cache=False if no_cache else cache or True,
-            dask=dask,
-            overwrite=overwrite,
-            beam_options=context.obj or (),
-            progress=progress,
-        )
-    print_summary(manifest, out)
+        manifest = gecforge.build(inputs or None, beam_options=context.obj or (), progress=progress, **options)
+    print_summary(manifest, options["out"])
     print(f"Took {time.perf_counter() - started:.1f} s.", file=sys.stderr)
 
 
@@ -80,7 +60,7 @@ def cluster(
 ) -> None:
     """Start a Dask scheduler and workers on this machine, for build --dask. Ctrl-C stops them."""
     with needing("dask"):
-        from gecforge.pipelines.beam.cluster import loopback_cluster
+        from gecforge.pipelines.beam.dask_cluster import loopback_cluster
 
     with loopback_cluster(workers, port) as address, suppress(KeyboardInterrupt):
         print(address, flush=True)

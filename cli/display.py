@@ -22,6 +22,8 @@ _STAGES = {
     "Regroup": "Shuffling",
     "Deduplicate": "Deduplicating",
     "Count": "Counting",
+    "Sum": "Adding up",
+    "Pilot": "Trying the recipe",
     "Survey": "Choosing",
     "Inject": "Injecting",
 }

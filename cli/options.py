@@ -1,16 +1,27 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
+from typer.models import OptionInfo
 
-Out = Annotated[str, Option("--out", "-o", metavar="DIR", help="The folder to write.")]
-Lang = Annotated[str | None, Option(metavar="CODE", help="vi or zh.  [default: the recipe's, or vi]")]
-Encoding = Annotated[str, Option(help="For files with no byte-order mark, such as gb18030, cp1258 or utf-16-le.")]
-TextColumn = Annotated[str, Option(help="The column or key that holds the text.")]
-Source = Annotated[str | None, Option(help="The source of records that name none.")]
-License = Annotated[str | None, Option("--license", "--licence", help="The licence of records that name none.")]
-Exclude = Annotated[list[str] | None, Option(metavar="FILE", help="A test set, none of whose sentences may get in.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace what an earlier run wrote there.")]
+from gecforge.schemas.build_options import FLAGS
+
+
+def like_build(name: str) -> OptionInfo:
+    """The option of `gecforge build` that has this name."""
+    flag = FLAGS[name]
+    option: Any = Option(*flag.names, help=flag.help, metavar=flag.metavar, min=flag.least, max=flag.most)
+    return option
+
+
+Out = Annotated[str, like_build("out")]
+Lang = Annotated[str | None, like_build("lang")]
+Encoding = Annotated[str, like_build("encoding")]
+TextColumn = Annotated[str, like_build("text_column")]
+Source = Annotated[str | None, like_build("source")]
+License = Annotated[str | None, like_build("license")]
+Exclude = Annotated[list[str] | None, like_build("exclude")]
+Overwrite = Annotated[bool, like_build("overwrite")]
 Json = Annotated[bool, Option("--json", help="Print each whole row as one line of JSON.")]
-RECIPE_HELP = "default, or a TOML file. For vi also spelling and paper."
+RECIPE_HELP = FLAGS["recipe"].help

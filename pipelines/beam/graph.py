@@ -1,143 +1,147 @@
-"""The Beam pipeline: wiring only.
+"""The build's Beam pipeline: wiring only. docs/architecture.md draws it.
 
-It is one chain, with no side input and no tagged output, and it carries its counts as data. On Dask a branch would be
-dropped without a word, and a side input computed again by every task.
+It is one chain, with no side input and no tagged output, and it carries its tallies as data. On Dask a branch would be
+dropped without a word, and a side input computed again by every task. Each part of the chain ends by gathering its
+results and storing an index, from which the next part starts. So a build whose corpus is cached starts further down.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 import apache_beam as beam
-from apache_beam.metrics import Metrics
-from apache_beam.transforms.window import GlobalWindows
 
-from gecforge.pipelines.beam.corpus_cache import INDEX
-from gecforge.pipelines.beam.finishing import finish
 from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.beam.local_pool import local_run
-from gecforge.pipelines.beam.runners import new_pipeline, runner_of
-from gecforge.pipelines.beam.spill import Piece, recall, run_once
-from gecforge.pipelines.stages.build_dictionary import count, keep_corpus, make_dictionary
-from gecforge.pipelines.stages.clean import clean, read
-from gecforge.pipelines.stages.deduplicate import Group, deduplicate, posted, regroup, runs_of
-from gecforge.pipelines.stages.inject import write_shard
-from gecforge.pipelines.stages.sample import plan_shards, survey
-from gecforge.schemas.exceptions import GecforgeError, Interrupted
+from gecforge.pipelines.beam.results import Group, Result, each_once, is_intact, recorded
+from gecforge.pipelines.beam.running_tasks import Step
+from gecforge.pipelines.beam.steps import Read, RunTasks
+from gecforge.pipelines.beam.tasks import corpus, counting, finishing, sampling, writing
+from gecforge.pipelines.beam.tasks.reading import FileTask
+from gecforge.storage.places import Place
 
-_TASKS_PER_WORKER = 3  # in flight: enough to keep it busy, few enough to bound memory
-_FEWEST_LANES, _MOST_LANES = 4, 256
+_FEWEST_LANES = 4
+_MOST_LANES = 256
 
 
-class _Stage(beam.DoFn):
-    """Runs `stage(job, task)`: in the local pool if there is one, else right here."""
-
-    def __init__(self, name: str, job: Job, stage: Callable[[Job, Any], Piece], share: Callable[[Any], float]) -> None:
-        super().__init__()
-        self._name, self._job, self._stage, self._share = name, job, stage, share
-
-    def start_bundle(self) -> None:
-        self._pending: dict[Future, float] = {}
-
-    def process(self, task: Any) -> Iterator[Piece]:
-        run, arguments = (
-            local_run(self._job.token),
-            (self._job.file(f"done/{self._name}/{task.name}"), self._stage, self._job, task),
-        )
-        if run.pool is None:
-            yield run_once(*arguments)
-            self._report(self._share(task))
-        else:
-            self._pending[run.pool.submit(run_once, *arguments)] = self._share(task)
-            yield from self._finished(_TASKS_PER_WORKER * run.workers)
-
-    def finish_bundle(self) -> Iterator[Any]:
-        yield from map(GlobalWindows.windowed_value, self._finished(1))
-
-    def _finished(self, below: int) -> Iterator[Piece]:
-        while len(self._pending) >= below:
-            for future in wait(self._pending, return_when=FIRST_COMPLETED).done:
-                yield future.result()
-                self._report(self._pending.pop(future))
-
-    def _report(self, share: float) -> None:
-        if progress := local_run(self._job.token).progress:
-            progress(self._name, share)
-
-
-def _group(name: str, pieces: Iterable[Piece]) -> Group:
-    """Each piece once and in order, whatever the runner repeated."""
-    by_name = {piece.name: piece for piece in pieces}
-    return Group(name, [by_name[own] for own in sorted(by_name)])
-
-
-def _grouped(label: str, keyed: Callable[[Piece], Iterable[tuple[str, Piece]]]) -> beam.PTransform:
-    return label >> (beam.FlatMap(keyed) | beam.GroupByKey() | "Group" >> beam.MapTuple(_group))
-
-
-def _gathered(label: str) -> beam.PTransform:
-    return _grouped(label, lambda piece: [("all", piece)])
-
-
-def _finish(shards: Group, job: Job) -> None:
-    manifest = finish(job, shards)
-    counts = {"documents": manifest.documents} | {f"{name}-rows": own.rows for name, own in manifest.splits.items()}
-    counts |= {f"dropped-{reason}": drop.count for reason, drop in manifest.dropped.items()}
-    for name, number in (counts | {f"refused-{guard}": own for guard, own in manifest.refused.items()}).items():
-        Metrics.counter("gecforge", name).inc(number)
-
-
-def wire(pipeline: beam.Pipeline, job: Job, is_local: bool) -> None:
-    stored_bytes, each = sum(file.size for file in job.inputs) or 1, 1 / job.partitions
-
-    def spread(name: str, tasks: beam.PTransform) -> beam.PTransform:
-        # A cluster would leave all that one element gave on one machine, and on Dask Reshuffle does nothing.
-        apart = "Key" >> beam.Map(lambda task: (task.name, task)) | beam.GroupByKey()
-        return name >> (tasks if is_local else apart | "Task" >> beam.MapTuple(lambda _, own: next(iter(own))) | tasks)
-
-    def stage(name: str, function: Callable[[Job, Any], Piece], share: Callable[[Any], float] = lambda _: each) -> Any:
-        return spread(name, beam.ParDo(_Stage(name, job, function, share)))
+def wire(pipeline: beam.Pipeline, job: Job, files: Sequence[FileTask]) -> None:
+    """Add the whole build to an empty pipeline."""
+    has_corpus = _is_cached(job.corpus_index)
+    has_splits = has_corpus and _is_cached(job.splits_index)
 
     # Dask keeps as many partitions as the first step has elements.
-    lanes = 1 if is_local else min(max(2 * job.partitions, _FEWEST_LANES), _MOST_LANES)
-    flow = pipeline | "Lanes" >> beam.Create(list(range(lanes)), reshuffle=not is_local)
-    if recall(job.corpus / INDEX):
-        flow |= "Reuse" >> beam.FlatMap(lambda lane: [] if lane else recall(job.corpus / INDEX))
+    lanes = 1 if job.runner.is_local else min(max(2 * job.partitions, _FEWEST_LANES), _MOST_LANES)
+    files_by_lane = [[] if has_corpus else list(files[lane::lanes]) for lane in range(lanes)]
+    flow = pipeline | "Lanes" >> beam.Create(files_by_lane, reshuffle=not job.runner.is_local)
+    flow = _start_once(flow, job) if has_corpus else _make_corpus(flow, job)
+    if not has_splits:
+        flow = _split_and_count(flow, job)
+    _write_dataset(flow | "Dictionary" >> _alone(lambda _: counting.make_dictionary(job)), job)
+
+
+def _make_corpus(lanes: beam.PCollection, job: Job) -> beam.PCollection:
+    flow = lanes | "Read" >> beam.ParDo(Read(job))
+    flow |= _on_all_workers(job, Step("Clean", corpus.clean_chunk, feeds_a_shuffle=True))
+    if job.bucket_size > 1:
+        regroup = Step("Regroup", corpus.regroup, feeds_a_shuffle=True)
+        flow |= "Shuffle to buckets" >> _shuffled(lambda name, results: _runs(job, name, results))
+        # Runs that hold their text would have to be shuffled once more to be spread.
+        flow |= _on_all_workers(job, regroup) if job.runner.shuffles_in_memory else _in_place(job, regroup)
+    flow |= "Shuffle" >> _shuffled(_grouped)
+    flow |= _in_place(job, Step("Deduplicate", corpus.deduplicate_partition))
+    flow |= "Gather partitions" >> _gathered()
+    return flow | "Corpus" >> _alone(lambda partitions: corpus.keep_corpus(job, partitions))
+
+
+def _split_and_count(start: beam.PCollection, job: Job) -> beam.PCollection:
+    flow = start | "Partitions" >> _planned(lambda _: counting.partitions(job))
+    flow |= _on_all_workers(job, Step("Count", counting.split_and_count, feeds_a_shuffle=True))
+    flow |= "Shuffle counts" >> _shuffled(_grouped)
+    flow |= _in_place(job, Step("Sum", counting.sum_counts))
+    flow |= "Gather sums" >> _gathered()
+    return flow | "Splits" >> _alone(lambda sums: counting.keep_splits(job, sums))
+
+
+def _write_dataset(start: beam.PCollection, job: Job) -> None:
+    if sampling.sized_splits(job.recipe):
+        flow = start | "Plan pilots" >> _planned(lambda _: sampling.plan_pilots(job))
+        flow |= _on_all_workers(job, Step("Pilot", sampling.survey_part))
+        flow |= "Gather pilots" >> _gathered()
+        flow |= "Plan surveys" >> _planned(lambda pilots: sampling.plan_surveys(job, pilots))
+        flow |= _on_all_workers(job, Step("Survey", sampling.survey_part))
+        flow |= "Gather surveys" >> _gathered()
+        flow |= "Plan shards" >> _planned(lambda surveys: writing.plan_shards(job, surveys.merged()))
     else:
-        flow |= "Read" >> beam.FlatMap(lambda lane: read(job, range(lane, len(job.inputs), lanes), is_local))
-        flow |= stage("Clean", clean, lambda task: task.stored_bytes / stored_bytes)
-        flow |= _grouped("Shuffle", posted)
-        if job.bucket_size > 1:
-            flow |= "Runs" >> beam.FlatMap(runs_of)
-            flow = flow | stage("Regroup", regroup) | _grouped("Shuffle again", posted)
-        flow = flow | stage("Deduplicate", deduplicate) | _gathered("Corpus")
-        flow |= "Keep" >> beam.FlatMap(lambda partitions: keep_corpus(job, partitions))
-    flow = flow | stage("Count", count) | _gathered("Counts")
-    flow |= "Dictionary" >> beam.FlatMap(lambda partitions: make_dictionary(job, partitions))
-    flow = flow | stage("Survey", survey) | _gathered("Surveys")
-    flow |= "Select" >> beam.FlatMap(lambda surveys: plan_shards(job, surveys.pieces))
-    if job.error_model:
-        from gecforge.pipelines.beam.backtranslation import inference
-
-        flow |= spread("Back-translate", inference(job))
-    else:
-        flow |= stage("Inject", write_shard, lambda plan: plan.share)
-    _ = flow | _gathered("Shards") | "Manifest" >> beam.Map(_finish, job)
+        flow = start | "Plan shards" >> _planned(lambda _: writing.plan_shards(job))
+    flow |= _on_all_workers(job, Step("Inject", writing.write_shard))
+    flow |= "Gather shards" >> _gathered()
+    flow |= "Manifest" >> _alone(lambda shards: finishing.finish(job, shards))
+    if finishing.finishes_alone(job):
+        # After a shuffle, so that the runner never has to repeat the manifest's step without its files.
+        flow |= "Gather manifest" >> _gathered()
+        flow |= "Clear" >> _alone(lambda _: finishing.clear(job))
 
 
-def run(job: Job, beam_options: Sequence[str]) -> Any:
-    runner = runner_of(beam_options)
-    with new_pipeline(job, beam_options) as pipeline:
-        wire(pipeline, job, runner == "local")
-        try:
-            result = pipeline.run()
-            result.wait_until_finish()
-        except Exception as error:
-            # Beam adds a step's name to an error, and makes a RuntimeError of a full disk or of Ctrl-C.
-            original: BaseException = error
-            while "[while running" in str(original) and original.__context__:
-                original = original.__context__
-            if runner not in ("local", "dask") and not isinstance(original, GecforgeError):
-                raise Interrupted(f"the {runner} job failed: {original}") from None
-            raise original from original.__cause__
-    return result
+def _is_cached(index: Place) -> bool:
+    result = recorded(index)
+    return result is not None and is_intact(result, index.parent)
+
+
+def _start_once(lanes: beam.PCollection, job: Job) -> beam.PCollection:
+    """One element, however many lanes there are."""
+    if job.runner.is_local:
+        return lanes
+    return lanes | "Start" >> (beam.Map(lambda _: Result("start")) | _gathered())
+
+
+def _untyped(transform: beam.PTransform) -> beam.PTransform:
+    """Elements are pickled. Saying so saves Beam from reading each function's bytecode to guess their types."""
+    return transform.with_output_types(Any)
+
+
+def _alone(function: Callable[[Any], object]) -> beam.PTransform:
+    """A step with one task, for a collection of one element."""
+    return _untyped(beam.Map(function))
+
+
+def _planned(function: Callable[[Any], Iterable[Any]]) -> beam.PTransform:
+    """A step with one task, which gives the tasks of the next step."""
+    return _untyped(beam.FlatMap(function))
+
+
+def _in_place(job: Job, step: Step) -> beam.PTransform:
+    """Run each task on the worker that has it, as after a shuffle."""
+    return step.name >> _untyped(beam.ParDo(RunTasks(job, step)))
+
+
+def _on_all_workers(job: Job, step: Step) -> beam.PTransform:
+    """Spread the tasks first. A cluster would leave all that one element gave on one machine."""
+    if job.runner.is_local:
+        return _in_place(job, step)
+    # On Dask, Reshuffle does nothing.
+    spread = "Key" >> beam.Map(lambda task: (task.name, task)) | beam.GroupByKey()
+    spread |= "Task" >> _untyped(beam.MapTuple(lambda _, copies: next(iter(copies))))
+    return step.name >> (spread | _untyped(beam.ParDo(RunTasks(job, step))))
+
+
+def _shuffled(tasks_of: Callable[[str, Iterable[Result]], Iterable[Group]]) -> beam.PTransform:
+    """Bring the parcels of each address together."""
+    posted = "Post" >> beam.FlatMap(lambda result: result.posted()).with_output_types(tuple[str, Any])
+    return posted | beam.GroupByKey() | "Group" >> _untyped(beam.FlatMapTuple(tasks_of))
+
+
+def _gathered() -> beam.PTransform:
+    """Bring all results together, as one Group."""
+    keyed = "Key" >> beam.Map(lambda result: ("all", result)).with_output_types(tuple[str, Any])
+    return keyed | beam.GroupByKey() | "Group" >> _untyped(beam.FlatMapTuple(_grouped))
+
+
+def _in_order(results: Iterable[Result]) -> list[Result]:
+    return sorted(each_once(results), key=lambda result: result.name)
+
+
+def _grouped(name: str, results: Iterable[Result]) -> Iterator[Group]:
+    yield Group(name, _in_order(results))
+
+
+def _runs(job: Job, name: str, results: Iterable[Result]) -> Iterator[Group]:
+    """Addresses are sorted, so that a repeated build cuts the same runs. A bucket's text may be too much to sort."""
+    return corpus.runs_of(name, _in_order(results) if job.runner.shuffles_in_memory else each_once(results))

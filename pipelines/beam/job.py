@@ -1,69 +1,79 @@
-"""Everything that the stages of one build need to know. It is small, and names nothing that only the driver has."""
+"""What every task of one build needs to know. It is small, and names nothing that only the driver has."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from math import ceil, isqrt
-from pathlib import Path
-from typing import Protocol
 
-import numpy as np
+import pyarrow as pa
 
+from gecforge.pipelines.beam.results import address
+from gecforge.pipelines.beam.runner_kinds import RunnerKind
+from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.documents import Reading
 from gecforge.pipelines.readers.files import Input, text_bytes
 from gecforge.schemas.recipe import Recipe
+from gecforge.storage.parcels import CarriedParcel, Parcel, carried, spill
 from gecforge.storage.places import Place
 from gecforge.storage.staging import Draft
 
-_PARTITION_BYTES = 12 << 20
+_PARTITION_BYTES = 12 << 20  # of text; a worker needs about 30 times as much memory for it
 _WIDEST_SHUFFLE = 64  # Past this many partitions, text is shuffled in two rounds, or its parcels would be tiny.
-EXCLUDED_KEYS, GIVEN_DICTIONARY = "excluded", "given"  # what the driver leaves in the work folder
+
+# What the driver leaves in the work folder.
+EXCLUDED_KEYS = "excluded"
+GIVEN_DICTIONARY = "given"
 
 
-class ErrorModel(Protocol):
-    """A model that a build is handed. Loaded, it turns clean sentences and a random key for each into wrong ones."""
-
-    folder: Path
-    lang: str
-    signature: str
-
-    def load(self) -> Callable[[Sequence[str], np.ndarray], list[str]]: ...
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    inputs: list[Input]
-    stamps: list[str]  # of their contents, when the build began
+    """A build's options, resolved and checked, and the places where it works."""
+
+    token: str  # of this run
+    runner: RunnerKind
+    inputs: str  # as messages name them
+    input_bytes: int  # as they are stored
     skipped_files: list[str]
     reading: Reading
-    bad_records: int  # how many may be set aside
+    most_bad_records: int
     recipe: Recipe
     seed: int
     shards: int | None
-    error_model: ErrorModel | None
     partitions: int  # how many parts the corpus is shuffled into; no row depends on it
-    corpus: Place  # where the cleaned corpus is kept
+    corpus: Place  # the folder of the cleaned corpus
+    splits: Place  # the folder, inside it, that says which sentence is in which split, and holds the word counts
     draft: Draft
-    token: str  # of this run
 
-    def file(self, name: str) -> Place:
-        """A temporary one."""
-        return self.draft.work / name
+    @property
+    def language(self) -> Language:
+        return language(self.recipe.lang)
+
+    @property
+    def corpus_index(self) -> Place:
+        """Written last, so it says that the corpus is whole."""
+        return self.corpus / "corpus.json"
+
+    @property
+    def splits_index(self) -> Place:
+        """Written last, so it says that the splits and counts are whole."""
+        return self.splits / "splits.json"
 
     @property
     def bucket_size(self) -> int:
         """How many partitions go together in the first round of the shuffle."""
         return 1 if self.partitions <= _WIDEST_SHUFFLE else ceil(self.partitions / isqrt(self.partitions))
 
-    @property
-    def excluded(self) -> np.ndarray:
-        return _excluded(self.file(EXCLUDED_KEYS), self.token)
+    def file(self, name: str) -> Place:
+        """A temporary file."""
+        return self.draft.work / name
 
-
-@lru_cache(1)
-def _excluded(file: Place, token: str) -> np.ndarray:
-    return np.frombuffer(file.read(), np.int64)
+    def outbox(self, name: str, tables: Mapping[int, pa.Table]) -> Mapping[str, Parcel | CarriedParcel]:
+        """Pack tables for a shuffle, by their addresses. This is the one switch between Beam's shuffle and files."""
+        addresses = map(address, tables)
+        if self.runner.shuffles_in_memory:
+            return dict(zip(addresses, spill(tables.values(), self.file(f"spill/{name}")), strict=True))
+        return dict(zip(addresses, map(carried, tables.values()), strict=True))
 
 
 def partitions_for(files: Sequence[Input]) -> int:
+    """How many parts a corpus of these files is shuffled into."""
     return 1 + text_bytes(files) // _PARTITION_BYTES

@@ -1,154 +1,167 @@
-"""Choose the rows of a sized build, so that they meet the recipe's mix, and deal rows out to shards.
+"""Choose the rows of a sized build, so that they meet the recipe's mix and few errors are drawn in vain.
 
-Rows with the same numbers of each type of error form a stratum. Each stratum is drawn from at its own rate,
-which puts all rows in one order. A build takes the first rows of that order, so a smaller one is part of a larger one.
+Every row that a split could have is a candidate, with a random priority from 0 to 1. The candidates are put in one
+order that does not depend on the size, and a build takes the first of that order. So a smaller build is part of a
+larger one. Errors are first drawn for a pilot, the 20,000 candidates of lowest priority, which shows one of two things:
+
+- Rows come out in the recipe's mix by themselves. Then the pilot is followed by the other candidates in the order of
+  their priorities, and no error is drawn for a row that is not written.
+- Some type of error is rarer than the recipe asks. Then the build looks ahead, at as many candidates for each row as
+  that type needs, and takes them by the quotas of `strata.py`.
 """
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
-from math import ceil
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.beam.spill import Piece
-from gecforge.pipelines.dataset.shards import shard_path
-from gecforge.pipelines.languages.protocol import Counts, language
-from gecforge.pipelines.stages.build_dictionary import injector_of, summed
+from gecforge.pipelines.generators.injector import Injector
+from gecforge.pipelines.languages.protocol import Counts
+from gecforge.pipelines.stages.build_dictionary import summed
+from gecforge.pipelines.stages.strata import Mix, quotas, step_ends, strata_of
 from gecforge.pipelines.text.batch import Text, arrow, numbers
-from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.recipe import Recipe
-from gecforge.schemas.rows import SPLITS
-from gecforge.storage.parcels import Parcel, spill
+from gecforge.pipelines.text.hashing import chances, mixed
 
-_BITS = 4  # a stratum is a clean flag, then this many bits for each type's count
-_POSSIBLE = "possible "
-_FITTING_ROUNDS = 60
-_FIRST_STEP, _GROWTH = 100.0, 1.05
-_LAST = 1e-15  # the rate of a stratum that the recipe does not ask for
+_PILOT_ROWS = 20_000  # enough to know a share of 1% to within a fifth of itself
+_PRIORITY_SALT = 1 << 20  # apart from the salts of the errors, so that a row's priority says nothing of them
+_SAFETY = 2.0  # Look this much further than the rarest type needs, since it comes in rows that hold other types too.
+_STEP_BITS = 9  # Steps grow by 5%, so 512 of them are more rows than any corpus has.
 
 
-class ShardPlan(NamedTuple):
-    """Row `r` of a parcel is variant `r % variants` of its sentence `r // variants`."""
+class Request(NamedTuple):
+    """What one split is asked for."""
 
-    split: str
-    path: str
-    pieces: list[tuple[Parcel, np.ndarray | range]]
-    share: float  # of all the rows to write
+    size: int
+    candidates: int  # its sentences times the recipe's variants
+    mix: Mix
 
     @property
-    def name(self) -> str:
-        return self.path.rpartition("/")[2]
+    def pilot_horizon(self) -> float:
+        """The pilot is the candidates whose priority is below this."""
+        return _PILOT_ROWS / max(self.candidates, 1)
 
 
-def _possible_rows(job: Job, split: str, parcel: Parcel) -> pa.Table:
-    injector, sentences = injector_of(job), Text.from_arrow(parcel.read()["sentence"])
-    found = [np.empty((3, 0), np.int64)]
-    for start in range(0, sentences.size, injector.batch):
-        batch = np.arange(start, min(start + injector.batch, sentences.size))
-        # Clean rows are chosen by the errors they would have had, or a rare site would give a wrong row away.
-        variants = injector.variants(sentences.take(batch), job.recipe.clean_of(split), spare_clean=False)
-        for slot, variant in enumerate(variants):
-            marks = np.int64(2) << _BITS * injector.layout.types[variant.edits.rules]
-            strata = np.diff(np.append(0, marks.cumsum())[variant.edits.offsets]) | variant.is_clean
-            found.append(
-                np.stack([batch * job.recipe.variants + slot, strata, variant.priorities])[:, ~variant.is_repeat]
-            )
-    return pa.Table.from_arrays(list(map(arrow, np.hstack(found))), ["row", "stratum", "priority"])
+class Survey(NamedTuple):
+    """Which candidates to look at: those with a priority below `horizon`. Their errors are drawn if `is_drawn`."""
+
+    horizon: float
+    is_drawn: bool
+    lookahead: float = 1.0  # candidates looked at for each row taken
 
 
-def survey(job: Job, partition: Piece) -> Piece:
-    """Add, for each sized split, the number, stratum and priority of every row that it could have."""
-    sized = [split for split in SPLITS if job.recipe.rows_of(split)]
-    tables = (_possible_rows(job, split, partition.parcels[split]) for split in sized)
-    parcels = spill(tables, job.file(f"surveys/{partition.name}")) if sized else []
-    return partition._replace(
-        parcels={**partition.parcels, **{_POSSIBLE + split: own for split, own in zip(sized, parcels, strict=True)}}
+def priorities_of(hashes: np.ndarray, variants: int, seed: int) -> np.ndarray:
+    """For sentences with these hashes, as [sentence, variant]. Candidates are numbered row by row."""
+    keys = mixed(hashes, (seed + 2**63) % 2**64 - 2**63)
+    return np.stack([chances(keys, _PRIORITY_SALT + slot) for slot in range(variants)], axis=1)
+
+
+def sentences_within(priorities: np.ndarray, horizon: float) -> np.ndarray:
+    """The numbers of the sentences that have a candidate within the horizon."""
+    return np.flatnonzero((priorities < horizon).any(axis=1))
+
+
+def undrawn_candidates(priorities: np.ndarray, horizon: float) -> pa.Table:
+    """The number, stratum and priority of each candidate within the horizon. All are put in one stratum."""
+    chosen = np.flatnonzero(priorities < horizon)
+    return _candidate_table(chosen, np.zeros(len(chosen), np.int64), priorities.ravel()[chosen])
+
+
+def drawn_candidates(
+    sentences: pa.ChunkedArray, priorities: np.ndarray, horizon: float, injector: Injector, mix: Mix
+) -> pa.Table:
+    """The number, stratum and priority of each candidate within the horizon that repeats no earlier variant.
+
+    `sentences` are those of `sentences_within`.
+    """
+    is_candidate = priorities < horizon
+    strata = np.zeros(is_candidate.shape, np.int64)
+    needed = sentences_within(priorities, horizon)
+    for start in range(0, len(needed), injector.batch):
+        batch = needed[start : start + injector.batch]
+        texts = Text.from_arrow(sentences.slice(start, injector.batch))
+        # Clean rows are chosen by the errors they would have had. Or else only wrong rows would have the rare sites,
+        # and a model could tell them by that.
+        for slot, variant in enumerate(injector.variants(texts, mix.clean, spare_clean=False)):
+            types = injector.layout.types[variant.edits.rules]
+            strata[batch, slot] = strata_of(types, variant.edits.offsets, variant.is_clean)
+            is_candidate[batch, slot] &= ~variant.is_repeat
+    chosen = np.flatnonzero(is_candidate)
+    return _candidate_table(chosen, strata.ravel()[chosen], priorities.ravel()[chosen])
+
+
+def _candidate_table(candidates: np.ndarray, strata: np.ndarray, priorities: np.ndarray) -> pa.Table:
+    return pa.Table.from_arrays(
+        [arrow(candidates), arrow(strata), arrow(priorities)], ["candidate", "stratum", "priority"]
     )
 
 
-def _rates(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Tilt the strata's own proportions until they give the recipe's types, errors per sentence and clean share."""
-    names, shares = language(recipe.lang).TYPES, recipe.type_shares()
-    errors = strata[:, None] >> 1 + _BITS * np.arange(len(names)) & (1 << _BITS) - 1
-    totals, wanted = errors.sum(axis=1), np.array([shares.get(name, 0) for name in names])
-    groups = 2 * totals + (strata & 1)
-    group_shares = np.outer([0, *recipe.errors_per_sentence], [1 - clean, clean]).ravel()
-    group_shares = group_shares / group_shares.sum() + _LAST
-    rates = sizes
-    for _ in range(_FITTING_ROUNDS):
-        reached = (rates[:, None] * errors).sum(axis=0) + _LAST
-        tilts = np.clip(wanted * reached.sum() / reached, 0.5, 2) ** (errors / max(totals.max(), 1))
-        rates = rates * tilts.prod(axis=1)
-        rates = np.maximum(rates * group_shares[groups] / np.bincount(groups, rates)[groups], _LAST)
-    return rates / rates.sum()
+def survey_after(pilot: Sequence[pa.Table], request: Request, variants: int) -> Survey:
+    """How far the build must look, given the pilot's candidates."""
+    strata = np.concatenate([np.empty(0, np.int64), *(numbers(table["stratum"]) for table in pilot)])
+    if request.pilot_horizon >= 1 or not len(strata):
+        return Survey(1.0, is_drawn=True, lookahead=np.inf)
+    # With several variants, only drawing them shows which are repeats.
+    if variants == 1 and request.mix.is_met_by(strata):
+        if request.size <= len(strata):
+            return Survey(request.pilot_horizon, is_drawn=True, lookahead=np.inf)
+        # The number of candidates below a priority is binomial, and 8 standard deviations are never reached.
+        return Survey((request.size + 8 * request.size**0.5) / request.candidates, is_drawn=False, lookahead=np.inf)
+    lookahead = _SAFETY * request.mix.scarcity_in(strata) * max(_PILOT_ROWS / len(strata), 1)
+    return Survey(_horizons(request, lookahead)[-1], is_drawn=True, lookahead=lookahead)
 
 
-def _quotas(recipe: Recipe, clean: float, strata: np.ndarray, sizes: np.ndarray, wanted: int) -> np.ndarray:
-    """How many rows each stratum gives. The rates are fitted anew at every step, to the rows that are left."""
-    taken, step = [np.zeros(len(strata))], _FIRST_STEP
-    while np.floor(taken[-1] + 0.5).sum() < wanted:
-        left, more = sizes - taken[-1], np.zeros(len(strata))
-        more[left > 0] = step * _rates(recipe, clean, strata[left > 0], left[left > 0])
-        taken.append(np.minimum(taken[-1] + more, sizes))
-        step *= _GROWTH
-    steps = np.arange(len(taken))
-    times = [np.interp(np.arange(int(own[-1] + 0.5)) + 0.5, own, steps) for own in np.transpose(taken)]
-    owners = np.repeat(np.arange(len(strata)), list(map(len, times)))
-    return np.bincount(owners[np.argsort(np.concatenate(times), kind="stable")[:wanted]], minlength=len(strata))
+def _horizons(request: Request, lookahead: float) -> np.ndarray:
+    """For each step of the quotas, the priority below which it may take candidates."""
+    return np.clip(lookahead * step_ends(request.size) / request.candidates, min(request.pilot_horizon, 1), 1)
 
 
-def _chosen(recipe: Recipe, split: str, wanted: int, surveyed: Sequence[Parcel]) -> list[np.ndarray]:
-    available = sum(parcel.rows for parcel in surveyed)
-    if available < wanted:
-        raise GecforgeError(
-            f"the corpus is too small: it gives {available:,} {split} rows, {wanted - available:,} fewer than the "
-            f"{wanted:,} asked for. Add text, ask for fewer rows, or raise the recipe's variants"
-        )
-    sizes = summed(Counts(*np.unique(numbers(parcel.read()["stratum"]), return_counts=True)) for parcel in surveyed)
-    quotas, held = _quotas(recipe, recipe.clean_of(split), *sizes, wanted), [np.empty((4, 0), np.int64)]
-    # Only the best so far are held, so memory follows the size asked for and not the corpus.
-    for at, parcel in enumerate(surveyed):
-        held.append(np.stack([np.full(parcel.rows, at), *map(numbers, parcel.read().columns)]))
-        if at == len(surveyed) - 1 or sum(part.shape[1] for part in held) > 2 * wanted:
-            found = np.hstack(held)
-            found = found[:, np.lexsort((found[3], found[2]))]
-            ranks = np.arange(found.shape[1]) - np.searchsorted(found[2], found[2])
-            held = [found[:, ranks < quotas[np.searchsorted(sizes.keys, found[2])]]]
-    parcels, rows = held[0][:2, np.lexsort(held[0][1::-1])]
-    return np.split(rows, np.searchsorted(parcels, np.arange(1, len(surveyed))))
+def choose(surveyed: Callable[[], Iterable[pa.Table]], request: Request, survey: Survey) -> list[np.ndarray]:
+    """For each table of candidates, the sorted numbers of those to write. They are too few only if all are taken.
+
+    `surveyed` gives the tables, and is called twice, so that memory follows the size asked for and not the corpus.
+    """
+    if not survey.is_drawn:
+        return _lowest_priorities(surveyed(), np.zeros(1, np.int64), np.array([request.size]), request.size)
+    strata, supply = _supply(surveyed(), _horizons(request, survey.lookahead))
+    return _lowest_priorities(surveyed(), strata, quotas(request.mix, strata, supply, request.size), request.size)
 
 
-def _dealt(
-    pieces: list[tuple[Parcel, np.ndarray | range]], shards: int, unit: int
-) -> Iterator[list[tuple[Parcel, np.ndarray | range]]]:
-    """Cut the rows into equal runs, each of a whole number of units."""
-    ends = np.cumsum([len(rows) for _, rows in pieces]).tolist()
-    for shard in range(shards):
-        start, end = (ends[-1] // unit * number // shards * unit for number in (shard, shard + 1))
-        touched = range(bisect_right(ends, start), bisect_left(ends, end) + 1)
-        own = ((*pieces[at], ends[at] - len(pieces[at][1])) for at in touched)
-        yield [(parcel, rows[max(start - first, 0) : end - first]) for parcel, rows, first in own if len(rows)]
+def _supply(surveyed: Iterable[pa.Table], horizons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The strata, and how many candidates of each are within each step's horizon, as [step, stratum]."""
+
+    def counted(table: pa.Table) -> Counts:
+        first_steps = np.searchsorted(horizons, numbers(table["priority"]), side="right")
+        return Counts(*np.unique((numbers(table["stratum"]) << _STEP_BITS) + first_steps, return_counts=True))
+
+    keys, counts = summed(map(counted, surveyed))
+    stratum_of_key, step_of_key = np.divmod(keys, 1 << _STEP_BITS)
+    strata, columns = np.unique(stratum_of_key, return_inverse=True)
+    arrivals = np.zeros((len(horizons), len(strata)))
+    arrivals[step_of_key, columns] = counts
+    return strata, arrivals.cumsum(axis=0)
 
 
-def _usual_shards(rows: int) -> int:
-    """A shard is one task. Small ones share the work out evenly, until there are enough for that."""
-    return max(min(ceil(rows / 20_000), 32), ceil(rows / 100_000))
+def _lowest_priorities(
+    surveyed: Iterable[pa.Table], strata: np.ndarray, allowed: np.ndarray, size: int
+) -> list[np.ndarray]:
+    """From each stratum, its `allowed` number of candidates."""
+    held: list[pa.Table] = []
+    tables = 0
+    for table in surveyed:
+        held.append(table.append_column("table", arrow(np.full(table.num_rows, tables))))
+        tables += 1
+        if sum(part.num_rows for part in held) > 2 * size:
+            held = [_within_quotas(pa.concat_tables(held), strata, allowed)]
+    best = _within_quotas(pa.concat_tables(held), strata, allowed)
+    return np.split(numbers(best["candidate"]), np.searchsorted(numbers(best["table"]), np.arange(1, tables)))
 
 
-def plan_shards(job: Job, surveys: Sequence[Piece]) -> list[ShardPlan]:
-    recipe, plans = job.recipe, []
-    for split in SPLITS:
-        parcels, wanted = [survey.parcels[split] for survey in surveys], recipe.rows_of(split)
-        rows: Sequence[np.ndarray | range] = [range(parcel.rows * recipe.variants) for parcel in parcels]
-        if wanted:
-            rows = _chosen(recipe, split, wanted, [survey.parcels[_POSSIBLE + split] for survey in surveys])
-        # A sentence's later variants may prove repeats. Kept with its first, they cannot leave a shard empty.
-        total, unit = sum(map(len, rows)), 1 if wanted else recipe.variants
-        shards = min(job.shards if job.shards and split == "train" else _usual_shards(total), total // unit)
-        for number, pieces in enumerate(_dealt(list(zip(parcels, rows, strict=True)), shards, unit)):
-            plans.append(ShardPlan(split, shard_path(split, number, shards), pieces, total / shards))
-    whole = sum(plan.share for plan in plans)
-    return [plan._replace(share=plan.share / whole) for plan in plans]
+def _within_quotas(candidates: pa.Table, strata: np.ndarray, allowed: np.ndarray) -> pa.Table:
+    """The rows stay in their order."""
+    stratum_of_row = numbers(candidates["stratum"])
+    order = np.lexsort((numbers(candidates["priority"]), stratum_of_row))
+    sorted_strata = stratum_of_row[order]
+    ranks = np.arange(len(order)) - np.searchsorted(sorted_strata, sorted_strata)
+    is_within = ranks < allowed[np.searchsorted(strata, sorted_strata)]
+    return candidates.take(arrow(np.sort(order[is_within])))

@@ -8,15 +8,23 @@ from distributed import LocalCluster
 
 from gecforge.schemas.exceptions import GecforgeError
 
+_ANY_LOOPBACK_PORT = "127.0.0.1:0"
+
 
 @contextmanager
 def loopback_cluster(workers: int | None, port: int) -> Iterator[str]:
     """Its address. Dask runs any code that it is sent, so every port, even of its status pages, is on loopback."""
-    pages = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
-    quiet = {"silence_logs": logging.CRITICAL, "scheduler_kwargs": {"dashboard": False}, "dashboard": False}
     try:
         cluster = LocalCluster(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", scheduler_port=port, **pages, **quiet
+            n_workers=workers,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            scheduler_port=port,
+            dashboard=False,
+            dashboard_address=_ANY_LOOPBACK_PORT,
+            worker_dashboard_address=_ANY_LOOPBACK_PORT,
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
         )
     except (RuntimeError, OSError) as error:
         raise GecforgeError(f"port {port}: {error}") from None

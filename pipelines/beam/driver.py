@@ -1,0 +1,126 @@
+"""Turn a build's options into a job, run it, and move the dataset into place."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from gecforge.pipelines.beam import runners
+from gecforge.pipelines.beam.corpus_cache import corpus_place, key_of
+from gecforge.pipelines.beam.job import EXCLUDED_KEYS, GIVEN_DICTIONARY, Job, partitions_for
+from gecforge.pipelines.beam.local_pool import stop_workers
+from gecforge.pipelines.beam.runner_kinds import RunnerKind
+from gecforge.pipelines.beam.tasks.finishing import finishes_alone
+from gecforge.pipelines.beam.tasks.reading import FileTask
+from gecforge.pipelines.generators.dictionary_files import given_dictionary
+from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.readers.documents import Reading
+from gecforge.pipelines.readers.files import Input, find_inputs, stamp_of
+from gecforge.pipelines.readers.records import column_name
+from gecforge.pipelines.stages.decontaminate import excluded_keys
+from gecforge.schemas.build_options import BuildOptions
+from gecforge.schemas.exceptions import GecforgeError, Interrupted
+from gecforge.schemas.manifest import MANIFEST, Manifest
+from gecforge.schemas.recipe import Recipe
+from gecforge.storage.dataset import DATASET, read_manifest
+from gecforge.storage.places import Place
+from gecforge.storage.staging import staged
+
+_NAMED_INPUTS = 3  # in a message about all of them
+
+
+def drive(
+    options: BuildOptions, flags: Sequence[str], stamps: Mapping[Input, str], skipped: list[str], token: str
+) -> Manifest:
+    """`stamps` has each input file, and a value that changes with its contents. Without any, the sample is built."""
+    runner = RunnerKind.of(flags)
+    recipe = _recipe(options)
+    if not stamps:
+        [sample], _ = find_inputs(language(recipe.lang).FOLDER / "data" / "sample.txt")
+        stamps = {sample: stamp_of(sample)}
+        options = replace(options, source=options.source or "gecforge-sample", license=options.license or "CC0 1.0")
+    files = [FileTask(number, _reachable(file, runner), stamp) for number, (file, stamp) in enumerate(stamps.items())]
+    reading = Reading(
+        options.encoding, column_name(options.text_column), options.source, options.license, options.skip_bad > 0
+    )
+    keys, test_files = excluded_keys(options.exclude or (), language(recipe.lang), options.encoding)
+    given = {EXCLUDED_KEYS: keys.tobytes()} | _given_dictionary(options, recipe)
+    partitions = partitions_for(list(stamps))
+
+    contents = sorted((file.name, stamp) for file, stamp in stamps.items())
+    corpus_key = key_of(recipe.lang, contents, reading, partitions, given[EXCLUDED_KEYS])
+    splits_key = key_of(recipe.lang, recipe.splits.validation.share, recipe.splits.test.share)
+    cached_corpus = corpus_place(corpus_key, options.cache, list(stamps), runner)
+    build_key = key_of(
+        recipe.lang,
+        (corpus_key, cached_corpus, files, skipped, runner),
+        (recipe, options.seed, options.shards, options.skip_bad, given),
+    )
+
+    needed = [file.path for file in (*stamps, *test_files)] + _other_inputs(options, cached_corpus)
+    with staged(options.out, DATASET, options.overwrite, needed, build_key) as draft:
+        corpus = cached_corpus or draft.work / "corpus"
+        job = Job(
+            token=token,
+            runner=runner,
+            inputs=_named(list(stamps)),
+            input_bytes=sum(file.size for file in stamps),
+            skipped_files=skipped,
+            reading=reading,
+            most_bad_records=options.skip_bad,
+            recipe=recipe,
+            seed=options.seed,
+            shards=options.shards,
+            partitions=partitions,
+            corpus=corpus,
+            splits=corpus / f"splits-{splits_key}",
+            draft=draft,
+        )
+        for name, content in given.items():
+            job.file(name).write(content)
+        try:
+            runners.run(job, files, flags)
+        finally:
+            stop_workers(token)  # before their folder is moved or removed
+        return _manifest_of_finished(job)
+
+
+def _recipe(options: BuildOptions) -> Recipe:
+    model = options.backtranslator
+    recipe = load_recipe(options.recipe, options.lang or (model.lang if model else None), size=options.size)
+    if model and model.lang != recipe.lang:
+        raise GecforgeError(f"{model.folder}: the model is for {model.lang}, not {recipe.lang}")
+    return recipe
+
+
+def _reachable(file: Input, runner: RunnerKind) -> Input:
+    """A cluster's workers have another current folder."""
+    return file if runner.is_local else replace(file, path=Place(file.path).resolved().path)
+
+
+def _given_dictionary(options: BuildOptions, recipe: Recipe) -> dict[str, bytes]:
+    """The files of --dictionary, by their names in the work folder."""
+    if not options.dictionary:
+        return {}
+    files = given_dictionary(Place.of(options.dictionary), recipe)
+    return {f"{GIVEN_DICTIONARY}/{name}": content for name, content in files.items()}
+
+
+def _other_inputs(options: BuildOptions, cached_corpus: Place | None) -> list[str]:
+    """What else the build reads, and so must not replace."""
+    recipe_file = None if isinstance(options.recipe, Recipe) else options.recipe
+    model_folder = options.backtranslator.folder if options.backtranslator else None
+    return [str(path) for path in (recipe_file, options.dictionary, cached_corpus, model_folder) if path]
+
+
+def _named(files: Sequence[Input]) -> str:
+    paths = [file.path for file in files[:_NAMED_INPUTS]]
+    return ", ".join(paths) + (", ..." if len(files) > _NAMED_INPUTS else "")
+
+
+def _manifest_of_finished(job: Job) -> Manifest:
+    if (job.draft.folder / MANIFEST).size() is not None:
+        return read_manifest(job.draft.folder)
+    # Only a job that has put its dataset in place deletes what the driver left for it.
+    if finishes_alone(job) and job.file(EXCLUDED_KEYS).size() is None:
+        return read_manifest(job.draft.out)
+    raise Interrupted(f"{job.draft.shown}: the job ended without a dataset. Can its workers write there?")

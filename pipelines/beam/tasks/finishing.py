@@ -1,0 +1,39 @@
+"""The build's last steps: describe the dataset and, where the job may outlive its driver, put it in place."""
+
+import json
+
+from gecforge.pipelines.beam.job import Job
+from gecforge.pipelines.beam.results import Group, Result, required
+from gecforge.pipelines.dataset.manifest import describe, manifest_of
+from gecforge.pipelines.readers.documents import BAD_RECORD
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.tally import Tally
+
+SET_ASIDE = "set-aside.jsonl"
+
+
+def finishes_alone(job: Job) -> bool:
+    """Whether the job itself puts the dataset in place and clears up. On a disk the driver does, as it has the lock."""
+    return job.draft.out.is_remote and not job.runner.shuffles_in_memory
+
+
+def finish(job: Job, shards: Group) -> Result:
+    """Write the card, the report and the manifest."""
+    results = [required(job.corpus_index), required(job.splits_index), shards.merged()]
+    tally = Tally.total(result.tally for result in results)
+    tally.drop("not-a-data-file", Text.of(job.skipped_files))
+    if bad_records := tally.keyed(BAD_RECORD):
+        lines = (
+            json.dumps({"file": name, "line": int(line), "cause": cause, "record": typed}, ensure_ascii=False) + "\n"
+            for name, line, cause, typed, _ in bad_records
+        )
+        (job.draft.folder / SET_ASIDE).write("".join(lines).encode(errors="backslashreplace"))
+    describe(job.draft.folder, manifest_of(job.recipe.lang, tally, job.recipe, seed=job.seed))
+    if finishes_alone(job):
+        job.draft.commit()
+    return Result("manifest")
+
+
+def clear(job: Job) -> None:
+    """Delete the work folder, with the cleaned text in it."""
+    job.draft.work.delete_folder()

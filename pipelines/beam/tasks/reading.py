@@ -1,0 +1,79 @@
+"""Unpack the inputs and cut them into chunks, so that many workers can clean one file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from gecforge.pipelines.beam.job import Job
+from gecforge.pipelines.beam.results import Result
+from gecforge.pipelines.readers.files import Input
+from gecforge.pipelines.readers.lines import check_growth
+from gecforge.pipelines.readers.records import Chunk, chunks_of
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.storage.paths import is_remote
+from gecforge.storage.places import Place
+
+
+@dataclass(frozen=True)
+class FileTask:
+    """An input. After its chunks it goes to the cleaning step itself, which describes it for the manifest."""
+
+    number: int
+    file: Input
+    stamp: str  # of its contents, when the build began
+
+    @property
+    def name(self) -> str:
+        return str(self.number)
+
+
+@dataclass(frozen=True)
+class ChunkTask:
+    """A chunk of an input: here in memory, or else waiting in a temporary file."""
+
+    source: FileTask
+    number: int
+    chunk: Chunk | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.source.number}.{self.number}"
+
+    def place(self, job: Job) -> Place:
+        """Where it waits, if it is not in memory."""
+        return job.file(f"chunks/{self.name}")
+
+    def load(self, job: Job) -> tuple[Chunk, int]:
+        """The chunk, and how many of its file's stored bytes it took."""
+        if self.chunk:
+            return self.chunk, self.chunk.stored_bytes
+        stored_bytes, _, packed = self.place(job).read().partition(b"\n")
+        return Chunk.unpacked(self.source.file, packed), int(stored_bytes)
+
+
+def chunks_in_memory(job: Job, task: FileTask) -> Iterator[ChunkTask]:
+    """The chunks of a file, as they are read."""
+    check_growth(task.file)
+    reading = job.reading
+    for number, chunk in enumerate(chunks_of(task.file, reading.encoding, reading.columns, reading.is_tolerant)):
+        yield ChunkTask(task, number, chunk)
+
+
+def store_chunks(job: Job, task: FileTask) -> int:
+    """Write each chunk of a file where another process can find it, and say how many there are."""
+    count = 0
+    for chunk_task in chunks_in_memory(job, task):
+        chunk, stored_bytes = chunk_task.load(job)
+        chunk_task.place(job).write(b"%d\n%b" % (stored_bytes, chunk.packed()))
+        count += 1
+    return count
+
+
+def describe_file(task: FileTask) -> Result:
+    """Its name and checksum. A file that has changed since the build began is refused."""
+    described = task.file.described()
+    stamp_now = task.file.stamp() if is_remote(task.file.path) else described.sha256
+    if stamp_now != task.stamp:
+        raise GecforgeError(f"{task.file.path}: changed while it was being read; build again when it is complete")
+    result = Result(task.name)
+    result.tally.add("input", described.name, described.sha256)
+    return result
