@@ -15,6 +15,7 @@ from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOpt
 from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.tasks.reading import FileTask
 from gecforge.schemas.exceptions import GecforgeError, Interrupted, needing
+from gecforge.schemas.stopping import delaying_exit
 from gecforge.storage.paths import is_remote
 
 _SUBMITTED = "dataflow-job.json"  # in the work folder: the last job that was given it
@@ -103,10 +104,11 @@ def run(pipeline: beam.Pipeline, job: Job) -> Any:
         job.file(_SUBMITTED).write(json.dumps(submitted).encode())
         result.wait_until_finish()
     except KeyboardInterrupt:
-        # First the command, in case the request fails or a second Ctrl-C cuts it short.
-        _say(f"Cancelling Dataflow job {submitted.id}. If no confirmation follows, run: {submitted.cancel_command}")
-        result.cancel()
-        _say("Dataflow is cancelling the job.")
+        with delaying_exit():
+            # First the command, in case the request fails or a second Ctrl-C cuts it short.
+            _say(f"Cancelling Dataflow job {submitted.id}. If no confirmation follows, run: {submitted.cancel_command}")
+            result.cancel()
+            _say("Dataflow is cancelling the job.")
         raise
     return result
 

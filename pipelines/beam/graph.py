@@ -77,7 +77,7 @@ def _write_dataset(start: beam.PCollection, job: Job) -> None:
     if finishing.finishes_alone(job):
         # After a shuffle, so that the runner never has to repeat the manifest's step without its files.
         flow |= "Gather manifest" >> _gathered()
-        flow |= "Clear" >> _alone(lambda _: finishing.clear(job))
+        flow |= "Clear" >> _alone(lambda _: job.draft.clear())
 
 
 def _is_cached(index: Place) -> bool:

@@ -32,8 +32,3 @@ def finish(job: Job, shards: Group) -> Result:
     if finishes_alone(job):
         job.draft.commit()
     return Result("manifest")
-
-
-def clear(job: Job) -> None:
-    """Delete the work folder, with the cleaned text in it."""
-    job.draft.work.delete_folder()

@@ -1,6 +1,5 @@
 import os
 import signal
-import socket
 import subprocess
 import sys
 import threading
@@ -9,21 +8,18 @@ import zipfile
 from importlib import metadata
 
 import apache_beam as beam
-import boto3
-import google.auth
+import distributed
 import psutil
 import pytest
-from apache_beam.internal.gcp import auth
-from conftest import COMMAND, DOCUMENTS, ZH_DOCUMENTS, files_of, rows_of, write
-from moto.server import ThreadedMotoServer
+from conftest import COMMAND, DOCUMENTS, SENTENCES, ZH_DOCUMENTS, files_of, rows_of, write
 from packaging.requirements import Requirement
+from stand_ins.s3 import s3
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.beam import building, graph, job
-from gecforge.pipelines.beam.packaging import own_wheel
+from gecforge.pipelines.beam import corpus_cache, job
+from gecforge.pipelines.beam.worker_wheel import write_wheel
 from gecforge.pipelines.readers.files import Input
-from gecforge.storage import places
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.places import Place
 
@@ -31,20 +27,10 @@ from gecforge.storage.places import Place
 @pytest.fixture(scope="module")
 def store():
     """An S3 emulator on loopback, with made-up keys, so that nothing looks for real ones."""
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    settings = {"ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()), "EC2_METADATA_DISABLED": "true"}
-    settings |= {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "DEFAULT_REGION": "us-east-1"}
-    with pytest.MonkeyPatch.context() as patch:
-        for name, value in settings.items():
-            patch.setenv(f"AWS_{name}", value)
-        # Before any request: it must go to the emulator.
-        assert settings["ENDPOINT_URL"] in repr(places._store("s3").__reduce__())
-        boto3.client("s3").create_bucket(Bucket="data")
+    with s3({"data": "us-east-1"}):
         for at in range(2):
             Place(f"s3://data/in/{at}.txt").write("\n".join(DOCUMENTS[at::2]).encode())
         yield Place("s3://data")
-    server.stop()
 
 
 @pytest.fixture(scope="module")
@@ -161,45 +147,29 @@ def test_a_switch_that_is_cut_short_never_looks_whole(store, tmp_path, monkeypat
     assert stored(store / "cut") == local_copy(tmp_path)
 
 
-def test_counts_are_beam_metrics(tmp_path, monkeypatch):
-    results, run = [], graph.run
-    monkeypatch.setattr(graph, "run", lambda *arguments: results.append(run(*arguments)))
-    manifest = gecforge.build(write(tmp_path / "in.txt", DOCUMENTS + DOCUMENTS[:1]), out=tmp_path / "out")
-    counters = {own.key.metric.name: own.committed for own in results[0].metrics().query()["counters"]}
-    assert (counters["train-rows"], counters["dropped-duplicate"]) == (manifest.splits["train"].rows, 4)
+def test_a_cluster_keeps_the_cleaned_text_only_when_asked(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus_cache, "_SMALLEST_KEPT", 0)
+    source = write(tmp_path / "in.txt", DOCUMENTS)
+    first = gecforge.build(source, out=tmp_path / "sets/first", dask=cluster[0])
+    assert [path.name for path in (tmp_path / "sets").iterdir()] == ["first"]
+    for name in ("second", "from-the-cache"):
+        assert gecforge.build(source, out=tmp_path / name, dask=cluster[0], cache=tmp_path / "cache") == first
+    assert len(list(tmp_path.glob("cache/*/corpus.json"))) == 1
 
 
-def test_the_dataflow_job_is_built_offline(store, monkeypatch):
-    def refuse(*arguments, **options):
-        raise SystemExit("a connection was attempted")  # Beam swallows ordinary exceptions
-
-    for owner, name in ((auth, "get_service_credentials"), (google.auth, "default"), (socket.socket, "connect")):
-        monkeypatch.setattr(owner, name, refuse)
-    seen, run = {}, beam.Pipeline.run
-
-    def watched(pipeline, *arguments):
-        [wheel] = pipeline.options.get_all_options()["extra_packages"]
-        seen["files"], seen["result"] = zipfile.ZipFile(wheel).namelist(), run(pipeline, *arguments)
-        return seen["result"]
-
-    monkeypatch.setattr(beam.Pipeline, "run", watched)
-    flags = "--runner=DataflowRunner --dry_run=True --no_auth --project=test-project --region=us-central1"
-    flags += " --temp_location=gs://test-bucket/t --staging_location=gs://test-bucket/s"
-    flags += " --experiments=disable_logging_submission_environment"
-    with pytest.raises(GecforgeError, match="the job ended without a dataset"):
-        building.build(f"{store}/in", out=f"{store}/flow", beam_options=flags.split())
-    steps = {
-        own.unique_name.partition("/")[0] for own in seen["result"].job.proto_pipeline.components.transforms.values()
-    }
-    assert {"Read", "Clean", "Shuffle", "Deduplicate", "Dictionary", "Inject", "Manifest"} <= steps
-    assert "gecforge/pipelines/languages/zh/data/patterns.toml" in seen["files"]
-    with pytest.raises(GecforgeError, match="workers cannot reach a local path"):
-        building.build(out=f"{store}/flow", beam_options=flags.split())
+def test_the_transforms_run_on_dask(cluster, tmp_path):
+    flags = ["--runner=apache_beam.runners.dask.dask_runner.DaskRunner", f"--dask_client_address={cluster[0]}"]
+    with beam.Pipeline(argv=[*flags, "--no_save_main_session"]) as pipeline:
+        sentences = pipeline | beam.Create(DOCUMENTS[:3] * 2) | gecforge.CleanText() | gecforge.Deduplicate(buckets=4)
+        sentences | gecforge.InjectErrors() | beam.Map(lambda row: (tmp_path / row["id"]).write_text(row["text"]))
+    distributed.default_client().close()
+    expected = gecforge.Corruptor()(SENTENCES[:12]).to_pylist()
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {row["id"]: row["text"] for row in expected}
 
 
 def test_the_staged_package_builds_alone_and_without_torch(zh_demo, tmp_path):
     """In a new environment that holds the wheel and only what it requires, linked in to save the download."""
-    wheel, site = own_wheel(tmp_path), tmp_path / "site"
+    wheel, site = write_wheel(tmp_path), tmp_path / "site"
     zipfile.ZipFile(wheel).extractall(site)
     waiting, linked = list(metadata.PathDistribution(next(site.glob("*.dist-info"))).requires), set()
     while waiting:

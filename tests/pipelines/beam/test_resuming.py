@@ -8,8 +8,10 @@ from conftest import DOCUMENTS, files_of, recipe, rows_of, write
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.beam import corpus_cache, graph, job
+from gecforge.pipelines.beam import corpus_cache, job, running_tasks, steps
 from gecforge.storage import staging
+from gecforge.storage.ownership import work_folder
+from gecforge.storage.places import Place
 
 
 @pytest.fixture
@@ -23,13 +25,12 @@ def source(tmp_path, monkeypatch):
 
 @pytest.fixture
 def worked(monkeypatch):
-    """The stages that really ran, and not from their records."""
-    ran, run_once = [], graph.run_once
-
-    def watched(done, stage, *arguments):
-        return run_once(done, lambda *own: ran.append(stage.__name__) or stage(*own), *arguments)
-
-    monkeypatch.setattr(graph, "run_once", watched)
+    """The steps whose tasks really ran, and not from their records."""
+    ran = []
+    record = running_tasks.record
+    monkeypatch.setattr(
+        running_tasks, "record", lambda result, done: ran.append(done.parent.name) or record(result, done)
+    )
     return ran
 
 
@@ -38,8 +39,16 @@ def test_the_cleaned_corpus_serves_another_size_seed_and_recipe(source, worked, 
     other = {"size": 50, "seed": 3, "recipe": recipe(splits={"validation": {"share": 0.2}, "test": {"share": 0.2}})}
     worked.clear()
     reused = gecforge.build(source, out=tmp_path / "second", **other)
-    assert "clean" not in worked and "write_shard" in worked
-    assert reused == gecforge.build(source, out=tmp_path / "fresh", cache=False, **other) and "clean" in worked
+    assert "Clean" not in worked and "Inject" in worked
+    assert reused == gecforge.build(source, out=tmp_path / "fresh", cache=False, **other) and "Clean" in worked
+
+
+def test_another_size_or_seed_counts_no_word_again(source, worked, tmp_path):
+    gecforge.build(source, out=tmp_path / "first")
+    worked.clear()
+    reused = gecforge.build(source, out=tmp_path / "second", size=50, seed=3)
+    assert set(worked) == {"Pilot", "Survey", "Inject"}
+    assert reused == gecforge.build(source, out=tmp_path / "fresh", cache=False, size=50, seed=3)
 
 
 @pytest.mark.parametrize("change", ["text", "source", "exclude", "damage"])
@@ -64,7 +73,7 @@ def test_a_stale_corpus_is_never_used(source, tmp_path, change):
 
 def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, tmp_path):
     def stop(stage, share):
-        if worked.count("write_shard") == 2:
+        if worked.count("Inject") == 2:
             raise KeyboardInterrupt
 
     notes, options = write(tmp_path / ".out.partial/notes.txt", ["mine"]), {"shards": 4, "cache": False}
@@ -73,7 +82,7 @@ def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, t
     assert not (tmp_path / "out").exists()
     worked.clear()
     manifest = gecforge.build(source, out=tmp_path / "out", **options)
-    assert worked == ["write_shard"] * (sum(len(own.shards) for own in manifest.splits.values()) - 2)
+    assert worked == ["Inject"] * (sum(len(own.shards) for own in manifest.splits.values()) - 2)
     assert {path.name for path in tmp_path.iterdir()} == {"in.txt", "out", notes.parent.name}
     assert manifest == gecforge.build(source, out=tmp_path / "unbroken", **options)
 
@@ -81,10 +90,9 @@ def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, t
 def test_tasks_that_run_twice_change_nothing(source, tmp_path, monkeypatch):
     once = gecforge.build(source, out=tmp_path / "once", size=100, cache=False)
 
-    def twice(self, task):
-        return [self._stage(self._job, task) for _ in range(2)]
-
-    monkeypatch.setattr(graph._Stage, "process", twice)
+    process = steps.RunTasks.process
+    monkeypatch.setattr(running_tasks, "recorded", lambda done: None)
+    monkeypatch.setattr(steps.RunTasks, "process", lambda self, task: [*process(self, task), *process(self, task)])
     assert gecforge.build(source, out=tmp_path / "twice", size=100, cache=False) == once
     assert files_of(tmp_path / "twice") == files_of(tmp_path / "once")
 
@@ -125,8 +133,9 @@ def test_a_file_that_changes_while_it_is_read_is_refused(source, tmp_path):
 
 
 def test_old_corpora_are_dropped(source, tmp_path):
-    for days in (0, 2, 3, 4, 40):
-        old = write(tmp_path / f"corpora/{days}/corpus.json", []).parent
+    for days in (0, 2, 3, 4, 40, 50):
+        ours = Path(work_folder(Place.of(tmp_path / "corpora"), f"day{days}").path)
+        old = write((ours if days < 50 else tmp_path / "corpora/day50") / "corpus.json", []).parent
         os.utime(old, (old.stat().st_mtime - days * 86400,) * 2)
     gecforge.build(source, out=tmp_path / "out")
-    assert {path.name for path in (tmp_path / "corpora").iterdir() if len(path.name) < 3} == {"0", "2"}
+    assert {path.name.partition("-")[0] for path in tmp_path.glob("corpora/day*")} == {"day0", "day2", "day50"}

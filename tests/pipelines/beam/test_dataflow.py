@@ -1,0 +1,241 @@
+"""The build in the shape that it has on Dataflow, and the driver's dealings with that service."""
+
+import socket
+import zipfile
+
+import apache_beam as beam
+import google.auth
+import pytest
+from apache_beam.internal.gcp import auth
+from apache_beam.options.pipeline_options import GoogleCloudOptions
+from apache_beam.runners.dataflow.dataflow_runner import DataflowPipelineResult
+from apache_beam.runners.dataflow.internal import apiclient
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from conftest import DOCUMENTS, ZH_DOCUMENTS, write
+from google.api_core import exceptions
+from google.cloud import dataflow as api
+from stand_ins.gcs import cloud_storage
+
+import gecforge
+from gecforge import GecforgeError
+from gecforge.pipelines.beam import corpus_cache, job, runners
+
+DATAFLOW = [
+    "--runner=DataflowRunner",
+    "--no_auth",
+    "--project=test-project",
+    "--region=us-central1",
+    "--temp_location=gs://test-bucket/t",
+    "--staging_location=gs://test-bucket/s",
+    "--experiments=disable_logging_submission_environment",
+]
+
+
+class InProcessRunner(FnApiRunner):
+    """Under a name that gecforge does not know, Beam's own runner gets the pipeline of any portable runner."""
+
+
+PORTABLE = [f"--runner={__name__}.InProcessRunner"]
+
+
+@pytest.fixture(scope="module")
+def server():
+    with cloud_storage() as started:
+        for at in range(2):
+            started.put(f"data/in/{at}.txt", "\n".join(DOCUMENTS[at::2]).encode())
+        yield started
+
+
+@pytest.fixture(autouse=True)
+def offline(monkeypatch):
+    """Python may connect to nothing. The stand-in store is reached by Arrow's own client."""
+
+    def refuse(*arguments, **options):
+        raise SystemExit("a connection was attempted")  # Beam swallows ordinary exceptions.
+
+    for owner, name in ((auth, "get_service_credentials"), (google.auth, "default"), (socket.socket, "connect")):
+        monkeypatch.setattr(owner, name, refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    monkeypatch.setattr(job, "_PARTITION_BYTES", 4000)
+
+
+def files_in(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    "lang, documents, options, widest", [("vi", DOCUMENTS, {}, 64), ("zh", ZH_DOCUMENTS, {"size": 60}, 2)]
+)
+def test_it_gives_the_files_of_a_local_build_and_spills_nothing(
+    server, tmp_path, monkeypatch, lang, documents, options, widest
+):
+    monkeypatch.setattr(job, "_WIDEST_SHUFFLE", widest)
+    monkeypatch.setattr(corpus_cache, "_SMALLEST_KEPT", 0)
+    for at in range(3):
+        server.put(f"data/{lang}/in/{at}.txt", write(tmp_path / f"in/{at}.txt", documents[at::2]).read_bytes())
+    local = gecforge.build(tmp_path / "in", out=tmp_path / "out", lang=lang, **options)
+    server.forget_requests()
+    assert local == gecforge.build(
+        f"gs://data/{lang}/in", out=f"gs://data/{lang}/out", lang=lang, beam_options=PORTABLE, **options
+    )
+    assert server.files(f"data/{lang}/out") == files_in(tmp_path / "out")
+    assert {name.partition("/")[0] for name in server.files(f"data/{lang}")} == {"in", "out"}
+    assert not [request for request in server.requests if "/spill/" in request.path or "/chunks/" in request.path]
+
+
+def test_requests_grow_with_the_files_and_not_with_their_product(server, monkeypatch):
+    def requests(files, partitions):
+        folder = f"data/grow-{files}-{partitions}"
+        for at in range(files):
+            server.put(f"{folder}/in/{at}.txt", "\n".join(DOCUMENTS[at::files]).encode())
+        monkeypatch.setattr(job, "_PARTITION_BYTES", len("\n".join(DOCUMENTS).encode()) // partitions + 1)
+        server.forget_requests()
+        gecforge.build(f"gs://{folder}/in", out=f"gs://{folder}/out", beam_options=PORTABLE)
+        return len(server.requests)
+
+    few = requests(2, 2)
+    for_files = requests(10, 2) - few
+    for_partitions = requests(2, 10) - few
+    assert 0 < for_files <= 8 * 10 and 0 < for_partitions <= 8 * 30
+    assert requests(10, 10) - few <= for_files + for_partitions + 10
+
+
+def test_the_job_clears_up_without_its_driver(server, monkeypatch):
+    run = runners.run
+
+    def then_die(*arguments):
+        run(*arguments)
+        seen.update(server.files("data/alone"))
+        raise KeyboardInterrupt
+
+    seen = {}
+    monkeypatch.setattr(runners, "run", then_die)
+    with pytest.raises(KeyboardInterrupt):
+        gecforge.build("gs://data/in", out="gs://data/alone/out", beam_options=PORTABLE)
+    assert "out/manifest.json" in seen and all(name.startswith("out/") for name in seen)
+
+
+def test_a_stopped_job_goes_on_from_its_corpus(server):
+    def stop(step, share):
+        if step == "Inject":
+            raise KeyboardInterrupt
+
+    ran = set()
+    with pytest.raises(KeyboardInterrupt):
+        gecforge.build("gs://data/in", out="gs://data/again/out", beam_options=PORTABLE, progress=stop)
+    gecforge.build(
+        "gs://data/in", out="gs://data/again/out", beam_options=PORTABLE, progress=lambda step, _: ran.add(step)
+    )
+    assert ran == {"Inject"} and all(name.startswith("out/") for name in server.files("data/again"))
+
+
+@pytest.mark.parametrize("flags", [[], PORTABLE])
+def test_counters_move_in_the_steps_that_count(tmp_path, monkeypatch, flags):
+    results = []
+    run = runners.run
+    monkeypatch.setattr(runners, "run", lambda *arguments: results.append(run(*arguments)))
+    inputs = [write(tmp_path / "a.txt", DOCUMENTS), write(tmp_path / "b.txt", DOCUMENTS[:1])]
+    manifest = gecforge.build(inputs, out=tmp_path / "out", beam_options=flags)
+    counters = {
+        (counter.key.step.partition("/")[0], counter.key.metric.name): counter.committed
+        for counter in results[0].metrics().query()["counters"]
+    }
+    assert counters["Clean", "documents"] == manifest.documents
+    assert counters["Deduplicate", "dropped-duplicate"] == manifest.dropped["duplicate"].count == 4
+    assert counters["Inject", "train-rows"] == manifest.splits["train"].rows
+
+
+def test_the_job_is_built_offline(server, monkeypatch):
+    seen = {}
+    run = beam.Pipeline.run
+
+    def watched(pipeline, *arguments):
+        [wheel] = pipeline.options.get_all_options()["extra_packages"]
+        seen["files"] = zipfile.ZipFile(wheel).namelist()
+        seen["result"] = run(pipeline, *arguments)
+        return seen["result"]
+
+    monkeypatch.setattr(beam.Pipeline, "run", watched)
+    flags = [*DATAFLOW, "--dry_run=True"]
+    with pytest.raises(GecforgeError, match="the job ended without a dataset"):
+        gecforge.build("gs://data/in", out="gs://data/flow", beam_options=flags)
+    transforms = seen["result"].job.proto_pipeline.components.transforms.values()
+    names = {transform.unique_name.partition("/")[0] for transform in transforms}
+    assert {"Read", "Clean", "Shuffle", "Deduplicate", "Sum", "Dictionary", "Inject", "Manifest", "Clear"} <= names
+    assert "gecforge/pipelines/languages/zh/data/patterns.toml" in seen["files"]
+    with pytest.raises(GecforgeError, match="workers cannot reach a local path"):
+        gecforge.build(out="gs://data/flow", beam_options=flags)
+
+
+class Jobs:
+    """Dataflow's jobs service, behind Beam's real client. Names are unique among a region's active jobs."""
+
+    def __init__(self):
+        self.jobs = {}
+
+    def create_job(self, request):
+        for (region, _), other in self.jobs.items():
+            is_active = other.current_state != api.JobState.JOB_STATE_CANCELLED
+            if is_active and (region, other.name) == (request.location, request.job.name):
+                return other
+        created = api.Job(
+            id=f"job-{len(self.jobs) + 1}",
+            name=request.job.name,
+            client_request_id=request.job.client_request_id,
+            current_state=api.JobState.JOB_STATE_RUNNING,
+        )
+        self.jobs[request.location, created.id] = created
+        return created
+
+    def get_job(self, request):
+        if (request.location, request.job_id) not in self.jobs:
+            raise exceptions.NotFound("no such job in this region")
+        return self.jobs[request.location, request.job_id]
+
+    def update_job(self, request):
+        self.get_job(request).current_state = request.job.requested_state
+
+
+class Killed(BaseException):
+    """The driver dies with no chance to cancel."""
+
+
+@pytest.fixture
+def service(monkeypatch):
+    jobs = Jobs()
+    monkeypatch.setattr(api, "JobsV1Beta3Client", lambda **_: jobs)
+    for client in ("MessagesV1Beta3Client", "MetricsV1Beta3Client"):
+        monkeypatch.setattr(api, client, lambda **_: None)
+    # Staging the wheel and looking at its bucket are Beam's own business.
+    monkeypatch.setattr(apiclient.DataflowApplicationClient, "create_job_description", lambda *_: None)
+    monkeypatch.setattr(GoogleCloudOptions, "_warn_if_soft_delete_policy_enabled", lambda *_: None)
+
+    def submit(out, ending, *flags, **options):
+        def wait(result):
+            raise ending
+
+        monkeypatch.setattr(DataflowPipelineResult, "wait_until_finish", wait)
+        gecforge.build("gs://data/in", out=out, beam_options=[*DATAFLOW, *flags], **options)
+
+    jobs.submit = submit
+    return jobs
+
+
+def test_a_job_shows_its_address_and_ctrl_c_cancels_it(server, service, capsys):
+    for number in (1, 2):
+        with pytest.raises(KeyboardInterrupt):
+            service.submit("gs://data/cancelled", KeyboardInterrupt)
+        address = f"https://console.cloud.google.com/dataflow/jobs/us-central1/job-{number}?project=test-project"
+        assert address in capsys.readouterr().err
+        assert service.jobs["us-central1", f"job-{number}"].current_state == api.JobState.JOB_STATE_CANCELLED
+
+
+def test_two_jobs_never_mix(server, service):
+    with pytest.raises(Killed):
+        service.submit("gs://data/busy", Killed)
+    for flags in ([], ["--job_name=another", "--region=europe-west1"]):
+        with pytest.raises(GecforgeError, match=r"job-1 is still building it .* gcloud dataflow jobs cancel job-1"):
+            service.submit("gs://data/busy", Killed, *flags)
+    with pytest.raises(GecforgeError, match="already active job named gecforge-"):
+        service.submit("gs://data/busy", Killed, seed=1)
+    assert len(service.jobs) == 1
