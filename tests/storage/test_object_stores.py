@@ -76,10 +76,10 @@ def test_files_behave_alike_everywhere(folder):
 
 def test_the_stand_in_refuses_a_range_at_the_end(google):
     google.put("data/a", b"abc")
-    with object_stores._cloud_storage(google.address).open_input_file("data/a") as file:
-        with pytest.raises((OSError, pa.ArrowException)):
-            file.seek(3)
-            file.read(1)
+    client = object_stores._cloud_storage(google.address)
+    with client.open_input_file("data/a") as file, pytest.raises((OSError, pa.ArrowException)):
+        file.seek(3)
+        file.read(1)
     assert google.requests[-1].status == 416
 
 

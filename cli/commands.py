@@ -1,0 +1,30 @@
+"""The table of commands. Each command imports what it needs when it runs, so that --help is quick."""
+
+import typer
+
+from gecforge.cli import corrupt, crawl, data, evaluate, export, learn, models, pairs, releases, score, training
+
+app = typer.Typer(
+    help="Make labelled grammatical errors from clean text.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(crawl.crawl)
+app.command()(data.build)
+app.command()(data.cluster)
+app.command()(corrupt.corrupt)
+app.command()(data.show)
+app.command("import")(pairs.import_pairs)
+app.command()(learn.learn)
+app.command()(score.score)
+app.add_typer(training.train, name="train")
+app.command()(evaluate.evaluate)
+app.command()(models.detect)
+app.command()(models.correct)
+app.command()(training.experiment)
+app.command()(export.export)
+app.command()(releases.publish)
+app.command()(releases.restore)
