@@ -6,9 +6,10 @@ from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.options import Encoding, Exclude, License, Out, Overwrite, Source
+from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
 
 Pairs = Annotated[
-    list[str], Argument(metavar="PAIRS...", help="Wrong and corrected sentences: TSV, JSON Lines, M2, NLPCC or VSEC.")
+    list[str], Argument(metavar="PAIRS...", help="Wrong and corrected sentences: a table, JSON, M2 or CGED.")
 ]
 PairsLang = Annotated[str, Option(metavar="CODE", help="vi or zh.")]
 
@@ -22,6 +23,10 @@ def import_pairs(
     changed_only: Annotated[bool, Option("--changed-only", help="Drop pairs whose two sides are the same.")] = False,
     longest: Annotated[int | None, Option(min=1, metavar="N", help="Drop pairs with more characters a side.")] = None,
     exclude: Exclude = None,
+    format: Format = None,
+    text_column: TextColumn = None,
+    target_column: TargetColumn = None,
+    no_header: NoHeader = False,
     encoding: Encoding = "utf-8",
     source: Source = None,
     license: License = None,
@@ -39,6 +44,10 @@ def import_pairs(
         changed_only=changed_only,
         longest=longest,
         exclude=exclude or (),
+        format=format,
+        text_column=text_column,
+        target_column=target_column,
+        no_header=no_header,
         encoding=encoding,
         source=source,
         license=license,

@@ -8,42 +8,45 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST, InputFile
-from gecforge.storage.dataset import read_manifest
-from gecforge.storage.paths import PathLike, is_remote
+from gecforge.storage.dataset import Dataset
+from gecforge.storage.paths import PathLike, is_remote, listed
 from gecforge.storage.places import Place, cause_of
 
-COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
-FORMATS = {
-    ".txt": "text",
-    ".text": "text",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".m2": "text",
-    ".train": "text",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".tab": "tsv",
-    ".parquet": "parquet",
-    ".xml": "xml",
+COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zst": "zstd", ".zstd": "zstd"}
+# In a folder, files with these suffixes or with none are read. detection.py tells the format.
+_DATA_SUFFIXES = {
+    *(".txt", ".text", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".tab", ".parquet", ".xml"),
+    *(".m2", ".char", ".word", ".train", ".para", ".conll", ".conllu", ".sgml"),
 }
-_NOT_TEXT = (".doc", ".docx", ".htm", ".html", ".odt", ".pdf", ".rar", ".tar", ".tgz", ".xls", ".xlsx", ".xz", ".zip")
+_UNREADABLE_SUFFIXES = {
+    *(".doc", ".docx", ".htm", ".html", ".odt", ".pdf", ".xls", ".xlsx"),
+    *(".7z", ".rar", ".tar", ".tgz", ".zip"),
+}
 _NOT_DATA = ("readme", "license", "licence", "sha256sums")
-SUPPORTED = "plain text, JSON Lines, CSV, TSV, Parquet or a Wikipedia dump, plain or as .gz, .bz2 or .zst"
+SUPPORTED = "plain text, JSON, CSV, TSV, Parquet or a Wikipedia dump, plain or as .gz, .bz2, .xz or .zst"
+_GROWTH = 5  # of compressed text, when it is unpacked
+_HASHED_BLOCK = 8 << 20
 
 
 @dataclass(frozen=True)
 class Input:
+    """A file to read."""
+
     path: str
     size: int
 
     @property
+    def shown(self) -> str:
+        """The path as valid text, with escapes for any bytes that are not UTF-8."""
+        return os.fsencode(self.path).decode("utf-8", "backslashreplace")
+
+    @property
     def name(self) -> str:
-        return PurePath(self.path).name
+        return PurePath(self.shown).name
 
     @property
     def compression(self) -> str | None:
@@ -51,129 +54,172 @@ class Input:
 
     @property
     def suffix(self) -> str:
-        """Without the page range of a dump's part: .xml-p1p9."""
-        return PurePath(PurePath(self.path).stem if self.compression else self.path).suffix.lower().partition("-")[0]
+        """Without the compression's, and without the page range of a dump's part: .xml-p1p9."""
+        unpacked = PurePath(self.name).stem if self.compression else self.name
+        return PurePath(unpacked).suffix.lower().partition("-")[0]
 
     @property
-    def format(self) -> str:
-        return FORMATS.get(self.suffix, "text")
+    def is_parquet(self) -> bool:
+        return self.suffix == ".parquet"
 
     def open(self) -> BinaryIO:
         """The bytes as stored."""
         return Place(self.path).open()
 
     def described(self) -> InputFile:
+        """Its entry in a manifest."""
         digest = hashlib.sha256()
         with self.open() as file:
-            while block := file.read(8 << 20):
+            while block := file.read(_HASHED_BLOCK):
                 digest.update(block)
         return InputFile(name=self.name, sha256=digest.hexdigest())
 
     def stamp(self) -> str:
         """Changes with the contents. An object store keeps one, which saves the driver from reading the file."""
-        if not is_remote(self.path):
-            return self.described().sha256
-        with self.open() as file:
-            known = file.metadata()  # type: ignore[attr-defined]
-        return repr([self.size, *map(known.get, ("ETag", "etag", "generation", "crc32c", "Last-Modified"))])
+        return Place(self.path).stamp()
 
 
 def stamp_of(file: Input) -> str:
+    """`Input.stamp`, with a fault reported to the user."""
     try:
         return file.stamp()
     except OSError as error:
-        raise GecforgeError(f"{file.path}: {cause_of(error)}") from None
+        raise GecforgeError(f"{file.shown}: {cause_of(error)}") from None
 
 
 def text_bytes(files: Iterable[Input]) -> int:
-    """An estimate: compressed text grows about five times."""
-    return sum(file.size * (5 if file.compression or file.format == "parquet" else 1) for file in files)
+    """An estimate of the files' size when unpacked."""
+    return sum(file.size * (_GROWTH if file.compression or file.is_parquet else 1) for file in files)
 
 
-def _is_dataset(folder: Place) -> bool:
-    return (folder / MANIFEST).size() is not None and any(
-        name.endswith(".parquet") for name in (folder / "data").listing()
-    )
+def is_dataset(folder: PathLike | Place) -> bool:
+    """Whether the folder holds a dataset of ours."""
+    place = Place.of(folder)
+    if (place / MANIFEST).size() is None:
+        return False
+    return any(name.endswith(".parquet") for part in ("data", "withheld") for name in (place / part).listing())
 
 
-def _walk(folder: Path) -> Iterator[Input]:
-    """A folder's files, without hidden ones and without the datasets that earlier builds left in it."""
+class _Match(NamedTuple):
+    """A file, or the folder of a dataset."""
+
+    path: str
+    size: int | None  # None for a dataset
+    is_named: bool  # by the user, rather than met in a folder or by a glob
+
+
+def _walk(folder: Path) -> Iterator[_Match]:
+    """A folder's files and datasets, without the hidden ones."""
     for path in sorted(folder.iterdir()):
         if path.name.startswith((".", "__MACOSX")):
             continue
         if not path.is_dir():
-            yield Input(str(path), path.stat().st_size)
-        elif not _is_dataset(Place.of(path)) and path.resolve() not in (folder.resolve(), *folder.resolve().parents):
+            yield _Match(str(path), path.stat().st_size, False)
+        elif is_dataset(path):
+            yield _Match(str(path), None, False)
+        elif not folder.resolve().is_relative_to(path.resolve()):  # a link upwards would never end
             yield from _walk(path)
 
 
-def _local(pattern: str) -> Iterator[tuple[Input, bool]]:
-    matches = [pattern] if Path(pattern).exists() else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
-    for path in map(Path, matches):
-        if path.is_dir():
-            yield from _shards(str(path)) if _is_dataset(Place.of(path)) else ((file, False) for file in _walk(path))
-        elif path.is_file():
-            yield Input(str(path), path.stat().st_size), matches == [pattern]
-        else:
+def _local_matches(pattern: str) -> Iterator[_Match]:
+    is_named = Path(pattern).exists()
+    for path in map(Path, [pattern] if is_named else sorted(glob.glob(pattern, recursive=True))):  # noqa: PTH207
+        if path.is_file():
+            yield _Match(str(path), path.stat().st_size, is_named)
+        elif not path.is_dir():
             raise GecforgeError(f"{path}: not a regular file; save the text to a file first")
+        elif is_dataset(path):
+            yield _Match(str(path), None, True)
+        else:
+            yield from _walk(path)
 
 
-def _remote(pattern: str) -> Iterator[tuple[Input, bool]]:
+def _remote_matches(pattern: str) -> Iterator[_Match]:
     place = Place.of(pattern)
-    if (size := place.size()) is not None:
-        yield Input(place.path, size), True
+    size = place.size()
+    if size is not None or is_dataset(place):
+        yield _Match(place.path, size, True)
         return
-    root = Place(re.sub(r"/[^/]*[*?\[].*", "", place.path))
-    files, wanted = root.listing(), place.path[len(root.path) + 1 :]
-    datasets = tuple(name.removesuffix(MANIFEST) for name in files if name.endswith("/" + MANIFEST))
+    root = Place(re.sub(r"/[^/]*[*?\[].*", "", place.path))  # the part before any wildcard
+    below_root = place.path[len(root.path) + 1 :]
+    files = root.listing()
+    folders = (name.removesuffix(MANIFEST) for name in files if name.endswith("/" + MANIFEST))
+    datasets = tuple(folder for folder in folders if is_dataset(root / folder.rstrip("/")))
     for name, (size, _) in sorted(files.items()):
-        is_hidden = any(part.startswith(".") for part in name.split("/")) or name.startswith(datasets)
-        if _is_match(name, wanted) and not is_hidden:
-            yield Input((root / name).path, size), False
+        if not _is_match(name, below_root) or any(part.startswith(".") for part in name.split("/")):
+            continue
+        if not name.startswith(datasets):
+            yield _Match((root / name).path, size, False)
+        elif name.endswith("/" + MANIFEST):
+            yield _Match((root / name).parent.path, None, False)
 
 
 def _is_match(name: str, pattern: str) -> bool:
     """Whether a glob matches a file or one of its folders."""
-    parts, wanted = name.split("/"), pattern.split("/") if pattern else []
     if "**" in pattern:
         return fnmatchcase(name, pattern.replace("**/", "*"))
+    parts = name.split("/")
+    wanted = pattern.split("/") if pattern else []
     return len(parts) >= len(wanted) and all(map(fnmatchcase, parts, wanted))
 
 
-def _shards(pattern: str) -> list[tuple[Input, bool]]:
+def _shards(folder: str, split: str | None, is_test_set: bool) -> list[Input]:
     """Of a dataset, only the files that its manifest names."""
-    files = [Place.of(pattern) / shard.path for own in read_manifest(pattern).splits.values() for shard in own.shards]
-    return [(Input(file.path, file.size() or 0), False) for file in files]
+    dataset = Dataset(folder)
+    if is_test_set and dataset.manifest.withheld:
+        raise GecforgeError(f"{folder}: this release withholds the text of some rows; restore it first")
+    splits = [split] if split else dataset.manifest.splits
+    places = [dataset.folder / shard.path for name in splits for shard in dataset.shards(name)]
+    return [Input(place.path, place.size() or 0) for place in places]
 
 
-def _is_data(file: Input) -> bool:
+def _is_data(file: Input, is_test_set: bool) -> bool:
     stem = file.name.lower().partition(".")[0]
-    return bool(stem) and stem not in _NOT_DATA and (file.suffix in FORMATS or not file.suffix)
+    if not stem or stem in _NOT_DATA:
+        return False
+    return is_test_set or not file.suffix or file.suffix in _DATA_SUFFIXES
 
 
-def find_inputs(patterns: PathLike | Iterable[PathLike]) -> tuple[list[Input], list[str]]:
-    """The files to read, each once, and the names of those that a folder or glob holds but that are not data."""
+def _expand(pattern: str, split: str | None, is_test_set: bool) -> tuple[list[Input], list[str]]:
+    """What `find_inputs` gives, for one file, folder or glob."""
+    matches = list(_remote_matches(pattern) if is_remote(pattern) else _local_matches(pattern))
+    if not matches and not Path(pattern).is_dir():
+        raise GecforgeError(f"{pattern}: no such file or folder")
+    files = []
+    skipped = []
+    for match in matches:
+        file = Input(match.path, match.size or 0)
+        if match.size is None:
+            # A dataset that merely lies in a corpus's folder is the output of an earlier build.
+            files += _shards(match.path, split, is_test_set) if match.is_named or is_test_set else []
+        elif not match.is_named and not _is_data(file, is_test_set):
+            skipped.append(file.name)
+        elif file.suffix in _UNREADABLE_SUFFIXES:
+            raise GecforgeError(f"{file.shown}: cannot read this format; use {SUPPORTED}")
+        else:
+            files.append(file)
+    if not files:
+        raise GecforgeError(f"{pattern}: no data files; use {SUPPORTED}")
+    return files, skipped
+
+
+def find_inputs(
+    patterns: PathLike | Iterable[PathLike], *, split: str | None = None, is_test_set: bool = False
+) -> tuple[list[Input], list[str]]:
+    """The files to read, each once, and the names of those that a folder or glob holds but that are not data.
+
+    Of a dataset, `split` is read, or else every split. Of a test set's folder, only READMEs and licences are skipped.
+    """
     files: dict[str, Input] = {}
     skipped = []
-    for given in [patterns] if isinstance(patterns, str | os.PathLike) else patterns:
+    for given in listed(patterns):
         pattern = os.path.expanduser(given)  # noqa: PTH111 - Path would drop a slash of gs://
         try:
-            found = (
-                _shards(pattern)
-                if _is_dataset(Place.of(pattern))
-                else list((_remote if is_remote(pattern) else _local)(pattern))
-            )
+            found, not_data = _expand(pattern, split, is_test_set)
         except (OSError, ValueError) as error:
             raise GecforgeError(f"{pattern}: {error}") from None
-        if not found and not Path(pattern).is_dir():
-            raise GecforgeError(f"{pattern}: no such file or folder")
-        wanted = [file for file, is_named in found if is_named or _is_data(file)]
-        if not wanted or wanted[0].suffix in _NOT_TEXT:
-            raise GecforgeError(
-                f"{pattern}: {'cannot read this format' if wanted else 'no data files'}; use {SUPPORTED}"
-            )
-        files |= {file.path if is_remote(file.path) else os.path.realpath(file.path): file for file in wanted}
-        skipped += [file.name for file, is_named in found if not is_named and not _is_data(file)]
+        files |= {Place(file.path).resolved().path: file for file in found}
+        skipped += not_data
     if not files:
         raise GecforgeError("no input was given")
     return list(files.values()), skipped

@@ -1,7 +1,8 @@
-"""Turn stored bytes into runs of whole lines."""
+"""Turn stored bytes into text, and text into runs of whole lines."""
 
 import codecs
 import io
+import lzma
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -18,12 +19,17 @@ from gecforge.pipelines.text.batch import LONGEST_TEXT
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.places import Place
 
-BLOCK = 2 << 20
+BLOCK = 2 << 20  # bytes that are read at once
+# A compressed file may grow this many times, or to this size. Text grows about five times.
+MOST_GROWTH = 200
+LEAST_LIMIT = 1 << 30
 _MOST_THREADS = 16
 _HINT = "name its encoding with --encoding, such as gb18030, cp1258 or utf-16-le"
-# A compressed file may grow this much, or to this size. Text grows about five times.
-MOST_GROWTH, LEAST_LIMIT = 200, 1 << 30
 codecs.register_error("as-nul", lambda error: ("\0", error.end))
+
+
+class WrongEncoding(GecforgeError):
+    """A file's bytes are not text in the encoding that it was read with."""
 
 
 class Lines(NamedTuple):
@@ -34,36 +40,57 @@ class Lines(NamedTuple):
 def _decoder(encoding: str, is_tolerant: bool) -> webencodings.IncrementalDecoder:
     try:
         "".encode(encoding)  # also refuses codecs that are not for text, such as zip
-        return webencodings.IncrementalDecoder(
-            webencodings.Encoding(encoding, codecs.lookup(encoding)), "as-nul" if is_tolerant else "strict"
-        )
+        fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
     except LookupError:
         raise GecforgeError(f"unknown encoding {encoding!r}") from None
+    return webencodings.IncrementalDecoder(fallback, "as-nul" if is_tolerant else "strict")
 
 
-def lines_of(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False) -> Iterator[Lines]:
-    """A byte-order mark overrides the encoding. Any line ending will do. If tolerated, bad bytes become NUL."""
-    decoder, newlines = _decoder(encoding, is_tolerant), io.IncrementalNewlineDecoder(None, translate=True)
-    number, rest, remaining, is_last = 1, "", iter(blocks), False
+def decoded(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False) -> Iterator[tuple[int, str]]:
+    """The text of each block and then of the file's end, with the number of the line that it starts in.
+
+    A byte-order mark overrides the encoding. Any line ending becomes a newline. If tolerated, bad bytes become NUL.
+    """
+    decoder = _decoder(encoding, is_tolerant)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    remaining = iter(blocks)
+    number = 1
+    is_last = False
     while not is_last:
         block = next(remaining, b"")
         is_last = not block
         try:
-            text = rest + newlines.decode(decoder.decode(block, is_last), is_last)
+            text = newlines.decode(decoder.decode(block, is_last), is_last)
         except UnicodeError as error:
-            before = block[: getattr(error, "start", 0)].count(b"\n")
-            raise GecforgeError(f"{name}: line {number + before} is not {encoding} text; {_HINT}") from None
+            line = number + block[: getattr(error, "start", 0)].count(b"\n")
+            raise WrongEncoding(f"{name}: line {line} is not {encoding} text; {_HINT}") from None
         if not is_tolerant and "\0" in text:
             line = number + text.count("\n", 0, text.index("\0"))
-            raise GecforgeError(f"{name}: line {line} holds NUL bytes, so it is not {encoding} text; {_HINT}")
+            raise WrongEncoding(f"{name}: line {line} holds NUL bytes, so it is not {encoding} text; {_HINT}")
+        yield number, text
+        number += text.count("\n")
+
+
+def lines_of(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False) -> Iterator[Lines]:
+    """The lines that each block completes."""
+    unfinished = ""
+    number = 1
+    for number, more in decoded(blocks, name, encoding, is_tolerant):
+        text = unfinished + more
         if len(text) > LONGEST_TEXT and text.find("\n", 0, LONGEST_TEXT + 1) < 0:
             raise GecforgeError(f"{name}: line {number} is longer than the limit of {LONGEST_TEXT:,} characters")
-        if is_last and text and not text.endswith("\n"):
-            text += "\n"
         end = text.rfind("\n") + 1
         if end:
             yield Lines(number, text[:end])
-        number, rest = number + text.count("\n"), text[end:]
+        unfinished = text[end:]
+    if unfinished:
+        yield Lines(number + more.count("\n"), unfinished + "\n")
+
+
+def each_line(runs: Iterable[Lines]) -> Iterator[str]:
+    """Without their newlines."""
+    for run in runs:
+        yield from run.text[:-1].split("\n")
 
 
 @contextmanager
@@ -73,32 +100,36 @@ def opened(file: Input) -> Iterator[BinaryIO]:
         with file.open() as raw:
             yield raw
     except (OSError, pa.ArrowException) as error:
-        kind = file.compression or (file.format == "parquet" and "Parquet")
-        is_damage = kind and not getattr(error, "errno", None)
-        cause = f"truncated or damaged {kind} file ({error})" if is_damage else getattr(error, "strerror", "") or error
-        raise GecforgeError(f"{file.path}: {cause}") from None
+        packing = file.compression or ("Parquet" if file.is_parquet else None)
+        if packing and not getattr(error, "errno", None):
+            raise GecforgeError(f"{file.shown}: truncated or damaged {packing} file ({error})") from None
+        raise GecforgeError(f"{file.shown}: {getattr(error, 'strerror', '') or error}") from None
 
 
 def _unpacked(file: Input, raw: BinaryIO) -> Iterator[bytes]:
-    if file.compression != "bz2":
+    if file.compression not in ("bz2", "xz"):
         stream = pa.CompressedInputStream(raw, file.compression) if file.compression else raw
         yield from iter(partial(stream.read, BLOCK), b"")
         return
+    # On one thread, bzip2 is too slow to feed even two workers.
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
     try:
-        # On one thread, bzip2 is too slow to feed even two workers.
-        with indexed_bzip2.open(raw, min(os.cpu_count() or 1, _MOST_THREADS)) as stream:
+        with lzma.open(raw) if file.compression == "xz" else indexed_bzip2.open(raw, threads) as stream:
             yield from iter(partial(stream.read, BLOCK), b"")
-    except (RuntimeError, ValueError) as error:
+    except (RuntimeError, ValueError, EOFError, lzma.LZMAError) as error:
         raise OSError(str(error)) from None
 
 
 def blocks_of(file: Input, raw: BinaryIO) -> Iterator[bytes]:
-    limit, total = max(MOST_GROWTH * (file.size or Place(file.path).size() or 0), LEAST_LIMIT), 0
+    """The file's bytes, unpacked."""
+    limit = max(MOST_GROWTH * (file.size or Place(file.path).size() or 0), LEAST_LIMIT)
+    total = 0
     for block in _unpacked(file, raw):
         total += len(block)
         if file.compression and total > limit:
             raise GecforgeError(
-                f"{file.path}: unpacks to over {MOST_GROWTH} times its size, the limit; if it is meant, unpack it first"
+                f"{file.shown}: unpacks to over {MOST_GROWTH} times its size, the limit; "
+                "if it is meant, unpack it first"
             )
         yield block
 
@@ -111,6 +142,6 @@ def check_growth(file: Input) -> None:
 
 
 def lines_in(file: Input, encoding: str, is_tolerant: bool = False) -> Iterator[str]:
+    """Each line of a file, without its newline."""
     with opened(file) as raw:
-        for run in lines_of(blocks_of(file, raw), file.path, encoding, is_tolerant):
-            yield from run.text[:-1].split("\n")
+        yield from each_line(lines_of(blocks_of(file, raw), file.shown, encoding, is_tolerant))

@@ -2,19 +2,24 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 from gecforge.pipelines.readers.files import Input
-from gecforge.pipelines.readers.lines import BLOCK, blocks_of, lines_of, opened
+from gecforge.pipelines.readers.lines import BLOCK, blocks_of, each_line, lines_of, opened
+
+
+def _batches(blocks: Iterable[bytes], name: str, encoding: str) -> Iterator[list[str]]:
+    for run in lines_of(blocks, name, encoding):
+        yield list(each_line([run]))
 
 
 def line_batches(path: Path | None, encoding: str) -> Iterator[list[str]]:
+    """Lists of lines. No path, or "-", means standard input."""
     if path is None or path == Path("-"):
-        runs = lines_of(iter(partial(os.read, sys.stdin.fileno(), BLOCK), b""), "standard input", encoding)
-        yield from (run.text[:-1].split("\n") for run in runs)
+        yield from _batches(iter(partial(os.read, sys.stdin.fileno(), BLOCK), b""), "standard input", encoding)
         return
     file = Input(str(path), 0)
     with opened(file) as raw:
-        yield from (run.text[:-1].split("\n") for run in lines_of(blocks_of(file, raw), file.path, encoding))
+        yield from _batches(blocks_of(file, raw), file.shown, encoding)

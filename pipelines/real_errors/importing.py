@@ -1,7 +1,8 @@
 """`gecforge.import_pairs`: sentences that people corrected, as a dataset of our rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -11,12 +12,15 @@ from gecforge.pipelines.dataset.manifest import describe, manifest_of
 from gecforge.pipelines.dataset.shards import shard_path, write_rows
 from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE
 from gecforge.pipelines.generators.rows import aligned_table
-from gecforge.pipelines.languages.protocol import Language, language
+from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.languages.protocol import language as language_of
 from gecforge.pipelines.readers.documents import origin_columns
-from gecforge.pipelines.readers.files import PathLike, find_inputs
-from gecforge.pipelines.real_errors.pairs import Pair, read_pairs
-from gecforge.pipelines.stages.decontaminate import EXCLUDED, excluded_keys, holds_excluded
-from gecforge.pipelines.text.batch import Text, arrow
+from gecforge.pipelines.readers.labelled import find_labelled
+from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.real_errors.arranging import grouped_rows, held_out
+from gecforge.pipelines.real_errors.pairs import Pair, read_pairs, targets_of
+from gecforge.pipelines.stages.decontaminate import EXCLUDED, TestSets, read_test_sets
+from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
@@ -24,60 +28,66 @@ from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.rows import ORIGIN, SPLITS, row_schema
 from gecforge.storage.dataset import DATASET
 from gecforge.storage.parcels import Parcel, spill
+from gecforge.storage.paths import PathLike
 from gecforge.storage.staging import staged
 
 
-def _tables(spoken: Language, batches: Iterable[list[Pair]]) -> Iterator[pa.Table]:
-    variants: Counter[int] = Counter()
-    for pairs in batches:
-        targets, numbers = Text.of([pair.target for pair in pairs]), []
-        for key in targets.hashes().tolist():
+@dataclass(frozen=True)
+class _Filter:
+    """Which pairs the user does not want."""
+
+    tests: TestSets
+    changed_only: bool
+    longest: int | None
+
+    def kept(self, pairs: list[Pair], language: Language, tally: Tally) -> list[Pair]:
+        texts = [pair.text for pair in pairs]
+        targets = targets_of(pairs)
+        is_in_tests = self.tests.find_in_texts(texts + targets, language, tally).reshape(2, -1).any(axis=0)
+        lengths = np.maximum(list(map(len, texts)), list(map(len, targets)))
+        faults = {
+            EXCLUDED: is_in_tests,
+            "unchanged": np.array([self.changed_only and not pair.edits for pair in pairs]),
+            "too-long": lengths > (self.longest or np.inf),
+        }
+        is_kept = np.ones(len(pairs), np.bool_)
+        for reason, is_dropped in faults.items():
+            tally.drop(reason, Text.of(list(compress(texts, is_kept & is_dropped))))
+            is_kept &= ~is_dropped
+        return list(compress(pairs, is_kept))
+
+
+def _tables(language: Language, batches: Iterable[list[Pair]]) -> Iterator[pa.Table]:
+    variants: Counter[int] = Counter()  # how many rows each target has so far, which goes into their ids
+    for pairs in filter(None, batches):
+        targets = Text.of(targets_of(pairs))
+        hashes = targets.hashes()
+        numbers = []
+        for key in hashes.tolist():
             numbers.append(variants[key])
             variants[key] += 1
-        columns = (column.to_arrow(nulls=True) for column in origin_columns([pair.origin for pair in pairs]))
-        ids, origin = mixed(targets.hashes(), np.array(numbers)), dict(zip(ORIGIN, columns, strict=True))
-        texts, edits = [pair.text for pair in pairs], [pair.edits for pair in pairs]
-        yield aligned_table(spoken, ids, texts, targets.to_arrow(), edits, origin)
+        columns = origin_columns([pair.origin for pair in pairs])
+        origin = {name: column.to_arrow(nulls=True) for name, column in zip(ORIGIN, columns, strict=True)}
+        texts = [pair.text for pair in pairs]
+        edits = [pair.edits for pair in pairs]
+        yield aligned_table(language, mixed(hashes, np.array(numbers)), texts, targets.to_arrow(), edits, origin)
 
 
-def _filtered(
-    batches: Iterable[list[Pair]],
-    spoken: Language,
-    changed_only: bool,
-    longest: int | None,
-    keys: np.ndarray,
-    tally: Tally,
-) -> Iterator[list[Pair]]:
-    for pairs in batches:
-        sides = [pair.text for pair in pairs], [pair.target for pair in pairs]
-        texts, is_kept = Text.of(sides[0]), np.ones(len(pairs), np.bool_)
-        for reason, is_dropped in {
-            EXCLUDED: len(keys) > 0 and np.any([holds_excluded(side, spoken, keys) for side in sides], axis=0),
-            "unchanged": np.array([changed_only and not pair.edits for pair in pairs]),
-            "too-long": np.max([list(map(len, side)) for side in sides], axis=0) > (longest or np.inf),
-        }.items():
-            tally.drop(reason, texts.take(np.flatnonzero(is_kept & is_dropped)))
-            is_kept &= np.logical_not(is_dropped)
-        if is_kept.any():
-            yield list(compress(pairs, is_kept))
-
-
-def _held_out(keys: np.ndarray, wanted: int) -> np.ndarray:
-    """The keys of `wanted` pairs. The corrections of one sentence stay together."""
-    distinct, sizes = np.unique(keys, return_counts=True)
-    taken = np.searchsorted(sizes.cumsum(), wanted, side="right")
-    lacking = wanted - sizes[:taken].sum()
-    return np.append(distinct[:taken], distinct[taken:][sizes[taken:] == 1][:lacking])
-
-
-def _text_keys(table: pa.Table) -> np.ndarray:
-    return Text.from_arrow(table["text"]).hashes()
-
-
-def _part(parcels: list[Parcel], held: np.ndarray, is_held: bool) -> Iterator[pa.Table]:
-    for table in map(Parcel.read, parcels):
-        if len(rows := np.flatnonzero(np.isin(_text_keys(table), held) == is_held)):
-            yield table.take(arrow(rows))
+def _rows_by_split(parcels: Sequence[Parcel], split: str, validation: int, names: str) -> dict[str, np.ndarray]:
+    """For each split, whether each row is in it. `names` is for messages."""
+    rows = sum(parcel.rows for parcel in parcels)
+    if rows <= validation:
+        lack = f"too few to set {validation:,} aside" if rows else "since all were dropped"
+        raise GecforgeError(f"{names}: {rows:,} pairs are left, {lack}")
+    if not validation:
+        return {split: np.ones(rows, np.bool_)}
+    is_held = held_out(parcels, validation)
+    if not is_held.any():
+        raise GecforgeError(
+            f"{names}: cannot set {validation:,} pairs aside, since pairs that share a sentence stay together, "
+            "and every such group is larger"
+        )
+    return {split: ~is_held, "validation": is_held}
 
 
 def import_pairs(
@@ -90,6 +100,10 @@ def import_pairs(
     changed_only: bool = False,
     longest: int | None = None,
     exclude: PathLike | Iterable[PathLike] = (),
+    format: str | None = None,
+    text_column: str | None = None,
+    target_column: str | Sequence[str] | None = None,
+    no_header: bool = False,
     encoding: str = "utf-8",
     source: str | None = None,
     license: str | None = None,
@@ -103,21 +117,32 @@ def import_pairs(
         raise GecforgeError(f"unknown split {split!r}; choose from: {', '.join(SPLITS)}")
     if validation < 0 or (validation and split == "validation"):
         raise GecforgeError("validation must be 0 or more, and is taken from another split")
-    spoken, tally = language(lang), Tally()
-    (files, skipped), (keys, tests) = find_inputs(pairs), excluded_keys(exclude, spoken, encoding)
+    if longest is not None and longest < 1:
+        raise GecforgeError(f"longest must be 1 or more, not {longest}")
+    reading = Reading(
+        format=format,
+        text_column=text_column,
+        target_column=target_column,
+        no_header=no_header,
+        encoding=encoding,
+        source=source,
+        license=license,
+    )
+    language = language_of(lang)
+    files, skipped = find_labelled(pairs, reading)
+    tests = read_test_sets(exclude, language, encoding)
+    unwanted = _Filter(tests, changed_only, longest)
+    tally = Tally()
     tally.drop("not-a-data-file", Text.of(skipped))
-    with staged(out, DATASET, overwrite, [file.path for file in files + tests]) as draft:
-        found = read_pairs(files, spoken, encoding, source, license, tally)
-        tables = _tables(spoken, _filtered(found, spoken, changed_only, longest, keys, tally))
-        parcels = [spill([table], draft.work / str(at))[0] for at, table in enumerate(tables)]
-        if (rows := sum(parcel.rows for parcel in parcels)) <= validation:
-            lack = f"too few to set {validation:,} aside" if rows else "since all were dropped"
-            raise GecforgeError(f"{', '.join(file.path for file in files)}: {rows:,} pairs are left, {lack}")
-        held = _held_out(np.concatenate([_text_keys(parcel.read()) for parcel in parcels]), validation)
-        for name in [split] + ["validation"] * bool(validation):
-            own, schema = _part(parcels, held, name != split), row_schema(lang, spoken.TYPES)
-            write_rows(draft.folder, name, shard_path(name, 0, 1), schema, own, tally)
+    with staged(out, DATASET, overwrite, [file.path for file in (*files, *tests.files)]) as draft:
+        batches = (unwanted.kept(batch, language, tally) for batch in read_pairs(files, language, reading, tally))
+        parcels = [spill([table], draft.work / str(at))[0] for at, table in enumerate(_tables(language, batches))]
+        splits = _rows_by_split(parcels, split, validation, ", ".join(file.shown for file in files))
+        schema = row_schema(lang, language.TYPES)
+        for name, is_in_split in splits.items():
+            write_rows(draft.folder, name, shard_path(name, 0, 1), schema, grouped_rows(parcels, is_in_split), tally)
         for file in files:
             tally.add("input", file.name, file.described().sha256)
-        describe(draft.folder, manifest := manifest_of(lang, tally))
+        manifest = manifest_of(lang, tally, excluded=tests.report(tally))
+        describe(draft.folder, manifest)
     return manifest

@@ -1,62 +1,142 @@
 """Pairs of wrong and corrected sentences: normalised, each once, and with the edits between them."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
+from rapidfuzz.distance import Levenshtein
+
+from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.readers.content import HAN, are_unrelated
 from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
-from gecforge.pipelines.readers.pair_files import written_pairs
-from gecforge.pipelines.text.alignment import corrected, edits_between
+from gecforge.pipelines.readers.labelled import Labelled, labelled_in
+from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.edits import corrected_texts
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.documents import HOLE
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
 
+_BATCH_CHARACTERS = 1 << 20
+
 
 class Pair(NamedTuple):
+    """A sentence, and the edits that make one of its corrections."""
+
     text: str
     edits: list[Edit]
     origin: list[str]
 
-    @property
-    def target(self) -> str:
-        return corrected(self.text, self.edits)
+
+def targets_of(pairs: Sequence[Pair]) -> list[str]:
+    return corrected_texts([pair.text for pair in pairs], [pair.edits for pair in pairs])
 
 
-def read_pairs(
-    files: Sequence[Input], spoken: Language, encoding: str, source: str | None, license: str | None, tally: Tally
-) -> Iterator[list[Pair]]:
-    """Batches of pairs. A target that differs only in spacing or in an accepted spelling follows the writer's form."""
+class _Sides(NamedTuple):
+    text: str
+    target: str
+
+
+def _batches(sentences: Iterable[Labelled]) -> Iterator[list[Labelled]]:
+    batch = []
+    characters = 0
+    for sentence in sentences:
+        batch.append(sentence)
+        characters += sum(map(len, [sentence.source, *sentence.references])) + 1
+        if characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch = []
+            characters = 0
+    if batch:
+        yield batch
+
+
+def _normalised(language: Language, typed: Sequence[_Sides]) -> list[_Sides]:
+    """The two sides go as one document, so that both are converted from another script or neither is."""
+    documents = [" ".join(text.splitlines()) + "\n" + " ".join(target.splitlines()) for text, target in typed]
+    sides = []
+    for document, alone in zip(language.normalise(documents).to_strings(), typed, strict=True):
+        lines = document.split("\n")
+        # A side may vanish in normalising, or gain a line break from an entity.
+        sides.append(_Sides(*(lines if len(lines) == 2 else language.normalise(alone).to_strings())))
+    return sides
+
+
+def _han_distance(sides: _Sides) -> int:
+    return Levenshtein.distance(HAN.findall(sides.text), HAN.findall(sides.target))
+
+
+def _lost_in_conversion(typed: _Sides, sides: _Sides) -> bool:
+    """Whether a corrected character became the same as the wrong one, as 發 and 髮 both become 发."""
+    return typed != sides and _han_distance(sides) < _han_distance(typed)
+
+
+def _fault(typed: _Sides, sides: _Sides) -> str | None:
+    """Why a pair is of no use."""
+    if not all(sides):
+        return "empty-side"
+    if HOLE in sides.text or HOLE in sides.target:
+        return "not-convertible"
+    if are_unrelated(*sides):
+        return "unrelated-sides"
+    if _lost_in_conversion(typed, sides) and not _han_distance(sides):
+        return "script-only"
+    return None
+
+
+def _pairs(batch: list[Labelled], language: Language, reading: Reading, seen: set[int], tally: Tally) -> list[Pair]:
+    """`seen` has the hashes of the pairs so far."""
+    dropped: dict[str, list[str]] = defaultdict(list)
+    dropped["no-correction"] = [sentence.source for sentence in batch if not sentence.references]
+    owners = [sentence for sentence in batch for _ in sentence.references]
+    written = [_Sides(sentence.source, reference) for sentence in batch for reference in sentence.references]
+    kept = []
+    for sentence, typed, sides in zip(owners, written, _normalised(language, written), strict=True):
+        if fault := _fault(typed, sides):
+            dropped[fault].append(" → ".join(typed))
+        else:
+            kept.append((sides, origin_of(sentence.origin, reading.source, reading.license)))
+            tally.add("refused", "script", count=_lost_in_conversion(typed, sides))
+
+    texts = [sides.text for sides, _ in kept]
+    edits = list(edits_between(language, texts, [sides.target for sides, _ in kept])) if kept else []
+    pairs = []
+    for (sides, origin), its_edits, target in zip(kept, edits, corrected_texts(texts, edits), strict=True):
+        if target != sides.target:
+            is_spacing = "".join(target.split()) == "".join(sides.target.split())
+            tally.add("refused", "spacing" if is_spacing else "accepted-spelling")
+        if hash((sides.text, target)) in seen:
+            dropped["duplicate"].append(sides.text)
+        else:
+            seen.add(hash((sides.text, target)))
+            pairs.append(Pair(sides.text, its_edits, origin))
+    for reason, samples in dropped.items():
+        tally.drop(reason, Text.of(samples))
+    return pairs
+
+
+def read_pairs(files: Sequence[Input], language: Language, reading: Any, tally: Any, *old: Any) -> Iterator[list[Pair]]:
+    """Batches of pairs, one for each reference. What is dropped is counted in the tally.
+
+    A target that differs only in spacing or in an accepted spelling follows the writer's form.
+    """
+    if old:  # SHIM
+        reading, tally = Reading(reading), old[-1]
     seen: set[int] = set()
-    for file in files:
-        for typed, records in written_pairs(file, encoding):
-            texts, targets, origins, dropped = [], [], [], {"empty-side": list[str](), "duplicate": list[str]()}
-            normalised = spoken.normalise(typed).to_strings()
-            tally.add("documents", count=len(records))
-            for record, text, target in zip(records, normalised[::2], normalised[1::2], strict=True):
-                if text and target and hash((text, target)) not in seen:
-                    seen.add(hash((text, target)))
-                    texts.append(text)
-                    targets.append(target)
-                    origins.append(origin_of(record, source, license))
-                else:
-                    dropped["duplicate" if text and target else "empty-side"].append(text or target)
-            for reason, samples in dropped.items():
-                tally.drop(reason, Text.of(samples))
-            pairs = list(map(Pair, texts, edits_between(spoken, texts, targets), origins))
-            for pair, target in zip(pairs, targets, strict=True):
-                if pair.target != target:
-                    is_spacing = "".join(pair.target.split()) == "".join(target.split())
-                    tally.add("refused", "spacing" if is_spacing else "accepted-spelling")
-            if pairs:
-                _check_language(spoken, file, targets)
-                yield pairs
+    for batch in _batches(labelled_in(files, reading, language.FOLDER.name)):
+        tally.add("documents", count=sum(sentence.records for sentence in batch))
+        for sentence in batch:
+            if sentence.labels and not sentence.references:
+                raise GecforgeError(
+                    f"{sentence.place}: CoNLL says where the errors are, but not how to correct them; "
+                    "use the M2, TSV or JSON Lines form of this data"
+                )
+        if pairs := _pairs(batch, language, reading, seen, tally):
+            yield pairs
     if not seen:
-        raise GecforgeError(f"{', '.join(file.path for file in files)}: no pairs of sentences")
-
-
-def _check_language(spoken: Language, file: Input, targets: list[str]) -> None:
-    reasons = [spoken.DROP_REASONS[reason] for reason in spoken.clean(targets[:200]).reasons]
-    if reasons.count(FOREIGN_TEXT) > 0.9 * len(reasons):
-        raise GecforgeError(f"{file.path}: the corrected text is not {spoken.NAME}; check --lang and --encoding")
+        reasons = ", ".join(f"{reason} {count:,}" for reason, count in tally.under("dropped").items())
+        names = ", ".join(file.shown for file in files)
+        raise GecforgeError(f"{names}: no pairs of sentences" + (f" (dropped: {reasons})" if reasons else ""))

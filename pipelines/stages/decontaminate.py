@@ -1,90 +1,191 @@
-"""Keep the sentences of a test set out of a dataset, however they are spaced or punctuated."""
+"""Keep the sentences of test sets out of a dataset, and count how many of them were met."""
 
-import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import cache
-from itertools import islice
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
+import orjson
 
 from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.readers.all_text import MOST_PASSAGES, Passage, passages_in
 from gecforge.pipelines.readers.files import Input, find_inputs
-from gecforge.pipelines.readers.lines import lines_in
-from gecforge.pipelines.readers.pair_files import holds_pairs, written_pairs
-from gecforge.pipelines.readers.records import chunks_of, column_of
-from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import kernel
-from gecforge.pipelines.text.hashing import absorb, mix
+from gecforge.pipelines.stages.masked_sentences import Mask, mask_of, matches
+from gecforge.pipelines.stages.sentence_keys import PAUSE, STOP, Keys, keys_of
+from gecforge.pipelines.text.batch import Text, ranges
+from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.manifest import Excluded
 from gecforge.storage.paths import PathLike
 
-EXCLUDED, MOST_EXCLUDED = "excluded", 1_000_000
-_LEAST_LETTERS = 6  # of a sentence within a longer line; "Thank you" may be in any text
+EXCLUDED = "excluded"  # the reason for the drop
+TEST_SENTENCE = "test-sentence"  # in a tally, before the number of one that was met
+
+# In syllables or Chinese characters. "Thank you" may be in any text.
+_SHORTEST_TEST_PIECE = 3
+_SHORTEST_PIECE = 5  # of a longer sentence in the corpus
+_BATCH = 10_000  # passages
+_LEADING_ID = re.compile(r"[!-~]{0,40}?\d[!-~]{0,40}?[\s.):,|、]+")
 
 
-@cache
-def _letters() -> np.ndarray:
-    """Each letter and digit in its plain lower-case form; 0 for the rest."""
-    plain = (unicodedata.normalize("NFKC", chr(code)).lower()[0] for code in range(0x10000))
-    return np.array([ord(char) * char.isalnum() for char in plain], np.uint32)
+def _no_numbers() -> np.ndarray:
+    return np.empty(0, np.int64)
 
 
-@kernel
-def _hash_letters(text: Text, letters: np.ndarray, least: int, keys: np.ndarray) -> None:
-    for index in range(len(keys)):
-        state, count = 1, 0
-        for char in text.chars[text.starts[index] : text.ends[index]]:
-            letter = letters[char] if char < len(letters) else char
-            if letter:
-                state, count = absorb(state, letter), count + 1
-        keys[index] = mix(state, 0) if count >= least else 0
+@dataclass(frozen=True)
+class TestSets:
+    """The sentences of some test sets. A sentence and its corrections count as one."""
+
+    __test__ = False  # for pytest, which goes by the name
+
+    sentences: int = 0
+    keys: np.ndarray = field(default_factory=_no_numbers)  # sorted
+    owners: np.ndarray = field(default_factory=_no_numbers)  # the number of each key's sentence
+    masks: Sequence[Mask] = ()
+    files: Sequence[Input] = ()
+
+    def __bool__(self) -> bool:
+        return self.sentences > 0
+
+    def find(self, sentences: Text, tally: Tally) -> np.ndarray:
+        """Whether each normalised sentence is or holds a test sentence. The tally notes which ones were met."""
+        is_found = np.zeros(sentences.size, np.bool_)
+        if not self or not sentences.size:
+            return is_found
+        keys, holders = keys_of(sentences, PAUSE, _SHORTEST_PIECE)
+        firsts = np.searchsorted(self.keys, keys)
+        is_hit = self.keys.take(firsts, mode="clip") == keys
+        is_found[holders[is_hit]] = True
+        hits = np.unique(keys[is_hit])
+        met = set(self.owners[ranges(*(np.searchsorted(self.keys, hits, side) for side in ("left", "right")))].tolist())  # type: ignore[call-overload]
+        for index, number in matches(sentences, self.masks) if self.masks else ():
+            is_found[index] = True
+            met.add(number)
+        for number in sorted(met):
+            tally.add(TEST_SENTENCE, str(number))
+        return is_found
+
+    def find_in_texts(self, texts: Sequence[str], language: Language, tally: Tally) -> np.ndarray:
+        """`find`, for texts that may have several sentences."""
+        if not self or not texts:
+            return np.zeros(len(texts), np.bool_)
+        cleaned = language.clean(texts)
+        is_found = self.find(cleaned.documents, tally)
+        is_found[cleaned.owners[self.find(cleaned.sentences, tally)]] = True
+        return is_found
+
+    def report(self, tally: Tally) -> Excluded | None:
+        """For the manifest, from the sum of the tallies that `find` was given."""
+        return Excluded(sentences=self.sentences, found=len(tally.under(TEST_SENTENCE))) if self else None
+
+    def packed(self) -> bytes:
+        """All but the files, for storage. The same sentences give the same bytes."""
+        heading = orjson.dumps([self.sentences, list(map(tuple, self.masks))])
+        return heading + b"\n" + self.keys.tobytes() + self.owners.tobytes()
+
+    @classmethod
+    def unpacked(cls, packed: bytes) -> "TestSets":
+        heading, _, numbers = packed.partition(b"\n")
+        sentences, masks = orjson.loads(heading)
+        keys, owners = np.frombuffer(numbers, np.int64).reshape(2, -1)
+        return cls(sentences, keys, owners, [Mask(*mask) for mask in masks])
 
 
-def _keys(text: Text, least: int = 1) -> np.ndarray:
-    keys = np.empty(text.size, np.int64)
-    _hash_letters(text, _letters(), least, keys)
-    return keys
+class _Collector:
+    """Numbers the distinct test sentences, and gathers their keys."""
+
+    def __init__(self, language: Language) -> None:
+        self._language = language
+        self._numbers: dict[int, int] = {}  # by the key of a sentence's first form
+        self._keys: list[Keys] = []
+        self._spare_keys: list[Keys] = []  # these count only where no sentence has the same key
+        self._masks: list[Mask] = []
+
+    def _numbered(self, sentences: Text, fewest_words: int = 1) -> np.ndarray:
+        """The number of each sentence, or -1 for one that is too short to count."""
+        numbers = np.full(sentences.size, -1)
+        keys, owners = keys_of(sentences, fewest_words=fewest_words)
+        numbers[owners] = [self._numbers.setdefault(key, len(self._numbers)) for key in keys.tolist()]
+        return numbers
+
+    @staticmethod
+    def _keys_for(texts: Text, numbers: np.ndarray) -> Keys:
+        keys, owners = keys_of(texts, STOP, _SHORTEST_TEST_PIECE)
+        is_counted = numbers[owners] >= 0
+        return Keys(keys[is_counted], numbers[owners][is_counted])
+
+    def _add_without_ids(self, lines: Sequence[str], numbers: np.ndarray) -> None:
+        found = [(at, id_) for at, line in enumerate(lines) if (id_ := _LEADING_ID.match(line))]
+        if found:
+            cleaned = self._language.clean([lines[at][id_.end() :] for at, id_ in found])
+            self._spare_keys.append(self._keys_for(cleaned.documents, numbers[[at for at, _ in found]]))
+
+    def add_running_text(self, lines: Sequence[str]) -> None:
+        """Each sentence counts. The lines get keys too, since the corpus may be cut elsewhere."""
+        cleaned = self._language.clean(lines)
+        numbers = self._numbered(cleaned.sentences, _SHORTEST_TEST_PIECE)
+        self._keys.append(self._keys_for(cleaned.sentences, numbers))
+        line_numbers = np.full(len(lines), -1)
+        np.maximum.at(line_numbers, cleaned.owners, numbers)
+        short_lines = np.flatnonzero(line_numbers < 0)
+        line_numbers[short_lines] = self._numbered(cleaned.documents.take(short_lines))
+        self._spare_keys.append(self._keys_for(cleaned.documents, line_numbers))
+        self._add_without_ids(lines, line_numbers)
+
+    def add_labelled(self, passages: Sequence[Passage]) -> None:
+        counts = np.array([len(passage.forms) for passage in passages])
+        forms = list(chain.from_iterable(passage.forms for passage in passages))
+        cleaned = self._language.clean(forms)
+        numbers = self._numbered(cleaned.documents.take(counts.cumsum() - counts))
+        for at in np.flatnonzero(numbers < 0).tolist():  # the first form has no letters
+            numbers[at] = self._numbered(self._language.normalise([max(passages[at].forms, key=len)]))[0]
+        form_numbers = np.repeat(numbers, counts)
+        self._keys.append(self._keys_for(cleaned.documents, form_numbers))
+        long_enough = keys_of(cleaned.sentences, fewest_words=_SHORTEST_TEST_PIECE).owners
+        self._keys.append(self._keys_for(cleaned.sentences.take(long_enough), form_numbers[cleaned.owners[long_enough]]))
+        for passage, number in zip(passages, numbers.tolist(), strict=True):
+            if passage.tokens and passage.labels and number >= 0:
+                tokens = self._language.normalise(passage.tokens).to_strings()
+                self._masks += filter(None, [mask_of(number, tokens, passage.labels)])
+
+    def add(self, passages: Sequence[Passage]) -> None:
+        if lines := [passage.forms[0] for passage in passages if passage.is_running_text]:
+            self.add_running_text(lines)
+        if labelled := [passage for passage in passages if not passage.is_running_text]:
+            self.add_labelled(labelled)
+
+    @property
+    def sentences(self) -> int:
+        return len(self._numbers)
+
+    def finished(self, files: Sequence[Input]) -> TestSets:
+        main = np.hstack([np.empty((2, 0), np.int64), *map(np.array, self._keys)])
+        spare = np.hstack([np.empty((2, 0), np.int64), *map(np.array, self._spare_keys)])
+        keys, owners = np.hstack([main, spare[:, ~np.isin(spare[0], main[0])]])
+        order = np.lexsort((owners, keys))
+        is_new = np.ones(len(order), np.bool_)
+        is_new[1:] = (keys[order[1:]] != keys[order[:-1]]) | (owners[order[1:]] != owners[order[:-1]])
+        return TestSets(self.sentences, keys[order[is_new]], owners[order[is_new]], self._masks, files)
 
 
-def _texts(file: Input, encoding: str) -> Iterator[list[str]]:
-    if holds_pairs(file, encoding):
-        yield from (sentences for sentences, _ in written_pairs(file, encoding))
-    elif file.format == "text":
-        lines = lines_in(file, encoding)
-        yield from iter(lambda: list(islice(lines, 10_000)), [])
-    else:
-        for chunk in chunks_of(file, encoding, column_of("text")):
-            yield [str(record.get("text") or "") for _, record in chunk.records()]
-
-
-def excluded_keys(
-    tests: PathLike | Iterable[PathLike], spoken: Language, encoding: str
-) -> tuple[np.ndarray, list[Input]]:
-    """The sorted keys of the test sets' lines and of the sentences in them; and their files."""
-    files, keys = find_inputs(tests)[0] if tests else [], [np.empty(0, np.int64)]
+def read_test_sets(paths: PathLike | Iterable[PathLike], language: Language, encoding: str = "utf-8") -> TestSets:
+    """Read the files, folders and datasets of --exclude. `encoding` serves for those that are not UTF-8."""
+    files = find_inputs(paths, is_test_set=True)[0] if paths else []
+    collector = _Collector(language)
     for file in files:
-        before = sum(map(len, keys))
-        for texts in _texts(file, encoding):
-            cleaned = spoken.clean(texts)
-            found = np.union1d(_keys(cleaned.documents), _keys(cleaned.sentences, _LEAST_LETTERS))
-            keys.append(found[found != 0])
-            if sum(map(len, keys)) > MOST_EXCLUDED:
-                raise GecforgeError(f"{file.path}: more than the limit of {MOST_EXCLUDED:,} sentences to exclude")
-        if sum(map(len, keys)) == before:
-            raise GecforgeError(f"{file.path}: no sentences to exclude")
-    return np.unique(np.concatenate(keys)), files
+        passages = passages_in(file, language, encoding)
+        for start in range(0, len(passages), _BATCH):
+            collector.add(passages[start : start + _BATCH])
+            if collector.sentences > MOST_PASSAGES:
+                raise GecforgeError(f"{file.shown}: more than the limit of {MOST_PASSAGES:,} sentences to exclude")
+    return collector.finished(files)
 
 
-def is_excluded(sentences: Text, keys: np.ndarray) -> np.ndarray:
-    if not len(keys):
-        return np.zeros(sentences.size, np.bool_)
-    own = _keys(sentences)
-    return keys[np.minimum(np.searchsorted(keys, own), len(keys) - 1)] == own
+def excluded_keys(paths: PathLike | Iterable[PathLike], language: Language, encoding: str) -> tuple[np.ndarray, list[Input]]:  # SHIM
+    tests = read_test_sets(paths, language, encoding)
+    return tests.keys, list(tests.files)
 
 
-def holds_excluded(texts: list[str], spoken: Language, keys: np.ndarray) -> np.ndarray:
-    """Whether each text, or any sentence of it, is excluded."""
-    cleaned = spoken.clean(texts)
-    found = is_excluded(cleaned.documents, keys)
-    found[cleaned.owners[is_excluded(cleaned.sentences, keys)]] = True
-    return found
+def is_excluded(sentences: Text, keys: np.ndarray) -> np.ndarray:  # SHIM
+    return TestSets(len(keys), keys, np.zeros(len(keys), np.int64)).find(sentences, Tally())

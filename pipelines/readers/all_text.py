@@ -1,0 +1,91 @@
+"""Read every sentence of a file, right or wrong, whatever its column. This is what --exclude needs of a test set."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.readers.annotations import interpreter_of
+from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields, pair_columns
+from gecforge.pipelines.readers.content import HAN, is_written_in, marker_of
+from gecforge.pipelines.readers.files import Input
+from gecforge.pipelines.readers.formats.tokenised import LABELS, TOKENS
+from gecforge.pipelines.readers.labelled import sentences_of
+from gecforge.pipelines.readers.lines import WrongEncoding
+from gecforge.pipelines.readers.options import Purpose, Reading
+from gecforge.pipelines.readers.records import chunks_of
+from gecforge.pipelines.readers.wiki.dumps import SKIPPED
+from gecforge.schemas.exceptions import GecforgeError
+
+MOST_PASSAGES = 1_000_000
+_ABOUT_THE_TEXT = {"id", "_id", "document", "url", "license", "licence", "title", "date", "tokens", "labels", "edits"}
+_SAMPLE = 200
+
+
+class Passage(NamedTuple):
+    """Running text, or the forms of one sentence: as it was written and as it was corrected."""
+
+    forms: list[str]
+    is_running_text: bool = False
+    tokens: list[str] | None = None  # of CoNLL
+    labels: list[str] | None = None
+
+
+def _strings(value: Any) -> Iterator[str]:
+    unread = [value]
+    while unread:
+        item = unread.pop()
+        if isinstance(item, dict | list):
+            unread += reversed(list(item.values() if isinstance(item, dict) else item))
+        elif isinstance(item, str) and not marker_of(item) and any(map(str.isalpha, item)):
+            yield item
+
+
+def _passages(record: Fields, place: str, lang: str) -> list[Passage]:
+    if TOKENS in record:
+        return [Passage([record[TEXT]], tokens=record[TOKENS], labels=record[LABELS])]
+    if interpreter_of(record):
+        return [Passage([each.source, *each.references]) for each in sentences_of(record, place, Reading(), lang)]
+    # Beside a "text", "source" says where it came from. Otherwise it is a sentence.
+    wanted = [name for name in record if name not in _ABOUT_THE_TEXT and (name != "source" or TEXT not in record)]
+    if columns := pair_columns(record, Reading()):
+        wanted = [columns.text, *columns.targets]
+    texts = list(_strings([record[name] for name in wanted]))
+    sentences = [text for text in texts if not text.isascii() or " " in text] or texts
+    return [Passage(sentences, is_running_text=len(sentences) == 1 and TARGET not in record)] if sentences else []
+
+
+def _passages_in(file: Input, encoding: str, lang: str) -> list[Passage]:
+    passages = []
+    for chunk in chunks_of(file, Reading(encoding), Purpose.ALL_TEXT):
+        for number, record in chunk.records(lang=lang):
+            if SKIPPED not in record:
+                passages += _passages(record, chunk.place(number), lang)
+        if len(passages) > MOST_PASSAGES:
+            raise GecforgeError(f"{file.shown}: more than the limit of {MOST_PASSAGES:,} sentences to exclude")
+    return passages
+
+
+def _is_one_word(text: str) -> bool:
+    first_word, *others = text.split() or [""]
+    return all(map(str.isascii, others)) and len(others) < 4 and len(HAN.findall(first_word)) < 3
+
+
+def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]:
+    """Refuses a file that turns out to hold no sentences of the language.
+
+    `encoding` is that of the corpus. Test sets mostly come as UTF-8, so it serves only for those that are not.
+    """
+    try:
+        passages = _passages_in(file, "utf-8", language.FOLDER.name)
+    except WrongEncoding:
+        passages = _passages_in(file, encoding, language.FOLDER.name)
+    longest = [max(passage.forms, key=len) for passage in passages[:_SAMPLE]]
+    if not longest:
+        raise GecforgeError(f"{file.shown}: no sentences to exclude")
+    if not is_written_in(language, longest):
+        raise GecforgeError(
+            f"{file.shown}: cannot be excluded: it is not {language.NAME} text, or its format or encoding is unknown"
+        )
+    if sum(map(_is_one_word, longest)) > 0.9 * len(longest):
+        raise GecforgeError(f"{file.shown}: cannot be excluded: it has single words, not sentences")
+    return passages

@@ -1,0 +1,79 @@
+"""Checks on what was read. They catch a misreading whatever its cause."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from rapidfuzz.distance import Levenshtein
+
+from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
+from gecforge.pipelines.text.unicode import normal_form
+from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR
+
+HAN_RANGE = "\u3400-\u9fff"
+HAN = re.compile(f"[{HAN_RANGE}]")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_UNITS = re.compile(f"[{HAN_RANGE}]|[^\\W_{HAN_RANGE}]+")
+_LETTERS = re.compile(r"[^\W\d_]+")
+_FINAL_STOP = re.compile(r"[.!?…。！？][\s\"'”’»)）」』]*$")
+
+_COMPARED_CHARACTERS = 400  # the start of a long text tells as much as the whole
+_LATIN_BY_CHANCE = 0.25  # the share of letters that two unrelated sentences in one alphabet have in the same order
+_RESEMBLING = 0.25
+_UNRELATED = 0.1
+
+_PROBE_WORDS = 16  # enough for the language's own filter to judge, and below its limit on length
+_PROBED_TEXTS = 200
+_NOT_THE_LANGUAGE = (FOREIGN_TEXT, "no-accents")
+
+
+def ends_sentence(text: str) -> bool:
+    return _FINAL_STOP.search(text[-12:]) is not None
+
+
+def units_of(text: str) -> list[str]:
+    """Chinese characters and other words, without their case and accents."""
+    plain = _ACCENTS.sub("", normal_form("NFKD", text[:_COMPARED_CHARACTERS].lower()))
+    return _UNITS.findall(plain.replace("đ", "d"))
+
+
+def likeness(first: str, second: str) -> float:
+    """About 0 for unrelated sentences, and 1 for those that differ only in accents, case and punctuation."""
+    first_units = units_of(first)
+    second_units = units_of(second)
+    in_order = Levenshtein.normalized_similarity("".join(first_units), "".join(second_units))
+    if not HAN.search(first):
+        in_order = (in_order - _LATIN_BY_CHANCE) / (1 - _LATIN_BY_CHANCE)
+    if in_order >= 0.5:
+        return in_order
+    # A correction may move a whole clause. Words in any order are weaker evidence, so they count half.
+    shared = (Counter(first_units) & Counter(second_units)).total()
+    return max(in_order, shared / max(len(first_units), len(second_units)) / 2)
+
+
+def marker_of(cell: str) -> str | None:
+    """NO_ERROR or CANNOT_ANNOTATE, if an annotator wrote one in place of a correction."""
+    bare = cell.strip().rstrip("。.")
+    return {NO_ERROR: NO_ERROR, "沒有錯誤": NO_ERROR, CANNOT_ANNOTATE: CANNOT_ANNOTATE, "無法標註": CANNOT_ANNOTATE}.get(bare)
+
+
+def may_correct(text: str, correction: str) -> bool:
+    """Whether the two are as alike as most sentences and their corrections."""
+    return text == correction or marker_of(correction) is not None or likeness(text, correction) >= _RESEMBLING
+
+
+def are_unrelated(text: str, correction: str) -> bool:
+    """Whether they share so little that the second is a remark or another sentence, not even a free rewriting."""
+    return text != correction and likeness(text, correction) < _UNRELATED
+
+
+def is_written_in(language: Language, texts: Sequence[str]) -> bool:
+    """False if nearly all of the texts are in another language.
+
+    A few words are too little to judge, so the words are run together into longer sentences.
+    """
+    normalised = language.normalise([text[:_COMPARED_CHARACTERS] for text in texts[:_PROBED_TEXTS]])
+    words = _LETTERS.findall(" ".join(normalised.to_strings()).lower())
+    probes = [" ".join(words[at : at + _PROBE_WORDS]).capitalize() + "." for at in range(0, len(words), _PROBE_WORDS)]
+    reasons = [language.DROP_REASONS[reason] for reason in language.clean(probes).reasons] if probes else []
+    return sum(reason in _NOT_THE_LANGUAGE for reason in reasons) <= 0.9 * len(reasons)

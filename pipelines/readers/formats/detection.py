@@ -1,0 +1,121 @@
+"""Tell a file's format from its first lines and its name. Where they leave a doubt, the user is asked."""
+
+import re
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import orjson
+
+from gecforge.pipelines.readers.formats.json_files import items_in
+from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_wrapped
+from gecforge.pipelines.readers.formats.tables import find_header
+from gecforge.pipelines.readers.formats.tokenised import CONLLU_COLUMNS, conll_cells
+from gecforge.pipelines.readers.open_file import OpenFile
+from gecforge.schemas.exceptions import GecforgeError
+
+_BY_SUFFIX = {
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".tab": "tsv",
+    ".xml": "wikipedia",
+    ".m2": "m2",
+    ".conll": "conll",
+    ".conllu": "conllu",
+}
+_PARQUET_MAGIC = b"PAR1\x15"
+_JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{"\[]|$)')
+_M2_EDIT = re.compile(r"A -?\d+ -?\d+\|\|\|")
+_TAG = re.compile(r"</?[A-Za-z?!][^<>]*>")
+_CGED_SENTENCE = re.compile(r"<(TEXT|SENTENCE) id\b", re.IGNORECASE)
+_TOKEN_LABEL = re.compile(r"O|[ci]|[BIES]-\S+")
+_LONGEST_TOKEN = 60  # characters
+
+
+def _share(lines: Sequence[str], test: Callable[[str], object]) -> float:
+    return sum(bool(test(line)) for line in lines) / max(len(lines), 1)
+
+
+def _parsed(line: str) -> object:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None
+
+
+def _json_format(source: OpenFile, lines: list[str]) -> str | None:
+    is_named_lines = source.file.suffix in (".jsonl", ".ndjson")
+    first = _parsed(lines[0])
+    if isinstance(first, dict):
+        return "json" if len(lines) == 1 and items_in(first) is not None else "jsonl"
+    if lines[0] in ("[", "{"):
+        return "json"
+    if is_named_lines or (not lines[0].startswith("[") and any(isinstance(_parsed(line), dict) for line in lines[1:5])):
+        return "jsonl"  # whose first line is broken
+    if _JSON_START.match(lines[0]) and (first or source.file.suffix == ".json" or lines[0].startswith(("[{", '{"'))):
+        return "json"
+    return None
+
+
+def _markup_format(source: OpenFile, lines: list[str]) -> str | None:
+    if not _TAG.match(lines[0]):
+        return None
+    if any("<mediawiki" in line or "<page>" in line for line in lines):
+        return "wikipedia"
+    if any(map(_CGED_SENTENCE.search, lines)):
+        return "cged"
+    if lines[0].startswith("<doc id="):
+        return "wikiextractor"
+    if source.file.suffix != ".xml" and _share(lines, _TAG.match) >= 0.3:
+        raise GecforgeError(
+            f"{source.name}: markup of an unknown kind ({lines[0]:.40}); take the text out of it, "
+            "or name its format with --format"
+        )
+    return None
+
+
+def _tokenised_format(source: OpenFile, lines: list[str]) -> str | None:
+    only_sentences = len(lines) > 1 and all(line.startswith("S ") and "\t" not in line for line in lines)
+    if only_sentences or any(map(_M2_EDIT.match, lines)) or ".m2." in source.file.name.lower() and lines[0][:2] == "S ":
+        return "m2"
+    rows = [cells for line in lines if (cells := conll_cells(line))]
+    if not rows or any(len(cells[0]) > _LONGEST_TOKEN for cells in rows):
+        return None
+    is_treebank = all(len(cells) == CONLLU_COLUMNS and len(cells[1]) <= _LONGEST_TOKEN for cells in rows)
+    if is_treebank and rows[0][0].startswith("1") and any("_" in cells for cells in rows):
+        return "conllu"
+    is_labelled = all(len(cells) > 1 and _TOKEN_LABEL.fullmatch(cells[-1]) for cells in rows)
+    return "conll" if is_labelled and len(rows) > 1 else None
+
+
+def _plain_format(source: OpenFile, lines: list[str]) -> str:
+    """Of a file whose name says nothing."""
+    if _share(lines, lambda line: "\t" in line) >= 0.5:
+        return "tsv"
+    header = find_header(source)
+    if (header and len(header.names) > 1) or source.reading.target_columns:
+        return "csv"
+    numbers = [int(prefix[1]) for line in lines if (prefix := LINE_NUMBER.match(line))]
+    if len(numbers) > 1 and len(numbers) >= 0.9 * len(lines):
+        if all(later == earlier + 1 for earlier, later in pairwise(numbers)):
+            return "numbered"
+        if len(numbers) > 2:
+            raise GecforgeError(
+                f"{source.name}: its lines start with numbers; pass --format numbered if those are ids, "
+                "or --format text if they belong to the sentences"
+            )
+    return "paragraphs" if is_wrapped(source.head) else "text"
+
+
+def detect(source: OpenFile) -> str:
+    """A key of FORMATS. What a file holds counts for more than its name."""
+    if source.file.is_parquet or source.first_block.startswith(_PARQUET_MAGIC):
+        return "parquet"
+    lines = [line.strip() for line in source.head if line.strip()]
+    by_suffix = _BY_SUFFIX.get(source.file.suffix)
+    if not lines:
+        return by_suffix or "text"
+    by_content = _json_format(source, lines) or _markup_format(source, lines) or _tokenised_format(source, lines)
+    return by_content or by_suffix or _plain_format(source, lines)

@@ -1,0 +1,176 @@
+"""Which column is which, in a table without a header. The cells themselves must leave no doubt."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields
+from gecforge.pipelines.readers.content import HAN, ends_sentence, likeness, marker_of, may_correct, units_of
+from gecforge.pipelines.readers.open_file import OpenFile
+from gecforge.pipelines.readers.options import Purpose
+from gecforge.schemas.exceptions import GecforgeError
+
+Row = Sequence[str]
+Layout = Callable[[Row], Fields | None]  # None for a row that does not fit
+
+_ID = re.compile(r"[!-~]*\d[!-~]*")  # 53, doc_7, (sid=12)
+_LONGEST_NAME = 12  # words or Chinese characters in a column's name
+_FEWEST_TO_JUDGE = 10  # cells of a column that most rows leave empty
+
+
+def cell_of(row: Row, column: int) -> str:
+    return row[column].strip() if column < len(row) else ""
+
+
+def _most(verdicts: Sequence[bool]) -> bool:
+    return 2 * sum(verdicts) > len(verdicts)
+
+
+def _filled(rows: Sequence[Row], column: int) -> list[str]:
+    return [cell for row in rows if (cell := cell_of(row, column))]
+
+
+def _is_id(cell: str) -> bool:
+    return len(cell) <= 100 and _ID.fullmatch(cell) is not None
+
+
+def _is_prose(cell: str) -> bool:
+    return bool(HAN.search(cell)) or sum(unit.isalpha() for unit in units_of(cell)) > 1 and " " in cell
+
+
+def may_be_name(cell: str) -> bool:
+    """Whether a cell could be the name of a column."""
+    return len(cell) <= 100 and not ends_sentence(cell) and len(units_of(cell)) <= _LONGEST_NAME
+
+
+def is_counting_header(row: Row) -> bool:
+    """Whether the columns are called 0, 1, 2, as pandas saves a table whose columns have no names."""
+    names = [cell.strip() for cell in row if cell.strip()]
+    return len(names) > 1 and names == [str(number) for number in range(len(names))]
+
+
+def may_be_header(first: Row, rest: Sequence[Row]) -> bool:
+    """Whether a first row might hold names that we do not know, rather than data."""
+    cells = [cell.strip() for cell in first if cell.strip()]
+    if not all(map(may_be_name, cells)) or any(map(marker_of, cells)):
+        return False
+    for column in range(len(first)):
+        if cell_of(first, column).isdecimal():
+            return False
+        if _most(list(map(_is_id, _filled(rest, column)))):
+            return not _is_id(cell_of(first, column))
+    if len(cells) < 2:
+        return True
+    below = _filled(rest, len(first) - 1) + _filled(rest, 0)
+    if all(map(str.isascii, cells)) and not all(map(str.isascii, below)):
+        return True
+    # The two sides of a short pair are more alike than two names, such as "câu gốc" and "câu sửa".
+    alike = likeness(cells[0], cells[1])
+    is_unlike_the_rest = bool(below) and (
+        _most(list(map(ends_sentence, below))) or 2 * len(cells[0]) < median(map(len, below))
+    )
+    return alike < (0.85 if is_unlike_the_rest else 0.6)
+
+
+@dataclass(frozen=True)
+class _PairLayout:
+    """A sentence, with ids before it, and with its corrections and perhaps notes after it."""
+
+    source: OpenFile
+    text: int
+    references: list[int]
+    notes: list[int]
+    width: int | None  # of every row, where a cell too many means that a sentence was cut at a comma
+
+    def _is_reference(self, row: Row, column: int) -> bool:
+        if column in self.references or column in self.notes or column <= self.text:
+            return column in self.references
+        is_list_of_references = len(self.references) > 1 and not self.notes
+        return is_list_of_references or may_correct(row[self.text], row[column])
+
+    def __call__(self, row: Row) -> Fields | None:
+        reading = self.source.reading
+        text = cell_of(row, self.text)
+        if len(row) <= self.text or (self.width not in (None, len(row)) and not self._has_only_corrections(row)):
+            return None
+        fields: Fields = {"id": cell_of(row, 0)} if self.text == 1 and _is_id(cell_of(row, 0)) else {}
+        fields[reading.text_column or TEXT] = text
+        if reading.target_columns:
+            return fields | {column: cell_of(row, int(column) - 1) for column in reading.target_columns}
+        references = [row[column] for column in range(len(row)) if cell_of(row, column) and self._is_reference(row, column)]
+        # NLPCC 2018's second column counts the corrections, and a sentence with none is right.
+        is_right = not references and self.text == 2 and cell_of(row, 1) == "0"
+        return fields | {TARGET: [text] if is_right else references}
+
+    def _has_only_corrections(self, row: Row) -> bool:
+        later = [cell for cell in row[self.text + 1 :] if cell.strip()]
+        return all(may_correct(row[self.text], cell) for cell in later)
+
+
+def _corrects(rows: Sequence[Row], text: int, column: int) -> bool:
+    """Whether most of a column's cells are corrections of those in the column `text`."""
+    pairs = [(cell_of(row, text), cell_of(row, column)) for row in rows]
+    return _most([may_correct(*pair) for pair in pairs if all(pair)])
+
+
+def _pair_layout(source: OpenFile, rows: Sequence[Row], width: int | None) -> Layout:
+    columns = range(max(map(len, rows)))
+    targets = [int(column) - 1 for column in source.reading.target_columns]
+    if source.reading.text_column:
+        candidates = [int(source.reading.text_column) - 1]
+    else:
+        candidates = [column for column in columns if not _most(list(map(_is_id, _filled(rows, column))))]
+    for text in (column for column in candidates if column not in targets):
+        if targets and (source.reading.text_column or _corrects(rows, text, targets[0])):
+            return _PairLayout(source, text, targets, [], width)
+        others = [column for column in columns if column > text or (source.reading.text_column and column < text)]
+        references = [column for column in others if _corrects(rows, text, column)]
+        is_all_right = text == 2 and set(_filled(rows, 1)) == {"0"} and len(columns) == 3
+        if not targets and (references or is_all_right):
+            judged = [column for column in others if len(_filled(rows, column)) >= min(len(rows), _FEWEST_TO_JUDGE)]
+            return _PairLayout(source, text, references, [column for column in judged if column not in references], width)
+    if len(columns) == 1:
+        cause = "it has one column, so there are no corrections. For line-aligned files, pass --format parallel"
+    elif candidates[:1] != [0] and len(candidates) <= 1:
+        cause = "the first column holds ids, and there are no corrections"
+    else:
+        cause = (
+            "the columns share almost nothing, so none corrects another. "
+            "Check the delimiter, --format, --text-column and --target-column"
+        )
+    raise GecforgeError(f"{source.name}: not pairs of sentences: {cause}")
+
+
+def _text_layout(source: OpenFile, rows: Sequence[Row]) -> Layout:
+    width = max(map(len, rows))
+    chosen = source.reading.text_column
+    prose = [int(chosen) - 1] if chosen else [at for at in range(width) if _most(list(map(_is_prose, _filled(rows, at))))]
+    if len(prose) != 1:
+        found = f"columns {' and '.join(str(at + 1) for at in prose)} hold" if prose else "no column holds"
+        raise GecforgeError(
+            f"{source.name}: there is no header, and {found} text; give the number of the clean text's column "
+            "with --text-column, or pass --format text to read whole lines"
+        )
+    [text] = prose
+    has_ids = text > 0 and _most(list(map(_is_id, _filled(rows, 0))))
+
+    def fields_of(row: Row) -> Fields | None:
+        if len(row) <= text or any(map(str.strip, row[width:])):
+            return None
+        return {chosen or TEXT: row[text], "id": row[0] if has_ids else None}
+
+    return fields_of
+
+
+def layout_of(source: OpenFile, rows: Sequence[Row], delimiter: str) -> Layout:
+    """How to read each row of a table that starts with `rows`."""
+    width = max(map(len, rows))
+    for column in source.reading.chosen_columns:
+        if int(column) > width:
+            raise GecforgeError(f"{source.name}: no column {column}; it has {width}")
+    if source.purpose is Purpose.CORRECTIONS:
+        return _pair_layout(source, rows, None if delimiter == "\t" else len(rows[0]))
+    if source.purpose is Purpose.CLEAN_TEXT:
+        return _text_layout(source, rows)
+    return lambda row: {str(column): cell for column, cell in enumerate(row, 1) if not _is_id(cell.strip())}

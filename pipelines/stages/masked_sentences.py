@@ -1,0 +1,101 @@
+"""Find the correct form of a sentence whose errors are labelled but not corrected, as in CoNLL.
+
+It is a sentence that has the unlabelled stretches in order, with a few letters of any kind between them.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.readers.content import HAN
+from gecforge.pipelines.readers.formats.tokenised import CORRECT_LABELS
+from gecforge.pipelines.stages.sentence_keys import folding
+from gecforge.pipelines.text.batch import Text
+
+_ANCHOR_LENGTHS = (12, 6, 2)  # a mask is looked up by the longest of these that one of its stretches has
+# How much longer than its error a correction may be: about four syllables, or six characters.
+_SPARE_LETTERS = 16
+_SPARE_CHARACTERS = 6
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class Mask(NamedTuple):
+    sentence: int  # its number among the test sentences
+    stretches: list[str]  # the plain letters before, between and after its errors
+    anchor: str  # letters that every match holds
+    longest: int  # of a match
+
+
+@cache
+def _translation() -> list[int | None]:
+    return [letter or None for letter in folding().letters.tolist()]
+
+
+def _plain_letters(text: str) -> str:
+    return text.translate(_translation())
+
+
+def mask_of(sentence: int, tokens: Sequence[str], labels: Sequence[str]) -> Mask | None:
+    """From normalised tokens. None if it has no error, or so many that it would match anything."""
+    spare = _SPARE_CHARACTERS if any(map(HAN.search, tokens)) else _SPARE_LETTERS
+    stretches = [""]
+    wrong = 0
+    for is_correct, run in groupby(zip(tokens, labels, strict=True), lambda token: token[1] in CORRECT_LABELS):
+        letters = _plain_letters("".join(token for token, _ in run))
+        if is_correct:
+            stretches[-1] = letters
+        else:
+            stretches.append("")
+            wrong += len(letters)
+    best = max(stretches, key=len)
+    known = sum(map(len, stretches))
+    if len(stretches) == 1 or len(best) < min(_ANCHOR_LENGTHS) or 4 * known < wrong:
+        return None
+    anchor = best[: max(length for length in _ANCHOR_LENGTHS if length <= len(best))]
+    return Mask(sentence, stretches, anchor, known + wrong + spare * (len(stretches) - 1))
+
+
+def _fits(mask: Mask, letters: str) -> bool:
+    first, *inner, last = mask.stretches
+    if len(letters) > mask.longest or not letters.startswith(first):
+        return False
+    read = len(first)
+    for stretch in inner:
+        read = letters.find(stretch, read)
+        if read < 0:
+            return False
+        read += len(stretch)
+    return letters.endswith(last, read)
+
+
+def _window_hashes(letters: np.ndarray, length: int) -> np.ndarray:
+    """A hash of the `length` letters from each place."""
+    hashes = np.zeros(max(len(letters) - length + 1, 0), np.uint64)
+    for offset in range(length):
+        hashes = (hashes + letters[offset : offset + len(hashes)]) * _MULTIPLIER
+    return hashes
+
+
+def matches(sentences: Text, masks: Sequence[Mask]) -> Iterator[tuple[int, int]]:
+    """The index of a sentence and the number of a test sentence, for each that fit."""
+    plain = list(map(_plain_letters, sentences.to_strings()))
+    for length in _ANCHOR_LENGTHS:
+        by_anchor: dict[str, list[Mask]] = {}
+        for mask in masks:
+            if len(mask.anchor) == length:
+                by_anchor.setdefault(mask.anchor, []).append(mask)
+        if not by_anchor:
+            continue
+        longest = max(mask.longest for group in by_anchor.values() for mask in group)
+        short_enough = [letters if len(letters) <= longest else "" for letters in plain]
+        text = Text.of(short_enough)
+        joined = "".join(short_enough)
+        anchors = _window_hashes(Text.of(list(by_anchor)).chars, length)[::length]
+        places = np.flatnonzero(np.isin(_window_hashes(text.chars, length), anchors))
+        for place, index in zip(places.tolist(), np.searchsorted(text.ends, places, "right").tolist(), strict=True):
+            for mask in by_anchor.get(joined[place : place + length], ()):
+                if _fits(mask, plain[index]):
+                    yield index, mask.sentence
