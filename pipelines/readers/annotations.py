@@ -42,7 +42,7 @@ def _references(text: str, changes: Sequence[_Change]) -> list[str]:
 def _vsec(record: Fields, lang: str | None) -> Iterator[Corrected]:
     """Each syllable as typed, and what it should be."""
     typed = []
-    meant = []
+    meant: list[str] = []
     for label in record["annotations"]:
         typed.append(label["current_syllable"])
         meant += typed[-1:] if label["is_correct"] else label["alternative_syllables"][:1]

@@ -54,7 +54,12 @@ def likeness(first: str, second: str) -> float:
 def marker_of(cell: str) -> str | None:
     """NO_ERROR or CANNOT_ANNOTATE, if an annotator wrote one in place of a correction."""
     bare = cell.strip().rstrip("。.")
-    return {NO_ERROR: NO_ERROR, "沒有錯誤": NO_ERROR, CANNOT_ANNOTATE: CANNOT_ANNOTATE, "無法標註": CANNOT_ANNOTATE}.get(bare)
+    return {
+        NO_ERROR: NO_ERROR,
+        "沒有錯誤": NO_ERROR,
+        CANNOT_ANNOTATE: CANNOT_ANNOTATE,
+        "無法標註": CANNOT_ANNOTATE,
+    }.get(bare)
 
 
 def may_correct(text: str, correction: str) -> bool:

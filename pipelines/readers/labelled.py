@@ -106,7 +106,9 @@ def _in_parallel(files: Sequence[Input], reading: Reading) -> Iterator[Labelled]
             continue
         if None in lines:
             longer = next(file for file, line in zip(files, lines, strict=True) if line and line.strip())
-            raise GecforgeError(f"{files[lines.index(None)].shown}: ends before line {number}, but {longer.shown} goes on")
+            raise GecforgeError(
+                f"{files[lines.index(None)].shown}: ends before line {number}, but {longer.shown} goes on"
+            )
         yield from empty_lines
         empty_lines.clear()
         yield sentence

@@ -58,7 +58,8 @@ class TestSets:
         is_hit = self.keys.take(firsts, mode="clip") == keys
         is_found[holders[is_hit]] = True
         hits = np.unique(keys[is_hit])
-        met = set(self.owners[ranges(*(np.searchsorted(self.keys, hits, side) for side in ("left", "right")))].tolist())  # type: ignore[call-overload]
+        places = ranges(np.searchsorted(self.keys, hits), np.searchsorted(self.keys, hits, "right"))
+        met = set(self.owners[places].tolist())
         for index, number in matches(sentences, self.masks) if self.masks else ():
             is_found[index] = True
             met.add(number)
@@ -143,7 +144,9 @@ class _Collector:
         form_numbers = np.repeat(numbers, counts)
         self._keys.append(self._keys_for(cleaned.documents, form_numbers))
         long_enough = keys_of(cleaned.sentences, fewest_words=_SHORTEST_TEST_PIECE).owners
-        self._keys.append(self._keys_for(cleaned.sentences.take(long_enough), form_numbers[cleaned.owners[long_enough]]))
+        self._keys.append(
+            self._keys_for(cleaned.sentences.take(long_enough), form_numbers[cleaned.owners[long_enough]])
+        )
         for passage, number in zip(passages, numbers.tolist(), strict=True):
             if passage.tokens and passage.labels and number >= 0:
                 tokens = self._language.normalise(passage.tokens).to_strings()
@@ -182,7 +185,9 @@ def read_test_sets(paths: PathLike | Iterable[PathLike], language: Language, enc
     return collector.finished(files)
 
 
-def excluded_keys(paths: PathLike | Iterable[PathLike], language: Language, encoding: str) -> tuple[np.ndarray, list[Input]]:  # SHIM
+def excluded_keys(
+    paths: PathLike | Iterable[PathLike], language: Language, encoding: str
+) -> tuple[np.ndarray, list[Input]]:  # SHIM
     tests = read_test_sets(paths, language, encoding)
     return tests.keys, list(tests.files)
 

@@ -33,10 +33,10 @@ def folding() -> Folding:
     letters = np.zeros(_PLANE, np.uint32)
     accents = np.zeros(_PLANE, np.uint32)
     for code in range(_PLANE):
-        base, *marks = unicodedata.normalize("NFKD", chr(code)).lower()
-        if base.isalnum():
-            letters[code] = ord(base)
-            accents[code] = sum(map(ord, marks))
+        decomposed = unicodedata.normalize("NFKD", chr(code)).lower()
+        if decomposed[0].isalnum():
+            letters[code] = ord(decomposed[0])
+            accents[code] = sum(map(ord, decomposed[1:]))
     letters[letters == ord("y")] = ord("i")  # lý and lí are both accepted
     breaks = np.zeros(_PLANE, np.uint8)
     breaks[list(map(ord, ":;：；"))] = PAUSE

@@ -78,7 +78,11 @@ def _markup_format(source: OpenFile, lines: list[str]) -> str | None:
 
 def _tokenised_format(source: OpenFile, lines: list[str]) -> str | None:
     only_sentences = len(lines) > 1 and all(line.startswith("S ") and "\t" not in line for line in lines)
-    if only_sentences or any(map(_M2_EDIT.match, lines)) or ".m2." in source.file.name.lower() and lines[0][:2] == "S ":
+    if (
+        only_sentences
+        or any(map(_M2_EDIT.match, lines))
+        or (".m2." in source.file.name.lower() and lines[0][:2] == "S ")
+    ):
         return "m2"
     rows = [cells for line in lines if (cells := conll_cells(line))]
     if not rows or any(len(cells[0]) > _LONGEST_TOKEN for cells in rows):

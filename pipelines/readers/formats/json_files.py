@@ -54,8 +54,7 @@ def json_records(source: OpenFile) -> Iterator[Record]:
         document = orjson.loads(source.whole_text())
     except orjson.JSONDecodeError as error:
         raise GecforgeError(
-            f"{source.name}: line {error.lineno}: broken JSON ({error.msg}); "
-            "for one object a line, pass --format jsonl"
+            f"{source.name}: line {error.lineno}: broken JSON ({error.msg}); for one object a line, pass --format jsonl"
         ) from None
     items = items_in(document)
     for number, item in enumerate([document] if items is None else items, 1):

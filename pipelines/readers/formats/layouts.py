@@ -36,7 +36,7 @@ def _is_id(cell: str) -> bool:
 
 
 def _is_prose(cell: str) -> bool:
-    return bool(HAN.search(cell)) or sum(unit.isalpha() for unit in units_of(cell)) > 1 and " " in cell
+    return bool(HAN.search(cell)) or (sum(unit.isalpha() for unit in units_of(cell)) > 1 and " " in cell)
 
 
 def may_be_name(cell: str) -> bool:
@@ -98,7 +98,9 @@ class _PairLayout:
         fields[reading.text_column or TEXT] = text
         if reading.target_columns:
             return fields | {column: cell_of(row, int(column) - 1) for column in reading.target_columns}
-        references = [row[column] for column in range(len(row)) if cell_of(row, column) and self._is_reference(row, column)]
+        references = [
+            row[column] for column in range(len(row)) if cell_of(row, column) and self._is_reference(row, column)
+        ]
         # NLPCC 2018's second column counts the corrections, and a sentence with none is right.
         is_right = not references and self.text == 2 and cell_of(row, 1) == "0"
         return fields | {TARGET: [text] if is_right else references}
@@ -129,7 +131,9 @@ def _pair_layout(source: OpenFile, rows: Sequence[Row], width: int | None) -> La
         is_all_right = text == 2 and set(_filled(rows, 1)) == {"0"} and len(columns) == 3
         if not targets and (references or is_all_right):
             judged = [column for column in others if len(_filled(rows, column)) >= min(len(rows), _FEWEST_TO_JUDGE)]
-            return _PairLayout(source, text, references, [column for column in judged if column not in references], width)
+            return _PairLayout(
+                source, text, references, [column for column in judged if column not in references], width
+            )
     if len(columns) == 1:
         cause = "it has one column, so there are no corrections. For line-aligned files, pass --format parallel"
     elif candidates[:1] != [0] and len(candidates) <= 1:
@@ -145,7 +149,9 @@ def _pair_layout(source: OpenFile, rows: Sequence[Row], width: int | None) -> La
 def _text_layout(source: OpenFile, rows: Sequence[Row]) -> Layout:
     width = max(map(len, rows))
     chosen = source.reading.text_column
-    prose = [int(chosen) - 1] if chosen else [at for at in range(width) if _most(list(map(_is_prose, _filled(rows, at))))]
+    prose = (
+        [int(chosen) - 1] if chosen else [at for at in range(width) if _most(list(map(_is_prose, _filled(rows, at))))]
+    )
     if len(prose) != 1:
         found = f"columns {' and '.join(str(at + 1) for at in prose)} hold" if prose else "no column holds"
         raise GecforgeError(

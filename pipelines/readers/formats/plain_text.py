@@ -50,7 +50,9 @@ def is_wrapped(head: Sequence[str]) -> bool:
     if not any(ends_sentence(line) for line in lines):
         return False
     breaks = [(line, after) for line, after in pairwise(lines) if len(line) > width / 2 and not ends_sentence(line)]
-    continued = sum(abs(len(line) - width) <= 0.1 * width if HAN.search(line) else after[0].islower() for line, after in breaks)
+    continued = sum(
+        abs(len(line) - width) <= 0.1 * width if HAN.search(line) else after[0].islower() for line, after in breaks
+    )
     # A line in small letters is a sure sign. Chinese has none, so one line of it might be a title.
     fewest = 2 if HAN.search(lines[0]) else 1
     return continued >= max(fewest, 0.6 * len(breaks), 0.2 * len(lines))

@@ -164,7 +164,9 @@ def _first_rows(source: OpenFile, rows: Iterator[NumberedRow]) -> list[NumberedR
     return sample
 
 
-def _records(source: OpenFile, rows: Iterable[NumberedRow], layout: Layout, delimiter: str, width: int) -> Iterator[Record]:
+def _records(
+    source: OpenFile, rows: Iterable[NumberedRow], layout: Layout, delimiter: str, width: int
+) -> Iterator[Record]:
     for number, cells in rows:
         fields = layout(cells)
         if fields is None:
@@ -177,7 +179,11 @@ def _records(source: OpenFile, rows: Iterable[NumberedRow], layout: Layout, deli
 
 def _is_header_again(cells: list[str], names: list[str]) -> bool:
     """As where files were joined."""
-    return len(cells[-1]) <= _LONGEST_HEADER and all(map(str.__eq__, map(column_name, cells), names)) and len(cells) == len(names)
+    return (
+        len(cells[-1]) <= _LONGEST_HEADER
+        and all(map(str.__eq__, map(column_name, cells), names))
+        and len(cells) == len(names)
+    )
 
 
 def table_records(source: OpenFile, default_delimiter: str) -> Iterator[Record]:

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 import gecforge
 from gecforge import GecforgeError
 from gecforge.pipelines.readers import lines
+from gecforge.pipelines.readers.lines import lines_of
 
 TEXTS = [*DOCUMENTS[:3], '"Chào anh", cô ấy nói; rồi cô đi.']
 PLAIN = "".join(text + "\n" for text in TEXTS)
@@ -165,7 +166,7 @@ def test_one_foreign_file_among_others_is_named(tmp_path):
 )
 def test_lines_survive_any_cut_of_their_bytes(lines, ending, encoding, size):
     data = ending.join(lines).encode(encoding)
-    runs = lines.lines_of((data[at : at + size] for at in range(0, len(data), size)), "test", "utf-8")
+    runs = lines_of((data[at : at + size] for at in range(0, len(data), size)), "test", "utf-8")
     assert [pair for run in runs for pair in enumerate(run.text[:-1].split("\n"), run.first)] == list(
         enumerate(lines, 1)
     )

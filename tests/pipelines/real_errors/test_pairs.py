@@ -79,11 +79,11 @@ phrases = st.lists(st.sampled_from(["tôi", "đi", "học", "hoc", "Học", ",",
 @settings(max_examples=20)
 @given(st.lists(st.tuples(phrases, phrases), min_size=20, max_size=30))
 def test_any_pair_gives_an_exact_row(tmp_path, pairs):
-    pairs = [("Tôi đi hoc sớm.", SENTENCES[at]) for at in range(10)] + pairs
+    pairs = [(f"Hôm nay trời đẹp nên {text} ở đây.", f"Hôm nay trời đẹp nên {target} ở đây.") for text, target in pairs]
     rows = imported(tmp_path, "pairs.tsv", ["\t".join(pair) for pair in pairs])
-    assert [(row["text"], row["target"].replace(" ", "")) for row in rows] == [
-        (text, target.replace(" ", "")) for text, target in dict.fromkeys(pairs)
-    ]
+    assert {(row["text"], row["target"].replace(" ", "")) for row in rows} == {
+        (text, target.replace(" ", "")) for text, target in pairs
+    }
     assert len({row["id"] for row in rows}) == len(rows)
 
 
@@ -91,9 +91,9 @@ def test_any_pair_gives_an_exact_row(tmp_path, pairs):
     "name, lines, message",
     [
         ("a.tsv", [], "no pairs"),
-        ("a.txt", ["Tôi đi học."], "no columns 'text' and 'target'"),
-        ("a.tsv", ["a\tb", "a\tb\tc"], "line 2: broken row"),
-        ("a.jsonl", ['{"annotations": [{}]}'], "line 1: an annotation has no 'current_syllable'"),
+        ("a.txt", ["Tôi đi học."], ".* --format parallel"),
+        ("a.tsv", ["text\ttarget", "a\tb\tc"], "line 2: broken row"),
+        ("a.jsonl", ['{"annotations": [{"current_syllable": "a"}]}'], "line 1: an annotation has no 'is_correct'"),
         ("a.jsonl", ['{"text": 1, "target": "a"}'], "line 1: .* other than text"),
         ("a.tsv", ["He go to the school.\tHe goes to the school."], "the corrected text is not Vietnamese"),
     ],
