@@ -9,20 +9,22 @@ from typer import Argument, Option
 
 from gecforge.cli.options import Out
 from gecforge.schemas.exceptions import GecforgeError, needing
+from gecforge.storage.paths import is_remote
 
 Day = Annotated[dt.datetime | None, Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help="News: this day included.")]
 
 
 def _summary(counts: Counter[str]) -> str:
     from gecforge.cli.display import listing
-    from gecforge.crawlers.dumps import BYTES
-    from gecforge.crawlers.store import HELD, KEPT
+    from gecforge.crawlers.outcomes import BYTES, HELD, KEPT
 
     skipped = {reason: count for reason, count in counts.most_common() if reason not in (KEPT, HELD, BYTES)}
-    downloaded = f" Downloaded {counts[BYTES] / 1e6:,.1f} MB." if counts[BYTES] else ""
-    return f"Kept {counts[KEPT]:,} new, {counts[HELD]:,} already held.{downloaded}" + (
-        f" Skipped: {listing(skipped)}." if skipped else ""
-    )
+    sentences = [f"Kept {counts[KEPT]:,} new, {counts[HELD]:,} already held."]
+    if counts[BYTES]:
+        sentences.append(f"Downloaded {counts[BYTES] / 1e6:,.1f} MB.")
+    if skipped:
+        sentences.append(f"Skipped: {listing(skipped)}.")
+    return " ".join(sentences)
 
 
 def crawl(
@@ -54,11 +56,15 @@ def crawl(
         from gecforge.crawlers.crawling import Crawl, crawl_site
     from gecforge.cli.display import status_line
 
-    if from_files != bool(files):
-        raise GecforgeError("--from-files needs files" if from_files else f"{files and files[0]}: pass --from-files")
+    if from_files and not files:
+        raise GecforgeError("--from-files needs files")
+    if files and not from_files:
+        raise GecforgeError(f"{files[0]}: pass --from-files")
+    if is_remote(out):
+        raise GecforgeError(f"{out}: a crawl's folder must be local; copy it from there")
     request = Crawl(
         site=site.lower(),
-        out=Path(out),
+        out=Path(out).expanduser(),
         contact=contact,
         saved=files or (),
         limit=limit,
@@ -79,7 +85,8 @@ def crawl(
 
             def on_change(counts: Counter[str]) -> None:
                 nonlocal summary
-                show(summary := _summary(counts))
+                summary = _summary(counts)
+                show(summary)
 
             crawl_site(request, on_change)
     finally:

@@ -1,4 +1,4 @@
-"""What the crawler must know of a newspaper. vnexpress.py and thanhnien.py each fill in one."""
+"""What the crawler must know of a newspaper. Each file in sites/ but Wikipedia's fills in one."""
 
 import datetime as dt
 from collections.abc import Callable, Iterable
@@ -22,7 +22,9 @@ class Wanted(NamedTuple):
 
     def misses(self, first: dt.date | None, last: dt.date | None) -> bool:
         """Whether the days from `first` to `last` are surely outside the range."""
-        return bool((self.since and last and last < self.since) or (self.until and first and first > self.until))
+        is_too_early = self.since is not None and last is not None and last < self.since
+        is_too_late = self.until is not None and first is not None and first > self.until
+        return is_too_early or is_too_late
 
 
 class Listing(NamedTuple):
@@ -35,6 +37,8 @@ class Listing(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Newspaper:
+    """A route is a way to find articles, such as the feeds. It gives the listings to read, newest first."""
+
     home: str
     delay: float  # seconds between requests
     layout: Layout

@@ -2,42 +2,56 @@
 
 import asyncio
 import time
+from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
-from typing import Any, NamedTuple, Self
-from urllib.parse import urlsplit
+from typing import Any, Self
 
 from scrapy import Request
 from scrapy.crawler import Crawler
 from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 
+from gecforge.crawlers.links import resolve
+from gecforge.crawlers.outcomes import BY_ROBOTS, OFF_SITE, TO_HOME, Skip
 from gecforge.crawlers.pages import LARGEST_PAGE
 
-LONGEST_WAIT = 3600  # seconds of Retry-After
-_USUAL_WAIT = 30  # after a 429 that names none
-_DEAD_ENDS = ("", "/", "/404.html", "/404.htm")
-BY_ROBOTS, OFF_SITE, TO_HOME, TOO_LONG_A_WAIT = "robots.txt", "off-site", "redirect-to-home", "retry-after"
+_LONGEST_WAIT = 3600  # seconds of Retry-After; a user would take a longer silence for a hang
+_USUAL_WAIT = 30  # seconds, after a 429 that names none
+_DEAD_ENDS = ("/", "/404.html", "/404.htm")  # where the newspapers redirect an address that they do not know
+_MIDDLEWARE_ORDER = 555  # just past Scrapy's retries (550), so that it sees an answer before a retry replaces it
 
 
-class Manner(NamedTuple):
-    contact: str
-    delay: float
-    timeout: float
+@dataclass(frozen=True, kw_only=True)
+class Politeness:
+    """How a crawl behaves towards a site."""
+
+    contact: str  # the user's address, for the user agent
+    delay: float  # seconds between requests
+    timeout: float  # seconds to wait for a page
 
 
-class Barred(IgnoreRequest):
-    """Its arguments are the reason, and the URL or the seconds to wait."""
+class Barred(Skip, IgnoreRequest):
+    """A request that was not sent. Its detail is the URL."""
 
 
-def settings(manner: Manner) -> dict[str, Any]:
+class TooLongAWait(IgnoreRequest):
+    """The site asks for a longer pause than a crawl sits out."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__(seconds)
+        self.seconds = seconds
+
+
+def settings(politeness: Politeness) -> dict[str, Any]:
+    """For Scrapy."""
     return {
-        "USER_AGENT": f"gecforge/{version('gecforge')} ({manner.contact}) Scrapy/{version('scrapy')}",
-        "DOWNLOAD_DELAY": manner.delay,
+        "USER_AGENT": f"gecforge/{version('gecforge')} ({politeness.contact}) Scrapy/{version('scrapy')}",
+        "DOWNLOAD_DELAY": politeness.delay,
         "DOWNLOAD_DELAY_JITTER": 0,
         "CONCURRENT_REQUESTS": 1,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
-        "DOWNLOAD_TIMEOUT": manner.timeout,
+        "DOWNLOAD_TIMEOUT": politeness.timeout,
         "DOWNLOAD_MAXSIZE": LARGEST_PAGE,
         "DOWNLOAD_VERIFY_CERTIFICATES": True,
         "RETRY_TIMES": 3,
@@ -49,7 +63,7 @@ def settings(manner: Manner) -> dict[str, Any]:
         "URLLENGTH_LIMIT": 0,
         # Scrapy's own robots middleware goes ahead when robots.txt fails to load, and drops requests in silence.
         "ROBOTSTXT_OBEY": False,
-        "DOWNLOADER_MIDDLEWARES": {Manners: 555},
+        "DOWNLOADER_MIDDLEWARES": {PolitenessMiddleware: _MIDDLEWARE_ORDER},
         "TELNETCONSOLE_ENABLED": False,
         "REMOTE_CONTROL_ENABLED": False,
         "LOG_ENABLED": False,
@@ -57,38 +71,43 @@ def settings(manner: Manner) -> dict[str, Any]:
 
 
 def _seconds_to_wait(response: Response) -> float:
+    """What the response asks for, in Retry-After."""
+    if response.status not in (429, 503):
+        return 0
     header = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
     try:
         return float(header) if header.isdecimal() else parsedate_to_datetime(header).timestamp() - time.time()
-    except ValueError:
+    except (ValueError, OverflowError):
         return _USUAL_WAIT if response.status == 429 else 0
 
 
-class Manners:
+class PolitenessMiddleware:
+    """Keeps requests on the spider's site and within its robots.txt, and pauses as long as the site asks."""
+
     def __init__(self, crawler: Crawler) -> None:
         self._crawler: Any = crawler
-        self._answered, self._asked = 0.0, 0.0
+        self._last_answer = 0.0  # by time.monotonic
+        self._pause_asked = 0.0
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
-        spider, url = self._crawler.spider, urlsplit(request.url)
-        if (url.scheme, url.netloc.lower()) != urlsplit(spider.home.lower())[:2]:
+        spider = self._crawler.spider
+        url = resolve(request.url)
+        if url is None or url.origin != spider.home:
             raise Barred(OFF_SITE, request.url)
-        if request.meta.get("redirect_times") and url.path in _DEAD_ENDS:
+        if request.meta.get("redirect_times") and url.pathname in _DEAD_ENDS:
             raise Barred(TO_HOME, request.url)
         if not spider.robots.allows(request.url):
             raise Barred(BY_ROBOTS, request.url)
-        wait = self._answered + max(self._asked, spider.robots.delay) - time.monotonic()
-        if wait > LONGEST_WAIT:
-            raise Barred(TOO_LONG_A_WAIT, round(wait))
+        wait = self._last_answer + max(self._pause_asked, spider.robots.delay) - time.monotonic()
+        if wait > _LONGEST_WAIT:
+            raise TooLongAWait(wait)
         await asyncio.sleep(max(wait, 0))
 
     def process_response(self, request: Request, response: Response) -> Response:
-        self._answered, self._asked = (
-            time.monotonic(),
-            _seconds_to_wait(response) if response.status in (429, 503) else 0,
-        )
+        self._last_answer = time.monotonic()
+        self._pause_asked = _seconds_to_wait(response)
         return response

@@ -4,146 +4,134 @@ import signal
 from collections.abc import AsyncIterator, Generator, Iterator
 from importlib import import_module
 from typing import Any, TypeVar
-from urllib.parse import urljoin
 
 import scrapy
+from ada_url import URL
 from scrapy.crawler import AsyncCrawlerProcess
+from scrapy.exceptions import DownloadCancelledError
 from scrapy.http import Response, TextResponse
 from twisted.python.failure import Failure
 
-from gecforge.crawlers.pages import NO_TEXT, Layout, Skip
-from gecforge.crawlers.politeness import BY_ROBOTS, OFF_SITE, TO_HOME, TOO_LONG_A_WAIT, Barred, Manner, settings
+from gecforge.crawlers import outcomes
+from gecforge.crawlers.links import resolve
+from gecforge.crawlers.outcomes import Skip
+from gecforge.crawlers.politeness import Politeness, TooLongAWait, settings
 from gecforge.crawlers.robots import Robots
-from gecforge.crawlers.store import HELD, KEPT, Store
+from gecforge.crawlers.skips import AGAIN
+from gecforge.crawlers.store import Store
 from gecforge.schemas.exceptions import GecforgeError
 
 Result = TypeVar("Result")
+# A part of a crawl. It yields each request, is sent the response, and returns a result.
 Steps = Generator[scrapy.Request, Response, Result]
 
-FAILED, GONE, TOO_LARGE = "failed", "not-found", "too-large"
-MOST_IN_A_ROW = 10  # pages that fail, or give no text, before the crawl does
-_REFUSALS = (401, 403, 429, 451)
-_AGAIN = "Run the same command to go on."
+_TOO_MANY_REQUESTS = 429
+_REFUSALS = (401, 403, _TOO_MANY_REQUESTS, 451)
+_MISSING = (400, 404, 410)
 
 
 class Refused(GecforgeError):
-    def __init__(self, cause: str) -> None:
+    """The site does not want us, by an HTTP status or by its robots.txt."""
+
+    def __init__(self, cause: str, status: int | None = None) -> None:
         super().__init__(
             f"{cause}. gecforge does not go around a refusal. What is left: ask the publisher for consent to crawl, "
             "or pass pages that you have saved to --from-files."
         )
+        self.status = status
 
 
 class Spider(scrapy.Spider):
+    """A subclass writes `walk`. Its annotated attributes are set from the options of `run`."""
+
     name = "gecforge"
 
-    def __init__(self, home: str, store: Store, **options: Any) -> None:
+    def __init__(self, site_home: str, mirror: str | None, store: Store, **options: Any) -> None:
         super().__init__(**options)
-        self.home, self.store, self.robots = home.rstrip("/"), store, Robots()
-        self.outcome: BaseException | None = GecforgeError(f"{home}: the crawl ended early. {_AGAIN}")
+        self.home = URL(mirror or site_home).origin  # the only place that requests go to
+        self._hosts = {URL(site_home).host, URL(self.home).host}
+        self.store = store
+        self.robots = Robots()
+        self.error: BaseException | None = GecforgeError(f"{self.home}: the crawl ended early. {AGAIN}")
         self._steps = self._all_steps()
-        self._failures = 0
-        self._textless: list[tuple[str, str]] = []
 
     def walk(self) -> Steps[None]:
+        """The whole crawl, once robots.txt has been read."""
         raise NotImplementedError
 
-    def fetch(self, url: str, **options: Any) -> Steps[Response]:
+    def locate(self, link: str, base: str | None = None) -> URL | None:
+        """Where a link leads, or None if it is broken. One to the site itself leads to the home that we fetch from."""
+        url = resolve(link, base or self.home)
+        if url is not None and url.host in self._hosts:
+            return URL(self.home + url.pathname + url.search)
+        return url
+
+    def fetch(self, link: str, **options: Any) -> Steps[Response]:
         """The successful response. Raises Skip for one page's fault, and Refused if the site wants us gone."""
-        url = urljoin(self.home, url)
+        url = self.locate(link)
+        if url is None:
+            raise Skip(outcomes.BAD_LINK, link)
         try:
-            response = yield scrapy.Request(url, self._resume, errback=self._resume, dont_filter=True, **options)
-        except Barred as barred:
-            if barred.args[0] == TOO_LONG_A_WAIT:
-                raise GecforgeError(f"{url}: the site asks us to wait {barred.args[1]:,} s. Then: {_AGAIN}") from None
-            raise Skip(*barred.args) from None
+            response = yield scrapy.Request(url.href, self._resume, errback=self._resume, dont_filter=True, **options)
+        except Skip:
+            raise
+        except TooLongAWait as wait:
+            raise GecforgeError(f"{url.href}: the site asks us to wait {wait.seconds:,.0f} s. Then: {AGAIN}") from None
+        except DownloadCancelledError as error:  # Scrapy cancels a download only for its size.
+            raise Skip(outcomes.TOO_LARGE, str(error)) from None
         except Exception as error:
-            raise Skip(TOO_LARGE if "size" in str(error) else FAILED, str(error) or type(error).__name__) from None
+            raise Skip(outcomes.FAILED, str(error) or type(error).__name__) from None
         if response.status in _REFUSALS:
-            raise Refused(f"{url}: the site refuses us with HTTP {response.status}")
+            raise Refused(f"{url.href}: the site refuses us with HTTP {response.status}", response.status)
         if response.status >= 300:
-            raise Skip(GONE if response.status in (400, 404, 410) else FAILED, f"HTTP {response.status}")
+            reason = outcomes.NOT_FOUND if response.status in _MISSING else outcomes.FAILED
+            raise Skip(reason, f"HTTP {response.status}")
         return response
 
-    def require(self, url: str, *, unless: tuple[str, ...] = (), **options: Any) -> Steps[Response]:
-        """`fetch` for a page that the crawl cannot do without, unless it is missing for one of these reasons."""
+    def require(self, link: str, *, unless: tuple[str, ...] = (), **options: Any) -> Steps[Response]:
+        """`fetch` for a page that the crawl cannot do without. Only the reasons in `unless` still raise Skip."""
         try:
-            return (yield from self.fetch(url, **options))
+            return (yield from self.fetch(link, **options))
         except Skip as skip:
-            reason, detail = skip.args
-            if reason in unless:
+            if skip.reason in unless:
                 raise
-            if reason == BY_ROBOTS:
-                raise Refused(f"{self.home}/robots.txt refuses {detail}: {self.robots.rule_against(detail)}") from None
-            advice = _AGAIN if reason == FAILED else "Check the name."
-            raise GecforgeError(f"{urljoin(self.home, url)}: {reason} ({detail}). {advice}") from None
+            if skip.reason == outcomes.BY_ROBOTS:
+                rule = self.robots.rule_against(skip.detail)
+                raise Refused(f"{self.home}/robots.txt refuses {skip.detail}: {rule}") from None
+            advice = AGAIN if skip.reason == outcomes.FAILED else "Check the name."
+            raise GecforgeError(f"{self.locate(link) or link}: {skip.reason} ({skip.detail}). {advice}") from None
 
-    def html(self, key: str, url: str, **options: Any) -> Steps[TextResponse]:
-        """`fetch` for an article. One that was refused in two runs is closed to us, while the site is not."""
+    def fetch_article(self, key: str, link: str, **options: Any) -> Steps[Response]:
+        """`fetch` for an article. If an earlier run was refused it too, it is closed to us, while the site is not."""
         try:
-            response = yield from self.fetch(url, **options)
+            return (yield from self.fetch(link, **options))
         except Refused as refusal:
-            if not self.store.notes.get(key, {}).get("refused") or "HTTP 429" in str(refusal):
-                self.store.note(key, refused=True)
+            if refusal.status == _TOO_MANY_REQUESTS:
                 raise
-            raise Skip("refused") from None
-        self._failures = 0
-        if not isinstance(response, TextResponse):
-            raise Skip("not-an-article")
-        return response
-
-    def skipped(self, key: str, url: str, skip: Skip, layout: Layout) -> None:
-        """Count a page that gave nothing, and remember it unless it may do better next time."""
-        reason = skip.args[0]
-        self.store.count(reason)
-        self._failures += reason == FAILED
-        if self._failures >= MOST_IN_A_ROW:
-            raise GecforgeError(f"{url}: {MOST_IN_A_ROW} pages in a row failed ({skip.args[1]}). {_AGAIN}")
-        if reason == NO_TEXT:
-            self._textless.append((key, url))
-            if len(self._textless) >= MOST_IN_A_ROW:
-                raise self._redesigned(layout)
-        elif reason not in (FAILED, BY_ROBOTS):
-            self.store.note(key, skipped=reason)
-
-    def found_text(self) -> None:
-        """The selectors work, so the pages before this one really had no text, as a quiz has none."""
-        while self._textless:
-            self.store.note(self._textless.pop()[0], skipped=NO_TEXT)
-
-    def conclude(self, layout: Layout) -> None:
-        counts = self.store.counts
-        if self._textless and not counts[KEPT]:
-            raise self._redesigned(layout)
-        self.found_text()
-        unfetched = any(counts[reason] for reason in (FAILED, GONE, TOO_LARGE, OFF_SITE, TO_HOME, BY_ROBOTS))
-        if unfetched and not counts[KEPT] + counts[HELD]:
-            raise GecforgeError(f"{self.home}: no article could be fetched")
-
-    def _redesigned(self, layout: Layout) -> GecforgeError:
-        return GecforgeError(
-            f"{self._textless[-1][1]}: the selector {layout.body!r} finds no text here or on "
-            f"{len(self._textless) - 1} pages before it. The site may have a new layout."
-        )
+            if self.store.recall(key, "refused"):
+                raise Skip(outcomes.REFUSED) from None
+            self.store.note(key, refused=True)
+            raise
 
     def _all_steps(self) -> Steps[None]:
         try:
-            response = yield from self.require("/robots.txt", unless=(GONE, TO_HOME))
+            response = yield from self.require("/robots.txt", unless=(outcomes.NOT_FOUND, outcomes.TO_HOME))
             self.robots = Robots(response.body.decode("utf-8-sig", "replace"))
         except Skip:
             pass  # A site without the file has no rules.
         yield from self.walk()
 
     def _resume(self, result: Response | Failure | None) -> Iterator[scrapy.Request]:
+        """Scrapy's callback for every request: hand its result to the steps, and Scrapy their next request."""
         try:
             if isinstance(result, Failure):
                 request = self._steps.throw(result.value or Exception())
             else:
                 request = next(self._steps) if result is None else self._steps.send(result)
         except StopIteration:
-            self.outcome = None
+            self.error = None
         except Exception as error:  # Scrapy would log it and report success.
-            self.outcome = error
+            self.error = error
         else:
             yield request
 
@@ -152,24 +140,32 @@ class Spider(scrapy.Spider):
             yield request
 
 
-def run(kind: type[Spider], manner: Manner, home: str, store: Store, /, **options: Any) -> None:
-    """Crawl to the end. Twisted allows this once in a process."""
-    process = AsyncCrawlerProcess(settings(manner))
-    crawler = process.create_crawler(kind)
-    process.crawl(crawler, home=home, store=store, **options)
+def html_of(response: Response) -> str:
+    """Raises Skip for an image or any other response that is not text."""
+    if not isinstance(response, TextResponse):
+        raise Skip(outcomes.NOT_AN_ARTICLE)
+    return response.text
+
+
+def run(spider: type[Spider], politeness: Politeness, **options: Any) -> None:
+    """Crawl to the end, with these arguments for the spider. Twisted allows this once in a process."""
+    process = AsyncCrawlerProcess(settings(politeness))
+    crawler = process.create_crawler(spider)
+    process.crawl(crawler, **options)
     reactor: Any = import_module("twisted.internet.reactor")  # Scrapy has chosen it by now.
-    stopped: list[int] = []
+    is_stopped = False
 
     def stop(number: int, frame: object) -> None:
-        stopped.append(number)
+        nonlocal is_stopped
+        is_stopped = True
         reactor.callFromThread(reactor.crash)  # An orderly end would wait out a slow page, and the store needs none.
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, stop)
     process.start(install_signal_handlers=False)
-    assert isinstance(crawler.spider, Spider)
-    if stopped:
+    if is_stopped:
         reactor.getThreadPool().stop()
         raise KeyboardInterrupt
-    if crawler.spider.outcome:
-        raise crawler.spider.outcome
+    assert isinstance(crawler.spider, Spider)
+    if crawler.spider.error:
+        raise crawler.spider.error

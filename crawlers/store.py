@@ -9,33 +9,41 @@ from typing import Any
 import orjson
 from filelock import FileLock, Timeout
 
+from gecforge.crawlers.outcomes import HELD, KEPT
 from gecforge.schemas.documents import Document
 from gecforge.schemas.exceptions import GecforgeError
 
-KEPT, HELD = "kept", "already-held"
+# Told the counts of what was kept and skipped, each time that they grow.
+OnChange = Callable[[Counter[str]], None]
+
+_RECORD_START = b'{"id":'  # of every line that we write
+_DOCUMENT_KEYS = {"id", "source", "title", "text", "url", "date", "license"}
 
 
-def _lines(path: Path) -> Iterator[dict[str, Any]]:
-    """A file's records. A last line that a kill or a full disk cut short is removed."""
+def _records(path: Path, keys: set[str]) -> Iterator[dict[str, Any]]:
+    """A file's records, each with these keys. A last line of ours that a kill or a full disk cut short is removed."""
     if not path.exists():
         return
     with path.open("r+b") as file:
-        whole = 0
+        end_of_records = 0
         for number, line in enumerate(file, 1):
+            is_ended = line.endswith(b"\n")
             try:
                 record = orjson.loads(line) if line.strip() else None
             except orjson.JSONDecodeError:
-                if line.endswith(b"\n"):
-                    raise GecforgeError(f"{path}: line {number} is broken; mend or delete it") from None
-                file.truncate(whole)
+                if is_ended or not _RECORD_START.startswith(line[: len(_RECORD_START)]):
+                    raise GecforgeError(
+                        f"{path}: line {number} is broken, or is not a crawl's; mend it, or name another folder"
+                    ) from None
+                file.truncate(end_of_records)
                 return
-            if not line.endswith(b"\n"):
-                file.write(b"\n")
-            if record is not None and not (isinstance(record, dict) and "id" in record):
-                raise GecforgeError(f"{path}: line {number} is not a crawled document; name another folder")
-            if record:
+            if record is not None:
+                if not (isinstance(record, dict) and keys <= record.keys() and isinstance(record["id"], str)):
+                    raise GecforgeError(f"{path}: line {number} is not a crawled document; name another folder")
                 yield record
-            whole += len(line)
+            if not is_ended:
+                file.write(b"\n")
+            end_of_records += len(line)
 
 
 def _append(path: Path, record: object) -> None:
@@ -44,33 +52,51 @@ def _append(path: Path, record: object) -> None:
 
 
 class Store:
-    """Documents go to SOURCE.jsonl. A hidden journal holds what else need not be fetched again."""
+    """Documents go to SOURCE.jsonl. A hidden journal holds what else is known of each page."""
 
-    def __init__(self, folder: Path, source: str, on_change: Callable[[Counter[str]], None]) -> None:
-        self.folder, self._on_change = folder, on_change
-        self._documents, self._journal = folder / f"{source}.jsonl", folder / f".{source}.journal"
-        self.dates: dict[str, str | None] = {record["id"]: record.get("date") for record in _lines(self._documents)}
-        self.notes = {record["id"]: record for record in _lines(self._journal)}
-        self.counts: Counter[str] = Counter()
+    def __init__(self, folder: Path, source: str, on_change: OnChange) -> None:
+        self.folder = folder
+        self._on_change = on_change
+        self._documents = folder / f"{source}.jsonl"
+        self._journal = folder / f".{source}.journal"
+        self._notes = {record["id"]: record for record in _records(self._journal, {"id"})}
+        self.dates: dict[str, str | None] = {  # of every document that the folder holds, by its id
+            record["id"]: record["date"] for record in _records(self._documents, _DOCUMENT_KEYS)
+        }
+        self.counts: Counter[str] = Counter()  # of this run, by the names in outcomes.py
+
+    @property
+    def articles(self) -> int:
+        """How many this run has kept, or found that the folder holds."""
+        return self.counts[KEPT] + self.counts[HELD]
 
     def count(self, outcome: str, amount: int = 1) -> None:
         self.counts[outcome] += amount
         self._on_change(self.counts)
 
     def keep(self, document: Document) -> None:
+        """Add the document, unless the folder holds it, and count it."""
         is_new = document.id not in self.dates
         if is_new:
             _append(self._documents, document)
             self.dates[document.id] = document.date
         self.count(KEPT if is_new else HELD)
 
-    def note(self, id: str, **facts: object) -> None:
-        self.notes[id] = {"id": id, **facts}
-        _append(self._journal, self.notes[id])
+    def recall(self, key: str, fact: str) -> Any:
+        """What this run or an earlier one noted of a page, or None."""
+        return self._notes.get(key, {}).get(fact)
+
+    def note(self, key: str, **facts: object) -> None:
+        """Remember these facts of a page, beside those already noted."""
+        earlier = self._notes.get(key, {"id": key})
+        if earlier | facts != earlier:
+            self._notes[key] = earlier | facts
+            _append(self._journal, self._notes[key])
 
 
 @contextmanager
-def opened(folder: Path, source: str, on_change: Callable[[Counter[str]], None]) -> Iterator[Store]:
+def opened(folder: Path, source: str, on_change: OnChange) -> Iterator[Store]:
+    """The folder's store for one source, held for this run alone."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / f".{source}.lock", timeout=0):

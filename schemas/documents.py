@@ -9,10 +9,12 @@ WIKIPEDIA_LICENSE = "CC BY-SA 4.0"
 
 @dataclass(frozen=True)
 class Document:
+    """An article: one line of a crawl's JSON Lines file."""
+
     id: str
     source: str
     title: str
     text: str  # paragraphs, one a line
     url: str | None
     date: str | None  # ISO 8601
-    license: str
+    license: str | None  # None where it is not known

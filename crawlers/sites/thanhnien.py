@@ -6,6 +6,7 @@ import re
 from parsel import Selector
 
 from gecforge.crawlers.newspaper import PUBLISHERS_RIGHTS, Listing, Newspaper, Wanted
+from gecforge.crawlers.outcomes import VIDEO
 from gecforge.crawlers.pages import Layout
 from gecforge.schemas.exceptions import GecforgeError
 
@@ -19,14 +20,17 @@ def _sitemap(wanted: Wanted) -> list[Listing]:
 
 
 def _sitemap_days(url: str) -> tuple[dt.date, dt.date] | None:
+    """From a name such as sitemaps-2026-11-16-20.xml. The last part of a short month may still end in 31."""
     found = re.search(r"sitemaps-(20\d\d)-(1[0-2]|[1-9])-(\d\d?)-(\d\d?)\.xml", url)
     if not found:
         return None
     year, month, first, last = map(int, found.groups())
-    return dt.date(year, month, 1) + dt.timedelta(first - 1), dt.date(year, month, 1) + dt.timedelta(last - 1)
+    eve = dt.date(year, month, 1) - dt.timedelta(days=1)
+    return eve + dt.timedelta(days=first), eve + dt.timedelta(days=last)
 
 
 def _next_page(first: Selector, page: Selector, number: int) -> str | None:
+    """The site loads further pages by script, under an id that only the first page holds."""
     zone = first.css("input#hdZoneId::attr(value)").get()
     return zone and f"/timelinelist/{zone}/{number}.htm"
 
@@ -41,11 +45,12 @@ SITE = Newspaper(
         id_in_page=re.compile(r"""id=['"]hdNewsId['"] value=['"](\d+)"""),
         title="h1.detail-title",
         date=('meta[property="article:published_time"]::attr(content)',),
+        frame="div.detail-content",
         lead=".detail-sapo",
         body="div.detail-content[data-role=content] > p",
         clutter=""".VCSortableInPreviewMode, .detail-author, .detail__related, [type^=Related],
             p[style*="align:right"], p[style*="align: right"]""",
-        not_text={"video": 'meta[property="mrf:sections"][content=Video]'},
+        not_text={VIDEO: 'meta[property="mrf:sections"][content=Video]'},
     ),
     links="a.box-category-link-title",
     routes={

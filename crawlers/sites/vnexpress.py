@@ -5,9 +5,12 @@ import re
 from collections.abc import Iterator
 
 from gecforge.crawlers.newspaper import PUBLISHERS_RIGHTS, VIETNAM, Listing, Newspaper, Wanted
+from gecforge.crawlers.outcomes import NOT_AN_ARTICLE, VIDEO
 from gecforge.crawlers.pages import Layout
 from gecforge.schemas.exceptions import GecforgeError
 
+_DAY = 24 * 60 * 60  # seconds
+# With the id by which the archive knows each.
 CATEGORIES = {
     "thoi-su": 1001005,
     "the-gioi": 1001002,
@@ -34,13 +37,16 @@ def _archive(wanted: Wanted) -> Iterator[Listing]:
         raise GecforgeError("vnexpress: the archive needs --since")
     if unknown := [name for name in wanted.categories if name not in CATEGORIES]:
         raise GecforgeError(f"vnexpress: the archive has no category {unknown[0]!r}; it has: {', '.join(CATEGORIES)}")
-    last = dt.datetime.combine(wanted.until or dt.datetime.now(VIETNAM), dt.time(), VIETNAM)
-    starts = (int((last - dt.timedelta(age)).timestamp()) for age in range((last.date() - wanted.since).days + 1))
-    return (
-        Listing("category", f"/category/day/cateid/{id}/fromdate/{start}/todate/{start + 86399}/allcate/{id}", False)
-        for start in starts
-        for id in map(CATEGORIES.get, wanted.categories or CATEGORIES)
-    )
+    last = wanted.until or dt.datetime.now(VIETNAM).date()
+    days = (last - dt.timedelta(days=age) for age in range((last - wanted.since).days + 1))
+    return (_archive_page(day, name) for day in days for name in wanted.categories or CATEGORIES)
+
+
+def _archive_page(day: dt.date, category: str) -> Listing:
+    id = CATEGORIES[category]
+    start = int(dt.datetime.combine(day, dt.time(), VIETNAM).timestamp())
+    path = f"/category/day/cateid/{id}/fromdate/{start}/todate/{start + _DAY - 1}/allcate/{id}"
+    return Listing("category", path, is_required=False)
 
 
 SITE = Newspaper(
@@ -53,14 +59,15 @@ SITE = Newspaper(
         id_in_page=re.compile(r'(?:"article_id":|name="tt_article_id" content=")(\d+)'),
         title="h1.title-detail",
         date=("meta[name=pubdate]::attr(content)",),
+        frame=".fck_detail",
         lead="p.description",
         body=".fck_detail p.Normal",
         # A photo story repeats its text in .block_thumb_slide_show. A right-aligned paragraph is the byline.
         clutter="""figure, table.tplCaption, .block_thumb_slide_show, .location-stamp, .list-news, .list_link,
             .banner-ads, p[style*="align:right"], p[style*="align: right"], p[align=right]""",
         not_text={
-            "video": "body.page-short, meta[name=tt_page_type][content*=video]",
-            "not-an-article": "meta[name=tt_page_type][content=folder], meta[name=tt_page_type][content=site]",
+            VIDEO: "body.page-short, meta[name=tt_page_type][content*=video]",
+            NOT_AN_ARTICLE: "meta[name=tt_page_type][content=folder], meta[name=tt_page_type][content=site]",
         },
     ),
     links=".title-news > a",

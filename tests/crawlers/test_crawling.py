@@ -1,5 +1,6 @@
 import bz2
 import hashlib
+import json
 import os
 import random
 import signal
@@ -65,6 +66,10 @@ def crawl(site, out, *more, status=0):
     return result
 
 
+def skipped(summary):
+    return set(summary.strip(".\n").partition("Skipped: ")[2].split(", "))
+
+
 def titles(out):
     return [int(record["title"].split()[-1]) for path in out.glob("*.jsonl") for record in records_of(path)]
 
@@ -124,7 +129,7 @@ def test_faults_of_single_pages(express, other_site, tmp_path):
     }
     summary = crawl(express, tmp_path, "vnexpress", "--timeout", 1.5).stdout
     assert titles(tmp_path) == [0, 1, 2, 5]
-    assert set(summary.strip(".\n").partition("Skipped: ")[2].split(", ")) == {
+    assert skipped(summary) == {
         *("off-site 2", "redirect-to-home 1", "failed 1", "too-large 1", "no-text 1", "not-found 1", "robots.txt 1")
     }
     first, second = (moment for path, moment in express.log if path == express_path(0))
@@ -157,6 +162,77 @@ def test_a_refused_article_stops_one_crawl_but_not_every_one(express, tmp_path):
     express.pages[express_path(1)] = Reply(403)
     assert "--from-files" in crawl(express, tmp_path, status=1).stderr and titles(tmp_path) == [0]
     assert "refused 1" in crawl(express, tmp_path).stdout and titles(tmp_path) == [0, 2, 3, 4, 5]
+
+
+def test_a_bad_page_or_link_is_skipped_and_counted(express, tmp_path):
+    express.pages[express_path(0)] = express_article(0).replace("<script>", "<br>\x0b<script>")
+    express.pages[express_path(1)] = express_article(1).replace("<script>", "<br>\x1f<script>")
+    express.pages[express_path(2)] = express_article(2).replace("2026-11-20T08:00:00+07", "9999-12-31T23:00:00-08")
+    express.pages["/thoi-su"] += express_listing(["http://[bad", "http://a:99999/x-5000009.html"])
+    express.pages["/thoi-su-p3"] += express_listing([], next_page="//[")
+    assert skipped(crawl(express, tmp_path).stdout) == {"bad-page 2", "bad-date 1", "bad-link 3"}
+    assert titles(tmp_path) == [3, 4, 5]
+
+    item = "<item><link>{}</link><pubDate>{}</pubDate></item>"
+    express.pages |= {express_path(number): express_article(number) for number in (6, 7)}
+    express.pages["/rss/thoi-su.rss"] = "<rss>{}{}{}</rss>".format(
+        item.format(express_path(6), "0001-01-01T00:00:00+09:00"),
+        item.format("http://[bad", ""),
+        item.format(express_path(7), "yesterday"),
+    )
+    assert skipped(crawl(express, tmp_path, "vnexpress", "--route", "rss").stdout) == {"bad-date 1", "bad-link 1"}
+    assert titles(tmp_path) == [3, 4, 5, 7]
+
+
+def test_a_passing_failure_is_never_final(express, other_site, tmp_path):
+    sized = "/ao-big-size-5000006.html"
+    failures = {
+        sized: Reply(wait=2),
+        express_path(7): redirect("/"),
+        express_path(8): "<html><body><h1>Checking your browser before accessing the site</h1></body></html>",
+        express_path(9): redirect("/dang-nhap"),
+        express_path(10): redirect(other_site.home + "/captcha"),
+        express_path(11): Reply(404),
+        express_path(12): '<meta name="tt_page_type" content="site">',
+        express_path(13): "",
+        express_path(14): b"\x00\x01",
+    }
+    quiz = express_path(15)
+    express.pages |= failures | {"/dang-nhap": "Xin mời.", quiz: '<article class="fck_detail"></article>'}
+    express.pages["/thoi-su"] += express_listing([*failures, quiz])
+    # The first release noted such failures as final.
+    (tmp_path / ".vnexpress.journal").write_text('{"id":"5000001","skipped":"too-large"}\n')
+    assert "failed 1" in skipped(crawl(express, tmp_path, "vnexpress", "--timeout", 0.5).stdout)
+    assert titles(tmp_path) == list(range(6))
+
+    express.pages |= {path: express_article(number) for number, path in enumerate(failures, 6)}
+    assert skipped(crawl(express, tmp_path).stdout) == {"no-text 1"}
+    assert titles(tmp_path) == list(range(15)) and express.hits()[quiz] == 1
+
+
+def test_pages_that_always_fail_do_not_stop_every_run(express, tmp_path):
+    broken = [express_path(number) for number in range(10, 22)]
+    express.pages |= dict.fromkeys(broken, Reply(501)) | {"/thoi-su-p3": Reply(501)}
+    express.pages["/thoi-su"] += express_listing(broken)
+    assert "10 pages in a row failed" in crawl(express, tmp_path, status=1).stderr
+    assert "Kept 2 new, 2 already held. Skipped: failed 13." in crawl(express, tmp_path).stdout
+
+
+def test_links_are_resolved_as_a_browser_does(site, tmp_path):
+    paths = [f"/muc{express_path(number)}" for number in range(7)]
+    site.pages |= {path: express_article(number) for number, path in enumerate(paths)}
+    links = [
+        paths[0].removeprefix("/muc/"),
+        f"../muc/./khac/..{express_path(1)}",
+        f" \n{paths[2][:9]}\t{paths[2][9:]} ",
+        paths[3].replace("/", "\\"),
+        site.home.removeprefix("http:") + paths[4],
+        site.home.upper() + paths[5] + "#binh-luan",
+    ]
+    site.pages["/thoi-su"] = '<base href="/muc/">' + express_listing(links, next_page="?trang=2")
+    site.pages["/muc/?trang=2"] = express_listing([paths[6].removeprefix("/muc/")])
+    crawl(site, tmp_path)
+    assert titles(tmp_path) == list(range(7))
 
 
 def test_crawl_delay_is_obeyed(express, tmp_path):
@@ -255,6 +331,23 @@ def test_wikipedia_pages(site, tmp_path):
     assert manifest.dropped["lost-markup"].count == 3
     assert {row["license"] for row in rows_of(tmp_path / "built")} == {"CC BY-SA 4.0"}
     assert "not-found" in crawl(site, tmp_path / "wiki", "wikipedia", "--page", "Không có", status=1).stderr
+
+
+def test_wikipedias_absolute_links_are_followed_on_the_mirror(site, other_site, tmp_path):
+    others = ["https://en.wikipedia.org/wiki/Rice", f"{other_site.home}/wiki/Xa", "/wiki/Đỏ?action=edit&redlink=1"]
+    site.pages |= {
+        "/wiki/Chợ": wiki_page(0, ["https://vi.wikipedia.org/wiki/L%C3%BAa#A", "http://[bad", *others], prefix=""),
+        "/wiki/Lúa": wiki_page(1, ["Sách"], prefix="//vi.wikipedia.org/wiki/"),
+        "/wiki/Sách": wiki_page(2, ["AC/DC"], prefix=f"{site.home}/wiki/"),
+        "/wiki/AC/DC": wiki_page(3, ["Huế"], prefix="./", head='<base href="//vi.wikipedia.org/wiki/">'),
+        "/wiki/Huế": wiki_page(4, []),
+    }
+    # As the first release left such a folder.
+    held = {"id": "0", "source": "viwiki", "title": "Bài 0", "text": "", "url": None, "date": None, "license": None}
+    (tmp_path / "viwiki.jsonl").write_text(json.dumps(held) + "\n")
+    (tmp_path / ".viwiki.journal").write_text(json.dumps({"id": "Chợ", "article": "0", "links": []}) + "\n")
+    assert "Kept 4 new, 1 already held.\n" in crawl(site, tmp_path, "wikipedia", "--page", "Chợ").stdout
+    assert titles(tmp_path) == list(range(5)) and len(site.log) == 1 + 5 and other_site.log == []
 
 
 def test_a_dump_is_resumed_and_checked(site, tmp_path):

@@ -1,13 +1,18 @@
+from contextlib import suppress
+
 import pytest
 from conftest import records_of, run
+from hypothesis import given
+from hypothesis import strategies as st
 from parsel import Selector
-from scrapy.http import Response
-from stand_ins.sites import express_article, paragraphs
+from stand_ins.sites import express_article, paragraphs, wiki_page
 
 from gecforge.crawlers.crawling import NEWSPAPERS
-from gecforge.crawlers.news import feed_links, sitemap_links
-from gecforge.crawlers.pages import Skip, extract
+from gecforge.crawlers.listings import day_of, feed_links, sitemap_links
+from gecforge.crawlers.outcomes import Skip
+from gecforge.crawlers.pages import extract
 from gecforge.crawlers.robots import Robots
+from gecforge.crawlers.sites import wikipedia
 
 
 def saved(shared, name):
@@ -47,18 +52,19 @@ def test_saved_pages_that_are_not_articles(shared):
 
 
 def test_saved_listings(shared):
-    def response(name):
-        return Response("http://127.0.0.1/", body=saved(shared, name).encode())
+    def xml(name):
+        return saved(shared, name).encode()
 
     assert (
         len(Selector(saved(shared, "thanhnien/excerpt-listing-2026-11.html")).css(NEWSPAPERS["thanhnien"].links)) == 2
     )
-    assert [str(link.first) for link in feed_links(response("thanhnien/excerpt-feed-2026-11.rss"))] == [
-        "2026-11-20"
-    ] * 2
-    assert [str(link.first) for link in feed_links(response("vnexpress/excerpt-feed-2025-02.rss"))] == ["2025-02-06"]
-    parts = sitemap_links(response("thanhnien/excerpt-sitemap-index-2026-11.xml"))
-    assert sum(NEWSPAPERS["thanhnien"].sitemap_days(link.url) is not None for link in parts) == 5
+    for name, days in (
+        ("thanhnien/excerpt-feed-2026-11.rss", ["2026-11-20"] * 2),
+        ("vnexpress/excerpt-feed-2025-02.rss", ["2025-02-06"]),
+    ):
+        assert [str(day_of(link.published)) for link in feed_links(xml(name))] == days
+    parts = sitemap_links(xml("thanhnien/excerpt-sitemap-index-2026-11.xml"))
+    assert sum(NEWSPAPERS["thanhnien"].sitemap_days(link.href) is not None for link in parts) == 5
     robots = Robots(saved(shared, "wikipedia/robots.txt"))
     assert robots.allows("/wiki/Hue") and not robots.allows("/w/api.php")
     assert robots.rule_against("/w/api.php") == '"User-agent: *" / "Disallow: /w/"'
@@ -75,3 +81,36 @@ def test_from_files_needs_no_contact_and_doubles_nothing(tmp_path):
     ]
     wrong_site = run("crawl", "thanhnien", "--out", tmp_path / "out", "--from-files", tmp_path / "a.html")
     assert wrong_site.returncode == 1 and "div.detail-content" in wrong_site.stderr
+
+
+CHARACTERS = ["\x0b", "\x00", "\ufffe", "\ud800", "&#1;", "chữ", "<"]
+TAGS = ["<br>", "<figure>", "</figure>", "<!--", "</p>", "<item>", '<link rel=canonical href="http://[">', "<?xml 9?>"]
+
+
+@given(st.lists(st.sampled_from(CHARACTERS + TAGS), max_size=8))
+def test_any_page_gives_a_document_or_is_skipped(pieces):
+    junk = "".join(pieces)
+    assert all(link.href == "" for link in feed_links(junk.encode(errors="surrogatepass")))
+    with suppress(Skip):
+        document, _ = extract(NEWSPAPERS["vnexpress"].layout, express_article(0).replace("<script>", junk + "<script>"))
+        assert document.text.encode().startswith(paragraphs(0)[0].encode())
+
+
+@pytest.mark.parametrize(
+    "fetched_from, canonical, is_wikipedias",
+    [
+        ("https://vi.wikipedia.org/wiki/A", None, True),
+        ("http://127.0.0.1:8080/wiki/A", "https://vi.wikipedia.org/wiki/A", True),
+        (None, "https://zh.wikipedia.org/wiki/A", True),
+        ("http://127.0.0.1:8080/wiki/A", None, False),
+        (None, None, False),
+        (None, "https://wiki.company.example/wiki/A", False),
+        (None, "https://vi.wikipedia.org.example/wiki/A", False),
+        (None, "https://notwikipedia.org/wiki/A", False),
+        (None, "https://vi.wikipedia.org@company.example/wiki/A", False),
+    ],
+)
+def test_only_wikipedia_has_its_name_and_licence(fetched_from, canonical, is_wikipedias):
+    page = wiki_page(0, [], head=f'<link rel="canonical" href="{canonical}">' if canonical else "")
+    document, _ = extract(wikipedia.layout("vi"), page, fetched_from)
+    assert (document.source, document.license) == (("viwiki", "CC BY-SA 4.0") if is_wikipedias else ("mediawiki", None))

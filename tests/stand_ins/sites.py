@@ -28,7 +28,10 @@ class Site(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.home, self.pages, self.log, self.agents = f"http://127.0.0.1:{self.server_port}", {}, [], set()
+        self.home = f"http://127.0.0.1:{self.server_port}"
+        self.pages = {}
+        self.log = []  # each request's path and time
+        self.agents = set()
         threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
 
     def hits(self):
@@ -47,7 +50,8 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(reply, list):
             reply = reply.pop(0) if len(reply) > 1 else reply[0]
         status, body, headers, wait = reply if isinstance(reply, Reply) else Reply(body=reply)
-        is_text, body = isinstance(body, str), body.encode() if isinstance(body, str) else body
+        is_text = isinstance(body, str)
+        body = body.encode() if is_text else body
         if self.headers["Range"] and status == 200:
             first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
             headers = (("Content-Range", f"bytes {first}-{min(last, len(body) - 1)}/{len(body)}"),)
@@ -112,9 +116,11 @@ def sitemap(kind, urls):
     return f'<{root} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{entries}</{root}>'
 
 
-def wiki_page(number, links):
-    anchors = " ".join(f'<a href="/wiki/{link}"></a>' for link in links)
-    return f"""<html><head><script>RLCONF={{"wgArticleId":{number}}}</script></head><body class="mediawiki ns-0">
+def wiki_page(number, links, prefix="/wiki/", head=None):
+    """By default it says, as Wikipedia's pages and their mirrors do, that its own address is on Wikipedia."""
+    anchors = " ".join(f'<a href="{prefix}{link}"></a>' for link in links)
+    head = f'<link rel="canonical" href="https://vi.wikipedia.org/wiki/B%C3%A0i_{number}">' if head is None else head
+    return f"""<html><head>{head}<script>RLCONF={{"wgArticleId":{number}}}</script></head><body class="mediawiki ns-0">
 <h1 id="firstHeading">Bài {number}</h1><div class="mw-parser-output">
 <table><tr><td><p>Hộp thông tin.</p></td></tr></table>
 <p>{DOCUMENTS[number]}<sup class="reference">[1]</sup>{anchors}</p>

@@ -1,0 +1,93 @@
+"""Count the pages that give nothing, remember those that never will, and end a crawl in which all do."""
+
+from typing import NamedTuple
+
+from gecforge.crawlers import outcomes
+from gecforge.crawlers.outcomes import Skip
+from gecforge.crawlers.pages import Layout
+from gecforge.crawlers.store import Store
+from gecforge.schemas.exceptions import GecforgeError
+
+AGAIN = "Run the same command to go on."
+_MOST_IN_A_ROW = 10  # pages that fail, or give no text, before the crawl does
+_FEWEST_FOR_A_REDESIGN = 3  # One or two pages without text are ordinary among a day's new articles.
+_UNFETCHED = (
+    outcomes.FAILED,
+    outcomes.NOT_FOUND,
+    outcomes.REFUSED,
+    outcomes.TOO_LARGE,
+    outcomes.OFF_SITE,
+    outcomes.TO_HOME,
+    outcomes.BY_ROBOTS,
+    outcomes.BAD_PAGE,
+    outcomes.BAD_LINK,
+)
+
+
+class _Textless(NamedTuple):
+    key: str
+    url: str
+    reason: str
+
+
+class Skips:
+    """A page is noted as `final`, and not fetched again, or as `postponed`, and tried by each later run.
+
+    A page that fails again as it did before says nothing new about the site. So it does not help to end the crawl,
+    which would otherwise end at the same ten pages in every run.
+    """
+
+    def __init__(self, store: Store, layout: Layout) -> None:
+        self._store = store
+        self._layout = layout
+        self._failures_in_a_row = 0
+        self._textless: list[_Textless] = []  # since the last page with text: either they or our selectors are at fault
+
+    def is_final(self, key: str) -> bool:
+        """Whether an earlier run found that the page has no text for us. If so, it is counted again."""
+        if reason := self._store.recall(key, "final"):
+            self._store.count(reason)
+        return bool(reason)
+
+    def add(self, key: str, url: str, skip: Skip) -> None:
+        """Count a page that gave nothing. Raises GecforgeError if too many in a row have."""
+        self._store.count(skip.reason)
+        if self._store.recall(key, "postponed") == skip.reason:
+            return
+        if skip.reason in (outcomes.NO_TEXT, outcomes.UNRECOGNISED):
+            self._textless.append(_Textless(key, url, skip.reason))
+            if len(self._textless) >= _MOST_IN_A_ROW:
+                raise self._redesigned()
+            return
+        self._note(key, skip.reason)
+        self._failures_in_a_row = self._failures_in_a_row + 1 if skip.reason == outcomes.FAILED else 0
+        if self._failures_in_a_row >= _MOST_IN_A_ROW:
+            raise GecforgeError(f"{url}: {_MOST_IN_A_ROW} pages in a row failed ({skip.detail}). {AGAIN}")
+
+    def found_text(self) -> None:
+        """The site answers and the selectors work, so the fault lay with the pages before this one."""
+        self._failures_in_a_row = 0
+        for page in self._textless:
+            self._note(page.key, page.reason)
+        self._textless.clear()
+
+    def conclude(self, home: str) -> None:
+        """At the end of a crawl. Raises GecforgeError if it only seems to have succeeded."""
+        counts = self._store.counts
+        suspicious = _FEWEST_FOR_A_REDESIGN if counts[outcomes.HELD] else 1
+        if not counts[outcomes.KEPT]:
+            if len(self._textless) >= suspicious:
+                raise self._redesigned()
+            if not counts[outcomes.HELD] and any(counts[reason] for reason in _UNFETCHED):
+                raise GecforgeError(f"{home}: no article could be fetched")
+        else:
+            self.found_text()
+
+    def _note(self, key: str, reason: str) -> None:
+        self._store.note(key, **{"final" if reason in outcomes.FINAL else "postponed": reason})
+
+    def _redesigned(self) -> GecforgeError:
+        return GecforgeError(
+            f"{self._textless[-1].url}: the selector {self._layout.body!r} finds no text here or on "
+            f"{len(self._textless) - 1} pages before it. The site may have a new layout, or be checking its visitors."
+        )
