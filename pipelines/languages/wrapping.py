@@ -109,6 +109,15 @@ def unwrap_characters(document: str) -> str:
 
 
 @helper
+def line_length(rest: np.ndarray) -> int:
+    """The length of the first line of a normalised text."""
+    for at in range(len(rest)):
+        if rest[at] == NEWLINE:
+            return at
+    return len(rest)
+
+
+@helper
 def may_be_wrapped(length: int, rest: np.ndarray, shortest: int) -> bool:
     """Whether a line without a stop is as likely to be half a sentence as a heading.
 
@@ -117,7 +126,4 @@ def may_be_wrapped(length: int, rest: np.ndarray, shortest: int) -> bool:
     if length < shortest:
         return False
     reach = int(length / _FULL) + 2
-    for char in rest[:reach]:
-        if char == NEWLINE:
-            return True
-    return len(rest) < reach
+    return line_length(rest[:reach]) < reach

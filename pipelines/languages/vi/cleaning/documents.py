@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from gecforge.pipelines.languages.protocol import Cleaned
 from gecforge.pipelines.languages.sections import under_references
 from gecforge.pipelines.languages.vi.cleaning.cues import reference_headings
@@ -28,10 +30,11 @@ def clean(documents: Sequence[str]) -> Cleaned:
     return Cleaned(normalised, sentences, owners, reasons, templates)
 
 
-def sentences_of(documents: Sequence[str]) -> Text:
-    """The sentences of `clean`, without the cost of judging them."""
-    sentences, _, _ = split(_repaired(documents))
-    return sentences
+def sentences_of(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
+    """The normalised documents, sentences and owners that `clean` gives, without the cost of judging."""
+    normalised = _repaired(documents)
+    sentences, owners, _ = split(normalised)
+    return normalised, sentences, owners
 
 
 def format_1_sentences(documents: Sequence[str]) -> Text:

@@ -9,10 +9,10 @@ from gecforge.pipelines.languages.vi.analysis.letters import DIGIT, LOWER, UPPER
 from gecforge.pipelines.languages.vi.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.vi.cleaning.cues import cue_table
 from gecforge.pipelines.languages.vi.cleaning.stops import BULLETS, CLOSERS, ENDS, STOPS, UNCLEAR, Knowledge, judge_stop
-from gecforge.pipelines.languages.wrapping import may_be_wrapped
+from gecforge.pipelines.languages.wrapping import line_length, may_be_wrapped
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.unicode import NEWLINE, SPACE, codes
+from gecforge.pipelines.text.unicode import SPACE, codes
 
 # The bits of a sentence's place.
 WHOLE_LINE = 1 << 0  # it is the only sentence of its line
@@ -101,9 +101,7 @@ def _split(documents: Text, known: Knowledge, spans: _Spans) -> int:
         document_end = documents.ends[document]
         is_open = False
         while base < document_end:
-            line_end = base
-            while line_end < document_end and documents.chars[line_end] != NEWLINE:
-                line_end += 1
+            line_end = base + line_length(documents.chars[base:document_end])
             line = documents.chars[base:line_end]
             at = first = _after_dateline(line)
             place = 0

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import cache, partial
 
+import numpy as np
+
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned
 from gecforge.pipelines.languages.sections import heading_pattern, under_references
 from gecforge.pipelines.languages.wrapping import unwrap_characters
@@ -41,10 +43,11 @@ def clean(documents: Sequence[str]) -> Cleaned:
     return Cleaned(normalised, sentences, owners, reasons, templates)
 
 
-def sentences_of(documents: Sequence[str]) -> Text:
-    """The sentences of `clean`, without the cost of judging them."""
-    sentences, _ = split(_repaired(documents))
-    return sentences
+def sentences_of(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
+    """The normalised documents, sentences and owners that `clean` gives, without the cost of judging."""
+    normalised = _repaired(documents)
+    sentences, owners = split(normalised)
+    return normalised, sentences, owners
 
 
 def format_1_sentences(documents: Sequence[str]) -> Text:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.languages.sections import HEADING_MARKS
-from gecforge.pipelines.languages.wrapping import may_be_wrapped
+from gecforge.pipelines.languages.wrapping import line_length, may_be_wrapped
 from gecforge.pipelines.languages.zh.analysis.characters import (
     CLOSER,
     DIGIT,
@@ -20,7 +20,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
 )
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.unicode import NEWLINE, codes
+from gecforge.pipelines.text.unicode import codes
 
 # The bits of a sentence's place.
 WHOLE_LINE = 1 << 0  # it is the only sentence of its line
@@ -158,9 +158,7 @@ def _split(documents: Text, spans: _Spans) -> int:
         document_end = documents.ends[document]
         is_open = False
         while base < document_end:
-            line_end = base
-            while line_end < document_end and documents.chars[line_end] != NEWLINE:
-                line_end += 1
+            line_end = base + line_length(documents.chars[base:document_end])
             line = documents.chars[base:line_end]
             at = place = 0
             while at < len(line):
