@@ -7,40 +7,57 @@ from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.models import Beam, Fluency, Model, Others, Rounds, Threshold
+from gecforge.cli.options import Encoding
+from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
+from gecforge.cli.score import GOLD_HELP, JsonObject, Split
 
 
 def evaluate(
     model: Model,
-    data: Annotated[
-        str, Argument(metavar="DATA", help="A built or imported dataset; for a corrector, also an M2 file.")
-    ],
-    split: Annotated[str | None, Option(help="[default: the last, usually test]")] = None,
+    data: Annotated[list[str], Argument(metavar="DATA...", help=GOLD_HELP)],
+    metric: Annotated[
+        str | None,
+        Option(help="maxmatch, cherrant, spelling or labels.  [default: maxmatch; for a detector, labels]"),
+    ] = None,
+    split: Split = None,
     threshold: Threshold = None,
     others: Others = None,
     fluency: Fluency = None,
-    rounds: Rounds = 3,
+    rounds: Rounds = None,
     beam: Beam = None,
-    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    format: Format = None,
+    text_column: TextColumn = None,
+    target_column: TargetColumn = None,
+    no_header: NoHeader = False,
+    encoding: Encoding = "utf-8",
+    json: JsonObject = False,
 ) -> None:
-    """Score a detector by token and by span, or a corrector by MaxMatch."""
-    from gecforge.cli.display import print_json
-    from gecforge.cli.scores import print_corrections, print_scores
-    from gecforge.schemas.scores import CorrectionScores
+    """Run a model on a test set, and score it as `score` does."""
+    run = gecforge.evaluate  # Without the extra `train`, this says what to install.
+
+    from gecforge.cli.scores import print_scores
+    from gecforge.modeling.evaluation import is_corrector
 
     loaded: Path | gecforge.Corrector = model
-    if others or fluency or beam:
+    if others or fluency or rounds or beam:
+        if model.is_dir() and not is_corrector(model):
+            raise gecforge.GecforgeError(
+                f"{model} is no corrector, so it takes no --with, --fluency, --rounds or --beam"
+            )
         loaded = gecforge.Corrector.load(
             model, *others or (), fluency=fluency, rounds=rounds, threshold=threshold, beam=beam
         )
-    found = gecforge.evaluate(loaded, data, split=split, threshold=threshold)
-    if isinstance(found, CorrectionScores):
-        print_corrections(found, json)
-        return
-    units = {"token": found.token, "span": found.span}
-    if json:
-        scores = {unit: {name: score._asdict() for name, score in own.items()} for unit, own in units.items()}
-        print_json([found._asdict() | scores])
-        return
-    print(f"{found.rows:,} {found.split} rows, threshold {found.threshold:.3f}")
-    print_scores({f"{unit} {name}": score for unit, own in units.items() for name, score in own.items()})
-    print(f"False alarms: {found.false_alarms:.1f}% of the clean sentences")
+        threshold = None
+    scores = run(
+        loaded,
+        data,
+        metric=metric,
+        split=split,
+        threshold=threshold,
+        encoding=encoding,
+        format=format,
+        text_column=text_column,
+        target_column=target_column or (),
+        no_header=no_header,
+    )
+    print_scores(scores, json)

@@ -6,18 +6,45 @@ from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.options import Encoding
+from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
+
+GOLD_HELP = "An M2 file, a file of pairs, a CoNLL file or a dataset. With --format parallel, sources and references."
+Split = Annotated[str | None, Option(help="Of a dataset.  [default: the last, usually test]")]
+JsonObject = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
 def score(
     hypotheses: Annotated[str, Argument(help="A system's output, one line for each sentence of the gold.")],
-    gold: Annotated[str, Argument(metavar="GOLD.m2")],
-    segmentation: Annotated[
-        str | None, Option(help="given, gold or characters.  [default: given if the output has spaces, else gold]")
+    gold: Annotated[list[str], Argument(metavar="GOLD...", help=GOLD_HELP)],
+    metric: Annotated[
+        str | None, Option(help="maxmatch, cherrant, spelling or labels.  [default: maxmatch; for CoNLL, labels]")
     ] = None,
+    compare: Annotated[str | None, Option(metavar="FILE", help="A second output: do the two differ?")] = None,
+    segmentation: Annotated[
+        str | None, Option(help="For maxmatch: given, gold or characters.  [default: to suit the output and the gold]")
+    ] = None,
+    split: Split = None,
+    format: Format = None,
+    text_column: TextColumn = None,
+    target_column: TargetColumn = None,
+    no_header: NoHeader = False,
     encoding: Encoding = "utf-8",
-    json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+    json: JsonObject = False,
 ) -> None:
-    """Score corrections by MaxMatch."""
-    from gecforge.cli.scores import print_corrections
+    """Score corrections or labels: by MaxMatch, as ChERRANT does, as spelling, or by token and span."""
+    from gecforge.cli.scores import print_scores
 
-    print_corrections(gecforge.score(hypotheses, gold, segmentation=segmentation, encoding=encoding), json)
+    scores = gecforge.score(
+        hypotheses,
+        gold,
+        metric=metric,
+        compare=compare,
+        segmentation=segmentation,
+        split=split,
+        encoding=encoding,
+        format=format,
+        text_column=text_column,
+        target_column=target_column or (),
+        no_header=no_header,
+    )
+    print_scores(scores, json)

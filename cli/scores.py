@@ -1,26 +1,94 @@
-"""Tables of scores."""
+"""Print scores, as a table or as JSON."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import orjson
 
-from gecforge.schemas.scores import CorrectionScores, Score
+from gecforge.schemas.scores import Comparison, CorrectionScores, Evaluation, Score, Scores, SpellingScores
 
 
-def print_scores(scores: Mapping[str, Score]) -> None:
-    print(f"{'':18}      P      R     F1   F0.5  95% interval  correct proposed     gold")
-    for name, score in scores.items():
-        if score.gold or score.proposed:
-            rates = " ".join(f"{rate:6.2f}" for rate in (score.precision, score.recall, score.f1, score.f05))
-            counts = " ".join(f"{count:8,}" for count in score[:3])
-            print(f"{name:18} {rates}  {score.interval[0]:4.1f} to {score.interval[1]:4.1f} {counts}")
+def _plain(value: Any) -> Any:
+    """With dictionaries in place of named tuples."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    return {key: _plain(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 
-def print_corrections(found: CorrectionScores, json: bool) -> None:
-    if json:
-        types = {name: score._asdict() for name, score in found.types.items()}
-        rest = {"sentences": found.sentences, "segmentation": found.segmentation, "types": types}
-        print(orjson.dumps(found.total._asdict() | rest).decode())
+def _print_json(scores: Scores | Evaluation) -> None:
+    """The keys of the total stand at the top, beside the rest."""
+    rest = {key: value for key, value in _plain(scores).items() if key not in ("total", "comparison")}
+    comparison = getattr(scores, "comparison", None)
+    print(
+        orjson.dumps(_plain(scores.total) | rest | ({"comparison": _plain(comparison)} if comparison else {})).decode()
+    )
+
+
+def _print_table(scores: Mapping[str, Score], interval_of: str = "F0.5") -> None:
+    """The first row always, and the others where they count something."""
+    rows = {name: score for at, (name, score) in enumerate(scores.items()) if score.gold or score.proposed or not at}
+    width = max(18, *map(len, rows))
+    print(f"{'':{width}}      P      R     F1   F0.5 {'95% of ' + interval_of:>14}  correct proposed     gold")
+    for name, score in rows.items():
+        rates = " ".join(f"{rate:6.2f}" for rate in (score.precision, score.recall, score.f1, score.f05))
+        interval = "{:.1f} to {:.1f}".format(*score.interval)
+        counts = " ".join(f"{count:8,}" for count in (score.correct, score.proposed, score.gold))
+        print(f"{name if name.isprintable() else ascii(name):{width}} {rates} {interval:>14} {counts}")
+
+
+def _prefixed(**groups: Mapping[str, Score]) -> dict[str, Score]:
+    return {f"{group} {name}": score for group, scores in groups.items() for name, score in scores.items()}
+
+
+def _print_corrections(scores: CorrectionScores) -> None:
+    if scores.signature.startswith("cherrant"):
+        print(f"ChERRANT, by character, on {scores.sentences:,} sentences")
     else:
-        print(f"MaxMatch on {found.sentences:,} sentences; segmentation: {found.segmentation}")
-        print_scores({"all": found.total} | found.types)
+        print(f"MaxMatch on {scores.sentences:,} sentences; segmentation: {scores.segmentation}")
+    _print_table({"all": scores.total} | scores.types)
+    if scores.signature.startswith("maxmatch") and scores.segmentation == "characters":
+        print("This is not ChERRANT's score, which papers report by character: that is --metric cherrant.")
+
+
+def _print_spelling(scores: SpellingScores) -> None:
+    print(f"Spelling on {scores.sentences:,} sentences. pycorrector counts a wrong fix only as a miss.")
+    _print_table(_prefixed(sentence=scores.sentence, pycorrector=scores.pycorrector, character=scores.character), "F1")
+    print(f"Accuracy: {scores.accuracy:.1f}% of the sentences")
+    print(f"False alarms: {scores.false_alarms:.1f}% of the right sentences were changed")
+
+
+def _print_evaluation(scores: Evaluation) -> None:
+    rows = f"{scores.split} rows" if scores.split else "sentences"
+    print(f"{scores.rows:,} {rows}, threshold {scores.threshold:.3f}")
+    _print_table(_prefixed(token=scores.token, span=scores.span))
+    print(f"False alarms: {scores.false_alarms:.1f}% of the clean sentences")
+
+
+def _print_comparison(comparison: Comparison) -> None:
+    other = comparison.other.f1 if comparison.measure == "F1" else comparison.other.f05
+    low, high = comparison.interval
+    print(
+        f"The second output has {comparison.measure} {other:.2f}. The first minus the second is "
+        f"{comparison.difference:+.2f} (95%: {low:+.2f} to {high:+.2f}; paired bootstrap, p = {comparison.p_value:.3f})."
+    )
+    better = "first" if comparison.difference > 0 else "second"
+    print(f"They differ: the {better} is better." if comparison.differ else "They do not differ significantly.")
+
+
+def print_scores(scores: Scores | Evaluation, json: bool) -> None:
+    """What `score` and `evaluate` print."""
+    if json:
+        _print_json(scores)
+        return
+    if isinstance(scores, CorrectionScores):
+        _print_corrections(scores)
+    elif isinstance(scores, SpellingScores):
+        _print_spelling(scores)
+    elif isinstance(scores, Evaluation):
+        _print_evaluation(scores)
+    else:
+        print(f"Labels of {scores.sentences:,} sentences")
+        _print_table(_prefixed(token=scores.token, span=scores.span))
+    if not isinstance(scores, Evaluation) and scores.comparison:
+        _print_comparison(scores.comparison)
+    print(f"Signature: {scores.signature}")

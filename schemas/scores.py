@@ -1,15 +1,18 @@
-"""Precision, recall and F-scores, from counts that add up over sentences."""
+"""Precision, recall and F-scores, from counts that add up over sentences; and what each metric reports."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-_RESAMPLES, _BLOCKS = 1000, 2000
+CORRECT, PROPOSED, GOLD = range(3)  # the columns of an array of counts, which has a row for each sentence
+RESAMPLES = 1000  # the usual number, after Koehn (2004)
+_MOST_BLOCKS = 2000  # Neighbouring sentences of a larger set are drawn together, which bounds time and memory.
+_SIGNIFICANCE = 0.05
 
 
 class Score(NamedTuple):
-    """In percent. `interval` holds F0.5 with 95% confidence, by a bootstrap over sentences."""
+    """In percent. `interval` holds F0.5 (for spelling, F1) with 95% confidence, by a bootstrap over sentences."""
 
     correct: int
     proposed: int
@@ -21,30 +24,136 @@ class Score(NamedTuple):
     interval: tuple[float, float]
 
 
+class Comparison(NamedTuple):
+    """Two outputs on the same sentences, by a paired bootstrap."""
+
+    other: Score  # the second output's total
+    measure: str  # F0.5 or F1
+    difference: float  # the first output's minus the second's, in points
+    interval: tuple[float, float]  # holds the difference with 95% confidence
+    p_value: float  # two-sided
+    differ: bool  # whether p is below 0.05
+
+
+class CorrectionScores(NamedTuple):
+    """Of the metrics maxmatch and cherrant."""
+
+    sentences: int
+    segmentation: str  # given, gold or characters
+    total: Score
+    types: dict[str, Score]
+    signature: str = ""
+    comparison: Comparison | None = None
+
+
+class SpellingScores(NamedTuple):
+    """`total` is sentence-level correction, as papers count it."""
+
+    sentences: int
+    total: Score
+    sentence: dict[str, Score]  # "detection" and "correction"; a wrong fix is both a miss and a false one
+    pycorrector: dict[str, Score]  # the same, but a wrong fix of a wrong sentence is only a miss
+    character: dict[str, Score]  # "detection" and "correction"; in Vietnamese, by syllable
+    accuracy: float  # percent of the sentences that come out right
+    false_alarms: float  # percent of the right sentences that were changed
+    signature: str = ""
+    comparison: Comparison | None = None
+
+
+class LabelScores(NamedTuple):
+    """`total` is `token["any"]`."""
+
+    sentences: int
+    total: Score
+    token: dict[str, Score]  # "any"; and if the predictions have types, "typed" and each type
+    span: dict[str, Score]
+    signature: str = ""
+    comparison: Comparison | None = None
+
+
+class Evaluation(NamedTuple):
+    """A detector's label scores."""
+
+    split: str | None  # None for a file
+    rows: int
+    threshold: float
+    false_alarms: float  # percent of the rows' clean sentences in which something is marked
+    token: dict[str, Score]  # "any", "typed", and each type
+    span: dict[str, Score]
+    signature: str = ""
+
+    @property
+    def total(self) -> Score:
+        return self.token["any"]
+
+
+Scores = CorrectionScores | SpellingScores | LabelScores
+
+
 def f_score(correct: np.ndarray, proposed: np.ndarray, gold: np.ndarray, beta: float = 0.5) -> np.ndarray:
+    """In percent; 0 where nothing is proposed or wanted."""
     return 100 * (1 + beta**2) * correct / np.maximum(beta**2 * gold + proposed, 1e-9)
 
 
 @lru_cache(1)
 def _resamplings(blocks: int) -> np.ndarray:
-    """How often each resample draws each block."""
-    draws = np.random.default_rng(0).integers(blocks, size=(_RESAMPLES, blocks))
-    return np.array([np.bincount(own, minlength=blocks) for own in draws], np.float64)
+    """[resample, block]: how often each resample draws each block."""
+    draws = np.random.default_rng(0).integers(blocks, size=(RESAMPLES, blocks))
+    return np.array([np.bincount(drawn, minlength=blocks) for drawn in draws], np.float64)
 
 
-def score(counts: np.ndarray) -> Score:
+def _resampled_f_scores(counts: np.ndarray, beta: float) -> np.ndarray:
+    """Arrays of one length get the same resamples, which is what pairs a comparison."""
+    block_starts = np.linspace(0, len(counts), min(len(counts), _MOST_BLOCKS), endpoint=False, dtype=int)
+    blocks = np.add.reduceat(counts, block_starts, dtype=np.float64)
+    correct, proposed, gold = (_resamplings(len(blocks)) @ blocks).T
+    scores = f_score(correct, proposed, gold, beta)
+    # A resample of a few sentences may hold nothing to count. It says nothing, so it takes the whole set's score.
+    return np.where(proposed + gold > 0, scores, _whole_f_score(counts, beta))
+
+
+def _whole_f_score(counts: np.ndarray, beta: float) -> float:
+    correct, proposed, gold = counts.sum(axis=0)
+    return float(f_score(correct, proposed, gold, beta))
+
+
+def _central_interval(values: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(values, [2.5, 97.5]).tolist()
+    return low, high
+
+
+def score(counts: np.ndarray, interval_beta: float = 0.5) -> Score:
     """From [sentence, (correct, proposed, gold)]."""
-    blocks = np.add.reduceat(counts, np.linspace(0, len(counts), min(len(counts), _BLOCKS), endpoint=False, dtype=int))
-    resampled = _resamplings(len(blocks)) @ blocks.astype(np.float64)
-    low, high = np.percentile(f_score(*resampled.T), [2.5, 97.5]).tolist()
     correct, proposed, gold = counts.sum(axis=0).tolist()
-    rates = 100 * correct / max(proposed, 1), 100 * correct / max(gold, 1)
-    f05, f1 = (float(f_score(correct, proposed, gold, beta)) for beta in (0.5, 1))
-    return Score(correct, proposed, gold, *rates, f05, f1, (low, high))
+    return Score(
+        correct,
+        proposed,
+        gold,
+        precision=100 * correct / max(proposed, 1),
+        recall=100 * correct / max(gold, 1),
+        f05=_whole_f_score(counts, 0.5),
+        f1=_whole_f_score(counts, 1),
+        interval=_central_interval(_resampled_f_scores(counts, interval_beta)),
+    )
 
 
-class CorrectionScores(NamedTuple):
-    sentences: int
-    segmentation: str  # given, gold or characters
-    total: Score
-    types: dict[str, Score]
+def total_score(counts: np.ndarray, interval_beta: float = 0.5) -> Score:
+    """As `score`, but to leave right text alone scores 100, as it does in the official scorers."""
+    if counts.any():
+        return score(counts, interval_beta)
+    return Score(0, 0, 0, precision=100.0, recall=100.0, f05=100.0, f1=100.0, interval=(100.0, 100.0))
+
+
+def compare(first: np.ndarray, second: np.ndarray, beta: float = 0.5) -> Comparison:
+    """From the counts of two outputs. p is how often a resample strays from the difference by as much as its size."""
+    totals = total_score(first, beta), total_score(second, beta)
+    ours, theirs = (total.f1 if beta == 1 else total.f05 for total in totals)
+    difference = ours - theirs
+    resampled = _resampled_f_scores(first, beta) - _resampled_f_scores(second, beta)
+    as_extreme = int((np.abs(resampled - difference) >= abs(difference)).sum())
+    # A bootstrap is too sure of a few sentences. If n differ, chance alone puts all on one side once in 2 ** (n - 1).
+    differing = int((first != second).any(axis=1).sum())
+    p_value = min(max((as_extreme + 1) / (RESAMPLES + 1), 2.0 ** (1 - differing)), 1.0)
+    return Comparison(
+        totals[1], f"F{beta:g}", difference, _central_interval(resampled), p_value, differ=p_value < _SIGNIFICANCE
+    )

@@ -1,7 +1,6 @@
-"""Score a corrector on a dataset or an M2 file, and fit a tagger's threshold."""
+"""Score a corrector."""
 
-from collections.abc import Iterable
-from itertools import accumulate
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,51 +10,39 @@ from gecforge.modeling.corrector.model import Model, averaged
 from gecforge.modeling.corrector.tagging import Tagging
 from gecforge.modeling.corrector.vocabulary import LONGEST
 from gecforge.modeling.data import Rows
-from gecforge.pipelines.metrics.maxmatch.counts import max_match
-from gecforge.schemas.m2 import Annotated, TokenEdit
-from gecforge.schemas.scores import CorrectionScores
-
-_THRESHOLDS = np.geomspace(0.08, 0.9, 18).round(3).tolist()
-_MOST_VALIDATION_ROWS = 2000
+from gecforge.pipelines.metrics.gold import DATASET_COLUMNS, Gold, gold_of_tables
+from gecforge.pipelines.metrics.maxmatch.scoring import max_match
+from gecforge.pipelines.metrics.outputs import Output
+from gecforge.pipelines.metrics.score import score_output
 
 
-def _annotated(row: dict[str, Any]) -> Annotated:
-    """With characters for tokens."""
-    places = list(accumulate((not char.isspace() for char in row["text"]), initial=0))
-    edits = [
-        TokenEdit(places[own["start"]], places[own["end"]], own["type"], [list("".join(own["replacement"].split()))])
-        for own in row["edits"]
-    ]
-    return Annotated(list("".join(row["text"].split())), [edits])
+def on_gold(corrector: Corrector, gold: Gold, metric: str | None = None) -> Any:
+    """What `gecforge.score` gives its corrections of the gold's sources."""
+    # As objects, so that no sentence is taken for a line of labels or of JSON.
+    corrections = [{"target": correction.target} for correction in corrector(gold.sources)]
+    return score_output(Output("the model's output", corrections, unit="sentence"), gold, metric).scores
 
 
-def _records(rows: Rows) -> Iterable[dict[str, Any]]:
-    return (row for table in rows.windows(["text", "target", "edits"]) for row in table.to_pylist())
-
-
-def on_dataset(corrector: Corrector, rows: Rows) -> CorrectionScores:
-    records = list(_records(rows))
-    outputs = [found.target for found in corrector(row["text"] for row in records)]
-    return max_match(outputs, list(map(_annotated, records)), "characters")
-
-
-def on_m2(corrector: Corrector, gold: list[Annotated]) -> CorrectionScores:
-    return max_match([found.target for found in corrector("".join(own.tokens) for own in gold)], gold, "gold")
+def scorer(rows: Rows) -> tuple[list[str], Callable[[Sequence[str]], float]]:
+    """The sentences to correct, and a function from their corrections to the F0.5 that `evaluate` prints."""
+    gold = gold_of_tables(rows.windows(DATASET_COLUMNS), rows.manifests, rows.split, "the dataset")
+    return gold.sources, lambda outputs: max_match(list(outputs), gold).scores.total.f05
 
 
 def validate(model: Model, rows: Rows) -> tuple[float, float]:
-    """The best threshold, and its F0.5. A model that makes errors is judged by how well it makes the real ones."""
-    records = [row for row, _ in zip(_records(rows), range(_MOST_VALIDATION_ROWS), strict=False)]
-    records = [row for row in records if max(len(row["text"]), len(row["target"])) <= LONGEST]
-    if not records:
-        return model.card.threshold, 0.0
-    texts, gold, rewrite = [row["text"] for row in records], list(map(_annotated, records)), averaged([model], beam=1)
-    if isinstance(rewrite, Tagging):
-        found = list(zip(texts, rewrite.proposals(texts, _THRESHOLDS[0]), strict=True))
-        scores = [
-            max_match([rewrite.applied(*own, at) for own in found], gold, "characters").total.f05 for at in _THRESHOLDS
-        ]
-        # Neighbouring thresholds share their evidence, so that one lucky edit does not decide.
-        best = int(np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid").argmax())
-        return _THRESHOLDS[best], scores[best]
-    return model.card.threshold, max_match(rewrite(texts), gold, "characters").total.f05
+    """The best threshold, and its F0.5."""
+    texts, f05_of = scorer(rows.at_most(2000))
+    rewrite = averaged([model], beam=1)
+    short = [text for text in texts if len(text) <= LONGEST]
+    if not isinstance(rewrite, Tagging):
+        outputs = dict(zip(short, rewrite(short), strict=True))
+        return model.card.threshold, f05_of([outputs.get(text, text) for text in texts])
+    thresholds = np.geomspace(0.08, 0.9, 18).round(3).tolist()
+    found = dict(zip(short, rewrite.proposals(short, thresholds[0]), strict=True))
+    scores = [
+        f05_of([rewrite.applied(text, found[text], at) if text in found else text for text in texts])
+        for at in thresholds
+    ]
+    # Neighbouring thresholds share their evidence, so that one lucky edit does not decide.
+    best = int(np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid").argmax())
+    return thresholds[best], scores[best]

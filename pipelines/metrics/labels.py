@@ -1,39 +1,57 @@
-"""Count how BIO labels agree, by token and by span."""
+"""Count how BIO labels agree, by token and by span. Label 0 is O; type t has 1 + 2t for B and 2 + 2t for I."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 
-def types_of(labels: np.ndarray) -> np.ndarray:
+def _types_of(labels: np.ndarray) -> np.ndarray:
     """0 for O, and 1 + t for type t."""
     return (labels + 1) // 2
 
 
 def span_ends(labels: np.ndarray, offsets: np.ndarray) -> np.ndarray:
     """Where a span starts, the token after its end; elsewhere 0. An I that continues nothing starts a span."""
-    types = types_of(labels)
+    types = _types_of(labels)
+    is_inside = (labels > 0) & (labels % 2 == 0)
     continues = np.zeros(len(labels) + 1, np.bool_)
-    continues[1:-1] = (labels[1:] > 0) & (labels[1:] % 2 == 0) & (types[1:] == types[:-1])
+    continues[1:-1] = is_inside[1:] & (types[1:] == types[:-1])
     continues[offsets] = False
-    bounds, ends = np.flatnonzero(~continues), np.zeros(len(labels), np.int64)
+    bounds = np.flatnonzero(~continues)
+    ends = np.zeros(len(labels), np.int64)
     ends[bounds[:-1]] = bounds[1:]
     return ends * (labels > 0)
+
+
+def _by_sentence(offsets: np.ndarray, *flags: np.ndarray) -> np.ndarray:
+    """[sentence, flag]: how many of its tokens have it."""
+    return np.column_stack([np.diff(np.searchsorted(np.flatnonzero(flag), offsets)) for flag in flags]).astype(np.int32)
 
 
 def sentence_counts(
     predicted: np.ndarray, gold: np.ndarray, offsets: np.ndarray, types: Sequence[str]
 ) -> dict[tuple[str, str], np.ndarray]:
     """Counts for `score`, by ("token" or "span", what). "any" ignores the type, and "typed" needs it right."""
-    ours, theirs = types_of(predicted), types_of(gold)
-    ends = span_ends(predicted, offsets), span_ends(gold, offsets)
-    units = {"token": (ours > 0, theirs > 0, True), "span": (ends[0] > 0, ends[1] > 0, ends[0] == ends[1])}
+    predicted_types = _types_of(predicted)
+    gold_types = _types_of(gold)
+    predicted_ends = span_ends(predicted, offsets)
+    gold_ends = span_ends(gold, offsets)
+    # For each unit, the tokens that are found, proposed and wanted. A span is counted at its first token.
+    units = {
+        "token": ((predicted > 0) & (gold > 0), predicted > 0, gold > 0),
+        "span": ((predicted_ends > 0) & (predicted_ends == gold_ends), predicted_ends > 0, gold_ends > 0),
+    }
     counts = {}
-    for unit, (proposed, wanted, same_place) in units.items():
-        kinds = {"any": (True, True, True), "typed": (True, True, ours == theirs)}
-        kinds |= {name: (ours == at, theirs == at, True) for at, name in enumerate(types, 1)}
-        for name, (is_ours, is_theirs, same_type) in kinds.items():
-            flags = [proposed & is_ours, wanted & is_theirs]
-            totals = np.cumsum([flags[0] & flags[1] & same_place & same_type, *flags], axis=1)
-            counts[unit, name] = np.diff(np.pad(totals, ((0, 0), (1, 0)))[:, offsets]).T.astype(np.int32)
+    for unit, (found, proposed, wanted) in units.items():
+        found_with_type = found & (predicted_types == gold_types)
+        counts[unit, "any"] = _by_sentence(offsets, found, proposed, wanted)
+        counts[unit, "typed"] = _by_sentence(offsets, found_with_type, proposed, wanted)
+        for number, name in enumerate(types, 1):
+            is_wanted_type = gold_types == number
+            counts[unit, name] = _by_sentence(
+                offsets,
+                found_with_type & is_wanted_type,
+                proposed & (predicted_types == number),
+                wanted & is_wanted_type,
+            )
     return counts

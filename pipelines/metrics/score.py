@@ -1,39 +1,93 @@
-"""`gecforge.score`: a file of corrections against an M2 file."""
+"""`gecforge.score`: a system's output against an M2 file, a file of pairs or a dataset."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
 
-from gecforge.pipelines.metrics.maxmatch.counts import max_match
-from gecforge.pipelines.readers.files import Input
-from gecforge.pipelines.readers.lines import lines_in
+from gecforge.pipelines.metrics.counting import Counted
+from gecforge.pipelines.metrics.gold import Gold, read_gold
+from gecforge.pipelines.metrics.outputs import Output, corrected_sentences, read_output
+from gecforge.pipelines.readers.options import Reading
+from gecforge.schemas import scores
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.m2 import Annotated, read_m2
-from gecforge.schemas.scores import CorrectionScores
 from gecforge.storage.paths import PathLike
 
+METRICS = ("maxmatch", "cherrant", "spelling", "labels")
+SEGMENTATIONS = ("given", "gold", "characters")
 
-def gold_of(path: PathLike, encoding: str = "utf-8") -> list[Annotated]:
-    if not (sentences := list(read_m2(lines_in(Input(str(path), 0), encoding), str(path)))):
-        raise GecforgeError(f"{path}: no sentences")
-    return sentences
+
+def checked_choice(what: str, choice: str | None, known: Sequence[str]) -> str | None:
+    """In lower case."""
+    if choice is not None and choice.lower() not in known:
+        raise GecforgeError(f"unknown {what} {choice!r}; choose from: {', '.join(known)}")
+    return choice and choice.lower()
+
+
+def _correction_metric(metric: str, segmentation: str | None) -> Callable[[list[str], Gold], Counted[Any]]:
+    """Each is imported when it is asked for, since loading another's kernels takes as long as scoring."""
+    if metric == "cherrant":
+        from gecforge.pipelines.metrics.cherrant.scoring import cherrant
+
+        return cherrant
+    if metric == "spelling":
+        from gecforge.pipelines.metrics.spelling import spelling
+
+        return spelling
+    from gecforge.pipelines.metrics.maxmatch.scoring import max_match
+
+    return partial(max_match, segmentation=segmentation)
+
+
+def score_output(
+    output: Output, gold: Gold, metric: str | None = None, segmentation: str | None = None
+) -> Counted[Any]:
+    """By default by MaxMatch, or by labels if the gold has nothing else."""
+    metric = checked_choice("metric", metric, METRICS) or ("labels" if gold.kind == "conll" else "maxmatch")
+    segmentation = checked_choice("segmentation", segmentation, SEGMENTATIONS)
+    if segmentation and metric != "maxmatch":
+        raise GecforgeError(f"a segmentation is for maxmatch; {metric} has its own")
+    if metric == "labels":
+        from gecforge.pipelines.metrics.predictions import score_labels
+
+        return score_labels(output, gold)
+    sentences, gold = corrected_sentences(output, gold)
+    try:
+        return _correction_metric(metric, segmentation)(sentences, gold)
+    except GecforgeError as error:
+        raise GecforgeError(f"{output.name}: {error}") from None
 
 
 def score(
-    hypotheses: PathLike | Iterable[str], gold: PathLike, *, segmentation: str | None = None, encoding: str = "utf-8"
-) -> CorrectionScores:
-    """MaxMatch scores of a file or a list of sentences, one for each sentence of the M2 file `gold`."""
-    sentences = gold_of(gold, encoding)
-    if isinstance(hypotheses, str | os.PathLike):
-        name, outputs = str(hypotheses), list(lines_in(Input(str(hypotheses), 0), encoding))
-    else:
-        name, outputs = "the hypotheses", list(hypotheses)
-    if len(outputs) > len(sentences):
-        # An empty line may be a sentence's whole output, but not if there are too many lines.
-        is_spaced_out = any(map(str.strip, outputs[len(sentences) :]))
-        outputs = list(filter(str.strip, outputs)) if is_spaced_out else outputs[: len(sentences)]
-    if len(outputs) != len(sentences):
-        raise GecforgeError(f"{name}: {len(outputs):,} lines, but {gold} has {len(sentences):,} sentences")
-    try:
-        return max_match(outputs, sentences, segmentation)
-    except GecforgeError as error:
-        raise GecforgeError(f"{name}: {error}") from None
+    hypotheses: PathLike | Iterable[Any],
+    gold: PathLike | Iterable[PathLike],
+    *,
+    metric: str | None = None,
+    compare: PathLike | Iterable[Any] | None = None,
+    segmentation: str | None = None,
+    split: str | None = None,
+    encoding: str = "utf-8",
+    format: str | None = None,
+    text_column: str | None = None,
+    target_column: str | Sequence[str] = (),
+    no_header: bool = False,
+) -> Any:
+    """Score a file or a list with one output for each sentence of `gold`. The keywords are the command's options.
+
+    The result is CorrectionScores for maxmatch and cherrant, SpellingScores or LabelScores. Each has `total` and
+    `signature`; and `comparison`, if a second output is given to `compare` with.
+    """
+    reading = Reading(
+        encoding=encoding, format=format, text_column=text_column, target_column=target_column, no_header=no_header
+    )
+    answers = read_gold(gold, reading, split)
+    first = score_output(read_output(hypotheses, encoding), answers, metric, segmentation)
+    if compare is None:
+        return first.scores
+    second = score_output(read_output(compare, encoding), answers, metric, segmentation)
+    if first.scores.signature != second.scores.signature:
+        raise GecforgeError(
+            f"the two outputs are not scored alike ({first.scores.signature} and {second.scores.signature}); "
+            "give both in one form, or choose a --segmentation"
+        )
+    beta = 1 if isinstance(first.scores, scores.SpellingScores) else 0.5
+    return first.scores._replace(comparison=scores.compare(first.counts, second.counts, beta))

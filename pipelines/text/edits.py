@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.text.batch import Text, offsets_of
-from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.batch import Text, copy_into, offsets_of
+from gecforge.pipelines.text.compiled import kernel
 from gecforge.schemas.rows import Edit
 
 
@@ -16,13 +16,6 @@ class Applied(NamedTuple):
     texts: Text
     starts: np.ndarray
     ends: np.ndarray
-
-
-@helper
-def _append(piece: np.ndarray, chars: np.ndarray, length: int) -> int:
-    for index in range(len(piece)):
-        chars[np.uint64(length + index)] = piece[index]  # An unsigned index needs no check for wrapping around.
-    return length + len(piece)
 
 
 @kernel
@@ -38,13 +31,13 @@ def _fill(
         for edit in range(offsets[row], offsets[row + 1]):
             if not read <= starts[edit] <= ends[edit] <= len(sentence):
                 return False
-            length = _append(sentence[read : starts[edit]], result.texts.chars, length)
+            length = copy_into(sentence[read : starts[edit]], result.texts.chars, length)
             result.starts[edit] = length - base
             replacement = replacements.chars[replacements.starts[edit] : replacements.ends[edit]]
-            length = _append(replacement, result.texts.chars, length)
+            length = copy_into(replacement, result.texts.chars, length)
             result.ends[edit] = length - base
             read = ends[edit]
-        length = _append(sentence[read:], result.texts.chars, length)
+        length = copy_into(sentence[read:], result.texts.chars, length)
         result.texts.ends[row] = length
     return True
 

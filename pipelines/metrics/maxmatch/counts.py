@@ -2,34 +2,49 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from itertools import count, product, takewhile
-from operator import itemgetter
+from functools import cached_property
+from itertools import product, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.metrics.maxmatch.lattice import (
-    INSERTION,
-    INSERTION_IN_BOTH,
-    MOST_UNCHANGED,
-    SLOTS,
-    best_edits,
-    fill_lattice,
-)
-from gecforge.pipelines.metrics.maxmatch.segmenting import in_characters, in_gold_words
-from gecforge.schemas.exceptions import GecforgeError
+from gecforge.pipelines.metrics.counting import LARGEST_LATTICE, EditCounts, check_size
+from gecforge.pipelines.metrics.maxmatch.lattice import INSERTION, INSERTION_IN_BOTH, MOST_UNCHANGED, Lattice, Site
 from gecforge.schemas.m2 import Annotated, TokenEdit
-from gecforge.schemas.scores import CorrectionScores, score
+from gecforge.schemas.scores import CORRECT, GOLD, PROPOSED
 
-SEGMENTATIONS = ("given", "gold", "characters")
-LARGEST_LATTICE = 4_000_000  # the tokens of a source times those of its output
-_SHAPES = {"S": "selection", "R": "redundant", "M": "missing", "W": "order"}
-_GOLD = 2  # the column after those of correct and proposed edits
+
+class _Proposal(NamedTuple):
+    """An edit that the output is read as making."""
+
+    type: str
+    matches: int  # how many gold edits it is
+
+
+class _Reading(NamedTuple):
+    """The output, as it agrees best with one annotator."""
+
+    proposals: list[_Proposal]
+    wanted: list[TokenEdit]
+
+    def added_to(self, totals: tuple[int, int, int]) -> tuple[int, int, int]:
+        correct = sum(proposal.matches for proposal in self.proposals)
+        return totals[CORRECT] + correct, totals[PROPOSED] + len(self.proposals), totals[GOLD] + len(self.wanted)
 
 
 def _shape(wrong: list[str], right: list[str]) -> str:
     if not wrong or not right:
-        return _SHAPES["R" if wrong else "M"]
-    return _SHAPES["W" if sorted("".join(wrong)) == sorted("".join(right)) else "S"]
+        return "redundant" if wrong else "missing"
+    return "order" if sorted("".join(wrong)) == sorted("".join(right)) else "selection"
+
+
+def _inserted_runs(steps: list[int]) -> Iterator[tuple[int, int]]:
+    """The runs of output tokens that one row of the lattice can insert. The official scorer lists some twice."""
+    for start in range(len(steps) - 1):
+        for end in takewhile(lambda at: steps[at] & INSERTION, range(start + 1, len(steps))):
+            yield start, end
+            if end == start + 1 and steps[end] & INSERTION_IN_BOTH:
+                yield start, end
 
 
 def _insertions(steps: list[int], output: list[str], wanted: deque[TokenEdit]) -> Iterator[tuple[int, int]]:
@@ -38,103 +53,101 @@ def _insertions(steps: list[int], output: list[str], wanted: deque[TokenEdit]) -
     As in the official scorer, that is the first found when the runs of inserted tokens are tried from both ends in
     turn, and a further insertion must adjoin it.
     """
-    runs: deque[tuple[int, int]] = deque()
-    for first in range(len(output)):
-        for last in takewhile(lambda at: steps[at] & INSERTION, range(first + 1, len(steps))):
-            runs += [(first, last)] * (1 + (last == first + 1 and steps[last] & INSERTION_IN_BOTH > 0))
+    runs = deque(_inserted_runs(steps))
     is_forward = True
     while runs and wanted:
         is_forward |= len(runs) == 1
-        first, last = runs.popleft() if is_forward else runs.pop()
-        found = [at for at, edit in enumerate(wanted) if output[first:last] in edit.corrections]
+        start, end = runs.popleft() if is_forward else runs.pop()
+        found = [at for at, edit in enumerate(wanted) if output[start:end] in edit.corrections]
         if not found:
             is_forward = not is_forward
             continue
-        yield first, last
-        for _ in range(found[0] + 1 if is_forward else len(wanted) - found[-1]):
-            wanted.popleft() if is_forward else wanted.pop()
-        while runs and (runs[0][0] != last if is_forward else runs[-1][1] != first):
-            runs.popleft() if is_forward else runs.pop()
+        yield start, end
+        if is_forward:
+            for _ in range(found[0] + 1):
+                wanted.popleft()
+            while runs and runs[0][0] != end:
+                runs.popleft()
+        else:
+            for _ in range(len(wanted) - found[-1]):
+                wanted.pop()
+            while runs and runs[-1][1] != start:
+                runs.pop()
 
 
-def _gold_sites(output: list[str], gold: list[TokenEdit], steps: np.ndarray) -> np.ndarray:
-    sites, inserted = [], defaultdict[int, deque[TokenEdit]](deque)
-    for edit in gold:
+def _gold_sites(output: list[str], wanted: list[TokenEdit], steps: np.ndarray) -> list[Site]:
+    """Every place in the lattice where the output holds a gold edit's correction."""
+    sites = []
+    insertions: dict[int, deque[TokenEdit]] = defaultdict(deque)
+    for edit in wanted:
         if edit.start == edit.end:
-            inserted[edit.start].append(edit)
+            insertions[edit.start].append(edit)
         elif edit.start < edit.end:
-            for last, own in product(steps[edit.end].nonzero()[0].tolist(), edit.corrections):
-                if len(own) <= last and output[last - len(own) : last] == own:
-                    sites.append((edit.start, edit.end, last - len(own), last))
-    for at, wanted in inserted.items():
-        sites += [(at, at, *site) for site in _insertions(steps[at].tolist(), output, wanted)]
-    return np.array(sorted(sites, key=itemgetter(1, 3)), np.int64).reshape(-1, 4)
+            for output_end, correction in product(steps[edit.end].nonzero()[0].tolist(), edit.corrections):
+                output_start = output_end - len(correction)
+                if output_start >= 0 and output[output_start:output_end] == correction:
+                    sites.append(Site(edit.start, edit.end, output_start, output_end))
+    for at, edits in insertions.items():
+        sites += [Site(at, at, *run) for run in _insertions(steps[at].tolist(), output, edits)]
+    return sites
 
 
-def _readings(sentence: Annotated, output: list[str], widest: int) -> Iterator[list[tuple[str, int]]]:
-    """For each annotator: the type of each edit of the output, and how many gold edits it matches."""
-    source, numbers = sentence.tokens, defaultdict[str, int](count().__next__)
-    sides = [np.array([numbers[token] for token in own], np.int64) for own in (source, output)]
-    cells, edits = (len(source) + 1, len(output) + 1), np.empty((len(source) + len(output) + 1, 4), np.int64)
-    steps, work = np.zeros(cells, np.uint8), np.empty((*cells, 2), np.int32)
-    scratch = [np.empty(shape, np.int64) for shape in ((*cells, 3), (2, cells[1], SLOTS, 3), (3 * SLOTS + 3, 4))]
-    best, opened, arrivals = scratch
-    fill_lattice(sides[0], sides[1], work, steps)
-    for gold in sentence.annotations:
-        found = best_edits(
-            sides[0], sides[1], _gold_sites(output, gold, steps), widest, steps, work, best, opened, arrivals, edits
-        )
-        passed, proposals = 0, []
-        for start, end, first, last in edits[:found][::-1].tolist():
+class _Attempt:
+    """One output for one sentence."""
+
+    def __init__(self, sentence: Annotated, output: list[str], any_width: bool) -> None:
+        self._sentence = sentence
+        self._output = output
+        self._any_width = any_width
+
+    @cached_property
+    def _lattice(self) -> Lattice:
+        return Lattice(self._sentence.tokens, self._output)
+
+    def _proposals(self, wanted: list[TokenEdit]) -> Iterator[_Proposal]:
+        sites = _gold_sites(self._output, wanted, self._lattice.steps)
+        passed = 0
+        for site in self._lattice.best_edits(sites, LARGEST_LATTICE if self._any_width else MOST_UNCHANGED):
+            correction = self._output[site.output_start : site.output_end]
             # The official scorer looks only past the gold edit that it matched last, and counts a repeated one twice.
-            same = [
+            matches = [
                 at
-                for at in range(passed, len(gold))
-                if gold[at][:2] == (start, end) and output[first:last] in gold[at].corrections
+                for at, edit in enumerate(wanted[passed:], passed)
+                if (edit.start, edit.end) == (site.start, site.end) and correction in edit.corrections
             ]
-            proposals.append((gold[same[0]].type if same else _shape(source[start:end], output[first:last]), len(same)))
-            passed = same[-1] + 1 if same else passed
-        yield proposals
+            if matches:
+                yield _Proposal(wanted[matches[0]].type, len(matches))
+                passed = matches[-1] + 1
+            else:
+                yield _Proposal(_shape(self._sentence.tokens[site.start : site.end], correction), 0)
+
+    def reading(self, wanted: list[TokenEdit]) -> _Reading:
+        if self._any_width and self._output == self._sentence.corrected(wanted):
+            # It has made them all, even where a cheaper alignment would have it make others.
+            return _Reading([_Proposal(edit.type, 1) for edit in wanted], wanted)
+        is_unchanged = self._output == self._sentence.tokens
+        return _Reading([] if is_unchanged else list(self._proposals(wanted)), wanted)
 
 
 def _merit(correct: int, proposed: int, gold: int) -> tuple[float, int, float]:
     """Of the running totals. Each sentence is judged by the annotator who makes this highest."""
     effort = proposed + 0.25 * gold
-    return 1.25 * correct / effort if effort else 1.0, correct, -effort
+    f05 = 1.25 * correct / effort if effort else 1.0
+    return f05, correct, -effort
 
 
-def _is_segmented(outputs: list[str], gold: list[Annotated]) -> bool:
-    """Whether the output has at least half as many spaces as the gold, for its length."""
-    own, sources = " ".join(outputs).split(), [token for sentence in gold for token in sentence.tokens]
-    gaps = len(own) - sum(bool(output.strip()) for output in outputs), len(sources) - len(gold)
-    return 2 * gaps[0] * sum(map(len, sources)) >= gaps[1] * sum(map(len, own))
-
-
-def max_match(outputs: list[str], gold: list[Annotated], segmentation: str | None = None) -> CorrectionScores:
-    segmentation = segmentation or ("given" if _is_segmented(outputs, gold) else "gold")
-    if segmentation not in SEGMENTATIONS:
-        raise GecforgeError(f"unknown segmentation {segmentation!r}; choose from: {', '.join(SEGMENTATIONS)}")
-    cut = [output.split() for output in outputs]
-    if segmentation != "given":
-        cut, gold = (in_gold_words if segmentation == "gold" else in_characters)(outputs, gold)
-    # A moved phrase passes over more characters than words.
-    widest = LARGEST_LATTICE if segmentation == "characters" else MOST_UNCHANGED
-    counts: dict[str, np.ndarray] = defaultdict(lambda: np.zeros((len(gold), 3), np.int64))
-    totals = [0, 0, 0]
-    for row, (tokens, sentence) in enumerate(zip(cut, gold, strict=True)):
-        if len(tokens) * len(sentence.tokens) > LARGEST_LATTICE:
-            raise GecforgeError(
-                f"line {row + 1}: {len(tokens):,} tokens for {len(sentence.tokens):,} are too many to score"
-            )
-        readings = []
-        for edits, proposals in zip(sentence.annotations, _readings(sentence, tokens, widest), strict=True):
-            own = sum(correct for _, correct in proposals), len(proposals), len(edits)
-            readings.append(([total + more for total, more in zip(totals, own, strict=True)], proposals, edits))
-        totals, proposals, edits = max(readings, key=lambda reading: _merit(*reading[0]))
-        for name, correct in proposals:
-            counts[_SHAPES.get(name, name)][row, :_GOLD] += correct, 1
-        for edit in edits:
-            counts[_SHAPES.get(edit.type, edit.type)][row, _GOLD] += 1
-    whole = sum(counts.values(), np.zeros((len(gold), 3), np.int64))
-    types = {name: score(counts[name]) for name in sorted(counts, key=lambda name: -counts[name][:, _GOLD].sum())}
-    return CorrectionScores(len(gold), segmentation, score(whole), types)
+def count_edits(outputs: list[list[str]], gold: list[Annotated], *, any_width: bool) -> EditCounts:
+    """The official scorer's counts. With `any_width`, a gold edit may pass over any unchanged tokens."""
+    counts = EditCounts(len(gold))
+    totals = 0, 0, 0
+    for row, (output, sentence) in enumerate(zip(outputs, gold, strict=True)):
+        check_size(row, len(sentence.tokens), len(output))
+        readings = map(_Attempt(sentence, output, any_width).reading, sentence.annotations)
+        best = max(readings, key=lambda reading: _merit(*reading.added_to(totals)))
+        totals = best.added_to(totals)
+        for name, matches in best.proposals:
+            counts.add(row, name, CORRECT, matches)
+            counts.add(row, name, PROPOSED)
+        for edit in best.wanted:
+            counts.add(row, edit.type, GOLD)
+    return counts

@@ -1,84 +1,136 @@
-"""Cut unsegmented output into the gold's words, or cut both into characters."""
+"""Cut an output into the tokens of an M2 file, or cut the M2 file into characters."""
 
-import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterator
 from itertools import accumulate, chain, pairwise
 
 from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
+from gecforge.pipelines.metrics.tokens import token_lists
+from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.schemas.m2 import Annotated, TokenEdit
 
-_LONGEST_WORD = 4
+_LONGEST_WORD = 4  # characters, as in an idiom
 
 
-def narrowed(text: str) -> str:
-    """Without spaces, and with one width for each character: a gold file and its source text often differ in that."""
-    return "".join(unicodedata.normalize("NFKC", text).replace("\ufeff", "").split())
+def with_each_alignment(sentence: Annotated) -> Annotated:
+    """ChERRANT may align one reference in several ways. To MaxMatch, each is an annotator."""
+    return Annotated(sentence.tokens, list(sentence.alignments))
 
 
-def _narrow_words(words: Iterable[str]) -> list[str]:
-    return list(map(narrowed, words))
+def tokens_in(sentence: Annotated) -> Iterator[str]:
+    """Those of the source, and of every correction."""
+    corrections = (tokens for edit in chain(*sentence.annotations) for tokens in edit.corrections)
+    return chain(sentence.tokens, *corrections)
 
 
-def _narrow(sentence: Annotated) -> Annotated:
+def respelled(sentence: Annotated, spell: Callable[[str], str]) -> Annotated:
+    """With a function applied to every token."""
     annotations = [
-        [edit._replace(corrections=list(map(_narrow_words, edit.corrections))) for edit in edits]
+        [edit._replace(corrections=[list(map(spell, tokens)) for tokens in edit.corrections]) for edit in edits]
         for edits in sentence.annotations
     ]
-    return Annotated(_narrow_words(sentence.tokens), annotations)
+    return Annotated(list(map(spell, sentence.tokens)), annotations)
 
 
 def _nearest_reading(output: str, sentence: Annotated) -> list[str]:
     """The source with those gold edits that the output has made in full."""
     made: list[TokenEdit] = []
     distance = Indel.distance("".join(sentence.tokens), output)
-    choices = (edit._replace(corrections=[own]) for edit in chain(*sentence.annotations) for own in edit.corrections)
-    for edit in choices:
-        size = Indel.distance("".join(sentence.tokens[edit.start : edit.end]), "".join(edit.corrections[0]))
-        if size and Indel.distance("".join(sentence.corrected([*made, edit])), output) == distance - size:
-            made, distance = [*made, edit], distance - size
+    for edit in chain(*sentence.annotations):
+        for correction in edit.corrections:
+            with_edit = [*made, edit._replace(corrections=[correction])]
+            size = Indel.distance("".join(sentence.tokens[edit.start : edit.end]), "".join(correction))
+            if size and Indel.distance("".join(sentence.corrected(with_edit)), output) == distance - size:
+                made = with_edit
+                distance -= size
     return sentence.corrected(made)
 
 
 def _cut_like(output: str, reading: list[str], words: Collection[str]) -> list[str]:
-    bounds, cuts, changes = set(accumulate(map(len, reading), initial=0)), {0, len(output)}, []
-    for tag, start, end, first, last in Levenshtein.opcodes("".join(reading), output).as_list():
+    """Where the output agrees with the reading, it is cut as that is."""
+    bounds = set(accumulate(map(len, reading), initial=0))
+    cuts = {0, len(output)}
+    changes = []
+    for tag, start, end, output_start, output_end in Levenshtein.opcodes("".join(reading), output).as_list():
         if tag == "equal":
-            cuts.update(first + at - start for at in range(start, end + 1) if at in bounds)
+            cuts.update(output_start + at - start for at in range(start, end + 1) if at in bounds)
         else:
-            changes.append((first, last))
+            changes.append((output_start, output_end))
     pieces = list(pairwise(sorted(cuts)))
     # What was changed joins a neighbour with which it makes a word, as a segmenter would have it.
     for (start, middle), (_, end) in pairwise(pieces):
-        is_changed = any(start < last and first < end for first, last in changes)
+        is_changed = any(start < change_end and change_start < end for change_start, change_end in changes)
         if is_changed and end - start <= _LONGEST_WORD and output[start:end] in words and start in cuts:
             cuts.discard(middle)
     return [output[start:end] for start, end in pairwise(sorted(cuts))]
 
 
-def in_gold_words(outputs: list[str], gold: list[Annotated]) -> tuple[list[list[str]], list[Annotated]]:
-    gold = list(map(_narrow, gold))
-    words = {word for sentence in gold for edits in sentence.annotations for word in sentence.corrected(edits)}
-    words.update(word for sentence in gold for word in sentence.tokens)
-    pairs = zip(map(narrowed, outputs), gold, strict=True)
-    return [_cut_like(output, _nearest_reading(output, sentence), words) for output, sentence in pairs], gold
+def in_gold_words(outputs: list[str], gold: list[Annotated]) -> list[list[str]]:
+    """For Chinese outputs, without spaces."""
+    words = {word for sentence in gold for word in tokens_in(sentence)}
+    pairs = zip(outputs, gold, strict=True)
+    return [_cut_like(output, _nearest_reading(output, sentence), words) for output, sentence in pairs]
 
 
-def _in_characters(sentence: Annotated) -> Annotated:
-    text, bounds = "".join(sentence.tokens), list(accumulate(map(len, sentence.tokens), initial=0))
+def _cut_chunk(chunk: str, our_tokens: list[str], known: set[str]) -> Iterator[str]:
+    """What stands between two spaces, in the longest known tokens, and elsewhere in ours.
+
+    A known token may end where one of ours does, or beside punctuation. So đihọc stays one token, and is wrong.
+    """
+    our_ends = set(accumulate(map(len, our_tokens)))
+    longest = max(map(len, known), default=0)
+    start = 0
+    while start < len(chunk):
+        known_ends = (
+            end
+            for end in range(min(start + longest, len(chunk)), start, -1)
+            if chunk[start:end] in known and (end in our_ends or not chunk[end - 1 : end + 1].isalnum())
+        )
+        end = next(chain(known_ends, filter(our_ends.__contains__, range(start + 1, len(chunk) + 1))), len(chunk))
+        yield chunk[start:end]
+        start = end
+
+
+def _cut_spaced(output: str, our_tokens: list[str], sentence: Annotated) -> list[str]:
+    chunks = output.split()
+    for whole in [*map(sentence.corrected, sentence.annotations), sentence.tokens]:
+        if whole in (chunks, our_tokens):
+            return whole
+    known = set(tokens_in(sentence))
+    remaining = iter(our_tokens)
+    tokens: list[str] = []
+    for chunk in chunks:
+        within: list[str] = []
+        length = 0
+        while length < len(chunk) and (token := next(remaining, "")):
+            within.append(token)
+            length += len(token)
+        tokens += [chunk] if chunk in known else _cut_chunk(chunk, within, known)
+    return tokens
+
+
+def in_gold_tokens(outputs: list[str], gold: list[Annotated], tokenize: Callable[[Text], Tokens]) -> list[list[str]]:
+    """For a language with spaces. Every space is a cut, and punctuation is set apart as the gold has it."""
+    our_tokens = token_lists(tokenize(Text.of([" ".join(output.split()) for output in outputs])))
+    return list(map(_cut_spaced, outputs, our_tokens, gold))
+
+
+def in_characters(sentence: Annotated) -> Annotated:
+    """With characters for tokens, and each edit trimmed to what it changes."""
+    text = "".join(sentence.tokens)
+    bounds = list(accumulate(map(len, sentence.tokens), initial=0))
 
     def trimmed(edit: TokenEdit) -> TokenEdit:
-        sides = [text[bounds[edit.start] : bounds[edit.end]], *map("".join, edit.corrections)]
-        front = min(Prefix.similarity(sides[0], side) for side in sides)
-        back = min(Postfix.similarity(sides[0][front:], side[front:]) for side in sides)
-        corrections = [list(side[front : len(side) - back]) for side in sides[1:]]
+        wrong = text[bounds[edit.start] : bounds[edit.end]]
+        choices = ["".join(tokens) for tokens in edit.corrections]
+        front = min(Prefix.similarity(wrong, right) for right in choices)
+        back = min(Postfix.similarity(wrong[front:], right[front:]) for right in choices)
+        corrections = [list(right[front : len(right) - back]) for right in choices]
         return TokenEdit(bounds[edit.start] + front, bounds[edit.end] - back, edit.type, corrections)
 
-    annotations = [list(map(trimmed, edits)) for edits in sentence.annotations]
     # An edit that only moved a word boundary is gone.
-    kept = [[edit for edit in edits if edit.start != edit.end or any(edit.corrections)] for edits in annotations]
-    return Annotated(list(text), kept)
-
-
-def in_characters(outputs: list[str], gold: list[Annotated]) -> tuple[list[list[str]], list[Annotated]]:
-    return [list(narrowed(output)) for output in outputs], [_in_characters(_narrow(sentence)) for sentence in gold]
+    annotations = [
+        [edit for edit in map(trimmed, edits) if edit.start != edit.end or any(edit.corrections)]
+        for edits in sentence.annotations
+    ]
+    return Annotated(list(text), annotations)

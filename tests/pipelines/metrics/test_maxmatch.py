@@ -1,18 +1,16 @@
 import csv
-import json
 
 import pytest
-from conftest import run, write
+from conftest import write
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gecforge
-from gecforge import GecforgeError
-from gecforge.pipelines.metrics.maxmatch.counts import max_match
+from gecforge.pipelines.metrics.maxmatch.counts import count_edits
 from gecforge.schemas.m2 import Annotated
 
 
-def gold(tmp_path, source, *edits):
+def m2(tmp_path, source, *edits):
     lines = [f"A {span}|||{kind}|||{right}|||REQUIRED|||-NONE-|||{who}" for span, kind, right, who in edits]
     return write(tmp_path / "gold.m2", [f"S {source}", *lines, ""])
 
@@ -24,9 +22,8 @@ def test_the_official_counts(shared):
     for row in key:
         found = gecforge.score(shared / "zh/m2" / row["hypothesis"], shared / "zh/m2" / row["gold"])
         assert found.total[:3] == tuple(int(row[name]) for name in ("correct", "proposed", "gold_edits")), row
-        assert (
-            found.segmentation == "given" and sum(own.proposed for own in found.types.values()) == found.total.proposed
-        )
+        assert "|segmentation:given|gold-edits:official|" in found.signature
+        assert sum(score.proposed for score in found.types.values()) == found.total.proposed
 
 
 def test_published_scores_and_slow_cases(shared):
@@ -41,6 +38,23 @@ def test_published_scores_and_slow_cases(shared):
 
 
 @pytest.mark.parametrize(
+    "case, segmentation",
+    [
+        ("cherrant-m2", None),
+        ("score-spacing-edit", "gold"),
+        ("score-spacing-edit", None),
+        ("score-tabbed-output", None),
+        ("score-vi-untokenised", None),
+        ("score-wide-move", None),
+        ("score-wide-move", "gold"),
+    ],
+)
+def test_the_reported_cases(shared, case, segmentation):
+    folder = shared.parent / "cases" / case
+    assert gecforge.score(folder / "hyp.txt", folder / "gold.m2", segmentation=segmentation).total[:3] == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
     "output, segmentation, counts",
     [
         ("它 的 味道 很 好 ；", "given", (2, 2, 2)),
@@ -52,36 +66,72 @@ def test_published_scores_and_slow_cases(shared):
     ],
 )
 def test_counts(tmp_path, output, segmentation, counts):
-    path = gold(tmp_path, "它 的 味 是 很 好 ；", ("2 3", "S", "味道", 0), ("3 4", "R", "-NONE-", 0))
+    path = m2(tmp_path, "它 的 味 是 很 好 ；", ("2 3", "S", "味道", 0), ("3 4", "R", "-NONE-", 0))
     found = gecforge.score([output], path)
     assert (found.segmentation, found.total[:3]) == (segmentation, counts)
 
 
+@pytest.mark.parametrize("kind", ["syllable", "R:ORTH"])
+@pytest.mark.parametrize(
+    "output, counts",
+    [
+        ('Ở TP.HCM, "nhà máy" đã mở cửa (từ 2020).', (2, 2, 2)),
+        ('Ở TP.HCM , " nhà máy " đã mở cửa ( từ 2020 ) .', (2, 2, 2)),
+        ('Ở TP.HCM, "nhàmáy" đã mở cửa (từ 2020).', (1, 1, 2)),
+        ('Ở TP.HCM, "nhàmáy" đã mở c ửa (từ 2020).', (0, 0, 2)),
+        ('Ở TP.HCM, "nhà máy" đãmở c ửa (từ 2020).', (1, 2, 2)),
+        ('ở TP.HCM, "nhà máy" đã mở cửa (từ 2020).', (2, 3, 2)),
+    ],
+)
+def test_vietnamese_is_cut_at_spaces_and_punctuation(tmp_path, kind, output, counts):
+    source = 'Ở TP.HCM , " nhàmáy " đã mở c ửa ( từ 2020 ) .'
+    path = m2(tmp_path, source, ("4 5", kind, "nhà máy", 0), ("8 10", kind, "cửa", 0))
+    assert gecforge.score([output], path).total[:3] == counts
+
+
+def test_the_golds_own_way_of_cutting_is_followed(tmp_path):
+    path = m2(tmp_path, "Anh ấy o TP . HCM xa 5Km .", ("2 3", "R:SPELL", "ở", 0))
+    assert gecforge.score(["Anh ấy ở TP.HCM xa 5Km."], path).total[:3] == (1, 1, 1)
+
+
+def test_a_long_move_counts_except_in_the_official_counts(tmp_path):
+    path = m2(tmp_path, "他 看 完 了 昨 天 书 。", ("1 6", "order", "昨 天 看 完 了", 0))
+    for output in ("他昨天看完了书。", "他 昨 天 看 完 了 书 。"):
+        assert gecforge.score([output], path).total[:3] == (1, 1, 1)
+    assert gecforge.score(["他昨天看完了书！"], path).total[:3] == (1, 2, 1)
+    assert gecforge.score(["他 昨 天 看 完 了 书 。"], path, segmentation="given").total[:3] == (0, 2, 1)
+
+
 def test_the_best_annotator_and_any_of_its_corrections_count(tmp_path):
-    path = gold(tmp_path, "我 去 学校 。", ("1 2", "S", "到||来", 0), ("3 3", "M", "了", 1), ("0 1", "S", "他", 1))
+    path = m2(tmp_path, "我 去 学校 。", ("1 2", "S", "到||来", 0), ("3 3", "M", "了", 1), ("0 1", "S", "他", 1))
     assert gecforge.score(["我 来 学校 。"], path).total[:3] == (1, 1, 1)
     types = gecforge.score(["我去学校了。"], path, segmentation="characters").types
-    assert {name: own[:3] for name, own in types.items()} == {"missing": (1, 1, 1), "selection": (0, 0, 1)}
+    assert {name: score[:3] for name, score in types.items()} == {"missing": (1, 1, 1), "selection": (0, 0, 1)}
+
+
+@pytest.mark.parametrize(
+    "output, counts",
+    [
+        ("Họ hoà giải xong, rồi về nhà.", (2, 2, 2)),
+        ("Họ hòa giải xong, rồi về nhà.", (2, 2, 2)),
+        ("Họ hoà giải xong , rồi về nhà.", (1, 1, 2)),
+        ("Họ hoà giải xong, rồi về nha.", (1, 1, 2)),
+        ("Họ hoà giải xong , rồi về nhà .", (1, 1, 1)),
+    ],
+)
+def test_against_pairs_spacing_counts_and_accepted_spellings_do_not(tmp_path, output, counts):
+    pairs = write(tmp_path / "pairs.tsv", ["Họ hoà giải xong , rồi về nha.\tHọ hòa giải xong, rồi về nhà."])
+    assert gecforge.score([output], pairs).total[:3] == counts
 
 
 @pytest.mark.parametrize("segmentation", ["given", "gold", "characters"])
 def test_a_runaway_output_is_scored_as_wrong(tmp_path, segmentation):
-    path = gold(tmp_path, "他 去 学校 。", ("3 3", "M", "了", 0))
+    path = m2(tmp_path, "他 去 学校 。", ("3 3", "M", "了", 0))
     assert gecforge.score(["他 去" + " 学校" * 200], path, segmentation=segmentation).total[:3] == (0, 1, 1)
 
 
 @given(st.text("abc", max_size=9), st.text("abc", max_size=9))
 def test_edits_are_proposed_only_for_a_change(source, output):
-    found = max_match([" ".join(output)], [Annotated(list(source), [[]])], "given").total
-    assert (found.proposed == 0) == (source == output) and found.proposed <= 1 + len(source) // 3
-
-
-def test_the_command_and_its_errors(tmp_path):
-    path = gold(tmp_path, "他 去 学校 。", ("3 3", "M", "了", 0))
-    (tmp_path / "out.txt").write_text("他去学校了。\r\n\r\n", encoding="utf-16")
-    found = json.loads(run("score", tmp_path / "out.txt", path, "--json").stdout)
-    assert [found[key] for key in ("correct", "proposed", "gold", "segmentation")] == [1, 1, 1, "gold"]
-    with pytest.raises(GecforgeError, match=r"2 lines, but .*gold\.m2 has 1 sentences"):
-        gecforge.score(["一", "二"], path)
-    with pytest.raises(GecforgeError, match=r"bad\.m2: line 2: expected A START END"):
-        gecforge.score(["一"], write(tmp_path / "bad.m2", ["S 一", "A one|||S"]))
+    counts = count_edits([list(output)], [Annotated(list(source), [[]])], any_width=False)
+    proposed = counts.scores("given", "").scores.total.proposed
+    assert (proposed == 0) == (source == output) and proposed <= 1 + len(source) // 3

@@ -1,0 +1,190 @@
+"""The right answers, from an M2 file, a file of pairs, a CoNLL file or a dataset."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from typing import Literal, NamedTuple
+
+import pyarrow as pa
+
+from gecforge.pipelines.readers.labelled import Labelled, read_labelled
+from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.text.unicode import normal_form
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.m2 import Annotated
+from gecforge.schemas.manifest import MANIFEST, Manifest
+from gecforge.schemas.rows import Edit
+from gecforge.storage.dataset import Dataset
+from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
+
+DATASET_COLUMNS = ["text", "target", "edits"]
+_HAN = re.compile("[\u4e00-\u9fff]")
+_LATIN_WORD = re.compile("[A-Za-zÀ-ỹ]+")
+_SENTENCES_TO_TELL_LANGUAGE = 200
+
+
+class Reference(NamedTuple):
+    """One right form of a sentence."""
+
+    text: str
+    edits: list[Edit] | None = None  # in a dataset: from the source to this
+
+
+class Sentence(NamedTuple):
+    """A source with its references. It has none in CoNLL, or if it could not be annotated."""
+
+    source: str
+    references: list[Reference]
+    annotated: Annotated | None = None  # in M2
+    labelled_tokens: list[tuple[str, str]] | None = None  # in CoNLL
+
+    @property
+    def can_be_scored(self) -> bool:
+        return bool(self.references or self.labelled_tokens)
+
+
+@dataclass(frozen=True)
+class Gold:
+    """The sentences of a test set. Where a source takes several rows, each row has all of its references."""
+
+    name: str
+    kind: Literal["m2", "pairs", "conll", "dataset"]
+    lang: str
+    sentences: list[Sentence]
+    rows: list[Sentence]  # one for each line of a file of pairs, or each row of a dataset
+    labels: Sequence[str] = ()  # what a dataset's label numbers stand for
+    split: str | None = None
+
+    @property
+    def is_spaced(self) -> bool:
+        """Whether spaces part its words."""
+        return self.lang != "zh"
+
+    @cached_property
+    def sources(self) -> list[str]:
+        return [sentence.source for sentence in self.sentences]
+
+    @cached_property
+    def reference_texts(self) -> list[str]:
+        """Of all sentences, one after another."""
+        return [reference.text for sentence in self.sentences for reference in sentence.references]
+
+    def layouts(self) -> dict[int, list[Sentence]]:
+        """What the lines of an output may stand for, by how many there are."""
+        distinct = list({sentence.source: sentence for sentence in self.sentences}.values())
+        candidates = [distinct, self.rows, self.sentences] if self.kind in ("pairs", "dataset") else [self.sentences]
+        return {len(sentences): sentences for sentences in candidates}
+
+    def with_only(self, sentences: list[Sentence]) -> "Gold":
+        """With those of these sentences that can be scored."""
+        kept = [sentence for sentence in sentences if sentence.can_be_scored]
+        if not kept:
+            raise GecforgeError(f"{self.name}: no sentence has a correction to score against")
+        return replace(self, sentences=kept, rows=kept)
+
+    def signature(self, metric: str, settings: dict[str, str]) -> str:
+        """All that a score depends on besides the output. Scores with one signature can be compared."""
+        tokens = (f"{token} {label}" for sentence in self.sentences for token, label in sentence.labelled_tokens or ())
+        contents = "\n".join([*self.sources, *self.reference_texts, *tokens])
+        fields = {
+            "gold": f"{self.kind}-{hashlib.sha256(contents.encode()).hexdigest()[:8]}",
+            "references": str(max(len(sentence.references) or 1 for sentence in self.sentences)),
+            **settings,
+            "version": version("gecforge"),
+        }
+        return "|".join([metric, *(f"{key}:{value}" for key, value in fields.items())])
+
+
+def _grouped(rows: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
+    """The sentences and the rows, once each row has every reference of its source.
+
+    A mere repeat of a row stays a sentence of its own, as the scorers of spelling have it.
+    """
+    references: dict[str, dict[str, Reference]] = {}
+    for row in rows:
+        known = references.setdefault(row.source, {})
+        for reference in row.references:
+            known.setdefault(reference.text, reference)
+    whole = {source: Sentence(source, list(known.values())) for source, known in references.items()}
+    rows = [whole[row.source] for row in rows]
+    has_several = any(len(known) > 1 for known in references.values())
+    return list(whole.values()) if has_several else rows, rows
+
+
+def gold_of_tables(tables: Iterable[pa.Table], manifests: Sequence[Manifest], split: str, name: str) -> Gold:
+    """From the DATASET_COLUMNS of datasets in one language. In imported ones, rows with one text are its references."""
+    rows = [
+        Sentence(row["text"], [Reference(row["target"], [Edit(**edit) for edit in row["edits"]])])
+        for table in tables
+        for row in table.to_pylist()
+    ]
+    if not rows:
+        raise GecforgeError(f"{name}: no {split} rows")
+    is_imported = any(manifest.recipe is None for manifest in manifests)
+    sentences, rows = _grouped(rows) if is_imported else (rows, rows)
+    return Gold(name, "dataset", manifests[0].lang, sentences, rows, manifests[0].labels, split)
+
+
+def _read_dataset(folder: PathLike, split: str | None) -> Gold:
+    dataset = Dataset(folder)
+    split = split or next(reversed(dataset.manifest.splits), "test")
+    tables = (table for shard in dataset.shards(split) for table in dataset.tables(shard, columns=DATASET_COLUMNS))
+    return gold_of_tables(tables, [dataset.manifest], split, str(folder))
+
+
+def _language_of(sentences: list[Sentence]) -> str:
+    sample = " ".join(sentence.source for sentence in sentences[:_SENTENCES_TO_TELL_LANGUAGE])
+    return "zh" if len(_HAN.findall(sample)) > len(_LATIN_WORD.findall(sample)) else "vi"
+
+
+def _composed(text: str) -> str:
+    return normal_form("NFC", text).strip()
+
+
+def _sentence_of(record: Labelled) -> Sentence:
+    if record.tokens is not None and record.labels is not None:
+        tokens = list(map(_composed, record.tokens))
+        return Sentence(" ".join(tokens), [], labelled_tokens=list(zip(tokens, record.labels, strict=True)))
+    references = [Reference(_composed(text)) for text in record.references]
+    return Sentence(_composed(record.source), references, record.annotated)
+
+
+def _rows_of(records: list[Labelled]) -> Iterator[Sentence]:
+    for record in records:
+        yield from [_sentence_of(record)] * max(record.records, 1)  # An article is one record of many sentences.
+
+
+def _read_files(paths: list[PathLike], reading: Reading) -> Gold:
+    name = ", ".join(map(str, paths))
+    records = list(read_labelled(paths, reading))
+    if not records:
+        raise GecforgeError(f"{name}: no sentences")
+    kinds = {"m2" if record.annotated else "pairs" if record.labels is None else "conll" for record in records}
+    if len(kinds) > 1:
+        raise GecforgeError(f"{name}: {' and '.join(sorted(kinds))} cannot be scored as one test set")
+    if kinds == {"pairs"}:
+        sentences, rows = _grouped(list(_rows_of(records)))
+        return Gold(name, "pairs", _language_of(sentences), sentences, rows)
+    sentences = list(map(_sentence_of, records))
+    return Gold(name, "m2" if kinds == {"m2"} else "conll", _language_of(sentences), sentences, sentences)
+
+
+def _is_dataset(path: PathLike) -> bool:
+    return (Place.of(path) / MANIFEST).size() is not None
+
+
+def read_gold(gold: PathLike | Iterable[PathLike], reading: Reading, split: str | None = None) -> Gold:
+    """Of a dataset, by default its last split, which is usually the test split."""
+    paths = [gold] if isinstance(gold, str | os.PathLike) else list(gold)
+    if len(paths) == 1 and _is_dataset(paths[0]):
+        if reading != Reading(encoding=reading.encoding):
+            raise GecforgeError(f"{paths[0]} is a dataset, which has no format or columns to choose")
+        return _read_dataset(paths[0], split)
+    if split:
+        raise GecforgeError(f"{', '.join(map(str, paths))}: only a dataset has splits")
+    return _read_files(paths, reading)

@@ -1,0 +1,164 @@
+"""The gold's tokens and labels, and the scores of other labels for those tokens."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.metrics.annotating import reference_edits
+from gecforge.pipelines.metrics.counting import TYPE_NAMES, Counted
+from gecforge.pipelines.metrics.gold import Gold, Sentence
+from gecforge.pipelines.metrics.labels import sentence_counts
+from gecforge.pipelines.metrics.tokens import token_lists, without_spaces
+from gecforge.pipelines.text.batch import Text, offsets_of
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.rows import Edit
+from gecforge.schemas.scores import CORRECT, GOLD, LabelScores, score, total_score
+
+NO_TYPE = ""
+_OUTSIDE = ("O", "o", "0", "c")  # MultiGED writes c for correct, and i for incorrect.
+_TAG = re.compile(r"([BIESLU])(?:[-_](.+))?|([bieslu])-(.+)")  # BIO, BIOES and BILOU
+
+
+def is_label(word: str) -> bool:
+    """Whether a word could be a label's name or number."""
+    return word in (*_OUTSIDE, "i") or word.removeprefix("-").isdecimal() or _TAG.fullmatch(word) is not None
+
+
+class Mark(NamedTuple):
+    """An error's place, in characters other than spaces. That does not depend on how the text is tokenised."""
+
+    start: int
+    end: int
+    type: str
+
+    @classmethod
+    def in_text(cls, text: str, start: int, end: int, error_type: str) -> "Mark":
+        return cls(len(without_spaces(text[:start])), len(without_spaces(text[:end])), error_type)
+
+
+def bounds_of(tokens: Iterable[str]) -> list[int]:
+    """Where each token starts, and the last one ends, as a Mark counts."""
+    return list(accumulate((len(without_spaces(token)) for token in tokens), initial=0))
+
+
+class GoldLabels:
+    """Types are numbered as they are met, after those that are given."""
+
+    def __init__(self, gold: Gold, types: Sequence[str] = ()) -> None:
+        self.gold = gold
+        self.types = list(types)
+        self._type_numbers = {name.lower(): number for number, name in enumerate(types)}
+        self._gold_types = {self._type_number(label[2:]) for label in gold.labels[1::2]}
+        self.bounds = list(map(bounds_of, self._tokens()))
+        self._references = self._reference_labels()
+        used = set(chain.from_iterable(chain.from_iterable(self._references)))
+        self._gold_types |= {(label - 1) // 2 for label in used if label}
+
+    def _tokens(self) -> list[list[str]]:
+        if self.gold.kind == "m2":
+            return [sentence.annotated.tokens for sentence in self.gold.sentences if sentence.annotated]
+        if self.gold.kind == "conll":
+            return [[token for token, _ in sentence.labelled_tokens or ()] for sentence in self.gold.sentences]
+        return token_lists(language(self.gold.lang).tokenize(Text.of(self.gold.sources)))
+
+    def _written_labels(self, row: int, sentence: Sentence) -> list[list[int]]:
+        """Of M2 or CoNLL."""
+        if sentence.annotated:
+            bounds = self.bounds[row]
+            return [
+                self.labels_of(row, [Mark(bounds[edit.start], bounds[edit.end], edit.type) for edit in edits])
+                for edits in sentence.annotated.alignments
+            ]
+        try:
+            return [[self.number_of(label) for _, label in sentence.labelled_tokens or ()]]
+        except ValueError as error:
+            raise GecforgeError(f"{self.gold.name}: sentence {row + 1}: {error}") from None
+
+    def _reference_labels(self) -> list[list[list[int]]]:
+        """[sentence][reference][token]"""
+        sentences = list(enumerate(self.gold.sentences))
+        if self.gold.kind in ("m2", "conll"):
+            return [self._written_labels(row, sentence) for row, sentence in sentences]
+        edit_lists = iter(reference_edits(self.gold))
+        return [
+            [self.labels_of_edits(row, edits) for edits in islice(edit_lists, len(sentence.references))]
+            for row, sentence in sentences
+        ]
+
+    def _type_number(self, name: str) -> int:
+        name = TYPE_NAMES.get(name, name)
+        if name.lower() not in self._type_numbers:
+            self._type_numbers[name.lower()] = len(self.types)
+            self.types.append(name)
+        return self._type_numbers[name.lower()]
+
+    def number_of(self, label: str) -> int:
+        """Of a label's name. Neighbouring tokens that are only marked as wrong make one span."""
+        if label in _OUTSIDE:
+            return 0
+        tag = _TAG.fullmatch("I" if label in ("i", "1") else label)
+        if tag is None:
+            raise ValueError(f"{label!r} is not a label such as O, B-TYPE or I-TYPE")
+        continues = (tag[1] or tag[3]).upper() in "IEL"
+        return 1 + 2 * self._type_number(tag[2] or tag[4] or NO_TYPE) + continues
+
+    def labels_of(self, row: int, marks: Iterable[Mark]) -> list[int]:
+        """For the tokens of one sentence. As in a dataset, an empty mark labels the next token, or the last."""
+        bounds = self.bounds[row]
+        labels = [0] * (len(bounds) - 1)
+        for mark in marks if labels else ():
+            first = min(bisect_right(bounds, mark.start), len(labels)) - 1
+            end = max(bisect_left(bounds, mark.end), first + 1)
+            begin_label = 1 + 2 * self._type_number(mark.type)
+            labels[first:end] = [begin_label] + [begin_label + 1] * (end - first - 1)
+        return labels
+
+    def labels_of_edits(self, row: int, edits: Iterable[Edit]) -> list[int]:
+        source = self.gold.sources[row]
+        return self.labels_of(row, [Mark.in_text(source, edit.start, edit.end, edit.type) for edit in edits])
+
+    def labels_of_reference(self, row: int, text: str) -> list[int] | None:
+        """None if the text is none of the sentence's references."""
+        sentence = self.gold.sentences[row]
+        if sentence.annotated:
+            text = without_spaces(text)
+            if text == without_spaces(sentence.source):
+                return None  # It may be the source, or mend a space.
+            spellings = ["".join(sentence.annotated.corrected(edits)) for edits in sentence.annotated.alignments]
+        else:
+            spellings = [reference.text for reference in sentence.references]
+        return self._references[row][spellings.index(text)] if text in spellings else None
+
+    def are_right(self) -> list[bool]:
+        """For each sentence, whether some reference marks nothing in it."""
+        return [not all(map(any, references)) for references in self._references]
+
+    def scores(self, predicted: Sequence[Sequence[int]]) -> Counted[LabelScores]:
+        """A sentence with several references is judged by the one that has most of the marked tokens."""
+        repeated = [labels for labels, references in zip(predicted, self._references, strict=True) for _ in references]
+        flat = np.fromiter(chain.from_iterable(repeated), np.int64)
+        wanted = np.fromiter(chain.from_iterable(chain.from_iterable(self._references)), np.int64)
+        counts = sentence_counts(flat, wanted, offsets_of(np.array(list(map(len, repeated)))), self.types)
+
+        marked = counts["token", "any"]
+        merits = np.column_stack([marked[:, CORRECT], -marked[:, GOLD], counts["span", "typed"][:, CORRECT]]).tolist()
+        firsts = accumulate(map(len, self._references), initial=0)
+        best = [max(range(first, end), key=merits.__getitem__) for first, end in pairwise(firsts)]
+
+        predicted_types = set(((np.unique(flat[flat > 0]) - 1) // 2).tolist())
+        shared_types = predicted_types & self._gold_types if predicted_types else self._gold_types
+        is_typed = any(self.types[number] != NO_TYPE for number in shared_types)
+        names = ["any", "typed", *filter(None, self.types)] if is_typed else ["any"]
+        scores = LabelScores(
+            sentences=len(best),
+            total=total_score(marked[best]),
+            token={name: score(counts["token", name][best]) for name in names},
+            span={name: score(counts["span", name][best]) for name in names},
+            signature=self.gold.signature("labels", {"scheme": "bio"}),
+        )
+        return Counted(scores, marked[best])

@@ -1,0 +1,90 @@
+"""The metric `maxmatch`: choose how output and gold are cut into tokens, then count their edits."""
+
+from typing import NamedTuple
+
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.metrics.annotating import annotate
+from gecforge.pipelines.metrics.counting import Counted
+from gecforge.pipelines.metrics.gold import Gold
+from gecforge.pipelines.metrics.maxmatch import segmenting
+from gecforge.pipelines.metrics.maxmatch.counts import count_edits
+from gecforge.pipelines.metrics.tokens import Tokenizer, has_attached_punctuation, narrowed, without_spaces
+from gecforge.schemas.m2 import Annotated
+from gecforge.schemas.scores import CorrectionScores
+
+
+class _Cut(NamedTuple):
+    """Outputs and gold in tokens of one kind."""
+
+    outputs: list[list[str]]
+    gold: list[Annotated]
+    segmentation: str
+    any_width: bool  # whether a gold edit may pass over more than the official scorer's two unchanged tokens
+    settings: dict[str, str]
+
+
+def _has_our_types(sentences: list[Annotated], lang: str) -> bool:
+    """Whether an M2 file names its errors as our exports do."""
+    types = {edit.type for sentence in sentences for edits in sentence.annotations for edit in edits}
+    return any(name.islower() and name in language(lang).TYPES for name in types)
+
+
+def _is_by_character(sentences: list[Annotated]) -> bool:
+    """ChERRANT's one longer token is a note in square brackets."""
+    return all(len(token) == 1 or token[0] == "[" for sentence in sentences for token in segmenting.tokens_in(sentence))
+
+
+def _is_segmented(outputs: list[str], sentences: list[Annotated]) -> bool:
+    """Whether the output has at least half as many spaces as the gold, for its length."""
+    output_tokens = " ".join(outputs).split()
+    source_tokens = [token for sentence in sentences for token in sentence.tokens]
+    output_gaps = len(output_tokens) - sum(map(bool, outputs))
+    source_gaps = len(source_tokens) - len(sentences)
+    return 2 * output_gaps * sum(map(len, source_tokens)) >= source_gaps * sum(map(len, output_tokens))
+
+
+def _cut_for_m2(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cut:
+    sentences = [
+        segmenting.with_each_alignment(sentence.annotated) for sentence in gold.sentences if sentence.annotated
+    ]
+    is_ours = _has_our_types(sentences, gold.lang)
+    is_by_character = not gold.is_spaced and _is_by_character(sentences)
+    if segmentation is None:
+        is_segmented = not has_attached_punctuation(outputs) if gold.is_spaced else _is_segmented(outputs, sentences)
+        segmentation = "given" if is_segmented and not is_ours else "characters" if is_by_character else "gold"
+    if segmentation == "given":
+        return _Cut([output.split() for output in outputs], sentences, segmentation, False, {})
+    if segmentation == "gold" and gold.is_spaced:
+        tokens = segmenting.in_gold_tokens(outputs, sentences, language(gold.lang).tokenize)
+        return _Cut(tokens, sentences, segmentation, is_ours, {})
+    # In our own data, a mark of the wrong width can be the error.
+    plain = without_spaces if is_ours else narrowed
+    outputs = list(map(plain, outputs))
+    sentences = [segmenting.respelled(sentence, plain) for sentence in sentences]
+    settings = {"widths": "counted" if is_ours else "ignored"}
+    if segmentation == "characters" or is_by_character:
+        sentences = list(map(segmenting.in_characters, sentences))
+        return _Cut(list(map(list, outputs)), sentences, segmentation, True, settings)
+    return _Cut(segmenting.in_gold_words(outputs, sentences), sentences, segmentation, is_ours, settings)
+
+
+def _cut_for_pairs(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cut:
+    segmentation = segmentation or ("gold" if gold.is_spaced else "characters")
+    if segmentation == "gold":
+        tokenizer = Tokenizer.for_output(outputs, gold)
+        settings = {"spacing": "counted" if tokenizer.counts_spacing else "ignored"}
+        return _Cut(tokenizer(outputs), annotate(gold, tokenizer), segmentation, True, settings)
+    tokenizer = Tokenizer(gold.lang, counts_spacing=False)
+    sentences = annotate(gold, tokenizer)
+    if segmentation == "given":
+        return _Cut(tokenizer.respelled([output.split() for output in outputs]), sentences, segmentation, False, {})
+    characters = [list("".join(tokens)) for tokens in tokenizer(outputs)]
+    return _Cut(characters, list(map(segmenting.in_characters, sentences)), segmentation, True, {"widths": "counted"})
+
+
+def max_match(outputs: list[str], gold: Gold, segmentation: str | None = None) -> Counted[CorrectionScores]:
+    """`segmentation` is "given", "gold" or "characters". With the first, the counts are the official scorer's."""
+    cut = (_cut_for_m2 if gold.kind == "m2" else _cut_for_pairs)(outputs, gold, segmentation)
+    settings = {"segmentation": cut.segmentation, "gold-edits": "any-width" if cut.any_width else "official"}
+    counts = count_edits(cut.outputs, cut.gold, any_width=cut.any_width)
+    return counts.scores(cut.segmentation, gold.signature("maxmatch", settings | cut.settings))

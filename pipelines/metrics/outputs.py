@@ -1,0 +1,129 @@
+"""Read a system's corrected sentences, and set them beside the gold's."""
+
+import os
+import re
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+import orjson
+
+from gecforge.pipelines.metrics.gold import Gold, Sentence
+from gecforge.pipelines.metrics.tokens import narrowed, without_spaces
+from gecforge.pipelines.readers.files import Input
+from gecforge.pipelines.readers.lines import lines_in
+from gecforge.pipelines.text.unicode import normal_form
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.storage.paths import PathLike
+
+Item = TypeVar("Item")
+
+_LEADING_ID = re.compile(r'"?\d+"?[ ,;:|.)]+[^\d\s]')
+_ONE_A_LINE = "give one corrected sentence on each line, and nothing else"
+
+
+class Output(NamedTuple):
+    """The lines of a file, or the items of a list, as they came."""
+
+    name: str
+    items: list[Any]
+    unit: str = "line"  # what a message calls an item
+
+
+def read_output(output: PathLike | Iterable[Any], encoding: str) -> Output:
+    """A string or a path names a file."""
+    if isinstance(output, str | os.PathLike):
+        return Output(str(output), list(lines_in(Input(str(output), 0), encoding)))
+    return Output("the hypotheses", list(output))
+
+
+def is_blank(item: Any) -> bool:
+    return isinstance(item, str) and not item.strip()
+
+
+def _without_spare_blanks(items: list[Any], counts: Iterable[int]) -> list[Any]:
+    """An empty line may be a sentence's whole output. So empty lines go only if that gives one of these counts."""
+    filled = [item for item in items if not is_blank(item)]
+    last_filled = max((number for number, item in enumerate(items, 1) if not is_blank(item)), default=0)
+    if len(filled) in counts and len(items) not in counts:
+        return filled
+    return items[: min((count for count in counts if count >= last_filled), default=len(items))]
+
+
+def matched(output: Output, gold: Gold, parse: Callable[[Any, Sentence], Item]) -> tuple[list[Item], Gold]:
+    """Each item as parsed, and the gold with a sentence for each. What could not be annotated is left out of both.
+
+    `parse` raises a ValueError that says what is wrong with an item.
+    """
+    layouts = gold.layouts()
+    items = _without_spare_blanks(output.items, layouts)
+    if len(items) not in layouts:
+        split = f" in its {gold.split} split" if gold.split else ""
+        rows = f" ({len(gold.rows):,} rows)" if len(gold.rows) != len(gold.sentences) else ""
+        wanted = f"{len(gold.sentences):,} sentences{rows}{split}"
+        raise GecforgeError(f"{output.name}: {len(items):,} {output.unit}s, but {gold.name} has {wanted}")
+    parsed = []
+    for number, (item, sentence) in enumerate(zip(items, layouts[len(items)], strict=True), 1):
+        if sentence.can_be_scored:
+            try:
+                parsed.append(parse(item, sentence))
+            except ValueError as error:
+                raise GecforgeError(f"{output.name}: {output.unit} {number}: {error}") from None
+    return parsed, gold.with_only(layouts[len(items)])
+
+
+def json_value(line: str) -> Any:
+    """The object or list that a line holds. None for any other line."""
+    try:
+        return orjson.loads(line) if line.lstrip().startswith(("{", "[")) else None
+    except orjson.JSONDecodeError:
+        return None
+
+
+def check_source(echoed: Any, sentence: Sentence) -> None:
+    """For an output that repeats its input."""
+    if not isinstance(echoed, str) or narrowed(echoed) != narrowed(sentence.source):
+        raise ValueError(f"its source is not the gold's sentence in that place, {sentence.source[:40]!r}")
+
+
+def _last_cell(line: str, sentence: Sentence) -> str:
+    """Of `source TAB output` or ChERRANT's `id TAB source TAB output`."""
+    *earlier, last = line.split("\t")
+    if len(earlier) > 2 or narrowed(earlier[-1]) != narrowed(sentence.source):
+        raise ValueError(f"it has tabs, but not the gold's source before the last; {_ONE_A_LINE}")
+    return last
+
+
+def corrected_sentence(item: Any, sentence: Sentence) -> str:
+    """From plain text, from the last cell of a row that repeats the source, or from a row of `correct --json`."""
+    if isinstance(item, str):
+        item = json_value(item) or item
+    if isinstance(item, dict):
+        if "target" not in item:
+            raise ValueError(f"an object without the key 'target'; {_ONE_A_LINE}")
+        check_source(item.get("text", sentence.source), sentence)
+        item = item["target"]
+    elif isinstance(item, str) and "\t" in item.strip() and "\t" not in sentence.source:
+        item = _last_cell(item.strip(), sentence)
+    if not isinstance(item, str):
+        raise ValueError(f"not a sentence: {item!r:.60}")
+    item.encode()  # Half of a surrogate pair is not text.
+    return normal_form("NFC", item.replace("\ufeff", "")).strip()
+
+
+def _has_other_cells(output: str, sentence: Sentence) -> bool:
+    """As a row of CSV has: an id before the sentence, or the source in one cell and about as much again in another."""
+    known = [sentence.source, *(reference.text for reference in sentence.references)]
+    if _LEADING_ID.match(output) and not any(text[:1].isdigit() for text in known):
+        return True
+    is_long = len(without_spaces(output)) > 1.7 * max(len(without_spaces(text)) for text in known)
+    return is_long and narrowed(sentence.source) in narrowed(output)
+
+
+def corrected_sentences(output: Output, gold: Gold) -> tuple[list[str], Gold]:
+    """The sentences to score, and the gold with one for each."""
+    if gold.kind == "conll":
+        raise GecforgeError(f"{gold.name}: CoNLL has labels but no corrections; use --metric labels")
+    sentences, gold = matched(output, gold, corrected_sentence)
+    if 2 * sum(map(_has_other_cells, sentences, gold.sentences)) > len(sentences):
+        raise GecforgeError(f"{output.name}: most lines also hold an id or their source; {_ONE_A_LINE}")
+    return sentences, gold
