@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-DATASET_FORMAT = 1
+DATASET_FORMAT = 1  # of the rows; the manifest has its own
 SPLITS = ("train", "validation", "test")
-ORIGIN = ("source", "document", "url", "license")
+ORIGIN = ("source", "document", "url", "license")  # where a sentence came from
 
 EDIT = pa.struct(
     [
@@ -22,6 +22,8 @@ EDIT = pa.struct(
 
 
 class Edit(NamedTuple):
+    """Putting `replacement` in place of `text[start:end]` mends one error."""
+
     start: int
     end: int
     replacement: str
@@ -35,6 +37,7 @@ def label_names(types: Sequence[str]) -> list[str]:
 
 
 def row_schema(lang: str, types: Sequence[str]) -> pa.Schema:
+    """Its metadata names the labels, for gecforge and for Hugging Face's `datasets`."""
     labels = label_names(types)
     features = {"labels": [{"names": labels, "_type": "ClassLabel"}]}
     return pa.schema(

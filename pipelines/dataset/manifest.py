@@ -1,4 +1,4 @@
-"""The last stage: say what a dataset holds in its card, its report and, last of all, its manifest."""
+"""Say what a dataset holds: in its card, its report and, last of all, its manifest."""
 
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -14,70 +14,81 @@ from gecforge.schemas.rows import SPLITS, label_names
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.places import Place
 
-_MOST_SOURCES = 200
-
-
-def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
-    """Shares that are further below the recipe's than chance explains."""
-    for name, split in splits.items():
-        errors, clean = sum(split.types.values()), recipe.clean_of(name)
-        shares = [(kind, split.types.get(kind, 0), errors, share) for kind, share in recipe.type_shares().items()]
-        shares += [
-            ("clean", split.clean, split.rows, clean),
-            ("wrong", split.rows - split.clean, split.rows, 1 - clean),
-        ]
-        for kind, count, total, share in shares:
-            if total * share - count > max(3 * (total * share * (1 - share)) ** 0.5, 0.05 * total * share, 1):
-                what = "rows" if kind in ("clean", "wrong") else "errors"
-                yield (
-                    f"{name}: {count / total:.1%} of {what} are {kind}, where the recipe asks for {share:.1%} "
-                    f"({round(total * share - count):,} short)"
-                )
+_MOST_SOURCES = 200  # A corpus may name another source in every document.
+_LEAST_SHORTFALL = 0.05  # of what was asked for; in a large build, chance alone would excuse almost nothing
 
 
 def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields: Any) -> Manifest:
-    spoken, splits = language(lang), {}
-    for name in SPLITS:
-        if shards := [
-            Shard(path=path, sha256=digest, rows=rows)
-            for own, path, digest, rows in tally.keyed("shard")
-            if own == name
-        ]:
-            types, rules = tally.under("type", name), tally.under("rule", name)
-            rows = sum(shard.rows for shard in shards)
-            splits[name] = Split(rows=rows, clean=tally.counts["clean", name], types=types, rules=rules, shards=shards)
+    """From the tally of everything that was read, dropped and written. `fields` are further keys of the manifest."""
+    splits = {name: split for name in SPLITS if (split := _split(name, tally)).shards}
     sources = [
-        Source(name=name or None, license=terms or None, rows=rows) for name, terms, rows in tally.keyed("source")
+        Source(name=name or None, license=license or None, rows=rows) for name, license, rows in tally.keyed("source")
     ]
     return Manifest(
         lang=lang,
-        labels=label_names(spoken.TYPES),
+        labels=label_names(language(lang).TYPES),
         recipe=recipe,
-        versions={name: version(name) for name in ("gecforge", "pyarrow", *spoken.LIBRARIES)},
-        inputs=[InputFile(name=name, sha256=digest) for name, digest, _ in tally.keyed("input")],
+        versions={name: version(name) for name in ("gecforge", "pyarrow", *language(lang).LIBRARIES)},
+        inputs=[InputFile(name=name, sha256=checksum) for name, checksum, _ in tally.keyed("input")],
         documents=tally.counts["documents",],
         splits=splits,
         dropped=tally.drops(),
         refused=tally.under("refused"),
-        shortfalls=list(_shortfalls(recipe, splits)) if recipe and not fields.get("error_model") else [],
+        shortfalls=[line for name, split in splits.items() for line in _shortfalls(recipe, name, split)] if recipe else [],
         sources=sorted(sources, key=lambda source: -source.rows)[:_MOST_SOURCES],
         **fields,
     )
 
 
 def manifest_like(earlier: Manifest, tally: Tally, **fields: Any) -> Manifest:
-    """Of a dataset that holds other rows of the same build."""
-    own = manifest_of(earlier.lang, tally)
+    """Of a dataset that holds other rows of the same build, such as a release."""
+    written = manifest_of(earlier.lang, tally)
     changed = {
         "format_version": MANIFEST_FORMAT,
-        "splits": own.splits,
-        "sources": own.sources,
-        "dropped": earlier.dropped | own.dropped,
+        "splits": written.splits,
+        "sources": written.sources,
+        "dropped": earlier.dropped | written.dropped,
     }
     return earlier.model_copy(update=changed | fields)
 
 
 def describe(folder: Place, manifest: Manifest) -> None:
+    """Write the card, the report and the manifest beside the shards."""
     (folder / CARD).write(card({DEFAULT: manifest}).encode())
     (folder / REPORT).write(report(Dataset(folder, manifest)).encode())
     (folder / MANIFEST).write(manifest.model_dump_json(indent=2).encode() + b"\n")
+
+
+def _split(name: str, tally: Tally) -> Split:
+    shards = [
+        Shard(path=path, sha256=checksum, rows=rows)
+        for split, path, checksum, rows in tally.keyed("shard")
+        if split == name
+    ]
+    return Split(
+        rows=sum(shard.rows for shard in shards),
+        clean=tally.counts["clean", name],
+        types=tally.under("type", name),
+        rules=tally.under("rule", name),
+        shards=shards,
+    )
+
+
+def _shortfalls(recipe: Recipe, name: str, split: Split) -> Iterator[str]:
+    """A line for each share that is further below the recipe's than chance explains."""
+    clean_share = recipe.clean_of(name)
+    errors = sum(split.types.values())
+    for error_type, share in recipe.type_shares().items():
+        yield from _shortfall(name, f"errors are {error_type}", split.types.get(error_type, 0), errors, share)
+    yield from _shortfall(name, "rows are clean", split.clean, split.rows, clean_share)
+    yield from _shortfall(name, "rows are wrong", split.rows - split.clean, split.rows, 1 - clean_share)
+
+
+def _shortfall(split: str, what: str, count: int, total: int, share: float) -> Iterator[str]:
+    expected = total * share
+    by_chance = 3 * (expected * (1 - share)) ** 0.5  # standard deviations of a binomial count
+    if expected - count > max(by_chance, _LEAST_SHORTFALL * expected, 1):
+        yield (
+            f"{split}: {count / total:.1%} of {what}, where the recipe asks for {share:.1%} "
+            f"({round(expected - count):,} short)"
+        )

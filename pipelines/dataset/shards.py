@@ -12,51 +12,68 @@ from gecforge.pipelines.text.batch import numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.storage.places import Place
 
-_REPETITIVE = ["edits.list.element.type", "edits.list.element.rule", "tokens.list.element", "labels.list.element"]
+# Only these columns gain from Parquet's dictionaries. Trying one on the sentences would cost time for nothing.
+_REPETITIVE_COLUMNS = [
+    "edits.list.element.type",
+    "edits.list.element.rule",
+    "tokens.list.element",
+    "labels.list.element",
+    "source",
+    "license",
+]
 
 
-def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.ndarray]:
-    """The distinct pairs of a source and a licence, and which one each row has."""
-    names, terms = (pc.dictionary_encode(rows[name].combine_chunks(), "encode") for name in ("source", "license"))
-    pairs, which = np.unique(
-        numbers(names.indices).astype(np.int64) << 32 | numbers(terms.indices), return_inverse=True
-    )
-    sources, licenses = names.dictionary.to_pylist(), terms.dictionary.to_pylist()
-    return [(sources[pair >> 32], licenses[pair & 0xFFFFFFFF]) for pair in pairs.tolist()], which
+def shard_path(split: str, number: int, shards: int) -> str:
+    """Within a dataset's folder, named as Hugging Face names its own."""
+    return f"data/{split}-{number:05}-of-{shards:05}.parquet"
 
 
-def _counted(rows: pa.Table, split: str, tally: Tally) -> pa.Table:
-    edits = rows["edits"].combine_chunks()
-    tally.add("clean", split, count=int((np.diff(numbers(edits.offsets)) == 0).sum()))
-    for field in ("type", "rule"):
-        for found in edits.flatten().field(field).value_counts().to_pylist():
-            tally.add(field, split, found["values"], count=found["counts"])
-    sources, which = sources_of(rows)
-    for (name, terms), count in zip(sources, np.bincount(which).tolist(), strict=True):
-        tally.add("source", name or "", terms or "", count=count)
-    return rows
+def write_rows(
+    folder: Place, split: str, path: str, schema: pa.Schema, tables: Iterable[pa.Table], tally: Tally
+) -> None:
+    """Write one shard of a dataset, and add to the tally all that the manifest says of it."""
+    counted = (_counted(table, split, tally) for table in tables if table.num_rows)
+    rows, checksum = write_tables(folder / path, schema, counted)
+    tally.add("shard", split, path, checksum, count=rows)
 
 
 def write_tables(file: Place, schema: pa.Schema, tables: Iterable[pa.Table]) -> tuple[int, str]:
-    """The rows and the checksum of the file, which is not made without rows."""
-    sink, rows = pa.BufferOutputStream(), 0
-    options = {"compression": "zstd", "use_dictionary": [*_REPETITIVE, "source", "license"], "write_statistics": False}
-    with pq.ParquetWriter(sink, schema, **options) as writer:
-        for table in filter(len, tables):
-            writer.write_table(table)
-            rows += table.num_rows
+    """Write a Parquet file, unless there is no row. Gives its rows and its SHA-256."""
+    sink = pa.BufferOutputStream()
+    rows = 0
+    with pq.ParquetWriter(
+        sink, schema, compression="zstd", use_dictionary=_REPETITIVE_COLUMNS, write_statistics=False
+    ) as writer:
+        for table in tables:
+            if table.num_rows:
+                writer.write_table(table)
+                rows += table.num_rows
     stored = sink.getvalue()
     if rows:
         file.write(stored)
     return rows, hashlib.sha256(stored).hexdigest()
 
 
-def write_rows(
-    folder: Place, split: str, path: str, schema: pa.Schema, tables: Iterable[pa.Table], tally: Tally
-) -> None:
-    rows, digest = write_tables(folder / path, schema, (_counted(table, split, tally) for table in filter(len, tables)))
-    tally.add("shard", split, path, digest, count=rows)
+def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.ndarray]:
+    """The distinct pairs of a source and a licence, and which one each row has."""
+    sources = pc.dictionary_encode(rows["source"].combine_chunks(), "encode")
+    licenses = pc.dictionary_encode(rows["license"].combine_chunks(), "encode")
+    source_names = sources.dictionary.to_pylist()
+    license_names = licenses.dictionary.to_pylist()
+    pair_numbers = numbers(sources.indices).astype(np.int64) * len(license_names) + numbers(licenses.indices)
+    distinct, pair_of_row = np.unique(pair_numbers, return_inverse=True)
+    pairs = (divmod(number, len(license_names)) for number in distinct.tolist())
+    return [(source_names[source], license_names[license]) for source, license in pairs], pair_of_row
 
 
-def shard_path(split: str, number: int, shards: int) -> str:
-    return f"data/{split}-{number:05}-of-{shards:05}.parquet"
+def _counted(rows: pa.Table, split: str, tally: Tally) -> pa.Table:
+    edits = rows["edits"].combine_chunks()
+    edits_per_row = np.diff(numbers(edits.offsets))
+    tally.add("clean", split, count=int(np.count_nonzero(edits_per_row == 0)))
+    for field in ("type", "rule"):
+        for found in edits.flatten().field(field).value_counts().to_pylist():
+            tally.add(field, split, found["values"], count=found["counts"])
+    pairs, pair_of_row = sources_of(rows)
+    for (source, license), count in zip(pairs, np.bincount(pair_of_row).tolist(), strict=True):
+        tally.add("source", source or "", license or "", count=count)
+    return rows
