@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.options import Encoding, License, Out, Overwrite, Source, TextColumn
+from gecforge.cli.options import Encoding, License, Out, Overwrite, Source
+from gecforge.cli.reading import Format, NoHeader, TextColumn
 
 if TYPE_CHECKING:
     from gecforge.schemas.manifest import Manifest
@@ -84,7 +85,9 @@ def restore(
     release: Annotated[str, Argument(metavar="RELEASE", help="A release's folder, or one config's.")],
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Your own copy of the text, as for build.")],
     out: Out,
-    text_column: TextColumn = "text",
+    format: Format = None,
+    text_column: TextColumn = None,
+    no_header: NoHeader = False,
     encoding: Encoding = "utf-8",
     source: Source = None,
     license: License = None,
@@ -95,7 +98,9 @@ def restore(
         release,
         inputs,
         out=out,
+        format=format,
         text_column=text_column,
+        no_header=no_header,
         encoding=encoding,
         source=source,
         license=license,

@@ -67,7 +67,7 @@ def _plain(text: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(str(text).split()))
 
 
-def card(configs: Mapping[str, Manifest], *, is_release: bool = False) -> str:
+def card(configs: Mapping[str, Manifest]) -> str:
     """The card of one dataset, or of the named datasets of a release."""
     recipes = {
         name: tomli_w.dumps(manifest.recipe.model_dump(exclude_none=True))
@@ -81,7 +81,6 @@ def card(configs: Mapping[str, Manifest], *, is_release: bool = False) -> str:
         configs=configs,
         loadable=[name for name, manifest in configs.items() if manifest.splits],
         recipes=recipes,
-        is_release=is_release,
         plain=_plain,
         is_from_wikipedia=is_from_wikipedia,
     )

@@ -96,7 +96,7 @@ class _PublicCopy:
         self._withheld: dict[str, list[Shard]] = {}
         self._recount = self._manifest.recipe and Recount(self._manifest.recipe)
 
-    def _parted(self, shard: Shard, stubs: list[pa.Table]) -> Iterator[pa.Table]:
+    def _parted(self, shard: Shard, stubs: list[pa.Table], schema_of_stubs: pa.Schema) -> Iterator[pa.Table]:
         """A shard's open rows. The stubs of the others are added to `stubs`."""
         first_row = 0
         for table in self._dataset.tables(shard, columns=self._schema.names):
@@ -107,19 +107,20 @@ class _PublicCopy:
                 self._tally.add("dropped", LEFT_OUT, count=len(closed))
             elif len(closed):
                 hidden = rows.drop_columns(["tokens", "labels"]).take(arrow(closed))
-                stubs.append(stubs_for(hidden, first_row + closed, salt=shard.sha256))
+                stubs.append(stubs_for(hidden, first_row + closed, schema_of_stubs))
             first_row += len(rows)
             yield shown
 
     def add_shard(self, split: str, shard: Shard) -> None:
         stubs: list[pa.Table] = []
-        shown = self._parted(shard, stubs)
+        schema_of_stubs = stub_schema(salt=shard.sha256, dataset_format=self._manifest.format_version)
+        shown = self._parted(shard, stubs, schema_of_stubs)
         if self._recount and split == "train":
             shown = self._recount.passing(shown)
         write_rows(self._folder, split, shard.path, self._schema, shown, self._tally)
         if stubs:
             path = shard.path.replace("data/", "withheld/")
-            count, checksum = write_tables(self._folder / path, stub_schema(shard.sha256), stubs)
+            count, checksum = write_tables(self._folder / path, schema_of_stubs, stubs)
             self._withheld.setdefault(split, []).append(Shard(path=path, rows=count, sha256=checksum))
 
     def finish(self) -> Manifest:

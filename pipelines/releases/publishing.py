@@ -92,7 +92,7 @@ def _write(datasets: dict[str, Dataset], rights: Rights, folder: Place, repo: st
             name: write_public_copy(dataset, rights, Place.of(f"{folder}/{prefix_of(name, datasets)}"))
             for name, dataset in datasets.items()
         }
-        (folder / CARD).write(card(configs, is_release=True).encode())
+        (folder / CARD).write(card(configs).encode())
         (folder / CROISSANT).write(orjson.dumps(croissant(configs, repo), option=orjson.OPT_INDENT_2))
         contents = Contents(format_version=2, is_whole=True, files=sorted([*folder.listing(), CONTENTS]))
         (folder / CONTENTS).write(contents.stored())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -11,19 +12,20 @@ import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import write_rows
-from gecforge.pipelines.generators.rows import Edits, Layout, hexadecimal
+from gecforge.pipelines.generators.rows import Edits, Layout
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.readers.documents import Reading, documents_of
+from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
-from gecforge.pipelines.readers.records import chunks_of, column_name
+from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.releases.recounting import Recount
-from gecforge.pipelines.releases.searching import Candidates, Documents, find_candidates
-from gecforge.pipelines.releases.withholding import Opened, inverted, open_stubs, stub_hints
+from gecforge.pipelines.releases.searching import Candidates, Splitter, find_candidates
+from gecforge.pipelines.releases.withholding import Opened, dataset_format_of, inverted, open_stubs, stub_hints
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
-from gecforge.schemas.rows import ORIGIN, row_schema
+from gecforge.schemas.rows import row_schema
 from gecforge.storage.dataset import DATASET, Dataset
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
@@ -70,15 +72,17 @@ def _verified(release: Dataset, shard: Shard) -> Iterator[pa.Table]:
         raise GecforgeError(f"{release.folder / shard.path}: damaged ({error})") from None
 
 
-def _documents(files: Sequence[Input], reading: Reading, lang: str) -> Iterator[Documents]:
+def _splitters(lang: str, dataset_format: int) -> list[Splitter]:
+    """The ways in which gecforge has cut text into sentences, the one for datasets of this format first."""
+    cleaning = import_module(f"gecforge.pipelines.languages.{lang}.cleaning.documents")
+    splitters = [cleaning.sentences_of, cleaning.format_1_sentences]
+    return splitters[::-1] if dataset_format == 1 else splitters
+
+
+def _documents(files: Sequence[Input], reading: Reading, lang: str) -> Iterator[tuple[list[str], list[Text]]]:
     for file in files:
-        for chunk in chunks_of(file, reading.encoding, reading.columns):
-            texts, columns = documents_of(chunk, reading, lang, Tally())
-            cleaned = language(lang).clean(texts)
-            origin = {name: column.to_arrow(nulls=True) for name, column in zip(ORIGIN, columns, strict=True)}
-            # As in a build, a document without an id is named by its hash.
-            origin["document"] = pc.coalesce(origin["document"], hexadecimal(cleaned.documents.hashes(newline=" ")))
-            yield Documents(texts, cleaned.documents, cleaned.sentences, cleaned.owners, pa.table(origin))
+        for chunk in chunks_of(file, reading):
+            yield documents_of(chunk, reading, lang, Tally())
 
 
 def _rows(language: Language, opened: Opened, sentences: pa.Array, origin: dict[str, pa.Array]) -> pa.Table:
@@ -134,19 +138,20 @@ def _opened_release(folder: Place) -> Dataset:
         if configs:
             raise GecforgeError(f"{folder}: holds several datasets; name one, such as {folder / min(configs)}")
     release = Dataset(folder)
-    if not release.manifest.withheld:
+    if not any(release.manifest.withheld.values()):
         raise GecforgeError(f"{folder}: no rows are withheld, so it is whole as it is")
     return release
 
 
-def _wanted_hints(release: Dataset) -> np.ndarray:
-    """One for each withheld row."""
+def _wanted(release: Dataset) -> tuple[np.ndarray, int]:
+    """The hint of each withheld row, and the format of the dataset that they were in."""
     hints = []
     for shards in release.manifest.withheld.values():
         for shard in shards:
             with _verified(release, shard) as stubs:
                 hints.append(stub_hints(stubs))
-    return np.concatenate(hints)
+                dataset_format = dataset_format_of(stubs)
+    return np.concatenate(hints), dataset_format
 
 
 def _write(release: Dataset, candidates: Candidates, folder: Place) -> int:
@@ -171,7 +176,9 @@ def restore(
     inputs: PathLike | Iterable[PathLike],
     *,
     out: PathLike,
-    text_column: str = "text",
+    format: str | None = None,
+    text_column: str | None = None,
+    no_header: bool = False,
     encoding: str = "utf-8",
     source: str | None = None,
     license: str | None = None,
@@ -183,10 +190,19 @@ def restore(
     """
     dataset = _opened_release(Place.of(release))
     files, _ = find_inputs(inputs)
-    reading = Reading(encoding, column_name(text_column), source, license, is_tolerant=False)
+    reading = Reading(
+        format=format,
+        encoding=encoding,
+        text_column=text_column,
+        no_header=no_header,
+        source=source,
+        license=license,
+        is_tolerant=BAD_RECORD in dataset.manifest.dropped,  # The build skipped some, so its input must do here too.
+    )
     with staged(out, DATASET, overwrite, [release, *(file.path for file in files)]) as draft:
-        hints = _wanted_hints(dataset)
-        candidates = find_candidates(lambda: _documents(files, reading, dataset.manifest.lang), hints)
+        lang = dataset.manifest.lang
+        hints, dataset_format = _wanted(dataset)
+        candidates = find_candidates(lambda: _documents(files, reading, lang), _splitters(lang, dataset_format), hints)
         found = len(hints) - _write(dataset, candidates, draft.folder) if candidates else 0
         if not found:
             raise GecforgeError(f"{', '.join(file.path for file in files[:3])}: holds none of the withheld sentences")

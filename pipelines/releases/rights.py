@@ -61,7 +61,7 @@ def credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:
     """The rows' licences, less those that gecforge itself gave to a wiki that may not be Wikipedia.
 
     A dataset of format 1 has Wikipedia's licence, and an address there, for any dump with a name such as "devwiki" or
-    with no name. A crawl of that time has the licence for any wiki's saved pages.
+    with no name. A crawl of that time has the licence for any wiki's saved pages. Either may be a later build's input.
     """
     is_named_as_wiki = pc.match_substring_regex(rows["source"], "^[a-z]{2,3}wiki$")
     is_stamped = pc.and_(is_named_as_wiki, pc.equal(rows["license"], WIKIPEDIA_LICENSE))
@@ -70,10 +70,9 @@ def credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:
     wiki = f"{manifest.lang}wiki"
     is_our_wiki = pc.equal(rows["source"], wiki)
     is_on_wikipedia = pc.match_substring_regex(rows["url"], r"^https?://[a-z.-]+\.wikipedia\.org/")
-    is_doubtful = pc.and_(is_our_wiki, pc.invert(is_on_wikipedia))  # null without an address
-    if manifest.format_version == 1:
-        inputs = [PurePosixPath(file.name).name for file in manifest.inputs]
-        has_unknown_dump = any(".xml" in name and not name.startswith(f"{wiki}-") for name in inputs)
-        is_doubtful = pc.if_else(is_on_wikipedia, pc.or_(pc.invert(is_our_wiki), has_unknown_dump), is_doubtful)
-        is_doubtful = is_doubtful.fill_null(f"{wiki}.jsonl" in inputs)  # the crawler's file
+    inputs = [PurePosixPath(file.name).name for file in manifest.inputs] if manifest.format_version == 1 else []
+    has_unknown_dump = any(".xml" in name and not name.startswith(f"{wiki}-") for name in inputs)
+    is_guessed_for_dump = pc.or_(pc.invert(is_our_wiki), has_unknown_dump)
+    is_doubtful = pc.if_else(is_on_wikipedia, is_guessed_for_dump, is_our_wiki)
+    is_doubtful = is_doubtful.fill_null(f"{wiki}.jsonl" in inputs)  # no address, in the crawler's file
     return pc.if_else(pc.and_(is_stamped, is_doubtful).fill_null(False), None, rows["license"])

@@ -1,17 +1,20 @@
 """Find the withheld sentences in the user's own copy of the text, even if it is now cleaned otherwise."""
 
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.releases.withholding import hints_of, origin_checks
 from gecforge.pipelines.text.batch import Text, arrow, ranges
 from gecforge.pipelines.text.compiled import kernel
 from gecforge.pipelines.text.hashing import MISSING, absorb, looked_up, lookup, mix, mixed, table_of
+from gecforge.schemas.rows import ORIGIN
 
 _LETTER, _SPACE, _NEWLINE, _MARK = range(4)
 # How far the wide search looks from each start. Both are beyond any sentence that a cleaner keeps.
@@ -19,14 +22,10 @@ _LONGEST_STRETCH = 1000
 _MOST_MARKS = 32
 
 
-class Documents(NamedTuple):
-    """A batch of the user's documents."""
-
-    as_typed: list[str]
-    normalised: Text
-    sentences: Text  # all that the cleaner finds, whether or not it would keep them
-    owners: np.ndarray  # the document of each sentence
-    origin: pa.Table  # a row for each document
+# Gives the normalised documents, all their sentences whether or not a build would keep them, and each one's document.
+Splitter = Callable[[Sequence[str]], tuple[Text, Text, np.ndarray]]
+# Gives batches of documents, with their ORIGIN columns.
+Reader = Callable[[], Iterable[tuple[list[str], list[Text]]]]
 
 
 class _Matches(NamedTuple):
@@ -142,22 +141,45 @@ class Candidates:
         return {name: rows[name].combine_chunks().cast(pa.string()) for name in rows.column_names}
 
 
-def find_candidates(read: Callable[[], Iterable[Documents]], hints: np.ndarray) -> Candidates | None:
-    """Search the documents that `read` gives for sentences with these hints. None if there is none.
+def _origin_table(columns: list[Text], normalised: Text) -> pa.Table:
+    """As in a build, a document without an id is named by its hash."""
+    origin = {name: column.to_arrow(nulls=True) for name, column in zip(ORIGIN, columns, strict=True)}
+    origin["document"] = pc.coalesce(origin["document"], hexadecimal(normalised.hashes(newline=" ")))
+    return pa.table(origin)
 
-    If some are not among the cleaner's sentences, the release may come from a gecforge that cut or normalised text
-    otherwise. So the documents are then read again, and every stretch between punctuation marks is tried.
+
+def _wide_search(read: Reader, splitters: Sequence[Splitter], wanted: np.ndarray, found: np.ndarray) -> list[_Matches]:
+    """The matches that are not among `found`, from every splitter and from any stretch of the documents."""
+    known = _set_of(found)
+    matches = []
+    for documents, columns in read():
+        for splitter in splitters:
+            normalised, sentences, owners = splitter(documents)
+            origin = _origin_table(columns, normalised)
+            if splitter is splitters[0]:  # Its sentences have been tried.
+                tried = [_stretches(normalised, wanted), _stretches(Text.of(documents), wanted)]
+            else:
+                tried = [(sentences, owners)]
+            for spans, span_owners in tried:
+                new = np.flatnonzero(~_holds(known, spans.hashes()))
+                matches.append(_matches(spans.take(new), span_owners[new], origin, wanted))
+    return matches
+
+
+def find_candidates(read: Reader, splitters: Sequence[Splitter], hints: np.ndarray) -> Candidates | None:
+    """Search the documents for sentences with these hints. None if there is none.
+
+    If the first splitter does not give them all, the release may come from a gecforge that cut or normalised text
+    otherwise. The documents are then read again, for the other splitters and for every stretch between punctuation.
     """
     wanted = _set_of(hints)
-    matches = [_matches(batch.sentences, batch.owners, batch.origin, wanted) for batch in read()]
+    matches = []
+    for documents, columns in read():
+        normalised, sentences, owners = splitters[0](documents)
+        matches.append(_matches(sentences, owners, _origin_table(columns, normalised), wanted))
     if not matches:
         return None
     found = np.concatenate([match.hashes for match in matches])
     if not _holds(_set_of(hints_of(found)), hints).all():
-        known = _set_of(found)
-        for batch in read():
-            for documents in (batch.normalised, Text.of(batch.as_typed)):
-                stretches, owners = _stretches(documents, wanted)
-                new = np.flatnonzero(~_holds(known, stretches.hashes()))
-                matches.append(_matches(stretches.take(new), owners[new], batch.origin, wanted))
+        matches += _wide_search(read, splitters, wanted, found)
     return Candidates(matches) if any(len(match.hashes) for match in matches) else None

@@ -88,15 +88,16 @@ def _plain_names(column: pa.ChunkedArray) -> pa.Array:
     return pa.array(names, pa.string()).take(encoded.indices)
 
 
-def stub_schema(salt: str) -> pa.Schema:
-    """Of one file of stubs. No two files may share a salt."""
+def stub_schema(salt: str, dataset_format: int) -> pa.Schema:
+    """Of one file of stubs. No two files may share a salt. The dataset's format says how its text was cut."""
+    header = {"format_version": STUB_FORMAT, "salt": salt, "dataset_format": dataset_format}
     return pa.schema(
         [("row", pa.int64()), ("hint", pa.int32()), ("sealed", pa.binary())],
-        metadata={"gecforge": json.dumps({"format_version": STUB_FORMAT, "salt": salt})},
+        metadata={"gecforge": json.dumps(header)},
     )
 
 
-def stubs_for(rows: pa.Table, places: np.ndarray, salt: str) -> pa.Table:
+def stubs_for(rows: pa.Table, places: np.ndarray, schema: pa.Schema) -> pa.Table:
     """The stubs of rows that stand at these places of their shard. Their tokens and labels are not needed."""
     sentences, errors = inverted(Text.from_arrow(rows["text"]), rows["edits"].combine_chunks())
     error_fields = pa.ListArray.from_arrays(errors.offsets, _joined(errors.flatten().flatten()))
@@ -110,27 +111,33 @@ def stubs_for(rows: pa.Table, places: np.ndarray, salt: str) -> pa.Table:
     records = pc.binary_join_element_wise(_joined(head), pc.binary_join(error_fields, _SEPARATOR), _SEPARATOR)
     row_numbers = arrow(places.astype(np.int64))
     hints = arrow(hints_of(sentences.hashes()).astype(np.int32))
-    sealed = _ciphered(records, rows["target"].combine_chunks(), row_numbers, salt)
-    return pa.Table.from_arrays([row_numbers, hints, sealed], schema=stub_schema(salt))
+    sealed = _ciphered(records, rows["target"].combine_chunks(), row_numbers, str(_header(schema)["salt"]))
+    return pa.Table.from_arrays([row_numbers, hints, sealed], schema=schema)
 
 
-def _header(stubs: pa.Table) -> dict[str, str | int]:
-    header = json.loads((stubs.schema.metadata or {}).get(b"gecforge", "{}"))
+def _header(schema: pa.Schema) -> dict[str, str | int]:
+    header = json.loads((schema.metadata or {}).get(b"gecforge", "{}"))
     if header.get("format_version") not in (1, STUB_FORMAT):
         raise ValueError("its format is unknown; upgrade gecforge")
     return header
 
 
+def dataset_format_of(stubs: pa.Table) -> int:
+    """The format of the dataset whose rows they stand for."""
+    header = _header(stubs.schema)
+    return int(header.get("dataset_format", header["format_version"]))
+
+
 def stub_hints(stubs: pa.Table) -> np.ndarray:
     """`hints_of` each stub's sentence."""
-    if _header(stubs)["format_version"] == 1:
+    if _header(stubs.schema)["format_version"] == 1:
         return hints_of(numbers(stubs["hash"]))
     return numbers(stubs["hint"]).astype(np.int64)
 
 
 def open_stubs(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened]:
     """Try one sentence on each stub. Gives the indices of the stubs that it opened, and what those say."""
-    header = _header(stubs)
+    header = _header(stubs.schema)
     if header["format_version"] == 1:
         return _open_unsealed(stubs, sentences)
     sealed = stubs["sealed"].combine_chunks()

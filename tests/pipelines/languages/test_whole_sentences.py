@@ -109,7 +109,7 @@ def test_tagging_long_runs_finishes():
 )
 def test_the_sentences_of_format_1_can_still_be_made(lang, document, sentences):
     cleaning = import_module(f"gecforge.pipelines.languages.{lang}.cleaning.documents")
-    assert cleaning.format_1_sentences([document]).to_strings() == sentences
+    assert cleaning.format_1_sentences([document])[1].to_strings() == sentences
     assert cleaning.sentences_of([document])[1].to_strings() == cleaning.clean([document]).sentences.to_strings()
 
 

@@ -66,7 +66,7 @@ def build_marked(folder, lang, columns, option):
         **options,
     )
     assert sum(MARK in row["target"].lower() for row in rows_of(folder / f"{MARK}-built", "train")) > 3
-    return {"inputs": write(folder / "copy.jsonl", lines[:-1]), **options}
+    return {"inputs": inputs, **options}
 
 
 def assert_unmarked(folder, lang):

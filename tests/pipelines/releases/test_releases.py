@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.cli.main import app
+from gecforge.cli.commands import app
 
 STORED = Path(__file__).parents[2] / "stored"
 

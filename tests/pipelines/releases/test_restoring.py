@@ -14,7 +14,8 @@ from stand_ins.published import everything_in, load
 import gecforge
 from gecforge import GecforgeError
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.releases.withholding import inverted, open_stubs, stubs_for
+from gecforge.pipelines.languages.vi.cleaning import documents as cleaning
+from gecforge.pipelines.releases.withholding import inverted, open_stubs, stub_schema, stubs_for
 from gecforge.pipelines.text.batch import Text
 from gecforge.storage.dataset import read_manifest
 
@@ -82,22 +83,20 @@ def test_damaged_stubs_are_named(mixed, tmp_path):
         gecforge.restore(tmp_path / "release", mixed / "in", out=tmp_path / "whole")
 
 
-@pytest.mark.parametrize("change", ["drops them all", "cuts none", "cuts at every word", "normalises otherwise"])
+@pytest.mark.parametrize("change", ["cuts none", "cuts at every word", "normalises otherwise"])
 def test_a_later_cleaner_restores_the_same_rows(change, mixed, tmp_path, monkeypatch):
-    clean = language("vi").clean
+    sentences_of = cleaning.sentences_of
 
-    def later_clean(documents):
+    def later_sentences_of(documents):
         if change == "normalises otherwise":
-            return clean([document.replace("ng", "nq") for document in documents])
-        cleaned = clean(documents)
-        if change == "drops them all":
-            return cleaned._replace(reasons=cleaned.reasons + 1)
+            return sentences_of([document.replace("ng", "nq") for document in documents])
+        normalised, _, _ = sentences_of(documents)
         if change == "cuts none":
-            return cleaned._replace(sentences=cleaned.documents, owners=np.arange(len(documents)))
-        words = language("vi").tokenize(cleaned.documents)
-        return cleaned._replace(sentences=words.spans, owners=np.arange(len(documents)).repeat(np.diff(words.offsets)))
+            return normalised, normalised, np.arange(len(documents))
+        words = language("vi").tokenize(normalised)
+        return normalised, words.spans, np.arange(len(documents)).repeat(np.diff(words.offsets))
 
-    monkeypatch.setattr(language("vi"), "clean", later_clean)
+    monkeypatch.setattr(cleaning, "sentences_of", later_sentences_of)
     gecforge.restore(mixed / "release", mixed / "in/news.jsonl", out=tmp_path / "whole")
     assert rows_of(tmp_path / "whole") == rows_of(mixed / "built")
 
@@ -121,7 +120,7 @@ def test_no_moved_phrase_or_word_pair_of_withheld_text_goes_out(lang, documents,
 @given(st.lists(st.sampled_from([*ZH_DOCUMENTS[:5], "", "好", "a😀b"]), min_size=1, max_size=4), st.integers(0, 9))
 def test_only_its_own_sentence_opens_a_stub(sentences, epoch):
     rows = gecforge.Corruptor("zh")(sentences, epoch)
-    stubs = stubs_for(rows, np.arange(len(rows)), "salt")
+    stubs = stubs_for(rows, np.arange(len(rows)), stub_schema("salt", 2))
     indices, opened = open_stubs(stubs, pa.array(sentences))
     texts, edits = inverted(Text.of(sentences), opened.errors)
     assert indices.tolist() == list(range(len(rows)))
@@ -132,8 +131,8 @@ def test_only_its_own_sentence_opens_a_stub(sentences, epoch):
 
 def test_no_two_stubs_share_a_key_stream():
     rows = gecforge.Corruptor(recipe=only("syllable"))([SENTENCES[0]] * 2)
-    sealed = [record for salt in "ab" for record in stubs_for(rows, np.arange(2), salt)["sealed"].to_pylist()]
-    assert len({record[:8] for record in sealed}) == 4
+    stubs = [stubs_for(rows, np.arange(2), stub_schema(salt, 2)) for salt in "ab"]
+    assert len({record[:8] for table in stubs for record in table["sealed"].to_pylist()}) == 4
 
 
 def test_a_release_of_format_1_keeps_its_labels_and_origins(tmp_path):
@@ -144,6 +143,20 @@ def test_a_release_of_format_1_keeps_its_labels_and_origins(tmp_path):
     origins = {(row["id"], row["source"], row["document"]) for row in rows_of(tmp_path / "whole")}
     stubs = pq.read_table(next(release.glob("withheld/*"))).to_pylist()
     assert {(stub["id"], stub["source"], stub["document"]) for stub in stubs} < origins
+
+
+def test_a_release_of_format_1_is_restored_from_traditional_text(tmp_path):
+    text = write(tmp_path / "crawl.txt", ["因為今天下雨，所以比賽推遲了。", "妹妹高高興興地回到了家裡。"])
+    assert gecforge.restore(STORED / "1/release", text, out=tmp_path / "whole") == (2, 2)
+
+
+def test_a_dataset_of_format_1_is_published_and_restored(tmp_path):
+    dataset = shutil.copytree(STORED / "1/dataset", tmp_path / "dataset")
+    gecforge.publish(dataset, to=tmp_path / "release")
+    copy = write(tmp_path / "copy.txt", [row["target"] for row in rows_of(dataset)])
+    assert gecforge.restore(tmp_path / "release", copy, out=tmp_path / "whole") == (2, 2)
+    assert texts_of(rows_of(tmp_path / "whole")) == texts_of(rows_of(dataset))
+    assert read_manifest(tmp_path / "whole").labels == read_manifest(dataset).labels
 
 
 def test_a_release_of_format_2(tmp_path):

@@ -64,6 +64,7 @@ def test_a_bad_declaration_is_refused(declared, cause):
         (1, "viwiki.jsonl", "viwiki", None, False),
         (1, "viwiki.jsonl", "viwiki", "https://wiki.example.org/A", False),
         (2, "viwiki.jsonl", "viwiki", "https://vi.wikipedia.org.example.org/A", False),
+        (2, "train.parquet", "devwiki", "https://dev.wikipedia.org/wiki/A", False),
         (2, "export.xml.gz", "viwiki", "https://vi.wikipedia.org/wiki/A", True),
     ],
 )

@@ -37,7 +37,8 @@ def sentences_of(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
     return normalised, sentences, owners
 
 
-def format_1_sentences(documents: Sequence[str]) -> Text:
-    """The sentences as datasets of format 1 spelt and split them. Their releases name sentences by hash."""
-    sentences, _, _ = split(normalise(documents), reads_context=False)
-    return sentences
+def format_1_sentences(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
+    """`sentences_of`, as datasets of format 1 spelt and split them. Their releases name sentences by hash."""
+    normalised = normalise(documents)
+    sentences, owners, _ = split(normalised, reads_context=False)
+    return normalised, sentences, owners

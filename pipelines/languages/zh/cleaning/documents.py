@@ -50,8 +50,8 @@ def sentences_of(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
     return normalised, sentences, owners
 
 
-def format_1_sentences(documents: Sequence[str]) -> Text:
-    """The sentences as datasets of format 1 spelt and split them. Their releases name sentences by hash."""
+def format_1_sentences(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
+    """`sentences_of`, as datasets of format 1 spelt and split them. Their releases name sentences by hash."""
     normalised = tidied(unescaped(documents), lambda text: converter("t2s")(text.replace("\0", "")), widen=True)
-    sentences, _ = split(normalised)
-    return sentences
+    sentences, owners = split(normalised)
+    return normalised, sentences, owners
