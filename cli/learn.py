@@ -7,22 +7,36 @@ from typer import Option
 import gecforge
 from gecforge.cli.options import Encoding, Overwrite
 from gecforge.cli.pairs import Pairs, PairsLang
+from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
 
 
 def learn(
     pairs: Pairs,
     out: Annotated[str, Option("--out", "-o", metavar="RECIPE", help="The TOML file to write.")],
     lang: PairsLang = "vi",
-    confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list.")] = 500,
+    confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list as patterns.")] = 500,
+    format: Format = None,
+    text_column: TextColumn = None,
+    target_column: TargetColumn = None,
+    no_header: NoHeader = False,
     encoding: Encoding = "utf-8",
     overwrite: Overwrite = False,
 ) -> None:
     """Fit a recipe to corrected sentences."""
     from gecforge.cli.display import listing
 
-    learned = gecforge.learn(pairs, out=out, lang=lang, confusions=confusions, encoding=encoding, overwrite=overwrite)
-    print(
-        f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} confusions listed."
+    learned = gecforge.learn(
+        pairs,
+        out=out,
+        lang=lang,
+        confusions=confusions,
+        format=format,
+        text_column=text_column,
+        target_column=target_column,
+        no_header=no_header,
+        encoding=encoding,
+        overwrite=overwrite,
     )
+    print(f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} patterns listed.")
     if learned.unexplained:
         print(f"Errors that no rule makes: {listing(learned.unexplained)}")

@@ -2,16 +2,23 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-RECIPE_FORMAT = 1
-MOST_ERRORS, MOST_VARIANTS, LONGEST_CONFUSION = 10, 100, 15
+RECIPE_FORMAT = 2
+MOST_ERRORS = 10  # in one sentence
+MOST_VARIANTS = 100
+LONGEST_CONFUSION = 15  # characters, in a row of the confusion dictionary
+LONGEST_PHRASE = 60  # characters, in a rule
 
 Weight = Annotated[float, Field(ge=0, le=1e12)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Phrase = Annotated[str, Field(min_length=1, max_length=LONGEST_PHRASE)]
+Name = Annotated[str, Field(pattern=r"^[\w-]{1,60}$")]
 
 
 class Strict(BaseModel):
+    """A record that refuses unknown keys and never changes."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
@@ -38,15 +45,78 @@ class DictionaryOptions(Strict):
 
 
 class Confusion(Strict):
+    """A phrase, and the way in which people get it wrong."""
+
+    right: Phrase
+    wrong: Phrase
+    weight: Weight | None = None  # None makes it wherever it can be made
+    type: str | None = None  # None is the language's type for misspellings
+    rule: Name = "confusion"
+    also_right: bool = False  # the wrong phrase is right elsewhere, so sentences that hold it stay in the corpus
+    guarded: bool = False  # leave names alone, and refuse results that the corpus or the word list knows
+
+    @property
+    def label(self) -> str:
+        """What its counts are reported under."""
+        return f"{self.right} > {self.wrong}"
+
+
+class Example(Strict):
     right: str
-    wrong: Annotated[str, Field(min_length=1, max_length=LONGEST_CONFUSION)]
-    weight: Weight
+    wrong: str
+
+
+class EvidenceNeeded(Strict):
+    """What the corpus's counts must show of a new pair of neighbours, beside the pair that it replaces."""
+
+    side: Literal["either", "left", "right", "both"] = "either"
+    old: Weight = 8  # the old pair is seen at least this often
+    ratio: Share = 0.01  # the new pair is seen at most this share as often
+    expected: Weight = 1  # chance alone would have shown the new pair at least this often
+
+
+class PatternEntry(Strict):
+    """One `[[patterns]]` table. Entries that share a name are one rule. docs/rules.md explains each key."""
+
+    name: Name
+    type: str
+    match: list[str] = []
+    confusions: list[str] = []
+    example: Example | None = None
+    weight: Weight | None = None
+    reach: Annotated[float, Field(gt=0, le=100)] | None = None
+    rate: Share = 1
+    guard: Literal["none", "words", "unattested", "unsaid"] = "words"
+    evidence: EvidenceNeeded = Field(default_factory=EvidenceNeeded)
+    names: bool = False
+    whole_words: bool = True
+    unless: str = ""
+    also_right: bool = False
+
+    @field_validator("match", "confusions", mode="before")
+    @classmethod
+    def _allow_one_line(cls, lines: object) -> object:
+        return [lines] if isinstance(lines, str) else lines
+
+    @model_validator(mode="after")
+    def _need_lines(self) -> Self:
+        if not self.match and not self.confusions:
+            raise ValueError("needs `match` or `confusions`")
+        return self
+
+
+class RuleFile(Strict):
+    """What a language's file of rules holds. A recipe may hold the same."""
+
+    sets: dict[str, str] = {}
+    synonyms: list[str] = []
+    patterns: list[PatternEntry] = []
 
 
 class Recipe(Strict):
     """docs/recipes.md explains each key."""
 
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     lang: str
     size: Annotated[int, Field(ge=1)] | None = None
     clean: Share
@@ -57,12 +127,19 @@ class Recipe(Strict):
     splits: Splits
     dictionary: DictionaryOptions
     confusions: list[Confusion] = []
+    sets: dict[str, str] = {}
+    synonyms: list[str] = []
+    patterns: list[PatternEntry] = []
+    protect: list[Phrase] = []
+    generators: dict[Name, Share] = {}  # a recipe never names code: the caller passes it under these names
 
     @model_validator(mode="after")
     def _allow_some_error(self) -> Self:
         for key, weights in (("errors_per_sentence", self.errors_per_sentence), ("types", self.types.values())):
             if not sum(weights):
                 raise ValueError(f"{key}: at least one weight must be above 0")
+        if round(sum(self.generators.values()), 6) > 1:
+            raise ValueError("generators: the shares add up to more than 1")
         return self
 
     def rows_of(self, split: str) -> int | None:
@@ -70,8 +147,11 @@ class Recipe(Strict):
         return self.size if split == "train" else getattr(self.splits, split).rows
 
     def clean_of(self, split: str) -> float:
-        own = None if split == "train" else getattr(self.splits, split).clean
-        return self.clean if own is None else own
+        """The share of a split's rows that are left without errors."""
+        held_out_share = None if split == "train" else getattr(self.splits, split).clean
+        return self.clean if held_out_share is None else held_out_share
 
     def type_shares(self) -> dict[str, float]:
-        return {name: weight / sum(self.types.values()) for name, weight in self.types.items() if weight}
+        """Each type's share of the errors, without the types that weigh nothing."""
+        total = sum(self.types.values())
+        return {name: weight / total for name, weight in self.types.items() if weight}

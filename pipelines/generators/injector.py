@@ -1,24 +1,30 @@
-"""Decide how many errors each sentence gets and of which types, and have its language make them.
+"""Decide which sentences get errors, how many, and from what: a rule of which type, or a generator.
 
 Every choice follows from the seed, the sentence and the variant, so no batch or worker can change a row.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.generators.functions import Generator, with_shares
+from gecforge.pipelines.generators.generated_rows import GeneratedRows
+from gecforge.pipelines.generators.mixing import BatchRules, RuleMix
 from gecforge.pipelines.generators.rows import Edits, Layout, applied
-from gecforge.pipelines.languages.protocol import AddErrors, Counts, Dictionary, Language, language
+from gecforge.pipelines.languages.protocol import Counts, Dictionary, language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, no_changes
 from gecforge.pipelines.text.hashing import chances, mixed
 from gecforge.schemas.recipe import Recipe
 
 BATCH = 4096  # sentences; the arrays of a batch stay in the processor's cache
-_REDRAWS = 8
-_CLEAN, _SLOT, _COUNT, _PRIORITY, _REDRAW, _TYPE, _SITE = range(7)
+_SMALLEST_BATCH = 256
+_REDRAWS = 8  # of a variant that repeats an earlier one
+# Salts, which keep a row's random choices apart.
+_CLEAN, _SLOT, _COUNT, _PRIORITY, _REDRAW, _TYPE, _SITE, _OWN_RULES, _GENERATOR = range(9)
 
 
 class Variant(NamedTuple):
@@ -30,7 +36,8 @@ class Variant(NamedTuple):
     is_repeat: np.ndarray  # the same text as an earlier variant
     texts: Text
     edits: Edits
-    refusals: np.ndarray
+    refusals: np.ndarray  # by guard
+    refused_rules: np.ndarray  # by rule
 
 
 def word_list_dictionary(recipe: Recipe) -> Dictionary:
@@ -38,68 +45,114 @@ def word_list_dictionary(recipe: Recipe) -> Dictionary:
     return language(recipe.lang).dictionary(Counts(*np.empty((2, 0), np.int64)), recipe.dictionary.floor)
 
 
-def _attempts(recipe: Recipe, spoken: Language) -> Iterator[list[tuple[str, float]]]:
-    """For a sentence's first, second and later errors: the types to try in turn, and the odds of trying each."""
-    shares, available = recipe.type_shares(), spoken.availability(recipe)
-    order = sorted(shares, key=available.__getitem__)
-    for _ in recipe.errors_per_sentence:
-        attempts = []
-        for at, name in enumerate(order):
-            # Rare sites are spent first: a type is tried as often as it must be to get its share of what is left.
-            odds = min(shares[name] / sum(shares[later] for later in order[at:]) / max(available[name], 1e-9), 1)
-            attempts.append((name, odds))
-            # A sentence seldom has a rare site twice, and each error also blocks the sites beside it.
-            available[name] *= (1 - odds * (1 - available[name])) * spoken.UNBLOCKED
-        # A sentence that found no site gets any other type, or short sentences would stay clean.
-        yield attempts + [(name, 1.0) for name in reversed(order[:-1])]
-
-
 class Injector:
-    def __init__(self, recipe: Recipe, seed: int, dictionary: Dictionary | None = None) -> None:
-        spoken = language(recipe.lang)
-        self.recipe, self._guards = recipe, len(spoken.GUARDS)
-        self.layout = Layout(spoken, spoken.rules())
-        self.batch = max(BATCH // recipe.variants, 256)
+    """Puts errors into batches of sentences, by a recipe's rules and the generators to which it gives a share."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        seed: int,
+        dictionary: Dictionary | None = None,
+        generators: Mapping[str, Generator] | None = None,
+    ) -> None:
+        self.recipe = with_shares(recipe, generators) if generators else recipe
+        self.batch = max(BATCH // recipe.variants, _SMALLEST_BATCH)
+        self._language = language(recipe.lang)
         self._seed = (seed + 2**63) % 2**64 - 2**63
-        self._errors = spoken.errors(recipe, dictionary or word_list_dictionary(recipe))
         self._count_bounds = np.cumsum(recipe.errors_per_sentence)[:-1] / sum(recipe.errors_per_sentence)
-        self._attempts = list(_attempts(recipe, spoken))
+        self._mix = RuleMix(recipe, dictionary or word_list_dictionary(recipe))
+        shares = {name: share for name, share in self.recipe.generators.items() if share}
+        self._generators = {name: generators[name] for name in shares} if generators else {}
+        self._generator_bounds = np.cumsum(list(shares.values()))
+        generated = [(error_type, name) for name in self._generators for error_type in self._language.TYPES]
+        self.layout = Layout(self._language, self._mix.names + generated)
+        self._labels = self._mix.labels + [name for _, name in generated]
 
-    def _corrupt(self, add: AddErrors, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+    def _add_error(self, rules: BatchRules, slot: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        """Give rows that have `slot` errors one more: by the recipe's own rules, or else by each type in turn."""
+        is_tried = self._mix.own_matcher is not None
+        if is_tried:
+            rules.add_own(rows, mixed(keys, _OWN_RULES), changes)
+        for name, odds in self._mix.attempts[slot]:
+            if is_tried:
+                is_waiting = changes.counts[rows] == slot
+                rows = rows[is_waiting]
+                keys = keys[is_waiting]
+            if not len(rows):
+                break
+            keys = mixed(keys, _TYPE)
+            chosen = np.flatnonzero(chances(keys, _TYPE) < odds)
+            is_tried = len(chosen) > 0
+            if is_tried:
+                rules.add(name, rows[chosen], mixed(keys[chosen], _SITE), changes)
+
+    def _add_errors(self, rules: BatchRules, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        changes.counts[rows] = 0
         wanted = 1 + np.searchsorted(self._count_bounds, chances(keys, _COUNT), side="right")
-        for slot, attempts in enumerate(self._attempts):
-            waiting = (wanted > slot) & (changes.counts[rows] == slot)
-            rows, keys, wanted = rows[waiting], mixed(keys[waiting], _SLOT), wanted[waiting]
-            pending, pending_keys = rows, keys
-            for name, odds in attempts:
-                if not len(pending):
-                    break
-                pending_keys = mixed(pending_keys, _TYPE)
-                tried = chances(pending_keys, _TYPE) < odds
-                if tried.any():
-                    add(name, pending[tried], mixed(pending_keys[tried], _SITE), changes)
-                    failed = changes.counts[pending] == slot
-                    pending, pending_keys = pending[failed], pending_keys[failed]
+        for slot in range(len(self._mix.attempts)):
+            wants_more = (wanted > slot) & (changes.counts[rows] == slot)
+            rows = rows[wants_more]
+            keys = mixed(keys[wants_more], _SLOT)
+            wanted = wanted[wants_more]
+            self._add_error(rules, slot, rows, keys, changes)
 
-    def variants(self, sentences: Text, clean: float, group: int = 0, *, spare_clean: bool = True) -> Iterator[Variant]:
+    def _draw(
+        self,
+        rules: BatchRules,
+        generated: GeneratedRows | None,
+        rows: np.ndarray,
+        keys: np.ndarray,
+        attempt: int,
+        changes: Changes,
+    ) -> None:
+        """Make these rows afresh, each by the generator that its key chooses, or else by the rules."""
+        attempt_keys = mixed(keys, _REDRAW + (attempt << 8))
+        if generated:
+            makers = np.searchsorted(self._generator_bounds, chances(keys, _GENERATOR), side="right")
+            for number in range(len(self._generators)):
+                generated.make(number, rows[makers == number], attempt_keys[makers == number], changes)
+            rows = rows[makers == len(self._generators)]
+            attempt_keys = attempt_keys[makers == len(self._generators)]
+        self._add_errors(rules, rows, attempt_keys, changes)
+
+    def _clean_slots(self, hashes: np.ndarray, clean: float, group: int) -> np.ndarray:
+        """For each sentence, which of its variants is left clean, or -1."""
+        size = self.recipe.variants
+        keys = mixed(mixed(hashes, self._seed), group)
+        return np.where(chances(keys, _CLEAN) < clean * size, np.floor(chances(keys, _SLOT) * size), -1)
+
+    def variants(
+        self, sentences: Text, clean: float, group: int = 0, *, spare_clean: bool = True, run_generators: bool = True
+    ) -> Iterator[Variant]:
         """The recipe's number of variants, from number `group` times that. At most one of them is drawn clean.
 
-        Without `spare_clean`, the clean ones show the errors that they would have had.
+        Without `spare_clean`, the clean ones show the errors that they would have had. Without `run_generators`, the
+        rules stand in for the generators.
         """
-        size, most = self.recipe.variants, len(self.recipe.errors_per_sentence)
-        add, hashes = self._errors(sentences), sentences.hashes()
-        group_keys = mixed(mixed(hashes, self._seed), group)
-        clean_slots = np.where(chances(group_keys, _CLEAN) < clean * size, chances(group_keys, _SLOT) * size // 1, -1)
-        earlier = np.empty((0, sentences.size), np.int64)
+        if run_generators:
+            with_shares(self.recipe, self._generators)
+        size = self.recipe.variants
+        rules = BatchRules(self._mix, self.recipe.lang, sentences)
+        hashes = sentences.hashes()
+        clean_slots = self._clean_slots(hashes, clean, group)
+        earlier = np.empty((0, sentences.size), np.int64)  # [variant, sentence]: the hashes of their texts
         for slot in range(size):
             ids = mixed(hashes, group * size + slot)
-            keys, is_clean = mixed(ids, self._seed), clean_slots == slot
-            changes, is_repeat = no_changes(sentences.size, most, self._guards), np.zeros(sentences.size, np.bool_)
+            keys = mixed(ids, self._seed)
+            is_clean = clean_slots == slot
+            is_repeat = np.zeros(sentences.size, np.bool_)
+            changes = no_changes(sentences.size, len(self._mix.attempts), len(self._language.GUARDS), len(self._labels))
+            generated = None
+            if run_generators and self._generators:
+                first_rule = len(self._mix.names)
+                generated = GeneratedRows(
+                    self._language, self._generators, first_rule, sentences, rules.protected_spans()
+                )
             rows = np.flatnonzero(~is_clean) if spare_clean else np.arange(sentences.size)
             for attempt in range(_REDRAWS):
-                changes.counts[rows] = 0
-                self._corrupt(add, rows, mixed(keys[rows], _REDRAW + (attempt << 8)), changes)
-                texts, edits = applied(sentences, changes)
+                self._draw(rules, generated, rows, keys[rows], attempt, changes)
+                made = applied(sentences, changes)
+                texts, edits = generated.merged_into(made) if generated else made
                 if size > 1:
                     drawn = np.where(is_clean, hashes, texts.hashes())
                     is_repeat = (earlier == drawn).any(axis=0)
@@ -108,7 +161,28 @@ class Injector:
                     break
             if size > 1:
                 earlier = np.vstack([earlier, drawn])
-            yield Variant(ids, mixed(keys, _PRIORITY), is_clean, is_repeat, texts, edits, changes.refusals)
+            priorities = mixed(keys, _PRIORITY)
+            yield Variant(ids, priorities, is_clean, is_repeat, texts, edits, changes.refusals, changes.refused_rules)
 
     def table(self, variant: Variant, targets: pa.Array, origin: Mapping[str, pa.Array]) -> pa.Table:
+        """A variant as rows of a dataset."""
         return self.layout.table(variant.ids, variant.texts, targets, variant.edits, origin)
+
+    def counts(self, variant: Variant, kept: np.ndarray | None = None) -> Counter[tuple[str, ...]]:
+        """What a variant's kept rows hold, and what was refused in drawing it. Such counts add up across batches.
+
+        The keys are ("rule-made", rule), ("rule-refused", rule), ("refused", guard) and ("refused", "no-site").
+        """
+        edit_counts = np.diff(variant.edits.offsets)
+        kept = np.ones(len(edit_counts), np.bool_) if kept is None else kept
+        made = np.bincount(variant.edits.rules[np.repeat(kept, edit_counts)])
+        counts: Counter[tuple[str, ...]] = Counter()
+        for kind, names, numbers in (
+            ("rule-made", self._labels, made),
+            ("rule-refused", self._labels, variant.refused_rules),
+            ("refused", self._language.GUARDS, variant.refusals),
+        ):
+            for at in np.flatnonzero(numbers).tolist():
+                counts[kind, names[at]] += int(numbers[at])
+        counts["refused", "no-site"] = int((kept & (edit_counts == 0) & ~variant.is_clean).sum())
+        return +counts

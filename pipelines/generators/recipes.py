@@ -4,58 +4,119 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gecforge.pipelines.languages.protocol import language
-from gecforge.schemas.exceptions import GecforgeError, invalid
-from gecforge.schemas.recipe import RECIPE_FORMAT, Recipe
+from gecforge.pipelines.generators.catalogue import built_in_rules, default_settings, own_weights, rule_weights
+from gecforge.pipelines.generators.own_rules import own_rules
+from gecforge.pipelines.generators.patterns.examples import failed_examples
+from gecforge.pipelines.languages.notation import confusion_pattern
+from gecforge.pipelines.languages.protocol import Language, language
+from gecforge.pipelines.languages.rule_files import invalid_rules, place_of, reading, recipe_rules
+from gecforge.pipelines.languages.word_sets import plain
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.recipe import RECIPE_FORMAT, Confusion, Recipe
 from gecforge.storage.paths import PathLike, read_settings
 
 DEFAULT_LANGUAGE = "vi"
 RecipeLike = PathLike | Recipe
+_WHOLE_TABLES = ("types", "rules")
 
 
-def _read(recipe: PathLike, lang: str) -> dict[str, Any]:
-    return read_settings(recipe, language(lang).FOLDER / "recipes", "recipe")
-
-
-def _filled(own: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
+def _filled(given: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
     """Tables of options are filled key by key. A table of weights is a whole mix, and replaces the default's."""
-    filled = default | own
-    for key, value in own.items():
-        if key not in ("types", "rules") and isinstance(value, dict) and isinstance(default.get(key), dict):
+    filled = default | given
+    for key, value in given.items():
+        if key not in _WHOLE_TABLES and isinstance(value, dict) and isinstance(default.get(key), dict):
             filled[key] = _filled(value, default[key])
     return filled
 
 
-def _check(recipe: Recipe, origin: object) -> None:
-    spoken = language(recipe.lang)
-    for table, known in (("types", spoken.TYPES), ("rules", spoken.WEIGHTED_RULES)):
+def _confusion_from_format_1(confusion: Confusion, lang: Language) -> Confusion:
+    """Format 1 guarded its confusions, named each by the rule that explains it, and dropped no sentence for one.
+
+    It took only single syllables or short Chinese words, each with a weight. Anything else has no old meaning to keep.
+    """
+    if confusion.weight is None or " " in plain(confusion.right) or " " in plain(confusion.wrong):
+        return confusion
+    error_type, rule = lang.classify(confusion.wrong, confusion.right, ("", ""))
+    old_meaning = {"guarded": True, "also_right": True, "rule": rule if error_type == lang.CONFUSED_TYPE else "other"}
+    return confusion.model_copy(update=old_meaning | confusion.model_dump(exclude_defaults=True))
+
+
+def _migrated(recipe: Recipe) -> Recipe:
+    if recipe.format_version == RECIPE_FORMAT:
+        return recipe
+    confusions = [_confusion_from_format_1(confusion, language(recipe.lang)) for confusion in recipe.confusions]
+    return recipe.model_copy(update={"format_version": RECIPE_FORMAT, "confusions": confusions})
+
+
+def _check_names(recipe: Recipe, origin: object) -> None:
+    lang = language(recipe.lang)
+    rule_names = [rule.name for rule in built_in_rules(recipe.lang)]
+    for table, known in (("types", lang.TYPES), ("rules", rule_names)):
         if unknown := [name for name in getattr(recipe, table) if name not in known]:
             raise GecforgeError(f"{origin}: {table}.{unknown[0]}: unknown key; choose from: {', '.join(known)}")
     for confusion in recipe.confusions:
-        if not spoken.confusion(confusion.wrong, confusion.right, ("", "")):
+        if confusion.type and confusion.type not in lang.TYPES:
+            cause = f"unknown type {confusion.type!r}; choose from: {', '.join(lang.TYPES)}"
+            raise GecforgeError(f"{place_of(origin, confusion.type)}: {cause}")
+
+
+def _check_phrases(recipe: Recipe, origin: object) -> None:
+    if not all(phrase.strip() for phrase in recipe.protect):
+        raise GecforgeError(f"{origin}: protect: a phrase cannot be only spaces")
+    rights = {plain(confusion.right) for confusion in recipe.confusions}
+    for confusion in recipe.confusions:
+        if not confusion.right.strip() or plain(confusion.wrong) in ("", plain(confusion.right)):
+            with reading(origin, confusion.wrong):
+                confusion_pattern(confusion.right, confusion.wrong)
+        if not confusion.also_right and plain(confusion.wrong) in rights:
             raise GecforgeError(
-                f"{origin}: confusions: {confusion.wrong!r} is not {spoken.CONFUSION} {confusion.right!r}"
+                f"{place_of(origin, confusion.wrong)}: {confusion.wrong!r} is listed both as right and as wrong; "
+                "add also_right = true where it is the wrong side"
             )
-    if not sum(recipe.rules.values()) + sum(confusion.weight for confusion in recipe.confusions):
+
+
+def _check_weights(recipe: Recipe, origin: object) -> None:
+    weighed = {name for name, weight in own_weights(recipe).items() if weight}
+    weighed |= {
+        rule.type for rule, weight in zip(built_in_rules(recipe.lang), rule_weights(recipe), strict=True) if weight
+    }
+    has_unweighted = any(rule.weight is None for rule in own_rules(recipe))
+    if not weighed & recipe.type_shares().keys() and not has_unweighted and not recipe.generators:
         raise GecforgeError(f"{origin}: rules: at least one weight must be above 0")
 
 
+def _check_file(recipe: Recipe, path: object) -> None:
+    """What a file's writer should be told at once, and a program that varies a loaded recipe need not hear again."""
+    for name, weight in own_weights(recipe).items():
+        if weight and name not in recipe.types:
+            raise GecforgeError(f"{path}: some of its own rules have the type {name}, which [types] gives no weight")
+    for entry, cause in failed_examples(language(recipe.lang), recipe_rules(recipe, path)):
+        assert entry.settings.example
+        raise GecforgeError(f"{place_of(path, entry.settings.example.wrong)}: {cause}")
+
+
 def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object) -> Recipe:
-    """A built-in recipe by its name, or a TOML file. Overrides that are None are ignored."""
-    origin: object = "the recipe"
+    """A built-in recipe by its name, or a TOML file, in today's format. Overrides that are None are ignored."""
+    origin: object = "the recipe" if isinstance(recipe, Recipe) else recipe
     if isinstance(recipe, Recipe):
-        own = recipe.model_dump()
+        settings = recipe.model_dump()
     else:
-        own, origin = _read(recipe, lang or DEFAULT_LANGUAGE), recipe
-    if own.get("format_version", RECIPE_FORMAT) != RECIPE_FORMAT:
-        raise GecforgeError(f"{origin}: format_version: this gecforge reads format {RECIPE_FORMAT}; upgrade it")
-    own_lang = str(own.get("lang", lang or DEFAULT_LANGUAGE))
-    if lang and own_lang != lang:
-        raise GecforgeError(f"{origin}: the recipe is for {own_lang}, not for {lang}")
+        settings = read_settings(recipe, language(lang or DEFAULT_LANGUAGE).FOLDER / "recipes", "recipe")
+    version = settings.setdefault("format_version", RECIPE_FORMAT)
+    if version not in range(1, RECIPE_FORMAT + 1):
+        raise GecforgeError(f"{origin}: format_version: this gecforge reads formats 1 to {RECIPE_FORMAT}; upgrade it")
+    recipe_lang = str(settings.get("lang", lang or DEFAULT_LANGUAGE))
+    if lang and recipe_lang != lang:
+        raise GecforgeError(f"{origin}: the recipe is for {recipe_lang}, not for {lang}")
     given = {key: value for key, value in overrides.items() if value is not None}
     try:
-        loaded = Recipe.model_validate(_filled(own, _read("default", own_lang)) | given)
+        loaded = _migrated(Recipe.model_validate(_filled(settings, default_settings(recipe_lang)) | given))
     except ValidationError as error:
-        raise invalid(origin, error) from None
-    _check(loaded, origin)
+        raise invalid_rules(origin, error) from None
+    _check_names(loaded, origin)
+    _check_phrases(loaded, origin)
+    recipe_rules(loaded, origin)
+    _check_weights(loaded, origin)
+    if version == RECIPE_FORMAT and not isinstance(recipe, Recipe) and "types" not in given:
+        _check_file(loaded, origin)
     return loaded

@@ -1,13 +1,13 @@
 """Apply changes to clean sentences, and lay the result out as rows. Tokens and labels follow from the edits."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.languages.protocol import Language
-from gecforge.pipelines.text.batch import Text, Tokens, arrow, offsets_of
+from gecforge.pipelines.text.batch import Text, Tokens, arrow, copy_into, offsets_of, ranges
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.schemas.rows import EDIT, ORIGIN, Edit, row_schema
@@ -26,45 +26,81 @@ class Edits(NamedTuple):
 
 
 @helper
-def _copy(source: np.ndarray, target: np.ndarray, at: int) -> int:
-    for index in range(len(source)):
-        target[np.uint64(at + index)] = source[index]
-    return at + len(source)
+def _next_change(changes: Changes, row: int, previous_start: int) -> int:
+    """Changes are in the order in which they were made. This finds the next in the order of the text."""
+    starts = changes.starts[row]
+    found = -1
+    for index in range(changes.counts[row]):
+        if previous_start < starts[index] and (found < 0 or starts[index] < starts[found]):
+            found = index
+    return found
 
 
 @kernel
 def _apply(clean: Text, changes: Changes, noisy: np.ndarray, offsets: np.ndarray, edits: Edits) -> None:
     for row in range(len(clean.starts)):
-        read, written, previous = clean.starts[row], offsets[row], -1
+        read = clean.starts[row]
+        written = offsets[row]
+        start = -1
         for edit in range(edits.offsets[row], edits.offsets[row + 1]):
-            starts, index = changes.starts[row], -1
-            for other in range(changes.counts[row]):
-                if previous < starts[other] and (index < 0 or starts[other] < starts[index]):
-                    index = other
-            previous = starts[index]
-            written = _copy(clean.chars[read:previous], noisy, written)
+            index = _next_change(changes, row, start)
+            start = changes.starts[row, index]
+            written = copy_into(clean.chars[read:start], noisy, written)
             edits.starts[edit] = written - offsets[row]
-            written = _copy(changes.letters[row, index, : changes.lengths[row, index]], noisy, written)
-            edits.ends[edit], edits.rules[edit] = written - offsets[row], changes.rules[row, index]
+            written = copy_into(changes.letters[row, index, : changes.lengths[row, index]], noisy, written)
+            edits.ends[edit] = written - offsets[row]
+            edits.rules[edit] = changes.rules[row, index]
             read = changes.ends[row, index]
-            edits.replacements.starts[edit], edits.replacements.ends[edit] = previous, read
-        offsets[row + 1] = _copy(clean.chars[read : clean.ends[row]], noisy, written)
+            edits.replacements.starts[edit] = start
+            edits.replacements.ends[edit] = read
+        offsets[row + 1] = copy_into(clean.chars[read : clean.ends[row]], noisy, written)
 
 
 def applied(clean: Text, changes: Changes) -> tuple[Text, Edits]:
     """The changed sentences, and the edits that undo the changes."""
-    starts, ends, rules, *replaced = np.empty((5, changes.counts.sum()), np.int32)
-    edits = Edits(offsets_of(changes.counts), starts, ends, Text(clean.chars, *replaced), rules)
+    starts, ends, rules, replaced_starts, replaced_ends = np.empty((5, changes.counts.sum()), np.int32)
+    edits = Edits(offsets_of(changes.counts), starts, ends, Text(clean.chars, replaced_starts, replaced_ends), rules)
     noisy = np.empty(clean.total_length + changes.lengths.sum(), np.uint32)
     offsets = np.zeros(clean.size + 1, np.int32)
     _apply(clean, changes, noisy, offsets, edits)
     return Text.packed(noisy, offsets), edits
 
 
+def packed_edits(found: Sequence[Sequence[Edit]], rule_of: Callable[[Edit], int]) -> Edits:
+    """Each row's list of edits, as arrays."""
+    flat = [edit for row in found for edit in row]
+    return Edits(
+        offsets=offsets_of(np.array([len(row) for row in found], np.int32)),
+        starts=np.array([edit.start for edit in flat], np.int32),
+        ends=np.array([edit.end for edit in flat], np.int32),
+        replacements=Text.of([edit.replacement for edit in flat]),
+        rules=np.array([rule_of(edit) for edit in flat], np.int32),
+    )
+
+
+def with_rows(made: tuple[Text, Edits], rows: np.ndarray, others: tuple[Text, Edits]) -> tuple[Text, Edits]:
+    """Some texts and their edits, with others in place of these rows."""
+    texts, edits = made
+    other_texts, other_edits = others
+    chosen = np.arange(texts.size)
+    chosen[rows] = texts.size + np.arange(len(rows))
+    offsets = np.concatenate([edits.offsets[:-1], edits.offsets[-1] + other_edits.offsets])
+    kept = ranges(offsets[chosen], offsets[chosen + 1])
+    return texts.joined(other_texts).take(chosen), Edits(
+        offsets=offsets_of(np.diff(offsets)[chosen]),
+        starts=np.concatenate([edits.starts, other_edits.starts])[kept],
+        ends=np.concatenate([edits.ends, other_edits.ends])[kept],
+        replacements=edits.replacements.joined(other_edits.replacements).take(kept),
+        rules=np.concatenate([edits.rules, other_edits.rules])[kept],
+    )
+
+
 @kernel
 def _label(texts: Text, tokens: Tokens, edits: Edits, types: np.ndarray, labels: np.ndarray) -> None:
+    """An edit labels the tokens that it covers. A gap labels the token after it, or else the last one."""
     for row in range(len(texts.starts)):
-        first, end = tokens.offsets[row], tokens.offsets[row + 1]
+        first = tokens.offsets[row]
+        end = tokens.offsets[row + 1]
         for edit in range(edits.offsets[row], edits.offsets[row + 1] if first < end else 0):
             while first < end - 1 and tokens.spans.ends[first] <= texts.starts[row] + edits.starts[edit]:
                 first += 1
@@ -76,6 +112,7 @@ def _label(texts: Text, tokens: Tokens, edits: Edits, types: np.ndarray, labels:
 
 
 def hexadecimal(ids: np.ndarray) -> pa.Array:
+    """Row ids as strings of 16 digits."""
     octets = ids.astype(">i8").view(np.uint8)
     digits = _HEX[np.stack([octets >> 4, octets & 15], axis=1)]
     offsets = np.arange(0, digits.size + 1, 16, dtype=np.int32)
@@ -85,18 +122,23 @@ def hexadecimal(ids: np.ndarray) -> pa.Array:
 class Layout:
     """Makes tables of rows in one language, whose edits point into one list of rules."""
 
-    def __init__(self, spoken: Language, rules: Sequence[tuple[str, str]]) -> None:
-        self._spoken, self.schema = spoken, row_schema(spoken.FOLDER.name, spoken.TYPES)
-        self.types = np.array([spoken.TYPES.index(name) for name, _ in rules], np.int32)
-        self._type_names, self._rule_names = Text.of(spoken.TYPES), Text.of([rule for _, rule in rules])
+    def __init__(self, language: Language, rules: Sequence[tuple[str, str]]) -> None:
+        """`rules` has the type and the name of each."""
+        self._language = language
+        self.schema = row_schema(language.FOLDER.name, language.TYPES)
+        self.types = np.array([language.TYPES.index(error_type) for error_type, _ in rules], np.int32)
+        self._type_names = Text.of(language.TYPES)
+        self._rule_names = Text.of([name for _, name in rules])
 
     def table(
         self, ids: np.ndarray, texts: Text, targets: pa.Array, edits: Edits, origin: Mapping[str, pa.Array]
     ) -> pa.Table:
-        tokens, types = self._spoken.tokenize(texts), self.types[edits.rules]
+        """One row for each text. A column that `origin` lacks is left empty."""
+        tokens = self._language.tokenize(texts)
+        types = self.types[edits.rules]
         labels = np.zeros(tokens.spans.size, np.int64)
         _label(texts, tokens, edits, types, labels)
-        names = self._type_names.take(types).to_arrow(), self._rule_names.take(edits.rules).to_arrow()
+        names = [self._type_names.take(types).to_arrow(), self._rule_names.take(edits.rules).to_arrow()]
         fields = [arrow(edits.starts), arrow(edits.ends), edits.replacements.to_arrow(), *names]
         columns = [
             hexadecimal(ids),
@@ -111,7 +153,7 @@ class Layout:
 
 
 def aligned_table(
-    spoken: Language,
+    language: Language,
     ids: np.ndarray,
     texts: list[str],
     targets: pa.Array,
@@ -119,15 +161,13 @@ def aligned_table(
     origin: Mapping[str, pa.Array],
 ) -> pa.Table:
     """Rows whose edits were found by alignment, not made by rules."""
-    flat, rules = [edit for own in found for edit in own], dict[tuple[str, str], int]()
-    bounds = [(edit.start, edit.end, rules.setdefault((edit.type, edit.rule), len(rules))) for edit in flat]
-    starts, ends, indices = np.array(bounds, np.int32).reshape(-1, 3).T.copy()
-    offsets, replacements = offsets_of(np.array(list(map(len, found)))), Text.of([edit.replacement for edit in flat])
-    layout = Layout(spoken, list(rules))
-    return layout.table(ids, Text.of(texts), targets, Edits(offsets, starts, ends, replacements, indices), origin)
+    rules: dict[tuple[str, str], int] = {}
+    edits = packed_edits(found, lambda edit: rules.setdefault((edit.type, edit.rule), len(rules)))
+    return Layout(language, list(rules)).table(ids, Text.of(texts), targets, edits, origin)
 
 
 def lists(offsets: np.ndarray, items: pa.Array) -> pa.Array:
+    """A column of lists, without a copy. `offsets` are int32."""
     return pa.Array.from_buffers(
         pa.list_(items.type), len(offsets) - 1, [None, pa.py_buffer(offsets)], children=[items]
     )

@@ -1,9 +1,9 @@
 """What the stages need from a language. Each `languages/<code>/language.py` is a module of this shape."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,12 @@ from gecforge.schemas.recipe import Recipe
 
 KEPT = 0
 FOREIGN_TEXT = "foreign"
+
+# How far a token is protected. A name yields to listed confusions, and may be moved whole. What is fixed never changes.
+FREE, NAME, FIXED = range(3)
+# The reasons for a refusal that every language's GUARDS start with.
+SHARED_GUARDS = ("protected", "another-word", "fits-its-neighbours", "no-evidence", "synonym")
+PROTECTED, ANOTHER_WORD, FITS, NO_EVIDENCE, SYNONYM = range(len(SHARED_GUARDS))
 
 
 class Cleaned(NamedTuple):
@@ -42,29 +48,77 @@ class Dictionary(NamedTuple):
     neighbours: pa.Table  # left, right, count
 
 
-# Try to add one error of a type to each of some rows: (type, rows, each row's random key, changes).
-AddErrors = Callable[[str, np.ndarray, np.ndarray, Changes], None]
+class Analysis(NamedTuple):
+    """A batch of sentences as patterns see it. A token is a Vietnamese syllable or a Chinese character."""
+
+    tokens: Text
+    offsets: np.ndarray  # the tokens of sentence `i` are those from `offsets[i]` to `offsets[i + 1]`
+    # For each token:
+    keys: np.ndarray  # int64, equal for its accepted spellings in either case
+    units: np.ndarray  # int32, the id under which `Evidence` counts it, or counts its word
+    opens_word: np.ndarray  # bool
+    tags: np.ndarray  # uint8, its word's index in TAGS
+    protection: np.ndarray  # uint8: FREE, NAME or FIXED. A FREE token has a capital only because it opens a sentence
+    # For each sentence:
+    is_tagged: np.ndarray  # bool, whether `opens_word` and `tags` are filled in
+    writing: np.ndarray  # uint8, which of `Language.writings` it is written in
+
+
+class Batch(Protocol):
+    """A language's view of some sentences. Tagging can cost more than all the rest, so it waits until it is needed."""
+
+    @property
+    def analysis(self) -> Analysis: ...
+
+    def tag(self, rows: np.ndarray) -> None:
+        """Fill in `opens_word` and `tags` for these sentences."""
+
+
+class Evidence(NamedTuple):
+    """What the corpus and the word list say of neighbours. A pair's key is `left << pair_bits | right`."""
+
+    pairs: np.ndarray  # a table from a pair to its count in the corpus
+    words: np.ndarray  # a table of the pairs that spell a listed word
+    counts: np.ndarray  # float64, by unit, in the corpus
+    total: float  # of those counts
+    shares: np.ndarray  # float64, by unit: its estimated share of running text, even without a corpus
+    pair_bits: int
+    edge: int  # the unit that stands for either end of a sentence
+    unknown: int = -1  # the unit that all unknown words share, whose counts therefore say nothing of any one
+
+
+class CodedRule(NamedTuple):
+    """A rule that is a kernel of the language's, where a pattern would not do."""
+
+    type: str
+    name: str
+    reach: float  # the share of sentences in which it makes an error when it is asked to
+
+
+class Errors(Protocol):
+    """A language's tables for one recipe and dictionary."""
+
+    @property
+    def evidence(self) -> Evidence: ...
+
+    def add(self, batch: Any, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        """Try to add one error to each of these rows of its `Batch`, by a coded rule. Each row has a random key."""
 
 
 class Language(Protocol):
     NAME: str
     FOLDER: Path  # holds recipes/*.toml and data/sample.txt
     TYPES: tuple[str, ...]
+    TAGS: tuple[str, ...]  # the parts of speech that patterns may name
+    RULE_FILES: tuple[Path, ...]
+    CODED_RULES: tuple[CodedRule, ...]  # its kernels write an index into these to `Changes.rules`
     UNBLOCKED: float  # the share of a sentence's sites that an error leaves open
-    WEIGHTED_RULES: tuple[str, ...]  # those that a recipe's [rules] may name
     DROP_REASONS: tuple[str, ...]
-    GUARDS: tuple[str, ...]
+    GUARDS: tuple[str, ...]  # SHARED_GUARDS, and then the language's own
     LIBRARIES: tuple[str, ...]  # whose versions the rows depend on
-    CONFUSION: str  # what a recipe's [[confusions]] hold, for messages
-    CONFUSED_TYPE: str  # the type of those errors
+    CONFUSED_TYPE: str  # the type of a recipe's [[confusions]], unless they name another
     IS_SPACED: bool  # whether spaces part its tokens, so that each is a word or a syllable of its own
     FARTHEST_MOVE: int  # tokens that a word may pass over and still count as one error of order
-
-    def rules(self) -> Sequence[tuple[str, str]]:
-        """The type and name of each rule that `Changes.rules` can point to."""
-
-    def availability(self, recipe: Recipe) -> dict[str, float]:
-        """Roughly, the share of sentences that take an error of each type when it is asked for."""
 
     def normalise(self, documents: Sequence[str]) -> Text: ...
 
@@ -76,7 +130,13 @@ class Language(Protocol):
 
     def dictionary(self, counts: Counts, floor: int) -> Dictionary: ...
 
-    def errors(self, recipe: Recipe, dictionary: Dictionary) -> Callable[[Text], AddErrors]: ...
+    def analyse(self, sentences: Text) -> Batch: ...
+
+    def writings(self, phrase: str) -> tuple[str, str]:
+        """A phrase in the language's two ways of writing: composed and decomposed, or Simplified and Traditional."""
+
+    def errors(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> Errors:
+        """`weights` has one for each of CODED_RULES."""
 
     def token_keys(self, tokens: Text) -> np.ndarray:
         """A number for each token, equal for its accepted spellings."""
@@ -84,11 +144,9 @@ class Language(Protocol):
     def classify(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
         """The type and rule of an error that a person made between two tokens. The rule "other" if none explains it."""
 
-    def confusion(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str] | None:
-        """The entry of a recipe's [[confusions]] that would make this error, if one could."""
-
 
 def language(code: str) -> Language:
+    """The language with this code, such as "vi"."""
     known = sorted(path.parent.name for path in Path(__file__).parent.glob("*/language.py"))
     if code not in known:
         raise GecforgeError(f"unknown language {code!r}; choose from: {', '.join(known)}")

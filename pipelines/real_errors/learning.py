@@ -1,19 +1,26 @@
 """`gecforge.learn`: fit a recipe to the errors that people made."""
 
 from collections import Counter
-from collections.abc import Iterable
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
 import tomli_w
 
-from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE
-from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.readers.files import PathLike, find_inputs
+from gecforge.pipelines.generators.catalogue import built_in_rules
+from gecforge.pipelines.generators.injector import word_list_dictionary
+from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE, load_recipe
+from gecforge.pipelines.languages.protocol import Evidence, language
+from gecforge.pipelines.readers.labelled import find_labelled
+from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
 from gecforge.pipelines.real_errors.pairs import read_pairs
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import MOST_ERRORS, RECIPE_FORMAT
+from gecforge.storage.ownership import check_output_file
+from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
 
 _HEADER = "# Weights are counts of errors in {pairs:,} pairs. What is left out here comes from the default recipe.\n"
 
@@ -21,8 +28,30 @@ _HEADER = "# Weights are counts of errors in {pairs:,} pairs. What is left out h
 class Learned(NamedTuple):
     pairs: int
     errors: int
-    confusions: int
-    unexplained: dict[str, int]  # errors that the recipe cannot make, by rule
+    confusions: int  # the patterns written
+    unexplained: dict[str, int]  # errors that neither a rule nor a written pattern makes, by type
+
+
+def _word_list_evidence(lang: str) -> Evidence:
+    recipe = load_recipe("default", lang)
+    weights = np.ones(len(language(lang).CODED_RULES))
+    return language(lang).errors(recipe, word_list_dictionary(recipe), weights).evidence
+
+
+def _entry(pattern: Learnt, pairs: int) -> dict[str, Any]:
+    return {
+        "name": f"learned-{pattern.type if pattern.rule == 'other' else pattern.rule}",
+        "type": pattern.type,
+        "match": pattern.line,
+        "weight": pattern.count,
+        "reach": float(f"{min(pattern.sites / pairs, 1):.2g}"),
+        "guard": "unattested",
+    }
+
+
+def _as_toml(recipe: dict[str, Any], entries: list[dict[str, Any]]) -> str:
+    """Each pattern gets a table of its own, which is easier to read and to delete than a line of a long list."""
+    return tomli_w.dumps(recipe) + "".join(f"\n[[patterns]]\n{tomli_w.dumps(entry)}" for entry in entries)
 
 
 def learn(
@@ -31,56 +60,57 @@ def learn(
     out: PathLike,
     lang: str = DEFAULT_LANGUAGE,
     confusions: int = 500,
+    format: str | None = None,
+    text_column: str | None = None,
+    target_column: str | Sequence[str] | None = None,
+    no_header: bool = False,
     encoding: str = "utf-8",
     overwrite: bool = False,
 ) -> Learned:
-    """Write a recipe with these pairs' mix of errors, their errors per sentence and their commonest confusions."""
-    spoken, (files, _), path = language(lang), find_inputs(pairs), Path(out)
-    if path.exists() and (not overwrite or any(path.resolve() == Path(file.path).resolve() for file in files)):
-        raise GecforgeError(
-            f"{out}: is an input" if overwrite else f"{out}: already exists; pass --overwrite to replace it"
-        )
+    """Write a recipe with these pairs' mix of errors, and their commonest confusions as patterns with context.
+
+    The arguments are the options of `gecforge learn`.
+    """
+    if confusions < 0:
+        raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
+    reading = Reading(
+        format=format, text_column=text_column, target_column=target_column, no_header=no_header, encoding=encoding
+    )
+    files, _ = find_labelled(pairs, reading)
+    check_output_file(out, overwrite, [file.path for file in files])
     per_sentence: Counter[int] = Counter()
-    found: Counter[tuple[str, str, str, str]] = Counter()
-    for batch in read_pairs(files, spoken, encoding, None, None, Tally()):
-        for text, edits, _ in batch:
-            per_sentence[min(len(edits), MOST_ERRORS)] += 1
-            for start, end, right, kind, rule in edits:
-                entry = spoken.confusion(text[start:end], right, (text[start - 1 : start], text[end : end + 1]))
-                found[kind, rule, *(entry or ("", ""))] += 1
+    by_rule: Counter[tuple[str, str]] = Counter()
+    contexts = Contexts(language(lang), _word_list_evidence(lang))
+    for batch in read_pairs(files, language(lang), reading, Tally()):
+        per_sentence.update(min(len(pair.edits), MOST_ERRORS) for pair in batch)
+        by_rule.update((edit.type, edit.rule) for pair in batch for edit in pair.edits)
+        contexts.add(batch)
+    patterns = contexts.patterns()[:confusions]
 
     types: Counter[str] = Counter()
-    rules: Counter[str] = Counter()
+    for (error_type, _), count in by_rule.items():
+        types[error_type] += count
+    for pattern in patterns:
+        # One sighting stays with the rule, which stands for all the confusions that these pairs happen to lack.
+        by_rule[pattern.type, pattern.rule] -= pattern.count - (pattern.rule != "other")
+    known = {(rule.type, rule.name) for rule in built_in_rules(lang)}
+    rules = {rule: count for (error_type, rule), count in by_rule.most_common() if (error_type, rule) in known}
     unexplained: Counter[str] = Counter()
-    listed: list[dict[str, str | int]] = []
-    for (kind, rule, wrong, right), count in sorted(found.items(), key=lambda item: (-item[1], item[0])):
-        is_weighted = rule in spoken.WEIGHTED_RULES
-        is_free = is_weighted or rule == "other"
-        if is_free and count > 1 and len(listed) < confusions and wrong and kind == spoken.CONFUSED_TYPE:
-            # One sighting stays with the rule, which stands for all the confusions that these pairs happen to lack.
-            listed.append({"right": right, "wrong": wrong, "weight": count - is_weighted})
-            rules[rule] += is_weighted
-        elif is_weighted:
-            rules[rule] += count
-        elif rule == "other" or (kind, rule) not in spoken.rules():
-            unexplained[rule] += count
-            if rule != "other":
-                continue
-        types[kind] += count
-    if unexplained.total() == found.total():
-        raise GecforgeError(f"{', '.join(file.path for file in files)}: no errors that a recipe could make")
+    for (error_type, rule), count in by_rule.items():
+        unexplained[error_type] += count * (rule not in rules)
+    if not rules and not patterns:
+        raise GecforgeError(f"{', '.join(file.shown for file in files)}: no errors that a recipe could make")
 
     recipe = {
         "format_version": RECIPE_FORMAT,
         "lang": lang,
         "errors_per_sentence": [per_sentence[errors] for errors in range(1, max(per_sentence) + 1)],
-        "confusions": listed,
         "types": dict(types.most_common()),
-        **({"rules": dict((+rules).most_common())} if +rules or listed else {}),
+        "rules": rules,
     }
+    entries = [_entry(pattern, per_sentence.total()) for pattern in patterns]
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(_HEADER.format(pairs=per_sentence.total()) + tomli_w.dumps(recipe), encoding="utf-8")
+        Place.of(out).write((_HEADER.format(pairs=per_sentence.total()) + _as_toml(recipe, entries)).encode())
     except OSError as error:
-        raise GecforgeError(f"{out}: cannot write: {error.strerror}") from None
-    return Learned(per_sentence.total(), found.total(), len(listed), dict(unexplained.most_common()))
+        raise GecforgeError(f"{out}: cannot write: {error.strerror or error}") from None
+    return Learned(per_sentence.total(), types.total(), len(patterns), dict((+unexplained).most_common()))

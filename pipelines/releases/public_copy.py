@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import sources_of, write_rows, write_tables
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.releases.origins import public_name, public_url
 from gecforge.pipelines.releases.recounting import Recount
 from gecforge.pipelines.releases.rights import Rights, credible_licenses
@@ -39,7 +39,7 @@ _PUBLIC_MANIFEST_KEYS = {"lang", "labels", "seed", "versions", "documents", "exc
 
 
 def _built_in_rules(lang: str) -> set[str]:
-    return {*language(lang).WEIGHTED_RULES, *(name for _, name in language(lang).rules())}
+    return {"confusion", "other", *(rule.name for rule in built_in_rules(lang))}
 
 
 def _public_recipe(recipe: Recipe) -> Recipe:

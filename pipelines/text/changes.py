@@ -1,13 +1,12 @@
-"""The errors chosen for a batch of clean sentences, as arrays that each language's kernels fill."""
+"""The errors chosen for a batch of clean sentences, as arrays that the rules' kernels fill."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from gecforge.pipelines.text.compiled import helper, view
-from gecforge.schemas.recipe import LONGEST_CONFUSION
 
-LONGEST_CHANGE = 3 * LONGEST_CONFUSION + 3  # a decomposed letter is up to three code points
+LONGEST_CHANGE = 96  # code points: enough to move a phrase of some twenty Vietnamese syllables
 
 
 class Changes(NamedTuple):
@@ -20,16 +19,27 @@ class Changes(NamedTuple):
     lengths: np.ndarray
     letters: np.ndarray
     refusals: np.ndarray  # how often each guard refused a change
+    refused_rules: np.ndarray  # how often each rule was refused
 
 
-def no_changes(rows: int, most: int, guards: int) -> Changes:
-    starts, ends, rules, lengths = np.zeros((4, rows, most), np.int32)
-    letters = np.empty((rows, most, LONGEST_CHANGE), np.uint32)
-    return Changes(np.zeros(rows, np.int32), starts, ends, rules, lengths, letters, np.zeros(guards, np.int64))
+def no_changes(rows: int, most: int, guards: int, rules: int) -> Changes:
+    """Room for at most `most` changes in each row."""
+    starts, ends, chosen_rules, lengths = np.zeros((4, rows, most), np.int32)
+    return Changes(
+        counts=np.zeros(rows, np.int32),
+        starts=starts,
+        ends=ends,
+        rules=chosen_rules,
+        lengths=lengths,
+        letters=np.empty((rows, most, LONGEST_CHANGE), np.uint32),
+        refusals=np.zeros(guards, np.int64),
+        refused_rules=np.zeros(rules, np.int64),
+    )
 
 
 @helper
 def is_untouched(changes: Changes, row: int, start: int, end: int) -> bool:
+    """Whether no change of a row overlaps or touches these characters."""
     for index in range(changes.counts[row]):
         if changes.starts[row, index] <= end and start <= changes.ends[row, index]:
             return False
@@ -46,6 +56,16 @@ def draft(changes: Changes, row: int) -> np.ndarray:
 def commit(changes: Changes, row: int, start: int, end: int, length: int, rule: int) -> None:
     """Accept the first `length` letters of the draft."""
     index = changes.counts[row]
-    changes.starts[row, index], changes.ends[row, index] = start, end
-    changes.lengths[row, index], changes.rules[row, index] = length, rule
+    changes.starts[row, index] = start
+    changes.ends[row, index] = end
+    changes.lengths[row, index] = length
+    changes.rules[row, index] = rule
     changes.counts[row] += 1
+
+
+@helper
+def refuse(changes: Changes, rule: int, guard: int) -> bool:
+    """Count a refusal. Returns False, for "no change was made"."""
+    changes.refusals[guard] += 1
+    changes.refused_rules[rule] += 1
+    return False

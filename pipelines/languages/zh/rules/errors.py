@@ -1,102 +1,79 @@
-"""Choose a rule for each error that is asked for, and try the next where it finds no site."""
-
-from functools import partial
+"""The Chinese rules that are code: draw one for each error, and try the next if it finds no site."""
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import AddErrors, Dictionary
-from gecforge.pipelines.languages.zh.analysis.lexicon import Lexicon, lexicon
-from gecforge.pipelines.languages.zh.resources import data
-from gecforge.pipelines.languages.zh.rules.matching import apply_patterns
-from gecforge.pipelines.languages.zh.rules.patterns import MOST_ELEMENTS, TYPES, Patterns, patterns, rules
-from gecforge.pipelines.languages.zh.rules.sites import Sites, neighbours_of, sites_of
-from gecforge.pipelines.languages.zh.rules.swaps import LISTED, Swaps, apply_swaps, swaps_of
-from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes
+from gecforge.pipelines.languages.protocol import CodedRule, Dictionary
+from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
+from gecforge.pipelines.languages.zh.rules.context import Context
+from gecforge.pipelines.languages.zh.rules.dictionary import LINK_RULES
+from gecforge.pipelines.languages.zh.rules.evidence import evidence_of
+from gecforge.pipelines.languages.zh.rules.halves import HALF_RULES, Halves, halves, reshape
+from gecforge.pipelines.languages.zh.rules.scripts import character_forms
+from gecforge.pipelines.languages.zh.rules.sites import Sentences
+from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
+from gecforge.pipelines.text.batch import copy_into
+from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.compiled import kernel
-from gecforge.pipelines.text.hashing import chance, mix
+from gecforge.pipelines.text.drawing import draw
+from gecforge.pipelines.text.hashing import mix
 from gecforge.schemas.recipe import Recipe
 
-_MATCHES_TRIED, _LISTED_REACH = 4, 0.5
-_ROOM, _LEAST_NEEDED, _TOGETHER = 1.6, 0.25, 0.72
-# How much of an edit stays when what it shares with the text is trimmed. A selection must not turn into a gap.
-_KEEPS = {"selection": 1, "redundant": 0, "missing": 0, "order": LONGEST_CHANGE}
+# Measured by benchmarks/reach.py.
+_REACHES = {
+    "homophone": 1.0,
+    "near-pinyin": 1.0,
+    "lookalike": 0.88,
+    "near-synonym": 0.68,
+    "extra-half": 0.59,
+    "missing-half": 0.68,
+    "reversed-word": 0.94,
+}
+CODED_RULES = tuple(
+    CodedRule(error_type, name, _REACHES[name])
+    for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
+)
+_FIRST_HALF_RULE = len(LINK_RULES)
 
 
 @kernel
 def _add(
-    words: Lexicon,
-    known: Patterns,
+    context: Context,
     swaps: Swaps,
-    neighbours: np.ndarray,
-    sites: Sites,
-    weights: np.ndarray,
-    keeps: int,
-    left: np.ndarray,
-    places: np.ndarray,
+    table: Halves,
+    odds: np.ndarray,
     rows: np.ndarray,
     keys: np.ndarray,
     changes: Changes,
 ) -> None:
-    """The last weight is that of the recipe's own confusions."""
+    """`odds` has each rule's in its first row. The second is room for those that a sentence has not tried."""
+    untried = odds[1]
     for index in range(len(rows)):
-        for rule in range(len(weights)):
-            is_tried = weights[rule] and chance(mix(keys[index], rule), -1) < weights[rule]
-            left[rule] = max(weights[rule], 1) if is_tried else 0
-        row, is_done, attempt = rows[index], False, 0
-        while not is_done:
-            total, chosen = 0.0, -1
-            for weight in left:
-                total += weight
-            drawn, attempt = chance(keys[index], attempt) * total, attempt + 1
-            for rule in range(len(left)):
-                if left[rule] and drawn >= 0:
-                    chosen, drawn = rule, drawn - left[rule]
-            if chosen < 0:
+        copy_into(odds[0], untried, 0)
+        for attempt in range(len(untried)):
+            rule = draw(untried, 0, len(untried), keys[index], attempt)
+            if rule < 0:
                 break
-            left[chosen], key = 0, mix(keys[index], ~chosen)
-            if chosen < LISTED or chosen == len(left) - 1:
-                is_done = apply_swaps(words, swaps, neighbours, sites, min(chosen, LISTED), row, key, changes)
+            untried[rule] = 0
+            key = mix(keys[index], -1 - rule)
+            if rule < _FIRST_HALF_RULE:
+                is_made = swap(context, swaps, rule, rows[index], key, changes)
             else:
-                is_done = apply_patterns(words, known, neighbours, sites, places, chosen, keeps, row, key, changes)
-
-
-def _odds(recipe: Recipe, name: str) -> tuple[np.ndarray, float]:
-    """How eagerly each rule of a type is tried, and the share of sentences that then get such an error.
-
-    A rule is tried at all with these odds, capped at 1. Otherwise the few rules that fit any sentence would take the
-    place of all that find no site. A type of which the recipe names no rule uses them all alike.
-    """
-    listed = sum(confusion.weight for confusion in recipe.confusions) * (name == "selection")
-    weights = np.array([recipe.rules.get(rule, 0) * (own == name) for own, rule in rules()] + [listed], np.float64)
-    weights = weights if weights.any() else np.array([own == name for own, _ in rules()] + [0.0])
-    reaches = np.array([data("patterns.toml")[own][rule]["reach"] for own, rule in rules()] + [_LISTED_REACH])
-    shares = recipe.type_shares()
-    eager = weights / reaches / (weights / reaches).max()
-    odds = np.geomspace(0.1, 1 / eager[eager > 0].min(), 200)[:, None] * eager
-    # Sites go together, in long sentences, so rules find fewer sentences than they would if independent.
-    misses, is_rare = 1 - np.minimum(odds, 1) * reaches, reaches < 0.5
-    found = 1 - (1 - _TOGETHER * (1 - misses[:, is_rare].prod(axis=1))) * misses[:, ~is_rare].prod(axis=1)
-    # The commonest type takes the sentences that the others leave.
-    needed = 2 if name == max(shares, key=shares.__getitem__) else max(_ROOM * shares.get(name, 0), _LEAST_NEEDED)
-    at = min(int(np.searchsorted(found, needed)), len(found) - 1)
-    return odds[at], 1.0 if needed > 1 else float(found[at])
-
-
-def availability(recipe: Recipe) -> dict[str, float]:
-    return {name: _odds(recipe, name)[1] for name in TYPES}
+                is_made = reshape(context, table, rule, rows[index], key, changes)
+            if is_made:
+                break
 
 
 class Errors:
-    """The tables of one recipe and dictionary."""
+    """The tables of one dictionary, and the weights of CODED_RULES."""
 
-    def __init__(self, recipe: Recipe, dictionary: Dictionary) -> None:
-        self._tables = lexicon(), patterns(), swaps_of(recipe, dictionary, len(rules())), neighbours_of(dictionary)
-        self._weights = {name: _odds(recipe, name)[0] for name in TYPES}
+    def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
+        self.evidence = evidence_of(dictionary)
+        self._swaps = swaps_of(dictionary)
+        # A rule that often finds no site is drawn more often, to make up for it.
+        self._odds = weights / np.array([rule.reach for rule in CODED_RULES])
 
-    def __call__(self, sentences: Text) -> AddErrors:
-        return partial(self._add, sites_of(sentences))
-
-    def _add(self, sites: Sites, name: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        weights, places = self._weights[name], np.empty((_MATCHES_TRIED + 1, MOST_ELEMENTS + 2), np.int64)
-        _add(*self._tables, sites, weights, _KEEPS[name], np.empty_like(weights), places, rows, keys, changes)
+    def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        context = Context(lexicon(), character_forms().traditional, self.evidence, batch.analysis)
+        odds = self._odds * [rule.type == error_type for rule in CODED_RULES]
+        has_tokens = batch.analysis.offsets[rows] < batch.analysis.offsets[rows + 1]
+        _add(context, self._swaps, halves(), np.stack([odds, odds]), rows[has_tokens], keys[has_tokens], changes)

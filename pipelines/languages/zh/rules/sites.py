@@ -1,107 +1,238 @@
-"""A batch of sentences as the rules see it, and the guards that every rule passes."""
+"""A batch of sentences as the rules see it: characters, their words, and which of them may change."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import Dictionary
-from gecforge.pipelines.languages.zh.analysis.characters import CLOSER, HAN, OPENER, QUOTE, codes, kind
-from gecforge.pipelines.languages.zh.analysis.lexicon import ids_of
-from gecforge.pipelines.languages.zh.analysis.words import Words, cut, pair_key, pair_keys
-from gecforge.pipelines.languages.zh.rules.patterns import FIRST_LISTED, NAME, SELDOM_ALONE, Patterns, patterns
-from gecforge.pipelines.text.batch import Text, numbers
-from gecforge.pipelines.text.changes import Changes, commit, draft, is_untouched
-from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.languages.protocol import FIXED, FREE, NAME, Analysis
+from gecforge.pipelines.languages.zh.analysis import lexicon as word_list
+from gecforge.pipelines.languages.zh.analysis.characters import (
+    CLOSER,
+    DIGIT,
+    HAN,
+    KINDS,
+    LATIN,
+    OPENER,
+    QUOTE,
+    SPACE,
+    codes,
+    kind,
+)
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words, cut
+from gecforge.pipelines.languages.zh.resources import DATA, data
+from gecforge.pipelines.languages.zh.rules.scripts import TRADITIONAL, CharacterForms, character_forms
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.changes import Changes, is_untouched
+from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.hashing import MISSING
 
-GUARDS = ("another-word", "fits-its-neighbours", "stands-alone", "protected")
-ANOTHER_WORD, FITS, STANDS_ALONE, PROTECTED = range(4)
-_TITLE, _LONGEST_TITLE, _LONGEST_TERM = codes("《")[0], 30, 8
+TAGS = (*word_list.TAGS, "digits")
+NAME_TAGS = tuple(TAGS.index(tag) for tag in ("nr", "ns", "nt", "nz"))
+LEAST_ALONE = 1500  # A character that the lexicon counts less often is seldom a word by itself.
+_DIGITS_TAG = TAGS.index("digits")
+_COUNTING_TAGS = tuple(TAGS.index(tag) for tag in ("m", "digits"))
+_TITLE_MARK = ord("《")
+_LONGEST_TITLE = 30  # characters
+_LONGEST_TERM = 8  # characters in quotation marks; anything longer is speech, and may hold errors
+_LONGEST_GIVEN_NAME = 2
+# What a word says of names.
+_PLAIN, _FUNCTION_WORD, _NAME, _SELDOM_ALONE, _SURNAME = range(5)
 
 
-class Sites(NamedTuple):
-    words: Words
-    kinds: np.ndarray
-    is_protected: np.ndarray  # names, titles and quoted terms
-    openings: np.ndarray  # scratch: the bits of the patterns that may match from each word on
+class _NameSigns(NamedTuple):
+    by_word: np.ndarray
+
+
+def _build_name_signs() -> _NameSigns:
+    known = lexicon()
+    lists = data("words.toml")
+    signs = np.isin(known.tags, NAME_TAGS) * np.uint8(_NAME)
+    signs[:FIRST_LONG] = _SELDOM_ALONE * ((KINDS == HAN) & (known.counts[:FIRST_LONG] < LEAST_ALONE))
+    signs[codes("".join(lists["surnames"].split()))] = _SURNAME
+    common = ids_of(Text.of(lists["never_names"].split()))
+    signs[common[common != MISSING]] = _FUNCTION_WORD
+    return _NameSigns(signs)
+
+
+@cache
+def _name_signs() -> np.ndarray:
+    return cached_arrays(_NameSigns, _build_name_signs, [DATA / "words.toml"]).by_word
+
+
+@kernel
+def _simplify(sentences: Text, forms: CharacterForms, simplified: np.ndarray, writing: np.ndarray) -> None:
+    """A sentence is Traditional if more of its characters belong to that script alone than to the other."""
+    for row in range(len(sentences.starts)):
+        lead = 0
+        for at in range(sentences.starts[row], sentences.ends[row]):
+            char = sentences.chars[at]
+            simplified[at] = char
+            if char < FIRST_LONG:
+                simplified[at] = forms.simplified[char]
+                lead += int(forms.simplified[char] != char) - int(forms.traditional[char] != char)
+        has_traditional = False
+        for at in range(sentences.starts[row], sentences.ends[row] if lead == 0 else 0):
+            has_traditional |= simplified[at] != sentences.chars[at]
+        writing[row] = TRADITIONAL * (lead > 0 or has_traditional)
 
 
 @helper
 def _is_character(words: Words, at: int) -> bool:
-    return words.ids[at] <= 0xFFFF and kind(words.ids[at]) == HAN
+    return words.ids[at] < FIRST_LONG and kind(words.ids[at]) == HAN
+
+
+@helper
+def _protect_given_name(words: Words, signs: np.ndarray, surname: int, protection: np.ndarray) -> None:
+    """Protect a surname, and the whole words of up to two characters after it: 王和霖, 李建国."""
+    protection[surname] = NAME
+    at = surname + 1
+    while words.ends[at] - words.ends[surname] <= _LONGEST_GIVEN_NAME:
+        if not (_is_character(words, at) or words.ids[at] >= FIRST_LONG):
+            break
+        is_before_rare = _is_character(words, at) and signs[words.ids[at + 1]] == _SELDOM_ALONE
+        if signs[words.ids[at]] == _FUNCTION_WORD and not (at == surname + 1 and is_before_rare):
+            break
+        protection[at] = NAME
+        at += 1
+
+
+@helper
+def _protect_names(words: Words, signs: np.ndarray, tags: np.ndarray, at: int, protection: np.ndarray) -> None:
+    sign = signs[words.ids[at]]
+    if sign == _NAME:
+        protection[at] = NAME
+    elif sign == _SURNAME:
+        is_counted = words.ids[at - 1] == NUMBER or tags[words.ids[at - 1]] in _COUNTING_TAGS  # 3张, not Mr 张
+        if not is_counted:
+            _protect_given_name(words, signs, at, protection)
+    elif sign == _SELDOM_ALONE:
+        # A name that the lexicon lacks falls into single characters.
+        for other in (at - 1, at + 1):
+            if _is_character(words, other):
+                protection[at] = NAME
+                if signs[words.ids[other]] != _FUNCTION_WORD:
+                    protection[other] = NAME
 
 
 @kernel
-def _mark(known: Patterns, sites: Sites) -> None:
-    words = sites.words
+def _protect(words: Words, signs: np.ndarray, tags: np.ndarray, protection: np.ndarray) -> None:
+    """Mark each word that is part of a name, a title or a quoted term."""
     for row in range(len(words.offsets) - 1):
+        for at in range(words.offsets[row] + 1, words.offsets[row + 1] - 1):
+            if signs[words.ids[at]] > _FUNCTION_WORD:
+                _protect_names(words, signs, tags, at, protection)
         opened = 0
-        for at in range(words.offsets[row], words.offsets[row + 1]):
-            word = words.ids[at]
-            sites.kinds[at] = known.kinds[word]
-            sites.is_protected[at] |= known.natures[word] == NAME
-            if known.natures[word] == SELDOM_ALONE:
-                # A name that the lexicon lacks falls into single characters.
-                for other in (at - 1, at + 1):
-                    if _is_character(words, other):
-                        sites.is_protected[at] = True
-                        sites.is_protected[other] |= known.kinds[words.ids[other]] < FIRST_LISTED
-            bits = kind(word) if word <= 0xFFFF else 0
-            if word == _TITLE or bits == OPENER | QUOTE:
+        for at in range(words.offsets[row] + 1, words.offsets[row + 1] - 1):
+            bits = kind(words.ids[at]) if words.ids[at] < FIRST_LONG else 0
+            if words.ids[at] == _TITLE_MARK or bits == OPENER | QUOTE:
                 opened = at
             elif opened and bits & CLOSER:
-                longest = _LONGEST_TITLE if words.ids[opened] == _TITLE else _LONGEST_TERM
+                longest = _LONGEST_TITLE if words.ids[opened] == _TITLE_MARK else _LONGEST_TERM
                 if words.starts[at] - words.ends[opened] <= longest:
-                    sites.is_protected[opened : at + 1] = True
+                    protection[opened : at + 1] = FIXED
                 opened = 0
 
 
-def sites_of(sentences: Text) -> Sites:
-    words = cut(sentences)
-    sites = Sites(
-        words,
-        np.empty(len(words.ids), np.int16),
-        np.zeros(len(words.ids), np.bool_),
-        np.empty(len(words.ids), np.int64),
+@kernel
+def _spread(words: Words, tags: np.ndarray, protection: np.ndarray, analysis: Analysis) -> None:
+    """Give each character what is known of its word. Spaces are no tokens."""
+    count = 0
+    for row in range(len(words.offsets) - 1):
+        for at in range(words.offsets[row] + 1, words.offsets[row + 1] - 1):
+            word = words.ids[at]
+            bits = kind(word) if word < FIRST_LONG else HAN
+            unit = word if bits & (HAN | DIGIT | LATIN) else BREAK
+            tag = _DIGITS_TAG if word == NUMBER else tags[word]
+            for place in range(words.starts[at], words.ends[at] if bits != SPACE else 0):
+                token = np.uint64(count)
+                analysis.tokens.starts[token] = place
+                analysis.tokens.ends[token] = place + 1
+                analysis.keys[token] = words.chars[place]
+                analysis.units[token] = unit
+                analysis.opens_word[token] = place == words.starts[at]
+                analysis.tags[token] = tag
+                analysis.protection[token] = protection[at]
+                count += 1
+        analysis.offsets[row + 1] = count
+
+
+class Sentences(NamedTuple):
+    """A token's key is its Simplified character, and its unit is its word's id."""
+
+    analysis: Analysis
+
+    def tag(self, rows: np.ndarray) -> None:
+        """Nothing is left to do: words and tags come from the one pass that cuts a sentence."""
+
+
+def analyse(sentences: Text) -> Sentences:
+    """Cut sentences into words, tag them, and mark what is protected."""
+    simplified = np.empty(len(sentences.chars), np.uint32)
+    writing = np.empty(sentences.size, np.uint8)
+    _simplify(sentences, character_forms(), simplified, writing)
+    words = cut(sentences._replace(chars=simplified))
+    protection = np.zeros(len(words.ids), np.uint8)
+    _protect(words, _name_signs(), lexicon().tags, protection)
+
+    most = sentences.total_length
+    analysis = Analysis(
+        tokens=Text(sentences.chars, np.empty(most, np.int32), np.empty(most, np.int32)),
+        offsets=np.zeros(sentences.size + 1, np.int32),
+        keys=np.empty(most, np.int64),
+        units=np.empty(most, np.int32),
+        opens_word=np.empty(most, np.bool_),
+        tags=np.empty(most, np.uint8),
+        protection=np.empty(most, np.uint8),
+        is_tagged=np.ones(sentences.size, np.bool_),
+        writing=writing,
     )
-    _mark(patterns(), sites)
-    return sites
+    _spread(words, lexicon().tags, protection, analysis)
+    used = slice(analysis.offsets[-1])
+    by_token = {name: getattr(analysis, name)[used] for name in ("keys", "units", "opens_word", "tags", "protection")}
+    tokens = Text(sentences.chars, analysis.tokens.starts[used], analysis.tokens.ends[used])
+    return Sentences(analysis._replace(tokens=tokens, **by_token))
 
 
-def neighbours_of(dictionary: Dictionary) -> np.ndarray:
-    """A table of the pairs of words that the corpus shows side by side."""
-    left, right = (ids_of(Text.from_arrow(dictionary.neighbours[side])) for side in ("left", "right"))
-    known = (left != MISSING) & (right != MISSING)
-    return table_of(pair_keys(left[known], right[known]), np.abs(numbers(dictionary.neighbours["count"])[known]))
+def token_keys(tokens: Text) -> np.ndarray:
+    """Each character as it is written. Alignment must see 發 for 髮, although both are 发 in the other script."""
+    return tokens.chars[tokens.starts]
 
 
-@helper
-def is_seen(neighbours: np.ndarray, left: int, right: int) -> bool:
-    return left != MISSING and right != MISSING and lookup(neighbours, pair_key(left, right)) != MISSING
+class Word(NamedTuple):
+    """The characters of one word, from `first` up to `end`, and the units of its neighbours."""
 
-
-@helper
-def is_free(words: Words, changes: Changes, row: int, first: int, end: int) -> bool:
-    """Whether no earlier change is in or beside these words. There it could make this one right."""
-    return is_untouched(changes, row, words.ends[first - 1] - 1, words.starts[end] + 1)
-
-
-@helper
-def refuse(changes: Changes, guard: int) -> bool:
-    changes.refusals[guard] += 1
-    return False
+    first: int
+    end: int
+    left: int
+    right: int
 
 
 @helper
-def commit_trimmed(
-    chars: np.ndarray, changes: Changes, row: int, start: int, end: int, length: int, rule: int, least: int
-) -> None:
-    """Accept the draft without what it shares with the text at either end, leaving `least` characters of both."""
-    letters, skipped = draft(changes, row), 0
-    while min(end - start, length - skipped) > least and chars[start] == letters[skipped]:
-        start, skipped = start + 1, skipped + 1
-    while min(end - start, length - skipped) > least and chars[end - 1] == letters[length - 1]:
-        end, length = end - 1, length - 1
-    for at in range(length - skipped):
-        letters[at] = letters[skipped + at]
-    commit(changes, row, start, end, length - skipped, rule)
+def word_around(analysis: Analysis, row: int, at: int) -> Word:
+    """The word that holds a character."""
+    first = np.int64(at)
+    end = np.int64(at + 1)
+    while not analysis.opens_word[first]:
+        first -= 1
+    while end < analysis.offsets[row + 1] and not analysis.opens_word[end]:
+        end += 1
+    left = analysis.units[first - 1] if first > analysis.offsets[row] else BREAK
+    right = analysis.units[end] if end < analysis.offsets[row + 1] else BREAK
+    return Word(first, end, np.int64(left), np.int64(right))  # type: ignore[arg-type]
+
+
+@helper
+def is_chinese(analysis: Analysis, at: int) -> bool:
+    """Whether a token is part of a Chinese word."""
+    return analysis.units[at] >= FIRST_LONG or kind(analysis.units[at]) == HAN
+
+
+@helper
+def is_free(analysis: Analysis, changes: Changes, row: int, word: Word) -> bool:
+    """Whether a word is not protected, and no earlier change is in or beside it. There it could make this one right."""
+    for at in range(word.first, word.end):
+        if analysis.protection[at] != FREE:
+            return False
+    return is_untouched(changes, row, analysis.tokens.starts[word.first] - 1, analysis.tokens.ends[word.end - 1] + 1)

@@ -1,0 +1,130 @@
+"""Which rules there are, by name, and what a recipe makes each weigh."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.generators.patterns.book import Book
+from gecforge.pipelines.generators.patterns.compiling import compile_book, sources_of
+from gecforge.pipelines.generators.patterns.phrases import PhraseIndex
+from gecforge.pipelines.languages.notation import sides_of
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.rule_files import language_rules
+from gecforge.pipelines.text.compiled import cached_arrays
+from gecforge.schemas.recipe import Recipe
+from gecforge.storage.paths import read_settings
+
+_USUAL_REACH = 0.05  # of a rule that states none: about the median of those that do
+
+
+class Rule(NamedTuple):
+    type: str
+    name: str
+    reach: float  # the share of sentences in which it makes an error when it is asked to
+
+
+class _Summary(NamedTuple):
+    """What is needed of a language's rule files beside the book. It is cached, since reading them slows every start."""
+
+    types: np.ndarray
+    names: np.ndarray
+    reaches: np.ndarray
+    confusions: np.ndarray  # [confusion, (right, wrong)], of those whose wrong side is never right
+
+
+def _language_files(code: str) -> list[Path]:
+    """All that compiled rules depend on, beside the engine."""
+    folder = language(code).FOLDER
+    return sorted([*folder.glob("*.py"), *folder.glob("analysis/*.py"), *folder.glob("data/**/*.toml")])
+
+
+def _summarise(code: str) -> _Summary:
+    types: dict[str, str] = {}
+    reaches: dict[str, float] = {}
+    confusions: list[tuple[str, str]] = []
+    for entry in language_rules(code).entries:
+        settings = entry.settings
+        types[settings.name] = settings.type
+        if settings.reach:
+            reaches.setdefault(settings.name, settings.reach)
+        if not settings.also_right:
+            confusions += map(sides_of, settings.confusions)
+    return _Summary(
+        types=np.array(list(types.values())),
+        names=np.array(list(types)),
+        reaches=np.array([reaches.get(name, _USUAL_REACH) for name in types]),
+        confusions=np.array(confusions, np.str_).reshape(-1, 2),
+    )
+
+
+@cache
+def _summary(code: str) -> _Summary:
+    return cached_arrays(_Summary, lambda: _summarise(code), _language_files(code))
+
+
+@cache
+def built_in_rules(code: str) -> tuple[Rule, ...]:
+    """A language's coded rules, and then its pattern rules."""
+    lang = language(code)
+    summary = _summary(code)
+    patterns = zip(summary.types.tolist(), summary.names.tolist(), summary.reaches.tolist(), strict=True)
+    return tuple(Rule(*rule) for rule in [*lang.CODED_RULES, *patterns])
+
+
+def built_in_confusions(code: str) -> list[tuple[str, str]]:
+    """The right and the wrong phrase of each misspelling that a language lists as never right."""
+    return [(right, wrong) for right, wrong in _summary(code).confusions.tolist()]
+
+
+@cache
+def _compile(code: str) -> tuple[PhraseIndex, Book]:
+    rules = language_rules(code)
+    numbers = {name: number for number, name in enumerate(_summary(code).names.tolist())}
+    sources = [
+        source
+        for entry in rules.entries
+        for source in sources_of(entry, rule=numbers[entry.settings.name], group=numbers[entry.settings.name])
+    ]
+    return compile_book(language(code), sources, rules.synonyms)
+
+
+@cache
+def built_in_book(code: str) -> tuple[PhraseIndex, Book]:
+    """A language's patterns. Its pattern rule `i` is the book's rule `i`, and its group `i`."""
+    files = _language_files(code)
+    index = cached_arrays(PhraseIndex, lambda: _compile(code)[0], files)
+    return index, cached_arrays(Book, lambda: _compile(code)[1], files)
+
+
+@cache
+def default_settings(code: str) -> dict[str, Any]:
+    """The recipe `default`, as its file has it."""
+    return read_settings("default", language(code).FOLDER / "recipes", "recipe")
+
+
+def own_weights(recipe: Recipe) -> dict[str, float]:
+    """For each type, the summed weight of the recipe's own confusions and patterns."""
+    lang = language(recipe.lang)
+    weights = dict.fromkeys(lang.TYPES, 0.0)
+    for confusion in recipe.confusions:
+        weights[confusion.type or lang.CONFUSED_TYPE] += confusion.weight or 0
+    for entry in recipe.patterns:
+        weights[entry.type] += entry.weight or 0
+    return weights
+
+
+def rule_weights(recipe: Recipe) -> np.ndarray:
+    """The weight of each built-in rule. A type in which the recipe weighs nothing keeps the default's weights.
+
+    A weight of 0 that is written down always holds.
+    """
+    rules = built_in_rules(recipe.lang)
+    weighed_types = {rule.type for rule in rules if recipe.rules.get(rule.name)}
+    weighed_types |= {name for name, weight in own_weights(recipe).items() if weight}
+    defaults = default_settings(recipe.lang)["rules"]
+    weights = [
+        recipe.rules.get(rule.name, 0 if rule.type in weighed_types else defaults.get(rule.name, 0)) for rule in rules
+    ]
+    return np.array(weights, np.float64)

@@ -1,0 +1,177 @@
+"""All the rules of one recipe and dictionary, coded and patterns, built in and the recipe's own, behind one call."""
+
+from functools import cached_property, partial
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.generators.catalogue import built_in_book, built_in_rules, own_weights, rule_weights
+from gecforge.pipelines.generators.odds import rule_odds, type_attempts
+from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_reaches, own_rules, own_sources
+from gecforge.pipelines.generators.patterns.applying import CODED
+from gecforge.pipelines.generators.patterns.compiling import compile_book
+from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
+from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
+from gecforge.pipelines.languages.protocol import FIXED, Dictionary, language
+from gecforge.pipelines.languages.rule_files import recipe_rules
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.changes import Changes
+from gecforge.pipelines.text.hashing import chances, mixed
+from gecforge.schemas.recipe import Recipe
+
+_ONE_GROUP = np.zeros(1, np.int64)
+_LEAST_SHARE = 1e-9
+
+
+class _TypeRules(NamedTuple):
+    """The built-in rules of one type that weigh anything. The coded ones count as one choice."""
+
+    groups: np.ndarray
+    odds: np.ndarray
+
+
+class RuleMix:
+    """`Changes.rules` points into the built-in rules, and after them into the recipe's own."""
+
+    def __init__(self, recipe: Recipe, dictionary: Dictionary) -> None:
+        self._recipe = recipe
+        self._language = language(recipe.lang)
+        self._built_in = built_in_rules(recipe.lang)
+        self._own = own_rules(recipe)
+        self._weights = rule_weights(recipe)
+        self.names = [(rule.type, rule.name) for rules in (self._built_in, self._own) for rule in rules]
+        self.labels = [rule.name for rule in self._built_in] + [rule.label for rule in self._own]
+        self._types = np.array([self._language.TYPES.index(name) for name, _ in self.names], np.int32)
+        self._coded_count = len(self._language.CODED_RULES)
+        self.coded = self._language.errors(recipe, dictionary, self._weights[: self._coded_count].copy())
+        self.protected = phrase_index(self._language, recipe.protect)[0] if recipe.protect else None
+
+        self.own_matcher: Matcher | None = None
+        self.own_rates = np.empty(0)  # by pattern
+        self.own_rates_by_type: dict[str, np.ndarray] = {}  # for the types that have only the recipe's own rules
+        self.by_type: dict[str, _TypeRules] = {}
+        shares = {name: share for name, share in recipe.type_shares().items() if self._total_weights[name]}
+        availability: dict[str, float] = {}
+        if self._own:
+            self._plan_own_rules(shares, availability)
+        for name in shares.keys() - availability.keys():
+            availability[name] = self._plan_type(name, shares)
+        attempts = type_attempts(shares, availability, self._language.UNBLOCKED)
+        self.attempts = list(islice(attempts, len(recipe.errors_per_sentence)))
+
+    @cached_property
+    def _total_weights(self) -> dict[str, float]:
+        totals = own_weights(self._recipe)
+        for rule, weight in zip(self._built_in, self._weights.tolist(), strict=True):
+            totals[rule.type] += weight
+        return totals
+
+    @cached_property
+    def built_in_matcher(self) -> Matcher:
+        return Matcher(
+            self._language,
+            built_in_book(self._recipe.lang),
+            evidence=self.coded.evidence,
+            rule_types=self._types,
+            first_rule=self._coded_count,
+        )
+
+    def _members(self, error_type: str) -> np.ndarray:
+        is_of_type = self._types[: len(self._built_in)] == self._language.TYPES.index(error_type)
+        return np.flatnonzero(is_of_type & (self._weights > 0))
+
+    def _plan_type(self, name: str, shares: dict[str, float]) -> float:
+        """Set the odds of a type's built-in rules. Returns the share of sentences that take such an error."""
+        members = self._members(name)
+        weights = self._weights[members]
+        reaches = np.array([self._built_in[member].reach for member in members])
+        groups = members - self._coded_count
+        is_coded = groups < 0
+        if is_coded.any():
+            coded_weight = weights[is_coded].sum()
+            coded_reach = coded_weight / (weights / reaches)[is_coded].sum()
+            groups = np.append(groups[~is_coded], CODED)
+            weights = np.append(weights[~is_coded], coded_weight)
+            reaches = np.append(reaches[~is_coded], coded_reach)
+        is_commonest = name == max(shares, key=shares.__getitem__) and reaches.max() > 0.5
+        odds, availability = rule_odds(weights, reaches, shares[name] / sum(shares.values()), is_commonest)
+        if groups.tolist() == [CODED]:  # With nothing to choose from, it is always tried.
+            availability = 1.0 if is_commonest else float(reaches[0])
+        self.by_type[name] = _TypeRules(groups, odds)
+        return availability
+
+    def _plan_own_rules(self, shares: dict[str, float], availability: dict[str, float]) -> None:
+        """Own rules are tried before any type, each at the rate that gives it its share. The types get what is left."""
+        rules = recipe_rules(self._recipe)
+        sources = list(own_sources(self._recipe, rules))
+        self.own_matcher = Matcher(
+            self._language,
+            compile_book(self._language, sources, rules.synonyms),
+            evidence=self.coded.evidence,
+            rule_types=self._types,
+            first_rule=len(self._built_in),
+        )
+        reaches = estimated_reaches(self._language, self.coded.evidence, self._own, sources)
+        per_weight = {name: share / self._total_weights[name] for name, share in shares.items()}
+        wanted = np.array([(rule.weight or 0) * per_weight.get(rule.type, 0) for rule in self._own])
+        is_always = [rule.weight is None and self._recipe.types.get(rule.type) != 0 for rule in self._own]
+        rule_of_pattern = self.own_matcher.book.patterns["rule"]
+        stated_rates = self.own_matcher.book.rates
+        rates = (wanted / reaches)[rule_of_pattern] * stated_rates
+        always_rates = np.where(stated_rates < 1, stated_rates, ALWAYS)
+        self.own_rates = np.where(np.array(is_always)[rule_of_pattern], always_rates, rates)
+
+        own_types = self._types[len(self._built_in) :]
+        for name in shares:
+            is_of_type = (own_types == self._language.TYPES.index(name)) & (wanted > 0)
+            shares[name] = max(shares[name] - np.minimum(wanted, reaches)[is_of_type].sum(), _LEAST_SHARE)
+            if not len(self._members(name)):
+                self.own_rates_by_type[name] = ALWAYS * rates * is_of_type[rule_of_pattern]
+                availability[name] = min(float(reaches[is_of_type].sum()), 1.0)
+
+
+class BatchRules:
+    """A mix of rules at work on one batch. Each call tries to add one error to each of some rows, by its random key."""
+
+    def __init__(self, mix: RuleMix, lang: str, sentences: Text) -> None:
+        self._mix = mix
+        self._batch = language(lang).analyse(sentences)
+        self._own = BatchMatcher(mix.own_matcher, self._batch) if mix.own_matcher else None
+        self._protected_tokens = np.empty(0, np.int64)
+        if mix.protected:
+            self._protected_tokens = tokens_within(mix.protected, self._batch.analysis)
+            self._batch.analysis.protection[self._protected_tokens] = FIXED
+
+    @cached_property
+    def _built_in(self) -> BatchMatcher:
+        return BatchMatcher(self._mix.built_in_matcher, self._batch)
+
+    def protected_spans(self) -> Text:
+        """The tokens of the recipe's protected phrases."""
+        return self._batch.analysis.tokens.take(self._protected_tokens)
+
+    def _add_own(self, rates: np.ndarray, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        if self._own:
+            self._own.add(rows, keys, Choices(_ONE_GROUP, np.ones((len(rows), 1)), rates), changes)
+
+    def add_own(self, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        """By the recipe's own confusions and patterns, of any type."""
+        self._add_own(self._mix.own_rates, rows, keys, changes)
+
+    def add(self, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        """By a rule of one type."""
+        if error_type in self._mix.own_rates_by_type:
+            self._add_own(self._mix.own_rates_by_type[error_type], rows, keys, changes)
+            return
+        groups, odds = self._mix.by_type[error_type]
+        add_coded = partial(self._mix.coded.add, self._batch, error_type)
+        if groups.tolist() == [CODED]:
+            add_coded(rows, keys, changes)
+            return
+        weights = np.tile(np.maximum(odds, 1), (len(rows), 1))
+        if odds.min() < 1:
+            draws = chances(mixed(np.repeat(keys, len(odds)), np.arange(len(odds))), 0)
+            weights *= draws.reshape(weights.shape) < odds
+        rates = self._mix.built_in_matcher.book.rates
+        self._built_in.add(rows, mixed(keys, 1), Choices(groups, weights, rates), changes, add_coded)

@@ -1,0 +1,1 @@
+"""The pattern engine: finds words in their context, and changes them. It knows no language."""

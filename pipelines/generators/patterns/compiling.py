@@ -1,0 +1,184 @@
+"""Turn patterns into the arrays of a `Book`, and index each by the element that is likely to be rarest."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.generators.patterns.book import (
+    ELEMENT,
+    OUTPUT,
+    PATTERN,
+    PATTERN_GUARDS,
+    SIDES,
+    WORD_SET,
+    Book,
+    class_row,
+)
+from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, phrase_index
+from gecforge.pipelines.languages.notation import Pattern
+from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.languages.rule_files import Entry
+from gecforge.pipelines.languages.word_sets import CLASSES, WordSet
+from gecforge.pipelines.text.batch import Text, offsets_of
+from gecforge.pipelines.text.hashing import MISSING, table_of
+from gecforge.schemas.recipe import PatternEntry
+
+_GAP_TYPES = ("missing", "redundant")
+# Rough costs of an anchor, beside 1 for a common word. They affect only speed.
+_LONGER_PHRASE_COST = 0.1
+_CLASS_COST = 1000
+
+
+class Source(NamedTuple):
+    """A pattern to compile."""
+
+    pattern: Pattern
+    settings: PatternEntry
+    unless: WordSet | None
+    rule: int
+    group: int
+
+
+def sources_of(entry: Entry, rule: int, group: int) -> Iterator[Source]:
+    """An entry's patterns. Its confusions are believed: they need no words, no guard, and may be in names."""
+    for pattern in entry.patterns:
+        yield Source(pattern, entry.settings, entry.unless, rule, group)
+    believed = entry.settings.model_copy(update={"guard": "none", "names": True, "whole_words": False})
+    for pattern in entry.confusions:
+        yield Source(pattern, believed, entry.unless, rule, group)
+
+
+def _pair_table(values: dict[tuple[int, int], int]) -> np.ndarray:
+    """A table whose keys are those of `book.pair`."""
+    firsts, seconds = np.array(list(values), np.int64).reshape(-1, 2).T
+    return table_of(firsts << 32 | seconds, np.fromiter(values.values(), np.int64, len(values)))
+
+
+class _Builder:
+    """The rows of a book's arrays, as lists."""
+
+    def __init__(self, phrase_numbers: dict[str, int], lengths: list[int], uses: Counter[str]) -> None:
+        self._phrase_numbers = phrase_numbers
+        self._lengths = lengths
+        self._uses = uses
+        self._set_numbers: dict[int, int] = {}  # by the identity of its phrases, since `Sets` reads each set once
+        self._costs: list[float] = []
+        self.class_rows: dict[int, int] = {0: 0}
+        self.word_sets: list[tuple[int, bool]] = []
+        self.members: dict[tuple[int, int], int] = {}
+        self.elements: list[tuple[int, int, int]] = []
+        self.outputs: list[tuple[int, int, bool]] = []
+        self.patterns: list[tuple[object, ...]] = []
+        self.by_phrase: dict[tuple[int, int], list[int]] = defaultdict(list)
+        self.by_class: dict[tuple[int, int], list[int]] = defaultdict(list)
+
+    def _class_row(self, classes: int) -> int:
+        return self.class_rows.setdefault(classes, len(self.class_rows))
+
+    def _word_set(self, words: WordSet) -> int:
+        identity = hash((id(words.phrases), words.classes))
+        if identity not in self._set_numbers:
+            number = self._set_numbers[identity] = len(self.word_sets)
+            self.word_sets.append((self._class_row(words.classes), words.has_tags))
+            cost = float(_CLASS_COST * words.classes.bit_count())
+            for written, classes in words.phrases.items():
+                phrase = self._phrase_numbers[written]
+                self.members[number, phrase] = self._class_row(classes)
+                # A phrase that many patterns name is a common one.
+                cost += self._uses[written] * (1 if self._lengths[phrase] == 1 else _LONGER_PHRASE_COST)
+            self._costs.append(cost)
+        return self._set_numbers[identity]
+
+    def _index(self, words: WordSet, group: int) -> None:
+        number = len(self.patterns)
+        for phrase in {self._phrase_numbers[member] for member in words.members()}:
+            self.by_phrase[group, phrase].append(number)
+        if words.classes:
+            for word_class in np.flatnonzero(class_row(words.classes)).tolist():
+                self.by_class[group, word_class].append(number)
+
+    def add(self, source: Source) -> None:
+        pattern = source.pattern
+        settings = source.settings
+        word_sets = [self._word_set(element.words) for element in pattern.elements]
+        anchors = [at for at, element in enumerate(pattern.elements) if element.can_anchor]
+        anchor = min(anchors, key=lambda at: self._costs[word_sets[at]])
+        self._index(pattern.elements[anchor].words, source.group)
+        fields = {
+            "rule": source.rule,
+            "elements": len(self.elements),
+            "size": len(pattern.elements),
+            "anchor": anchor,
+            "first": pattern.first,
+            "turn": pattern.turn,
+            "end": pattern.end,
+            "outputs": len(self.outputs),
+            "output_count": len(pattern.outputs),
+            "unless": self._word_set(source.unless) if source.unless else MISSING,
+            "whole_words": settings.whole_words,
+            "changes_names": settings.names,
+            "may_leave_gap": settings.type in _GAP_TYPES,
+            "guard": PATTERN_GUARDS.index(settings.guard),
+            "side": SIDES.index(settings.evidence.side),
+            "least_old": settings.evidence.old,
+            "ratio": settings.evidence.ratio,
+            "least_expected": settings.evidence.expected,
+        }
+        self.patterns.append(tuple(fields.values()))
+        for word_set, element in zip(word_sets, pattern.elements, strict=True):
+            self.elements.append((word_set, element.fewest, element.most))
+        for output in pattern.outputs:
+            self.outputs.append(
+                (output.action, self._phrase_numbers.get(output.phrase.lower(), MISSING), output.is_exact)
+            )
+
+
+def _phrase_uses(sources: Iterable[Source]) -> Counter[str]:
+    uses: Counter[str] = Counter()
+    for source in sources:
+        for element in source.pattern.elements:
+            uses.update(element.words.phrases.keys())
+        if source.unless:
+            uses.update(source.unless.phrases.keys())
+    return uses
+
+
+def compile_book(
+    lang: Language, sources: Sequence[Source], synonyms: Sequence[Sequence[str]] = ()
+) -> tuple[PhraseIndex, Book]:
+    """The patterns keep their order. There must be at least one."""
+    uses = _phrase_uses(sources)
+    phrases = list(dict.fromkeys(chain(uses, *synonyms)))
+    index, numbers = phrase_index(lang, phrases)
+    phrase_numbers = dict(zip(phrases, numbers.tolist(), strict=True))
+    builder = _Builder(phrase_numbers, index.lengths.tolist(), uses)
+    for source in sources:
+        builder.add(source)
+
+    lists = [*builder.by_phrase.values(), *builder.by_class.values()]
+    by_class = np.full((1 + max(source.group for source in sources), CLASSES), MISSING, np.int32)
+    for number, place in enumerate(builder.by_class, len(builder.by_phrase)):
+        by_class[place] = number
+    synonym_pairs = (permutations([phrase_numbers[phrase] for phrase in group], 2) for group in synonyms)
+    outputs = [output.phrase for source in sources for output in source.pattern.outputs]
+    written = Text.of([writing for phrase in outputs for writing in lang.writings(phrase)])
+    return index, Book(
+        patterns=np.array(builder.patterns, PATTERN),
+        rates=np.array([source.settings.rate for source in sources], np.float64),
+        elements=np.array(builder.elements, ELEMENT),
+        word_sets=np.array(builder.word_sets, WORD_SET),
+        members=_pair_table(builder.members),
+        classes=np.array([class_row(classes) for classes in builder.class_rows]),
+        by_phrase=_pair_table({key: number for number, key in enumerate(builder.by_phrase)}),
+        by_class=by_class,
+        needs_tags=(by_class != MISSING).any(axis=1),
+        list_offsets=offsets_of(np.array([len(patterns) for patterns in lists], np.int32)),
+        listed=np.fromiter(chain(*lists), np.int32),
+        outputs=np.array(builder.outputs, OUTPUT),
+        synonyms=_pair_table(dict.fromkeys(chain(*synonym_pairs), 1)),
+        letters=written.chars,
+        letter_offsets=offsets_of(written.ends - written.starts),
+    )

@@ -1,0 +1,111 @@
+"""A book of patterns at work: what the rest of gecforge calls."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.generators.patterns.applying import (
+    NEEDS_CODED_RULES,
+    NEEDS_TAGS,
+    SITE,
+    SITES_TRIED,
+    Context,
+    Task,
+    apply_patterns,
+)
+from gecforge.pipelines.generators.patterns.book import Book
+from gecforge.pipelines.generators.patterns.matching import Search
+from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, nothing_found
+from gecforge.pipelines.languages.notation import MOST_ELEMENTS
+from gecforge.pipelines.languages.protocol import Batch, Evidence, Language
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.changes import Changes
+from gecforge.pipelines.text.hashing import MISSING
+
+# Tries the language's coded rules: (rows, their keys, changes).
+AddCoded = Callable[[np.ndarray, np.ndarray, Changes], None]
+
+
+class Choices(NamedTuple):
+    """The groups of patterns that may make an error, and how to choose among them."""
+
+    groups: np.ndarray  # int64; one may be CODED
+    weights: np.ndarray  # [row, choice]
+    rates: np.ndarray  # by pattern
+
+
+def _output_units(lang: Language, book: Book) -> np.ndarray:
+    phrases = Text(book.letters, book.letter_offsets[:-1:2].copy(), book.letter_offsets[1::2].copy())
+    analysis = lang.analyse(phrases).analysis
+    starts = analysis.offsets[:-1]
+    ends = analysis.offsets[1:]
+    has_phrase = starts < ends
+    units = np.full((phrases.size, 2), MISSING, np.int32)
+    units[has_phrase, 0] = analysis.units[starts[has_phrase]]
+    units[has_phrase, 1] = analysis.units[ends[has_phrase] - 1]
+    return units
+
+
+class Matcher:
+    """A book with the evidence of one corpus. `rule_types` has a type for every rule that `Changes` can name."""
+
+    def __init__(
+        self,
+        lang: Language,
+        compiled: tuple[PhraseIndex, Book],
+        *,
+        evidence: Evidence,
+        rule_types: np.ndarray,
+        first_rule: int,
+    ) -> None:
+        self.index, self.book = compiled
+        # One type for each field, so that one compiled kernel serves every language.
+        evidence = evidence._replace(
+            total=float(evidence.total), edge=int(evidence.edge), unknown=int(evidence.unknown)
+        )
+        self.context = Context(evidence, _output_units(lang, self.book), first_rule, rule_types, lang.IS_SPACED)
+
+
+class BatchMatcher:
+    """A matcher and one batch of sentences. It remembers the phrases that it has found in them."""
+
+    def __init__(self, matcher: Matcher, batch: Batch) -> None:
+        self._matcher = matcher
+        self._batch = batch
+
+    @cached_property
+    def _search(self) -> Search:
+        analysis = self._batch.analysis
+        return Search(
+            phrases=self._matcher.index,
+            book=self._matcher.book,
+            analysis=analysis,
+            found=nothing_found(len(analysis.keys)),
+            is_scanned=np.zeros(len(analysis.is_tagged), np.bool_),
+            places=np.zeros(MOST_ELEMENTS + 1, np.int64),
+            taken=np.zeros(MOST_ELEMENTS, np.int64),
+        )
+
+    def add(
+        self, rows: np.ndarray, keys: np.ndarray, choices: Choices, changes: Changes, coded: AddCoded | None = None
+    ) -> None:
+        """Try to add one error to each row. The kernel hands back the rows that need tags or a coded rule."""
+        untried = choices.weights
+        while len(rows):
+            outcomes = np.empty(len(rows), np.uint8)
+            task = Task(rows, keys, choices.groups, untried, choices.rates, outcomes, np.empty(SITES_TRIED, SITE))
+            apply_patterns(self._search, self._matcher.context, task, changes)
+            comes_back = outcomes == NEEDS_TAGS
+            if comes_back.any():
+                self._batch.tag(rows[comes_back])
+                self._batch.analysis.is_tagged[rows[comes_back]] = True
+            handed_over = np.flatnonzero(outcomes == NEEDS_CODED_RULES)
+            if coded and len(handed_over):
+                counts = changes.counts[rows[handed_over]]
+                coded(rows[handed_over], keys[handed_over], changes)
+                comes_back[handed_over] = changes.counts[rows[handed_over]] == counts
+            rows = rows[comes_back]
+            keys = keys[comes_back]
+            untried = untried[comes_back]

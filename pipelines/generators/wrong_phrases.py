@@ -1,0 +1,76 @@
+"""Find the corpus's own mistakes: sentences that hold a phrase which is listed as wrong. They must not be targets."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from gecforge.pipelines.generators.catalogue import built_in_confusions
+from gecforge.pipelines.generators.patterns.phrases import find_phrases, phrase_index
+from gecforge.pipelines.languages.notation import sides_of
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.word_sets import plain
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.hashing import MISSING
+from gecforge.schemas.recipe import Recipe
+
+
+def _listed(recipe: Recipe) -> Iterator[tuple[str, str]]:
+    own = [(plain(entry.right), plain(entry.wrong), entry.also_right) for entry in recipe.confusions]
+    own += [(*sides_of(line), entry.also_right) for entry in recipe.patterns for line in entry.confusions]
+    yield from ((right, wrong) for right, wrong, also_right in own if not also_right)
+    # The user is believed: what the recipe calls right is no misspelling, whatever the language's list says.
+    rights = {right.lower() for right, _, _ in own} | {wrong.lower() for _, wrong, also_right in own if also_right}
+    yield from ((right, wrong) for right, wrong in built_in_confusions(recipe.lang) if wrong.lower() not in rights)
+
+
+class WrongPhrases:
+    """The language's well-known misspellings, and the wrong sides of a recipe's confusions.
+
+    A wrong phrase does not count inside its own right one, or inside a protected one.
+    """
+
+    def __init__(self, recipe: Recipe) -> None:
+        self._language = language(recipe.lang)
+        self._protected = [plain(phrase).lower() for phrase in recipe.protect]
+        listed = list(_listed(recipe))
+        self._entries: dict[int, list[tuple[str, str, bool]]] = defaultdict(list)
+        if listed:
+            self._index, numbers = phrase_index(self._language, [phrase for sides in listed for phrase in sides])
+            for (right, wrong), (right_number, wrong_number) in zip(
+                listed, numbers.reshape(-1, 2).tolist(), strict=True
+            ):
+                self._entries[wrong_number].append((right, wrong, right_number == wrong_number))
+            # A right phrase is in the index only to be compared, but a wrong one may be its start.
+            self._may_be_wrong = np.isin(np.arange(len(self._index.lengths)), list(self._entries))
+            self._may_be_wrong |= self._index.shorter_starting != MISSING
+
+    def _counts_in(self, sentence: str, right: str, wrong: str, is_same_word: bool) -> bool:
+        """Whether a phrase whose tokens were found in a sentence is a mistake there."""
+        if is_same_word:  # Only the case or an accepted spelling differs, so the very letters must be there.
+            return wrong in sentence if wrong.lower() == right.lower() else wrong.lower() in sentence.lower()
+        lowered = sentence.lower()
+        excuses = [
+            phrase for phrase in (right.lower(), *self._protected) if wrong.lower() in phrase and phrase in lowered
+        ]
+        return not excuses or lowered.count(wrong.lower()) > sum(map(lowered.count, excuses))
+
+    def held_by(self, sentences: Text) -> np.ndarray:
+        """For each sentence, whether it holds a wrong phrase."""
+        holds = np.zeros(sentences.size, np.bool_)
+        if not self._entries:
+            return holds
+        tokens = self._language.tokenize(sentences)
+        firsts, phrases = find_phrases(
+            self._index, self._language.token_keys(tokens.spans).astype(np.int64), tokens.offsets
+        )
+        is_suspect = self._may_be_wrong[phrases]
+        rows = np.searchsorted(tokens.offsets, firsts[is_suspect], side="right") - 1
+        suspects = dict.fromkeys(zip(rows.tolist(), phrases[is_suspect].tolist(), strict=True))
+        distinct = np.unique(rows)
+        texts = dict(zip(distinct.tolist(), map(plain, sentences.take(distinct).to_strings()), strict=True))
+        for row, phrase in suspects:
+            while phrase != MISSING and not holds[row]:
+                holds[row] = any(self._counts_in(texts[row], *entry) for entry in self._entries.get(phrase, ()))
+                phrase = int(self._index.shorter_starting[phrase])
+        return holds

@@ -1,0 +1,75 @@
+"""What the corpus and the word list say of two words side by side."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.languages.protocol import Dictionary, Evidence
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.words import BREAK, FOREIGN, pair_key, pair_keys
+from gecforge.pipelines.languages.zh.rules.dictionary import WORD_LIST_CHARACTERS
+from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.compiled import cached_arrays, helper
+from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+
+RARE_WORD = 20  # In the lexicon below this count, a string is more often a misspelling than a word.
+_LONGEST_JOINED = 4  # characters
+_BREAK_SHARE = 0.15  # of the words in running text are punctuation
+
+
+class _WordList(NamedTuple):
+    joined: np.ndarray  # a table of the pairs of words that spell one word
+    shares: np.ndarray
+
+
+def _build_word_list() -> _WordList:
+    known = lexicon()
+    words = known.spellings.take(FIRST_LONG + np.flatnonzero(known.counts[FIRST_LONG:] >= RARE_WORD))
+    keys = []
+    for length in range(1, _LONGEST_JOINED):
+        longer = words.take(np.flatnonzero(words.ends - words.starts > length))
+        left = ids_of(longer._replace(ends=longer.starts + length))
+        right = ids_of(longer._replace(starts=longer.starts + length))
+        are_words = (left != MISSING) & (right != MISSING)
+        keys.append(pair_keys(left[are_words], right[are_words]))
+    joined = np.concatenate(keys)
+    shares = known.counts / known.counts.sum()
+    shares[BREAK] = _BREAK_SHARE
+    return _WordList(table_of(joined, np.ones(len(joined))), shares)
+
+
+@cache
+def _word_list() -> _WordList:
+    return cached_arrays(_WordList, _build_word_list, [])
+
+
+def evidence_of(dictionary: Dictionary) -> Evidence:
+    """Rows that name no word of the lexicon are passed over: no sentence is ever cut into them."""
+    left = ids_of(Text.from_arrow(dictionary.neighbours["left"]))
+    right = ids_of(Text.from_arrow(dictionary.neighbours["right"]))
+    is_known = (left != MISSING) & (right != MISSING)
+    pairs = table_of(
+        pair_keys(left[is_known], right[is_known]), np.abs(numbers(dictionary.neighbours["count"])[is_known])
+    )
+    ids = ids_of(Text.from_arrow(dictionary.syllables["syllable"]))
+    shares = _word_list().shares
+    counts = np.zeros(len(shares))
+    np.add.at(counts, ids[ids != MISSING], np.abs(numbers(dictionary.syllables["count"])[ids != MISSING]))
+    total = float(counts.sum()) if len(ids) else 0.0
+    if total:
+        counts[BREAK] = _BREAK_SHARE * total
+        shares = (counts + WORD_LIST_CHARACTERS * shares) / (total + WORD_LIST_CHARACTERS)
+    return Evidence(pairs, _word_list().joined, counts, total, shares, pair_bits=ID_BITS, edge=BREAK, unknown=FOREIGN)
+
+
+@helper
+def is_seen(evidence: Evidence, left: int, right: int) -> bool:
+    """Whether the corpus has two words side by side. Either may be MISSING, for a string that is no word."""
+    return left != MISSING and right != MISSING and lookup(evidence.pairs, pair_key(left, right)) != MISSING
+
+
+@helper
+def spells_word(evidence: Evidence, left: int, right: int) -> bool:
+    """Whether two words side by side would be read as one."""
+    return lookup(evidence.words, pair_key(left, right)) != MISSING

@@ -1,0 +1,157 @@
+"""Errors within a word of two characters: it gains a third, loses one, or has its two turned round."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, SHARED_GUARDS, Analysis
+from gecforge.pipelines.languages.zh.analysis.characters import codes
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, Lexicon, lexicon, word_id
+from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
+from gecforge.pipelines.languages.zh.resources import DATA, data
+from gecforge.pipelines.languages.zh.rules.context import Context
+from gecforge.pipelines.languages.zh.rules.dictionary import LINK_RULES
+from gecforge.pipelines.languages.zh.rules.evidence import is_seen, spells_word
+from gecforge.pipelines.languages.zh.rules.sites import LEAST_ALONE, NAME_TAGS, TAGS, Word, is_free, word_around
+from gecforge.pipelines.text.batch import copy_into
+from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
+from gecforge.pipelines.text.compiled import cached_arrays, helper
+from gecforge.pipelines.text.hashing import MISSING, chance, mix
+
+GUARDS = (*SHARED_GUARDS, "stands-alone")
+_STANDS_ALONE = GUARDS.index("stands-alone")
+# The type and name of each. Among the coded rules, they follow LINK_RULES.
+HALF_RULES = (("redundant", "extra-half"), ("missing", "missing-half"), ("order", "reversed-word"))
+_EXTRA_HALF, _MISSING_HALF, _REVERSED = range(len(HALF_RULES))
+# The tags of the words that each of these three works on.
+_TAGS_OF_SHAPE = (("n", "v", "a"), ("n", "v", "a", "vn", "d", "t", "c"), ("n", "v", "a", "vn"))
+_TRIES = 4
+_BLENDS = 4  # of a character: the commonest bound characters that follow it in other words
+_LEAST_BLENDED = 500  # the lexicon's count of those other words
+_FREE_CHARACTER = 3000  # A character that the lexicon counts so often is a word by itself.
+_KEEPS_SECOND = 0.35  # Learners mostly keep the first half.
+
+
+class Halves(NamedTuple):
+    takes_shape: np.ndarray  # [shape, tag]
+    is_whole: np.ndarray  # by character: whether it could stand for a word that it is half of
+    blends: np.ndarray  # [character, n]
+
+
+def _blends() -> np.ndarray:
+    known = lexicon()
+    table = np.zeros((FIRST_LONG, _BLENDS), np.uint16)
+    is_bound = (known.counts[:FIRST_LONG] < LEAST_ALONE) & ~is_traditional()
+    is_name = np.isin(known.tags, NAME_TAGS)
+    pairs = np.flatnonzero((np.diff(known.offsets) == 2) & (known.counts >= _LEAST_BLENDED) & ~is_name)
+    for start in known.offsets[pairs[np.argsort(-known.counts[pairs], kind="stable")]].tolist():
+        first, second = known.chars[start : start + 2]
+        if is_bound[second] and not table[first, -1]:
+            table[first, np.count_nonzero(table[first])] = second
+    return table
+
+
+def _build_halves() -> Halves:
+    takes_shape = np.array([np.isin(TAGS, tags) for tags in _TAGS_OF_SHAPE])
+    return Halves(takes_shape, np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["whole_halves"])), _blends())
+
+
+@cache
+def halves() -> Halves:
+    return cached_arrays(Halves, _build_halves, [DATA / "words.toml"])
+
+
+class _Site(NamedTuple):
+    row: int
+    word: Word
+    rule: int
+    key: int
+
+
+@helper
+def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
+    """As if two words that overlap were run together: 参加 and 加入 give 参加入."""
+    known, traditional, evidence, analysis = context
+    word = site.word
+    extra = table.blends[analysis.keys[word.end - 1], int(chance(site.key, 1) ** 2 * _BLENDS)]
+    if not extra:
+        return False
+    letters = draft(changes, site.row)
+    letters[copy_into(analysis.keys[word.first : word.end], letters, 0)] = extra
+    if word_id(known, letters[:3]) != MISSING or spells_word(evidence, extra, word.right):
+        return refuse(changes, site.rule, ANOTHER_WORD)
+    letters[0] = traditional[extra] if analysis.writing[site.row] else extra
+    end = analysis.tokens.ends[word.end - 1]
+    commit(changes, site.row, end, end, 1, site.rule)
+    return True
+
+
+@helper
+def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
+    known, _, evidence, analysis = context
+    word = site.word
+    keeps_second = chance(site.key, 1) < _KEEPS_SECOND
+    half = analysis.keys[word.first + keeps_second]
+    is_like_whole = known.tags[half] == analysis.tags[word.first] and known.counts[half] >= _FREE_CHARACTER
+    if table.is_whole[half] or is_like_whole or analysis.keys[word.first] == analysis.keys[word.first + 1]:
+        return refuse(changes, site.rule, _STANDS_ALONE)
+    if spells_word(evidence, word.left, half) or spells_word(evidence, half, word.right):
+        return refuse(changes, site.rule, ANOTHER_WORD)
+    if is_seen(evidence, word.left, half) and is_seen(evidence, half, word.right):
+        return refuse(changes, site.rule, FITS)
+    dropped = word.first + (not keeps_second)
+    commit(changes, site.row, analysis.tokens.starts[dropped], analysis.tokens.ends[dropped], 0, site.rule)
+    return True
+
+
+@helper
+def _reverse(known: Lexicon, analysis: Analysis, site: _Site, changes: Changes) -> bool:
+    first = site.word.first
+    letters = draft(changes, site.row)
+    letters[0] = analysis.keys[first + 1]
+    letters[1] = analysis.keys[first]
+    if word_id(known, letters[:2]) != MISSING:
+        return refuse(changes, site.rule, ANOTHER_WORD)
+    start = analysis.tokens.starts[first]
+    letters[0] = analysis.tokens.chars[start + 1]
+    letters[1] = analysis.tokens.chars[start]
+    commit(changes, site.row, start, start + 2, 2, site.rule)
+    return True
+
+
+@helper
+def _draw_word(known: Lexicon, table: Halves, analysis: Analysis, shape: int, row: int, key: int) -> int:
+    """The first character of a word that can take a shape, each as likely. MISSING if there is none."""
+    count = 0
+    chosen = MISSING
+    for at in range(analysis.offsets[row], analysis.offsets[row + 1]):
+        if analysis.opens_word[at] and table.takes_shape[shape, analysis.tags[at]] and not analysis.protection[at]:
+            if known.offsets[analysis.units[at] + 1] - known.offsets[analysis.units[at]] == 2:
+                count += 1
+                chosen = at if chance(key, -count) * count < 1 else chosen
+    return chosen
+
+
+@helper
+def reshape(context: Context, table: Halves, rule: int, row: int, row_key: int, changes: Changes) -> bool:
+    """Try one of HALF_RULES on a few words."""
+    known, _, _, analysis = context
+    shape = rule - len(LINK_RULES)
+    for attempt in range(_TRIES):
+        key = mix(row_key, attempt)
+        at = _draw_word(known, table, analysis, shape, row, key)
+        if at == MISSING:
+            break
+        site = _Site(row, word_around(analysis, row, at), rule, key)
+        if not is_free(analysis, changes, row, site.word):
+            continue
+        if shape == _EXTRA_HALF:
+            is_made = _add_half(context, table, site, changes)
+        elif shape == _MISSING_HALF:
+            is_made = _drop_half(context, table, site, changes)
+        else:
+            is_made = _reverse(known, analysis, site, changes)
+        if is_made:
+            return True
+    return False

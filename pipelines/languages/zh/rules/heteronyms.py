@@ -1,0 +1,83 @@
+"""How a character is read in a given word: 会 is huì in 开会, but kuài in 会计. From pypinyin's table of phrases."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import orjson
+
+from gecforge.pipelines.languages.files import package_file
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
+from gecforge.pipelines.languages.zh.analysis.sounds import readings, toneless
+from gecforge.pipelines.languages.zh.resources import DATA, data
+from gecforge.pipelines.text.compiled import cached_arrays, helper
+from gecforge.pipelines.text.hashing import lookup, table_of
+
+# A character's sounds are numbered, from its usual one on. Tones alone do not make another.
+USUAL_SOUND = 0
+SOUND_BITS = 4
+_NO_STAND_IN = (1 << SOUND_BITS) - 1  # a sound that no link follows from
+_PLACE_BITS = 5  # for a character's place in its word
+
+
+class _WordSounds(NamedTuple):
+    table: np.ndarray  # from a word and a place in it to a sound, where that is not the usual one
+
+
+def _phrases_file() -> Path:
+    return package_file("pypinyin", "phrases_dict.json")
+
+
+def _unusual(word: str, phrases: dict[str, list[list[str]]]) -> Iterator[tuple[int, str]]:
+    """The places and readings of a word's unusual sounds. A word that the table lacks is read by its parts."""
+    start = 0
+    while start < len(word) - 1:
+        end = next((end for end in range(len(word), start + 1, -1) if word[start:end] in phrases), start + 1)
+        for place, (reading, *_) in enumerate(phrases.get(word[start:end], ()), start):
+            usual = readings().get(word[place], [reading])[0]
+            if reading != usual and toneless(reading) != toneless(usual):
+                yield place, reading
+        start = end
+
+
+@cache
+def _sounds() -> tuple[dict[str, dict[int, str]], dict[int, int]]:
+    """Each character's unusual readings by their numbers, and the entries of `_WordSounds.table`."""
+    phrases = orjson.loads(_phrases_file().read_bytes())
+    ids = FIRST_LONG + np.flatnonzero(lexicon().counts[FIRST_LONG:])
+    by_character = defaultdict[str, dict[int, str]](dict)
+    numbers: dict[tuple[str, str], int] = {}
+    entries = {ord(particle) << _PLACE_BITS: _NO_STAND_IN for particle in data("confusions.toml")["particles"].split()}
+    for word_id, word in zip(ids.tolist(), lexicon().spellings.take(ids).to_strings(), strict=True):
+        for place, reading in _unusual(word, phrases):
+            known = by_character[word[place]]
+            number = numbers.setdefault((word[place], toneless(reading)), len(known) + 1)
+            known.setdefault(number, reading)
+            entries[(word_id << _PLACE_BITS) | place] = number
+    return by_character, entries
+
+
+def readings_in_words(char: str) -> dict[int, str]:
+    """All the readings that a character has in some word, by their numbers."""
+    usual = {USUAL_SOUND: readings()[char][0]} if char in readings() else {}
+    return usual | _sounds()[0].get(char, {})
+
+
+def _build_word_sounds() -> _WordSounds:
+    entries = _sounds()[1]
+    return _WordSounds(table_of(np.array(list(entries)), np.array(list(entries.values()))))
+
+
+@cache
+def word_sounds() -> np.ndarray:
+    """The table that `sound_at` reads."""
+    return cached_arrays(_WordSounds, _build_word_sounds, [DATA / "confusions.toml"]).table
+
+
+@helper
+def sound_at(table: np.ndarray, word: int, place: int) -> int:
+    """The number of the sound that a word's character has there."""
+    return max(lookup(table, (word << _PLACE_BITS) | place), USUAL_SOUND)
