@@ -1,116 +1,94 @@
-"""Join a recipe, a confusion dictionary and the slips that give no syllable into one table to draw from."""
+"""Join the confusion dictionary and the slips that lie outside it into one table to draw misspellings from."""
 
-import unicodedata
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from gecforge.pipelines.languages.protocol import Dictionary
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, ids_of
-from gecforge.pipelines.languages.vi.analysis.syllables import parse
-from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES, slips, slips_of
+from gecforge.pipelines.languages.vi.rules.dictionary import estimated_counts
+from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES, slips
 from gecforge.pipelines.text.batch import Text, numbers, offsets_of
 from gecforge.pipelines.text.hashing import MISSING, looked_up, table_of
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.recipe import LONGEST_CONFUSION, Recipe
+from gecforge.schemas.recipe import DictionaryOptions
 
-SYLLABLE_RULES = (*SLIP_RULES, "other", "joined", "split", "doubled")
-# A recipe's own confusions are drawn together, whatever rule each follows.
-LISTED, JOINED, SPLIT, DOUBLED = range(len(SLIP_RULES), len(SYLLABLE_RULES))
-GROUPS = LISTED + 1
-
+SLIP_COUNT = len(SLIP_RULES)
+_LONGEST_RESULT = 15  # letters; the longest syllable, typed in Telex, has fewer
+_HEAVIEST = 1e12  # keeps sums of weights finite in float32
 # A syllable goes wrong in proportion to its results' summed weight, times its share of the text to this power.
 _FAMILIARITY = -0.3
+_LEAST_SHARE = 1e-6
 
 
 class Candidates(NamedTuple):
-    """What syllable `s` can become in group `g` runs from `offsets[s * GROUPS + g]` to the next offset."""
+    """What syllable `s` can become by slip rule `r` runs from `offsets[s * SLIP_COUNT + r]` to the next offset."""
 
     offsets: np.ndarray
     results: Text
-    targets: np.ndarray
-    rules: np.ndarray
+    targets: np.ndarray  # each result's syllable id
     weights: np.ndarray
-    proneness: np.ndarray  # [group, syllable]
-    mix: np.ndarray  # the weight of each of SYLLABLE_RULES
+    proneness: np.ndarray  # [rule, syllable]: how likely the syllable is to be the rule's site
 
 
 class _Links(NamedTuple):
+    """Each link says that a rule miswrites a syllable as a result."""
+
     sources: np.ndarray
-    groups: np.ndarray
     rules: np.ndarray
+    results: Text
     targets: np.ndarray
     weights: np.ndarray
-    starts: np.ndarray
-    ends: np.ndarray
 
 
-def slip_rule(wrong: str, right: str) -> str:
-    """The rule that turns one lower-case syllable into a wrong form."""
-    syllable = parse(wrong)
-    return slips_of(right).get(syllable.spelled() if syllable else wrong, "other")
-
-
-def _from_dictionary(dictionary: Dictionary, results: Text) -> _Links:
-    table = dictionary.confusions
-    known = table_of(Text.of(SLIP_RULES).hashes(), np.arange(len(SLIP_RULES)))
-    rules = looked_up(known, Text.from_arrow(table["rule"]).hashes())
-    sources, weights = ids_of(Text.from_arrow(table["syllable"])), numbers(table["weight"])
+def _from_dictionary(table: pa.Table) -> _Links:
+    """The rows of confusions.tsv, which a user may have edited."""
+    known_rules = table_of(Text.of(SLIP_RULES).hashes(), np.arange(SLIP_COUNT))
+    rules = looked_up(known_rules, Text.from_arrow(table["rule"]).hashes())
+    sources = ids_of(Text.from_arrow(table["syllable"]))
+    results = Text.from_arrow(table["confusion"])
+    weights = numbers(table["weight"])
     lengths = results.ends - results.starts
     for faulty, cause in (
         (rules == MISSING, "unknown rule"),
         (sources < FIRST_SYLLABLE, "not a Vietnamese syllable"),
-        ((lengths == 0) | (lengths > LONGEST_CONFUSION), f"a confusion has 1 to {LONGEST_CONFUSION} letters"),
-        (~((weights >= 0) & (weights <= 1e12)), "the weight is negative or too large"),
+        ((lengths == 0) | (lengths > _LONGEST_RESULT), f"a confusion has 1 to {_LONGEST_RESULT} letters"),
+        (~((weights >= 0) & (weights <= _HEAVIEST)), "the weight is negative or too large"),
     ):
         if faulty.any():
             raise GecforgeError(f"{cause}: {table.slice(faulty.argmax(), 1).to_pylist()[0]}")
-    return _Links(sources, rules, rules, ids_of(results), weights, results.starts, results.ends)
+    return _Links(sources, rules, results, ids_of(results), weights)
 
 
-def _outside(linked: _Links, weight: float, base: int) -> _Links:
-    """Slips whose result the dictionary does not know. For those it does, its own rows decide."""
+def _outside(dictionary: Dictionary, linked: _Links, options: DictionaryOptions) -> _Links:
+    """Slips that give no syllable, or one too rare for the dictionary. For all others its rows decide."""
+    ids = ids_of(Text.from_arrow(dictionary.syllables["syllable"]))
+    is_inside = estimated_counts(ids, numbers(dictionary.syllables["count"])) >= options.floor
+    is_inside[linked.sources] = True
+    is_inside[linked.targets] = True
+    is_inside[:FIRST_SYLLABLE] = False
     table = slips()
-    is_known = np.bincount(np.concatenate([linked.sources, linked.targets]), minlength=1 << 16) > 0
-    is_known[:FIRST_SYLLABLE] = False
-    kept = np.flatnonzero(~is_known[table.targets] & (weight > 0))
-    rules, weights = table.rules[kept], np.full(len(kept), weight)
-    spans = table.starts[kept] + base, table.ends[kept] + base
-    return _Links(table.sources[kept], rules, rules, table.targets[kept], weights, *spans)
+    kept = np.flatnonzero(~is_inside[table.targets] & (options.outside > 0))
+    results = Text(table.chars, table.starts, table.ends).take(kept)
+    weights = np.full(len(kept), options.outside)
+    return _Links(table.sources[kept], table.rules[kept], results, table.targets[kept], weights)
 
 
-def _from_recipe(recipe: Recipe, shares: np.ndarray, base: int) -> tuple[_Links, Text]:
-    rights, wrongs = (
-        [unicodedata.normalize("NFC", getattr(confusion, side)).lower() for confusion in recipe.confusions]
-        for side in ("right", "wrong")
-    )
-    sources, results = ids_of(Text.of(rights)), Text.of(wrongs)
-    rules = np.array([SYLLABLE_RULES.index(slip_rule(*pair)) for pair in zip(wrongs, rights, strict=True)], np.int64)
-    # A weight says how often the error occurs in all, so a common syllable must make it less often each time.
-    weights = np.array([confusion.weight for confusion in recipe.confusions]) / (shares[sources] + 1e-6)
-    groups = np.full(len(sources), LISTED)
-    return _Links(sources, groups, rules, ids_of(results), weights, results.starts + base, results.ends + base), results
-
-
-def candidates_of(recipe: Recipe, dictionary: Dictionary, shares: np.ndarray) -> Candidates:
-    results = Text.from_arrow(dictionary.confusions["confusion"])
-    linked = _from_dictionary(dictionary, results)
-    outside = _outside(linked, recipe.dictionary.outside, len(results.chars))
-    own, own_results = _from_recipe(recipe, shares, len(results.chars) + len(slips().chars))
-    links = _Links(*map(np.concatenate, zip(linked, outside, own, strict=True)))
-    cells = links.sources.astype(np.int64) * GROUPS + links.groups
+def candidates_of(dictionary: Dictionary, options: DictionaryOptions, shares: np.ndarray) -> Candidates:
+    """Every misspelling that the slip rules may make. `shares` gives each syllable's share of running text."""
+    linked = _from_dictionary(dictionary.confusions)
+    outside = _outside(dictionary, linked, options)
+    sources = np.concatenate([linked.sources, outside.sources]).astype(np.int64)
+    cells = sources * SLIP_COUNT + np.concatenate([linked.rules, outside.rules])
+    weights = np.concatenate([linked.weights, outside.weights])
+    proneness = np.bincount(cells, weights, len(shares) * SLIP_COUNT).reshape(-1, SLIP_COUNT)
+    proneness = proneness * (shares[:, None] + _LEAST_SHARE) ** _FAMILIARITY
     order = np.argsort(cells, kind="stable")
-    proneness = np.bincount(cells, links.weights, len(shares) * GROUPS).reshape(-1, GROUPS)
-    proneness[:, :LISTED] *= (shares[:, None] + 1e-6) ** _FAMILIARITY
-    mix = np.array([recipe.rules.get(rule, 0.0) for rule in SYLLABLE_RULES])
-    mix[LISTED] = sum(confusion.weight for confusion in recipe.confusions)
-    chars = np.concatenate([results.chars, slips().chars, own_results.chars])
     return Candidates(
-        offsets_of(np.bincount(cells, minlength=proneness.size)),
-        Text(chars, links.starts, links.ends).take(order),
-        links.targets[order],
-        links.rules[order].astype(np.uint8),
-        links.weights[order].astype(np.float32),
-        np.ascontiguousarray(proneness.T, np.float32),
-        mix,
+        offsets=offsets_of(np.bincount(cells, minlength=proneness.size)),
+        results=linked.results.joined(outside.results).take(order),
+        targets=np.concatenate([linked.targets, outside.targets])[order],
+        weights=weights[order].astype(np.float32),
+        proneness=np.ascontiguousarray(proneness.T, np.float32),
     )

@@ -3,12 +3,13 @@
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.languages.dictionaries import confusion_table, count_table, neighbour_table
 from gecforge.pipelines.languages.protocol import Counts, Dictionary
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
 from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, TONE_LAST, identify, lexicon
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES, slips
-from gecforge.pipelines.text.batch import Text, arrow
+from gecforge.pipelines.text.batch import Text
 
 # The word list counts as this much text: all there is without a corpus, and next to nothing beside a large one.
 _WORD_LIST_TOKENS = 1_000_000
@@ -60,30 +61,27 @@ def _confusions(estimates: np.ndarray, floor: int) -> pa.Table:
     targets = table.targets[links]
     per_million = 1e6 * estimates / estimates.sum()
     weights = (1 + per_million / _COMMON) ** _PREFERENCE
-    columns = {
-        "syllable": spellings.take(table.sources[links]).to_arrow(),
-        "confusion": spellings.take(targets).to_arrow(),
-        "rule": Text.of(SLIP_RULES).take(table.rules[links]).to_arrow(),
-        "count": arrow(estimates.round().astype(np.int64)[targets]),
-        "weight": arrow(weights.round(2)[targets]),
-    }
-    return pa.Table.from_arrays(list(columns.values()), list(columns))
+    return confusion_table(
+        rights=spellings.take(table.sources[links]),
+        wrongs=spellings.take(targets),
+        rules=Text.of(SLIP_RULES).take(table.rules[links]),
+        counts=estimates[targets],
+        weights=weights[targets],
+    )
 
 
 def dictionary(counts: Counts, floor: int) -> Dictionary:
     """The tables that a dataset stores, from a corpus's summed counts."""
     spellings = lexicon().spellings
     left, right = _ids_in(counts.keys)
-
-    alone = np.flatnonzero(left >= _ALONE)
-    alone = alone[np.argsort(-counts.counts[alone], kind="stable")]
+    is_alone = left >= _ALONE
     # The spellings with the tone placed last follow all the others.
-    written = spellings.take(right[alone] + len(lexicon().keys) * (left[alone] == _ALONE_TONE_LAST))
-    syllables = pa.Table.from_arrays([written.to_arrow(), arrow(counts.counts[alone])], ["syllable", "count"])
-
-    # A pair seen once is as likely a typo as a phrase.
-    pairs = np.flatnonzero((left < _ALONE) & (counts.counts > 1))
-    sides = [spellings.take(side[pairs]).to_arrow() for side in (left, right)]
-    neighbours = pa.Table.from_arrays([*sides, arrow(counts.counts[pairs])], ["left", "right", "count"])
-
-    return Dictionary(_confusions(estimated_counts(right[alone], counts.counts[alone]), floor), syllables, neighbours)
+    written = right[is_alone] + len(lexicon().keys) * (left[is_alone] == _ALONE_TONE_LAST)
+    is_pair = ~is_alone
+    return Dictionary(
+        confusions=_confusions(estimated_counts(right[is_alone], counts.counts[is_alone]), floor),
+        syllables=count_table(spellings.take(written), counts.counts[is_alone]),
+        neighbours=neighbour_table(
+            spellings.take(left[is_pair]), spellings.take(right[is_pair]), counts.counts[is_pair]
+        ),
+    )

@@ -4,12 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import Dictionary
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, NO_EVIDENCE, SHARED_GUARDS, Dictionary, Evidence
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
 from gecforge.pipelines.languages.vi.analysis.lexicon import (
+    BREAK,
     FIRST_SYLLABLE,
+    FOREIGN,
     IN_ENTRY,
     IS_WORD,
+    REVERSIBLE,
     TONE_FIRST,
     TONE_LAST,
     VARIANTS,
@@ -20,108 +23,130 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     listed,
     pair,
 )
-from gecforge.pipelines.languages.vi.rules.dictionary import estimated_counts
+from gecforge.pipelines.languages.vi.rules.dictionary import ID_BITS, estimated_counts, pair_keys
 from gecforge.pipelines.text.batch import Text, numbers
-from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import lookup, table_of
+from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
-GUARDS = (
-    "accepted-spelling",
-    "another-word",
-    "fits-its-neighbours",
-    "no-evidence",
-    "reversible",
-    "repeatable",
-    "valid-pair",
-    "not-a-function-word",
-)
-ACCEPTED_SPELLING, ANOTHER_WORD, FITS, NO_EVIDENCE, REVERSES, REPEATS, VALID_PAIR, NOT_FUNCTION_WORD = range(
-    len(GUARDS)
-)
-ALLOWED = -1
+GUARDS = (*SHARED_GUARDS, "accepted-spelling", "repeatable")
+ACCEPTED_SPELLING = GUARDS.index("accepted-spelling")
+REPEATS = GUARDS.index("repeatable")
+ALLOWED = -1  # the verdict when no guard refuses
 
 _TYPO_RATE = 0.01  # a pair this much rarer than the one it replaces is the corpus's own typo
-_BOUND = 8  # a pair seen this often is a phrase
+_PHRASE_COUNT = 8  # a pair seen this often is a phrase
 _INFORMED = 1_000_000  # in fewer syllables than this, a pair's absence says nothing
 _RARE = 2e-5  # a syllable with a smaller share of the text seldom stands alone
 
+# How firmly two syllables hold together.
+_LOOSE = 0
+_PHRASE = 1
+_WORD = 2
 
-class Evidence(NamedTuple):
+
+class Usage(NamedTuple):
+    """How syllables are used, by the word list and by the corpus if there is one."""
+
     words: Lexicon
     neighbours: np.ndarray  # pair of keys -> count
-    shares: np.ndarray  # id -> share of running text
+    counts: np.ndarray  # key -> count in the corpus
+    shares: np.ndarray  # id -> estimated share of running text
     is_informed: bool
     tone_last_share: float  # how often the corpus writes hoà, not hòa
 
 
-def evidence_of(dictionary: Dictionary) -> Evidence:
+def usage_of(dictionary: Dictionary) -> Usage:
+    """A dictionary's tables, arranged for the kernels."""
     words = lexicon()
     ids, ways = identify(forms_of(Text.from_arrow(dictionary.syllables["syllable"])))
     counts = numbers(dictionary.syllables["count"])
-    first, last = (int(counts[ways == way].sum()) for way in (TONE_FIRST, TONE_LAST))
-    left, right = (words.keys[ids_of(Text.from_arrow(dictionary.neighbours[side]))] for side in ("left", "right"))
     estimates = estimated_counts(ids, counts)
+    left = words.keys[ids_of(Text.from_arrow(dictionary.neighbours["left"]))]
+    right = words.keys[ids_of(Text.from_arrow(dictionary.neighbours["right"]))]
+    tone_first = int(counts[ways == TONE_FIRST].sum())
+    tone_last = int(counts[ways == TONE_LAST].sum())
+    return Usage(
+        words=words,
+        neighbours=table_of(pair_keys(left, right), numbers(dictionary.neighbours["count"])),
+        counts=np.bincount(words.keys[ids], counts, len(words.keys)).astype(np.float64),
+        shares=estimates / estimates.sum(),
+        is_informed=bool(counts.sum() >= _INFORMED),
+        tone_last_share=(tone_last + 1) / (tone_first + tone_last + 4),  # a quarter, without a corpus
+    )
+
+
+def listed_pairs(flags: int) -> np.ndarray:
+    """The keys of the pairs of syllables for which the lists set any of these bits."""
+    keys, values = lexicon().listed.T
+    return np.sort(keys[(values != MISSING) & ((values & flags) > 0)])
+
+
+def evidence_of(usage: Usage) -> Evidence:
+    """What the pattern engine's guards go by. A reversible word counts as a word both ways round."""
+    words = listed_pairs(IS_WORD | REVERSIBLE)
     return Evidence(
-        words,
-        table_of(left.astype(np.int64) << 16 | right, numbers(dictionary.neighbours["count"])),
-        estimates / estimates.sum(),
-        bool(counts.sum() >= _INFORMED),
-        (last + 1) / (first + last + 4),
+        pairs=usage.neighbours,
+        words=table_of(words, np.zeros(len(words), np.int64)),
+        counts=usage.counts,
+        total=float(usage.counts.sum()),
+        shares=usage.shares,
+        pair_bits=ID_BITS,
+        edge=BREAK,
+        unknown=FOREIGN,
     )
 
 
 @helper
-def refuses(changes: Changes, verdict: int) -> bool:
-    """Count a guard's verdict, if it is a refusal."""
-    if verdict != ALLOWED:
-        changes.refusals[verdict] += 1
-    return verdict != ALLOWED
+def seen(usage: Usage, left: int, right: int) -> int:
+    """How often the corpus has two syllables in a row."""
+    keys = usage.words.keys
+    return max(lookup(usage.neighbours, pair(keys[left], keys[right])), 0)
 
 
 @helper
-def seen(evidence: Evidence, left: int, right: int) -> int:
-    keys = evidence.words.keys
-    return max(lookup(evidence.neighbours, pair(keys[left], keys[right])), 0)
+def is_word(usage: Usage, left: int, right: int) -> bool:
+    """Whether two syllables are a word of the word list."""
+    return (listed(usage.words, left, right) & IS_WORD) > 0
 
 
 @helper
-def is_word(evidence: Evidence, left: int, right: int) -> bool:
-    return listed(evidence.words, left, right) & IS_WORD > 0
-
-
-@helper
-def fits(evidence: Evidence, left: int, right: int, replaced: int) -> bool:
+def fits(usage: Usage, left: int, right: int, replaced: int) -> bool:
     """Whether people write this pair, given the count of the one it replaces. A listing counts as one sighting."""
-    return seen(evidence, left, right) + (listed(evidence.words, left, right) & IN_ENTRY > 0) > _TYPO_RATE * replaced
+    is_listed = (listed(usage.words, left, right) & IN_ENTRY) > 0
+    return seen(usage, left, right) + is_listed > _TYPO_RATE * replaced
 
 
 @helper
-def _side(evidence: Evidence, left: int, right: int, new_left: int, new_right: int) -> tuple[bool, int]:
-    """Whether a new pair fits, and how firmly the old one held: 2 as a listed word, 1 as a phrase."""
-    before = seen(evidence, left, right)
-    is_phrase = before >= _BOUND and min(left, right) >= FIRST_SYLLABLE
-    return fits(evidence, new_left, new_right, before), 2 if is_word(evidence, left, right) else int(is_phrase)
+def _side(usage: Usage, left: int, right: int, new_left: int, new_right: int) -> tuple[bool, int]:
+    """Whether a new pair fits, and how firmly the old one held."""
+    old_count = seen(usage, left, right)
+    bond = _LOOSE
+    if is_word(usage, left, right):
+        bond = _WORD
+    elif old_count >= _PHRASE_COUNT and min(left, right) >= FIRST_SYLLABLE:
+        bond = _PHRASE
+    return fits(usage, new_left, new_right, old_count), bond
 
 
 @helper
-def judge_swap(evidence: Evidence, left: int, old: int, new: int, right: int) -> int:
-    """The verdict on writing the syllable `new` for `old`."""
+def judge_swap(usage: Usage, left: int, old: int, new: int, right: int) -> int:
+    """ALLOWED, or the guard that refuses to write the syllable `new` for `old` between these neighbours."""
     if new < FIRST_SYLLABLE:
         return ALLOWED
-    words = evidence.words
+    words = usage.words
     if words.keys[old] == words.keys[new] or listed(words, old, new) & VARIANTS:
         return ACCEPTED_SPELLING
-    left_fits, left_bond = _side(evidence, left, old, left, new)
-    right_fits, right_bond = _side(evidence, old, right, new, right)
-    broken = max(0 if left_fits else left_bond, 0 if right_fits else right_bond)
-    if (left_fits and left_bond == 2) or (right_fits and right_bond == 2):
+    left_fits, left_bond = _side(usage, left, old, left, new)
+    right_fits, right_bond = _side(usage, old, right, new, right)
+    if (left_fits and left_bond == _WORD) or (right_fits and right_bond == _WORD):
         return ANOTHER_WORD
-    if broken < 2 and ((left_fits and is_word(evidence, left, new)) or (right_fits and is_word(evidence, new, right))):
+    firmest_broken = max(_LOOSE if left_fits else left_bond, _LOOSE if right_fits else right_bond)
+    makes_word = (left_fits and is_word(usage, left, new)) or (right_fits and is_word(usage, new, right))
+    if makes_word and firmest_broken != _WORD:
         return ANOTHER_WORD
-    if broken:
+    if firmest_broken != _LOOSE:
         return ALLOWED
     if left_fits or right_fits:
         return FITS
     changes_class = words.is_function_word[old] and not words.is_function_word[new]
-    return ALLOWED if evidence.is_informed or changes_class or evidence.shares[new] < _RARE else NO_EVIDENCE
+    return ALLOWED if usage.is_informed or changes_class or usage.shares[new] < _RARE else NO_EVIDENCE

@@ -8,9 +8,9 @@ import pytest
 from conftest import SENTENCES, only
 
 import gecforge
-from gecforge.pipelines.languages.vi import resources
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
-from gecforge.pipelines.languages.vi.rules import function_words
+from gecforge.pipelines.languages.vi.language import TYPES
+from gecforge.pipelines.languages.vi.rules.slips import slips_of
 
 
 @pytest.fixture(scope="module", params=["word list", "corpus"])
@@ -30,11 +30,10 @@ def changes(corrupt, sentence, epochs=40):
 
 
 def can_write(dictionary, sentence, right, wrong):
-    """Whether a recipe that asks for nothing but this confusion ever gets it."""
-    insisting = only("syllable", confusions=[{"right": right, "wrong": wrong, "weight": 1}]).model_copy(
-        update={"rules": {}}
-    )
-    return bool(changes(gecforge.Corruptor(recipe=insisting, dictionary=dictionary), sentence, 3))
+    """Whether the slip rule that links two syllables ever writes the one for the other in this sentence."""
+    rule = slips_of(right).get(wrong, "letter-wrong")
+    made = changes(corruptor(dictionary, "syllable", rule), sentence, 300)
+    return (right, wrong) in {(old.lower(), new.lower()) for old, new in made}
 
 
 @pytest.mark.parametrize(
@@ -47,6 +46,8 @@ def can_write(dictionary, sentence, right, wrong):
         ("correlative", "Tuy mệt nhưng anh vẫn đi làm.", "nhưng"),
         ("correlative", "Vì trời mưa nên đường rất trơn.", "Vì"),
         ("order", "Chúng tôi nghiên cứu rất kỹ.", "nghiên cứu"),
+        ("classifier", "Làng có một ngôi chùa cổ.", "ngôi"),
+        ("word-choice", "Anh ấy bị thương ở tay.", "bị"),
     ],
 )
 def test_real_sites_are_used_but_never_for_a_synonym(dictionary, kind, sentence, right):
@@ -78,19 +79,30 @@ def test_real_sites_are_used_but_never_for_a_synonym(dictionary, kind, sentence,
         ("correlative", "Trời mưa nên đường trơn."),
         ("correlative", "Anh nghỉ học vì ốm nên cô giáo rất lo."),
         ("correlative", "Nếu trời mưa thì đường trơn, xe đi chậm."),
-        # Reversible, or another word reversed
-        ("order", "Nó rất đơn giản."),
-        ("order", "Tôi sẽ bảo đảm."),
-        ("order", "Đó là nhà nước."),
-        ("order", "Núi ở xa xa."),
-        ("order", "Họ đã đấu tranh."),
-        ("order", "Em là học sinh."),
-        ("order", "Tôi mua quần áo."),
-        ("order", "Tôi đến Hà Nội."),
+        # Right without the small word
+        ("missing", "Mẹ của tôi đã về nhà rồi."),
+        ("missing", "Tất cả các em đều vui."),
     ],
 )
 def test_no_site(dictionary, kind, sentence):
     assert changes(corruptor(dictionary, kind), sentence) == set()
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Nó rất đơn giản.",
+        "Tôi sẽ bảo đảm.",
+        "Đó là nhà nước.",
+        "Núi ở xa xa.",
+        "Họ đã đấu tranh.",
+        "Em là học sinh.",
+        "Tôi mua quần áo.",
+        "Tôi đến Hà Nội.",
+    ],
+)
+def test_no_word_is_reversed_into_a_right_one(dictionary, sentence):
+    assert changes(corruptor(dictionary, "order", "reversed"), sentence, 3) == set()
 
 
 @pytest.mark.parametrize(
@@ -134,12 +146,10 @@ def test_syllable_swaps(dictionary, sentence, right, wrong, is_error):
 
 def test_the_corpus_shows_a_swap_that_still_fits(news):
     assert not can_write(news, "Họ đã bán cho tôi.", "bán", "bàn")
-    assert can_write(news, "Họ đã bán cho tôi.", "bán", "bện")
+    assert can_write(news, "Họ đã bán cho tôi.", "bán", "bãn")
 
 
 def test_the_other_tone_placement_is_no_error():
-    with pytest.raises(gecforge.GecforgeError, match="not a misspelling"):
-        only("syllable", confusions=[{"right": "hòa", "wrong": "hoà", "weight": 1}])
     for sentence in ("Mong hòa bình và sức khỏe.", "Mong hoà bình và sức khoẻ."):
         made = changes(corruptor(None, "syllable", "tone-misplaced", "tone-wrong"), sentence)
         assert made and all(parse(old) != parse(new) for old, new in made)
@@ -154,7 +164,8 @@ def test_an_error_follows_the_writers_tone_placement(sentence, foreign):
 
 
 def test_no_shortcut_in_capitals_spaces_or_composition():
-    corrupt = gecforge.Corruptor(recipe=only("order", types={"order": 1, "syllable": 2, "correlative": 1}))
+    types = {kind: 1 for kind in TYPES if kind not in ("capital", "punctuation")}
+    corrupt = gecforge.Corruptor(recipe=only("order", types=types))
     for form in ("NFC", "NFD"):
         for epoch in range(10):
             for row in corrupt([unicodedata.normalize(form, text) for text in SENTENCES], epoch).to_pylist():
@@ -167,11 +178,3 @@ def test_short_sentences_go_wrong_as_often_as_long_ones():
     corrupt, short = gecforge.Corruptor(), ["Tôi đi học.", "Mẹ nấu cơm.", "Trời đang mưa.", "Em bé ngủ ngon."]
     wrong = [len(edits) > 0 for epoch in range(150) for edits in corrupt(short, epoch)["edits"]]
     assert sum(wrong) / len(wrong) == pytest.approx(1 - corrupt.recipe.clean, abs=0.06)
-
-
-def test_a_list_that_swaps_synonyms_is_refused(monkeypatch):
-    lists = resources.data("function_words.toml")
-    lists["preposition"].append({"rule": "x", "word": "ở", "wrong": "tại"})
-    monkeypatch.setattr(function_words, "data", lambda name: lists)
-    with pytest.raises(gecforge.GecforgeError, match="ở and tại are synonyms"):
-        function_words.listed_swaps.__wrapped__()

@@ -1,0 +1,145 @@
+"""What each of the eleven types makes, and how widely."""
+
+import re
+import unicodedata
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+from conftest import SENTENCES, check_row, only, recipe, rows_of, write
+
+import gecforge
+from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.languages.rule_files import language_rules
+from gecforge.pipelines.languages.vi.language import CODED_RULES, FOLDER, TYPES
+
+
+def results(kind, rule, sentence, epochs=40, **options):
+    """Every wrong sentence that many draws of one rule give."""
+    corrupt = gecforge.Corruptor(recipe=only(kind, rule), **options)
+    return {corrupt(sentence, epoch)["text"][0].as_py() for epoch in range(epochs)} - {sentence}
+
+
+def edits_of(rows, kind):
+    return [
+        (row["text"][edit["start"] : edit["end"]].lower(), edit["replacement"].lower(), edit["rule"])
+        for row in rows
+        for edit in row["edits"]
+        if edit["type"] == kind
+    ]
+
+
+def test_the_first_label_numbers_stay():
+    assert TYPES[:5] == ("conjunction", "preposition", "correlative", "order", "syllable")
+
+
+def test_default_makes_every_type_without_a_corpus():
+    corrupt = gecforge.Corruptor()
+    rows = [row for epoch in range(10) for row in corrupt(SENTENCES, epoch).to_pylist()]
+    for row in rows:
+        check_row(row, TYPES)
+    assert {edit["type"] for row in rows for edit in row["edits"]} == set(TYPES)
+
+
+def test_spelling_and_paper_keep_their_meaning():
+    made = {}
+    for name in ("spelling", "paper"):
+        rows = gecforge.Corruptor(recipe=name)(SENTENCES).to_pylist()
+        made[name] = {(edit["type"], edit["rule"]) for row in rows for edit in row["edits"]}
+    assert {kind for kind, _ in made["spelling"]} == {"syllable"}
+    assert {kind for kind, _ in made["paper"]} == set(TYPES[:5])
+    assert {rule for kind, rule in made["paper"] if kind in ("order", "syllable")} <= set(load_recipe("paper").rules)
+
+
+def test_every_rule_has_a_weight_and_stands_in_the_manual():
+    rules = {rule.name for rule in CODED_RULES} | {entry.settings.name for entry in language_rules("vi").entries}
+    manual = (FOLDER.resolve().parents[2] / "docs/errors.md").read_text(encoding="utf-8")
+    assert rules == set(recipe().rules)
+    assert rules <= set(re.findall(r"`([\w-]+)`", manual))
+
+
+@pytest.mark.parametrize(
+    "rule, sentence, wrong",
+    [
+        ("opening-lowered", "Tôi ở Huế.", {"tôi ở Huế."}),
+        (
+            "name-lowered",
+            "Tôi đến Hà Nội học tiếng Anh.",
+            {"Tôi đến hà nội học tiếng Anh.", "Tôi đến Hà Nội học tiếng anh."},
+        ),
+        ("name-part-lowered", "Tôi đến Hà Nội.", {"Tôi đến Hà nội."}),
+        ("acronym-lowered", "Nước ta vào ASEAN.", {"Nước ta vào asean."}),
+        ("capital-added", "Xem nào, cô ấy.", {"Xem nào, Cô ấy.", "Xem nào, cô Ấy."}),
+        # Right in either case
+        ("name-lowered", "Họ gặp Chính Phủ ở miền Nam.", set()),
+        ("name-part-lowered", "Theo Bộ Y tế thì chưa sao.", set()),
+        ("capital-added", "Đó nhé: đảng bộ.", set()),
+        ("name-lowered", "Họ đọc bài “Hà Nội” rồi.", set()),
+    ],
+)
+def test_capitals(rule, sentence, wrong):
+    assert results("capital", rule, sentence) == wrong
+
+
+@pytest.mark.parametrize(
+    "rule, sentence, wrong",
+    [
+        ("space-before-mark", "Mưa to, gió lớn.", {"Mưa to , gió lớn.", "Mưa to, gió lớn ."}),
+        ("space-missing", "Mưa to, gió (bắc) lớn.", {"Mưa to,gió (bắc) lớn.", "Mưa to, gió(bắc) lớn."}),
+        ("space-inside-bracket", "Có gió (bắc) lớn.", {"Có gió ( bắc) lớn.", "Có gió (bắc ) lớn."}),
+        ("mark-doubled", "Mưa to, đúng không?", {"Mưa to,, đúng không?", "Mưa to, đúng không?."}),
+        ("bracket-unpaired", "Có gió (bắc) lớn.", {"Có gió bắc) lớn.", "Có gió (bắc lớn."}),
+        # The result would be a number, an ellipsis or a mended sentence.
+        ("space-missing", "Các ngày 3, 5 đều nghỉ.", set()),
+        ("mark-doubled", "Có táo và cam..", set()),
+        ("bracket-unpaired", "Có gió bắc) lớn.", set()),
+    ],
+)
+def test_typed_punctuation(rule, sentence, wrong):
+    assert results("punctuation", rule, sentence) == wrong
+
+
+def test_a_word_gives_way_to_one_of_its_family_only_where_the_corpus_says_so(news):
+    sentence = "Chúng ta phải nâng cao ý thức bảo vệ môi trường."
+    assert results("word-choice", "shared-syllable", sentence) == set()
+    made = results("word-choice", "shared-syllable", sentence, dictionary=news)
+    assert len(made) > 5
+    for text in made:
+        assert sum(new != old for new, old in zip(text.split(), sentence.split(), strict=True)) == 1
+
+
+def test_a_family_from_counts_of_our_own(tmp_path):
+    def lines(phrase, count):
+        fillers = sorted(
+            {word for sentence in SENTENCES for word in sentence.split() if word.isalpha() and word.islower()}
+        )
+        return [f"Họ {first} {phrase} {last} rồi." for first, last in pairwise(fillers[:count])]
+
+    corpus = write(tmp_path / "corpus.txt", lines("có ý thức bảo vệ", 60) + lines("có ý nghĩa lớn", 60))
+    gecforge.build(corpus, out=tmp_path / "built")
+    made = results("word-choice", "shared-syllable", "Em có ý thức bảo vệ cây.", dictionary=tmp_path / "built")
+    assert made == {"Em có ý nghĩa bảo vệ cây."}
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_well_known_misspellings_reach_names(form):
+    sentence, wrong = (unicodedata.normalize(form, text) for text in ("Tôi sống ở Đà Nẵng.", "Tôi sống ở Đà Nẳng."))
+    assert results("syllable", "well-known-name", sentence) == {wrong}
+
+
+def test_a_build_drops_sentences_with_a_well_known_misspelling(tmp_path):
+    misspelt = ["Bác sĩ đã chuẩn đoán bệnh cho em bé rất nhanh.", "Gia đình tôi chuyển vào Đà Nẳng từ năm ngoái."]
+    right = "Cơ quan cảnh sát đã tìm ra chiếc xe bị mất."  # It holds "quan cảnh", which is listed for "quang cảnh".
+    gecforge.build(write(tmp_path / "corpus.txt", [*SENTENCES, *misspelt, right]), out=tmp_path / "built")
+    targets = {row["target"] for row in rows_of(tmp_path / "built")}
+    assert right in targets and not targets & set(misspelt)
+
+
+def test_a_real_build_is_broad(news):
+    rows = rows_of(news, "train")
+    for kind in ("preposition", "conjunction"):
+        swaps = Counter(edit[:2] for edit in edits_of(rows, kind))
+        assert len(swaps) >= 100
+        assert sum(count for _, count in swaps.most_common(5)) < 0.3 * swaps.total()
+    rules = [rule for _, _, rule in edits_of(rows, "order")]
+    assert sum(rule not in ("reversed", "shuffled") for rule in rules) > len(rules) / 2
