@@ -9,6 +9,8 @@ ARG BEAM
 COPY --from=beam /opt/apache/beam /opt/apache/beam
 COPY . /tmp/gecforge
 ENV GECFORGE_CACHE=/opt/gecforge RUN_PYTHON_SDK_IN_DEFAULT_ENVIRONMENT=1
+# Kernels for any x86-64 processor, since a worker's may differ from the builder's and would compile its own.
+ENV NUMBA_CPU_NAME=generic
 # The two small builds leave their tables and compiled kernels in the image.
 RUN pip install --no-cache-dir "/tmp/gecforge[gcp]" "apache-beam==${BEAM}" \
     && gecforge build --lang vi --out /tmp/gecforge/vi \

@@ -95,6 +95,8 @@ def print_summary(manifest: Manifest, out: str) -> None:
     for title, counts in (("Dropped", dropped), ("Refused" if manifest.recipe else "Not errors", manifest.refused)):
         if counts:
             console.print(f"{title}: {listing(counts)}")
+    if excluded := manifest.excluded:
+        console.print(f"Excluded: found {excluded.found:,} of the {excluded.sentences:,} test sentences.")
     for shortfall in manifest.shortfalls:
         console.print(f"Shortfall in {shortfall}", style="yellow")
 

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from gecforge.schemas.recipe import Recipe
 
 PathLike = str | os.PathLike[str]
+# The keys of pipelines.readers.formats.FORMATS, which is too slow to import for --help. A test keeps them equal.
+FORMAT_NAMES = (
+    "text, paragraphs, numbered, wikipedia, wikiextractor, conllu, "
+    "jsonl, json, csv, tsv, parquet, m2, cged, conll, parallel"
+)
 # Told of each finished task: its step, and its share of that step.
 Progress = Callable[[str, float], None]
 
@@ -64,7 +69,11 @@ class BuildOptions:
     backtranslator: ErrorModel | None = None
 
     # How to read the inputs.
-    text_column: str = _option("text", "The column or key that holds the text.")
+    format: str | None = _option(None, f"One of: {FORMAT_NAMES}.  [default: each file's own]", metavar="NAME")
+    text_column: str | None = _option(None, "The column or key of the text. N counts from 1.", metavar="NAME|N")
+    no_header: bool = _option(
+        False, "A table's first row is data, whatever it looks like.", type=bool, names=("--no-header",)
+    )
     encoding: str = _option("utf-8", "For files with no byte-order mark, such as gb18030, cp1258 or utf-16-le.")
     source: str | None = _option(None, "The source of records that name none.")
     license: str | None = _option(None, "The licence of records that name none.", names=("--license", "--licence"))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gecforge.pipelines.beam import runners
 from gecforge.pipelines.beam.corpus_cache import corpus_place, key_of
-from gecforge.pipelines.beam.job import EXCLUDED_KEYS, GIVEN_DICTIONARY, Job, partitions_for
+from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, TEST_SETS, Job, partitions_for
 from gecforge.pipelines.beam.local_pool import stop_workers
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.beam.tasks.finishing import finishes_alone
@@ -13,10 +13,9 @@ from gecforge.pipelines.beam.tasks.reading import FileTask
 from gecforge.pipelines.generators.dictionary_files import given_dictionary
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.readers.documents import Reading
 from gecforge.pipelines.readers.files import Input, find_inputs, stamp_of
-from gecforge.pipelines.readers.records import column_name
-from gecforge.pipelines.stages.decontaminate import excluded_keys
+from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.stages.decontaminate import read_test_sets
 from gecforge.schemas.build_options import BuildOptions
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
 from gecforge.schemas.manifest import MANIFEST, Manifest
@@ -40,14 +39,20 @@ def drive(
         options = replace(options, source=options.source or "gecforge-sample", license=options.license or "CC0 1.0")
     files = [FileTask(number, _reachable(file, runner), stamp) for number, (file, stamp) in enumerate(stamps.items())]
     reading = Reading(
-        options.encoding, column_name(options.text_column), options.source, options.license, options.skip_bad > 0
+        format=options.format,
+        text_column=options.text_column,
+        no_header=options.no_header,
+        encoding=options.encoding,
+        source=options.source,
+        license=options.license,
+        is_tolerant=options.skip_bad > 0,
     )
-    keys, test_files = excluded_keys(options.exclude or (), language(recipe.lang), options.encoding)
-    given = {EXCLUDED_KEYS: keys.tobytes()} | _given_dictionary(options, recipe)
+    tests = read_test_sets(options.exclude or (), language(recipe.lang), options.encoding)
+    given = {TEST_SETS: tests.packed()} | _given_dictionary(options, recipe)
     partitions = partitions_for(list(stamps))
 
     contents = sorted((file.name, stamp) for file, stamp in stamps.items())
-    corpus_key = key_of(recipe.lang, contents, reading, partitions, given[EXCLUDED_KEYS])
+    corpus_key = key_of(recipe.lang, contents, reading, partitions, given[TEST_SETS])
     splits_key = key_of(recipe.lang, recipe.splits.validation.share, recipe.splits.test.share)
     cached_corpus = corpus_place(corpus_key, options.cache, list(stamps), runner)
     build_key = key_of(
@@ -56,7 +61,7 @@ def drive(
         (recipe, options.seed, options.shards, options.skip_bad, given),
     )
 
-    needed = [file.path for file in (*stamps, *test_files)] + _other_inputs(options, cached_corpus)
+    needed = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus)
     with staged(options.out, DATASET, options.overwrite, needed, build_key) as draft:
         corpus = cached_corpus or draft.work / "corpus"
         job = Job(
@@ -113,7 +118,7 @@ def _other_inputs(options: BuildOptions, cached_corpus: Place | None) -> list[st
 
 
 def _named(files: Sequence[Input]) -> str:
-    paths = [file.path for file in files[:_NAMED_INPUTS]]
+    paths = [file.shown for file in files[:_NAMED_INPUTS]]
     return ", ".join(paths) + (", ..." if len(files) > _NAMED_INPUTS else "")
 
 
@@ -121,6 +126,6 @@ def _manifest_of_finished(job: Job) -> Manifest:
     if (job.draft.folder / MANIFEST).size() is not None:
         return read_manifest(job.draft.folder)
     # Only a job that has put its dataset in place deletes what the driver left for it.
-    if finishes_alone(job) and job.file(EXCLUDED_KEYS).size() is None:
+    if finishes_alone(job) and job.file(TEST_SETS).size() is None:
         return read_manifest(job.draft.out)
     raise Interrupted(f"{job.draft.shown}: the job ended without a dataset. Can its workers write there?")

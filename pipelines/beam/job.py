@@ -9,8 +9,8 @@ import pyarrow as pa
 from gecforge.pipelines.beam.results import address
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.readers.documents import Reading
 from gecforge.pipelines.readers.files import Input, text_bytes
+from gecforge.pipelines.readers.options import Reading
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.parcels import CarriedParcel, Parcel, carried, spill
 from gecforge.storage.places import Place
@@ -20,7 +20,7 @@ _PARTITION_BYTES = 12 << 20  # of text; a worker needs about 30 times as much me
 _WIDEST_SHUFFLE = 64  # Past this many partitions, text is shuffled in two rounds, or its parcels would be tiny.
 
 # What the driver leaves in the work folder.
-EXCLUDED_KEYS = "excluded"
+TEST_SETS = "test-sets"
 GIVEN_DICTIONARY = "given"
 
 

@@ -22,6 +22,7 @@ from gecforge.pipelines.generators.recipes import RecipeLike
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.documents import origin_columns, origin_of
 from gecforge.pipelines.stages.clean import clean
+from gecforge.pipelines.stages.decontaminate import TestSets, read_test_sets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.tally import Tally
@@ -36,14 +37,20 @@ class CleanText(beam.PTransform):
     """Documents become sentences that are fit to use, as dicts of `sentence_schema()`. The others are counted.
 
     `source` and `license` are for documents that name none. A document's `id` becomes its sentences' `document`.
+    `exclude` names test sets, none of whose sentences may pass.
     """
 
     def __init__(
-        self, lang: str = "vi", *, text_column: str = "text", source: str | None = None, license: str | None = None
+        self,
+        lang: str = "vi",
+        *,
+        text_column: str = "text",
+        source: str | None = None,
+        license: str | None = None,
+        exclude: PathLike | Iterable[PathLike] = (),
     ) -> None:
         super().__init__()
-        language(lang)  # An unknown one is refused now, and not on a worker.
-        self._clean = _Clean(lang, text_column, source, license)
+        self._clean = _Clean(lang, text_column, source, license, read_test_sets(exclude, language(lang)))
 
     def expand(self, documents: beam.PCollection) -> beam.PCollection:
         return documents | "Clean" >> beam.ParDo(self._clean).with_output_types(Record)
@@ -102,11 +109,12 @@ def _origin(record: Record) -> Record:
 
 
 class _Clean(BatchedDoFn):
-    def __init__(self, lang: str, text_column: str, source: str | None, license: str | None) -> None:
+    def __init__(self, lang: str, text_column: str, source: str | None, license: str | None, tests: TestSets) -> None:
         super().__init__(text_column)
         self._lang = lang
         self._source = source
         self._license = license
+        self._tests = tests
 
     def on_batch(self, records: list[Record], windows: list[Any], tally: Tally) -> Iterator[tuple[int, Record]]:
         documents = [record["text"] for record in records]
@@ -115,7 +123,7 @@ class _Clean(BatchedDoFn):
         tally.add("documents", count=len(documents) - empty)
 
         origins = origin_columns([origin_of(record, self._source, self._license) for record in records])
-        sentences, dropped = clean(documents, origins, language(self._lang))
+        sentences, dropped = clean(documents, origins, language(self._lang), self._tests)
         tally.update(dropped)
         tally.add("kept", count=sentences.num_rows)
 

@@ -34,7 +34,9 @@ def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields:
         splits=splits,
         dropped=tally.drops(),
         refused=tally.under("refused"),
-        shortfalls=[line for name, split in splits.items() for line in _shortfalls(recipe, name, split)] if recipe else [],
+        shortfalls=[line for name, split in splits.items() for line in _shortfalls(recipe, name, split)]
+        if recipe
+        else [],
         sources=sorted(sources, key=lambda source: -source.rows)[:_MOST_SOURCES],
         **fields,
     )

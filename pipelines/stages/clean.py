@@ -7,19 +7,23 @@ import pyarrow as pa
 
 from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned, Language
+from gecforge.pipelines.stages.decontaminate import EXCLUDED, TestSets
 from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.pipelines.text.hashing import chances, mixed
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import HOLE
 from gecforge.schemas.rows import ORIGIN
 
+_LOST_MARKUP = "lost-markup"
 _SPLIT_SALT = 7  # Any number would do, but another would move documents to other splits.
 
 
-def clean(documents: Sequence[str], origins: Sequence[Text], language: Language) -> tuple[pa.Table, Tally]:
+def clean(
+    documents: Sequence[str], origins: Sequence[Text], language: Language, tests: TestSets | None = None
+) -> tuple[pa.Table, Tally]:
     """The sentences to keep, and the counts of those that were dropped. `origins` has a column for each of ORIGIN.
 
-    Beside the ORIGIN columns and `sentence`, the table has:
+    Sentences of the `tests` are dropped too. Beside the ORIGIN columns and `sentence`, the table has:
 
     - `owner`: the index of the sentence's document in this batch;
     - `hash`: of the sentence;
@@ -29,7 +33,7 @@ def clean(documents: Sequence[str], origins: Sequence[Text], language: Language)
     """
     tally = Tally()
     cleaned = language.clean(documents)
-    kept = _kept(cleaned, language, tally)
+    kept = _kept(cleaned, language, tests, tally)
     sentences = cleaned.sentences.take(kept)
     owners = cleaned.owners[kept]
 
@@ -49,10 +53,12 @@ def clean(documents: Sequence[str], origins: Sequence[Text], language: Language)
     return pa.Table.from_arrays(list(columns.values()), list(columns)), tally
 
 
-def _kept(cleaned: Cleaned, language: Language, tally: Tally) -> np.ndarray:
+def _kept(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: Tally) -> np.ndarray:
     """The indices of the sentences that have no reason to go. The others are counted."""
-    names = [*language.DROP_REASONS, "lost-markup"]
-    reasons = np.where(_has_hole(cleaned.sentences), len(names) - 1, cleaned.reasons)
+    names = [*language.DROP_REASONS, _LOST_MARKUP, EXCLUDED]
+    reasons = np.where(_has_hole(cleaned.sentences), names.index(_LOST_MARKUP), cleaned.reasons)
+    if tests:
+        reasons[tests.find(cleaned.sentences, tally)] = names.index(EXCLUDED)
     for reason, name in enumerate(names):
         if reason != KEPT:
             tally.drop(name, cleaned.sentences.take(np.flatnonzero(reasons == reason)))

@@ -3,18 +3,17 @@
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.beam.job import EXCLUDED_KEYS, Job
+from gecforge.pipelines.beam.job import TEST_SETS, Job
 from gecforge.pipelines.beam.results import Group, Result, record
 from gecforge.pipelines.beam.tasks.reading import ChunkTask, FileTask, describe_file
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.stages.clean import clean
-from gecforge.pipelines.stages.decontaminate import EXCLUDED, is_excluded
+from gecforge.pipelines.stages.decontaminate import TestSets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of, slices_by_address
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.parcels import spill
@@ -25,9 +24,9 @@ _FOREIGN_FILE = 20  # foreign sentences, with none to keep, that show a file to 
 
 
 @lru_cache(1)
-def _excluded_keys(file: Place, token: str) -> np.ndarray:
-    """Read once in each process of a run."""
-    return np.frombuffer(file.read(), np.int64)
+def read_tests(file: Place, token: str) -> TestSets:
+    """The test sets that the driver left in the work folder, read once in each process of a run."""
+    return TestSets.unpacked(file.read())
 
 
 def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
@@ -39,16 +38,10 @@ def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
     documents, origins = documents_of(chunk, job.reading, job.recipe.lang, tally)
     check_bad_records(job, tally)
 
-    sentences, dropped = clean(documents, origins, job.language)
+    sentences, dropped = clean(documents, origins, job.language, read_tests(job.file(TEST_SETS), job.token))
     tally.update(dropped)
-    tally.add("kept", chunk.file.path, count=sentences.num_rows)
-    tally.add(FOREIGN_TEXT, chunk.file.path, count=dropped.counts["dropped", FOREIGN_TEXT])
-
-    if len(keys := _excluded_keys(job.file(EXCLUDED_KEYS), job.token)):
-        texts = Text.from_arrow(sentences["sentence"])
-        found = is_excluded(texts, keys)
-        tally.drop(EXCLUDED, texts.take(np.flatnonzero(found)))
-        sentences = sentences.take(arrow(np.flatnonzero(~found)))
+    tally.add("kept", chunk.file.shown, count=sentences.num_rows)
+    tally.add(FOREIGN_TEXT, chunk.file.shown, count=dropped.counts["dropped", FOREIGN_TEXT])
 
     # Copies within the chunk go now, so that a sentence repeated a million times does not flood one partition.
     sentences, copies = deduplicate(sentences.drop_columns("owner"))

@@ -2,8 +2,9 @@
 
 import json
 
-from gecforge.pipelines.beam.job import Job
+from gecforge.pipelines.beam.job import TEST_SETS, Job
 from gecforge.pipelines.beam.results import Group, Result, required
+from gecforge.pipelines.beam.tasks.corpus import read_tests
 from gecforge.pipelines.dataset.manifest import describe, manifest_of
 from gecforge.pipelines.readers.documents import BAD_RECORD
 from gecforge.pipelines.text.batch import Text
@@ -28,7 +29,8 @@ def finish(job: Job, shards: Group) -> Result:
             for name, line, cause, typed, _ in bad_records
         )
         (job.draft.folder / SET_ASIDE).write("".join(lines).encode(errors="backslashreplace"))
-    describe(job.draft.folder, manifest_of(job.recipe.lang, tally, job.recipe, seed=job.seed))
+    excluded = read_tests(job.file(TEST_SETS), job.token).report(tally)
+    describe(job.draft.folder, manifest_of(job.recipe.lang, tally, job.recipe, seed=job.seed, excluded=excluded))
     if finishes_alone(job):
         job.draft.commit()
     return Result("manifest")

@@ -53,8 +53,7 @@ class ChunkTask:
 def chunks_in_memory(job: Job, task: FileTask) -> Iterator[ChunkTask]:
     """The chunks of a file, as they are read."""
     check_growth(task.file)
-    reading = job.reading
-    for number, chunk in enumerate(chunks_of(task.file, reading.encoding, reading.columns, reading.is_tolerant)):
+    for number, chunk in enumerate(chunks_of(task.file, job.reading)):
         yield ChunkTask(task, number, chunk)
 
 
@@ -73,7 +72,7 @@ def describe_file(task: FileTask) -> Result:
     described = task.file.described()
     stamp_now = task.file.stamp() if is_remote(task.file.path) else described.sha256
     if stamp_now != task.stamp:
-        raise GecforgeError(f"{task.file.path}: changed while it was being read; build again when it is complete")
+        raise GecforgeError(f"{task.file.shown}: changed while it was being read; build again when it is complete")
     result = Result(task.name)
     result.tally.add("input", described.name, described.sha256)
     return result
