@@ -14,7 +14,10 @@ from mittens import GloVe
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text
 
-WIDTH, WINDOW, WORDS, ROUNDS = 100, 5, 3000, 150
+WIDTH = 100  # as in the `baseline` config
+WINDOW = 5  # word2vec's default, so that the two compare
+WORDS = 3000  # mittens holds the counts of all pairs in one dense table
+ROUNDS = 150
 
 dataset, out = map(Path, sys.argv[1:])
 tokens = tokenize(Text.from_arrow(pq.read_table(sorted(dataset.glob("data/train-*")), columns=["target"])["target"]))
@@ -28,6 +31,6 @@ for gap in range(1, WINDOW + 1):
     np.add.at(counts, (known[gap:][is_pair], known[:-gap][is_pair]), 1 / gap)
 np.random.seed(0)
 vectors = GloVe(n=WIDTH, xmax=10, max_iter=ROUNDS, display_progress=50).fit(counts + counts.T)
-out.write_text(
-    "".join(f"{word} {' '.join(f'{x:.5f}' for x in vectors[at])}\n" for word, at in numbers.items()), "utf-8"
-)
+with out.open("w", encoding="utf-8") as file:
+    for word, number in numbers.items():
+        print(word, *(f"{value:.5f}" for value in vectors[number]), file=file)

@@ -1,5 +1,6 @@
 """The models' speed beside their peers', in CPU seconds, in one run. Leave the machine idle meanwhile.
 
+python benchmarks/models.py batches DATASET              making an accelerator's batches alone: rate, shapes, padding
 python benchmarks/models.py training DATASET             the detector, against the same network padded to 128
 python benchmarks/models.py detect MODEL DATASET         against transformers' token-classification pipeline
 python benchmarks/models.py decoding MODEL SENTENCES     a drafted decoder, against plain greedy decoding
@@ -7,6 +8,8 @@ python benchmarks/models.py decoding MODEL SENTENCES     a drafted decoder, agai
 
 import sys
 import time
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -17,56 +20,93 @@ from speed import compare, rate
 from torch.nn import functional
 
 import gecforge
-from gecforge.modeling import encoders, weights
-from gecforge.modeling.corrector import decoding
+from gecforge.modeling import devices, encoders
+from gecforge.modeling.batching import IGNORED, Batcher
+from gecforge.modeling.corrector import search
+from gecforge.modeling.corrector import training as correctors
 from gecforge.modeling.corrector.model import Model
-from gecforge.modeling.data import Rows, length_batches
-from gecforge.modeling.detector import training as detector_training
+from gecforge.modeling.corrector.vocabulary import PAD
+from gecforge.modeling.data import Rows
+from gecforge.modeling.detector import training as detectors
 from gecforge.modeling.detector.inputs import Batch
+from gecforge.modeling.folders import ENCODER
 from gecforge.modeling.runs import load_config
-from gecforge.schemas.model import DetectorConfig
+from gecforge.modeling.stepping import Stepper
+from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.model import CorrectorConfig, DetectorConfig
 from gecforge.storage.dataset import read_manifest
 
 PADDED = 128
 
 
-def padded(batch: Batch) -> Batch:
-    def filled(tensor: torch.Tensor | None, value: int) -> torch.Tensor | None:
-        sides = None if tensor is None else (0, 0) * (tensor.dim() - 2) + (0, PADDED - tensor.shape[1])
-        return sides and functional.pad(tensor, sides, value=value)
+def batches(dataset: str) -> None:
+    """One epoch of the `gpu` config, from Parquet to tensors: the detector's or the tagger's, by the language."""
+    devices.CPU_AS_ACCELERATOR = True
+    lang = read_manifest(dataset).lang
+    rows = Rows([dataset], "train", lang)
+    if lang == "vi":
+        config = load_config(DetectorConfig, detectors.CONFIGS, "gpu", network={"layers": 1})
+        task = detectors.DetectorTask(detectors.new_detector(config, rows), rows, rows)
+    else:
+        config = load_config(CorrectorConfig, correctors.CONFIGS, "gpu", network={"layers": 1})
+        task = correctors.CorrectorTask(correctors.new_model(config, rows), rows, rows)
+    next(task.batches(np.random.default_rng(1))).make()  # loads the kernels
+    shapes = set()
+    sentences = cells = filled = steps = 0
+    started = time.process_time()
+    for planned in task.batches(np.random.default_rng(0)):
+        batch = planned.make()
+        # The detector's rows of padding still have a frame of two pieces.
+        is_filled = batch.is_piece & batch.is_token[:, :1] if lang == "vi" else batch.numbers != PAD
+        shapes.add(tuple(tensor.shape for tensor in batch))
+        sentences += planned.rows
+        cells += is_filled.numel()
+        filled += int(is_filled.sum())
+        steps += 1
+    print(f"{sentences / (time.process_time() - started):,.0f} sentences a CPU second, {sentences // steps} a batch")
+    print(f"{len(shapes)} shapes, {1 - filled / cells:.1%} padding")
 
-    return Batch(*map(filled, batch, (0, 0, 0, 0, 0, -100)))
+
+def padded(batch: Batch) -> Batch:
+    """Without masks, as the paper's network has it."""
+
+    def filled(name: str, tensor: torch.Tensor) -> torch.Tensor:
+        sides = (0, 0) * (tensor.dim() - 2) + (0, PADDED - tensor.shape[1])
+        return functional.pad(tensor, sides, value=IGNORED if name == "labels" else 0)
+
+    return Batch(**{name: filled(name, tensor) for name, tensor in batch._asdict().items() if tensor is not None})
+
+
+def step_seconds(stepper: Stepper, makers: Sequence[Callable[[], Batch]]) -> float:
+    """Of all steps but the first."""
+    stepper.step(makers[0](), 0.01)
+    started = time.process_time()
+    for make in makers[1:]:
+        stepper.step(make(), 0.01)
+    return time.process_time() - started
 
 
 def training(dataset: str) -> None:
     """Both sides have the same batches, precision and optimiser. The peer's time to read its rows is left out."""
+    rows = Rows([dataset], "train", "vi")
     for name, steps in (("paper", 16), ("reduced", 40), ("laptop", 80)):
-        config = load_config(DetectorConfig, detector_training.CONFIGS, name)
-        rows = Rows([dataset], "train", "vi")
-        detector = detector_training._new_detector(config, rows)
-        batches = detector_training._Task(detector, rows, rows).batches(config.training.batch, np.random.default_rng(0))
-        makers, network, rates = list(islice(batches, steps + 1)), detector.network.train(), []
-        adam = torch.optim.Adam([own for own in network.parameters() if own.requires_grad], 1e-5, fused=True)
-        ready = [padded(make()) for _, make in makers]
-        for batch_of in (lambda at, makers=makers: makers[at][1](), ready.__getitem__):
-            clocks = []
-            for at in range(len(makers)):
-                clocks.append(time.process_time())
-                with torch.autocast("cpu", torch.bfloat16, enabled=weights.has_bfloat16(detector.device)):
-                    loss = network(batch_of(at))
-                loss.backward()
-                torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                adam.step()
-                adam.zero_grad()
-            rates.append(sum(size for size, _ in makers[1:]) / (time.process_time() - clocks[1]))
-        compare(f"training {name}", rates[0], f"padded to {PADDED}", rates[1])
+        config = load_config(DetectorConfig, detectors.CONFIGS, name)
+        task = detectors.DetectorTask(detectors.new_detector(config, rows), rows, rows)
+        planned = list(islice(task.batches(np.random.default_rng(0)), steps + 1))
+        stepper = Stepper(task.network.train(), config.training)
+        ready = [padded(batch.make()) for batch in planned]
+        ours = step_seconds(stepper, [batch.make for batch in planned])
+        theirs = step_seconds(stepper, [partial(ready.__getitem__, at) for at in range(len(ready))])
+        sentences = sum(batch.rows for batch in planned[1:])
+        compare(f"training {name}", sentences / ours, f"padded to {PADDED}", sentences / theirs)
 
 
 def detect(model: str, dataset: str) -> None:
     """The peer has the same encoder, but only a linear head."""
-    detector, split = gecforge.Detector.load(model), list(read_manifest(dataset).splits)[-1]
+    detector = gecforge.Detector.load(model)
+    split = list(read_manifest(dataset).splits)[-1]
     sentences = next(Rows([dataset], split, "vi").windows(["text"]))["text"].to_pylist()[:1000]
-    config = encoders.stored_config(Path(model, weights.ENCODER))
+    config = encoders.stored_config(Path(model, ENCODER))
     config.num_labels = len(detector.card.labels)
     network = transformers.AutoModelForTokenClassification.from_config(config).eval()
     network.base_model.load_state_dict(detector.network.encoder.state_dict())
@@ -75,37 +115,33 @@ def detect(model: str, dataset: str) -> None:
     peer = transformers.pipeline(
         "token-classification", network, tokenizer=detector.reader.tokenizer, ignore_labels=["LABEL_0"]
     )
-    best = max(
-        (rate(lambda own, size=size: peer(own, batch_size=size), sentences[:400], 1), size) for size in (1, 4, 16, 64)
-    )
-    compare("Detector", rate(detector, sentences), f"pipeline, batch {best[1]}", best[0])
+    peer_rate, size = max((rate(partial(peer, batch_size=size), sentences[:400], 1), size) for size in (1, 4, 16, 64))
+    compare("Detector", rate(detector, sentences), f"pipeline, batch {size}", peer_rate)
     halved = gecforge.evaluate(detector, dataset).token["any"].f05
-    weights.has_bfloat16 = lambda device: False
+    devices.training_precision = lambda device: torch.float32
     whole = gecforge.Detector.load(model)
-    compare("Detector without bfloat16", rate(whole, sentences, 1), f"pipeline, batch {best[1]}", best[0])
+    compare("Detector without bfloat16", rate(whole, sentences, 1), f"pipeline, batch {size}", peer_rate)
     print(f"F0.5 {halved:.2f} as it runs, and {gecforge.evaluate(whole, dataset).token['any'].f05:.2f} in 32 bits")
 
 
-def decoded(model: str, file: str) -> None:
-    loaded = Model.load(model)
+def decoding(folder: str, file: str) -> None:
+    model = Model.load(folder)
     sentences = [line for line in Path(file).read_text("utf-8-sig").split() if len(line) <= 80]
+    outputs = {}
+
+    def decode(size: int, draft: int, texts: list[str]) -> None:
+        numbers = model.vocabulary.encode(Text.of(texts))
+        outputs[draft] = []
+        with devices.predicting(model.network):
+            for slot in Batcher(is_padded=False, rows=size).plan(numbers.lengths):
+                outputs[draft] += search.greedy([model.network], [numbers.row(row) for row in slot.members], draft)
+
     for size, count in ((1, 150), (16, 1000), (64, 2000)):
-        rates, outputs = [], {}
-        for draft in (decoding.DRAFT, 0):
-
-            def work(own: list[str], size: int = size, draft: int = draft, outputs: dict = outputs) -> None:
-                batches = length_batches(np.array(list(map(len, own))), size, None)
-                sources = ([loaded.vocabulary.numbers(own[row]) for row in rows] for rows in batches)
-                with weights.predicting(loaded.network):
-                    outputs[draft] = [
-                        line for batch in sources for line in decoding.greedy([loaded.network], batch, draft)
-                    ]
-
-            rates.append(rate(work, sentences[:count], 1))
-        compare(f"drafted, batch {size}", rates[0], "greedy with a cache", rates[1])
+        drafted, plain = (rate(partial(decode, size, draft), sentences[:count], 1) for draft in (search.DRAFT, 0))
+        compare(f"drafted, batch {size}", drafted, "greedy with a cache", plain)
         print(f"    {sum(map(list.__eq__, *outputs.values()))} of {len(outputs[0])} outputs are the same")
 
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    {"training": training, "detect": detect, "decoding": decoded}[sys.argv[1]](*sys.argv[2:])
+    {"batches": batches, "training": training, "detect": detect, "decoding": decoding}[sys.argv[1]](*sys.argv[2:])

@@ -2,12 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.options import Encoding
+from gecforge.schemas.exceptions import GecforgeError
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
@@ -19,7 +20,7 @@ Fluency = Annotated[
     str | None,
     Option(metavar="NAME|DIR", help="Correct again for as long as this language model finds it more fluent."),
 ]
-Rounds = Annotated[int, Option(min=1, max=10, help="The most rounds of --fluency.")]
+Rounds = Annotated[int | None, Option(min=1, max=10, help="The most rounds of --fluency.  [default: 3]")]
 Beam = Annotated[int | None, Option(min=1, max=64, help="Of an encoder-decoder.  [default: the model's own]")]
 
 
@@ -41,12 +42,18 @@ def detect(
         (print_json if json else print_marked)(rows)
 
 
+def _as_row(correction: Any) -> dict[str, Any]:
+    edits = [edit._asdict() for edit in correction.edits]
+    rounds = [each_round._asdict() for each_round in correction.rounds]
+    return correction._asdict() | {"edits": edits, "rounds": rounds}
+
+
 def correct(
     model: Model,
     file: Typed = None,
     others: Others = None,
     fluency: Fluency = None,
-    rounds: Rounds = 3,
+    rounds: Rounds = None,
     threshold: Threshold = None,
     beam: Beam = None,
     encoding: Encoding = "utf-8",
@@ -57,15 +64,13 @@ def correct(
     from gecforge.cli.display import print_diffs, print_json
     from gecforge.pipelines.readers.streaming import line_batches
 
+    if json and diff is not None:
+        raise GecforgeError("--json cannot go with --diff or --plain")
     loaded = gecforge.Corrector.load(
         model, *others or (), fluency=fluency, rounds=rounds, threshold=threshold, beam=beam
     )
     for lines in line_batches(file, encoding):
-        rows = [
-            own._asdict()
-            | {"edits": [edit._asdict() for edit in own.edits], "rounds": [at._asdict() for at in own.rounds]}
-            for own in loaded(lines)
-        ]
+        rows = [_as_row(correction) for correction in loaded(lines)]
         if json:
             print_json(rows)
         elif diff or (diff is None and sys.stdout.isatty()):

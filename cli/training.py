@@ -28,11 +28,9 @@ def _train(function: Callable[..., Any], data: list[str], out: Path, **options: 
         state = function(
             data, out=out, progress=lambda share, loss: show(f"Training: {share:.1%}, loss {loss:.4f}"), **options
         )
-    if state.scores:
-        measure = "likelihood" if options.get("reverse") else "F0.5"
-        print(
-            f"Wrote {out}: validation {measure} {state.best:.1f}, after {state.rows:,} rows in {state.seconds:,.0f} s."
-        )
+    if state.best is not None:  # Of several processes, only the first reports.
+        effort = f"{state.rows:,} rows in {state.seconds:,.0f} s"
+        print(f"Wrote {out}: validation {state.measure} {state.best:.1f}, after {effort}.")
 
 
 @train.command()
@@ -63,8 +61,18 @@ def corrector(
     overwrite: Overwrite = False,
 ) -> None:
     """Train the Chinese corrector. A run that was stopped goes on when the command is repeated."""
-    options = {"config": config, "encoder": encoder, "start_from": start_from, "reverse": reverse}
-    _train(gecforge.train_corrector, data, out, minutes=minutes, seed=seed, overwrite=overwrite, **options)
+    _train(
+        gecforge.train_corrector,
+        data,
+        out,
+        config=config,
+        encoder=encoder,
+        start_from=start_from,
+        reverse=reverse,
+        minutes=minutes,
+        seed=seed,
+        overwrite=overwrite,
+    )
 
 
 def experiment(
@@ -82,7 +90,7 @@ def experiment(
     """Make one of the papers' tables, and its plot. A run that was stopped goes on when the command is repeated."""
     from gecforge.cli.display import status_line
 
-    run = gecforge.experiment
+    run = gecforge.experiment  # First, since this names the extra to install if it is missing.
     from gecforge.modeling.experiments.results import table
 
     with status_line() as show:

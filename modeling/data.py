@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,11 @@ class Rows:
         """The types of error, in the order of `labels`."""
         return [label.removeprefix("B-") for label in self.labels[1::2]]
 
+    def has_several_references(self) -> bool:
+        """Whether any sentence has. They are stored as neighbouring rows with one text."""
+        texts = (text for table in self.windows(["text"]) for text in table["text"].to_pylist())
+        return any(text == following for text, following in pairwise(texts))
+
     def labelled_like(self, labels: Sequence[str]) -> "Rows":
         """The same rows, with a model's numbers for its labels. Labels that the model lacks follow them."""
         rows = copy.copy(self)
@@ -74,23 +80,36 @@ class Rows:
         return rows
 
     def at_most(self, size: int) -> "Rows":
-        """A sample that takes the same share from the start of every row group, and so from every dataset."""
+        """A sample of about this size: the same share from the start of every shard, and so from every dataset.
+
+        The references of one sentence are neighbouring rows of one shard, and stay together.
+        """
         if self.size <= size:
             return self
-        taken_so_far = np.cumsum([group.rows for group in self._groups]) * size // self.size
-        shares = np.diff(taken_so_far, prepend=0).tolist()
+        shards = [list(groups) for _, groups in groupby(self._groups, lambda group: (group.dataset, group.shard.path))]
+        taken_so_far = np.cumsum([groups[0].shard.rows for groups in shards]) * size // self.size
         rows = copy.copy(self)
-        rows._groups = [group._replace(rows=share) for group, share in zip(self._groups, shares, strict=True) if share]
+        rows._groups = []
+        for groups, share in zip(shards, np.diff(taken_so_far, prepend=0).tolist(), strict=True):
+            missing = self._end_of_references(groups, share) if share else 0
+            for group in groups:
+                if missing > 0:
+                    rows._groups.append(group._replace(rows=min(group.rows, missing)))
+                missing -= group.rows
         return rows
 
-    def windows(
-        self, columns: list[str], shuffler: np.random.Generator | None = None, size: int = WINDOW
-    ) -> Iterator[pa.Table]:
-        """Tables of whole row groups, each with at least `size` rows unless it is the last."""
+    def _end_of_references(self, shard: Sequence[_RowGroup], count: int) -> int:
+        """`count`, or more if the rows after so many have the same text as the last of them."""
+        texts = (text for group in shard for text in self._read(group, ["text"])["text"].to_pylist())
+        _, same_text = next(groupby(islice(texts, count - 1, None)))
+        return count - 1 + len(list(same_text))
+
+    def windows(self, columns: list[str], shuffler: np.random.Generator | None = None) -> Iterator[pa.Table]:
+        """Tables of whole row groups, each with at least WINDOW rows unless it is the last."""
         order = shuffler.permutation(len(self._groups)) if shuffler else range(len(self._groups))
         tables: list[pa.Table] = []
         for at in order:
-            if sum(map(len, tables)) >= size:
+            if sum(map(len, tables)) >= WINDOW:
                 yield pa.concat_tables(tables)
                 tables = []
             tables.append(self._read(self._groups[at], columns))
@@ -106,21 +125,3 @@ class Rows:
         stored = table["labels"].combine_chunks()
         renumbered = pa.ListArray.from_arrays(stored.offsets, arrow(new_numbers[numbers(stored.values)]), stored.type)
         return table.set_column(table.column_names.index("labels"), "labels", renumbered)
-
-
-def same_length_batches(lengths: np.ndarray, pieces: np.ndarray, size: int) -> list[np.ndarray]:
-    """Row numbers, grouped so that no batch pads its tokens, and each pads its word pieces little."""
-    order = np.lexsort((pieces, lengths))
-    groups = np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1)
-    return [batch for group in groups if len(group) for batch in np.array_split(group, -(-len(group) // size))]
-
-
-def length_batches(lengths: np.ndarray, size: int, characters: int | None) -> list[np.ndarray]:
-    """Row numbers, grouped so that a batch needs little padding and holds at most so many rows and characters."""
-    order, batches, start = np.argsort(lengths, kind="stable"), [], 0
-    while start < len(order):
-        own = lengths[order[start : start + size]]
-        count = max(int((own * np.arange(1, len(own) + 1) <= (characters or np.inf)).sum()), 1)
-        batches.append(order[start : start + count])
-        start += count
-    return batches

@@ -1,5 +1,7 @@
-"""Pretrained encoders and their tokenizers, through transformers. No pickle and no code of a model's own is loaded."""
+"""Pretrained encoders and their tokenizers, through transformers. No code of a model's own is ever run."""
 
+import os
+import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,59 +10,111 @@ from typing import Any
 import torch
 import transformers
 from safetensors import SafetensorError
+from torch import Tensor
 from transformers.initialization import no_init_weights
+from transformers.integrations.sdpa_attention import sdpa_attention_forward
+from transformers.masking_utils import sdpa_mask
 
+from gecforge.modeling.batching import WIDEST
+from gecforge.modeling.devices import is_accelerator, plain_attention, prefers_plain_attention
 from gecforge.schemas.exceptions import GecforgeError
 
 transformers.logging.set_verbosity_error()
 transformers.logging.disable_progress_bar()
+# Otherwise, loading a .bin file from the Hub asks a service there to convert it, in a thread that outlives the command.
+os.environ.setdefault("DISABLE_SAFETENSORS_CONVERSION", "true")
+
+_OUR_ATTENTION = "gecforge"
 
 
-def _without_pooler(encoder: Any) -> Any:
-    """Its weights would get no gradient, which several processes cannot agree on."""
+def _attention(
+    module: torch.nn.Module,
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    attention_mask: Tensor | None,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    if not prefers_plain_attention(module, queries):
+        return sdpa_attention_forward(module, queries, keys, values, attention_mask, **options)
+    scale = options.get("scaling")
+    mixed = plain_attention(queries, keys, values, attention_mask, scale=scale, dropout=options.get("dropout", 0.0))
+    return mixed.transpose(1, 2).contiguous(), None
+
+
+def _attention_mask(**options: Any) -> Tensor | None:
+    """transformers leaves out a mask that hides nothing. To learn that, it would wait for the device in every step."""
+    if is_accelerator(torch.device(options.get("device", "cpu"))):
+        options["allow_is_bidirectional_skip"] = False
+    return sdpa_mask(**options | {"allow_is_causal_skip": False})
+
+
+transformers.AttentionInterface.register(_OUR_ATTENTION, _attention)
+transformers.AttentionMaskInterface.register(_OUR_ATTENTION, _attention_mask)
+
+
+def prepared(encoder: Any) -> Any:
+    """With our attention, if its architecture lets one choose; and without a pooler.
+
+    A pooler's weights would get no gradient, which several processes cannot agree on.
+    """
+    if encoder.config._attn_implementation == "sdpa":
+        encoder.set_attn_implementation(_OUR_ATTENTION)
     if getattr(encoder, "pooler", None) is not None:
         encoder.pooler = None
     return encoder
 
 
-def attention() -> str | None:
-    """On a processor, the backward pass of fused attention costs a fifth of a whole step."""
-    return None if torch.cuda.is_available() else "eager"
+def length_limit(model: Any) -> int:
+    """The most tokens that we give a model at once, with those that mark the ends."""
+    positions = getattr(model.config, "max_position_embeddings", None) or WIDEST
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    # RoBERTa's positions start after its padding token's number: PhoBERT has 258 of them, and reads 256 tokens.
+    padding = getattr(table, "padding_idx", None)
+    return min(positions - (0 if padding is None else padding + 1), WIDEST)
 
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
+    """Around loading a pretrained model: any failure becomes a message that names it."""
     try:
         yield
-    except (OSError, ValueError, SafetensorError) as error:
+    except pickle.UnpicklingError:
+        raise GecforgeError(f"{name}: its .bin file holds more than weights, or is damaged, and was not run") from None
+    except (OSError, ValueError, RuntimeError, EOFError, SafetensorError) as error:
         cause = str(error).partition("\n")[0]
         raise GecforgeError(f"{name}: cannot load this encoder. Check its name and the network. ({cause})") from None
 
 
 def pretrained_model(name: str, layers: int | None, kind: Any) -> tuple[Any, Any]:
+    """A model of an Auto class of transformers, cut to its first `layers`; and its tokenizer.
+
+    safetensors weights are preferred. A .bin file goes through torch's `weights_only`, which refuses all but tensors.
+    """
     with loading(name):
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if layers:
             config.num_hidden_layers = min(layers, config.num_hidden_layers)
-        options = {"use_safetensors": True, "trust_remote_code": False, "dtype": "float32"}
-        model = kind.from_pretrained(name, config=config, attn_implementation=attention(), **options)
+        model = kind.from_pretrained(name, config=config, weights_only=True, trust_remote_code=False, dtype="float32")
         return model, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 
 def pretrained(name: str, layers: int | None, kind: Any = transformers.AutoModel) -> tuple[Any, Any]:
+    """An encoder of BERT's kind that is ready to train, and its tokenizer."""
     encoder, tokenizer = pretrained_model(name, layers, kind)
     if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id, tokenizer.unk_token_id):
         raise GecforgeError(f"{name}: not an encoder of BERT's kind")
-    return _without_pooler(encoder), tokenizer
+    return prepared(encoder), tokenizer
 
 
 def stored_config(folder: Path) -> Any:
+    """From the encoder's folder within a model's."""
     return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
 
 
 def untrained(folder: Path) -> tuple[Any, Any]:
-    """An encoder of the shape that a model's folder describes, for that model's weights."""
+    """An encoder of the shape that a model's folder describes, for that model's weights; and its tokenizer."""
     with no_init_weights():
         encoder = transformers.AutoModel.from_config(stored_config(folder), trust_remote_code=False)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
-    return _without_pooler(encoder), tokenizer
+    return prepared(encoder), tokenizer

@@ -1,161 +1,188 @@
 """The training loop: any device, several processes, a time budget, and exact resumption."""
 
-import json
+import shutil
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass, field
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from accelerate import Accelerator
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 
-from gecforge.modeling.weights import has_bfloat16
+from gecforge.modeling.checkpoints import State, restore_checkpoint, save_checkpoint
+from gecforge.modeling.monitoring import Diverged, LossCurve, warn_if_collapsed, warn_if_useless
+from gecforge.modeling.prefetching import prefetched
+from gecforge.modeling.stepping import Stepper
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Card, Training
 
-BEST = "best"
 CHECKPOINT_SECONDS = 120.0
-_CURVE_POINTS = 200
+# Enough steps to keep a device busy while the next window of rows is read and encoded, which takes about half a second.
+_STEPS_AHEAD = 64
 
 # Told the share of training that is done, and the latest loss.
 Progress = Callable[[float, float], None]
 
 
-class Task(Protocol):
-    network: torch.nn.Module  # called on a batch, it gives the mean loss; its `encoder` may learn at another rate
-    rows: int
-    card: Card  # as it is before training
+class Planned(NamedTuple):
+    """A batch that is made only if it is needed: not if it is another process's, or was trained on before a stop."""
 
-    def batches(self, size: int, shuffler: np.random.Generator) -> Iterator[tuple[int, Callable[[], Any]]]:
-        """One epoch: each batch's number of rows, and a function that makes it."""
+    rows: int
+    make: Callable[[], Any]  # gives a named tuple of tensors in the host's memory
+
+
+class Task(Protocol):
+    """What is trained, and on what."""
+
+    @property
+    def network(self) -> torch.nn.Module:
+        """Called on a batch, it gives the mean loss. Its `encoder` may learn at another rate."""
+
+    @property
+    def card(self) -> Card: ...
+
+    @property
+    def rows(self) -> int:
+        """In one epoch."""
+
+    @property
+    def measure(self) -> str:
+        """What `validate` gives, in words."""
+
+    def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
+        """One epoch, which depends only on the shuffler and the kind of device. It runs on another thread."""
 
     def validate(self) -> float:
-        """Higher is better."""
+        """The score of the model that `save` would now write. Higher is better."""
 
     def save(self, folder: Path) -> None: ...
 
 
-@dataclass
-class State:
-    epoch: int = 0
-    step: int = 0  # within the epoch
-    rows: int = 0
-    seconds: float = 0.0
-    best: float | None = None
-    losses: list[tuple[int, float]] = field(default_factory=list)  # by rows seen
-    scores: list[tuple[int, float]] = field(default_factory=list)
+def join_processes() -> Accelerator:
+    """This process's device, and its place among those that torchrun started. `Stepper` sees to the precision."""
+    has_accelerator = torch.cuda.is_available() or torch.backends.mps.is_available()
+    return Accelerator(cpu=not has_accelerator, mixed_precision="no")
 
 
-def accelerator() -> Accelerator:
-    """CUDA, MPS or the CPU, whichever there is; with mixed precision where the hardware has it."""
-    if torch.cuda.is_available():
-        return Accelerator(mixed_precision="bf16" if torch.cuda.is_bf16_supported() else "fp16")
-    if torch.backends.mps.is_available():
-        return Accelerator()
-    return Accelerator(cpu=True, mixed_precision="bf16" if has_bfloat16(torch.device("cpu")) else "no")
+class _Schedule:
+    """The rate rises, and then runs down to nothing at whichever ends first: the epochs or the time."""
+
+    def __init__(self, settings: Training, rows: int, processes: int) -> None:
+        self._settings = settings
+        self._all_rows = rows * settings.epochs
+        # Processes must agree on the time. Through gloo they do so between hosts, without waiting for their devices.
+        needs_one_clock = processes > 1 and settings.minutes
+        self._hosts = torch.distributed.new_group(backend="gloo") if needs_one_clock else None
+
+    def share_done(self, state: State) -> float:
+        share_of_rows = state.rows / self._all_rows
+        if self._settings.minutes is None:
+            return share_of_rows
+        seconds = state.seconds
+        if self._hosts is not None:
+            latest = torch.tensor(seconds, dtype=torch.float64)
+            torch.distributed.all_reduce(latest, torch.distributed.ReduceOp.MAX, self._hosts)
+            seconds = latest.item()
+        return max(share_of_rows, seconds / 60 / self._settings.minutes)
+
+    def share_of_peak_rate(self, share_done: float, rows: int) -> float:
+        """For a step of so many rows."""
+        warm_up = self._settings.warm_up
+        rising = (share_done + rows / self._all_rows) / max(warm_up, 1e-9)
+        falling = (1 - share_done) / max(1 - warm_up, 1e-9)
+        return min(rising, falling, 1)
 
 
-def _save(path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer, state: State) -> None:
-    tensors = {f"weights/{name}": tensor for name, tensor in network.state_dict().items()}
-    for number, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser/{number}/{name}": tensor for name, tensor in moments.items()}
-    draft = path.with_suffix(".draft")
-    save_file(
-        {name: tensor.cpu().contiguous() for name, tensor in tensors.items()},
-        draft,
-        {"state": json.dumps(asdict(state))},
-    )
-    draft.replace(path)
+class Trainer:
+    """Trains a task, with its checkpoint and its best epoch in `folder`. A checkpoint that is there is continued."""
 
+    def __init__(self, task: Task, settings: Training, processes: Accelerator, folder: Path) -> None:
+        self._task = task
+        self._settings = settings
+        self._processes = processes
+        self._folder = folder
+        self._checkpoint = folder / "checkpoint.safetensors"
+        shared = processes.prepare_model(task.network.to(processes.device))
+        self._stepper = Stepper(task.network, settings, shared)
+        is_resumed = self._checkpoint.exists()
+        self.state = restore_checkpoint(self._checkpoint, self._stepper) if is_resumed else State(task.measure)
+        self._schedule = _Schedule(settings, task.rows, processes.num_processes)
+        self._curve = LossCurve(self.state, self._stepper)
+        self._saved_at = self.state.seconds
 
-def _restore(path: Path, network: torch.nn.Module, optimiser: torch.optim.Optimizer) -> State:
-    weights: dict[str, torch.Tensor] = {}
-    moments: dict[int, dict[str, torch.Tensor]] = {}
-    try:
-        with safe_open(path, "pt") as file:
-            for key in file.keys():  # noqa: SIM118 - not a dict
-                kind, *names = key.split("/")
-                if kind == "weights":
-                    weights[names[0]] = file.get_tensor(key)
-                else:
-                    moments.setdefault(int(names[0]), {})[names[1]] = file.get_tensor(key)
-            state = State(**json.loads(file.metadata()["state"]))
-    except SafetensorError as error:
-        raise GecforgeError(f"{path}: damaged ({error}); delete it to start again") from None
-    network.load_state_dict(weights)
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    return state
+    @property
+    def best_folder(self) -> Path:
+        """Named by its epoch, so that a kill never leaves one epoch's weights under another's score."""
+        return self._folder / f"epoch-{self.state.best_epoch}"
 
+    def fit(self, progress: Progress | None) -> State:
+        state = self.state
+        while state.epoch < self._settings.epochs and (state.step or self._schedule.share_done(state) < 1):
+            try:
+                self._train_epoch(progress if self._processes.is_main_process else None)
+            except Diverged as error:
+                kept = f". The best epoch before that is in {self.best_folder}" if state.best_epoch else ""
+                raise Diverged(f"{error}{kept}") from None
+            if not state.rows:
+                raise GecforgeError("nothing to train on: every row is too long, or there are fewer than processes")
+            state.epoch += 1
+            state.step = 0
+            if self._processes.is_main_process:
+                self._keep_if_best()
+            self._processes.wait_for_everyone()
+        if self._processes.is_main_process:
+            warn_if_useless(state)
+        return state
 
-def fit(task: Task, settings: Training, devices: Accelerator, folder: Path, progress: Progress | None) -> State:
-    """Train, and save the task at its best epoch as `folder / BEST`. A checkpoint in the folder is continued."""
-    checkpoint = folder / "checkpoint.safetensors"
-    groups = [
-        {
-            "params": [
-                p
-                for name, p in task.network.named_parameters()
-                if p.requires_grad and name.startswith("encoder.") == own
-            ],
-            "peak": peak,
-        }
-        for own, peak in ((True, settings.encoder_rate or settings.rate), (False, settings.rate))
-    ]
-    task.network.to(devices.device)
-    adam = torch.optim.Adam([group for group in groups if group["params"]], fused=True)
-    state = _restore(checkpoint, task.network, adam) if checkpoint.exists() else State()
-    network, optimiser = devices.prepare(task.network, adam)
-    total, processes = task.rows * settings.epochs, devices.num_processes
-    saved_at, recent = state.seconds, []
+    def _steps(self, epoch: int, first_step: int) -> Iterator[tuple[int, Any]]:
+        """The rows of each step in all processes together, and this process's batch."""
+        batches = self._task.batches(np.random.default_rng([self._settings.seed, epoch]))
+        one_for_each_process = zip(*[batches] * self._processes.num_processes, strict=False)
+        for step in islice(one_for_each_process, first_step, None):
+            yield sum(planned.rows for planned in step), step[self._processes.process_index].make()
 
-    def done() -> float:
-        """The rate runs down to nothing at whichever ends first: the epochs or the time."""
-        share = max(state.rows / total, state.seconds / 60 / (settings.minutes or np.inf))
-        return devices.gather(torch.tensor([share], device=devices.device)).max().item() if processes > 1 else share
-
-    while state.epoch < settings.epochs and (state.step or done() < 1):
-        network.train()
-        batches = task.batches(settings.batch, np.random.default_rng([settings.seed, state.epoch]))
+    def _train_epoch(self, progress: Progress | None) -> None:
+        state = self.state
+        self._task.network.train()
         started = time.monotonic() - state.seconds
-        # One batch for each process in every step.
-        for step in islice(zip(*[batches] * processes, strict=False), state.step, None):
-            share = done()
-            if share >= 1:
-                break
-            rows = sum(size for size, _ in step)
-            scale = min(
-                (share + rows / total) / max(settings.warm_up, 1e-9), (1 - share) / max(1 - settings.warm_up, 1e-9), 1
-            )
-            for group in optimiser.param_groups:
-                group["lr"] = group["peak"] * scale
-            torch.manual_seed(hash((settings.seed, state.epoch, state.step, devices.process_index)) % 2**63)  # dropout
-            loss = network(step[devices.process_index][1]())
-            devices.backward(loss)
-            devices.clip_grad_norm_(network.parameters(), 1.0)
-            optimiser.step()
-            optimiser.zero_grad()
-            recent.append(loss.detach())
-            state.step, state.rows, state.seconds = state.step + 1, state.rows + rows, time.monotonic() - started
-            if share * _CURVE_POINTS >= len(state.losses):
-                state.losses.append((state.rows, torch.stack(recent).mean().item()))
-                recent = []
-            if devices.is_main_process and state.seconds - saved_at >= CHECKPOINT_SECONDS:
-                _save(checkpoint, task.network, adam, state)
-                saved_at = state.seconds
-            if progress and devices.is_main_process:
-                progress(share, state.losses[-1][1])
-        state.epoch, state.step = state.epoch + 1, 0
-        if devices.is_main_process:
-            score = task.validate()
-            state.scores.append((state.rows, score))
-            if state.best is None or score >= state.best:
-                state.best = score
-                task.save(folder / BEST)
-            _save(checkpoint, task.network, adam, state)
-        devices.wait_for_everyone()
-    return state
+        with closing(prefetched(self._steps(state.epoch, state.step), _STEPS_AHEAD)) as steps:
+            for rows, batch in steps:
+                share = self._schedule.share_done(state)
+                if share >= 1:
+                    break
+                # Dropout follows from the step alone, so a resumed run repeats it.
+                where = (self._settings.seed, state.epoch, state.step, self._processes.process_index)
+                self._stepper.seed(hash(where) % 2**63)
+                loss = self._stepper.step(batch, self._schedule.share_of_peak_rate(share, rows))
+                state.step += 1
+                state.rows += rows
+                self._curve.add(loss, share)
+                state.seconds = time.monotonic() - started
+                if self._processes.is_main_process and state.seconds - self._saved_at >= CHECKPOINT_SECONDS:
+                    self._save_checkpoint()
+                if progress:
+                    progress(share, self._curve.latest)
+        self._curve.read()
+        state.seconds = time.monotonic() - started
+
+    def _save_checkpoint(self) -> None:
+        self._curve.read()
+        save_checkpoint(self._checkpoint, self._stepper, self.state)
+        self._saved_at = self.state.seconds
+
+    def _keep_if_best(self) -> None:
+        state = self.state
+        score = self._task.validate()
+        state.scores.append((state.rows, score))
+        warn_if_collapsed(state, score)
+        earlier = self.best_folder
+        if state.best is None or score >= state.best:
+            state.best = score
+            state.best_epoch = state.epoch
+            self._task.save(self.best_folder)
+        self._save_checkpoint()
+        if earlier != self.best_folder:
+            shutil.rmtree(earlier, ignore_errors=True)

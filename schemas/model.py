@@ -4,14 +4,28 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Share, Strict
 
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 Positive = Annotated[float, Field(gt=0)]
 
+MODEL_FORMAT = 2  # Format 1 lists no files, and has every word of a detector's vocabulary in clear.
+WORD2VEC = "word2vec"
+MOST_BEAM = 64
+MOST_ROUNDS = 10
+
+
+def check_threshold(threshold: float | None) -> None:
+    """Refuse what is not a probability. None stands for a model's own."""
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise GecforgeError(f"threshold must be from 0 to 1, not {threshold}")
+
 
 class Network(Strict):
+    """Of a detector."""
+
     encoder: str | None = None  # a hub name or a folder; without one, each syllable has a vector of its own
     layers: Count | None = None  # keep only the encoder's first layers
     freeze_embeddings: bool = False
@@ -31,6 +45,8 @@ class Network(Strict):
 
 
 class Training(Strict):
+    """The optimiser's settings, for both kinds of model."""
+
     epochs: Count = 1
     batch: Count = 32  # sentences for each process
     rate: Positive = 1e-3
@@ -49,15 +65,24 @@ class Card(Strict):
     """The file that says what a model's folder holds."""
 
     FILE: ClassVar[str]
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     datasets: list[str]  # the signature of each one that it was trained on
+    files: list[str] = []  # that hold the model, beside this one
 
 
 class DetectorConfig(Config):
     """docs/detector.md explains each key."""
 
     network: Network = Network()
+    batch_tokens: Count | None = None
     false_alarms: Share = 0.04
+
+    def contradiction(self) -> str | None:
+        """A key that the others would leave without effect. It stops training, but not a stored model from opening."""
+        network = self.network
+        if not network.encoder and (network.layers or network.freeze_embeddings):
+            return "network.layers and network.freeze_embeddings need a network.encoder"
+        return None
 
 
 class DetectorCard(Card):
@@ -65,11 +90,13 @@ class DetectorCard(Card):
     lang: Literal["vi"] = "vi"
     labels: list[str]
     config: DetectorConfig
-    vocabulary: list[str]
+    vocabulary: list[str]  # syllables and single characters as they are, and a digest of every other word
     threshold: Share = 0.5
 
 
 class CorrectorNetwork(Strict):
+    """Of a corrector."""
+
     kind: Literal["tagger", "transformer", "init", "fuse"] = "tagger"
     encoder: str | None = None  # a hub name or a folder; a plain Transformer takes only its vocabulary
     layers: Count | None = None  # keep only the encoder's first layers
@@ -96,8 +123,19 @@ class CorrectorConfig(Config):
     network: CorrectorNetwork = CorrectorNetwork()
     batch_characters: Count | None = None
     reverse: bool = False
-    beam: Annotated[int, Field(ge=1, le=64)] = 1
-    rounds: Annotated[int, Field(ge=1, le=10)] = 3
+    beam: Annotated[int, Field(ge=1, le=MOST_BEAM)] = 1
+    rounds: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 3
+
+    def contradiction(self) -> str | None:
+        """A key that the others would leave without effect. It stops training, but not a stored model from opening."""
+        network = self.network
+        if not network.encoder and (network.layers or network.frozen_layers):
+            return "network.layers and network.frozen_layers need a network.encoder"
+        if network.kind == "tagger" and self.reverse:
+            return "only an encoder-decoder can be trained in reverse; try --config small"
+        if network.kind == "tagger" and (network.copying or network.label_smoothing or self.beam > 1):
+            return "network.copying, network.label_smoothing and beam are for encoder-decoders, and this is a tagger"
+        return None
 
 
 class CorrectorCard(Card):

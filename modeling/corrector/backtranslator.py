@@ -7,7 +7,7 @@ import numpy as np
 
 from gecforge.modeling.corrector.decoding import Decoding
 from gecforge.modeling.corrector.model import Model, averaged, signature
-from gecforge.modeling.weights import place
+from gecforge.modeling.devices import place
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import CorrectorCard
 from gecforge.storage.model_card import read_card
@@ -21,10 +21,12 @@ class Backtranslator:
         card = read_card(CorrectorCard, folder)
         if not card.config.reverse:
             raise GecforgeError(f"{folder}: this model corrects errors; train one with --reverse to make them")
-        self.folder, self.signature = Path(folder).resolve(), signature(folder)
+        self.folder = Path(folder).resolve()
+        self.signature = signature(folder)
         self.lang: str = card.lang
 
     def load(self) -> Callable[[Sequence[str], np.ndarray], list[str]]:
+        """A function from right sentences, and a random key for each, to wrong ones."""
         model = Model.load(self.folder)
         place(model.network, None)
         decoding = averaged([model])

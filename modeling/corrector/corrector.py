@@ -7,20 +7,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.modeling.batching import equal_parts
 from gecforge.modeling.corrector.model import Model, averaged
 from gecforge.modeling.corrector.vocabulary import LONGEST
-from gecforge.modeling.weights import place
+from gecforge.modeling.devices import place
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.zh.cleaning.filters import is_chinese
 from gecforge.pipelines.languages.zh.cleaning.sentences import split
-from gecforge.pipelines.text.alignment import corrected, edits_between
+from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text, batches
+from gecforge.pipelines.text.edits import corrected_texts
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.model import MOST_BEAM, MOST_ROUNDS, check_threshold
 from gecforge.schemas.rows import Edit
 from gecforge.storage.paths import PathLike
 
 Rewrite = Callable[[Sequence[str]], list[str]]
-MOST_ROUNDS, _TEXTS = 10, 2048
+Fluencies = Callable[[Sequence[str]], list[float]]
+
+_DEFAULT_ROUNDS = 3
+_TEXTS = 8192  # whose sentences are sorted into batches together
 
 
 class Round(NamedTuple):
@@ -33,40 +39,65 @@ class Round(NamedTuple):
 
 
 class Correction(NamedTuple):
+    """Applying `edits` to `text` gives `target`."""
+
     text: str
     target: str
     edits: list[Edit]  # with offsets into `text`
     rounds: list[Round]
 
 
+class _Version(NamedTuple):
+    """A sentence as it was typed, or after a rewriting that was accepted."""
+
+    text: str
+    fluency: float = 0.0
+
+
 def _voted(voters: Sequence[Rewrite], sentences: Sequence[str]) -> list[str]:
     """The edits that more than half of them make. Any two such edits share a voter, so they cannot clash."""
-    ballots = zip(*(edits_between(language("zh"), sentences, voter(sentences)) for voter in voters), strict=True)
-    counted = (Counter(edit for edits in ballot for edit in edits) for ballot in ballots)
-    carried = (sorted(edit for edit, votes in own.items() if 2 * votes > len(voters)) for own in counted)
-    return list(map(corrected, sentences, carried))
+    edits_by_voter = [edits_between(language("zh"), sentences, voter(sentences)) for voter in voters]
+    carried = []
+    for ballots in zip(*edits_by_voter, strict=True):
+        votes = Counter(edit for ballot in ballots for edit in ballot)
+        carried.append(sorted(edit for edit, count in votes.items() if 2 * count > len(voters)))
+    return corrected_texts(sentences, carried)
 
 
-def _pieces(texts: Text) -> tuple[Text, np.ndarray]:
+def _pieces(texts: Text, longest: int) -> tuple[Text, np.ndarray]:
     """The Chinese sentences, with any that has no place to cut in equal parts; and the text of each."""
     sentences, owners = split(texts)
-    lengths = (sentences.ends - sentences.starts).astype(np.int64)
-    parts = -(-lengths // (LONGEST // 2)) * is_chinese(sentences)
-    which = np.repeat(np.arange(len(parts)), parts)
-    number = np.arange(len(which)) - (parts.cumsum() - parts)[which]
-    starts, ends = (sentences.starts[which] + lengths[which] * (number + side) // parts[which] for side in (0, 1))
-    return Text(texts.chars, starts.astype(np.int32), ends.astype(np.int32)), owners[which]
+    lengths = sentences.ends - sentences.starts
+    which, starts, ends = equal_parts(lengths, -(-lengths // longest) * is_chinese(sentences))
+    bases = sentences.starts[which]
+    return Text(texts.chars, (bases + starts).astype(np.int32), (bases + ends).astype(np.int32)), owners[which]
+
+
+def _check_options(models: Sequence[Model], threshold: float | None, beam: int | None) -> None:
+    check_threshold(threshold)
+    if beam is not None and not 1 <= beam <= MOST_BEAM:
+        raise GecforgeError(f"beam must be from 1 to {MOST_BEAM}, not {beam}")
+    if threshold is not None and not any(model.is_tagger for model in models):
+        raise GecforgeError("--threshold is for a tagger, and this is an encoder-decoder, which takes --beam")
+    if beam is not None and beam > 1 and all(model.is_tagger for model in models):
+        raise GecforgeError("--beam is for an encoder-decoder, and this is a tagger, which takes --threshold")
 
 
 class Corrector:
     """`Corrector.load(folder)(texts)` gives a Correction for each text."""
 
     def __init__(
-        self, rewrite: Rewrite, fluency: Callable[[Sequence[str]], list[float]] | None = None, rounds: int = 3
+        self, rewrite: Rewrite, fluency: Fluencies | None = None, rounds: int | None = None, *, longest: int = LONGEST
     ) -> None:
-        if not 1 <= rounds <= MOST_ROUNDS:
+        """`rewrite` reads sentences of up to `longest` characters."""
+        if rounds is not None and not 1 <= rounds <= MOST_ROUNDS:
             raise GecforgeError(f"rounds must be from 1 to {MOST_ROUNDS}, not {rounds}")
-        self._rewrite, self._fluency, self._rounds = rewrite, fluency, rounds
+        if rounds is not None and fluency is None:
+            raise GecforgeError("--rounds counts the rounds of --fluency, so it needs that too")
+        self._rewrite = rewrite
+        self._fluency = fluency
+        self._rounds = rounds or _DEFAULT_ROUNDS
+        self._longest = longest
 
     @classmethod
     def load(
@@ -74,56 +105,75 @@ class Corrector:
         folder: PathLike,
         *others: PathLike,
         fluency: PathLike | None = None,
-        rounds: int = 3,
+        rounds: int | None = None,
         threshold: float | None = None,
         beam: int | None = None,
         device: str | None = None,
     ) -> "Corrector":
         """Several folders make an ensemble. The keywords are the options of `gecforge correct`."""
-        models, scorer = [Model.load(own) for own in (folder, *others)], None
-        for own, model in zip((folder, *others), models, strict=True):
+        models = []
+        for path in (folder, *others):
+            model = Model.load(path)
             if model.card.config.reverse:
-                raise GecforgeError(f"{own}: this model was trained to make errors; give it to build --backtranslate")
+                raise GecforgeError(f"{path}: this model was trained to make errors; give it to build --backtranslate")
             place(model.network, device)
+            models.append(model)
+        _check_options(models, threshold, beam)
+        scorer = None
         if fluency:
-            from gecforge.modeling.corrector.fluency import Fluency
+            from gecforge.modeling.corrector.fluency import Fluency  # transformers takes seconds to import
 
             scorer = Fluency(str(fluency), device)
-        if len({(type(model.network), model.card.vocabulary) for model in models}) == 1:
-            return cls(averaged(models, threshold, beam), scorer, rounds)
-        return cls(partial(_voted, [averaged([model], threshold, beam) for model in models]), scorer, rounds)
-
-    def _histories(self, sentences: list[str]) -> list[list[tuple[str, float]]]:
-        """Each sentence and its accepted rewritings, with their fluency where it was asked for."""
-        if self._fluency is None:
-            return [[(own, 0.0), (new, 0.0)] for own, new in zip(sentences, self._rewrite(sentences), strict=True)]
-        histories, scores = [[own] for own in sentences], dict[str, float]()
-        waiting = histories
-        for _ in range(self._rounds):
-            rewritten = zip(waiting, self._rewrite([history[-1] for history in waiting]), strict=True)
-            changed = [(history, new) for history, new in rewritten if new != history[-1] and len(new) <= LONGEST]
-            unscored = sorted({own for history, new in changed for own in (history[-1], new)} - scores.keys())
-            scores |= zip(unscored, self._fluency(unscored), strict=True)
-            risen = [(history, new) for history, new in changed if scores[new] > scores[history[-1]]]
-            for history, new in risen:
-                history.append(new)
-            waiting = [history for history, _ in risen]
-        return [[(own, scores.get(own, 0.0)) for own in history] for history in histories]
+        rewrite: Rewrite
+        if len({(model.is_tagger, model.card.vocabulary) for model in models}) == 1:
+            rewrite = averaged(models, threshold, beam)
+        else:
+            rewrite = partial(_voted, [averaged([model], threshold, beam) for model in models])
+        return cls(rewrite, scorer, rounds, longest=min(model.longest for model in models))
 
     def __call__(self, texts: Iterable[str] | str) -> list[Correction]:
         """Texts may have any length. Whatever no edit covers comes back as typed."""
-        corrections: list[Correction] = []
-        for batch in batches(texts, _TEXTS):
-            (pieces, owners), typed = _pieces(batch), batch.to_strings()
-            sentences = pieces.to_strings()
-            distinct = list(dict.fromkeys(sentences))
-            histories = dict(zip(distinct, self._histories(distinct), strict=True))
-            found = edits_between(language("zh"), sentences, [histories[own][-1][0] for own in sentences])
-            edits, rounds = [list[Edit]() for _ in typed], [list[Round]() for _ in typed]
-            bases = (pieces.starts - batch.starts[owners]).tolist()
-            for sentence, own, owner, base in zip(sentences, found, owners.tolist(), bases, strict=True):
-                edits[owner] += [edit._replace(start=base + edit.start, end=base + edit.end) for edit in own]
-                if self._fluency and own:
-                    rounds[owner] += [Round(base, at, *state) for at, state in enumerate(histories[sentence])]
-            corrections += map(Correction, typed, map(corrected, typed, edits), edits, rounds)
-        return corrections
+        return [correction for some in batches(texts, _TEXTS) for correction in self._corrections(some)]
+
+    def _corrections(self, texts: Text) -> Iterable[Correction]:
+        pieces, owners = _pieces(texts, max(self._longest // 2, 1))  # which leaves each room to grow
+        sentences = pieces.to_strings()
+        distinct = list(dict.fromkeys(sentences))
+        histories = dict(zip(distinct, self._histories(distinct), strict=True))
+        changed = [at for at, sentence in enumerate(sentences) if histories[sentence][-1].text != sentence]
+        before = [sentences[at] for at in changed]
+        after = [histories[sentence][-1].text for sentence in before]
+        edits: list[list[Edit]] = [[] for _ in range(texts.size)]
+        rounds: list[list[Round]] = [[] for _ in range(texts.size)]
+        for at, found in zip(changed, edits_between(language("zh"), before, after), strict=True):
+            owner = owners[at]
+            base = int(pieces.starts[at] - texts.starts[owner])
+            edits[owner] += [edit._replace(start=base + edit.start, end=base + edit.end) for edit in found]
+            if self._fluency and found:
+                history = histories[sentences[at]]
+                rounds[owner] += [Round(base, number, *version) for number, version in enumerate(history)]
+        typed = texts.to_strings()
+        return map(Correction, typed, corrected_texts(typed, edits), edits, rounds)
+
+    def _histories(self, sentences: list[str]) -> list[list[_Version]]:
+        """Each sentence, and then its accepted rewritings."""
+        if self._fluency is not None:
+            return self._boosted(sentences, self._fluency)
+        return [[_Version(old), _Version(new)] for old, new in zip(sentences, self._rewrite(sentences), strict=True)]
+
+    def _boosted(self, sentences: list[str], fluencies: Fluencies) -> list[list[_Version]]:
+        """Rewrite each sentence again for as long as that makes it more fluent."""
+        histories = [[sentence] for sentence in sentences]
+        scores: dict[str, float] = {}
+        waiting = histories
+        for _ in range(self._rounds):
+            rewritten = zip(waiting, self._rewrite([history[-1] for history in waiting]), strict=True)
+            changed = [(history, new) for history, new in rewritten if new != history[-1] and len(new) <= self._longest]
+            unscored = sorted({text for history, new in changed for text in (history[-1], new)} - scores.keys())
+            scores |= zip(unscored, fluencies(unscored), strict=True)
+            waiting = []
+            for history, new in changed:
+                if scores[new] > scores[history[-1]]:
+                    history.append(new)
+                    waiting.append(history)
+        return [[_Version(text, scores.get(text, 0.0)) for text in history] for history in histories]

@@ -5,15 +5,25 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 import transformers
+from torch import Tensor
 from torch.nn import functional
 
-from gecforge.modeling.corrector.vocabulary import padded
-from gecforge.modeling.data import length_batches
-from gecforge.modeling.encoders import loading, pretrained_model
-from gecforge.modeling.weights import device_of, place, predicting
+from gecforge.modeling.batching import Batcher, Ragged
+from gecforge.modeling.devices import device_of, is_accelerator, place, predicting, to_device
+from gecforge.modeling.encoders import length_limit, loading, pretrained_model
 
 _STRIDE = 7  # A masked model is asked for every seventh token at once, as in its training.
-_BATCH, _TOKENS, _LONGEST = 64, 1024, 512
+_PROCESSOR_ROWS = 64
+_PROCESSOR_TOKENS = 1024
+_ACCELERATOR_ROWS = 512
+_ACCELERATOR_TOKENS = 4096  # Each has a score for every word of the model's vocabulary, which may be 250,000.
+_NO_TOKEN = -1
+
+
+def _mean_losses(logits: Tensor, wanted: Tensor, is_asked: Tensor, counts: Tensor) -> Tensor:
+    """Each sentence's summed cross-entropy at the places asked, over its count."""
+    losses = functional.cross_entropy(logits.float().flatten(0, 1), wanted.flatten(), reduction="none")
+    return losses.view_as(wanted).masked_fill(~is_asked, 0).sum(dim=1) / counts.clamp(min=1)
 
 
 class Fluency(torch.nn.Module):
@@ -23,38 +33,45 @@ class Fluency(torch.nn.Module):
         super().__init__()
         with loading(name):
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        self._is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not (
-            getattr(config, "is_decoder", False) or config.is_encoder_decoder
-        )
+        is_decoder = getattr(config, "is_decoder", False) or config.is_encoder_decoder
+        self._is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not is_decoder
         kind = transformers.AutoModelForMaskedLM if self._is_masked else transformers.AutoModelForCausalLM
         self.encoder, self._tokenizer = pretrained_model(name, None, kind)
         place(self, device)
-
-    def _masked_losses(self, numbers: torch.Tensor, is_token: torch.Tensor) -> torch.Tensor:
-        places = torch.arange(numbers.shape[1], device=numbers.device)
-        is_inner, losses = (
-            is_token & is_token.roll(-1, dims=1) & (places > 0),
-            torch.zeros(numbers.shape, device=numbers.device),
+        is_padded = is_accelerator(device_of(self))
+        self._batcher = Batcher(
+            is_padded=is_padded,
+            rows=_ACCELERATOR_ROWS if is_padded else _PROCESSOR_ROWS,
+            tokens=_ACCELERATOR_TOKENS if is_padded else _PROCESSOR_TOKENS,
+            widest=length_limit(self.encoder),
         )
-        is_inner[:, -1] = False
-        for phase in range(_STRIDE):
-            asked = is_inner & (places % _STRIDE == phase)
-            logits = self.encoder(
-                numbers.masked_fill(asked, self._tokenizer.mask_token_id), attention_mask=is_token
-            ).logits
-            losses[asked] = functional.cross_entropy(logits[asked].float(), numbers[asked], reduction="none")
-        return losses.sum(dim=1) / is_inner.sum(dim=1).clamp(min=1)
 
-    def _causal_losses(self, numbers: torch.Tensor, is_token: torch.Tensor) -> torch.Tensor:
-        logits, asked = self.encoder(numbers, attention_mask=is_token).logits[:, :-1].float(), is_token[:, 1:]
-        losses = functional.cross_entropy(logits.mT, numbers[:, 1:], reduction="none")
-        return (losses * asked).sum(dim=1) / asked.sum(dim=1).clamp(min=1)
+    def _masked_losses(self, numbers: Tensor, is_token: Tensor) -> Tensor:
+        places = torch.arange(numbers.shape[1], device=numbers.device)
+        lengths = is_token.sum(dim=1)
+        is_inner = (places > 0) & (places < lengths[:, None] - 1)
+        losses = torch.zeros(len(numbers), device=numbers.device)
+        for phase in range(min(_STRIDE, len(places))):
+            masked = numbers.masked_fill(is_inner & (places % _STRIDE == phase), self._tokenizer.mask_token_id)
+            logits = self.encoder(masked, attention_mask=is_token).logits
+            asked = slice(phase, None, _STRIDE)
+            losses += _mean_losses(logits[:, asked], numbers[:, asked], is_inner[:, asked], is_inner.sum(dim=1))
+        return losses
+
+    def _causal_losses(self, numbers: Tensor, is_token: Tensor) -> Tensor:
+        logits = self.encoder(numbers, attention_mask=is_token).logits
+        return _mean_losses(logits[:, :-1], numbers[:, 1:], is_token[:, 1:], is_token[:, 1:].sum(dim=1))
 
     def forward(self, sentences: Sequence[str]) -> list[float]:
-        lines = self._tokenizer(list(sentences), truncation=True, max_length=_LONGEST)["input_ids"] if sentences else []
-        losses, losses_of = np.zeros(len(lines)), self._masked_losses if self._is_masked else self._causal_losses
+        if not sentences:
+            return []
+        tokenized = self._tokenizer(list(sentences), truncation=True, max_length=self._batcher.widest)["input_ids"]
+        lines = Ragged.of([line or [0] for line in tokenized])
+        losses_of = self._masked_losses if self._is_masked else self._causal_losses
+        losses = np.zeros(len(sentences))
         with predicting(self):
-            for rows in length_batches(np.array(list(map(len, lines))), _BATCH, _TOKENS):
-                numbers = padded([lines[row] or [0] for row in rows], device_of(self), -1)
-                losses[rows] = losses_of(numbers.clamp(min=0), numbers >= 0).cpu().numpy()
+            for slot in self._batcher.plan(lines.lengths):
+                numbers = to_device(lines.padded(slot, _NO_TOKEN), device_of(self))
+                batch_losses = losses_of(numbers.clamp(min=0), numbers != _NO_TOKEN)
+                losses[slot.members] = batch_losses[: len(slot.members)].cpu().numpy()
         return (1 / (1 + losses)).tolist()

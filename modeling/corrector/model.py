@@ -3,23 +3,28 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from gecforge.modeling.corrector.decoding import Decoding
+from gecforge.modeling.corrector.search import position_limit
 from gecforge.modeling.corrector.seq2seq import EncoderDecoder
 from gecforge.modeling.corrector.tagger import EditTagger
 from gecforge.modeling.corrector.tagging import Tagging
-from gecforge.modeling.corrector.vocabulary import Vocabulary
-from gecforge.modeling.weights import ENCODER, WEIGHTS, load_weights, reading, save_model
+from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, Vocabulary
+from gecforge.modeling.folders import ENCODER, WEIGHTS, load_weights, reading, save_model
 from gecforge.schemas.model import CorrectorCard
 from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike
 
 
 class Model:
+    """`masked_bert` is a BERT with its masked-language head. A plain Transformer needs none."""
+
     def __init__(self, card: CorrectorCard, masked_bert: Any) -> None:
         shape = card.config.network
-        self.card, self.vocabulary = card, Vocabulary(card.vocabulary)
+        self.card = card
+        self.vocabulary = Vocabulary(card.vocabulary)
         self.network: EditTagger | EncoderDecoder
         if shape.kind == "tagger":
             self.network = EditTagger(masked_bert, self.vocabulary, shape.dropout)
@@ -27,9 +32,20 @@ class Model:
             bert = None if shape.kind == "transformer" else masked_bert.bert
             self.network = EncoderDecoder(shape, self.vocabulary.size, bert)
 
+    @property
+    def is_tagger(self) -> bool:
+        return isinstance(self.network, EditTagger)
+
+    @property
+    def longest(self) -> int:
+        """The most characters that it reads at once."""
+        return min(LONGEST, position_limit(self.network) - FRAME)
+
     @classmethod
     def load(cls, folder: PathLike) -> "Model":
-        card, bert = read_card(CorrectorCard, folder), None
+        """Onto the processor."""
+        card = read_card(CorrectorCard, folder)
+        bert = None
         with reading(folder):
             if card.config.network.kind != "transformer":
                 from gecforge.modeling.corrector.bert import stored_bert  # transformers takes seconds to import
@@ -44,15 +60,18 @@ class Model:
 
 
 def signature(folder: PathLike) -> str:
+    """A hash of a model's weights."""
     with reading(folder), Path(folder, WEIGHTS).open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def averaged(models: Sequence[Model], threshold: float | None = None, beam: int | None = None) -> Tagging | Decoding:
-    """Of models that are all taggers or all not, and have one vocabulary."""
-    first, networks = models[0], [model.network for model in models]
-    if taggers := [network for network in networks if isinstance(network, EditTagger)]:
-        own = sum(model.card.threshold for model in models) / len(models)
-        return Tagging(taggers, first.vocabulary, own if threshold is None else threshold, first.card.config.rounds)
-    decoders = [network for network in networks if isinstance(network, EncoderDecoder)]
-    return Decoding(decoders, first.vocabulary, beam or first.card.config.beam)
+    """What rewrites sentences with models that are all taggers or all not, and have one vocabulary."""
+    first = models[0]
+    longest = min(model.longest for model in models)
+    if first.is_tagger:
+        taggers = [model.network for model in models if isinstance(model.network, EditTagger)]
+        threshold = fmean(model.card.threshold for model in models) if threshold is None else threshold
+        return Tagging(taggers, first.vocabulary, threshold=threshold, rounds=first.card.config.rounds, longest=longest)
+    decoders = [model.network for model in models if isinstance(model.network, EncoderDecoder)]
+    return Decoding(decoders, first.vocabulary, beam=beam or first.card.config.beam, longest=longest)

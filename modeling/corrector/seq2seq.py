@@ -6,21 +6,56 @@ transformers cannot hold.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gecforge.modeling.corrector.vocabulary import PAD
+from gecforge.modeling.corrector.vocabulary import PAD, visible_places
+from gecforge.modeling.devices import plain_attention, prefers_plain_attention
 from gecforge.schemas.model import CorrectorNetwork
+
+_LONGEST_WAVELENGTH = 10_000  # of the sines that tell places apart, as in Vaswani et al. (2017)
+_HABIT_SCALE = 10  # Habits are stored this much smaller, so that Adam moves them this much faster.
+
+
+class Pairs(NamedTuple):
+    """A training batch of framed sentences: [sentence, place]."""
+
+    source: Tensor
+    target: Tensor
+
+
+def logarithm(probabilities: Tensor) -> Tensor:
+    """Finite even for a probability of 0."""
+    return (probabilities + 1e-20).log()
+
+
+@dataclass
+class Reading:
+    """What a decoder holds of a batch. Each tensor has one row for each sentence."""
+
+    source: Tensor
+    visible: Tensor  # [sentence, 1, place]
+    copy_keys: Tensor
+    memories: list[list[Tensor]]  # by layer and source
+    caches: list[Tensor]  # by layer; none in training
+
+    def take(self, rows: Tensor) -> "Reading":
+        memories = [[memory[rows] for memory in layer] for layer in self.memories]
+        caches = [cache[rows] for cache in self.caches]
+        return Reading(self.source[rows], self.visible[rows], self.copy_keys[rows], memories, caches)
 
 
 class Attention(nn.Module):
+    """Multi-head attention whose keys and values are computed apart, so that they can be kept."""
+
     def __init__(self, width: int, source_width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.query, self.output = nn.Linear(width, width), nn.Linear(width, width)
+        self.query = nn.Linear(width, width)
+        self.output = nn.Linear(width, width)
         self.key_value = nn.Linear(source_width, 2 * width)
 
     def remember(self, states: Tensor) -> Tensor:
@@ -29,45 +64,43 @@ class Attention(nn.Module):
 
     def forward(self, states: Tensor, memory: Tensor, visible: Tensor) -> Tensor:
         queries = self.query(states).unflatten(-1, (self.heads, -1)).transpose(1, 2)
-        if queries.is_cuda or not self.training:
-            mixed = functional.scaled_dot_product_attention(queries, memory[:, 0], memory[:, 1], visible[:, None])
-        else:  # On a processor, the fused form is slow to go back through.
-            scores = queries @ memory[:, 0].mT * queries.shape[-1] ** -0.5
-            mixed = scores.masked_fill(~visible[:, None], -torch.inf).softmax(dim=-1) @ memory[:, 1]
+        attend = plain_attention if prefers_plain_attention(self, queries) else functional.scaled_dot_product_attention
+        mixed = attend(queries, memory[:, 0], memory[:, 1], visible[:, None])
         return self.output(mixed.transpose(1, 2).flatten(2))
 
 
 class Layer(nn.Module):
     """The mean of attention over each source, then a feed-forward block. A decoder's first attends to its own past."""
 
-    def __init__(self, shape: CorrectorNetwork, source_widths: Sequence[int], is_causal: bool) -> None:
+    def __init__(self, shape: CorrectorNetwork, source_widths: Sequence[int], *, is_causal: bool) -> None:
         super().__init__()
         width = shape.width
         self.past = Attention(width, width, shape.heads) if is_causal else None
-        self.sources = nn.ModuleList(Attention(width, own, shape.heads) for own in source_widths)
+        self.sources = nn.ModuleList(Attention(width, source_width, shape.heads) for source_width in source_widths)
         self.feed = nn.Sequential(nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width))
-        self.norms, self.dropout = (
-            nn.ModuleList(nn.LayerNorm(width) for _ in range(2 + is_causal)),
-            nn.Dropout(shape.dropout),
-        )
+        # Before `sources`, `feed` and `past`.
+        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(3 if is_causal else 2))
+        self.dropout = nn.Dropout(shape.dropout)
 
     def remember(self, sources: Sequence[Tensor]) -> list[Tensor]:
-        return [attention.remember(own) for attention, own in zip(self.sources, sources, strict=True)]  # type: ignore[operator]
+        """The keys and values of each source."""
+        return [attention.remember(source) for attention, source in zip(self.sources, sources, strict=True)]  # type: ignore[operator]
 
     def forward(self, states: Tensor, memories: Sequence[Tensor], visible: Tensor) -> Tensor:
         normed = self.norms[0](states)
-        attended = sum(attention(normed, own, visible) for attention, own in zip(self.sources, memories, strict=True))
+        pairs = zip(self.sources, memories, strict=True)
+        attended = sum(attention(normed, memory, visible) for attention, memory in pairs)
         states = states + self.dropout(attended / len(memories))
         return states + self.dropout(self.feed(self.norms[1](states)))
 
-    def look_back(self, states: Tensor, places: Tensor, cache: Tensor | None) -> Tensor:
-        """Without a cache, `states` are the whole output so far."""
+    def look_back(self, states: Tensor, places: Tensor, visible: Tensor, cache: Tensor | None) -> Tensor:
+        """`states` stand at `places`, and are added to the cache. Without one, they are the whole output so far."""
         assert self.past is not None
         normed = self.norms[2](states)
-        memory, reach = self.past.remember(normed), int(places.max()) + 1
+        memory = self.past.remember(normed)
         if cache is not None:
-            memory = cache.scatter_(3, places[:, None, None, :, None].expand_as(memory), memory)[:, :, :, :reach]
-        visible = torch.arange(reach, device=places.device) <= places[..., None]
+            cache.scatter_(3, places[:, None, None, :, None].expand_as(memory), memory)
+            memory = cache[:, :, :, : visible.shape[-1]]
         return states + self.dropout(self.past(normed, memory, visible))
 
 
@@ -76,100 +109,104 @@ class _Copying(nn.Module):
 
     def __init__(self, width: int, source_width: int) -> None:
         super().__init__()
-        self.query, self.key, self.gate = (
-            nn.Linear(width, width),
-            nn.Linear(source_width, width),
-            nn.Linear(2 * width, 1),
-        )
-        # It starts out copying what follows the last one or two characters written, near the same place.
+        self.query = nn.Linear(width, width)
+        self.key = nn.Linear(source_width, width)
+        self.gate = nn.Linear(2 * width, 1)
+        # It starts out copying what follows the last character written, and the one before, near the same place.
         self.habits = nn.Parameter(torch.tensor([0.4, 0.4, 0.04]))
 
-    def forward(self, states: Tensor, logits: Tensor, read: "Reading", written: Tensor, places: Tensor) -> Tensor:
-        follows = [
-            written.gather(1, (places - back).clamp(min=0))[..., None] == read.source.roll(1 + back, dims=1)[:, None]
+    def _habit_scores(self, source: Tensor, written: Tensor, places: Tensor) -> Tensor:
+        """[sentence, place, source place]."""
+        follows_last, follows_second_last = (
+            written.gather(1, (places - back).clamp(min=0))[..., None] == source.roll(1 + back, dims=1)[:, None]
             for back in (0, 1)
-        ]
-        distances = (torch.arange(read.source.shape[1], device=places.device) - places[..., None] - 1).abs()
-        habits = 10 * (self.habits[0] * follows[0] + self.habits[1] * follows[1] - self.habits[2] * distances)
-        scores = (self.query(states) @ read.copy_keys.mT).float() * states.shape[-1] ** -0.5 + habits
-        attention = scores.masked_fill(read.source[:, None] == PAD, -torch.inf).softmax(dim=-1)
+        )
+        distances = (torch.arange(source.shape[1], device=places.device) - places[..., None] - 1).abs()
+        last, second_last, distance = self.habits.unbind()
+        return _HABIT_SCALE * (last * follows_last + second_last * follows_second_last - distance * distances)
+
+    def forward(self, states: Tensor, logits: Tensor, read: Reading, written: Tensor, places: Tensor) -> Tensor:
+        scores = (self.query(states) @ read.copy_keys.mT).float() * states.shape[-1] ** -0.5
+        scores = scores + self._habit_scores(read.source, written, places)
+        attention = scores.masked_fill(~read.visible, -torch.inf).softmax(dim=-1)
         gate = self.gate(torch.cat([states, attention @ read.copy_keys.float()], dim=-1)).float().sigmoid()
-        chances = logits.softmax(dim=-1) * (1 - gate)
-        return chances.scatter_add_(2, read.source[:, None].expand_as(attention), attention * gate)
-
-
-@dataclass
-class Reading:
-    """What a decoder holds of a batch. Each tensor has one row for each sentence."""
-
-    source: Tensor
-    copy_keys: Tensor
-    memories: list[list[Tensor]]  # by layer and source
-    caches: list[Tensor]  # by layer; none in training
-
-    def take(self, rows: Tensor) -> "Reading":
-        memories = [[memory[rows] for memory in own] for own in self.memories]
-        return Reading(self.source[rows], self.copy_keys[rows], memories, [cache[rows] for cache in self.caches])
+        generated = logits.softmax(dim=-1) * (1 - gate)
+        return generated.scatter_add_(2, read.source[:, None].expand_as(attention), attention * gate)
 
 
 class EncoderDecoder(nn.Module):
+    """Over `size` characters. `encoder` is the pretrained one of `init` and `fuse`."""
+
+    frequencies: Tensor
+
     def __init__(self, shape: CorrectorNetwork, size: int, encoder: Any = None) -> None:
         super().__init__()
-        self.shape, self.encoder, width = shape, encoder, shape.width
-        outside = [] if encoder is None else [encoder.config.hidden_size]
-        widths = outside if shape.kind == "init" else [width, *outside]
-        self.vectors, self.dropout = nn.Embedding(size, width), nn.Dropout(shape.dropout)
+        width = shape.width
+        self.shape = shape
+        self.encoder = encoder
+        pretrained_widths = [] if encoder is None else [encoder.config.hidden_size]
+        source_widths = pretrained_widths if shape.kind == "init" else [width, *pretrained_widths]
+        reading_depth = 0 if shape.kind == "init" else shape.depth
+        self.vectors = nn.Embedding(size, width)
         nn.init.normal_(self.vectors.weight, std=width**-0.5)
-        self.reading = nn.ModuleList(Layer(shape, widths, False) for _ in range(shape.depth * (shape.kind != "init")))
-        self.writing = nn.ModuleList(Layer(shape, widths, True) for _ in range(shape.depth))
+        self.dropout = nn.Dropout(shape.dropout)
+        self.reading = nn.ModuleList(Layer(shape, source_widths, is_causal=False) for _ in range(reading_depth))
+        self.writing = nn.ModuleList(Layer(shape, source_widths, is_causal=True) for _ in range(shape.depth))
         self.read_norm = nn.LayerNorm(width) if self.reading else nn.Identity()
-        self.write_norm, self.copying = nn.LayerNorm(width), _Copying(width, widths[0]) if shape.copying else None
+        self.write_norm = nn.LayerNorm(width)
+        self.copying = _Copying(width, source_widths[0]) if shape.copying else None
+        frequencies = _LONGEST_WAVELENGTH ** (-torch.arange(0, width, 2) / width)
+        self.register_buffer("frequencies", frequencies, persistent=False)
 
     def _embedded(self, numbers: Tensor, places: Tensor) -> Tensor:
-        width = self.shape.width
-        angles = places[..., None] * 10_000 ** (-torch.arange(0, width, 2, device=places.device) / width)
-        return self.dropout(self.vectors(numbers) * width**0.5 + torch.cat([angles.sin(), angles.cos()], dim=-1))
+        angles = places[..., None] * self.frequencies
+        positions = torch.cat([angles.sin(), angles.cos()], dim=-1)
+        return self.dropout(self.vectors(numbers) * self.shape.width**0.5 + positions)
 
     def encode(self, source: Tensor) -> list[Tensor]:
         """What the decoder attends to: our own encoder's last layer, BERT's, or both."""
-        visible, outside = source != PAD, []
+        visible = visible_places(source)
+        pretrained = []
         if self.encoder is not None:
-            outside = [self.encoder(input_ids=source, attention_mask=visible).last_hidden_state]
+            pretrained = [self.encoder(input_ids=source, attention_mask=visible).last_hidden_state]
         if not self.reading:
-            return outside
+            return pretrained
         states = self._embedded(source, torch.arange(source.shape[1], device=source.device))
         for layer in self.reading:
             assert isinstance(layer, Layer)
-            states = layer(states, layer.remember([layer.norms[0](states), *outside]), visible[:, None])
-        return [self.read_norm(states), *outside]
+            states = layer(states, layer.remember([layer.norms[0](states), *pretrained]), visible[:, None])
+        return [self.read_norm(states), *pretrained]
 
     def read(self, source: Tensor, room: int = 0) -> Reading:
         """With a cache for `room` places."""
         encoded = self.encode(source)
         memories = [layer.remember(encoded) for layer in self.writing if isinstance(layer, Layer)]
-        caches = [own[0].new_zeros(*own[0].shape[:3], room, own[0].shape[4]) for own in memories if room]
-        return Reading(source, self.copying.key(encoded[0]) if self.copying else source, memories, caches)
+        example = memories[0][0]
+        cache_shape = (*example.shape[:3], room, example.shape[4])
+        caches = [example.new_zeros(cache_shape) for _ in memories] if room else []
+        copy_keys = self.copying.key(encoded[0]) if self.copying else source
+        return Reading(source, visible_places(source)[:, None], copy_keys, memories, caches)
 
-    def chances(self, read: Reading, written: Tensor, places: Tensor) -> Tensor:
-        """Of the character that follows each of these places of `written`."""
-        states, visible = self._embedded(written.gather(1, places), places), (read.source != PAD)[:, None]
-        for at, layer in enumerate(self.writing):
+    def probabilities(self, read: Reading, written: Tensor, places: Tensor) -> Tensor:
+        """Of the character that follows each of these places of `written`. Without a cache, they must be all places."""
+        states = self._embedded(written.gather(1, places), places)
+        visible_past = torch.arange(written.shape[1], device=places.device) <= places[..., None]
+        for number, layer in enumerate(self.writing):
             assert isinstance(layer, Layer)
-            states = layer.look_back(states, places, read.caches[at] if read.caches else None)
-            states = layer(states, read.memories[at], visible)
+            states = layer.look_back(states, places, visible_past, read.caches[number] if read.caches else None)
+            states = layer(states, read.memories[number], read.visible)
         states = self.write_norm(states)
         logits = functional.linear(states, self.vectors.weight).float()
         return self.copying(states, logits, read, written, places) if self.copying else logits.softmax(dim=-1)
 
-    def forward(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        source, target = batch
-        places = torch.arange(target.shape[1] - 1, device=target.device).expand(len(target), -1)
-        chances, wanted = self.chances(self.read(source), target, places), target[:, 1:]
-        losses, smoothing = -logarithm(chances.gather(2, wanted[..., None])[..., 0]), self.shape.label_smoothing
-        if smoothing:
-            losses = (1 - smoothing) * losses - smoothing * logarithm(chances).mean(dim=-1)
-        return losses[wanted != PAD].mean()
-
-
-def logarithm(chances: Tensor) -> Tensor:
-    return (chances + 1e-20).log()
+    def forward(self, batch: Pairs) -> Tensor:
+        """The mean loss of the target's characters."""
+        written = batch.target[:, :-1]
+        wanted = batch.target[:, 1:]
+        places = torch.arange(written.shape[1], device=written.device).expand_as(written)
+        probabilities = self.probabilities(self.read(batch.source), written, places)
+        losses = -logarithm(probabilities.gather(2, wanted[..., None])[..., 0])
+        if smoothing := self.shape.label_smoothing:
+            losses = (1 - smoothing) * losses - smoothing * logarithm(probabilities).mean(dim=-1)
+        is_wanted = wanted != PAD
+        return (losses * is_wanted).sum() / is_wanted.sum()

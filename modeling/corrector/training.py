@@ -1,82 +1,123 @@
 """`gecforge.train_corrector`: from datasets and a config to a model's folder."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from gecforge.modeling.corrector.evaluation import validate
+from gecforge.modeling.batching import Batcher
+from gecforge.modeling.checkpoints import State
+from gecforge.modeling.corrector.examples import PairExamples, TaggedExamples
 from gecforge.modeling.corrector.model import Model, signature
-from gecforge.modeling.corrector.tagger import EditTagger, tagged
-from gecforge.modeling.corrector.vocabulary import LONGEST, commonest_characters, framed, padded
-from gecforge.modeling.data import Rows, length_batches
-from gecforge.modeling.runs import load_config, train
-from gecforge.modeling.trainer import Progress, State
-from gecforge.modeling.weights import device_of, predicting
+from gecforge.modeling.corrector.search import position_limit
+from gecforge.modeling.corrector.validation import validate
+from gecforge.modeling.corrector.vocabulary import FRAME, PAD, commonest_characters
+from gecforge.modeling.data import Rows
+from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
+from gecforge.modeling.monitoring import log
+from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
+from gecforge.modeling.trainer import Planned, Progress
 from gecforge.pipelines.text.batch import arrow, numbers
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import Card, CorrectorCard, CorrectorConfig
+from gecforge.schemas.model import CorrectorCard, CorrectorConfig
 from gecforge.storage.dataset import read_manifest
+from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"
-_MOST_VALIDATION_BATCHES = 100
+_MOST_VALIDATION_ROWS = 2000  # A base-size tagger takes minutes for these on a processor.
 
 
-class _Task:
+class CorrectorTask:
+    """A corrector and its rows, as the trainer needs them."""
+
     def __init__(self, model: Model, training: Rows, validation: Rows) -> None:
-        self.network: torch.nn.Module = model.network
-        self.card: Card = model.card
-        self.rows, self._model, self._training, self._validation = training.size, model, training, validation
+        self._model = model
+        self._training = training
+        self._validation = validation.at_most(_MOST_VALIDATION_ROWS)
+        self._has_warned = False
+        self.network = model.network
+        self.card = model.card
+        self.rows = training.size
+        self.measure = measure_on("likelihood" if model.card.config.reverse else "F0.5", self._validation, validation)
 
-    def _batch(self, table: pa.Table, rows: np.ndarray, seed: int) -> Any:
-        records, vocabulary, device = (
-            table.take(arrow(rows)).to_pylist(),
-            self._model.vocabulary,
-            device_of(self.network),
+    def _examples(self, table: pa.Table, shuffler: np.random.Generator) -> TaggedExamples | PairExamples:
+        """Of the rows that are short enough."""
+        lengths = np.maximum(numbers(pc.utf8_length(table["text"])), numbers(pc.utf8_length(table["target"])))
+        short = table.take(arrow(np.flatnonzero(lengths <= self._model.longest)))
+        if self._model.is_tagger:
+            return TaggedExamples(short, self._model.vocabulary, shuffler)
+        return PairExamples(short, self._model.vocabulary, reverse=self.card.config.reverse)
+
+    def _batches(self, rows: Rows, shuffler: np.random.Generator) -> Iterator[Planned]:
+        batcher = Batcher(
+            is_padded=is_accelerator(device_of(self.network)),
+            rows=self.card.config.training.batch,
+            tokens=self.card.config.batch_characters,
+            widest=position_limit(self.network),
+            is_training=True,
         )
-        if isinstance(self.network, EditTagger):
-            return tagged(records, vocabulary, seed, device)
-        sides = ("target", "text") if self._model.card.config.reverse else ("text", "target")
-        return tuple(padded([framed(vocabulary.numbers(row[side])) for row in records], device) for side in sides)
+        columns = ["text", "target", "edits"] if self._model.is_tagger else ["text", "target"]
+        for table in rows.windows(columns, shuffler):
+            examples = self._examples(table, shuffler)
+            # The places that a tagger's masked edits add may take a row past its encoder's limit after all.
+            order = shuffler.permutation(np.flatnonzero(examples.lengths <= batcher.widest))
+            slots = batcher.plan(examples.lengths[order], FRAME)
+            for at in shuffler.permutation(len(slots)):
+                slot = slots[at]._replace(members=order[slots[at].members])
+                yield Planned(len(slot.members), partial(examples.batch, slot, is_padded=batcher.is_padded))
 
-    def _batches(self, rows: Rows, size: int, shuffler: np.random.Generator) -> Iterator[tuple[int, Callable[[], Any]]]:
-        for window in rows.windows(["text", "target", "edits"], shuffler):
-            table = window.combine_chunks()
-            lengths = np.maximum(*(numbers(pc.utf8_length(table[side])) for side in ("text", "target")))
-            order = shuffler.permutation(np.flatnonzero(lengths <= LONGEST))
-            batches = length_batches(lengths[order], size, self._model.card.config.batch_characters)
-            for at in shuffler.permutation(len(batches)):
-                yield len(batches[at]), partial(self._batch, table, order[batches[at]], int(shuffler.integers(2**32)))
+    def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
+        passed_over = self.rows
+        for planned in self._batches(self._training, shuffler):
+            passed_over -= planned.rows
+            yield planned
+        if passed_over and not self._has_warned:
+            log.warning(f"{passed_over:,} training rows are over {self._model.longest} characters, and were left out.")
+            self._has_warned = True
 
-    def batches(self, size: int, shuffler: np.random.Generator) -> Iterator[tuple[int, Callable[[], Any]]]:
-        return self._batches(self._training, size, shuffler)
+    def _likelihood(self) -> float:
+        """The geometric mean of the probabilities that it gives the real characters, in percent."""
+        loss = torch.zeros((), device=device_of(self.network))
+        characters = 0
+        with predicting(self.network):
+            for planned in self._batches(self._validation, np.random.default_rng(0)):
+                batch = planned.make()
+                count = int((batch.target[:, 1:] != PAD).sum())
+                loss += self.network(batch_to_device(batch, loss.device)) * count
+                characters += count
+        return 100 * math.exp(-loss.item() / characters) if characters else 0.0
 
     def validate(self) -> float:
-        if self._model.card.config.reverse:
-            # Many errors would do, so it is judged by the chance that it gives each real character, in percent.
-            batches = zip(
-                self._batches(self._validation, 32, np.random.default_rng(0)),
-                range(_MOST_VALIDATION_BATCHES),
-                strict=False,
-            )
-            with predicting(self.network):
-                return 100 * float(np.exp(-np.mean([self.network(make()).item() for (_, make), _ in batches] or [0])))
+        if self.card.config.reverse:
+            return self._likelihood()  # Many errors would do, so F0.5 against the real ones would say little.
         threshold, score = validate(self._model, self._validation)
-        self._model.card = self._model.card.model_copy(update={"threshold": threshold})
+        self._model.card = self.card.model_copy(update={"threshold": threshold})
         return score
 
     def save(self, folder: Path) -> None:
         self._model.save(folder)
 
 
-def _new_model(config: CorrectorConfig, rows: Rows) -> Model:
-    shape, bert = config.network, None
+def _frozen(model: Model) -> Model:
+    """With its encoder's embeddings and first `frozen_layers` left out of training."""
+    encoder = model.network.encoder
+    layers = model.card.config.network.frozen_layers
+    if encoder is not None and layers:
+        for module in (encoder.base_model.embeddings, *encoder.base_model.encoder.layer[:layers]):
+            module.requires_grad_(False)
+    return model
+
+
+def new_model(config: CorrectorConfig, rows: Rows) -> Model:
+    """Untrained, with its encoder's characters, or else those of these rows."""
+    shape = config.network
+    bert = None
     if shape.encoder or shape.kind == "tagger":
         from gecforge.modeling.corrector.bert import character_bert, random_bert  # transformers takes seconds to import
     if shape.encoder:
@@ -86,25 +127,36 @@ def _new_model(config: CorrectorConfig, rows: Rows) -> Model:
     torch.manual_seed(config.training.seed)
     if shape.kind == "tagger" and not shape.encoder:
         bert = random_bert(shape, characters)
-    return Model(CorrectorCard(config=config, vocabulary=characters, datasets=rows.signatures), bert)
+    return _frozen(Model(CorrectorCard(config=config, vocabulary=characters, datasets=rows.signatures), bert))
 
 
-def _continued(folder: PathLike, config: CorrectorConfig, rows: Rows) -> Model:
+def _continued_model(folder: PathLike, config: CorrectorConfig, rows: Rows) -> Model:
     """The network is that model's own; the config says how to train it further."""
     model = Model.load(folder)
-    own = config.model_copy(update={"network": model.card.config.network, "reverse": model.card.config.reverse})
-    model.card = model.card.model_copy(
-        update={"config": own, "datasets": rows.signatures, "started_from": signature(folder)}
-    )
-    return model
+    config = config.model_copy(update={"network": model.card.config.network})
+    changes = {"config": config, "datasets": rows.signatures, "started_from": signature(folder)}
+    model.card = model.card.model_copy(update=changes)
+    return _frozen(model)
 
 
-def _freeze(model: Model) -> None:
-    encoder, shape = model.network.encoder, model.card.config.network
-    if encoder is not None and shape.frozen_layers:
-        bert = getattr(encoder, "bert", encoder)
-        for module in (bert.embeddings, *bert.encoder.layer[: shape.frozen_layers]):
-            module.requires_grad_(False)
+def _check_start(folder: PathLike, config: CorrectorConfig, *, is_config_named: bool) -> None:
+    """A model that is trained further keeps its network and its direction, so the options may not ask for others."""
+    earlier = read_card(CorrectorCard, folder).config
+    if config.reverse and not earlier.reverse:
+        raise GecforgeError(f"{folder}: this model corrects errors, so --reverse cannot start from it")
+    if earlier.reverse and not config.reverse:
+        raise GecforgeError(f"{folder}: this model was trained to make errors; add --reverse to train it further")
+    if is_config_named and config.network.kind != earlier.network.kind:
+        raise GecforgeError(
+            f"{folder}: this model is of the kind {earlier.network.kind}, but the config is for {config.network.kind}"
+        )
+
+
+def _validation_rows(folders: Sequence[PathLike]) -> Rows:
+    """Those of imported datasets if any has some, since real errors are what the model is for."""
+    manifests = {folder: read_manifest(folder) for folder in folders}
+    imported = [folder for folder, found in manifests.items() if found.recipe is None and "validation" in found.splits]
+    return Rows(imported or list(manifests), "validation", "zh")
 
 
 def train_corrector(
@@ -124,20 +176,28 @@ def train_corrector(
 
     If any imported dataset has validation rows, only those count. A run that was stopped goes on when called again.
     """
-    folders, tables = listed(data), {"network": {"encoder": encoder and str(encoder)}}
-    config = config or ("small" if reverse else None)
-    loaded = load_config(CorrectorConfig, CONFIGS, config, training={"minutes": minutes, "seed": seed}, **tables)
+    if encoder and start_from:
+        raise GecforgeError(f"{start_from}: a model to start from has its own encoder, so leave out --encoder")
+    folders = listed(data)
+    loaded = load_config(
+        CorrectorConfig,
+        CONFIGS,
+        config or ("small" if reverse else None),
+        training={"minutes": minutes, "seed": seed},
+        network={"encoder": encoder and str(encoder)},
+    )
     loaded = loaded.model_copy(update={"reverse": reverse or loaded.reverse})
-    if loaded.reverse and loaded.network.kind == "tagger" and not start_from:
-        raise GecforgeError(f"{config}: only an encoder-decoder can be trained in reverse; try --config small")
-    training, manifests = Rows(folders, "train", "zh"), {folder: read_manifest(folder) for folder in folders}
-    real = [folder for folder, own in manifests.items() if own.recipe is None and "validation" in own.splits]
-    validation = Rows(real or list(manifests), "validation", "zh")
+    if start_from:
+        _check_start(start_from, loaded, is_config_named=config is not None)
+    elif contradiction := loaded.contradiction():
+        raise GecforgeError(f"{config_name(config)}: {contradiction}")
+    training = Rows(folders, "train", "zh")
+    validation = _validation_rows(folders)
 
-    def task() -> _Task:
-        model = _continued(start_from, loaded, training) if start_from else _new_model(loaded, training)
-        _freeze(model)
-        return _Task(model, training, validation)
+    def new_task() -> CorrectorTask:
+        model = _continued_model(start_from, loaded, training) if start_from else new_model(loaded, training)
+        return CorrectorTask(model, training, validation)
 
     inputs = [*folders, loaded.network.encoder, config, start_from]
-    return train(task, CorrectorCard, loaded.training, out, overwrite, inputs, progress)
+    output = Output(folder=out, card=CorrectorCard, overwrite=overwrite, inputs=inputs)
+    return train(new_task, loaded.training, output, progress)

@@ -1,53 +1,72 @@
 """The characters that a corrector reads, and those that it may change or write."""
 
+import sys
 import unicodedata
-from collections.abc import Sequence
 
 import numpy as np
 import torch
 
+from gecforge.modeling.batching import Ragged
 from gecforge.modeling.data import Rows
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, codes
-from gecforge.pipelines.languages.zh.cleaning.normalise import is_traditional
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
+from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 
 PAD, UNKNOWN, START, END, MASK = range(5)
-SPECIALS = 5
-LONGEST = 250  # characters that a network reads at once
-_MARKS, _LARGEST, _LEAST_COUNT = "，。、？！；：", 6000, 3
-# BERT's Chinese vocabulary lacks the second of each pair, and texts mix the widths of the rest.
+SPECIALS = 5  # The characters' numbers follow these.
+FRAME = 2  # START and END
+LONGEST = 250  # characters that a network reads at once, unless its encoder has a lower limit
+
+_LARGEST_VOCABULARY = 6000
+_LEAST_COUNT = 3
+_EDITABLE_MARKS = "，。、？！；："
+# BERT's Chinese vocabulary lacks the first of each pair.
 _STAND_INS = {"“": "「", "”": "」", "‘": "『", "’": "』", "—": "－", "…": "⋯"}
+# Texts mix the widths of these.
 _WIDE = dict(zip(",?!;:", "，？！；：", strict=True))
 
 
 def commonest_characters(rows: Rows) -> str:
+    """In the order of their code points, which says nothing of the text."""
     counts = np.zeros(len(KINDS), np.int64)
     for table in rows.windows(["text", "target"]):
         for column in table.columns:
             chars = Text.from_arrow(column).chars
             counts += np.bincount(chars[chars < len(KINDS)], minlength=len(KINDS))
-    common = np.argsort(-counts, kind="stable")[:_LARGEST]
-    return "".join(map(chr, common[counts[common] >= min(_LEAST_COUNT, np.median(counts[counts > 0]))]))
+    least_count = min(_LEAST_COUNT, np.median(counts[counts > 0]))  # A tiny dataset keeps half of its characters.
+    commonest = np.argsort(-counts, kind="stable")[:_LARGEST_VOCABULARY]
+    return "".join(map(chr, np.sort(commonest[counts[commonest] >= least_count])))
+
+
+def visible_places(numbers: torch.Tensor) -> torch.Tensor:
+    """What attention may see of [sentence, place]. A row of padding shows its first place, or it would give NaN."""
+    return (numbers != PAD) | (torch.arange(numbers.shape[1], device=numbers.device) == 0)
 
 
 class Vocabulary:
+    """Numbers for characters. Other widths and cases of a character get its number."""
+
     def __init__(self, characters: str) -> None:
-        self.characters, self.size = characters, SPECIALS + len(characters)
+        self.characters = characters
+        self.size = SPECIALS + len(characters)
         self._numbers = {char: number for number, char in enumerate(characters, SPECIALS)}
-        self._known: dict[str, int] = {}
+        self._by_code_point = np.zeros(sys.maxunicode + 1, np.int32)  # PAD until a character is first met
         # Names in other scripts, numbers, spaces, quotation marks and Traditional characters stay as typed.
         editable = (KINDS == HAN) & ~is_traditional()
-        editable[codes(_MARKS)] = True
+        editable[codes(_EDITABLE_MARKS)] = True
         self.writable = frozenset(char for char in characters if ord(char) < len(KINDS) and editable[ord(char)])
         self.is_writable = torch.tensor([False] * SPECIALS + [char in self.writable for char in characters])
 
     def _number(self, char: str) -> int:
         forms = _WIDE.get(char, ""), char, _STAND_INS.get(char, ""), unicodedata.normalize("NFKC", char).lower()
-        self._known[char] = next((self._numbers[form] for form in forms if form in self._numbers), UNKNOWN)
-        return self._known[char]
+        return next((self._numbers[form] for form in forms if form in self._numbers), UNKNOWN)
 
-    def numbers(self, text: str) -> list[int]:
-        return [self._known.get(char) or self._number(char) for char in text]
+    def encode(self, texts: Text) -> Ragged:
+        """One number for each character of each text."""
+        chars = texts.chars[ranges(texts.starts, texts.ends)]
+        for code_point in np.unique(chars[self._by_code_point[chars] == PAD]).tolist():
+            self._by_code_point[code_point] = self._number(chr(code_point))
+        return Ragged(self._by_code_point[chars], offsets_of(texts.ends - texts.starts))
 
     def character(self, number: int) -> str:
         """Empty for what a corrector may not write."""
@@ -61,12 +80,10 @@ class Vocabulary:
         return self.writable.issuperset(text[start:end])
 
 
-def padded(rows: Sequence[Sequence[int]], device: torch.device, fill: int = PAD) -> torch.Tensor:
-    table = np.full((len(rows), max(map(len, rows))), fill, np.int64)
-    for at, row in enumerate(rows):
-        table[at, : len(row)] = row
-    return torch.from_numpy(table).to(device)
-
-
-def framed(numbers: Sequence[int]) -> list[int]:
-    return [START, *numbers, END]
+def framed(sentences: Ragged) -> Ragged:
+    """With START before each sentence, and END after it."""
+    offsets = offsets_of(sentences.lengths + FRAME)
+    values = np.full(offsets[-1], START, sentences.values.dtype)
+    values[offsets[1:] - 1] = END
+    values[ranges(offsets[:-1] + 1, offsets[1:] - 1)] = sentences.values
+    return Ragged(values, offsets)

@@ -1,152 +1,188 @@
 """What the network sees of a text. Training and prediction both come through here, with the noisy text."""
 
-import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from gecforge.modeling.batching import IGNORED, WIDEST, Batcher, Ragged, Slot, equal_parts, grid
+from gecforge.modeling.detector.words import (
+    CACHED_TOKENS,
+    SPELLING_FEATURES,
+    digest,
+    distinct_tokens,
+    spelling,
+    word_of,
+)
 from gecforge.pipelines.languages.vi.analysis.crf import TAGS
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
-from gecforge.pipelines.languages.vi.analysis.letters import TONE_MARKS, bare
-from gecforge.pipelines.languages.vi.analysis.syllables import parse
+from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.languages.vi.analysis.tagger import tag_into, untagged
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
-from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
-from gecforge.pipelines.text.hashing import numbered
+from gecforge.pipelines.text.batch import Text, Tokens, offsets_of, ranges
+from gecforge.pipelines.text.unicode import normal_form
+from gecforge.schemas.model import Network
 
-LONGEST = 128  # tokens that the network reads at once
-_MOST_PIECES, _PIECES_AT_ONCE = 6, 510
-UNKNOWN = 0
+UNKNOWN = 0  # the number of every word outside the vocabulary
+_LONGEST_RUN = 128  # tokens that a network without an encoder reads at once
+_MOST_PIECES = 6  # of one token, for an encoder
+_MOST_CHARACTERS = 100  # of one token, that are cut into pieces
+_FRAME = 2  # the pieces that open and close a run
 
 # The paper's ten parts of speech. The last is every other tag.
 _PARTS = ["N Nc Nu Ny", "Np", "V", "A", "P", "R", "E", "C", "M L"]
-_PART_OF = np.array([next((at for at, tags in enumerate(_PARTS) if tag in tags.split()), len(_PARTS)) for tag in TAGS])
-_LETTERS = "abcdđefghijklmnopqrstuvwxyzăâêôơư0"
-# Of a token itself: its letters, its first and its last one, its tone, and four facts of its form.
-_SPELLING = 3 * (len(_LETTERS) + 1) + len(TONE_MARKS) + 4
-FEATURES = _SPELLING + len(_PARTS) + 2
-_WITHOUT_TONES = dict.fromkeys(map(ord, "".join(TONE_MARKS)))
-_ZEROS = str.maketrans("123456789ð", "000000000đ")
+_PART_OF_TAG = [next((at for at, tags in enumerate(_PARTS) if tag in tags.split()), len(_PARTS)) for tag in TAGS]
+_PART_FEATURES = np.eye(len(_PARTS) + 1, dtype=np.uint8)[_PART_OF_TAG]
+FEATURES = SPELLING_FEATURES + _PART_FEATURES.shape[1] + 1  # and whether a word starts at the token
 
 
 class Batch(NamedTuple):
-    """Sentences of one length: [sentence, token, ...]."""
+    """[sentence, token, ...], but for `pieces` and `is_piece`, which are [sentence, piece]."""
 
     words: torch.Tensor
     features: torch.Tensor
-    pieces: torch.Tensor | None  # [sentence, piece], padded
-    is_piece: torch.Tensor | None
-    first_pieces: torch.Tensor | None  # where each token's pieces start
+    is_token: torch.Tensor | None = None  # None if no token is padding
+    pieces: torch.Tensor | None = None  # for an encoder
+    is_piece: torch.Tensor | None = None
+    first_pieces: torch.Tensor | None = None  # where each token's pieces start
     labels: torch.Tensor | None = None
 
 
-@lru_cache(200_000)
-def word_of(token: str) -> str:
-    """A token's entry in a vocabulary: the same for both cases, both tone placements, and numbers of one shape."""
-    word = unicodedata.normalize("NFC", token).lower().translate(_ZEROS)
-    syllable = parse(word)
-    return syllable.spelled() if syllable else word
+class _Runs(NamedTuple):
+    """A run is a sentence, or one of the equal parts of a sentence that is too long to read at once."""
+
+    starts: np.ndarray  # among all tokens
+    lengths: np.ndarray
+    opens_sentence: np.ndarray
 
 
-@lru_cache(200_000)
-def _spelling(token: str) -> bytes:
-    word, features = word_of(token), bytearray(_SPELLING)
-    marks = unicodedata.normalize("NFD", word)
-    letters = [
-        _LETTERS.find(letter) + 1 for letter in unicodedata.normalize("NFC", marks.translate(_WITHOUT_TONES))
-    ] or [0]
-    for place, own in enumerate((letters, letters[:1], letters[-1:])):
-        for letter in own:
-            features[place * (len(_LETTERS) + 1) + letter] = 1
-    features[
-        -4 - len(TONE_MARKS) + next((tone for tone, mark in enumerate(TONE_MARKS) if mark and mark in marks), 0)
-    ] = 1
-    features[-4:] = [token[0].isupper(), token[1:].isupper(), parse(word) is not None, word.isascii()]
-    return bytes(features)
+def _runs(offsets: np.ndarray, longest: int | np.ndarray) -> _Runs:
+    lengths = np.diff(offsets)
+    sentences, starts, ends = equal_parts(lengths, -(-lengths // longest))
+    return _Runs(offsets[sentences] + starts, ends - starts, starts == 0)
 
 
-def distinct_tokens(tokens: Tokens) -> tuple[list[str], np.ndarray]:
-    firsts, which = numbered(tokens.spans.hashes())
-    return tokens.spans.take(firsts).to_strings(), which
+@dataclass(frozen=True, kw_only=True)
+class Encoded:
+    """Many sentences as arrays, from which batches are cut."""
+
+    tokens: Tokens
+    runs: _Runs
+    distinct: np.ndarray  # each token's row in `words` and `spellings`
+    words: np.ndarray
+    spellings: np.ndarray
+    context: np.ndarray  # each token's part of speech and word boundary
+    pieces: Ragged | None  # each token's
+    tokenizer: Any
+
+    def _piece_counts(self, runs: np.ndarray) -> np.ndarray:
+        if self.pieces is None:
+            return np.zeros_like(runs)
+        starts = self.runs.starts[runs]
+        return self.pieces.offsets[starts + self.runs.lengths[runs]] - self.pieces.offsets[starts]
+
+    def plan(self, batcher: Batcher, order: np.ndarray | None = None) -> list[Slot]:
+        """Batches of runs. Among runs of one length, `order` says which come together."""
+        order = np.arange(len(self.runs.starts)) if order is None else order
+        lengths = self.runs.lengths[order]
+        if not batcher.is_padded:
+            slots = batcher.plan_same_length(lengths, self._piece_counts(order))
+        else:
+            # Tokens are padded to the same width as their pieces, so that a batch has only one width.
+            slots = batcher.plan(lengths if self.pieces is None else self._piece_counts(order) + _FRAME)
+        return [slot._replace(members=order[slot.members]) for slot in slots]
+
+    def places(self, slot: Slot) -> tuple[np.ndarray, np.ndarray]:
+        """[row, column]: the token in each cell of a batch, and whether there is one."""
+        return grid(self.runs.starts[slot.members], self.runs.lengths[slot.members], slot)
+
+    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
+        """In the host's memory. `is_padded` is that of the batcher that planned the slot."""
+        places, is_token = self.places(slot)
+        distinct = self.distinct[places]
+        arrays = {
+            "words": self.words[distinct],
+            "features": np.concatenate([self.spellings.take(distinct, 0), self.context.take(places, 0)], axis=2),
+        }
+        if is_padded:
+            arrays["is_token"] = is_token
+        if labels is not None:
+            arrays["labels"] = np.where(is_token, labels[places], IGNORED)
+        if self.pieces is not None:
+            firsts = self.pieces.offsets[places].astype(np.int64)
+            arrays["first_pieces"] = (1 + firsts - firsts[:, :1]) * is_token
+            arrays["pieces"], arrays["is_piece"] = self._framed_pieces(self.pieces, slot, is_padded)
+        return Batch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
+
+    def _framed_pieces(self, pieces: Ragged, slot: Slot, is_padded: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Rows of padding are framed too, since attention over nothing at all is not a number."""
+        counts = self._piece_counts(slot.members)
+        width = slot.width if is_padded else int(counts.max()) + _FRAME
+        starts = pieces.offsets[self.runs.starts[slot.members]]
+        places, is_inner = grid(starts, counts, slot._replace(width=width - 1))
+        framed = np.full((slot.rows, width), self.tokenizer.cls_token_id, np.int64)
+        framed[:, 1:] = np.where(is_inner, pieces.values[places], self.tokenizer.pad_token_id)
+        ends = 1 + is_inner.sum(axis=1)
+        framed[np.arange(slot.rows), ends] = self.tokenizer.sep_token_id
+        return framed, np.arange(width) <= ends[:, None]
 
 
 class Reader:
-    """Turns sentences into batches for one model's vocabulary or tokenizer."""
+    """Encodes sentences for one model's vocabulary, or for a tokenizer whose encoder reads `widest` pieces at once."""
 
-    def __init__(self, vocabulary: Sequence[str], tokenizer: Any, *, features: bool, strip_tones: bool) -> None:
-        self._numbers = {word: number for number, word in enumerate(vocabulary, UNKNOWN + 1)}
-        self.tokenizer, self._features, self._strip = tokenizer, features, bare if strip_tones else str
+    def __init__(self, shape: Network, vocabulary: Sequence[str], tokenizer: Any = None, widest: int = WIDEST) -> None:
+        self.tokenizer = tokenizer
+        self.widest = widest
+        self._has_features = shape.features
+        self._strip = bare if shape.strip_tones else str
+        self._numbers = {entry: number for number, entry in enumerate(vocabulary, UNKNOWN + 1)}
+        self._number_of = lru_cache(CACHED_TOKENS)(self._look_up)
+        self._known_pieces: dict[str, list[int]] = {}
 
-    def read(self, sentences: Text) -> "Encoded":
+    def read(self, sentences: Text) -> Encoded:
         tokens = tokenize(sentences)
-        strings, which = distinct_tokens(tokens)
-        words = np.array([self._numbers.get(self._strip(word_of(token)), UNKNOWN) for token in strings], np.int64)
-        spellings, context = np.zeros((len(strings), 0), np.uint8), np.zeros((len(which), 0), np.uint8)
-        if self._features:
+        strings, distinct = distinct_tokens(tokens)
+        spellings = np.zeros((len(strings), 0), np.uint8)
+        context = np.zeros((len(distinct), 0), np.uint8)
+        if self._has_features:
+            spellings = np.frombuffer(b"".join(map(spelling, strings)), np.uint8).reshape(-1, SPELLING_FEATURES)
             tagging = untagged(tokens)
             tag_into(tagging, forms_of(tokens.spans), tokens.offsets, np.arange(sentences.size))
-            spellings = np.frombuffer(b"".join(map(_spelling, strings)), np.uint8).reshape(-1, _SPELLING)
-            context = np.column_stack(
-                [np.eye(len(_PARTS) + 1, dtype=np.uint8)[_PART_OF[tagging.tags]], tagging.opens_word]
-            )
-        pieces = self._pieces(strings) if self.tokenizer is not None else None
-        return Encoded(tokens, which, words, spellings, context, pieces, self.tokenizer)
+            context = np.column_stack([_PART_FEATURES.take(tagging.tags, 0), tagging.opens_word])
+        pieces = None if self.tokenizer is None else self._pieces(strings, distinct)
+        return Encoded(
+            tokens=tokens,
+            runs=_runs(tokens.offsets, _LONGEST_RUN if pieces is None else self._longest_runs(tokens, pieces)),
+            distinct=distinct,
+            words=np.fromiter(map(self._number_of, strings), np.int64, len(strings)),
+            spellings=spellings,
+            context=context,
+            pieces=pieces,
+            tokenizer=self.tokenizer,
+        )
 
-    def _pieces(self, strings: list[str]) -> np.ndarray:
-        """Each distinct token is cut once. -1 pads its pieces."""
-        pieces = np.full((len(strings), _MOST_PIECES), -1)
-        texts = [self._strip(unicodedata.normalize("NFC", token[:100])) for token in strings]
-        for row, ids in enumerate(self.tokenizer(texts, add_special_tokens=False)["input_ids"] if texts else ()):
-            kept = ids[:_MOST_PIECES] or [self.tokenizer.unk_token_id]
-            pieces[row, : len(kept)] = kept
-        return pieces
+    def _look_up(self, token: str) -> int:
+        word = self._strip(word_of(token))
+        return self._numbers.get(word) or self._numbers.get(digest(word), UNKNOWN)
 
+    def _pieces(self, strings: list[str], distinct: np.ndarray) -> Ragged:
+        """Each token's. The tokenizer sees a distinct token only once."""
+        if len(self._known_pieces) > CACHED_TOKENS:
+            self._known_pieces = {}
+        known = self._known_pieces
+        if new := [token for token in strings if token not in known]:
+            texts = [self._strip(normal_form("NFC", token[:_MOST_CHARACTERS])) for token in new]
+            for token, ids in zip(new, self.tokenizer(texts, add_special_tokens=False)["input_ids"], strict=True):
+                known[token] = ids[:_MOST_PIECES] or [self.tokenizer.unk_token_id]
+        values, offsets = Ragged.of([known[token] for token in strings])
+        starts = offsets[distinct]
+        ends = offsets[distinct + 1]
+        return Ragged(values[ranges(starts, ends)], offsets_of(ends - starts))
 
-class Encoded:
-    """A run is a sentence, or one of the equal parts of a sentence that is too long to read at once."""
-
-    def __init__(
-        self,
-        tokens: Tokens,
-        which: np.ndarray,
-        words: np.ndarray,
-        spellings: np.ndarray,
-        context: np.ndarray,
-        pieces: np.ndarray | None,
-        tokenizer: Any,
-    ) -> None:
-        self.tokens, self._which, self._words, self._spellings = tokens, which, words, spellings
-        self._context, self._pieces, self._tokenizer = context, pieces, tokenizer
-        lengths = np.diff(tokens.offsets)
-        parts = -(-lengths // (LONGEST if pieces is None else _PIECES_AT_ONCE // _MOST_PIECES))
-        sentence = np.repeat(np.arange(len(lengths)), parts)
-        part = np.arange(len(sentence)) - offsets_of(parts)[sentence]
-        self.starts = tokens.offsets[sentence] + lengths[sentence] * part // parts[sentence]
-        self.lengths = np.diff(self.starts, append=tokens.offsets[-1])
-        self.opens_sentence = part == 0
-        before = offsets_of(np.zeros_like(which) if pieces is None else (pieces >= 0).sum(axis=1)[which])
-        self.piece_counts = before[self.starts + self.lengths] - before[self.starts]
-
-    def places(self, runs: np.ndarray) -> np.ndarray:
-        """The tokens of runs of one length."""
-        return self.starts[runs, None] + np.arange(self.lengths[runs[0]])
-
-    def batch(self, runs: np.ndarray, device: torch.device, labels: np.ndarray | None = None) -> Batch:
-        places = self.places(runs)
-        which = self._which[places]
-        arrays = [self._words[which], np.concatenate([self._spellings[which], self._context[places]], axis=2)]
-        arrays += [None] * 3 if self._pieces is None else self._joined(self._pieces[which])
-        arrays.append(None if labels is None else labels[places])
-        return Batch(*(None if array is None else torch.from_numpy(array).to(device) for array in arrays))  # type: ignore[arg-type]
-
-    def _joined(self, pieces: np.ndarray) -> list[np.ndarray]:
-        sizes = (pieces >= 0).sum(axis=2)
-        totals = sizes.sum(axis=1, keepdims=True)
-        columns = np.arange(totals.max() + 2)
-        joined = np.full((len(pieces), len(columns)), self._tokenizer.pad_token_id)
-        joined[:, 0], joined[columns == totals + 1] = self._tokenizer.cls_token_id, self._tokenizer.sep_token_id
-        joined[(columns > 0) & (columns <= totals)] = pieces[pieces >= 0]
-        return [joined, columns <= totals + 1, 1 + sizes.cumsum(axis=1) - sizes]
+    def _longest_runs(self, tokens: Tokens, pieces: Ragged) -> np.ndarray:
+        """For each sentence. One that is past its encoder's limit is cut so that even the worst tokens fit."""
+        fits = np.diff(pieces.offsets[tokens.offsets]) + _FRAME <= self.widest
+        return np.where(fits, (WIDEST - _FRAME) // _MOST_PIECES, max((self.widest - _FRAME) // _MOST_PIECES, 1))

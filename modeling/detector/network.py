@@ -1,4 +1,8 @@
-"""The detector's network and its baselines. A batch holds sentences of one length, so nothing here needs a mask."""
+"""The detector's network and its baselines.
+
+Every layer takes [sentence, token, channel] and `is_token`, which is None if nothing is padding. Padding never changes
+a sentence's scores.
+"""
 
 from typing import Any
 
@@ -9,21 +13,52 @@ from torch.nn import functional
 from gecforge.modeling.detector.inputs import FEATURES, UNKNOWN, Batch
 from gecforge.schemas.model import Network
 
+_IDCNN_DILATIONS = (1, 2, 1)
+_IDCNN_REPEATS = 3
+
+
+def _at_columns(states: Tensor, columns: Tensor) -> Tensor:
+    return states.gather(1, columns[..., None].expand(-1, -1, states.shape[-1]))
+
+
+def _without_padding(states: Tensor, is_token: Tensor | None) -> Tensor:
+    return states if is_token is None else states.masked_fill(~is_token[..., None], 0)
+
 
 class _BiLstm(nn.LSTM):
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__(width, hidden, batch_first=True, bidirectional=True)
 
-    def forward(self, vectors: Tensor) -> Tensor:  # type: ignore[override]
-        return super().forward(vectors)[0]
+    def forward(self, vectors: Tensor, is_token: Tensor | None) -> Tensor:  # type: ignore[override]
+        if is_token is None and vectors.is_cpu:
+            return super().forward(vectors)[0]
+        # Under any autocast, cuDNN runs an LSTM in float16, where most of an unscaled gradient is rounded to zero.
+        with torch.autocast(vectors.device.type, enabled=False):
+            vectors = vectors.float()
+            return super().forward(vectors)[0] if is_token is None else self._padded(vectors, is_token)
+
+    def _padded(self, vectors: Tensor, is_token: Tensor) -> Tensor:
+        """Each direction must meet the padding last, so the backward one reads a copy that is pushed to the right.
+
+        Packed sequences would do too, but give every batch a shape of its own.
+        """
+        width = vectors.shape[1]
+        columns = torch.arange(width, device=vectors.device)
+        padding = (~is_token).sum(dim=1, keepdim=True)
+        pushed = _at_columns(vectors, (columns - padding) % width)
+        states, pushed_states = super().forward(torch.cat([vectors, pushed]))[0].chunk(2)
+        forwards = states[..., : self.hidden_size]
+        backwards = _at_columns(pushed_states[..., self.hidden_size :], (columns + padding) % width)
+        return torch.cat([forwards, backwards], dim=-1)
 
 
 class _Convolution(nn.Conv1d):
-    """Of width 3, on [sentence, token, channel]. As one matrix product it is several times as fast on a processor."""
+    """Of width 3. As one matrix product it is several times as fast on a processor."""
 
-    def forward(self, vectors: Tensor) -> Tensor:
-        gap, length = self.dilation[0], vectors.shape[1]
-        padded = functional.pad(vectors, (0, 0, gap, gap))
+    def forward(self, vectors: Tensor, is_token: Tensor | None) -> Tensor:  # type: ignore[override]
+        gap = self.dilation[0]
+        length = vectors.shape[1]
+        padded = functional.pad(_without_padding(vectors, is_token), (0, 0, gap, gap))
         windows = torch.cat([padded[:, at * gap : at * gap + length] for at in range(3)], dim=-1)
         return functional.linear(windows, self.weight.transpose(1, 2).flatten(1), self.bias)
 
@@ -34,19 +69,25 @@ class _Idcnn(nn.Module):
     def __init__(self, width: int, channels: int) -> None:
         super().__init__()
         self.entry = _Convolution(width, channels, 3)
-        layers = [_Convolution(channels, channels, 3, dilation=gap) for gap in (1, 2, 1)]
-        self.block = nn.Sequential(*(part for layer in layers for part in (nn.ReLU(), layer)))
+        self.block = nn.ModuleList()
+        for gap in _IDCNN_DILATIONS:
+            self.block.extend([nn.ReLU(), _Convolution(channels, channels, 3, dilation=gap)])
 
-    def forward(self, vectors: Tensor) -> Tensor:
-        states = self.entry(vectors)
-        for _ in range(3):
-            states = states + self.block(states)
+    def forward(self, vectors: Tensor, is_token: Tensor | None) -> Tensor:
+        states = self.entry(vectors, is_token)
+        for _ in range(_IDCNN_REPEATS):
+            change = states
+            for layer in self.block:
+                change = layer(change, is_token) if isinstance(layer, _Convolution) else layer(change)
+            states = states + change
         return states
 
 
 class _LabelHeads(nn.Module):
-    """MHAL (Pislar and Rei, 2020): one attention head for each label. A head's evidence at a token is that label's
-    score there, and also its attention, from which the sentence is judged."""
+    """MHAL (Pislar and Rei, 2020): one attention head for each label.
+
+    A head's evidence at a token is that label's score there, and also its attention, from which the sentence is judged.
+    """
 
     def __init__(self, width: int, labels: int, size: int = 32) -> None:
         super().__init__()
@@ -54,25 +95,30 @@ class _LabelHeads(nn.Module):
         self.project = nn.Linear(width, labels * 3 * size)
         self.judge = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1))
 
-    def forward(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        queries, keys, values = self.project(states).tanh().unflatten(-1, self.shape).unbind(-2)
-        evidence = (queries.mean(dim=1, keepdim=True) * keys).sum(dim=-1)
-        attention = functional.normalize(evidence.sigmoid(), p=1, dim=1)
+    def forward(self, states: Tensor, is_token: Tensor | None) -> tuple[Tensor, Tensor]:
+        projected = _without_padding(self.project(states).tanh(), is_token)
+        queries, keys, values = projected.unflatten(-1, self.shape).unbind(-2)
+        lengths = states.shape[1] if is_token is None else is_token.sum(dim=1).clamp(min=1).view(-1, 1, 1, 1)
+        evidence = (queries.sum(dim=1, keepdim=True) / lengths * keys).sum(dim=-1)
+        attention = functional.normalize(_without_padding(evidence.sigmoid(), is_token), p=1, dim=1)
         heads = self.judge((attention[..., None] * values).sum(dim=1))[..., 0]
         return evidence, torch.stack([heads[:, 0], heads[:, 1:].amax(dim=1)], dim=1)
 
 
 class Tagger(nn.Module):
+    """An encoder or a table of vectors, then the features, a body, and a head that scores the labels."""
+
     def __init__(self, shape: Network, labels: int, words: int, encoder: Any = None) -> None:
         super().__init__()
-        self.encoder, self.dropout = encoder, nn.Dropout(shape.dropout)
+        self.encoder = encoder
+        self.dropout = nn.Dropout(shape.dropout)
         if encoder is None:
             self.vectors = nn.Embedding(words + 1, shape.width)
             nn.init.normal_(self.vectors.weight, std=0.1)
         elif shape.freeze_embeddings:
             encoder.get_input_embeddings().requires_grad_(False)
         width = (shape.width if encoder is None else encoder.config.hidden_size) + FEATURES * shape.features
-        self.body: nn.Module = nn.Identity()
+        self.body: nn.Module | None = None
         self.head: nn.Module = nn.Linear(width, labels)
         if shape.body != "none":
             self.body = _Idcnn(width, 2 * shape.hidden) if shape.body == "idcnn" else _BiLstm(width, shape.hidden)
@@ -83,24 +129,35 @@ class Tagger(nn.Module):
         if shape.body == "mhal":
             self.head = _LabelHeads(2 * shape.hidden, labels)
 
+    def _token_vectors(self, batch: Batch) -> Tensor:
+        if batch.first_pieces is not None:
+            states = self.encoder(input_ids=batch.pieces, attention_mask=batch.is_piece).last_hidden_state
+            return _at_columns(states, batch.first_pieces)
+        if not self.training:
+            return self.vectors(batch.words)
+        # Most unknown words of the training text are errors. Hiding some others teaches that not all are.
+        is_hidden = torch.rand_like(batch.words, dtype=torch.float32) < self.dropout.p
+        return self.vectors(batch.words.masked_fill(is_hidden, UNKNOWN))
+
     def scores(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """Each token's scores for the labels; and from MHAL, each sentence's for being right and wrong."""
-        if batch.first_pieces is None:
-            # Most unknown words of the training text are errors. Hiding some others teaches that not all are.
-            is_hidden = torch.rand_like(batch.words, dtype=torch.float32) < self.dropout.p * self.training
-            vectors = self.vectors(batch.words.masked_fill(is_hidden, UNKNOWN))
-        else:
-            states = self.encoder(input_ids=batch.pieces, attention_mask=batch.is_piece).last_hidden_state
-            vectors = torch.take_along_dim(states, batch.first_pieces[..., None], dim=1)
-        vectors = torch.cat([self.dropout(vectors), batch.features.to(vectors.dtype)], dim=-1)
-        found = self.head(self.body(vectors))
-        return found if isinstance(found, tuple) else (found, None)
+        vectors = self.dropout(self._token_vectors(batch))
+        states = torch.cat([vectors, batch.features.to(vectors.dtype)], dim=-1)
+        if self.body is not None:
+            states = self.body(states, batch.is_token)
+        if isinstance(self.head, _LabelHeads):
+            return self.head(states, batch.is_token)
+        return self.head(states), None
 
     def forward(self, batch: Batch) -> Tensor:
+        """The mean loss of the batch's tokens."""
         assert batch.labels is not None
-        tokens, sentences = self.scores(batch)
-        loss = functional.cross_entropy(tokens.flatten(0, 1).float(), batch.labels.flatten())
-        if sentences is None:
+        token_scores, sentence_scores = self.scores(batch)
+        loss = functional.cross_entropy(token_scores.flatten(0, 1).float(), batch.labels.flatten())
+        if sentence_scores is None:
             return loss
         # The sentence counts as one more token.
-        return loss + functional.cross_entropy(sentences.float(), batch.labels.any(dim=1).long()) / tokens.shape[1]
+        is_token = batch.labels >= 0
+        is_wrong = (batch.labels > 0).any(dim=1)
+        sentence_losses = functional.cross_entropy(sentence_scores.float(), is_wrong.long(), reduction="none")
+        return loss + (sentence_losses * is_token[:, 0]).sum() / is_token.sum()

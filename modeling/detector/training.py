@@ -1,68 +1,87 @@
 """`gecforge.train_detector`: from datasets and a config to a model's folder."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from gecforge.modeling.data import Rows, same_length_batches
+from gecforge.modeling.batching import Batcher
+from gecforge.modeling.checkpoints import State
+from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.detector.evaluation import fit_threshold, gold_labels
-from gecforge.modeling.detector.inputs import Batch
-from gecforge.modeling.detector.vectors import start_vectors, vocabulary
-from gecforge.modeling.runs import load_config, train
-from gecforge.modeling.trainer import Progress, State
+from gecforge.modeling.detector.evaluation import fit_threshold, gold_labels, on_dataset
+from gecforge.modeling.detector.vectors import commonest_words, start_vectors
+from gecforge.modeling.detector.words import stored_entry
+from gecforge.modeling.devices import is_accelerator
+from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
+from gecforge.modeling.trainer import Planned, Progress
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.model import Card, DetectorCard, DetectorConfig
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.model import DetectorCard, DetectorConfig
 from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"
+_MOST_VALIDATION_ROWS = 30_000
 
 
-class _Task:
+class DetectorTask:
+    """A detector and its rows, as the trainer needs them."""
+
     def __init__(self, detector: Detector, training: Rows, validation: Rows) -> None:
-        self.network: torch.nn.Module = detector.network
+        self._detector = detector
+        self._training = training.labelled_like(detector.card.labels)
+        self._validation = validation.labelled_like(detector.card.labels).at_most(_MOST_VALIDATION_ROWS)
+        self.network = detector.network
+        self.card = detector.card
         self.rows = training.size
-        self.card: Card = detector.card
-        self._detector, self._training, self._validation = detector, training, validation
+        self.measure = measure_on("F0.5", self._validation, validation)
 
-    def batches(self, size: int, shuffler: np.random.Generator) -> Iterator[tuple[int, Callable[[], Batch]]]:
+    def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
+        reader = self._detector.reader
+        batcher = Batcher(
+            is_padded=is_accelerator(self._detector.device),
+            rows=self.card.config.training.batch,
+            tokens=self.card.config.batch_tokens,
+            widest=reader.widest,
+            is_training=True,
+        )
         for table in self._training.windows(["text", "labels"], shuffler):
-            encoded = self._detector.reader.read(Text.from_arrow(table["text"]))
-            labels, order = gold_labels(table, encoded.tokens.spans.size), shuffler.permutation(len(encoded.lengths))
-            batches = same_length_batches(encoded.lengths[order], encoded.piece_counts[order], size)
-            for runs in (order[batches[at]] for at in shuffler.permutation(len(batches))):
-                yield (
-                    int(encoded.opens_sentence[runs].sum()),
-                    partial(encoded.batch, runs, self._detector.device, labels),
-                )
+            encoded = reader.read(Text.from_arrow(table["text"]))
+            labels = gold_labels(table, encoded.tokens.spans.size)
+            slots = encoded.plan(batcher, shuffler.permutation(len(encoded.runs.starts)))
+            for at in shuffler.permutation(len(slots)):
+                sentences = int(encoded.runs.opens_sentence[slots[at].members].sum())
+                yield Planned(sentences, partial(encoded.batch, slots[at], is_padded=batcher.is_padded, labels=labels))
 
     def validate(self) -> float:
         threshold, score = fit_threshold(self._detector, self._validation)
-        self._detector.card = self._detector.card.model_copy(update={"threshold": threshold})
+        self._detector.card = self.card.model_copy(update={"threshold": threshold})
+        if self._validation.has_several_references():
+            # The fit took each of them for a sentence of its own. A score takes the one that suits the model best.
+            return on_dataset(self._detector, self._validation).token["any"].f05
         return score
 
     def save(self, folder: Path) -> None:
         self._detector.save(folder)
 
 
-def _new_detector(config: DetectorConfig, rows: Rows) -> Detector:
-    shape, encoder, tokenizer = config.network, None, None
+def new_detector(config: DetectorConfig, rows: Rows) -> Detector:
+    """Untrained, with the labels of these rows, and their vocabulary unless it has an encoder."""
+    shape = config.network
+    encoder = tokenizer = None
     if shape.encoder:
         from gecforge.modeling.encoders import pretrained  # transformers takes seconds to import
 
         encoder, tokenizer = pretrained(shape.encoder, shape.layers)
-    words = [] if shape.encoder else vocabulary(rows, shape)
+    words = [] if shape.encoder else commonest_words(rows, shape)
+    vocabulary = [stored_entry(word) for word in words]
+    card = DetectorCard(labels=rows.labels, config=config, vocabulary=vocabulary, datasets=rows.signatures)
     torch.manual_seed(config.training.seed)
-    detector = Detector(
-        DetectorCard(labels=rows.labels, config=config, vocabulary=words, datasets=rows.signatures),
-        encoder,
-        tokenizer,
-    )
+    detector = Detector(card, encoder, tokenizer)
     if shape.vectors:
-        start_vectors(detector.network.vectors, words, rows, shape, config.training.seed)
+        start_vectors(detector.network.vectors, words, rows, config)
     return detector
 
 
@@ -82,10 +101,14 @@ def train_detector(
     """
     folders = listed(data)
     loaded = load_config(DetectorConfig, CONFIGS, config, training={"minutes": minutes, "seed": seed})
-    training, validation = (Rows(folders, split, "vi") for split in ("train", "validation"))
+    if contradiction := loaded.contradiction():
+        raise GecforgeError(f"{config_name(config)}: {contradiction}")
+    training = Rows(folders, "train", "vi")
+    validation = Rows(folders, "validation", "vi")
     inputs = [*folders, loaded.network.encoder, loaded.network.vectors, config]
 
-    def task() -> _Task:
-        return _Task(_new_detector(loaded, training), training, validation)
+    def new_task() -> DetectorTask:
+        return DetectorTask(new_detector(loaded, training), training, validation)
 
-    return train(task, DetectorCard, loaded.training, out, overwrite, inputs, progress)
+    output = Output(folder=out, card=DetectorCard, overwrite=overwrite, inputs=inputs)
+    return train(new_task, loaded.training, output, progress)

@@ -1,78 +1,101 @@
 """The vocabulary of a network without an encoder, and the vectors that it starts from."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.inputs import distinct_tokens, word_of
+from gecforge.modeling.detector.inputs import UNKNOWN
+from gecforge.modeling.detector.words import distinct_tokens, stored_entry, word_of
 from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import Network
+from gecforge.schemas.model import WORD2VEC, DetectorConfig, Network
 
 # Rarer words share one vector, which so learns what a word looks like that it has never seen.
-_LEAST_COUNT, _LARGEST_VOCABULARY = 3, 24_000
+_LEAST_COUNT = 3
+_LARGEST_VOCABULARY = 24_000
+_LONGEST_FIRST_LINE = 1 << 20  # bytes, of a file of vectors
 
 
-def _spelling(shape: Network) -> Callable[[str], str]:
-    return (lambda token: bare(word_of(token))) if shape.strip_tones else word_of
+class _Words(NamedTuple):
+    """The words of many sentences."""
+
+    distinct: list[str]
+    indices: np.ndarray  # each token's, in `distinct`
+    offsets: np.ndarray  # where each sentence's tokens start
 
 
-def _words(rows: Rows, column: str, shape: Network) -> Iterator[tuple[list[str], np.ndarray, np.ndarray]]:
+def _word(token: str, shape: Network) -> str:
+    return bare(word_of(token)) if shape.strip_tones else word_of(token)
+
+
+def _words(rows: Rows, column: str, shape: Network) -> Iterator[_Words]:
     for table in rows.windows([column]):
         tokens = tokenize(Text.from_arrow(table[column]))
-        strings, which = distinct_tokens(tokens)
-        yield list(map(_spelling(shape), strings)), which, tokens.offsets
+        strings, indices = distinct_tokens(tokens)
+        yield _Words([_word(token, shape) for token in strings], indices, tokens.offsets)
 
 
-def vocabulary(rows: Rows, shape: Network) -> list[str]:
+def commonest_words(rows: Rows, shape: Network) -> list[str]:
+    """Of the noisy text. They are sorted, since the order in which they were met would spell out sentences."""
     counts: Counter[str] = Counter()
-    for words, which, _ in _words(rows, "text", shape):
-        for word, count in zip(words, np.bincount(which).tolist(), strict=True):
+    for words in _words(rows, "text", shape):
+        for word, count in zip(words.distinct, np.bincount(words.indices).tolist(), strict=True):
             counts[word] += count
-    return [word for word, count in counts.most_common(_LARGEST_VOCABULARY) if count >= _LEAST_COUNT]
+    commonest = [word for word, count in counts.most_common(_LARGEST_VOCABULARY) if count >= _LEAST_COUNT]
+    return sorted(commonest, key=stored_entry)
 
 
 class _CleanSentences:
+    """Lists of words, which gensim reads once for each of its epochs."""
+
     def __init__(self, rows: Rows, shape: Network) -> None:
-        self._rows, self._shape = rows, shape
+        self._rows = rows
+        self._shape = shape
 
     def __iter__(self) -> Iterator[list[str]]:
-        for words, which, offsets in _words(self._rows, "target", self._shape):
-            flat = np.array(words, object)[which].tolist()
-            yield from (flat[start:end] for start, end in pairwise(offsets.tolist()))
+        for words in _words(self._rows, "target", self._shape):
+            flat = np.array(words.distinct, object)[words.indices].tolist()
+            yield from (flat[start:end] for start, end in pairwise(words.offsets.tolist()))
 
 
-def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, shape: Network, seed: int) -> None:
-    """Fill in the words that `shape.vectors` knows, at the scale of the random ones."""
-    from gensim.models import KeyedVectors, Word2Vec
+def _read_vectors(path: Path, width: int) -> Any:
+    from gensim.models import KeyedVectors
 
-    if shape.vectors == "word2vec":
-        known = Word2Vec(_CleanSentences(rows, shape), vector_size=shape.width, min_count=1, workers=1, seed=seed).wv
+    try:
+        with path.open("rb") as file:
+            # word2vec's first line has two numbers: of words, and of dimensions. GloVe has no such line.
+            is_glove = len(file.readline(_LONGEST_FIRST_LINE).split()) != 2
+        known = KeyedVectors.load_word2vec_format(path.resolve(), binary=path.suffix == ".bin", no_header=is_glove)
+    except (OSError, ValueError, EOFError) as error:
+        raise GecforgeError(f"{path}: cannot be read as word2vec or GloVe vectors ({error})") from None
+    if known.vector_size != width:
+        raise GecforgeError(f"{path}: its vectors have {known.vector_size} numbers; set network.width to that")
+    return known
+
+
+def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, config: DetectorConfig) -> None:
+    """Fill in the words that `network.vectors` knows, at the scale of the random ones."""
+    from gensim.models import Word2Vec
+
+    shape = config.network
+    if shape.vectors == WORD2VEC:
+        sentences = _CleanSentences(rows, shape)
+        known = Word2Vec(sentences, vector_size=shape.width, min_count=1, workers=1, seed=config.training.seed).wv
     else:
-        try:
-            with Path(shape.vectors or "").open("rb") as file:
-                is_glove = len(file.readline(1 << 20).split()) != 2
-            is_binary = Path(file.name).suffix == ".bin"
-            known = KeyedVectors.load_word2vec_format(Path(file.name).resolve(), binary=is_binary, no_header=is_glove)
-        except (OSError, ValueError, EOFError) as error:
-            raise GecforgeError(f"{shape.vectors}: cannot be read as word2vec or GloVe vectors ({error})") from None
-        if known.vector_size != shape.width:
-            raise GecforgeError(
-                f"{shape.vectors}: its vectors have {known.vector_size} numbers; set network.width to that"
-            )
+        known = _read_vectors(Path(shape.vectors or ""), shape.width)
     # Such files list the commonest spelling of a word first.
-    places = {_spelling(shape)(key): at for at, key in reversed(list(enumerate(known.index_to_key))) if key}
-    found = [(number, places[word]) for number, word in enumerate(words, 1) if word in places]
+    places = {_word(key, shape): at for at, key in reversed(list(enumerate(known.index_to_key))) if key}
+    found = {number: places[word] for number, word in enumerate(words, UNKNOWN + 1) if word in places}
     if not found:
         raise GecforgeError(f"{shape.vectors}: has no vector for any word of the dataset")
-    numbers, sources = map(list, zip(*found, strict=True))
     with torch.no_grad():
-        vectors = torch.from_numpy(known.vectors[sources])
-        table.weight[numbers] = vectors * table.weight.std() / vectors.square().mean().sqrt()
+        vectors = torch.from_numpy(known.vectors[list(found.values())])
+        table.weight[list(found)] = vectors * table.weight.std() / vectors.square().mean().sqrt()

@@ -10,30 +10,35 @@ from pathlib import Path
 from gecforge.modeling.runs import CURVES
 from gecforge.schemas.model import Config
 from gecforge.storage.dataset import read_manifest
+from gecforge.storage.paths import PathLike
 
 # Told a row's name, the share of its training that is done, and the latest loss.
 RowProgress = Callable[[str, float, float], None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Bench:
+    """The options of `gecforge experiment` that every table takes."""
+
     folder: Path
+    data: Sequence[str]
+    config: PathLike | Config | None  # for the rows with the paper's own encoder
+    baseline: PathLike | Config | None  # for the others
     skipped: Sequence[str]
     progress: RowProgress | None
 
-    def skips(self, name: str) -> bool:
-        return any(part.casefold() in name.casefold() for part in self.skipped)
+    def skips(self, row_name: str) -> bool:
+        return any(part.casefold() in row_name.casefold() for part in self.skipped)
 
-    def place(self, *causes: object) -> Path:
-        """Where the result of these causes is kept."""
-        return self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
-
-    def model(self, name: str, train: Callable[..., object], data: Sequence[str], config: Config) -> Path:
-        out = self.place(config.model_dump_json(), [read_manifest(folder).signature for folder in data])
-        if not out.exists():
-            train(data, out=out, config=config, progress=partial(self.progress, name) if self.progress else None)
+    def model(self, row_name: str, train: Callable[..., object], data: Sequence[str], config: Config) -> Path:
+        """The folder of the model that this config makes of this data. It is trained unless it is there."""
+        causes = config.model_dump_json(), [read_manifest(folder).signature for folder in data]
+        out = self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
+        if not (out / CURVES).exists():
+            train(data, out=out, config=config, progress=partial(self.progress, row_name) if self.progress else None)
         return out
 
 
 def minutes_of(model: Path) -> float:
+    """How long a model was trained."""
     return json.loads((model / CURVES).read_bytes())["seconds"] / 60

@@ -1,6 +1,7 @@
 """The tables of Zhang et al., Computer Science 49(11), 2022."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 import torch
@@ -11,15 +12,15 @@ from gecforge.modeling.detector.evaluation import on_dataset
 from gecforge.modeling.detector.training import CONFIGS, train_detector
 from gecforge.modeling.experiments.bench import Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
-from gecforge.modeling.runs import load_config
+from gecforge.modeling.runs import config_name, load_config
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import Config, DetectorConfig
+from gecforge.schemas.model import DetectorConfig
 from gecforge.storage.paths import PathLike
 
 
 class _Row(NamedTuple):
     name: str
-    paper: float | None
+    paper: float | None  # the published F0.5
     network: dict[str, Any]
 
 
@@ -50,36 +51,33 @@ TABLES = {
 
 
 def _setting(config: DetectorConfig) -> str:
-    network, epochs = config.network, config.training.epochs
+    network = config.network
     size = f"{network.layers or 'all'} layers" if network.encoder else f"width {network.width}"
-    return f"{size}, {epochs} epoch{'s' * (epochs > 1)}"
+    return f"{size}, 1 epoch" if config.training.epochs == 1 else f"{size}, {config.training.epochs} epochs"
 
 
-def results(
-    name: str,
-    data: Sequence[str],
-    bench: Bench,
-    config: PathLike | Config | None,
-    baseline: PathLike | Config | None,
-    glove: PathLike | None,
-) -> Iterator[Result]:
+def results(name: str, bench: Bench, glove: PathLike | None) -> Iterator[Result]:
     """Every model is scored on the first dataset's test rows. Scaling trains on each dataset, the rest on all."""
-    test = Rows(data[:1], "test", "vi")
-    if name == "scaling" and len(data) < 2:
+    test = Rows(bench.data[:1], "test", "vi")
+    if name == "scaling" and len(bench.data) < 2:
         raise GecforgeError("scaling needs two or more datasets: builds of one corpus that differ in --size")
-    bases = config or ("paper" if torch.cuda.is_available() else "reduced"), baseline or "baseline"
-    for_encoders, for_baselines = (load_config(DetectorConfig, CONFIGS, base) for base in bases)
+    by_hardware = "paper" if torch.cuda.is_available() else "reduced"
+    for_encoders = load_config(DetectorConfig, CONFIGS, bench.config or by_hardware)
+    for_baselines = load_config(DetectorConfig, CONFIGS, bench.baseline or "baseline")
     if not for_encoders.network.encoder:
-        raise GecforgeError(f"{config}: the mBERT rows need a config with a network.encoder")
-    for row in TABLES[name]:
-        for folders in [[folder] for folder in data] if name == "scaling" else [list(data)]:
-            rows, is_glove = Rows(folders, "train", "vi").size, "GloVe" in row.name
-            if bench.skips(row.name) or (is_glove and not glove):
-                yield Result(row.name, "skipped" if bench.skips(row.name) else "needs --glove", row.paper, rows=rows)
-                continue
-            network = row.network | {"vectors": str(glove) if is_glove else None}
+        raise GecforgeError(f"{config_name(bench.config)}: the mBERT rows need a config with a network.encoder")
+    training_sets = [[folder] for folder in bench.data] if name == "scaling" else [list(bench.data)]
+    for row, folders in product(TABLES[name], training_sets):
+        rows = Rows(folders, "train", "vi").size
+        is_glove = "GloVe" in row.name
+        if bench.skips(row.name):
+            yield Result(row.name, "skipped", row.paper, rows=rows)
+        elif is_glove and not glove:
+            yield Result(row.name, "needs --glove", row.paper, rows=rows)
+        else:
             base = for_encoders if row.name.startswith(_MBERT.name) else for_baselines
-            own = load_config(DetectorConfig, CONFIGS, base, network=network)
-            model = bench.model(row.name, train_detector, folders, own)
+            network = row.network | {"vectors": str(glove) if is_glove else None}
+            config = load_config(DetectorConfig, CONFIGS, base, network=network)
+            model = bench.model(row.name, train_detector, folders, config)
             score = on_dataset(Detector.load(model), test).token["any"]
-            yield Result(row.name, _setting(own), row.paper, score, rows, minutes_of(model))
+            yield Result(row.name, _setting(config), row.paper, score, rows, minutes_of(model))

@@ -2,10 +2,17 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.scores import Score
+from gecforge.storage.ownership import Kind
+from gecforge.storage.places import Place
+
+_BLUE = "#7aa6d6"
+_ORANGE = "#c2410c"
 
 
 class Result(NamedTuple):
@@ -20,48 +27,63 @@ class Result(NamedTuple):
     types: dict[str, float] = {}  # noqa: RUF012 - never changed
 
 
+def _cells(result: Result, types: Sequence[str]) -> list[str]:
+    figures = ["", "", "", "not run"]
+    if score := result.score:
+        low, high = score.interval
+        figures = [f"{rate:.1f}" for rate in (score.precision, score.recall, score.f1)]
+        figures.append(f"{score.f05:.1f} ({low:.1f} to {high:.1f})")
+    figures.append("" if result.paper is None else f"{result.paper:g}")
+    figures += ["" if value is None else f"{value:.1f}" for value in (*map(result.types.get, types), result.minutes)]
+    return [result.name, f"{result.rows:,}" if result.rows else "", *figures, result.setting.replace("|", "\\|")]
+
+
 def table(results: Sequence[Result]) -> str:
     """In Markdown."""
     types = list(dict.fromkeys(name for result in results for name in result.types))
     head = ["Model", "Rows", "P", "R", "F1", "F0.5 (95% interval)", "Paper's F0.5", *types, "Minutes", "Setting"]
-    lines = [head, ["---"] * len(head)]
-    for name, setting, paper, score, rows, minutes, by_type in results:
-        figures = ["", "", "", "not run"]
-        if score:
-            figures = [f"{rate:.1f}" for rate in (score.precision, score.recall, score.f1)]
-            figures.append(f"{score.f05:.1f} ({score.interval[0]:.1f} to {score.interval[1]:.1f})")
-        figures.append("" if paper is None else f"{paper:g}")
-        figures += ["" if value is None else f"{value:.1f}" for value in (*map(by_type.get, types), minutes)]
-        lines.append([name, f"{rows:,}" if rows else "", *figures, setting.replace("|", "\\|")])
+    lines = [head, ["---"] * len(head), *(_cells(result, types) for result in results)]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
+def _error_bars(scores: Sequence[Score]) -> list[list[float]]:
+    """Below and above each F0.5."""
+    return [[abs(score.interval[side] - score.f05) for score in scores] for side in (0, 1)]
+
+
+def _draw_curves(axes: Any, results: Sequence[Result]) -> None:
+    for name in dict.fromkeys(result.name for result in results):
+        points = [(result.rows, result.score) for result in results if result.name == name and result.score]
+        if points:
+            rows, scores = zip(*points, strict=True)
+            axes.errorbar(rows, [score.f05 for score in scores], _error_bars(scores), marker="o", capsize=3, label=name)
+    axes.set(xlabel="Training rows", ylabel="F0.5")
+
+
+def _draw_bars(axes: Any, results: Sequence[Result]) -> None:
+    for row, result in enumerate(results):
+        if result.score:
+            axes.barh(row, result.score.f05, xerr=_error_bars([result.score]), color=_BLUE, capsize=3, label="this run")
+        else:
+            axes.text(1, row, "not run", va="center", color="grey")
+        if result.paper is not None:
+            axes.scatter(result.paper, row, marker="D", color=_ORANGE, zorder=3, label="the paper")
+    names = [result.name for result in results]
+    axes.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.4, -0.6), xlabel="F0.5")
+    axes.set_xlim(left=0)
+
+
 def _plot(results: Sequence[Result], title: str, path: Path) -> None:
+    """Curves if a model was trained at several sizes, and otherwise bars."""
     from matplotlib.figure import Figure
 
-    names = list(dict.fromkeys(result.name for result in results))
-    is_curves = len(names) < len(results)
-    figure = Figure(figsize=(7, 4 if is_curves else 1.4 + 0.35 * len(names)), layout="constrained")
+    has_curves = len({result.name for result in results}) < len(results)
+    figure = Figure(figsize=(7, 4 if has_curves else 1.4 + 0.35 * len(results)), layout="constrained")
     axes = figure.add_subplot()
-    for at, name in enumerate(names):
-        own = [(result.rows, result.score) for result in results if result.name == name and result.score]
-        scores = [score.f05 for _, score in own]
-        errors = [[abs(score.interval[side] - score.f05) for _, score in own] for side in (0, 1)]
-        if is_curves and own:
-            axes.errorbar([rows or 0 for rows, _ in own], scores, errors, marker="o", capsize=3, label=name)
-        elif own:
-            axes.barh(at, scores, xerr=errors, color="#7aa6d6", capsize=3, label="this run")
-        elif not is_curves:
-            axes.text(1, at, "not run", va="center", color="grey")
-    if is_curves:
-        axes.set(xlabel="Training rows", ylabel="F0.5")
-    else:
-        published = [(result.paper, at) for at, result in enumerate(results) if result.paper is not None]
-        axes.scatter(*zip(*published, strict=True), marker="D", color="#c2410c", zorder=3, label="the paper")
-        axes.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.4, -0.6), xlabel="F0.5")
-        axes.set_xlim(left=0)
+    draw = _draw_curves if has_curves else _draw_bars
+    draw(axes, results)
     handles, labels = axes.get_legend_handles_labels()
-    legend = dict(zip(labels, handles, strict=True))
+    legend = dict(zip(labels, handles, strict=True))  # each label once
     figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle(title)
     axes.spines[["top", "right"]].set_visible(False)
@@ -69,7 +91,24 @@ def _plot(results: Sequence[Result], title: str, path: Path) -> None:
 
 
 def write_results(results: Sequence[Result], title: str, stem: Path) -> None:
+    """As STEM.md, STEM.json and STEM.png."""
     stem.with_suffix(".md").write_text(table(results), encoding="utf-8")
     records = [result._asdict() | {"score": result.score and result.score._asdict()} for result in results]
     stem.with_suffix(".json").write_text(json.dumps(records, indent=1) + "\n", encoding="utf-8")
     _plot(results, title, stem.with_suffix(".png"))
+
+
+def _files_of_results(name: str, folder: Place) -> set[str]:
+    path = folder / f"{name}.json"
+    try:
+        is_ours = {tuple(record) for record in json.loads(path.read())} == {Result._fields}
+    except (OSError, ValueError, TypeError, RecursionError):
+        is_ours = False
+    if not is_ours:
+        raise GecforgeError(f"{path}: not the results of a gecforge experiment")
+    return {f"{name}.md", f"{name}.json", f"{name}.png"}
+
+
+def results_kind(name: str) -> Kind:
+    """For `staged`: one experiment's results, in a folder that others share."""
+    return Kind("result", f"{name}.json", partial(_files_of_results, name), shares_folder=True)

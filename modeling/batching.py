@@ -1,0 +1,154 @@
+"""Group sentences into batches.
+
+A processor pays for every padded token, so its batches are tight. An accelerator pays for every small batch and
+every new shape, so its batches are filled to a budget of tokens and padded to one of a few widths.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.text.batch import offsets_of
+
+IGNORED = -100  # the label of padding, which torch's cross-entropy passes over
+
+# Closest together where most sentences are, from 15 to 60 tokens.
+WIDTHS = (12, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 176, 256, 512)
+WIDEST = WIDTHS[-1]
+_ROWS_MULTIPLE = 8  # Tensor cores work on tiles of 8 rows.
+
+
+class Slot(NamedTuple):
+    """The plan of one batch: the sentences in it, and its shape. Rows past the members are all padding."""
+
+    members: np.ndarray
+    rows: int
+    width: int
+
+
+class Ragged(NamedTuple):
+    """Rows of different lengths: row `i` is `values[offsets[i]:offsets[i + 1]]`."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[int]]) -> "Ragged":
+        lengths = np.fromiter(map(len, rows), np.int32, len(rows))
+        return cls(np.fromiter(chain.from_iterable(rows), np.int64), offsets_of(lengths))
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def row(self, index: int) -> list[int]:
+        return self.values[self.offsets[index] : self.offsets[index + 1]].tolist()
+
+    def padded(self, slot: Slot, fill: int) -> np.ndarray:
+        """[row, column] of the slot's members."""
+        starts = self.offsets[slot.members]
+        places, is_filled = grid(starts, self.offsets[slot.members + 1] - starts, slot)
+        table = np.full(places.shape, fill, np.int64)
+        table[is_filled] = self.values[places[is_filled]]
+        return table
+
+
+def grid(starts: np.ndarray, lengths: np.ndarray, slot: Slot) -> tuple[np.ndarray, np.ndarray]:
+    """For runs of a flat array, one a row: each cell's place in that array (0 for padding), and whether it has one."""
+    columns = np.arange(slot.width)
+    places = np.zeros((slot.rows, slot.width), np.int64)
+    is_filled = np.zeros(places.shape, np.bool_)
+    is_filled[: len(starts)] = columns < lengths[:, None]
+    places[: len(starts)] = starts[:, None] + columns
+    return places * is_filled, is_filled
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batcher:
+    """Plans batches of at most `rows` sentences and `tokens` tokens, padding included.
+
+    With `is_padded`, a batch has one of `WIDTHS`, or else `widest`, the most that its network reads. In training each
+    width has one number of rows. In prediction, where there may be few sentences, it is a power of two.
+    """
+
+    is_padded: bool
+    rows: int = 1
+    tokens: int | None = None
+    widest: int = WIDEST
+    is_training: bool = False
+
+    def width_for(self, length: int) -> int:
+        if not self.is_padded or length >= self.widest:
+            return length
+        return min(WIDTHS[bisect_left(WIDTHS, length)], self.widest)
+
+    def rows_for(self, count: int) -> int:
+        """In prediction."""
+        return 1 << (count - 1).bit_length() if self.is_padded and count else count
+
+    def slot_for(self, lengths: np.ndarray) -> Slot:
+        """In prediction, for all of these sentences at once."""
+        return Slot(np.arange(len(lengths)), self.rows_for(len(lengths)), self.width_for(int(lengths.max())))
+
+    def plan(self, lengths: np.ndarray, frame: int = 0) -> list[Slot]:
+        """Every sentence once, beside others of nearly its length. Of equal ones, the earlier come first.
+
+        `frame` is how many of a sentence's tokens only mark its ends. A tight batch does not count them.
+        """
+        return self._filled(lengths) if self.is_padded else self._tight(lengths, frame)
+
+    def plan_same_length(self, lengths: np.ndarray, pieces: np.ndarray) -> list[Slot]:
+        """Batches that pad no token, and so need no mask. Each also pads its word pieces little."""
+        order = np.lexsort((pieces, lengths))
+        slots = []
+        for group in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(order) else ():
+            width = int(lengths[group[0]])
+            batches = -(-len(group) // self._most_rows(width))
+            slots += [Slot(members, len(members), width) for members in np.array_split(group, batches)]
+        return slots
+
+    def _most_rows(self, width: int) -> int:
+        return self.rows if self.tokens is None else max(min(self.rows, self.tokens // width), 1)
+
+    def _full_rows(self, width: int) -> int:
+        most = self._most_rows(width)
+        if not self.is_training:
+            return 1 << (most.bit_length() - 1)
+        return most if most == self.rows or most < _ROWS_MULTIPLE else most - most % _ROWS_MULTIPLE
+
+    def _filled(self, lengths: np.ndarray) -> list[Slot]:
+        """From the longest down. Shorter sentences fill up the last batch of each width, so only one is not full."""
+        order = np.argsort(-lengths, kind="stable")
+        slots = []
+        start = 0
+        while start < len(order):
+            width = self.width_for(int(lengths[order[start]]))
+            rows = self._full_rows(width)
+            members = order[start : start + rows]
+            slots.append(Slot(members, rows if self.is_training else self.rows_for(len(members)), width))
+            start += rows
+        return slots
+
+    def _tight(self, lengths: np.ndarray, frame: int) -> list[Slot]:
+        order = np.argsort(lengths, kind="stable")
+        slots = []
+        start = 0
+        while start < len(order):
+            widths = lengths[order[start : start + self.rows]]
+            tokens_by_count = (widths - frame) * np.arange(1, len(widths) + 1)
+            count = max(int((tokens_by_count <= (self.tokens or np.inf)).sum()), 1)
+            slots.append(Slot(order[start : start + count], count, int(widths[count - 1])))
+            start += count
+        return slots
+
+
+def equal_parts(lengths: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Cut each length into so many nearly equal parts. Gives each part's owner, and its start and end there."""
+    owners = np.repeat(np.arange(len(parts)), parts)
+    numbers = np.arange(len(owners)) - offsets_of(parts)[owners]
+    whole = lengths[owners].astype(np.int64)
+    return owners, whole * numbers // parts[owners], whole * (numbers + 1) // parts[owners]

@@ -1,0 +1,61 @@
+"""All that a stopped run needs to go on: weights, Adam's moments, the loss scale, and its place in the data."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+
+from gecforge.modeling.stepping import Stepper
+from gecforge.schemas.exceptions import GecforgeError
+
+
+@dataclass
+class State:
+    """How far a run has come. `best` is the validation score of the model that is saved."""
+
+    measure: str = ""  # what the scores are
+    epoch: int = 0
+    step: int = 0  # within the epoch
+    rows: int = 0
+    seconds: float = 0.0
+    best: float | None = None
+    best_epoch: int | None = None
+    losses: list[tuple[int, float]] = field(default_factory=list)  # by rows seen
+    scores: list[tuple[int, float]] = field(default_factory=list)
+    recent_losses: list[float] = field(default_factory=list)  # since the last point of `losses`
+    overflows: int = 0  # steps in a row that were not finite
+
+
+def save_checkpoint(path: Path, stepper: Stepper, state: State) -> None:
+    """A kill leaves the earlier checkpoint whole."""
+    tensors = {f"weights/{name}": tensor for name, tensor in stepper.network.state_dict().items()}
+    for number, moments in stepper.optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser/{number}/{name}": tensor for name, tensor in moments.items()}
+    notes = {"state": json.dumps(asdict(state)), "scaler": json.dumps(stepper.scaler.state_dict())}
+    draft = path.with_suffix(".draft")
+    save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, draft, notes)
+    draft.replace(path)
+
+
+def restore_checkpoint(path: Path, stepper: Stepper) -> State:
+    """Put the stepper and its network back as they were."""
+    weights: dict[str, torch.Tensor] = {}
+    moments: dict[int, dict[str, torch.Tensor]] = {}
+    try:
+        with safe_open(path, "pt") as file:
+            notes = file.metadata()
+            for key in file.keys():  # noqa: SIM118 - not a dict
+                kind, *names = key.split("/")
+                if kind == "weights":
+                    weights[names[0]] = file.get_tensor(key)
+                else:
+                    moments.setdefault(int(names[0]), {})[names[1]] = file.get_tensor(key)
+    except SafetensorError as error:
+        raise GecforgeError(f"{path}: damaged ({error}); delete it to start again") from None
+    stepper.network.load_state_dict(weights)
+    stepper.optimiser.load_state_dict(stepper.optimiser.state_dict() | {"state": moments})
+    stepper.scaler.load_state_dict(json.loads(notes["scaler"]))
+    return State(**json.loads(notes["state"]))

@@ -1,0 +1,114 @@
+"""Where a network runs, in what precision, and how arrays get there."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+# Tests and benchmarks set this, to run on a processor all that an accelerator would run.
+CPU_AS_ACCELERATOR = False
+
+# The first CUDA compute capability with hardware for each: Volta (V100) and Ampere (A100).
+_FLOAT16_CAPABILITY = 7
+_BFLOAT16_CAPABILITY = 8
+
+# All kernels but cuDNN's, which torch prefers on recent cards and which plans every new shape for about 0.1 s.
+_ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+def is_accelerator(device: torch.device) -> bool:
+    """Whether the device works through a queue of its own, and so wants large batches of few shapes."""
+    return device.type != "cpu" or CPU_AS_ACCELERATOR
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
+def training_precision(device: torch.device) -> torch.dtype:
+    """The fastest type that the device has hardware for. float16 must go with loss scaling."""
+    if device.type == "cpu":
+        return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+    if device.type != "cuda":
+        return torch.float32
+    # `torch.cuda.is_bf16_supported()` would also count emulation, which is slower than float32.
+    capability, _ = torch.cuda.get_device_capability(device)
+    if capability >= _BFLOAT16_CAPABILITY:
+        return torch.bfloat16
+    return torch.float16 if capability >= _FLOAT16_CAPABILITY else torch.float32
+
+
+def _prediction_precision(network: nn.Module) -> torch.dtype:
+    """Only a pretrained encoder is large enough to gain by bfloat16. float16 could overflow unnoticed."""
+    has_encoder = getattr(network, "encoder", None) is not None
+    has_bfloat16 = training_precision(device_of(network)) == torch.bfloat16
+    return torch.bfloat16 if has_encoder and has_bfloat16 else torch.float32
+
+
+@contextmanager
+def computing(device: torch.device, precision: torch.dtype) -> Iterator[None]:
+    """Around every forward pass: mixed precision, and our choice of attention kernels."""
+    is_mixed = precision != torch.float32
+    with torch.autocast(device.type, precision if is_mixed else None, is_mixed), sdpa_kernel(_ATTENTION_KERNELS):
+        yield
+
+
+@contextmanager
+def predicting(*networks: nn.Module) -> Iterator[None]:
+    """Around the forward passes of networks on one device, when no gradient is wanted."""
+    for network in networks:
+        if network.training:  # Setting it walks every layer, which shows when sentences come one at a time.
+            network.eval()
+    is_halved = any(_prediction_precision(network) == torch.bfloat16 for network in networks)
+    with torch.no_grad(), computing(device_of(networks[0]), torch.bfloat16 if is_halved else torch.float32):
+        yield
+
+
+def place(network: nn.Module, device: str | None) -> None:
+    """Make a network ready to predict: on CUDA or MPS if there is one, unless a device is named."""
+    network.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
+    if _prediction_precision(network) == torch.bfloat16:
+        # `predicting` would otherwise round these anew at every call, to the same values.
+        for module in network.modules():
+            if isinstance(module, nn.Linear):
+                module.bfloat16()
+
+
+def to_device(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
+    """A copy from ordinary memory would wait until a CUDA device has done all its work. One from pinned does not."""
+    tensor = torch.from_numpy(array) if isinstance(array, np.ndarray) else array
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def batch_to_device(batch: Any, device: torch.device) -> Any:
+    """A named tuple of tensors, some of which may be None."""
+    return type(batch)(*(None if tensor is None else to_device(tensor, device) for tensor in batch))
+
+
+def prefers_plain_attention(module: nn.Module, queries: Tensor) -> bool:
+    """On a processor, the backward pass of fused attention costs a fifth of a whole step."""
+    return module.training and not is_accelerator(queries.device)
+
+
+def plain_attention(
+    queries: Tensor,
+    keys: Tensor,
+    values: Tensor,
+    visible: Tensor | None,
+    *,
+    scale: float | None = None,
+    dropout: float = 0.0,
+) -> Tensor:
+    """What `scaled_dot_product_attention` gives, from matrix products."""
+    scores = queries @ keys.mT * (scale or queries.shape[-1] ** -0.5)
+    if visible is not None:
+        scores = scores + torch.where(visible, 0.0, -math.inf)
+    return functional.dropout(scores.softmax(dim=-1), dropout) @ values

@@ -1,0 +1,71 @@
+"""Write and read a model's folder. No pickle is written or read, and no local path is written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.model import MODEL_FORMAT, WORD2VEC, CorrectorCard, DetectorCard
+from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
+from gecforge.storage.switching import apply_umask
+
+WEIGHTS = "model.safetensors"
+ENCODER = "encoder"
+LOCAL = "local"  # what a card says in place of a file or a folder that the model was trained from
+
+
+@contextmanager
+def reading(folder: PathLike) -> Iterator[None]:
+    """Around reading a model's files: any failure becomes a message that names the folder."""
+    try:
+        yield
+    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+        raise GecforgeError(f"{folder}: the model is damaged ({' '.join(str(error).split()):.200})") from None
+
+
+def load_weights(network: torch.nn.Module, folder: PathLike) -> None:
+    network.load_state_dict(load_file(Path(folder, WEIGHTS)))
+
+
+def _is_on_the_hub(name: str) -> bool:
+    """A name like `team/bert` may also be a folder, here or where an earlier model was trained. The cache knows."""
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        return not Path(name).exists() and isinstance(try_to_load_from_cache(name, "config.json"), str)
+    except (OSError, ValueError):
+        return False
+
+
+def _without_paths(card: DetectorCard | CorrectorCard) -> dict[str, Any]:
+    """A card's only free text is where its encoder and its vectors came from."""
+    fields = card.model_dump()
+    network = fields["config"]["network"]
+    if network["encoder"] and not _is_on_the_hub(network["encoder"]):
+        network["encoder"] = LOCAL
+    if network.get("vectors") not in (None, WORD2VEC):
+        network["vectors"] = LOCAL
+    return fields
+
+
+def save_model(folder: Path, card: DetectorCard | CorrectorCard, network: Any, tokenizer: Any = None) -> None:
+    """The weights, what rebuilds the network's `encoder` if it has one, and last the card, which lists them."""
+    folder.mkdir(parents=True, exist_ok=True)
+    files = [WEIGHTS]
+    if network.encoder is not None:
+        from gecforge.modeling.encoder_files import save_encoder_files  # transformers takes seconds to import
+
+        names = save_encoder_files(folder / ENCODER, network.encoder.config, tokenizer)
+        files += [f"{ENCODER}/{name}" for name in names]
+    # On CUDA an LSTM's weights are views of one buffer, which safetensors refuses.
+    tensors = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
+    save_file(tensors, folder / WEIGHTS)
+    apply_umask(Place.of(folder), [WEIGHTS])  # safetensors makes a file that only its owner can read.
+    stored = type(card).model_validate(_without_paths(card) | {"format_version": MODEL_FORMAT, "files": files})
+    (folder / card.FILE).write_text(stored.model_dump_json(indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,14 @@
+import re
+import runpy
+from pathlib import Path
+
+from small_models import as_accelerator
+
+
+def test_the_gpu_benchmark_runs_on_any_device(capsys):
+    with as_accelerator():
+        runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/gpu.py"))["main"](["--tiny"])
+    printed = capsys.readouterr().out
+    errors = dict(re.findall(r"(\w+) +gradient error ([\d.]+)%", printed))
+    assert list(errors) == ["detector", "tagger", "fuse"] and all(float(error) < 6 for error in errors.values())
+    assert len(re.findall(r"/s +plain loop +[\d,]+/s +[\d.]+x", printed)) == 6

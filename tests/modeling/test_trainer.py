@@ -1,0 +1,175 @@
+import json
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from conftest import COMMAND
+from small_models import as_accelerator, corrector_config, detector_config, read_backs
+
+import gecforge
+from gecforge import GecforgeError
+from gecforge.modeling import devices, monitoring, stepping, trainer
+from gecforge.modeling.corrector.training import CorrectorTask, new_model
+from gecforge.modeling.data import Rows
+from gecforge.modeling.detector.training import DetectorTask, new_detector
+
+pytest_plugins = ["small_models"]
+
+
+@pytest.fixture
+def float16(monkeypatch):
+    """As on a T4."""
+    monkeypatch.setattr(stepping, "training_precision", lambda device: torch.float16)
+
+
+def task_of(name, small):
+    if name in ("tagger", "fuse"):
+        rows = Rows(small.pairs, "train", "zh")
+        network = {"copying": True, "label_smoothing": 0.1} if name == "fuse" else {}
+        return CorrectorTask(new_model(corrector_config(name, small.bert, network=network), rows), rows, rows)
+    rows = Rows([small.typos], "train", "vi")
+    network = {"encoder": small.encoder} if name == "encoder" else {"body": name}
+    return DetectorTask(new_detector(detector_config(**network), rows), rows, rows)
+
+
+@pytest.mark.parametrize(
+    ("capability", "precision"),
+    [
+        pytest.param((6, 1), torch.float32, id="GTX 1080"),
+        pytest.param((7, 0), torch.float16, id="V100"),
+        pytest.param((7, 5), torch.float16, id="T4"),
+        pytest.param((8, 0), torch.bfloat16, id="A100"),
+        pytest.param((8, 9), torch.bfloat16, id="L4"),
+        pytest.param((9, 0), torch.bfloat16, id="H100"),
+    ],
+)
+def test_the_precision_of_each_kind_of_card(monkeypatch, capability, precision):
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: capability)
+    assert devices.training_precision(torch.device("cuda")) == precision
+    assert devices.training_precision(torch.device("mps")) == torch.float32
+
+
+@pytest.mark.parametrize("precision", [torch.float16, torch.bfloat16, torch.float32])
+def test_only_float16_is_scaled_and_the_lstm_stays_in_float32(small, monkeypatch, precision):
+    monkeypatch.setattr(stepping, "training_precision", lambda device: precision)
+    seen = []
+    lstm = torch.nn.LSTM.forward
+
+    def spy(self, vectors):
+        seen.append((vectors.dtype, torch.is_autocast_enabled("cpu"), torch.backends.cuda.cudnn_sdp_enabled()))
+        return lstm(self, vectors)
+
+    monkeypatch.setattr(torch.nn.LSTM, "forward", spy)
+    with as_accelerator():
+        task = task_of("encoder", small)
+        stepper = stepping.Stepper(task.network.train(), task.card.config.training)
+        stepper.step(next(task.batches(np.random.default_rng(0))).make(), 1)
+    assert seen == [(torch.float32, False, False)]
+    assert stepper.scaler.is_enabled() == (precision == torch.float16)
+
+
+@pytest.mark.parametrize("name", ["encoder", "mhal", "idcnn", "tagger", "fuse"])
+def test_steps_read_nothing_back(small, tmp_path, monkeypatch, name):
+    monkeypatch.setattr(monitoring, "READ_SECONDS", 1e9)
+    totals = []
+
+    def stop(share, loss):
+        totals.append(counts.total())
+        if len(totals) == 4:
+            raise KeyboardInterrupt
+
+    with as_accelerator():
+        task = task_of(name, small)
+        run = trainer.Trainer(task, task.card.config.training, trainer.join_processes(), tmp_path)
+        with read_backs() as counts, pytest.raises(KeyboardInterrupt):
+            run.fit(stop)
+    assert totals[0] == totals[-1], counts
+
+
+def test_the_count_of_read_backs_sees_each_kind():
+    numbers = torch.arange(3)
+    with read_backs() as counts:
+        int(numbers.max()), numbers[numbers > 0], numbers.tolist()
+    assert counts.total() == 3
+
+
+@pytest.mark.parametrize("case", ["processor", "accelerator in float16", "tagger on an accelerator"])
+def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch, request, case):
+    def train(name, progress=None):
+        if case.startswith("tagger"):
+            config = corrector_config("tagger", small.bert, 2, network={"dropout": 0.1})
+            return gecforge.train_corrector(small.pairs, out=tmp_path / name, config=config, progress=progress)
+        return gecforge.train_detector(small.typos, out=tmp_path / name, config=detector_config(2), progress=progress)
+
+    def stop(share, loss):
+        if share > 0.6:
+            raise KeyboardInterrupt
+
+    if "float16" in case:
+        request.getfixturevalue("float16")
+        # The scale then changes within the run, so a checkpoint must hold it.
+        scaler = torch.amp.GradScaler
+        monkeypatch.setattr(torch.amp, "GradScaler", lambda *args, **keys: scaler(*args, growth_interval=2, **keys))
+    shares = []
+    with as_accelerator(case != "processor"):
+        unbroken = train("unbroken")
+        monkeypatch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
+        with pytest.raises(KeyboardInterrupt):
+            train("out", stop)
+        assert not (tmp_path / "out").exists()
+        resumed = train("out", lambda share, _: shares.append(share))
+    assert min(shares) > 0.6 and sorted(path.name for path in tmp_path.iterdir()) == ["out", "unbroken"]
+    assert np.array_equal(resumed.losses, unbroken.losses) and resumed.best == unbroken.best
+    weights = [(tmp_path / name / "model.safetensors").read_bytes() for name in ("out", "unbroken")]
+    assert weights[0] == weights[1]
+
+
+@pytest.mark.parametrize("is_accelerator", [False, True])
+def test_a_loss_that_is_not_finite_ends_the_run(small, tmp_path, is_accelerator):
+    with as_accelerator(is_accelerator), pytest.raises(GecforgeError, match="the loss stopped being finite after"):
+        gecforge.train_detector(small.typos, out=tmp_path / "out", config=detector_config(rate=1e36))
+    assert not list(tmp_path.iterdir())
+
+
+def test_scaled_steps_may_overflow_but_not_for_long(small, float16):
+    task = task_of("bilstm", small)
+    curve = monitoring.LossCurve(trainer.State(), stepping.Stepper(task.network, task.card.config.training))
+    for loss in [math.nan] * 20 + [2.0] + [math.inf] * 20:
+        curve.add(torch.tensor(loss), 0)
+    assert curve.latest == 2
+    with pytest.raises(GecforgeError, match="stopped being finite"):
+        for _ in range(20):
+            curve.add(torch.tensor(math.nan), 0)
+
+
+@pytest.mark.parametrize(
+    ("scores", "warning"),
+    [([85.8, 44.9], "collapsed from 85.8 to 44.9"), ([0, 0], "gets nothing right"), ([85.8, 80], None), ([3, 1], None)],
+)
+def test_a_collapse_is_reported_and_the_best_epoch_kept(small, tmp_path, monkeypatch, caplog, scores, warning):
+    remaining = iter(scores)
+    monkeypatch.setattr(CorrectorTask, "validate", lambda self: next(remaining))
+    state = gecforge.train_corrector(
+        small.pairs, out=tmp_path / "out", config=corrector_config("transformer", epochs=2)
+    )
+    assert state.best == max(scores) and (warning in caplog.text if warning else not caplog.text)
+    assert [score for _, score in json.loads((tmp_path / "out/curves.json").read_bytes())["validation_f05"]] == scores
+
+
+def test_the_budget_ends_a_run(small, tmp_path):
+    state = gecforge.train_detector(small.typos, out=tmp_path / "out", config=detector_config(10_000), minutes=0.005)
+    assert 0 < state.epoch < 10_000
+
+
+def test_two_processes_share_the_rows_and_the_clock(small, tmp_path):
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+    options = ["--out", tmp_path / "out", "--config", "tiny", "--minutes", "3"]
+    command = [*launcher, COMMAND, "train", "detector", small.typos, *options]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 0 and result.stdout.count("Wrote") == 1, result.stderr
+    score = gecforge.evaluate(tmp_path / "out", small.typos, split="validation").token["any"].f05
+    assert score > 70 and f"validation F0.5 {score:.1f}," in result.stdout

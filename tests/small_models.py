@@ -1,0 +1,163 @@
+"""Tiny datasets, encoders and models. Each is made once, whichever test files ask for it.
+
+Test files import it and also name it as a plugin, for its fixtures. PYTEST_DONT_REWRITE
+"""
+
+from collections import Counter
+from contextlib import contextmanager
+from functools import cached_property
+
+import pytest
+import torch
+import transformers
+from conftest import DOCUMENTS, ZH_DOCUMENTS, only, write
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import gecforge
+from gecforge.modeling import devices
+from gecforge.schemas.model import CorrectorConfig, DetectorConfig
+
+PAIRS = [
+    ("我们去公圆。", "我们去公园。"),
+    ("我在NASA工做。", "我在NASA工作。"),
+    ("我用 Python 写成序。", "我用 Python 写程序。"),
+    ("他跑很快。", "他跑得很快。"),
+    ("我是学生了了。", "我是学生了。"),
+    ("她很喜欢。", "她很喜欢音乐。"),
+    ("今天天气很好。", "今天天气很好。"),
+    ("她说：“我的 iPad Pro 坏了……”——真可昔。", "她说：“我的 iPad Pro 坏了……”——真可惜。"),
+]
+WRONG, RIGHT = map(list, zip(*PAIRS, strict=True))
+SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
+
+
+def detector_config(epochs=3, rate=1e-2, **network):
+    network = {"width": 32, "hidden": 32} | network
+    training = {"epochs": epochs, "batch": 32, "rate": rate, "encoder_rate": 3e-3}
+    return DetectorConfig(network=network, training=training, false_alarms=1)
+
+
+def corrector_config(kind, encoder=None, epochs=12, network=None, **keys):
+    shape = {"kind": kind, "encoder": encoder and str(encoder), "width": 32, "heads": 2, "depth": 1, "dropout": 0}
+    training = {"epochs": epochs, "batch": 8, "rate": 1e-2, "encoder_rate": 5e-3}
+    return CorrectorConfig(network=shape | (network or {}), training=training, **keys)
+
+
+def targets(corrector, texts):
+    return [found.target for found in corrector(texts)]
+
+
+def save_letter_encoder(folder, model_type="bert", **config):
+    """It cuts Vietnamese into letters."""
+    letters = sorted(set("".join(DOCUMENTS) + "0123456789") - {" "})
+    pieces = [*SPECIAL_TOKENS, *letters, *(f"##{letter}" for letter in letters)]
+    tokenizer = transformers.BertTokenizer({piece: at for at, piece in enumerate(pieces)}, do_lower_case=False)
+    tokenizer.save_pretrained(folder)
+    sizes = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 32}
+    shape = transformers.AutoConfig.for_model(model_type, vocab_size=len(pieces), pad_token_id=0, **sizes | config)
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(shape).save_pretrained(folder)
+    return folder
+
+
+def save_chinese_bert(folder, **config):
+    characters = sorted(set("".join(WRONG + RIGHT + ZH_DOCUMENTS[:2]).lower()) - set(" “”…—"))
+    pieces = ["[PAD]", "[unused]", *SPECIAL_TOKENS[1:], "##ing", *characters]
+    transformers.BertTokenizer({piece: at for at, piece in enumerate(pieces)}).save_pretrained(folder)
+    sizes = {"hidden_size": 48, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    torch.manual_seed(0)
+    shape = transformers.BertConfig(vocab_size=len(pieces), **sizes | config)
+    transformers.BertForMaskedLM(shape).save_pretrained(folder)
+    return folder
+
+
+class Small:
+    def __init__(self, folder):
+        self._folder = folder
+
+    @cached_property
+    def typos(self):
+        """A Vietnamese dataset of errors that a tiny network can learn."""
+        splits = {"validation": {"share": 0.1}, "test": {"share": 0.1}}
+        gecforge.build(out=self._folder / "typos", recipe=only("syllable", "vni", variants=8, clean=0.1, splits=splits))
+        return self._folder / "typos"
+
+    @cached_property
+    def pairs(self):
+        """Chinese datasets: PAIRS and their targets six times over, and once as validation rows."""
+        file = write(self._folder / "pairs.tsv", map("\t".join, [*PAIRS, *zip(RIGHT, RIGHT, strict=True)]))
+        for split in ("train", "validation"):
+            gecforge.import_pairs(file, out=self._folder / split, lang="zh", split=split)
+        return [self._folder / "train"] * 6 + [self._folder / "validation"]
+
+    @cached_property
+    def encoder(self):
+        return str(save_letter_encoder(self._folder / "encoder"))
+
+    @cached_property
+    def bert(self):
+        return str(save_chinese_bert(self._folder / "bert"))
+
+    @cached_property
+    def detector(self):
+        with as_accelerator(False):
+            gecforge.train_detector(self.typos, out=self._folder / "detector", config=detector_config())
+        return self._folder / "detector"
+
+    def corrector(self, kind):
+        if (self._folder / kind).exists():
+            return self._folder / kind
+        copying = {"copying": True, "label_smoothing": 0.05}
+        configs = {
+            "tagger": corrector_config("tagger", self.bert, 24),
+            "transformer": corrector_config("transformer", network=copying),
+            "init": corrector_config("init", self.bert, 24),
+            "fuse": corrector_config("fuse", self.bert, 16),
+            "reverse": corrector_config("transformer", network={"copying": True}, reverse=True),
+        }
+        with as_accelerator(False):
+            gecforge.train_corrector(self.pairs, out=self._folder / kind, config=configs[kind])
+        return self._folder / kind
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    return Small(tmp_path_factory.mktemp("small"))
+
+
+@contextmanager
+def as_accelerator(is_on=True):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(devices, "CPU_AS_ACCELERATOR", is_on)
+        yield
+
+
+@pytest.fixture
+def float32(monkeypatch):
+    """Even on a processor with bfloat16, so that results can be compared closely."""
+    monkeypatch.setattr(devices, "_prediction_precision", lambda network: torch.float32)
+
+
+@contextmanager
+def read_backs():
+    """Counts this thread's operations for which the host would have to wait for a device."""
+    counts = Counter()
+    waiting = {"_local_scalar_dense", "nonzero", "masked_select", "equal", "is_nonzero", "unique", "_unique2"}
+
+    class Operators(TorchDispatchMode):
+        def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+            name = operator.__name__.partition(".")[0]
+            is_indexing = name in ("index", "index_put", "index_put_", "_index_put_impl_")
+            if name in waiting or (is_indexing and any(at is not None and at.dtype == torch.bool for at in args[1])):
+                counts[name] += 1
+            return operator(*args, **kwargs or {})
+
+    class Methods(TorchFunctionMode):
+        def __torch_function__(self, function, types, args=(), kwargs=None):
+            if getattr(function, "__name__", "") in ("tolist", "numpy", "cpu"):
+                counts[function.__name__] += 1
+            return function(*args, **kwargs or {})
+
+    with Operators(), Methods():
+        yield counts
