@@ -45,7 +45,9 @@ class Mix(NamedTuple):
 def mix_of(error_type: str, weights: np.ndarray) -> Mix:
     """The mix of one type, from a weight for each of CODED_RULES."""
     is_of_type = np.array([rule.type == error_type for rule in CODED_RULES])
-    return Mix(np.where(is_of_type, weights, 0.0), np.empty(len(CODED_RULES)))
+    # A rule that seldom finds a site must be drawn that much oftener to get its share.
+    eagerness = weights / np.array([rule.reach for rule in CODED_RULES])
+    return Mix(np.where(is_of_type, eagerness, 0.0), np.empty(len(CODED_RULES)))
 
 
 @helper

@@ -25,7 +25,10 @@ from gecforge.pipelines.text.hashing import MISSING, chance, looked_up, lookup, 
 _SHARED_SYLLABLE = rule_index("shared-syllable")
 _CONTENT_TAGS = [TAGS.index(tag) for tag in ("N", "V", "A")]
 _KNOWN_WORD = 30  # times that the corpus must have a word, for writers to know it
-_COLLOCATION = 12  # times that it must have the right word beside its neighbour, for another's absence to count
+# Another word's absence beside a neighbour counts only if the right word and that neighbour are a collocation: the
+# corpus has them together this many times, and this much oftener than chance would put them so.
+_COLLOCATION_COUNT = 20
+_COLLOCATION_LIFT = 8
 
 
 class Families(NamedTuple):
@@ -80,17 +83,26 @@ def _word_at(sites: Sites, usage: Usage, families: Families, at: int) -> int:
 
 
 @helper
+def _collocation(usage: Usage, left: int, right: int) -> int:
+    """The count of two syllables in a row, or 0 if they are no collocation."""
+    count = seen(usage, left, right)
+    by_chance = usage.counts[usage.words.keys[left]] * usage.shares[right]
+    is_collocation = count >= max(_COLLOCATION_COUNT, _COLLOCATION_LIFT * by_chance)
+    return count if is_collocation and min(left, right) >= FIRST_SYLLABLE else 0
+
+
+@helper
 def _swap(sites: Sites, usage: Usage, families: Families, changes: Changes, row: int, first: int, key: int) -> bool:
     """Change one syllable of the word at `first`. The neighbour on that side must show that the new word is wrong."""
     left = id_at(sites, row, first - 1)
     right = id_at(sites, row, first + 2)
     if is_word(usage, left, sites.ids[first]) or is_word(usage, sites.ids[first + 1], right):
         return False  # The two syllables may belong to other words.
-    left_count = seen(usage, left, sites.ids[first]) if left >= FIRST_SYLLABLE else 0
-    right_count = seen(usage, sites.ids[first + 1], right) if right >= FIRST_SYLLABLE else 0
-    place = int(chance(key, 0) * (left_count + right_count) >= left_count)
-    if (right_count if place else left_count) < _COLLOCATION:
+    left_count = _collocation(usage, left, sites.ids[first])
+    right_count = _collocation(usage, sites.ids[first + 1], right)
+    if not left_count + right_count:
         return refuse(changes, _SHARED_SYLLABLE, NO_EVIDENCE)
+    place = int(chance(key, 0) * (left_count + right_count) >= left_count)  # of the syllable that changes: 0 or 1
     start, end = families.spans[_word_at(sites, usage, families, first), place]
     for attempt in range(TRIES):
         new = families.syllables[draw(families.weights, start, end, key, 1 + attempt)]
