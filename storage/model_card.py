@@ -15,24 +15,8 @@ from gecforge.storage.places import Place
 AnyCard = TypeVar("AnyCard", bound=Card)
 
 _MODEL_FILES = ("model.safetensors", "curves.json")
-# What `transformers` saves for an encoder and its tokenizer. A card of format 1 does not list them.
-_ENCODER_FILES = (
-    "config.json",
-    "tokenizer.json",
-    "tokenizer_config.json",
-    "special_tokens_map.json",
-    "added_tokens.json",
-    "chat_template.jinja",
-    "vocab.txt",
-    "vocab.json",
-    "merges.txt",
-    "bpe.codes",
-    "dict.txt",
-    "spiece.model",
-    "spm.model",
-    "tokenizer.model",
-    "sentencepiece.bpe.model",
-)
+# What `transformers` 5 saves for a tokenizer that has no tokenizer.json, such as PhoBERT's or BARTpho's.
+_VOCABULARY_FILES = ("vocab.txt", "bpe.codes", "dict.txt", "sentencepiece.bpe.model", "added_tokens.json")
 
 
 def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
@@ -50,8 +34,17 @@ def model_files(card: type[Card], folder: Place) -> set[str]:
     """The path of every file that gecforge wrote for the model in `folder`."""
     if listed := getattr(read_card(card, folder), "files", None):
         return {*listed, *_MODEL_FILES}
-    has_encoder = (folder / "encoder/config.json").size() is not None
-    return {*_MODEL_FILES, *(f"encoder/{name}" for name in _ENCODER_FILES if has_encoder)}
+    return {*_MODEL_FILES, *(f"encoder/{name}" for name in _format_1_encoder_files(folder / "encoder"))}
+
+
+def _format_1_encoder_files(encoder: Place) -> list[str]:
+    """Its card does not list them."""
+    if (encoder / "config.json").size() is None:
+        return []
+    if (encoder / "tokenizer_config.json").size() is None:
+        return ["config.json"]
+    is_one_file = (encoder / "tokenizer.json").size() is not None
+    return ["config.json", "tokenizer_config.json", *(["tokenizer.json"] if is_one_file else _VOCABULARY_FILES)]
 
 
 def model_kind(card: type[Card]) -> Kind:

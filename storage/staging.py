@@ -41,9 +41,7 @@ class Draft:
     def beside(self) -> Place:
         """Holds the work of every run that writes to `out`."""
         name = f".{self.out.name}.gecforge"
-        # A file cannot be renamed from one file system to another, as into a container's volume.
-        is_volume = not self.out.is_remote and os.path.ismount(self.out.path)
-        return self.out / name if is_volume else self.out.parent / name
+        return self.out / name if _stands_alone(self.out) else self.out.parent / name
 
     @property
     def work(self) -> Place:
@@ -87,6 +85,14 @@ class Draft:
             if (self.beside / JOURNAL).size() is None:
                 self.work.delete_folder()
 
+    def finish_earlier_copy(self) -> None:
+        """Of another result that a dead run was copying to `out`. This run's own is copied when it commits."""
+        cut_short = Switch.unfinished(self.out, self.beside)
+        if cut_short and cut_short.key != self.key and cut_short.is_draft_whole:
+            with self._claimed():
+                cut_short.settle()
+            work_folder(self.beside, cut_short.key).delete_folder()
+
     def _present(self) -> Collection[str]:
         """Every file of `out` in an object store. On a disk only its top, since a .git there may be huge."""
         if self.out.is_remote:
@@ -100,7 +106,8 @@ class Draft:
 
     def _replaceable(self, present: Collection[str]) -> list[str]:
         """The files of the earlier result, if there is one. Raises unless they may be replaced."""
-        if self.out.is_remote and (cut_short := Switch.unfinished(self.out, self.beside)):
+        cut_short = Switch.unfinished(self.out, self.beside) if self.out.is_remote else None
+        if cut_short and (cut_short.key == self.key or self.kind.mark not in present):
             return sorted({*cut_short.old, *cut_short.new} & set(present))
         if self.kind.mark not in present:
             return []
@@ -174,13 +181,12 @@ class Draft:
             with suppress(OSError):  # It expires, and must not hide the error that is on its way.
                 (claims / self.key).delete()
 
-    def _finish_earlier_copy(self) -> None:
-        """Of another result that a dead run was copying to `out`. This run's own is copied when it commits."""
-        cut_short = Switch.unfinished(self.out, self.beside)
-        if cut_short and cut_short.key != self.key and cut_short.is_draft_whole:
-            with self._claimed():
-                cut_short.settle()
-            work_folder(self.beside, cut_short.key).delete_folder()
+
+def _stands_alone(folder: Place) -> bool:
+    """Whether files cannot be made beside a folder and renamed into it, as with a container's volume or a home."""
+    if folder.is_remote or not Path(folder.path).is_dir():
+        return False
+    return os.path.ismount(folder.path) or not os.access(folder.parent.path, os.W_OK)
 
 
 def _is_plain_file(file: Place) -> bool:
@@ -238,7 +244,7 @@ def staged(out: PathLike, kind: Kind, overwrite: bool, inputs: Sequence[PathLike
     try:
         with ExitStack() as held:
             if place.is_remote:
-                draft._finish_earlier_copy()
+                draft.finish_earlier_copy()
                 draft.check()
             else:
                 held.enter_context(_locked(draft))
