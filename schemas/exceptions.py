@@ -13,7 +13,7 @@ class GecforgeError(Exception):
 
 
 class Interrupted(GecforgeError):
-    """A run that may go on if it is started again."""
+    """A run that may go on if it is started again, so its work is kept."""
 
 
 def invalid(origin: object, error: "ValidationError") -> GecforgeError:
@@ -21,7 +21,8 @@ def invalid(origin: object, error: "ValidationError") -> GecforgeError:
     faults = []
     for fault in error.errors():
         cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
-        faults.append(": ".join(filter(None, [".".join(map(str, fault["loc"])), cause])))
+        key = ".".join(map(str, fault["loc"]))
+        faults.append(f"{key}: {cause}" if key else cause)
     return GecforgeError(f"{origin}: {'; '.join(faults)}")
 
 

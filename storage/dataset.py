@@ -53,10 +53,11 @@ class Dataset:
     """Only the shards that the manifest names are read, and each must hold the rows that it says."""
 
     def __init__(self, folder: PathLike | Place, manifest: Manifest | None = None) -> None:
-        self.folder, self.manifest = Place.of(folder), manifest or read_manifest(folder)
+        self.folder = Place.of(folder)
+        self.manifest = manifest or read_manifest(folder)
 
     def shards(self, split: str | None) -> list[Shard]:
-        """By default, of the first split."""
+        """The shards of a split; by default, of the first one."""
         split = split or next(iter(self.manifest.splits), "train")
         if split not in self.manifest.splits:
             raise GecforgeError(f"{self.folder}: no split {split!r}; it has: {', '.join(self.manifest.splits)}")
@@ -64,6 +65,7 @@ class Dataset:
 
     @contextmanager
     def opened(self, shard: Shard) -> Iterator[pq.ParquetFile]:
+        """The shard's file. A fault in reading it, also within the block, is raised as a GecforgeError."""
         try:
             with (self.folder / shard.path).open() as raw:
                 file = pq.ParquetFile(raw)
@@ -74,11 +76,13 @@ class Dataset:
             raise GecforgeError(f"{self.folder / shard.path}: missing or damaged ({error})") from None
 
     def tables(self, shard: Shard, rows: int = 8192, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """The shard's rows, so many at a time."""
         with self.opened(shard) as file:
             for batch in file.iter_batches(rows, columns=columns, use_threads=False):
                 yield pa.Table.from_batches([batch])
 
     def verify(self, shard: Shard) -> None:
+        """Raises GecforgeError unless the file is, byte for byte, the one that the manifest names."""
         with self.opened(shard):
             if hashlib.sha256((self.folder / shard.path).read()).hexdigest() != shard.sha256:
                 raise OSError("its checksum is not the manifest's")

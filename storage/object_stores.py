@@ -139,11 +139,6 @@ class _Reader(io.RawIOBase):
         super().close()
 
 
-class _Buffered(io.BufferedReader):  # TRANSITION
-    def metadata(self) -> Any:
-        return self.raw._file.metadata()  # type: ignore[attr-defined]
-
-
 class StoredObject:
     """An object, or a folder of them, by its gs:// or s3:// address. Faults are raised as OSError."""
 
@@ -180,13 +175,12 @@ class StoredObject:
         """For reading, with seeks."""
         file = self._client.open_input_file(self._key)
         if self._is_s3 or file.metadata().get("Content-Encoding") != b"gzip":
-            return _Buffered(_Reader(file), _BUFFER_BYTES)
+            return io.BufferedReader(_Reader(file), _BUFFER_BYTES)
         # Uploaded with `gcloud storage cp -Z`: it is sent unpacked, ranges are ignored, and its size is the packed one.
         with file:
             copy = tempfile.TemporaryFile()  # noqa: SIM115 - the caller closes it
             shutil.copyfileobj(file, copy, _BUFFER_BYTES)
         copy.seek(0)
-        copy.metadata = dict  # type: ignore[attr-defined]  # TRANSITION
         return copy
 
     @_as_os_errors()

@@ -5,7 +5,6 @@ import zlib
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.paths import PathLike
@@ -23,15 +22,12 @@ class Kind:
 
     name: str  # as messages call it
     mark: str  # the file that says that the result is whole
-    files: Callable[[Place], Any]  # TRANSITION Iterable[str]
+    files: Callable[[Place], Iterable[str]]
     shares_folder: bool = False  # whether a first result may go to a folder that already holds other files
 
     def files_in(self, folder: Place) -> set[str]:
         """The paths that the result in `folder` claims. Those that lead out of it are ignored."""
-        claimed = self.files(folder)
-        if not isinstance(claimed, set | list | tuple):  # TRANSITION
-            claimed = folder.listing()
-        return {name for name in claimed if _stays_inside(name)} | {self.mark}
+        return {name for name in self.files(folder) if _stays_inside(name)} | {self.mark}
 
 
 def _stays_inside(name: str) -> bool:

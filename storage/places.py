@@ -16,12 +16,6 @@ from gecforge.storage.paths import PathLike, is_remote
 _HALF_WRITTEN = re.compile(r"\.[0-9a-f]{32}\.draft")
 
 
-def _store(scheme: str) -> Any:  # TRANSITION
-    from gecforge.storage import object_stores
-
-    return object_stores._s3_in(None, object_stores.endpoint_of(scheme))
-
-
 @dataclass(frozen=True)
 class Place:
     """A file or a folder: a local path, or a gs:// or s3:// address. Faults are raised as OSError."""

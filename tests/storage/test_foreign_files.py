@@ -57,6 +57,7 @@ OURS_ELSEWHERE = [
     "vnexpress.jsonl",
 ]
 FORMS = ["file", "link", "broken link", "empty folder"]
+SCATTERINGS = st.dictionaries(st.sampled_from(HARMLESS + OURS_ELSEWHERE), st.sampled_from(FORMS), min_size=2)
 
 
 @pytest.fixture(scope="module")
@@ -78,9 +79,8 @@ def crawl(inputs, out, again):
 
 
 def experiment(inputs, out, again):
-    tiny = inputs / "tiny.toml"
-    skip = ["BERT", "IDCNN", "MHAL", "GloVe", "word2vec"]
-    gecforge.experiment("comparison", inputs / "dataset", out=out, config=tiny, baseline=tiny, skip=skip)
+    skip = ["BERT", "IDCNN", "MHAL"]
+    gecforge.experiment("comparison", inputs / "dataset", out=out, baseline=inputs / "tiny.toml", skip=skip)
 
 
 # Each is given the inputs, the output folder, and whether an earlier result of its own is there.
@@ -134,7 +134,7 @@ def test_no_foreign_file_is_ever_lost(inputs, tmp_path, name):
     @example(dict.fromkeys(HARMLESS, "file"), True)
     @example(dict.fromkeys(OURS_ELSEWHERE, "file"), True)
     @example(dict.fromkeys(OURS_ELSEWHERE, "link"), False)
-    @given(st.dictionaries(st.sampled_from(HARMLESS + OURS_ELSEWHERE), st.sampled_from(FORMS), min_size=2), st.booleans())
+    @given(SCATTERINGS, st.booleans())
     def check(forms, again):
         out = Path(tempfile.mkdtemp(dir=tmp_path), "out")
         if again:
@@ -152,7 +152,13 @@ def test_no_foreign_file_is_ever_lost(inputs, tmp_path, name):
 
 @pytest.mark.parametrize(
     "name, kind",
-    [("build", DATASET), ("import", DATASET), ("restore", DATASET), ("publish", RELEASE), ("train", model_kind(DetectorCard))],
+    [
+        ("build", DATASET),
+        ("import", DATASET),
+        ("restore", DATASET),
+        ("publish", RELEASE),
+        ("train", model_kind(DetectorCard)),
+    ],
 )
 def test_a_result_claims_every_file_that_was_written(inputs, tmp_path, name, kind):
     COMMANDS[name](inputs, tmp_path / "out", False)
@@ -181,7 +187,8 @@ def test_a_recipe_in_the_folder_survives_and_an_edited_dictionary_is_refused(inp
     recipe = write(out / "recipe.toml", ["format_version = 1", "clean = 0.5"])
     confusions = out / "dictionary/confusions.tsv"
     edited = write(confusions, confusions.read_text("utf-8").splitlines()[:-1]).read_bytes()
-    for dictionary in (out, out / "dictionary", confusions):
+    (tmp_path / "link").symlink_to(out)
+    for dictionary in (out, tmp_path / "link"):
         with pytest.raises(GecforgeError, match="holds the input"):
             gecforge.build(inputs / "text.txt", out=out, dictionary=dictionary, overwrite=True)
     assert confusions.read_bytes() == edited

@@ -203,7 +203,7 @@ def test_a_kill_at_any_moment_loses_nothing(tmp_path):
         recover(root)
         assert contents(root / "out") in (OLD | FOREIGN, NEW | FOREIGN)
         save(root / "out", NEW)
-        assert contents(root / "out") == NEW | FOREIGN and os.listdir(root) == ["out"]
+        assert contents(root / "out") == NEW | FOREIGN and list(root.iterdir()) == [root / "out"]
 
     copies = (tmp_path / str(number) for number in itertools.count())
     fill(tmp_path / "root/out")
@@ -230,7 +230,7 @@ def test_a_failed_exchange_is_undone_at_once(tmp_path, monkeypatch, error):
         monkeypatch.setattr(os, "rename", fail_once)
         with pytest.raises((KeyboardInterrupt, GecforgeError)):
             save(out, NEW)
-        assert contents(out) == OLD | FOREIGN and os.listdir(tmp_path) == ["out"]
+        assert contents(out) == OLD | FOREIGN and list(tmp_path.iterdir()) == [out]
 
 
 @pytest.mark.parametrize("key", ["", "the-same"])
