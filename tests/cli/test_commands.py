@@ -54,7 +54,7 @@ def test_import_then_learn(tmp_path):
     "arguments, message",
     [
         (["build", "gone.txt", "--out", "out"], "gone.txt: no such file or folder"),
-        (["build", "broken.jsonl", "--out", "out", "--workers", "2"], "broken.jsonl: line 1: broken JSON"),
+        (["build", "broken.jsonl", "--out", "out", "--workers", "2"], "broken.jsonl: line 2: broken JSON"),
         (["build", "--out", "broken.jsonl"], "broken.jsonl: is a file"),
         (["build", "--out", "out", "--encoding", "klingon"], "unknown encoding 'klingon'"),
         (["build", "--out", "out", "--", "--runner=Nope"], "Beam options: Unexpected pipeline runner: Nope"),
@@ -64,7 +64,7 @@ def test_import_then_learn(tmp_path):
     ],
 )
 def test_an_error_is_one_line(tmp_path, arguments, message):
-    write(tmp_path / "broken.jsonl", ["{"])
+    write(tmp_path / "broken.jsonl", ['{"text": "Trời mưa."}', "{"])
     result = run(*arguments, cwd=tmp_path)
     assert (result.returncode, result.stdout) == (1, "")
     [said] = result.stderr.removeprefix("Cleaning...\n").splitlines()

@@ -167,7 +167,7 @@ def test_a_build_from_and_to_a_bucket_in_another_region(amazon):
 
 
 @pytest.mark.parametrize(
-    "name, content, cause", [("a.jsonl", "{", "line 1"), ("a.m2", "S a b\nA 5 9|||x", "a.m2")], ids=["json", "m2"]
+    "name, content, cause", [("a.jsonl", "{]", "broken JSON"), ("a.m2", "S a b\nA 5 9|||x", "a.m2")], ids=["json", "m2"]
 )
 def test_clearing_up_never_hides_the_real_error(google, tmp_path, name, content, cause):
     broken = write(tmp_path / name, [content])
