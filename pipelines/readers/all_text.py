@@ -86,6 +86,6 @@ def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]
         raise GecforgeError(
             f"{file.shown}: cannot be excluded: it is not {language.NAME} text, or its format or encoding is unknown"
         )
-    if sum(map(_is_one_word, longest)) > 0.9 * len(longest):
+    if sum(map(_is_one_word, longest)) > 0.7 * len(longest):
         raise GecforgeError(f"{file.shown}: cannot be excluded: it has single words, not sentences")
     return passages

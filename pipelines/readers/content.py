@@ -19,8 +19,9 @@ _FINAL_STOP = re.compile(r"[.!?…。！？][\s\"'”’»)）」』]*$")
 
 _COMPARED_CHARACTERS = 400  # the start of a long text tells as much as the whole
 _LATIN_BY_CHANCE = 0.25  # the share of letters that two unrelated sentences in one alphabet have in the same order
-_RESEMBLING = 0.25
-_UNRELATED = 0.1
+_RESEMBLING = 0.25  # most corrections reach 0.7
+_UNRELATED = 0.1  # no longer pair of CGED, YACLC, NLPCC or VSEC is below it
+_SHORT = 5  # characters: so short a sentence may be corrected as a whole, as 父父！ to 爸爸！
 
 _PROBE_WORDS = 16  # enough for the language's own filter to judge, and below its limit on length
 _PROBED_TEXTS = 200
@@ -28,6 +29,7 @@ _NOT_THE_LANGUAGE = (FOREIGN_TEXT, "no-accents")
 
 
 def ends_sentence(text: str) -> bool:
+    """Whether it ends in a stop, perhaps inside quotation marks or brackets."""
     return _FINAL_STOP.search(text[-12:]) is not None
 
 
@@ -69,7 +71,8 @@ def may_correct(text: str, correction: str) -> bool:
 
 def are_unrelated(text: str, correction: str) -> bool:
     """Whether they share so little that the second is a remark or another sentence, not even a free rewriting."""
-    return text != correction and likeness(text, correction) < _UNRELATED
+    is_too_short = max(len(text), len(correction)) <= _SHORT and ends_sentence(text) and ends_sentence(correction)
+    return text != correction and not is_too_short and likeness(text, correction) < _UNRELATED
 
 
 def is_written_in(language: Language, texts: Sequence[str]) -> bool:

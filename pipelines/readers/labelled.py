@@ -1,7 +1,10 @@
 """Read any labelled file or dataset as sentences, each with all its references."""
 
+import ast
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
 
@@ -49,6 +52,16 @@ def _references(source: str, written: Iterable[str]) -> list[str]:
     return references
 
 
+def _listed(value: Any) -> list[Any]:
+    """A column's corrections. pandas saves a list in a table's cell as Python would print it."""
+    if isinstance(value, str) and value.startswith(("['", '["')) and len(value) <= LONGEST_PAIR:
+        with suppress(SyntaxError, ValueError, MemoryError, RecursionError):
+            value = ast.literal_eval(value)
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
+
+
 def _written(record: Fields, place: str, reading: Reading, lang: str | None) -> list[Corrected]:
     """The sentences of a record, which loses their columns."""
     if not reading.target_columns and (interpret := interpreter_of(record)):
@@ -58,8 +71,7 @@ def _written(record: Fields, place: str, reading: Reading, lang: str | None) -> 
         raise missing_columns(place, record, reading, Purpose.CORRECTIONS)
     references = []
     for column in columns.targets:
-        value = record.pop(column)
-        references += value if isinstance(value, list) else [] if value is None else [value]
+        references += _listed(record.pop(column))
     source = record.pop(columns.text)
     return [("" if source is None else source, references)]
 

@@ -10,6 +10,7 @@ import orjson
 
 from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.readers.all_text import MOST_PASSAGES, Passage, passages_in
+from gecforge.pipelines.readers.content import ends_sentence
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.stages.masked_sentences import Mask, mask_of, matches
 from gecforge.pipelines.stages.sentence_keys import PAUSE, STOP, Keys, keys_of
@@ -26,7 +27,10 @@ TEST_SENTENCE = "test-sentence"  # in a tally, before the number of one that was
 _SHORTEST_TEST_PIECE = 3
 _SHORTEST_PIECE = 5  # of a longer sentence in the corpus
 _BATCH = 10_000  # passages
-_LEADING_ID = re.compile(r"[!-~]{0,40}?\d[!-~]{0,40}?[\s.):,|、]+")
+# An id that starts a line, such as "doc_12 ", or a label that starts a sentence, such as "Câu sai:".
+_ID_OR_LABEL = re.compile(r"^[!-~]{0,40}?\d[!-~]{0,40}?[\s.):,|、]+|(?:^|(?<=[.!?。！？]))[^.!?。！？:：]{1,12}[:：]")
+_LONGEST_WRAPPED_LINE = 200  # characters
+_MOST_JOINED = 4  # lines
 
 
 def _no_numbers() -> np.ndarray:
@@ -116,11 +120,17 @@ class _Collector:
         is_counted = numbers[owners] >= 0
         return Keys(keys[is_counted], numbers[owners][is_counted])
 
-    def _add_without_ids(self, lines: Sequence[str], numbers: np.ndarray) -> None:
-        found = [(at, id_) for at, line in enumerate(lines) if (id_ := _LEADING_ID.match(line))]
-        if found:
-            cleaned = self._language.clean([lines[at][id_.end() :] for at, id_ in found])
-            self._spare_keys.append(self._keys_for(cleaned.documents, numbers[[at for at, _ in found]]))
+    def _add_other_readings(self, lines: Sequence[str], numbers: np.ndarray) -> None:
+        """Lines without their ids and labels, and lines that break off joined to the next."""
+        readings = []
+        for at, line in enumerate(lines):
+            if (bare := _ID_OR_LABEL.sub("", line)) != line:
+                readings.append((at, bare))
+            if not ends_sentence(line) and len(line) <= _LONGEST_WRAPPED_LINE:
+                readings.append((at, " ".join(after[:_LONGEST_WRAPPED_LINE] for after in lines[at : at + _MOST_JOINED])))
+        if readings:
+            texts = self._language.normalise([text for _, text in readings])
+            self._spare_keys.append(self._keys_for(texts, numbers[[at for at, _ in readings]]))
 
     def add_running_text(self, lines: Sequence[str]) -> None:
         """Each sentence counts. The lines get keys too, since the corpus may be cut elsewhere."""
@@ -132,7 +142,7 @@ class _Collector:
         short_lines = np.flatnonzero(line_numbers < 0)
         line_numbers[short_lines] = self._numbered(cleaned.documents.take(short_lines))
         self._spare_keys.append(self._keys_for(cleaned.documents, line_numbers))
-        self._add_without_ids(lines, line_numbers)
+        self._add_other_readings(lines, line_numbers)
 
     def add_labelled(self, passages: Sequence[Passage]) -> None:
         counts = np.array([len(passage.forms) for passage in passages])

@@ -11,6 +11,7 @@ from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_wrappe
 from gecforge.pipelines.readers.formats.tables import find_header
 from gecforge.pipelines.readers.formats.tokenised import CONLLU_COLUMNS, conll_cells
 from gecforge.pipelines.readers.open_file import OpenFile
+from gecforge.pipelines.readers.options import Purpose
 from gecforge.schemas.exceptions import GecforgeError
 
 _BY_SUFFIX = {
@@ -52,7 +53,8 @@ def _json_format(source: OpenFile, lines: list[str]) -> str | None:
         return "json" if len(lines) == 1 and items_in(first) is not None else "jsonl"
     if lines[0] in ("[", "{"):
         return "json"
-    if is_named_lines or (not lines[0].startswith("[") and any(isinstance(_parsed(line), dict) for line in lines[1:5])):
+    has_objects = _share(lines[1:7], lambda line: isinstance(_parsed(line), dict)) >= 0.5
+    if is_named_lines or lines[0].startswith("{'") or (has_objects and not lines[0].startswith("[")):
         return "jsonl"  # whose first line is broken
     if _JSON_START.match(lines[0]) and (first or source.file.suffix == ".json" or lines[0].startswith(("[{", '{"'))):
         return "json"
@@ -105,7 +107,7 @@ def _plain_format(source: OpenFile, lines: list[str]) -> str:
     if len(numbers) > 1 and len(numbers) >= 0.9 * len(lines):
         if all(later == earlier + 1 for earlier, later in pairwise(numbers)):
             return "numbered"
-        if len(numbers) > 2:
+        if len(numbers) > 2 and source.purpose is Purpose.CLEAN_TEXT:
             raise GecforgeError(
                 f"{source.name}: its lines start with numbers; pass --format numbered if those are ids, "
                 "or --format text if they belong to the sentences"

@@ -20,6 +20,7 @@ _FEWEST_TO_JUDGE = 10  # cells of a column that most rows leave empty
 
 
 def cell_of(row: Row, column: int) -> str:
+    """Empty where the row is too short."""
     return row[column].strip() if column < len(row) else ""
 
 
@@ -33,6 +34,10 @@ def _filled(rows: Sequence[Row], column: int) -> list[str]:
 
 def _is_id(cell: str) -> bool:
     return len(cell) <= 100 and _ID.fullmatch(cell) is not None
+
+
+def _holds_ids(rows: Sequence[Row], column: int) -> bool:
+    return _most(list(map(_is_id, _filled(rows, column))))
 
 
 def _is_prose(cell: str) -> bool:
@@ -58,7 +63,7 @@ def may_be_header(first: Row, rest: Sequence[Row]) -> bool:
     for column in range(len(first)):
         if cell_of(first, column).isdecimal():
             return False
-        if _most(list(map(_is_id, _filled(rest, column)))):
+        if _holds_ids(rest, column):
             return not _is_id(cell_of(first, column))
     if len(cells) < 2:
         return True
@@ -122,7 +127,7 @@ def _pair_layout(source: OpenFile, rows: Sequence[Row], width: int | None) -> La
     if source.reading.text_column:
         candidates = [int(source.reading.text_column) - 1]
     else:
-        candidates = [column for column in columns if not _most(list(map(_is_id, _filled(rows, column))))]
+        candidates = [column for column in columns if not _holds_ids(rows, column)]
     for text in (column for column in candidates if column not in targets):
         if targets and (source.reading.text_column or _corrects(rows, text, targets[0])):
             return _PairLayout(source, text, targets, [], width)
@@ -146,25 +151,32 @@ def _pair_layout(source: OpenFile, rows: Sequence[Row], width: int | None) -> La
     raise GecforgeError(f"{source.name}: not pairs of sentences: {cause}")
 
 
-def _text_layout(source: OpenFile, rows: Sequence[Row]) -> Layout:
-    width = max(map(len, rows))
-    chosen = source.reading.text_column
-    prose = (
-        [int(chosen) - 1] if chosen else [at for at in range(width) if _most(list(map(_is_prose, _filled(rows, at))))]
+def _text_column(source: OpenFile, rows: Sequence[Row], delimiter: str) -> int:
+    if source.reading.text_column:
+        return int(source.reading.text_column) - 1
+    columns = range(max(map(len, rows)))
+    if delimiter == "\t":
+        candidates = [column for column in columns if _most(list(map(_is_prose, _filled(rows, column))))]
+    else:  # Even one word beside the text may be a piece of it, cut off at a comma.
+        candidates = [column for column in columns if _filled(rows, column) and not _holds_ids(rows, column)]
+    if len(candidates) == 1:
+        return candidates[0]
+    found = f"columns {' and '.join(str(at + 1) for at in candidates)} hold" if candidates else "no column holds"
+    raise GecforgeError(
+        f"{source.name}: there is no header, and {found} text; give the number of the clean text's column "
+        "with --text-column, or pass --format text to read whole lines"
     )
-    if len(prose) != 1:
-        found = f"columns {' and '.join(str(at + 1) for at in prose)} hold" if prose else "no column holds"
-        raise GecforgeError(
-            f"{source.name}: there is no header, and {found} text; give the number of the clean text's column "
-            "with --text-column, or pass --format text to read whole lines"
-        )
-    [text] = prose
-    has_ids = text > 0 and _most(list(map(_is_id, _filled(rows, 0))))
+
+
+def _text_layout(source: OpenFile, rows: Sequence[Row], delimiter: str) -> Layout:
+    width = max(map(len, rows))
+    text = _text_column(source, rows, delimiter)
+    has_ids = text > 0 and _holds_ids(rows, 0)
 
     def fields_of(row: Row) -> Fields | None:
         if len(row) <= text or any(map(str.strip, row[width:])):
             return None
-        return {chosen or TEXT: row[text], "id": row[0] if has_ids else None}
+        return {source.reading.text_column or TEXT: row[text], "id": row[0] if has_ids else None}
 
     return fields_of
 
@@ -178,5 +190,5 @@ def layout_of(source: OpenFile, rows: Sequence[Row], delimiter: str) -> Layout:
     if source.purpose is Purpose.CORRECTIONS:
         return _pair_layout(source, rows, None if delimiter == "\t" else len(rows[0]))
     if source.purpose is Purpose.CLEAN_TEXT:
-        return _text_layout(source, rows)
+        return _text_layout(source, rows, delimiter)
     return lambda row: {str(column): cell for column, cell in enumerate(row, 1) if not _is_id(cell.strip())}
