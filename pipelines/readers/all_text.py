@@ -58,7 +58,9 @@ def _passages_in(file: Input, encoding: str, lang: str) -> list[Passage]:
     passages = []
     for chunk in chunks_of(file, Reading(encoding), Purpose.ALL_TEXT):
         for number, record in chunk.records(lang=lang):
-            if SKIPPED not in record:
+            if chunk.format == "conllu":
+                passages.append(Passage([record[TEXT]]))
+            elif SKIPPED not in record:
                 passages += _passages(record, chunk.place(number), lang)
         if len(passages) > MOST_PASSAGES:
             raise GecforgeError(f"{file.shown}: more than the limit of {MOST_PASSAGES:,} sentences to exclude")
@@ -82,10 +84,10 @@ def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]
     longest = [max(passage.forms, key=len) for passage in passages[:_SAMPLE]]
     if not longest:
         raise GecforgeError(f"{file.shown}: no sentences to exclude")
+    if sum(map(_is_one_word, longest)) > 0.7 * len(longest):
+        raise GecforgeError(f"{file.shown}: cannot be excluded: it has single words, not sentences")
     if not is_written_in(language, longest):
         raise GecforgeError(
             f"{file.shown}: cannot be excluded: it is not {language.NAME} text, or its format or encoding is unknown"
         )
-    if sum(map(_is_one_word, longest)) > 0.7 * len(longest):
-        raise GecforgeError(f"{file.shown}: cannot be excluded: it has single words, not sentences")
     return passages

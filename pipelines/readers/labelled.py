@@ -4,9 +4,9 @@ import ast
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
+from typing import Any
 
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.annotations import Corrected, interpreter_of

@@ -54,6 +54,20 @@ def _batches(sentences: Iterable[Labelled]) -> Iterator[list[Labelled]]:
         yield batch
 
 
+def _converted_alike(typed: _Sides, sides: _Sides) -> _Sides:
+    """A character that the corrector left alone takes the target's form, so that converting it makes no edit."""
+    typed_text, typed_target = map(HAN.findall, typed)
+    places = [found.start() for found in HAN.finditer(sides.text)]
+    target = HAN.findall(sides.target)
+    if len(places) != len(typed_text) or len(target) != len(typed_target):
+        return sides
+    chars = list(sides.text)
+    for block in Levenshtein.editops(typed_text, typed_target).as_matching_blocks():
+        for offset in range(block.size):
+            chars[places[block.a + offset]] = target[block.b + offset]
+    return _Sides("".join(chars), sides.target)
+
+
 def _normalised(language: Language, typed: Sequence[_Sides]) -> list[_Sides]:
     """The two sides go as one document, so that both are converted from another script or neither is."""
     documents = [" ".join(text.splitlines()) + "\n" + " ".join(target.splitlines()) for text, target in typed]
@@ -61,7 +75,8 @@ def _normalised(language: Language, typed: Sequence[_Sides]) -> list[_Sides]:
     for document, alone in zip(language.normalise(documents).to_strings(), typed, strict=True):
         lines = document.split("\n")
         # A side may vanish in normalising, or gain a line break from an entity.
-        sides.append(_Sides(*(lines if len(lines) == 2 else language.normalise(alone).to_strings())))
+        both = _Sides(*(lines if len(lines) == 2 else language.normalise(alone).to_strings()))
+        sides.append(both if both == alone else _converted_alike(alone, both))
     return sides
 
 

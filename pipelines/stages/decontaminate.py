@@ -127,7 +127,9 @@ class _Collector:
             if (bare := _ID_OR_LABEL.sub("", line)) != line:
                 readings.append((at, bare))
             if not ends_sentence(line) and len(line) <= _LONGEST_WRAPPED_LINE:
-                readings.append((at, " ".join(after[:_LONGEST_WRAPPED_LINE] for after in lines[at : at + _MOST_JOINED])))
+                readings.append(
+                    (at, " ".join(after[:_LONGEST_WRAPPED_LINE] for after in lines[at : at + _MOST_JOINED]))
+                )
         if readings:
             texts = self._language.normalise([text for _, text in readings])
             self._spare_keys.append(self._keys_for(texts, numbers[[at for at, _ in readings]]))

@@ -9,7 +9,7 @@ import orjson
 from gecforge.pipelines.readers.formats.json_files import items_in
 from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_wrapped
 from gecforge.pipelines.readers.formats.tables import find_header
-from gecforge.pipelines.readers.formats.tokenised import CONLLU_COLUMNS, conll_cells
+from gecforge.pipelines.readers.formats.tokenised import CONLLU_COLUMNS, TOKEN_LABEL, conll_cells
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
 from gecforge.schemas.exceptions import GecforgeError
@@ -31,7 +31,6 @@ _JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{"\[]|$)')
 _M2_EDIT = re.compile(r"A -?\d+ -?\d+\|\|\|")
 _TAG = re.compile(r"</?[A-Za-z?!][^<>]*>")
 _CGED_SENTENCE = re.compile(r"<(TEXT|SENTENCE) id\b", re.IGNORECASE)
-_TOKEN_LABEL = re.compile(r"O|[ci]|[BIES]-\S+")
 _LONGEST_TOKEN = 60  # characters
 
 
@@ -92,7 +91,7 @@ def _tokenised_format(source: OpenFile, lines: list[str]) -> str | None:
     is_treebank = all(len(cells) == CONLLU_COLUMNS and len(cells[1]) <= _LONGEST_TOKEN for cells in rows)
     if is_treebank and rows[0][0].startswith("1") and any("_" in cells for cells in rows):
         return "conllu"
-    is_labelled = all(len(cells) > 1 and _TOKEN_LABEL.fullmatch(cells[-1]) for cells in rows)
+    is_labelled = all(len(cells) > 1 and TOKEN_LABEL.fullmatch(cells[-1]) for cells in rows)
     return "conll" if is_labelled and len(rows) > 1 else None
 
 

@@ -16,6 +16,7 @@ TOKENS = "\0tokens"
 LABELS = "\0labels"
 
 CORRECT_LABELS = ("O", "c")  # BIO's, and that of the FCE and MultiGED files
+TOKEN_LABEL = re.compile(r"O|[ci]|[BIES]-\S+")
 CONLLU_COLUMNS = 10
 _CONLLU_TEXT = re.compile(r"#\s*text\s*=\s*(.*)")
 _WORD_PIECE = "##"  # ChERRANT can cut Latin words as BERT does
@@ -63,7 +64,7 @@ def conll_cells(line: str) -> list[str]:
     if "\t" in line.strip():
         return [cell.strip() for cell in line.strip().split("\t")]
     cells = line.split()
-    is_comment = line.startswith("#") and not (len(cells) == 2 and cells[0] == "#" and cells[1][0].isupper())
+    is_comment = line.startswith("#") and not (len(cells) == 2 and cells[0] == "#" and TOKEN_LABEL.fullmatch(cells[1]))
     return [] if is_comment or line.startswith("-DOCSTART-") else cells
 
 

@@ -79,7 +79,11 @@ def test_other_lines_stay_as_they_are(tmp_path, lines):
         ("a.txt", [], "{n}. {text}"),
         ("a.txt", [], "{n}|{text}"),
         ("wiki_00", [], '{{"id": "{n}", "title": "T", "text": "{text}"}}'),
-        ("wiki_00", [], '<doc id="{n}" url="https://example.org/{n}" title="A &quot;B&quot;">\nA "B"\n\n{text}\n\n</doc>'),
+        (
+            "wiki_00",
+            [],
+            '<doc id="{n}" url="https://example.org/{n}" title="A &quot;B&quot;">\nA "B"\n\n{text}\n\n</doc>',
+        ),
         ("a.csv", ["id,text,target"], '{n},"{text}",tin tức'),
         ("a.csv", ["id,text,target"], '{n},"x{text}","{text}"'),
     ],
@@ -105,7 +109,10 @@ def test_whole_json_and_treebanks(tmp_path):
     assert documents(write(tmp_path / "b.json", [json.dumps([{"Text": text} for text in VI])]))[0] == VI
     rest = "\t_" * 7
     words = [f"1\tMèo{rest}\t_", f"2\tngủ{rest}\tSpaceAfter=No", f"3\t.{rest}\t_"]
-    assert documents(write(tmp_path / "c.txt", ["# text = Chó sủa.", *words, "", *words]))[0] == ["Chó sủa.", "Mèo ngủ."]
+    assert documents(write(tmp_path / "c.txt", ["# text = Chó sủa.", *words, "", *words]))[0] == [
+        "Chó sủa.",
+        "Mèo ngủ.",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +122,12 @@ def test_whole_json_and_treebanks(tmp_path):
         ("a.txt", ["stt\tNội dung", f"1\t{VI[1]}"], "found: stt, Nội dung.*--text-column", {"text_column": "nội dung"}),
         ("a.txt", [f"{n} {VI[1]}" for n in (7, 19, 12)], "--format numbered", {"format": "numbered"}),
         ("a.csv", ["Vâng, tôi về.", VI[1]], "--format text", {"format": "text"}),
-        ("a.txt", ["S Tôi hoc .", "A 1 2|||R|||học|||REQUIRED|||-NONE-|||0", VI[1]], "not clean text", {"format": "text"}),
+        (
+            "a.txt",
+            ["S Tôi hoc .", "A 1 2|||R|||học|||REQUIRED|||-NONE-|||0", VI[1]],
+            "not clean text",
+            {"format": "text"},
+        ),
         ("a.jsonl", [json.dumps({"text": VI[1], "mistakes": []})], "not clean", {"text_column": "text"}),
     ],
 )

@@ -48,7 +48,7 @@ def rows(form, pairs):
         ("a.tsv", [], "{wrong}\t{right}\tspelling\t{n}"),
         ("a.para", [], "doc-{n}\t{wrong}\t{right}"),
         ("a.csv", [], '"{wrong}","{right}"'),
-        ("a.csv", ["text,target"], "\"{wrong}\",\"['{right}']\""),
+        ("a.csv", ["text,target"], '"{wrong}","[\'{right}\']"'),
         ("a.txt", [], '{{"src": "{wrong}", "tgt": ["{right}"]}}'),
         ("a.xml", [], '<DOC>\n<TEXT id="{n}">\n{wrong}\n</TEXT>\n<CORRECTION>\n{right}\n</CORRECTION>\n</DOC>'),
         (
@@ -86,7 +86,9 @@ def test_an_unknown_header_is_never_a_pair(tmp_path, header, pairs):
 def test_columns_by_number(tmp_path):
     assert read(tmp_path, "a.tsv", rows("{right}\tx\t{wrong}", VI), text_column=3, target_column=1) == VI
     assert read(tmp_path, "a.tsv", rows("{right}\t{wrong}", VI), text_column=2) == VI
-    assert read(tmp_path, "a.tsv", ["text\ttarget", *rows("{right}\t{wrong}", VI)], text_column=2, target_column=1) == VI
+    assert (
+        read(tmp_path, "a.tsv", ["text\ttarget", *rows("{right}\t{wrong}", VI)], text_column=2, target_column=1) == VI
+    )
     short = [("đi chơi", ["đi ra chơi"]), *VI]
     assert read(tmp_path, "a.tsv", rows("{wrong}\t{right}", short), no_header=True) == short
 
@@ -94,10 +96,19 @@ def test_columns_by_number(tmp_path):
 @pytest.mark.parametrize(
     "name, content",
     [
-        ("dev.txt", "1\t请你把窗关。\t请你把窗关上。\t请你关窗。\n2\t外面下雪了。\t没有错误\n3\t了书的跑在。\t无法标注"),
+        (
+            "dev.txt",
+            "1\t请你把窗关。\t请你把窗关上。\t请你关窗。\n2\t外面下雪了。\t没有错误\n3\t了书的跑在。\t无法标注",
+        ),
         ("a.train", "1\t2\t请你把窗关。\t请你把窗关上。\t请你关窗。\n2\t0\t外面下雪了。\n3\t1\t了书的跑在。\t无法标注"),
-        ("a.tsv", "请你把窗关。\t请你把窗关上。\n请你把窗关。\t请你关窗。\n外面下雪了。\t没有错误。\n了书的跑在。\t无法标注"),
-        ("a.csv", "source,target1,target2\n请你把窗关。,请你把窗关上。,请你关窗。\n外面下雪了。,没有错误,\n了书的跑在。,,"),
+        (
+            "a.tsv",
+            "请你把窗关。\t请你把窗关上。\n请你把窗关。\t请你关窗。\n外面下雪了。\t没有错误。\n了书的跑在。\t无法标注",
+        ),
+        (
+            "a.csv",
+            "source,target1,target2\n请你把窗关。,请你把窗关上。,请你关窗。\n外面下雪了。,没有错误,\n了书的跑在。,,",
+        ),
         ("a.json", json.dumps([{"source": source, "references": listed} for source, listed in SEVERAL], indent=1)),
         (
             "a.m2.char",
@@ -153,7 +164,9 @@ def test_cherrant_alignments_are_kept_apart(tmp_path):
 def test_fcgec_modifications_offer_choices(tmp_path):
     operation = [{"Modify": [{"pos": 3, "tag": "MOD_2+DEL_1", "label": ["高", "大"]}]}]
     record = {"7": {"sentence": "这座楼很长啊。", "operation": json.dumps(operation)}}
-    assert read(tmp_path, "a.json", json.dumps(record, indent=2)) == [("这座楼很长啊。", ["这座楼高啊。", "这座楼大啊。"])]
+    assert read(tmp_path, "a.json", json.dumps(record, indent=2)) == [
+        ("这座楼很长啊。", ["这座楼高啊。", "这座楼大啊。"])
+    ]
 
 
 RECORDS = [{"original_text": wrong, "wrong_ids": [1], "correct_text": right} for wrong, [right] in ZH]
@@ -238,7 +251,11 @@ def test_a_spreadsheets_quoting_is_undone(tmp_path):
         ("a.tsv", "s-1\tMẹ tôi đi chợ.\ns-2\tTrời mưa to.", "the first column holds ids"),
         ("a.csv", "Trời mưa, tôi ở nhà.\nMẹ về, cả nhà ăn cơm.", "share almost nothing"),
         ("a.csv", "下雪了,我们不出门。\n天亮了,妹妹去上学。", "share almost nothing"),
-        ("a.csv", "Mẹ đi chơ.,Mẹ đi chợ.\nBà ngu.,Bà ngủ.\nTrời mưa, tôi ở nha.,Trời mưa, tôi ở nhà.", "line 3: broken row"),
+        (
+            "a.csv",
+            "Mẹ đi chơ.,Mẹ đi chợ.\nBà ngu.,Bà ngủ.\nTrời mưa, tôi ở nha.,Trời mưa, tôi ở nhà.",
+            "line 3: broken row",
+        ),
         ("a.tsv", "source\ttarget\n妹妹在浇水。\tEm gái đang tưới cây.", "in 1 of 1 pairs, the two sides share almost"),
         ("a.txt", "Mẹ tôi đi chợ.", "--format parallel"),
         ("a.json", '[{"text": "a"},\n{"text": ]', "line 2: broken JSON"),
