@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import cycle, islice
 
 from rapidfuzz.distance import Levenshtein
 
@@ -19,6 +20,7 @@ _FINAL_STOP = re.compile(r"[.!?…。！？][\s\"'”’»)）」』]*$")
 
 _COMPARED_CHARACTERS = 400  # the start of a long text tells as much as the whole
 _LATIN_BY_CHANCE = 0.25  # the share of letters that two unrelated sentences in one alphabet have in the same order
+_CLOSE = 0.7
 _RESEMBLING = 0.25  # most corrections reach 0.7
 _UNRELATED = 0.1  # no longer pair of CGED, YACLC, NLPCC or VSEC is below it
 _SHORT = 5  # characters: so short a sentence may be corrected as a whole, as 父父！ to 爸爸！
@@ -64,15 +66,24 @@ def marker_of(cell: str) -> str | None:
     }.get(bare)
 
 
+def _are_close(first: str, second: str) -> bool:
+    """True of most real pairs, and much quicker to tell than their likeness."""
+    return Levenshtein.normalized_similarity(first[:_COMPARED_CHARACTERS], second[:_COMPARED_CHARACTERS]) >= _CLOSE
+
+
 def may_correct(text: str, correction: str) -> bool:
     """Whether the two are as alike as most sentences and their corrections."""
-    return text == correction or marker_of(correction) is not None or likeness(text, correction) >= _RESEMBLING
+    return (
+        _are_close(text, correction) or marker_of(correction) is not None or likeness(text, correction) >= _RESEMBLING
+    )
 
 
 def are_unrelated(text: str, correction: str) -> bool:
     """Whether they share so little that the second is a remark or another sentence, not even a free rewriting."""
+    if _are_close(text, correction):
+        return False
     is_too_short = max(len(text), len(correction)) <= _SHORT and ends_sentence(text) and ends_sentence(correction)
-    return text != correction and not is_too_short and likeness(text, correction) < _UNRELATED
+    return not is_too_short and likeness(text, correction) < _UNRELATED
 
 
 def is_written_in(language: Language, texts: Sequence[str]) -> bool:
@@ -82,6 +93,7 @@ def is_written_in(language: Language, texts: Sequence[str]) -> bool:
     """
     normalised = language.normalise([text[:_COMPARED_CHARACTERS] for text in texts[:_PROBED_TEXTS]])
     words = _LETTERS.findall(" ".join(normalised.to_strings()).lower())
+    words = list(islice(cycle(words), max(len(words), _PROBE_WORDS)))
     probes = [" ".join(words[at : at + _PROBE_WORDS]).capitalize() + "." for at in range(0, len(words), _PROBE_WORDS)]
     reasons = [language.DROP_REASONS[reason] for reason in language.clean(probes).reasons] if probes else []
     return sum(reason in _NOT_THE_LANGUAGE for reason in reasons) <= 0.9 * len(reasons)

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from gecforge.pipelines.readers.annotations import interpreter_of
 from gecforge.pipelines.readers.columns import BROKEN, TEXT, Fields, Record, broken, pair_columns
 from gecforge.pipelines.readers.content import may_correct
-from gecforge.pipelines.readers.options import Reading as Reading
+from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.readers.records import Chunk
 from gecforge.pipelines.readers.wiki.dumps import SKIPPED
 from gecforge.pipelines.text.batch import LONGEST_TEXT, Text

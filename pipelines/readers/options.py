@@ -60,7 +60,3 @@ class Reading:
     def named_columns(self) -> list[str]:
         """Those of the chosen columns that only a header can find."""
         return [column for column in self.chosen_columns if not column.isdecimal()]
-
-    @property
-    def columns(self) -> "Reading":  # SHIM
-        return self

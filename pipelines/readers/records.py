@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
@@ -13,13 +13,10 @@ from gecforge.pipelines.readers.formats.json_files import parsed_line
 from gecforge.pipelines.readers.lines import BLOCK, lines_of
 from gecforge.pipelines.readers.open_file import OpenFile, open_file
 from gecforge.pipelines.readers.options import Purpose, Reading
-from gecforge.pipelines.readers.options import column_name as column_name  # SHIM
 from gecforge.pipelines.readers.wiki.dumps import Pages, from_cirrus, pages_of, xml_records
 from gecforge.schemas.exceptions import GecforgeError
 
 _SIZE_OF_OTHER_FIELDS = 100  # in characters: what a field that is not text counts for in a chunk
-
-Columns: Any = lambda *_: None  # SHIM  # noqa: E731
 
 
 class _EncodedLines(NamedTuple):
@@ -108,10 +105,8 @@ def _contents(source: OpenFile, name: str) -> Iterator[_Content]:
     return (_EncodedLines(run.first, run.text.encode()) for run in source.runs())
 
 
-def chunks_of(file: Input, reading: Any, purpose: Any = Purpose.CLEAN_TEXT, *_: Any) -> Iterator[Chunk]:
+def chunks_of(file: Input, reading: Reading, purpose: Purpose = Purpose.CLEAN_TEXT) -> Iterator[Chunk]:
     """A file's records, in order."""
-    if isinstance(reading, str):  # SHIM
-        reading, purpose = purpose or Reading(reading), Purpose.CLEAN_TEXT
     with open_file(file, reading, purpose) as source:
         name = checked_format(source)
         done = 0

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
@@ -21,6 +21,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
 
 _BATCH_CHARACTERS = 1 << 20
+_MOST_STRAY = 0.1  # of a sentence's characters; with more, it is simply written in the other script
 
 
 class Pair(NamedTuple):
@@ -55,17 +56,22 @@ def _batches(sentences: Iterable[Labelled]) -> Iterator[list[Labelled]]:
 
 
 def _converted_alike(typed: _Sides, sides: _Sides) -> _Sides:
-    """A character that the corrector left alone takes the target's form, so that converting it makes no edit."""
+    """Mend the wrong side where converting its script would make an edit, or hide one.
+
+    A character that the corrector left alone takes the target's form. A stray character of the other script, which
+    the corrector replaced, is the error, and stays as it was typed.
+    """
     typed_text, typed_target = map(HAN.findall, typed)
-    places = [found.start() for found in HAN.finditer(sides.text)]
-    target = HAN.findall(sides.target)
-    if len(places) != len(typed_text) or len(target) != len(typed_target):
+    text, target = map(HAN.findall, sides)
+    if (text, target) == (typed_text, typed_target) or (len(text), len(target)) != (len(typed_text), len(typed_target)):
         return sides
-    chars = list(sides.text)
+    converted = sum(map(str.__ne__, typed_text, text))
+    if target == typed_target and converted <= max(1, _MOST_STRAY * len(text)):
+        text = typed_text
     for block in Levenshtein.editops(typed_text, typed_target).as_matching_blocks():
-        for offset in range(block.size):
-            chars[places[block.a + offset]] = target[block.b + offset]
-    return _Sides("".join(chars), sides.target)
+        text[block.a : block.a + block.size] = target[block.b : block.b + block.size]
+    characters = iter(text)
+    return _Sides(HAN.sub(lambda _: next(characters), sides.text), sides.target)
 
 
 def _normalised(language: Language, typed: Sequence[_Sides]) -> list[_Sides]:
@@ -97,7 +103,7 @@ def _fault(typed: _Sides, sides: _Sides) -> str | None:
         return "not-convertible"
     if are_unrelated(*sides):
         return "unrelated-sides"
-    if _lost_in_conversion(typed, sides) and not _han_distance(sides):
+    if sides.text == sides.target and _lost_in_conversion(typed, sides):
         return "script-only"
     return None
 
@@ -133,13 +139,11 @@ def _pairs(batch: list[Labelled], language: Language, reading: Reading, seen: se
     return pairs
 
 
-def read_pairs(files: Sequence[Input], language: Language, reading: Any, tally: Any, *old: Any) -> Iterator[list[Pair]]:
+def read_pairs(files: Sequence[Input], language: Language, reading: Reading, tally: Tally) -> Iterator[list[Pair]]:
     """Batches of pairs, one for each reference. What is dropped is counted in the tally.
 
     A target that differs only in spacing or in an accepted spelling follows the writer's form.
     """
-    if old:  # SHIM
-        reading, tally = Reading(reading), old[-1]
     seen: set[int] = set()
     for batch in _batches(labelled_in(files, reading, language.FOLDER.name)):
         tally.add("documents", count=sum(sentence.records for sentence in batch))

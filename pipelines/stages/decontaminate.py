@@ -195,14 +195,3 @@ def read_test_sets(paths: PathLike | Iterable[PathLike], language: Language, enc
             if collector.sentences > MOST_PASSAGES:
                 raise GecforgeError(f"{file.shown}: more than the limit of {MOST_PASSAGES:,} sentences to exclude")
     return collector.finished(files)
-
-
-def excluded_keys(
-    paths: PathLike | Iterable[PathLike], language: Language, encoding: str
-) -> tuple[np.ndarray, list[Input]]:  # SHIM
-    tests = read_test_sets(paths, language, encoding)
-    return tests.keys, list(tests.files)
-
-
-def is_excluded(sentences: Text, keys: np.ndarray) -> np.ndarray:  # SHIM
-    return TestSets(len(keys), keys, np.zeros(len(keys), np.int64)).find(sentences, Tally())

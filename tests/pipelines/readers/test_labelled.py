@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gecforge import GecforgeError
-from gecforge.cli.reading import FORMAT_NAMES
 from gecforge.pipelines.readers.formats import FORMATS
 from gecforge.pipelines.readers.labelled import read_labelled
 from gecforge.pipelines.readers.options import Reading
+from gecforge.schemas.build_options import FORMAT_NAMES
 
 VI = [("Mẹ tôi đi chơ sớm.", ["Mẹ tôi đi chợ sớm."]), ("Trời mưa, tôi ở nha.", ["Trời mưa, tôi ở nhà."])]
 ZH = [("妹妹在花圆里浇水。", ["妹妹在花园里浇水。"]), ("他跑的很快。", ["他跑得很快。"])]

@@ -71,6 +71,11 @@ def test_an_error_that_conversion_hides_is_counted(tmp_path, lost):
     assert rows == [("我们以后在谈。", "我们以后再谈。")]
 
 
+def test_a_stray_character_of_the_other_script_stays_an_error(tmp_path):
+    pairs = [("下雨的時候别忘了带伞。", "下雨的时候别忘了带伞。"), ("他的头髮很短。", "他的头发很短。")]
+    assert imported(tmp_path, pairs, lang="zh")[1] == pairs
+
+
 def test_exclusion_is_reported(tmp_path):
     pairs = [(without_word(right, 1), right) for right in SENTENCES[:5]]
     test = write(tmp_path / "test.txt", [pairs[0][0], pairs[1][1], SENTENCES[9]])
