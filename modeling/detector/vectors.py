@@ -91,8 +91,9 @@ def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, confi
         known = Word2Vec(sentences, vector_size=shape.width, min_count=1, workers=1, seed=config.training.seed).wv
     else:
         known = _read_vectors(Path(shape.vectors or ""), shape.width)
+    keys = [(key or "").removeprefix("\ufeff") for key in known.index_to_key]  # gensim keeps a byte-order mark.
     # Such files list the commonest spelling of a word first.
-    places = {_word(key, shape): at for at, key in reversed(list(enumerate(known.index_to_key))) if key}
+    places = {_word(key, shape): at for at, key in reversed(list(enumerate(keys))) if key}
     found = {number: places[word] for number, word in enumerate(words, UNKNOWN + 1) if word in places}
     if not found:
         raise GecforgeError(f"{shape.vectors}: has no vector for any word of the dataset")

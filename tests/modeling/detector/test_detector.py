@@ -63,7 +63,7 @@ def test_the_score_given_counts_a_sentence_with_several_references_once(small, t
 
 
 def test_vectors_from_a_glove_file(small, tmp_path):
-    (tmp_path / "glove.txt").write_text("và 1 0\ncủa 0 1\n", encoding="utf-8")
+    (tmp_path / "glove.txt").write_text("và 1 0\r\ncủa 0 1\r\n", encoding="utf-8-sig")
     still = detector_config(1, vectors=str(tmp_path / "glove.txt"), width=2).model_dump()
     still["training"]["rate"] = 1e-9
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=DetectorConfig(**still))
