@@ -67,10 +67,9 @@ def _print_evaluation(scores: Evaluation) -> None:
 def _print_comparison(comparison: Comparison) -> None:
     other = comparison.other.f1 if comparison.measure == "F1" else comparison.other.f05
     low, high = comparison.interval
-    print(
-        f"The second output has {comparison.measure} {other:.2f}. The first minus the second is "
-        f"{comparison.difference:+.2f} (95%: {low:+.2f} to {high:+.2f}; paired bootstrap, p = {comparison.p_value:.3f})."
-    )
+    print(f"The second output has {comparison.measure} {other:.2f}.")
+    print(f"First minus second: {comparison.difference:+.2f} (95%: {low:+.2f} to {high:+.2f})")
+    print(f"Paired bootstrap: p = {comparison.p_value:.3f}")
     better = "first" if comparison.difference > 0 else "second"
     print(f"They differ: the {better} is better." if comparison.differ else "They do not differ significantly.")
 

@@ -1,11 +1,12 @@
 """Read a system's corrected sentences, and set them beside the gold's."""
 
+import csv
+import json
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
-
-import orjson
 
 from gecforge.pipelines.metrics.gold import Gold, Sentence
 from gecforge.pipelines.metrics.tokens import narrowed, without_spaces
@@ -74,9 +75,11 @@ def matched(output: Output, gold: Gold, parse: Callable[[Any, Sentence], Item]) 
 def json_value(line: str) -> Any:
     """The object or list that a line holds. None for any other line."""
     try:
-        return orjson.loads(line) if line.lstrip().startswith(("{", "[")) else None
-    except orjson.JSONDecodeError:
-        return None
+        return json.loads(line) if line.lstrip().startswith(("{", "[")) else None
+    except (json.JSONDecodeError, RecursionError) as error:
+        if line.lstrip().startswith('{"'):
+            raise ValueError(f"broken JSON ({error})") from None
+        return None  # A sentence may start with a bracket.
 
 
 def check_source(echoed: Any, sentence: Sentence) -> None:
@@ -87,10 +90,12 @@ def check_source(echoed: Any, sentence: Sentence) -> None:
 
 def _last_cell(line: str, sentence: Sentence) -> str:
     """Of `source TAB output` or ChERRANT's `id TAB source TAB output`."""
-    *earlier, last = line.split("\t")
-    if len(earlier) > 2 or narrowed(earlier[-1]) != narrowed(sentence.source):
-        raise ValueError(f"it has tabs, but not the gold's source before the last; {_ONE_A_LINE}")
-    return last
+    for quoting in (csv.QUOTE_NONE, csv.QUOTE_MINIMAL):  # as typed, or as a spreadsheet saves it
+        with suppress(csv.Error):
+            cells = next(csv.reader([line], delimiter="\t", quoting=quoting))
+            if len(cells) in (2, 3) and narrowed(cells[-2]) == narrowed(sentence.source):
+                return cells[-1]
+    raise ValueError(f"it has tabs, but not the gold's source before the last; {_ONE_A_LINE}")
 
 
 def corrected_sentence(item: Any, sentence: Sentence) -> str:

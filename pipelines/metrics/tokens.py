@@ -11,6 +11,7 @@ from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.unicode import normal_form
 
+_SPACE = re.compile(r"\s")
 _ATTACHED_MARK = re.compile(r"\w[,.;:!?](?!\S)")
 _DETACHED_MARK = re.compile(r"\s[,.;:!?](?!\S)")
 
@@ -75,13 +76,16 @@ class Tokenizer:
         return _with_spaces_in_punctuation(tokens) if self.counts_spacing else tokens
 
     def respelled(self, sentences: list[list[str]]) -> list[list[str]]:
-        words = [token for token in dict.fromkeys(chain.from_iterable(sentences)) if token.isalpha()]
+        """With one spelling of each word, and one kind of space."""
+        distinct = dict.fromkeys(chain.from_iterable(sentences))
+        words = [token for token in distinct if token.isalpha()]
         keys = self.language.token_keys(Text.of(words)).tolist() if words else []
         first_met = {
             word: self._spellings.setdefault((key, tuple(map(str.isupper, word))), word)
             for word, key in zip(words, keys, strict=True)
         }
-        return [list(map(first_met.get, tokens, tokens)) for tokens in sentences]
+        respellings = first_met | {token: _SPACE.sub(" ", token) for token in distinct if token not in first_met}
+        return [list(map(respellings.__getitem__, tokens)) for tokens in sentences]
 
     def strings(self, tokens: Tokens) -> list[list[str]]:
         return self.respelled(token_lists(tokens))

@@ -12,6 +12,7 @@ from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.rows import Edit
 
 _MOST_MERGED = 3  # earlier blocks that may be parts of one move
+_UNEXPLAINED = "other"  # the rule of an error that no rule explains
 
 
 class AlignedLanguage(Protocol):
@@ -52,6 +53,21 @@ class _Sentence(NamedTuple):
         left = self.ends[first - 1] if first else 0
         right = self.starts[end] if end < len(self.keys) else len(self.text)
         return left, right
+
+    def token_with_spaces(self, index: int, before: bool, after: bool) -> tuple[int, str]:
+        """With the spaces on the chosen sides; and where that starts."""
+        left, right = self.bounds_with_spaces(index, index + 1)
+        start = left if before else self.starts[index]
+        return start, self.text[start : right if after else self.ends[index]]
+
+    def part(self, first: int, end: int) -> "_Sentence":
+        """The tokens `first` up to `end`, as a sentence of their own."""
+        if first == end:
+            return _Sentence("", [], [], [])
+        base = self.starts[first]
+        starts = [start - base for start in self.starts[first:end]]
+        ends = [token_end - base for token_end in self.ends[first:end]]
+        return _Sentence(self.text[base : self.ends[end - 1]], starts, ends, self.keys[first:end])
 
     def sorted_words(self, first: int, end: int) -> list[str]:
         return sorted(self.token(index).lower() for index in range(first, end))
@@ -116,12 +132,8 @@ def _changed_blocks(wrong: _Sentence, right: _Sentence, farthest_move: int) -> l
     return blocks
 
 
-def _edit_of(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> Edit:
-    """It covers a space beside the block only if that space changes too."""
-    start, end = wrong.bounds_with_spaces(block.wrong_start, block.wrong_end)
-    right_start, right_end = right.bounds_with_spaces(block.right_start, block.right_end)
-    typed = wrong.text[start:end]
-    meant = right.text[right_start:right_end]
+def _trimmed_edit(language: AlignedLanguage, start: int, typed: str, meant: str, neighbours: tuple[str, str]) -> Edit:
+    """It covers a space at either end only if that space changes too."""
     while typed[:1].isspace() and typed[:1] == meant[:1]:
         typed = typed[1:]
         meant = meant[1:]
@@ -129,9 +141,15 @@ def _edit_of(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, bloc
     while typed[-1:].isspace() and typed[-1:] == meant[-1:]:
         typed = typed[:-1]
         meant = meant[:-1]
-    neighbours = wrong.token(block.wrong_start - 1), wrong.token(block.wrong_end)
     error_type, rule = language.classify(typed, meant, neighbours)
     return Edit(start, start + len(typed), meant, error_type, rule)
+
+
+def _edit_of(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> Edit:
+    start, end = wrong.bounds_with_spaces(block.wrong_start, block.wrong_end)
+    right_start, right_end = right.bounds_with_spaces(block.right_start, block.right_end)
+    neighbours = wrong.token(block.wrong_start - 1), wrong.token(block.wrong_end)
+    return _trimmed_edit(language, start, wrong.text[start:end], right.text[right_start:right_end], neighbours)
 
 
 def _edit_for_each_token(
@@ -146,17 +164,62 @@ def _edit_for_each_token(
         yield edit
 
 
-def _edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> Iterator[Edit]:
-    for block in _changed_blocks(wrong, right, language.FARTHEST_MOVE):
-        edit = _edit_of(language, wrong, right, block)
-        if edit.rule == "other" and language.IS_SPACED and block.pairs_several_tokens:
-            # Neighbouring errors that no one rule explains are several errors.
-            yield from _edit_for_each_token(language, wrong, right, block)
-        else:
-            yield edit
+def _edits_of_block(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> Iterator[Edit]:
+    edit = _edit_of(language, wrong, right, block)
+    if edit.rule == _UNEXPLAINED and language.IS_SPACED and block.pairs_several_tokens:
+        # Neighbouring errors that no one rule explains are several errors.
+        yield from _edit_for_each_token(language, wrong, right, block)
+    else:
+        yield edit
+
+
+def _unchanged_runs(wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> Iterator[_Block]:
+    """Before each changed block, and after the last."""
+    edges = [_Block(0, 0, 0, 0), *blocks, _Block(len(wrong.keys), 0, len(right.keys), 0)]
+    for before, after in pairwise(edges):
+        yield _Block(before.wrong_end, after.wrong_start, before.right_end, after.right_start)
+
+
+def _spacing_edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, run: _Block) -> Iterator[Edit]:
+    """Of the punctuation in a run of unchanged tokens. The spaces at the run's ends belong to the changed blocks."""
+    wrong_run = wrong.part(run.wrong_start, run.wrong_end)
+    right_run = right.part(run.right_start, run.right_end)
+    if wrong_run.text == right_run.text:
+        return
+    base = wrong.starts[run.wrong_start]
+    mended_after = None  # the last mark whose edit took in the space after it
+    for index in range(len(wrong_run.keys)):
+        mark = wrong_run.token(index)
+        if mark[0].isalnum():
+            continue
+        neighbours = wrong.token(run.wrong_start + index - 1), wrong.token(run.wrong_start + index + 1)
+        # The language may know the spacing on both sides as one error, or only that on one side.
+        for before, after in ((True, True), (True, False), (False, True)):
+            start, typed = wrong_run.token_with_spaces(index, before, after)
+            _, meant = right_run.token_with_spaces(index, before, after)
+            if typed == meant or (before and mended_after == index - 1):
+                continue
+            edit = _trimmed_edit(language, base + start, typed, meant, neighbours)
+            if edit.rule != _UNEXPLAINED:
+                mended_after = index if after else None
+                yield edit
+                break
+
+
+def _edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> list[Edit]:
+    blocks = _changed_blocks(wrong, right, language.FARTHEST_MOVE)
+    edits = [edit for block in blocks for edit in _edits_of_block(language, wrong, right, block)]
+    if language.IS_SPACED:
+        for run in _unchanged_runs(wrong, right, blocks):
+            edits += _spacing_edits(language, wrong, right, run)
+        edits.sort(key=lambda edit: (edit.start, edit.end))
+    return edits
 
 
 def edits_between(language: AlignedLanguage, wrong: Sequence[str], right: Sequence[str]) -> Iterator[list[Edit]]:
-    """The edits of each wrong sentence. Differences only in spacing or in an accepted spelling are not edits."""
+    """The edits of each wrong sentence.
+
+    Another accepted spelling is no edit. Nor is other spacing, unless the language knows it as an error of punctuation.
+    """
     for wrong_sentence, right_sentence in zip(_tokenized(language, wrong), _tokenized(language, right), strict=True):
-        yield list(_edits(language, wrong_sentence, right_sentence))
+        yield _edits(language, wrong_sentence, right_sentence)

@@ -113,7 +113,7 @@ def test_the_best_annotator_and_any_of_its_corrections_count(tmp_path):
     "output, counts",
     [
         ("Họ hoà giải xong, rồi về nhà.", (2, 2, 2)),
-        ("Họ hòa giải xong, rồi về nhà.", (2, 2, 2)),
+        ("Họ hòa giải xong,\xa0rồi về nhà.", (2, 2, 2)),
         ("Họ hoà giải xong , rồi về nhà.", (1, 1, 2)),
         ("Họ hoà giải xong, rồi về nha.", (1, 1, 2)),
         ("Họ hoà giải xong , rồi về nhà .", (1, 1, 1)),

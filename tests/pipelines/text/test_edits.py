@@ -31,3 +31,18 @@ def test_aligned_edits_lead_to_the_correction_but_for_spaces(lang, pairs):
     wrong, right = zip(*pairs, strict=True)
     results = corrected_texts(wrong, list(edits_between(language(lang), wrong, right)))
     assert [result.replace(" ", "") for result in results] == [sentence.replace(" ", "") for sentence in right]
+
+
+@pytest.mark.parametrize(
+    "wrong, right, edits",
+    [
+        ("Tôi làm , em nghỉ.", "Tôi làm, em nghỉ.", [(" ,", ",")]),
+        ("Tôi làm ,em nghỉ .", "Tôi làm, em nghỉ.", [(" ,", ", "), (" .", ".")]),
+        ("Tôi lam ,em nghỉ.", "Tôi làm, em nghỉ.", [("lam ", "làm"), (",", ", ")]),
+        ("Nhà ( số 5 ) , phố Huế.", "Nhà (số 5), phố Huế.", [("( ", "("), (" )", ")"), (" ,", ",")]),
+        ("Tôi làm, em nghỉ.", "Tôi làm , em nghỉ .", []),
+    ],
+)
+def test_spaces_around_punctuation_are_mended_but_not_spoilt(wrong, right, edits):
+    [found] = edits_between(language("vi"), [wrong], [right])
+    assert [(wrong[edit.start : edit.end], edit.replacement) for edit in found] == edits
