@@ -16,17 +16,17 @@ RULE_FILES = tuple(sorted((DATA / "rules").glob("*.toml")))
 CODED_RULES = (
     # The slips come first, so that an index in SLIP_RULES is also an index here.
     *(CodedRule("syllable", name, 1.0) for name in (*SLIP_RULES, "joined", "split", "doubled")),
-    CodedRule("word-choice", "shared-syllable", 0.4),
-    CodedRule("capital", "opening-lowered", 0.95),
-    CodedRule("capital", "name-lowered", 0.4),
-    CodedRule("capital", "name-part-lowered", 0.3),
-    CodedRule("capital", "acronym-lowered", 0.1),
-    CodedRule("capital", "capital-added", 0.95),
-    CodedRule("punctuation", "space-before-mark", 0.95),
-    CodedRule("punctuation", "space-missing", 0.5),
-    CodedRule("punctuation", "space-inside-bracket", 0.1),
-    CodedRule("punctuation", "mark-doubled", 0.95),
-    CodedRule("punctuation", "bracket-unpaired", 0.1),
+    CodedRule("word-choice", "shared-syllable", 0.074),
+    CodedRule("capital", "opening-lowered", 0.97),
+    CodedRule("capital", "name-lowered", 0.45),
+    CodedRule("capital", "name-part-lowered", 0.22),
+    CodedRule("capital", "acronym-lowered", 0.12),
+    CodedRule("capital", "capital-added", 0.99),
+    CodedRule("punctuation", "space-before-mark", 0.97),
+    CodedRule("punctuation", "space-missing", 0.61),
+    CodedRule("punctuation", "space-inside-bracket", 0.094),
+    CodedRule("punctuation", "mark-doubled", 0.97),
+    CodedRule("punctuation", "bracket-unpaired", 0.094),
 )
 
 
