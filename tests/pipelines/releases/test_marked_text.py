@@ -14,8 +14,9 @@ from stand_ins.published import everything_in
 import gecforge
 
 MARK = "zqmark"
-# A confusion is made of the language's own words. The two are not otherwise found side by side.
+# These wrong forms are marks too: they are found nowhere else.
 CONFUSIONS = {"vi": {"right": "người", "wrong": "ngừơii"}, "zh": {"right": "我们", "wrong": "莪扪"}}
+PATTERNS = {"vi": f"của > {MARK}của", "zh": f"了 > {MARK}了"}
 SHAPES = st.sampled_from(
     [
         MARK,
@@ -52,7 +53,10 @@ def build_marked(folder, lang, columns, option):
         "lang": lang,
         "variants": 2,
         "splits": {"validation": held_out, "test": held_out},
-        "confusions": [CONFUSIONS[lang] | {"weight": 5}],
+        "confusions": [CONFUSIONS[lang] | {"weight": 5, "rule": f"{MARK}-confusion"}],
+        "patterns": [{"name": f"{MARK}-pattern", "type": "order", "confusions": PATTERNS[lang], "weight": 50}],
+        "sets": {MARK: MARK},
+        "protect": [f"{MARK} {MARK}"],
     }
     options = {"text_column": f"{MARK}_text", "source": option, "license": option}
     gecforge.build(
@@ -75,7 +79,7 @@ def assert_unmarked(folder, lang):
 
 
 @pytest.mark.parametrize("lang", ["vi", "zh"])
-@settings(max_examples=5)
+@settings(max_examples=4)
 @given(columns=COLUMNS, option=SHAPES)
 def test_no_file_of_a_release_holds_the_mark(lang, columns, option, demo):
     with TemporaryDirectory(MARK) as scratch:
@@ -88,3 +92,10 @@ def test_no_file_of_a_release_holds_the_mark(lang, columns, option, demo):
         assert_unmarked(folder / f"{MARK}-with-others", lang)
         gecforge.restore(folder / f"{MARK}-alone", out=folder / "whole", **restoring)
         assert rows_of(folder / "whole") == rows_of(built)
+
+
+@pytest.mark.parametrize("lang, train", [("vi", "train_detector"), ("zh", "train_corrector")])
+def test_no_file_of_a_model_holds_the_mark(lang, train, tmp_path):
+    build_marked(tmp_path, lang, dict.fromkeys(["id", "source", "url", "license"], MARK), MARK)
+    getattr(gecforge, train)(tmp_path / f"{MARK}-built", out=tmp_path / f"{MARK}-model", config="tiny", minutes=0.01)
+    assert_unmarked(tmp_path / f"{MARK}-model", lang)

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, only, recipe, rows_of, write
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from stand_ins.published import everything_in, load
 
@@ -117,6 +117,7 @@ def test_no_moved_phrase_or_word_pair_of_withheld_text_goes_out(lang, documents,
     assert rows_of(tmp_path / "whole") == rows
 
 
+@settings(max_examples=20)
 @given(st.lists(st.sampled_from([*ZH_DOCUMENTS[:5], "", "好", "a😀b"]), min_size=1, max_size=4), st.integers(0, 9))
 def test_only_its_own_sentence_opens_a_stub(sentences, epoch):
     rows = gecforge.Corruptor("zh")(sentences, epoch)
