@@ -1,18 +1,38 @@
 """The command that puts errors into a user's own lines."""
 
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.options import RECIPE_HELP, Encoding, Json, Lang
 
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def _print_rows(rows: "pa.Table", as_json: bool) -> None:
+    if as_json:
+        from gecforge.cli.display import print_json
+        from gecforge.pipelines.dataset.viewing import named_rows
+
+        print_json(named_rows(rows))
+    else:
+        print(*rows["text"].to_pylist(), sep="\n", flush=True)
+
 
 def corrupt(
     file: Annotated[Path | None, Argument(help="One sentence a line.  [default: standard input]")] = None,
     lang: Lang = None,
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help=f"{RECIPE_HELP}  [default: default]")] = None,
+    rule: Annotated[
+        str | None, Option(metavar="NAME", help="Try one rule: make one error by it in every line that has a site.")
+    ] = None,
+    generator: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="A function that makes errors. May be repeated.")
+    ] = None,
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     epoch: Annotated[int, Option(min=0, help="Each epoch gives another variant of every line.")] = 0,
     dictionary: Annotated[
@@ -22,15 +42,13 @@ def corrupt(
     json: Json = False,
 ) -> None:
     """Put errors into text: one line out for each line in."""
+    from gecforge.pipelines.generators.trying import Trial
     from gecforge.pipelines.readers.streaming import line_batches
 
-    corruptor = gecforge.Corruptor(lang, recipe, seed, dictionary)
+    if rule and generator:
+        raise gecforge.GecforgeError("--rule makes every error by one rule, so --generator could make none")
+    trial = Trial(lang=lang, recipe=recipe, seed=seed, dictionary=dictionary, rule=rule, generators=generator or [])
     for lines in line_batches(file, encoding):
-        rows = corruptor(lines, epoch)
-        if json:
-            from gecforge.cli.display import print_json
-            from gecforge.pipelines.dataset.viewing import named_rows
-
-            print_json(named_rows(rows))
-        else:
-            print(*rows["text"].to_pylist(), sep="\n", flush=True)
+        _print_rows(trial.rows(lines, epoch), json)
+    for remark in trial.remarks():
+        print(remark, file=sys.stderr)

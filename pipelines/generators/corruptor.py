@@ -1,23 +1,31 @@
 """Inject errors into a caller's own sentences, with no Beam and no corpus."""
 
 import os
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from itertools import islice
-from typing import Any
+from typing import Any, overload
 
 import pyarrow as pa
 
+from gecforge.pipelines.generators.columns import MappedRows, has_columns, is_called_by_map, sentences_in, with_columns
+from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.injector import BATCH, Injector
+from gecforge.pipelines.generators.outcomes import rule_counts
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.text.batch import batches
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.manifest import RuleCounts
+
+_MOST_EPOCHS = 2**62
 
 
 class Corruptor:
     """Makes one row for each sentence: `Corruptor(lang="vi", recipe="default", seed=0)(sentences)`.
 
     Given a built dataset's folder as `dictionary`, it uses that build's confusions and counts, and also its recipe and
-    seed unless others are named. It then draws the rows that the build drew.
+    seed unless others are named. It then draws the rows that the build drew. `generators` are the functions to which
+    the recipe's `[generators]` gives a share, by their names there.
     """
 
     def __init__(
@@ -26,6 +34,8 @@ class Corruptor:
         recipe: RecipeLike | None = None,
         seed: int | None = None,
         dictionary: str | os.PathLike[str] | None = None,
+        *,
+        generators: Mapping[str, Generator] | None = None,
     ) -> None:
         self._dictionary = None
         if dictionary is not None:
@@ -33,21 +43,60 @@ class Corruptor:
             from gecforge.pipelines.generators.dictionary_files import reuse_dictionary
 
             self._dictionary, built = reuse_dictionary(dictionary, lang)
-            lang, recipe, seed = built.lang, recipe or built.recipe, built.seed if seed is None else seed
-        self.recipe, self.seed = load_recipe(recipe or "default", lang), seed or 0
-        self._injector: Injector | None = Injector(self.recipe, self.seed, self._dictionary)
+            lang = built.lang
+            recipe = recipe or built.recipe
+            seed = built.seed if seed is None else seed
+        self._generators = dict(generators or {})
+        self.recipe = with_shares(load_recipe(recipe or "default", lang), self._generators)
+        self.seed = seed or 0
+        self._counts: Counter[tuple[str, ...]] = Counter()
+        self._injector: Injector | None = self._new_injector()
+
+    def _new_injector(self) -> Injector:
+        return Injector(self.recipe, self.seed, self._dictionary, self._generators)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_injector": None}
+        """What it has made is left out too, so that `datasets` knows a used Corruptor for the same one."""
+        return vars(self) | {"_injector": None, "_counts": Counter()}
 
-    def __call__(self, sentences: Iterable[str] | str | pa.Array | pa.ChunkedArray, epoch: int = 0) -> pa.Table:
-        """The rows of these sentences, in their order. Each `epoch` gives another variant of every sentence."""
-        if not 0 <= epoch < 2**62:
+    @property
+    def rules(self) -> dict[str, RuleCounts]:
+        """How many errors each rule has made so far, and how many it was refused, as in a manifest."""
+        return rule_counts(self.recipe, self._counts)
+
+    def _rows(self, sentences: Any, epoch: int) -> pa.Table:
+        if not 0 <= epoch < _MOST_EPOCHS:
             raise GecforgeError(f"epoch must be 0 or more, not {epoch}")
-        injector = self._injector = self._injector or Injector(self.recipe, self.seed, self._dictionary)
+        injector = self._injector = self._injector or self._new_injector()
         group, slot = divmod(epoch, self.recipe.variants)
         tables = []
         for batch in batches(sentences, BATCH):
             variant = next(islice(injector.variants(batch, self.recipe.clean, group), slot, None))
+            self._counts.update(injector.counts(variant))
             tables.append(injector.table(variant, batch.to_arrow(), {}))
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], injector.layout.schema)
+
+    @overload
+    def __call__(self, sentences: Mapping[str, Any], epoch: int = 0, *, column: str = "text", prefix: str = "") -> Any: ...
+
+    @overload
+    def __call__(self, sentences: Iterable[str] | pa.Array, epoch: int = 0) -> pa.Table: ...
+
+    def __call__(self, sentences: Any, epoch: int = 0, *, column: str = "text", prefix: str = "") -> Any:
+        """The rows of these sentences, in their order, as a pyarrow Table. Each `epoch` gives another variant of each.
+
+        A dict, a DataFrame or a Table comes back as one of its kind. Its sentences are in `column`. It keeps its other
+        columns, and gains `text`, `target`, `edits`, `tokens` and `labels`, each with `prefix` before its name.
+        """
+        if not has_columns(sentences):
+            rows = self._rows(sentences, epoch)
+            if not is_called_by_map():
+                return rows
+            if isinstance(sentences, str):
+                return with_columns({column: sentences}, rows, column, prefix)
+            return MappedRows(rows, prefix)
+        found = sentences_in(sentences, column, prefix)
+        rows = self._rows(found, epoch)
+        if isinstance(sentences, Mapping) and not isinstance(found, str) and is_called_by_map():
+            return MappedRows(rows, prefix)
+        return with_columns(sentences, rows, column, prefix)

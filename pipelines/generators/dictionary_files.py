@@ -1,9 +1,9 @@
 """Store and load a dataset's confusion dictionary and counts."""
 
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet as pq
 
+from gecforge.pipelines.generators.edited_tables import edited_table, written_table
 from gecforge.pipelines.generators.injector import Injector, word_list_dictionary
 from gecforge.pipelines.languages.protocol import Dictionary
 from gecforge.schemas.exceptions import GecforgeError
@@ -13,54 +13,59 @@ from gecforge.storage.dataset import read_manifest
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
-FILES = CONFUSIONS, SYLLABLES, NEIGHBOURS = tuple(
-    f"dictionary/{name}" for name in ("confusions.tsv", "syllables.tsv", "neighbours.parquet")
-)
-_CONFUSION_COLUMNS = dict.fromkeys(("syllable", "confusion", "rule"), pa.string())
-_CONFUSION_COLUMNS |= {"count": pa.int64(), "weight": pa.float64()}
+CONFUSIONS = "dictionary/confusions.tsv"
+SYLLABLES = "dictionary/syllables.tsv"
+NEIGHBOURS = "dictionary/neighbours.parquet"
+FILES = (CONFUSIONS, SYLLABLES, NEIGHBOURS)
+
+_CONFUSION_COLUMNS = {
+    "syllable": pa.string(),
+    "confusion": pa.string(),
+    "rule": pa.string(),
+    "count": pa.int64(),
+    "weight": pa.float64(),
+}
 _SYLLABLE_COLUMNS = {"syllable": pa.string(), "count": pa.int64()}
 _NEIGHBOUR_COLUMNS = {"left": pa.string(), "right": pa.string(), "count": pa.int64()}
 
 
 def _stored(table: pa.Table, name: str) -> pa.Buffer:
+    if name != NEIGHBOURS:
+        return written_table(table)
     sink = pa.BufferOutputStream()
-    if name == NEIGHBOURS:
-        pq.write_table(table, sink, compression="zstd")
-    else:
-        pa.csv.write_csv(table, sink, pa.csv.WriteOptions(delimiter="\t", quoting_style="none", quoting_header="none"))
+    pq.write_table(table, sink, compression="zstd")
     return sink.getvalue()
 
 
 def save_dictionary(dictionary: Dictionary, folder: Place) -> None:
+    """Write FILES into a dataset's folder."""
     for name, table in zip(FILES, dictionary, strict=True):
         (folder / name).write(_stored(table, name))
 
 
 def _read(path: Place, columns: dict[str, pa.DataType]) -> pa.Table:
-    is_parquet = path.name.endswith(".parquet")
     try:
-        stored = pa.BufferReader(path.read())
-        if is_parquet:
-            table = pq.ParquetFile(stored).read(list(columns)).cast(pa.schema(columns))
-        else:
-            table = pa.csv.read_csv(
-                stored,
-                parse_options=pa.csv.ParseOptions(delimiter="\t"),
-                convert_options=pa.csv.ConvertOptions(column_types=columns, include_columns=list(columns)),
-            )
+        content = path.read()
+    except OSError as error:
+        raise GecforgeError(f"{path}: {error.strerror or error}") from None
+    if not path.name.endswith(".parquet"):
+        return edited_table(bytes(content), str(path), columns)
+    try:
+        table = pq.ParquetFile(pa.BufferReader(content)).read(list(columns)).cast(pa.schema(columns))
     except (OSError, ValueError, pa.ArrowException) as error:
-        expected = f"expected {'Parquet' if is_parquet else 'UTF-8 with tabs'}, with the columns"
-        raise GecforgeError(f"{path}: {error} ({expected} {', '.join(columns)})") from None
+        raise GecforgeError(f"{path}: {error} (expected Parquet, with the columns {', '.join(columns)})") from None
     if empty := [name for name in columns if table[name].null_count]:
         raise GecforgeError(f"{path}: the column {empty[0]} has an empty cell")
     return table
 
 
 def load_confusions(path: Place) -> pa.Table:
+    """A table of confusions, as a build wrote it or a user edited it."""
     return _read(path, _CONFUSION_COLUMNS)
 
 
 def load_dictionary(folder: Place) -> Dictionary:
+    """From a dataset's folder."""
     return Dictionary(
         load_confusions(folder / CONFUSIONS),
         _read(folder / SYLLABLES, _SYLLABLE_COLUMNS),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.generators.catalogue import built_in_book, built_in_rules, own_weights, rule_weights
-from gecforge.pipelines.generators.odds import rule_odds, type_attempts
+from gecforge.pipelines.generators.odds import RARE_REACH, rule_odds, type_attempts
 from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_reaches, own_rules, own_sources
 from gecforge.pipelines.generators.patterns.applying import CODED
 from gecforge.pipelines.generators.patterns.compiling import compile_book
@@ -94,7 +94,7 @@ class RuleMix:
             groups = np.append(groups[~is_coded], CODED)
             weights = np.append(weights[~is_coded], coded_weight)
             reaches = np.append(reaches[~is_coded], coded_reach)
-        is_commonest = name == max(shares, key=shares.__getitem__) and reaches.max() > 0.5
+        is_commonest = name == max(shares, key=shares.__getitem__) and (reaches.max() > RARE_REACH or len(shares) == 1)
         odds, availability = rule_odds(weights, reaches, shares[name] / sum(shares.values()), is_commonest)
         if groups.tolist() == [CODED]:  # With nothing to choose from, it is always tried.
             availability = 1.0 if is_commonest else float(reaches[0])

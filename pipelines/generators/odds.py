@@ -12,7 +12,7 @@ import numpy as np
 _ROOM = 1.6  # a type should find sites in this many times the sentences that it needs
 _LEAST_NEEDED = 0.25  # and in this share of sentences at least
 _TOGETHER = 0.72  # sites go together, in long sentences, so rare rules reach only this share of what they would apart
-_RARE_REACH = 0.5
+RARE_REACH = 0.5  # a rule that reaches fewer sentences cannot stand in for the others
 _SCALES = 200  # steps in the search for the least eagerness that is enough
 
 
@@ -35,7 +35,7 @@ def rule_odds(weights: np.ndarray, reaches: np.ndarray, type_share: float, is_co
     if is_commonest:
         return RuleOdds(odds[-1], 1.0)
     misses = 1 - np.minimum(odds, 1) * reaches
-    is_rare = reaches < _RARE_REACH
+    is_rare = reaches < RARE_REACH
     together = _TOGETHER if is_rare.sum() > 1 else 1
     found = 1 - (1 - together * (1 - misses[:, is_rare].prod(axis=1))) * misses[:, ~is_rare].prod(axis=1)
     at = min(int(np.searchsorted(found, max(_ROOM * type_share, _LEAST_NEEDED))), _SCALES - 1)

@@ -1,7 +1,7 @@
 """What each rule made and was refused, and what a user should be told of that."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from gecforge.pipelines.generators.catalogue import built_in_rules, rule_weights
 from gecforge.pipelines.generators.own_rules import own_rules
@@ -33,8 +33,8 @@ def rule_counts(recipe: Recipe, counts: Mapping[tuple[str, ...], int]) -> dict[s
 
 
 def _listing(items: list[str]) -> str:
-    more = f"; and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
-    return "; ".join(items[:_MOST_NAMED]) + more
+    more = f", and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
+    return ", ".join(items[:_MOST_NAMED]) + more
 
 
 def _short_of_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterator[str]:
@@ -54,11 +54,11 @@ def _short_of_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterato
             yield f"{label} ({rules[label].made / type_errors[error_type]:.1%} of {error_type}, not {share:.1%})"
 
 
-def remarks(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> list[str]:
+def remarks(recipe: Recipe, rules: Mapping[str, RuleCounts], also_named: Iterable[str] = ()) -> list[str]:
     """Plain lines on the recipe's own rules, on rules that made nothing, and on weights that were not met."""
-    own = dict.fromkeys([*(rule.label for rule in own_rules(recipe)), *recipe.generators])
+    own = dict.fromkeys([*(rule.label for rule in own_rules(recipe)), *recipe.generators, *also_named])
     made = [
-        f"{label} (made {rules[label].made:,}, refused {rules[label].refused:,})"
+        f"{label} ({rules[label].made:,}; refused {rules[label].refused:,})"
         for label in own
         if label in rules and rules[label].made
     ]
@@ -68,5 +68,5 @@ def remarks(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> list[str]:
         if label in rules and not rules[label].made
     ]
     short = list(_short_of_weight(recipe, rules))
-    lines = {"The recipe's own rules": made, "Made nothing": idle, "Too few sites to meet their weights": short}
+    lines = {"Made": made, "Made nothing": idle, "Too few sites to meet their weights": short}
     return [f"{title}: {_listing(items)}" for title, items in lines.items() if items]

@@ -120,3 +120,24 @@ def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object
     if version == RECIPE_FORMAT and not isinstance(recipe, Recipe) and "types" not in given:
         _check_file(loaded, origin)
     return loaded
+
+
+def with_only_rule(recipe: Recipe, name: str) -> Recipe:
+    """A recipe that makes one error by one rule in every sentence where it can. A confusion is named "right > wrong"."""
+    built_in = [rule for rule in built_in_rules(recipe.lang) if rule.name == name]
+    confusions = [entry for entry in recipe.confusions if name in (entry.label, entry.rule)]
+    patterns = [entry for entry in recipe.patterns if entry.name == name]
+    if not built_in and not confusions and not patterns:
+        known = [*(entry.name for entry in recipe.patterns), *(rule.name for rule in built_in_rules(recipe.lang))]
+        raise GecforgeError(f"unknown rule {name!r}; choose a confusion, as 'right > wrong', or from: {', '.join(dict.fromkeys(known))}")
+    only = {
+        "clean": 0.0,
+        "errors_per_sentence": [1.0],
+        "variants": 1,
+        "generators": {},
+        "types": dict.fromkeys(language(recipe.lang).TYPES, 1.0),
+        "rules": {rule.name: float(rule.name == name) for rule in built_in_rules(recipe.lang)},
+        "confusions": [entry.model_copy(update={"weight": None}) for entry in confusions],
+        "patterns": [entry.model_copy(update={"weight": None}) for entry in patterns],
+    }
+    return recipe.model_copy(update=only)

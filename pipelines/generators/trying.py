@@ -1,0 +1,56 @@
+"""What `gecforge corrupt` runs: a Corruptor, which also says how the rules that the user is trying have fared."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import pyarrow as pa
+
+from gecforge.pipelines.generators.corruptor import Corruptor
+from gecforge.pipelines.generators.functions import named_functions
+from gecforge.pipelines.generators.outcomes import remarks
+from gecforge.pipelines.generators.own_rules import own_rules
+from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_only_rule
+from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
+from gecforge.pipelines.text.batch import batches
+from gecforge.storage.dataset import read_manifest
+
+
+class Trial:
+    """The arguments are the options of `gecforge corrupt`."""
+
+    def __init__(
+        self,
+        *,
+        lang: str | None,
+        recipe: RecipeLike | None,
+        seed: int | None,
+        dictionary: str | None,
+        rule: str | None,
+        generators: Iterable[str],
+    ) -> None:
+        if rule:
+            built = read_manifest(dictionary) if dictionary else None
+            whole = load_recipe(recipe or (built and built.recipe) or "default", lang or (built.lang if built else None))
+            recipe = with_only_rule(whole, rule)
+        self._corruptor = Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
+        self._recipe = self._corruptor.recipe
+        self._tried = {*(own.label for own in own_rules(self._recipe)), *self._recipe.generators, *filter(None, [rule])}
+        self._wrong_lines = 0
+
+    @cached_property
+    def _wrong_phrases(self) -> WrongPhrases:
+        return WrongPhrases(self._recipe)
+
+    def rows(self, lines: list[str], epoch: int) -> pa.Table:
+        """One row for each line."""
+        for batch in batches(lines, len(lines)) if self._tried else ():
+            self._wrong_lines += int(self._wrong_phrases.held_by(batch).sum())
+        return self._corruptor(lines, epoch)
+
+    def remarks(self) -> list[str]:
+        """None for a recipe of built-in rules: on a few lines, most of those rightly make nothing."""
+        tried = {label: counts for label, counts in self._corruptor.rules.items() if label in self._tried}
+        lines = remarks(self._recipe, tried, also_named=tried)
+        if self._wrong_lines:
+            lines.append(f"Lines that already hold a listed wrong phrase, which a build drops: {self._wrong_lines:,}")
+        return lines
