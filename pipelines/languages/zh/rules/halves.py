@@ -26,16 +26,21 @@ HALF_RULES = (("redundant", "extra-half"), ("missing", "missing-half"), ("order"
 _EXTRA_HALF, _MISSING_HALF, _REVERSED = range(len(HALF_RULES))
 # The tags of the words that each of these three works on.
 _TAGS_OF_SHAPE = (("n", "v", "a"), ("n", "v", "a", "vn", "d", "t", "c"), ("n", "v", "a", "vn"))
-_TRIES = 4
+_TRIES = 8
 _BLENDS = 4  # of a character: the commonest bound characters that follow it in other words
 _LEAST_BLENDED = 500  # the lexicon's count of those other words
-_FREE_CHARACTER = 3000  # A character that the lexicon counts so often is a word by itself.
+# A half that the lexicon counts so often is a word by itself, of any kind or of the whole word's kind: 签 for 签署.
+_FREE_CHARACTER = 8000
+_FREE_IN_ITS_KIND = 250
+_VERB = TAGS.index("v")
+_VERBAL_NOUN = TAGS.index("vn")
 _KEEPS_SECOND = 0.35  # Learners mostly keep the first half.
 
 
 class Halves(NamedTuple):
     takes_shape: np.ndarray  # [shape, tag]
     is_whole: np.ndarray  # by character: whether it could stand for a word that it is half of
+    is_suffix: np.ndarray  # by character: whether a word that ends with it means the same without it
     blends: np.ndarray  # [character, n]
 
 
@@ -54,7 +59,9 @@ def _blends() -> np.ndarray:
 
 def _build_halves() -> Halves:
     takes_shape = np.array([np.isin(TAGS, tags) for tags in _TAGS_OF_SHAPE])
-    return Halves(takes_shape, np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["whole_halves"])), _blends())
+    is_whole = np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["whole_halves"]))
+    is_suffix = np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["suffixes"]))
+    return Halves(takes_shape, is_whole, is_suffix, _blends())
 
 
 @cache
@@ -93,14 +100,16 @@ def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -
     word = site.word
     keeps_second = chance(site.key, 1) < _KEEPS_SECOND
     half = analysis.keys[word.first + keeps_second]
-    is_like_whole = known.tags[half] == analysis.tags[word.first] and known.counts[half] >= _FREE_CHARACTER
-    if table.is_whole[half] or is_like_whole or analysis.keys[word.first] == analysis.keys[word.first + 1]:
+    dropped = word.first + (not keeps_second)
+    tag = _VERB if analysis.tags[word.first] == _VERBAL_NOUN else analysis.tags[word.first]
+    is_free_word = known.counts[half] >= (_FREE_IN_ITS_KIND if known.tags[half] == tag else _FREE_CHARACTER)
+    is_spare = table.is_suffix[analysis.keys[dropped]] and not keeps_second
+    if table.is_whole[half] or is_free_word or is_spare or half == analysis.keys[dropped]:
         return refuse(changes, site.rule, _STANDS_ALONE)
     if spells_word(evidence, word.left, half) or spells_word(evidence, half, word.right):
         return refuse(changes, site.rule, ANOTHER_WORD)
     if is_seen(evidence, word.left, half) and is_seen(evidence, half, word.right):
         return refuse(changes, site.rule, FITS)
-    dropped = word.first + (not keeps_second)
     commit(changes, site.row, analysis.tokens.starts[dropped], analysis.tokens.ends[dropped], 0, site.rule)
     return True
 

@@ -91,8 +91,9 @@ def _protect_given_name(words: Words, signs: np.ndarray, surname: int, protectio
     while words.ends[at] - words.ends[surname] <= _LONGEST_GIVEN_NAME:
         if not (_is_character(words, at) or words.ids[at] >= FIRST_LONG):
             break
-        is_before_rare = _is_character(words, at) and signs[words.ids[at + 1]] == _SELDOM_ALONE
-        if signs[words.ids[at]] == _FUNCTION_WORD and not (at == surname + 1 and is_before_rare):
+        # 和 in 王和霖 is no conjunction: a lone character follows it, which is no function word.
+        opens_name = at == surname + 1 and _is_character(words, at + 1) and signs[words.ids[at + 1]] != _FUNCTION_WORD
+        if signs[words.ids[at]] == _FUNCTION_WORD and not opens_name:
             break
         protection[at] = NAME
         at += 1
