@@ -38,7 +38,9 @@ def sentences_in(table: Any, column: str, prefix: str) -> Any:
     """A table's sentences, once it is known that no added column would replace another of the caller's."""
     names = list(table.column_names if isinstance(table, pa.Table | pa.RecordBatch) else table.keys())
     if column not in names:
-        raise GecforgeError(f"there is no column {column!r}; name one of these with column=: {', '.join(map(str, names))}")
+        raise GecforgeError(
+            f"there is no column {column!r}; name one of these with column=: {', '.join(map(str, names))}"
+        )
     # The sentences' own column may give way, since `target` keeps them.
     if taken := [prefix + name for name in ADDED if prefix + name in names and prefix + name != column]:
         raise GecforgeError(f"the column {taken[0]!r} would be replaced; rename it, or pass prefix='noisy_'")

@@ -77,7 +77,9 @@ class Corruptor:
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], injector.layout.schema)
 
     @overload
-    def __call__(self, sentences: Mapping[str, Any], epoch: int = 0, *, column: str = "text", prefix: str = "") -> Any: ...
+    def __call__(
+        self, sentences: Mapping[str, Any], epoch: int = 0, *, column: str = "text", prefix: str = ""
+    ) -> Any: ...
 
     @overload
     def __call__(self, sentences: Iterable[str] | pa.Array, epoch: int = 0) -> pa.Table: ...

@@ -21,7 +21,9 @@ def written_table(table: pa.Table) -> pa.Buffer:
     for style in ("none", "needed"):
         sink = pa.BufferOutputStream()
         try:
-            pa.csv.write_csv(table, sink, pa.csv.WriteOptions(delimiter="\t", quoting_style=style, quoting_header="none"))
+            pa.csv.write_csv(
+                table, sink, pa.csv.WriteOptions(delimiter="\t", quoting_style=style, quoting_header="none")
+            )
         except pa.ArrowInvalid:
             continue
         break
@@ -77,7 +79,9 @@ def edited_table(content: bytes, path: str, columns: dict[str, pa.DataType]) -> 
         try:
             arrays.append((pc.utf8_lower(cells) if name == "rule" else cells).cast(kind))
         except pa.ArrowInvalid:
-            number, cell = next(row for row in zip(numbers, cells.to_pylist(), strict=True) if not _is_number(row[1], kind))
+            number, cell = next(
+                row for row in zip(numbers, cells.to_pylist(), strict=True) if not _is_number(row[1], kind)
+            )
             raise GecforgeError(
                 f"{path}: line {number}: the {name} {cell!r} is not a plain number, such as 1200 or 2.5"
             ) from None

@@ -129,7 +129,9 @@ def with_only_rule(recipe: Recipe, name: str) -> Recipe:
     patterns = [entry for entry in recipe.patterns if entry.name == name]
     if not built_in and not confusions and not patterns:
         known = [*(entry.name for entry in recipe.patterns), *(rule.name for rule in built_in_rules(recipe.lang))]
-        raise GecforgeError(f"unknown rule {name!r}; choose a confusion, as 'right > wrong', or from: {', '.join(dict.fromkeys(known))}")
+        raise GecforgeError(
+            f"unknown rule {name!r}; choose a confusion, as 'right > wrong', or from: {', '.join(dict.fromkeys(known))}"
+        )
     only = {
         "clean": 0.0,
         "errors_per_sentence": [1.0],

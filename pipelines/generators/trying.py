@@ -30,7 +30,9 @@ class Trial:
     ) -> None:
         if rule:
             built = read_manifest(dictionary) if dictionary else None
-            whole = load_recipe(recipe or (built and built.recipe) or "default", lang or (built.lang if built else None))
+            whole = load_recipe(
+                recipe or (built and built.recipe) or "default", lang or (built.lang if built else None)
+            )
             recipe = with_only_rule(whole, rule)
         self._corruptor = Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
         self._recipe = self._corruptor.recipe
