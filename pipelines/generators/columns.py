@@ -23,7 +23,7 @@ def has_columns(value: object) -> bool:
 
 
 def is_called_by_map() -> bool:
-    """Whether `datasets.map` is waiting for the result. It adds a dict to the user's columns, but a Table replaces them."""
+    """Whether `datasets.map` waits for the result. It adds a dict to the user's columns; a Table replaces them."""
     frame: Any = sys._getframe(2) if "datasets" in sys.modules else None
     for _ in range(_MAP_DEPTH):
         if frame is None:
@@ -48,7 +48,7 @@ def sentences_in(table: Any, column: str, prefix: str) -> Any:
 
 
 class MappedRows(dict[str, Any]):
-    """New columns for `datasets.map`. They keep their types even in a batch without edits, and a Table's methods work."""
+    """New columns for `datasets.map`. They keep their types in a batch without edits, and have a Table's methods."""
 
     def __init__(self, rows: pa.Table, prefix: str) -> None:
         import pandas as pd

@@ -90,7 +90,7 @@ class RuleMix:
         is_coded = groups < 0
         if is_coded.any():
             coded_weight = weights[is_coded].sum()
-            coded_reach = coded_weight / (weights / reaches)[is_coded].sum()
+            coded_reach = reaches[is_coded].max()  # One that finds no site gives way to the others.
             groups = np.append(groups[~is_coded], CODED)
             weights = np.append(weights[~is_coded], coded_weight)
             reaches = np.append(reaches[~is_coded], coded_reach)

@@ -123,15 +123,14 @@ def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object
 
 
 def with_only_rule(recipe: Recipe, name: str) -> Recipe:
-    """A recipe that makes one error by one rule in every sentence where it can. A confusion is named "right > wrong"."""
+    """A recipe that makes one error by one rule wherever it can. A confusion is named "right > wrong"."""
     built_in = [rule for rule in built_in_rules(recipe.lang) if rule.name == name]
     confusions = [entry for entry in recipe.confusions if name in (entry.label, entry.rule)]
     patterns = [entry for entry in recipe.patterns if entry.name == name]
     if not built_in and not confusions and not patterns:
         known = [*(entry.name for entry in recipe.patterns), *(rule.name for rule in built_in_rules(recipe.lang))]
-        raise GecforgeError(
-            f"unknown rule {name!r}; choose a confusion, as 'right > wrong', or from: {', '.join(dict.fromkeys(known))}"
-        )
+        listing = ", ".join(dict.fromkeys(known))
+        raise GecforgeError(f"unknown rule {name!r}; name a confusion as 'right > wrong', or one of: {listing}")
     only = {
         "clean": 0.0,
         "errors_per_sentence": [1.0],

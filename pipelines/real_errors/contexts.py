@@ -5,8 +5,10 @@ it was corrected more than once, and in which the corrected sentences never have
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,8 @@ from gecforge.schemas.rows import Edit
 _LONGEST_PART = 24  # characters, of a change or of its context on one side. A longer edit is a rewriting
 _MOST_KEPT = 2_000_000  # distinct changes in memory. Past it, those seen once are forgotten
 _UNCORRECTED_SHARE = 0.1  # Correctors miss some errors, so the corrected sentences may hold this share of them.
+_PASSAGE = 12  # characters on each side. Edits with the same are one: a second corrector's, or a copied sentence's
+_WELL_ATTESTED = 5  # sightings, from which a change of words is believed without the corpus's support
 _BARE_WORD = re.compile(r"[^\W_]+( [^\W_]+)*")
 
 
@@ -38,6 +42,10 @@ class Change(NamedTuple):
     word_end: str
     word_after: str
     wrong: str
+
+
+def _alone(change: Change) -> Change:
+    return change._replace(word_before="", word_after="")
 
 
 class Level(NamedTuple):
@@ -58,8 +66,9 @@ class Learnt(NamedTuple):
     type: str
     rule: str
     line: str
-    count: int  # type: ignore[assignment]
+    sightings: int
     sites: int  # in the corrected sentences
+    is_sure: bool  # otherwise the corpus must show that nobody writes the result
 
 
 def _target_spans(edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
@@ -69,29 +78,47 @@ def _target_spans(edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
         shift += len(edit.replacement) - (edit.end - edit.start)
 
 
-def _changes(pair: Pair, target: str, analysis: Analysis, row: int, base: int) -> Iterator[Change]:
-    """Those of a pair's edits that are short, and clear of the others and of what is never changed."""
+class _Target(NamedTuple):
+    """A corrected sentence. The lists count characters from its start."""
+
+    text: str
+    token_starts: list[int]
+    word_starts: list[int]
+    fixed: list[int]  # the starts of tokens that are never changed
+
+    def cuts(self, start: int, end: int) -> list[int]:
+        """The six places that part a span, the rest of its words on either side, and the words beyond those."""
+        tokens = [*self.token_starts, len(self.text)]
+        words = [0, *self.word_starts, len(self.text)]
+        # A span may start or end with a space, which belongs to no token.
+        start = tokens[bisect_left(tokens, start)]
+        end = tokens[bisect_left(tokens, end)]
+        first = bisect_right(words, start) - 1
+        last = max(bisect_left(words, end), first)
+        return [words[max(first - 1, 0)], words[first], start, end, words[last], words[min(last + 1, len(words) - 1)]]
+
+
+def _target(text: str, analysis: Analysis, row: int, base: int) -> _Target:
     tokens = slice(*analysis.offsets[row : row + 2])
     starts = analysis.tokens.starts[tokens] - base
-    ends = analysis.tokens.ends[tokens] - base
-    word_starts = [0, *starts[analysis.opens_word[tokens]].tolist(), len(target), len(target)]
+    is_fixed = analysis.protection[tokens] == FIXED
+    return _Target(text, starts.tolist(), starts[analysis.opens_word[tokens]].tolist(), starts[is_fixed].tolist())
+
+
+def _changes(pair: Pair, target: _Target) -> Iterator[tuple[Change, str]]:
+    """A pair's short edits that are clear of the others, each with the text around it."""
     spans = list(_target_spans(pair.edits))
     for number, (edit, (start, end)) in enumerate(zip(pair.edits, spans, strict=True)):
-        first = int(np.searchsorted(ends, start, side="right"))
-        last = int(np.searchsorted(starts, end)) if edit.replacement.strip() else first
-        if (analysis.protection[tokens][first:last] == FIXED).any():
-            continue
-        # The span, moved over any space to where tokens start; and the words that it lies in.
-        opening, closing = (int(starts[at]) if at < len(starts) else len(target) for at in (first, last))
-        own_start = min(int(np.searchsorted(word_starts, opening, side="right")) - 1, len(word_starts) - 2)
-        own_end = max(int(np.searchsorted(word_starts, closing)), own_start)
-        bounds = [word_starts[own_start - 1], word_starts[own_start], opening, closing, *word_starts[own_end:][:2]]
+        cuts = target.cuts(start, end)
         neighbours = spans[max(number - 1, 0) : number] + spans[number + 1 : number + 2]
-        if any(other_start < bounds[-1] and bounds[0] < other_end for other_start, other_end in neighbours):
+        if any(other_start < cuts[-1] and cuts[0] < other_end for other_start, other_end in neighbours):
             continue
-        parts = [target[bounds[at] : bounds[at + 1]] for at in range(5)] + [pair.text[edit.start : edit.end]]
+        if bisect_left(target.fixed, start) < bisect_left(target.fixed, end):
+            continue
+        parts = [target.text[first:last] for first, last in pairwise(cuts)] + [pair.text[edit.start : edit.end]]
         if max(map(len, parts)) <= _LONGEST_PART and "'" not in "".join(parts):
-            yield Change(edit.type, edit.rule, *(plain(part).lower() for part in parts))
+            passage = pair.text[max(edit.start - _PASSAGE, 0) : edit.end + _PASSAGE]
+            yield Change(edit.type, edit.rule, *(plain(part).lower() for part in parts)), passage
 
 
 class Contexts:
@@ -101,6 +128,7 @@ class Contexts:
         self._language = lang
         self._evidence = evidence
         self._changes: Counter[Change] = Counter()
+        self._passages: set[int] = set()
         self._targets: list[tuple[np.ndarray, np.ndarray]] = []  # of each batch: its tokens' keys, and their offsets
         rules = language_rules(lang.FOLDER.name)
         self._synonyms = {(first, second) for group in rules.synonyms for first in group for second in group}
@@ -114,9 +142,13 @@ class Contexts:
         batch.tag(np.array(changed, np.int64))
         self._targets.append((batch.analysis.keys.copy(), batch.analysis.offsets))
         for row in changed:
-            self._changes.update(_changes(pairs[row], targets[row], batch.analysis, row, sentences.starts[row]))
+            target = _target(targets[row], batch.analysis, row, sentences.starts[row])
+            for change, passage in _changes(pairs[row], target):
+                self._changes[change] += hash((change, passage)) not in self._passages
+                self._passages.add(hash((change, passage)))
         if len(self._changes) > _MOST_KEPT:
             self._changes = Counter({change: count for change, count in self._changes.items() if count > 1})
+            self._passages.clear()
 
     def _phrase(self, change: Change, middle: str) -> str:
         """A change's context around its right or its wrong side."""
@@ -135,16 +167,19 @@ class Contexts:
                 found = found[found != MISSING]
         return counts[numbers]
 
-    def _needs_no_neighbour(self, change: Change) -> bool:
-        """Whether it misspells a word: a part of the word is replaced, or the result is no known syllable at all."""
-        if not change.right or not change.wrong:
+    def _is_misspelling(self, change: Change) -> bool:
+        """Whether it is wrong wherever its word stands: the result is no word, or a slip that a rule explains."""
+        if not change.right or not change.wrong.replace(" ", "").isalpha():
             return False
-        if change.word_start or change.word_end:
+        is_in_word = bool(change.word_start or change.word_end)
+        if is_in_word and change.rule != "other":
             return True
-        units = self._language.analyse(Text.of([change.wrong])).analysis.units
-        return change.wrong.isalpha() and bool(
-            ((units == self._evidence.unknown) | (self._evidence.shares[units] == 0)).any()
-        )
+        result = self._language.analyse(Text.of([self._phrase(_alone(change), change.wrong)]))
+        if is_in_word:
+            result.tag(np.zeros(1, np.int64))
+            return bool(result.analysis.opens_word.sum() > 1)
+        units = result.analysis.units
+        return bool(((units == self._evidence.unknown) | (self._evidence.shares[units] == 0)).any())
 
     def _at_level(self, change: Change, level: Level) -> Change | None:
         """A change with only the context that a level keeps, or None if that would say nothing."""
@@ -166,32 +201,37 @@ class Contexts:
         return " ".join([*before, span, *after, ">", self._literal(change.wrong) if change.wrong else "-"])
 
     def _may_be_error(self, change: Change) -> bool:
-        right, wrong = (
-            self._phrase(change._replace(word_before="", word_after=""), side) for side in (change.right, change.wrong)
-        )
+        right = self._phrase(_alone(change), change.right)
+        wrong = self._phrase(_alone(change), change.wrong)
         return right != wrong and not {(right, wrong), (change.right, change.wrong)} & self._synonyms
+
+    def _accepted(self, counts: dict[Change, int]) -> Iterator[tuple[Change, Learnt]]:
+        """Those changes whose results the corrected sentences do not have."""
+        phrases = [self._phrase(change, side) for change in counts for side in (change.right, change.wrong)]
+        occurrences = self._occurrences(phrases).reshape(-1, 2).tolist() if phrases else []
+        for (change, count), (sites, uncorrected) in zip(counts.items(), occurrences, strict=True):
+            if sites and uncorrected <= _UNCORRECTED_SHARE * count:
+                # Correctors also add, drop, move and exchange words for the sake of style.
+                is_known_swap = (
+                    bool(change.right and change.wrong) and change.rule != "other" and change.type != "order"
+                )
+                is_sure = change == _alone(change) or is_known_swap or count >= _WELL_ATTESTED
+                yield change, Learnt(change.type, change.rule, self._line(change), count, sites, is_sure)
 
     def patterns(self) -> list[Learnt]:
         """The commonest first. Each change counts towards one pattern at most."""
         left = {change: count for change, count in self._changes.items() if self._may_be_error(change)}
-        learnt: list[Learnt] = []
+        learnt: dict[Change | None, Learnt] = {}
         for level in _LEVELS:
             general = {change: self._at_level(change, level) for change in left}
             counts: Counter[Change | None] = Counter()
             for change, count in left.items():
                 counts[general[change]] += count
-            candidates = [change for change, count in counts.items() if change and count >= level.least_count]
-            if not level.keeps_before and not level.keeps_after:
-                candidates = list(filter(self._needs_no_neighbour, candidates))
-            if not candidates:
-                continue
-            phrases = [self._phrase(change, side) for change in candidates for side in (change.right, change.wrong)]
-            accepted = set()
-            for change, (sites, uncorrected) in zip(
-                candidates, self._occurrences(phrases).reshape(-1, 2).tolist(), strict=True
-            ):
-                if uncorrected <= _UNCORRECTED_SHARE * counts[change] and sites:
-                    accepted.add(change)
-                    learnt.append(Learnt(change.type, change.rule, self._line(change), counts[change], sites))
-            left = {change: count for change, count in left.items() if general[change] not in accepted}
-        return sorted(learnt, key=lambda pattern: (-pattern.count, pattern))
+            candidates = {
+                change: count
+                for change, count in counts.items()
+                if change and count >= level.least_count and (change != _alone(change) or self._is_misspelling(change))
+            }
+            learnt.update(self._accepted(candidates))
+            left = {change: count for change, count in left.items() if general[change] not in learnt}
+        return sorted(learnt.values(), key=lambda pattern: (-pattern.sightings, pattern))

@@ -43,9 +43,9 @@ def _entry(pattern: Learnt, pairs: int) -> dict[str, Any]:
         "name": f"learned-{pattern.type if pattern.rule == 'other' else pattern.rule}",
         "type": pattern.type,
         "match": pattern.line,
-        "weight": pattern.count,
+        "weight": pattern.sightings,
         "reach": float(f"{min(pattern.sites / pairs, 1):.2g}"),
-        "guard": "unattested",
+        "guard": "unattested" if pattern.is_sure else "unsaid",
     }
 
 
@@ -92,7 +92,7 @@ def learn(
         types[error_type] += count
     for pattern in patterns:
         # One sighting stays with the rule, which stands for all the confusions that these pairs happen to lack.
-        by_rule[pattern.type, pattern.rule] -= pattern.count - (pattern.rule != "other")
+        by_rule[pattern.type, pattern.rule] -= pattern.sightings - (pattern.rule != "other")
     known = {(rule.type, rule.name) for rule in built_in_rules(lang)}
     rules = {rule: count for (error_type, rule), count in by_rule.most_common() if (error_type, rule) in known}
     unexplained: Counter[str] = Counter()

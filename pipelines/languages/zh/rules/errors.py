@@ -22,10 +22,10 @@ from gecforge.schemas.recipe import Recipe
 _REACHES = {
     "homophone": 1.0,
     "near-pinyin": 1.0,
-    "lookalike": 0.88,
+    "lookalike": 0.86,
     "near-synonym": 0.68,
-    "extra-half": 0.59,
-    "missing-half": 0.68,
+    "extra-half": 0.76,
+    "missing-half": 0.57,
     "reversed-word": 0.94,
 }
 CODED_RULES = tuple(
