@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import UNGUARDED, pair, wide
+from gecforge.pipelines.generators.patterns.book import UNGUARDED, group_bit, pair, wide
 from gecforge.pipelines.generators.patterns.guards import ALLOWED, Span, is_protected, judge, phrase_at
 from gecforge.pipelines.generators.patterns.matching import (
     FORWARDS,
@@ -118,13 +118,20 @@ def _find_sites(
     """
     book = search.book
     is_tagged = search.analysis.is_tagged[sentence.row]
-    if book.needs_tags[group] and not is_tagged:
+    by_class = book.needs_tags[group]
+    if by_class and not is_tagged:
         return _UNTAGGED
+    bit = group_bit(group)
+    if not by_class and not search.row_groups[sentence.row] & bit:
+        return 0
     count = 0
     worst_rank = 1.0
     start = sentence.start + int(chance(key, -1) * max(sentence.end - sentence.start - _WIDEST_SEARCH + 1, 0))
     for position in range(start, min(start + _WIDEST_SEARCH, sentence.end)):
-        phrase = wide(search.found.starting[position])
+        has_anchor = (search.token_groups[position] & bit) != 0
+        if not has_anchor and not by_class:
+            continue
+        phrase = wide(search.found.starting[position] if has_anchor else MISSING)
         while True:  # Each phrase that starts here, and then the word's class.
             anchored = _patterns_anchored(search, sentence, group, position, phrase)
             for at in range(book.list_offsets[anchored], book.list_offsets[anchored + 1] * (anchored != MISSING)):
@@ -196,6 +203,17 @@ def _change(search: Search, context: Context, sentence: Sentence, site: Record, 
 
 
 @helper
+def _scan_row(search: Search, sentence: Sentence) -> None:
+    """Find a row's phrases and note whose anchors they are, so that most groups and tokens need no search at all."""
+    scan(search.phrases, search.analysis.keys, sentence.start, sentence.end, search.found)
+    for position in range(sentence.start, sentence.end):
+        phrase = search.found.starting[position]
+        search.token_groups[position] = 0 if phrase == MISSING else search.book.anchored_groups[phrase]
+        search.row_groups[sentence.row] |= search.token_groups[position]
+    search.is_scanned[sentence.row] = True
+
+
+@helper
 def _try_groups(search: Search, context: Context, task: Task, at: int, changes: Changes) -> int:
     row = wide(task.rows[at])
     offsets = search.analysis.offsets
@@ -213,8 +231,7 @@ def _try_groups(search: Search, context: Context, task: Task, at: int, changes: 
             untried[choice] = 0
             return NEEDS_CODED_RULES
         if not search.is_scanned[row]:
-            scan(search.phrases, search.analysis.keys, sentence.start, sentence.end, search.found)
-            search.is_scanned[row] = True
+            _scan_row(search, sentence)
         key = mix(task.keys[at], -1 - choice)
         count = _find_sites(search, context, task, sentence, task.groups[choice], key, changes)
         if count == _UNTAGGED:

@@ -11,6 +11,8 @@ from gecforge.pipelines.text.compiled import helper
 # Numba needs one type for a variable or a tuple's field, whichever array its number came from.
 wide = cast(Callable[[Any], int], np.int64)
 
+_GROUP_BITS = 63
+
 PATTERN_GUARDS = ("none", "words", "unattested", "unsaid")
 UNGUARDED, WORDS, UNATTESTED, UNSAID = range(len(PATTERN_GUARDS))
 SIDES = ("either", "left", "right", "both")
@@ -55,6 +57,7 @@ class Book(NamedTuple):
     classes: np.ndarray  # [row, word class]: whether a word of that class belongs
     # The index: the patterns whose anchor can be a given phrase, or a word of a given class.
     by_phrase: np.ndarray  # a table from `pair(group, phrase)` to a list
+    anchored_groups: np.ndarray  # by phrase: the `group_bit`s of the groups that list it, or a phrase it starts with
     by_class: np.ndarray  # [group, word class]: a list, or MISSING
     needs_tags: np.ndarray  # by group: whether it has any list in `by_class`
     list_offsets: np.ndarray
@@ -70,6 +73,12 @@ class Book(NamedTuple):
 def pair(first: int, second: int) -> int:
     """One key for two numbers below 2**31."""
     return (wide(first) << 32) | wide(second)
+
+
+@helper
+def group_bit(group: int) -> int:
+    """A group's place in a mask of groups. Groups that share one are only searched for more often than they need be."""
+    return wide(1) << (group % _GROUP_BITS)
 
 
 def class_row(classes: int) -> np.ndarray:

@@ -16,6 +16,7 @@ from gecforge.pipelines.generators.patterns.book import (
     WORD_SET,
     Book,
     class_row,
+    group_bit,
 )
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, phrase_index
 from gecforge.pipelines.languages.notation import Pattern
@@ -146,6 +147,16 @@ def _phrase_uses(sources: Iterable[Source]) -> Counter[str]:
     return uses
 
 
+def _anchored_groups(index: PhraseIndex, anchors: Iterable[tuple[int, int]]) -> np.ndarray:
+    masks = np.zeros(len(index.lengths), np.int64)
+    for group, phrase in anchors:
+        masks[phrase] |= group_bit(group)
+    for phrase in np.argsort(index.lengths).tolist():  # Shorter phrases come first, so their masks are complete.
+        if index.shorter_starting[phrase] != MISSING:
+            masks[phrase] |= masks[index.shorter_starting[phrase]]
+    return masks
+
+
 def compile_book(
     lang: Language, sources: Sequence[Source], synonyms: Sequence[Sequence[str]] = ()
 ) -> tuple[PhraseIndex, Book]:
@@ -173,6 +184,7 @@ def compile_book(
         members=_pair_table(builder.members),
         classes=np.array([class_row(classes) for classes in builder.class_rows]),
         by_phrase=_pair_table({key: number for number, key in enumerate(builder.by_phrase)}),
+        anchored_groups=_anchored_groups(index, builder.by_phrase),
         by_class=by_class,
         needs_tags=(by_class != MISSING).any(axis=1),
         list_offsets=offsets_of(np.array([len(patterns) for patterns in lists], np.int32)),

@@ -83,6 +83,8 @@ class BatchMatcher:
             book=self._matcher.book,
             analysis=analysis,
             found=nothing_found(len(analysis.keys)),
+            token_groups=np.empty(len(analysis.keys), np.int64),
+            row_groups=np.zeros(len(analysis.is_tagged), np.int64),
             is_scanned=np.zeros(len(analysis.is_tagged), np.bool_),
             places=np.zeros(MOST_ELEMENTS + 1, np.int64),
             taken=np.zeros(MOST_ELEMENTS, np.int64),

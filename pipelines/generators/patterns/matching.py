@@ -27,7 +27,9 @@ class Search(NamedTuple):
     book: Book
     analysis: Analysis
     found: Found
-    is_scanned: np.ndarray  # by row: whether `found` is filled in
+    token_groups: np.ndarray  # by token: a mask of the groups that have an anchor starting there
+    row_groups: np.ndarray  # by row: the union of its tokens' masks
+    is_scanned: np.ndarray  # by row: whether those three are filled in
     places: np.ndarray  # after a match, element `i` lies between the positions `places[i]` and `places[i + 1]`
     taken: np.ndarray  # how many words each element has taken
 

@@ -2,19 +2,22 @@
 
 from functools import cache
 
+import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.pipelines.languages.rule_files import listed_changes
 from gecforge.pipelines.languages.vi.analysis.crf import TAGS
 from gecforge.pipelines.languages.vi.analysis.letters import bare
-from gecforge.pipelines.languages.vi.analysis.lexicon import IS_WORD, ids_of, lexicon, listed
+from gecforge.pipelines.languages.vi.analysis.lexicon import IS_WORD, ids_of, lexicon
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
 from gecforge.pipelines.languages.vi.analysis.tagger import words_and_tags
 from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.languages.vi.rules.catalogue import RULE_FILES
+from gecforge.pipelines.languages.vi.rules.dictionary import pair_keys
 from gecforge.pipelines.languages.vi.rules.punctuation import CLOSERS, OPENERS, PAUSES, STOPS
 from gecforge.pipelines.languages.vi.rules.slips import slips_of
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.hashing import MISSING, looked_up
 from gecforge.pipelines.text.unicode import normal_form
 
 OTHER = "other"
@@ -51,8 +54,9 @@ def _has_no_words(text: str) -> bool:
 
 
 def _is_word(left: str, right: str) -> bool:
-    left_id, right_id = ids_of(Text.of([left, right])).tolist()
-    return bool(listed(lexicon(), left_id, right_id) & IS_WORD)
+    keys = lexicon().keys[ids_of(Text.of([left, right]))]
+    [flags] = looked_up(lexicon().listed, pair_keys(keys[:1], keys[1:]).astype(np.int64))
+    return bool(flags != MISSING and flags & IS_WORD)
 
 
 def _spacing(wrong: str, right: str) -> Named:
