@@ -47,17 +47,20 @@ def bounds_of(tokens: Iterable[str]) -> list[int]:
 
 
 class GoldLabels:
-    """Types are numbered as they are met, after those that are given."""
+    """Types are numbered as they are met, after a model's own `types` if those are given.
+
+    Predictions are scored by type only if they use some of those, or of the gold's.
+    """
 
     def __init__(self, gold: Gold, types: Sequence[str] = ()) -> None:
         self.gold = gold
         self.types = list(types)
         self._type_numbers = {name.lower(): number for number, name in enumerate(types)}
-        self._gold_types = {self._type_number(label[2:]) for label in gold.labels[1::2]}
+        self._known_types = {self._type_number(name) for name in [*types, *(label[2:] for label in gold.labels[1::2])]}
         self.bounds = list(map(bounds_of, self._tokens()))
         self._references = self._reference_labels()
         used = set(chain.from_iterable(chain.from_iterable(self._references)))
-        self._gold_types |= {(label - 1) // 2 for label in used if label}
+        self._known_types |= {(label - 1) // 2 for label in used if label}
 
     def _tokens(self) -> list[list[str]]:
         if self.gold.kind == "m2":
@@ -151,7 +154,7 @@ class GoldLabels:
         best = [max(range(first, end), key=merits.__getitem__) for first, end in pairwise(firsts)]
 
         predicted_types = set(((np.unique(flat[flat > 0]) - 1) // 2).tolist())
-        shared_types = predicted_types & self._gold_types if predicted_types else self._gold_types
+        shared_types = predicted_types & self._known_types if predicted_types else self._known_types
         is_typed = any(self.types[number] != NO_TYPE for number in shared_types)
         names = ["any", "typed", *filter(None, self.types)] if is_typed else ["any"]
         scores = LabelScores(

@@ -1,6 +1,6 @@
 """Find the typed edits between a wrong sentence and its correction."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
@@ -26,14 +26,6 @@ class AlignedLanguage(Protocol):
     def token_keys(self, tokens: Text) -> np.ndarray: ...
 
     def classify(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]: ...
-
-
-def corrected(text: str, edits: Iterable[Edit]) -> str:
-    pieces, read = [], 0
-    for edit in edits:
-        pieces += [text[read : edit.start], edit.replacement]
-        read = edit.end
-    return "".join(pieces) + text[read:]
 
 
 class _Sentence(NamedTuple):
