@@ -68,7 +68,8 @@ class Dataset:
         """The shard's file. A fault in reading it, also within the block, is raised as a GecforgeError."""
         try:
             with (self.folder / shard.path).open() as raw:
-                file = pq.ParquetFile(raw)
+                # Reading ahead saves requests. On a disk it saves nothing, and its threads can abort an exit.
+                file = pq.ParquetFile(raw, pre_buffer=self.folder.is_remote)
                 if file.metadata.num_rows != shard.rows:
                     raise OSError(f"{file.metadata.num_rows:,} rows where the manifest has {shard.rows:,}")
                 yield file
