@@ -22,7 +22,7 @@ from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, phrase_i
 from gecforge.pipelines.languages.notation import Pattern
 from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.rule_files import Entry
-from gecforge.pipelines.languages.word_sets import CLASSES, WordSet
+from gecforge.pipelines.languages.word_sets import CLASSES, EDGE, WordSet
 from gecforge.pipelines.text.batch import Text, offsets_of
 from gecforge.pipelines.text.hashing import MISSING, table_of
 from gecforge.schemas.recipe import PatternEntry
@@ -30,7 +30,9 @@ from gecforge.schemas.recipe import PatternEntry
 _GAP_TYPES = ("missing", "redundant")
 # Rough costs of an anchor, beside 1 for a common word. They affect only speed.
 _LONGER_PHRASE_COST = 0.1
+_MARK_COST = 200  # Nearly every sentence has a comma or a full stop.
 _CLASS_COST = 1000
+_AT_EDGE = 0.05  # An anchor that must open the sentence is ruled out at once anywhere else.
 
 
 class Source(NamedTuple):
@@ -79,6 +81,22 @@ class _Builder:
     def _class_row(self, classes: int) -> int:
         return self.class_rows.setdefault(classes, len(self.class_rows))
 
+    def _phrase_cost(self, written: str) -> float:
+        """A phrase that many patterns name is a common one."""
+        if self._lengths[self._phrase_numbers[written]] > 1:
+            return self._uses[written] * _LONGER_PHRASE_COST
+        return self._uses[written] if written.isalnum() else _MARK_COST
+
+    def _anchor(self, pattern: Pattern, word_sets: list[int]) -> int:
+        """The element by which the fewest false starts are likely to be found."""
+        edges = [at for at, element in enumerate(pattern.elements) if element.words == WordSet(EDGE, {})]
+        costs = {
+            at: self._costs[word_sets[at]] * (_AT_EDGE if at - 1 in edges and not element.words.has_tags else 1)
+            for at, element in enumerate(pattern.elements)
+            if element.can_anchor
+        }
+        return min(costs, key=costs.__getitem__)
+
     def _word_set(self, words: WordSet) -> int:
         identity = hash((id(words.phrases), words.classes))
         if identity not in self._set_numbers:
@@ -88,8 +106,7 @@ class _Builder:
             for written, classes in words.phrases.items():
                 phrase = self._phrase_numbers[written]
                 self.members[number, phrase] = self._class_row(classes)
-                # A phrase that many patterns name is a common one.
-                cost += self._uses[written] * (1 if self._lengths[phrase] == 1 else _LONGER_PHRASE_COST)
+                cost += self._phrase_cost(written) if classes else 0
             self._costs.append(cost)
         return self._set_numbers[identity]
 
@@ -105,8 +122,7 @@ class _Builder:
         pattern = source.pattern
         settings = source.settings
         word_sets = [self._word_set(element.words) for element in pattern.elements]
-        anchors = [at for at, element in enumerate(pattern.elements) if element.can_anchor]
-        anchor = min(anchors, key=lambda at: self._costs[word_sets[at]])
+        anchor = self._anchor(pattern, word_sets)
         self._index(pattern.elements[anchor].words, source.group)
         fields = {
             "rule": source.rule,
@@ -141,9 +157,10 @@ def _phrase_uses(sources: Iterable[Source]) -> Counter[str]:
     uses: Counter[str] = Counter()
     for source in sources:
         for element in source.pattern.elements:
-            uses.update(element.words.phrases.keys())
+            # A phrase that a set leaves out needs a number too, but that is no use of it.
+            uses.update({phrase: int(classes > 0) for phrase, classes in element.words.phrases.items()})
         if source.unless:
-            uses.update(source.unless.phrases.keys())
+            uses.update(dict.fromkeys(source.unless.phrases, 0))
     return uses
 
 
