@@ -47,7 +47,7 @@ TYPES = (
     "capital",
     "punctuation",
 )
-UNBLOCKED = 0.85
+UNBLOCKED = 0.93
 LIBRARIES = ("underthesea",)
 CONFUSED_TYPE = "syllable"
 IS_SPACED = True

@@ -27,7 +27,7 @@ _CONTENT_TAGS = [TAGS.index(tag) for tag in ("N", "V", "A")]
 _KNOWN_WORD = 30  # times that the corpus must have a word, for writers to know it
 # Another word's absence beside a neighbour counts only if the right word and that neighbour are a collocation: the
 # corpus has them together this many times, and this much oftener than chance would put them so.
-_COLLOCATION_COUNT = 20
+_COLLOCATION_COUNT = 30
 _COLLOCATION_LIFT = 8
 
 
@@ -40,7 +40,6 @@ class Families(NamedTuple):
     numbers: np.ndarray  # pair of keys -> the word's number
     spans: np.ndarray  # [word, the syllable that varies, (its family's first member, the one after its last)]
     syllables: np.ndarray  # for each member, the id of the syllable that varies
-    weights: np.ndarray  # for each member
     spellings: Text  # by syllable id
 
 
@@ -66,12 +65,10 @@ def families_of(usage: Usage) -> Families:
     families = np.concatenate([seconds * len(TAGS) + tags, -(firsts * len(TAGS) + tags)])
     order = np.argsort(families, kind="stable")
     spans = np.stack([np.searchsorted(families[order], families, side) for side in ("left", "right")], axis=1)
-    weights = np.tile(np.sqrt(looked_up(usage.neighbours, words)), 2)
     return Families(
         numbers=table_of(words, np.arange(len(words))),
         spans=np.ascontiguousarray(spans.reshape(2, len(words), 2).transpose(1, 0, 2)),
         syllables=varying[order],
-        weights=weights[order],
         spellings=usage.words.spellings,
     )
 
@@ -105,7 +102,8 @@ def _swap(sites: Sites, usage: Usage, families: Families, changes: Changes, row:
     place = int(chance(key, 0) * (left_count + right_count) >= left_count)  # of the syllable that changes: 0 or 1
     start, end = families.spans[_word_at(sites, usage, families, first), place]
     for attempt in range(TRIES):
-        new = families.syllables[draw(families.weights, start, end, key, 1 + attempt)]
+        # Drawn evenly, since the commonest words are the likeliest to fit after all.
+        new = families.syllables[start + int(chance(key, 1 + attempt) * (end - start))]
         if not (fits(usage, new, right, 0) if place else fits(usage, left, new, 0)):
             spelling = chars_of(families.spellings, new)
             replace_syllable(sites, usage, changes, (row, first + place), spelling, _SHARED_SYLLABLE, key)
