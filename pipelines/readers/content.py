@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 
 from rapidfuzz.distance import Levenshtein
 
@@ -84,6 +84,28 @@ def are_unrelated(text: str, correction: str) -> bool:
         return False
     is_too_short = max(len(text), len(correction)) <= _SHORT and ends_sentence(text) and ends_sentence(correction)
     return not is_too_short and likeness(text, correction) < _UNRELATED
+
+
+def _neighbours(text: str) -> set[tuple[str, str]]:
+    return set(pairwise(_UNITS.findall(normal_form("NFC", text[:_COMPARED_CHARACTERS].lower()))))
+
+
+def direction(pairs: Sequence[tuple[str, str]]) -> float:
+    """How much more often the second sides read like the other sentences than the first sides, in standard deviations.
+
+    An error makes pairs of neighbouring words that are rarely met elsewhere, so this is positive if the second sides
+    are the corrections. Near 0, there are too few pairs to tell.
+    """
+    sides = [(_neighbours(first), _neighbours(second)) for first, second in dict(pairs).items()]
+    undisputed = set().union(*(first & second for first, second in sides))
+    votes = []
+    for first, second in sides:
+        only_first = first - second
+        only_second = second - first
+        if only_first and only_second:
+            lead = len(only_second & undisputed) / len(only_second) - len(only_first & undisputed) / len(only_first)
+            votes += [lead > 0] if lead else []
+    return (2 * sum(votes) - len(votes)) / max(len(votes), 1) ** 0.5
 
 
 def is_written_in(language: Language, texts: Sequence[str]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields
-from gecforge.pipelines.readers.content import HAN, ends_sentence, likeness, marker_of, may_correct, units_of
+from gecforge.pipelines.readers.content import HAN, direction, ends_sentence, likeness, marker_of, may_correct, units_of
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
 from gecforge.schemas.exceptions import GecforgeError
@@ -16,6 +16,7 @@ Layout = Callable[[Row], Fields | None]  # None for a row that does not fit
 
 _ID = re.compile(r"[!-~]*\d[!-~]*")  # 53, doc_7, (sid=12)
 _LONGEST_NAME = 12  # words or Chinese characters in a column's name
+_BACKWARDS = -3  # standard deviations; no stretch of 15 public test and training sets read rightly was below -1.2
 _FEWEST_TO_JUDGE = 10  # cells of a column that most rows leave empty
 
 
@@ -121,27 +122,46 @@ def _corrects(rows: Sequence[Row], text: int, column: int) -> bool:
     return _most([may_correct(*pair) for pair in pairs if all(pair)])
 
 
+def _check_sides(source: OpenFile, rows: Sequence[Row], text: int, reference: int) -> None:
+    """Where nothing but their order says which of two columns is the wrong side."""
+    pairs = [(cell_of(row, text), cell_of(row, reference)) for row in rows]
+    if direction(pairs) < _BACKWARDS:
+        doubt = f"column {reference + 1} reads like the wrong side, and column {text + 1} like its correction"
+    elif text > 1 and _filled(rows, 0) and not _filled(rows, text - 1):
+        doubt = f"column {text} is empty, where the wrong sentences should be"
+    else:
+        return
+    raise GecforgeError(f"{source.name}: {doubt}; say which is which with --text-column N and --target-column N")
+
+
+def _layout_around(source: OpenFile, rows: Sequence[Row], text: int, width: int | None) -> Layout | None:
+    """The layout with the wrong sentences in the column `text`, if other columns correct them."""
+    reading = source.reading
+    if targets := [int(column) - 1 for column in reading.target_columns]:
+        is_found = text not in targets and (reading.text_column or _corrects(rows, text, targets[0]))
+        return _PairLayout(source, text, targets, [], width) if is_found else None
+    columns = range(max(map(len, rows)))
+    others = [column for column in columns if column > text or (reading.text_column and column < text)]
+    references = [column for column in others if _corrects(rows, text, column)]
+    is_all_right = text == 2 and len(columns) == 3 and set(_filled(rows, 1)) == {"0"}  # by NLPCC's counts
+    if not references and not is_all_right:
+        return None
+    if references and not reading.text_column:
+        _check_sides(source, rows, text, references[0])
+    judged = [column for column in others if len(_filled(rows, column)) >= min(len(rows), _FEWEST_TO_JUDGE)]
+    return _PairLayout(source, text, references, [column for column in judged if column not in references], width)
+
+
 def _pair_layout(source: OpenFile, rows: Sequence[Row], width: int | None) -> Layout:
     columns = range(max(map(len, rows)))
-    targets = [int(column) - 1 for column in source.reading.target_columns]
-    if source.reading.text_column:
-        candidates = [int(source.reading.text_column) - 1]
-    else:
-        candidates = [column for column in columns if not _holds_ids(rows, column)]
-    for text in (column for column in candidates if column not in targets):
-        if targets and (source.reading.text_column or _corrects(rows, text, targets[0])):
-            return _PairLayout(source, text, targets, [], width)
-        others = [column for column in columns if column > text or (source.reading.text_column and column < text)]
-        references = [column for column in others if _corrects(rows, text, column)]
-        is_all_right = text == 2 and set(_filled(rows, 1)) == {"0"} and len(columns) == 3
-        if not targets and (references or is_all_right):
-            judged = [column for column in others if len(_filled(rows, column)) >= min(len(rows), _FEWEST_TO_JUDGE)]
-            return _PairLayout(
-                source, text, references, [column for column in judged if column not in references], width
-            )
+    without_ids = [column for column in columns if not _holds_ids(rows, column)]
+    chosen = source.reading.text_column
+    for text in [int(chosen) - 1] if chosen else without_ids:
+        if layout := _layout_around(source, rows, text, width):
+            return layout
     if len(columns) == 1:
         cause = "it has one column, so there are no corrections. For line-aligned files, pass --format parallel"
-    elif candidates[:1] != [0] and len(candidates) <= 1:
+    elif 0 not in without_ids and len(without_ids) <= 1:
         cause = "the first column holds ids, and there are no corrections"
     else:
         cause = (

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
+from statistics import mode
 from typing import NamedTuple
 
 from gecforge.pipelines.readers.columns import BAD_BYTES, TEXT, Fields, Record, broken, missing_columns, pair_columns
@@ -25,7 +26,7 @@ from gecforge.schemas.exceptions import GecforgeError
 _DELIMITERS = "\t;|,"  # from the least likely to stand in a sentence
 _TITLE_LINES = 30  # how far down a header may stand
 _LONGEST_HEADER = 20_000  # characters
-_SAMPLE_ROWS = 200
+_SAMPLE_ROWS = 1000
 
 NumberedRow = tuple[int, list[str]]
 
@@ -58,7 +59,7 @@ def find_header(source: OpenFile) -> Header | None:
 def _delimiter(head: Sequence[str], default: str) -> str:
     """Of a table without a header."""
     lines = [line for line in head if line.strip()]
-    for delimiter in _DELIMITERS.removesuffix(","):
+    for delimiter in _DELIMITERS:
         share = sum(delimiter in line for line in lines) / max(len(lines), 1)
         if share >= (0.5 if delimiter == "\t" else 0.9):
             return delimiter
@@ -75,19 +76,22 @@ def _uses_quoting(source: OpenFile, skipped: int) -> bool:
             taken.append(line)
             yield line + "\n"
 
-    width = max((line.count("\t") for line in source.head[: skipped or 1]), default=0) + 1
+    model_lines = source.head[:skipped][-1:] or source.head  # the header, if there is one
+    usual_tabs = mode([line.count("\t") for line in model_lines if "\t" in line] or [0])
     has_bare_quotes = has_needed_quotes = False
     try:
         for cells in csv.reader(remembered(), delimiter="\t", strict=True):
             if len(taken) > 1:
-                # Two marks that happen to pair up across lines swallow tabs, or leave a row of another width.
-                if len(cells) > width or any("\t" in cell and "\n" in cell for cell in cells) or width == 1:
+                # Two marks that happen to pair up across lines swallow tabs, or join lines that are whole rows.
+                are_whole_rows = all(line.count("\t") >= usual_tabs for line in taken)
+                if are_whole_rows or any("\t" in cell and "\n" in cell for cell in cells):
                     return False
                 has_needed_quotes = True
             elif '"' in taken[0]:
                 typed = taken[0].split("\t")
                 has_bare_quotes |= any('"' in cell and not cell.lstrip().startswith('"') for cell in typed)
                 has_needed_quotes |= any(cell.startswith('"') and '""' in cell[1:-1] for cell in typed)
+                has_needed_quotes |= 0 < usual_tabs < len(cells) < len(typed)  # around a tab
             taken.clear()
     except csv.Error:
         return False

@@ -78,6 +78,7 @@ def test_other_lines_stay_as_they_are(tmp_path, lines):
         ("a.txt", ["ID\tText"], "{n}\t{text}"),
         ("a.txt", [], "{n}. {text}"),
         ("a.txt", [], "{n}|{text}"),
+        ("a.tsv", [], '{n},"{text}"'),
         ("wiki_00", [], '{{"id": "{n}", "title": "T", "text": "{text}"}}'),
         (
             "wiki_00",

@@ -18,6 +18,7 @@ from gecforge.schemas.build_options import FORMAT_NAMES
 VI = [("Mẹ tôi đi chơ sớm.", ["Mẹ tôi đi chợ sớm."]), ("Trời mưa, tôi ở nha.", ["Trời mưa, tôi ở nhà."])]
 ZH = [("妹妹在花圆里浇水。", ["妹妹在花园里浇水。"]), ("他跑的很快。", ["他跑得很快。"])]
 SEVERAL = [("请你把窗关。", ["请你把窗关上。", "请你关窗。"]), ("外面下雪了。", ["外面下雪了。"]), ("了书的跑在。", [])]
+RUNS = [text.split()[start:] for text in SENTENCES for start in range(3) if len(text.split()) > 8]
 
 
 def read(tmp_path, name, lines, lang=None, **options):
@@ -83,6 +84,15 @@ def test_an_unknown_header_is_never_a_pair(tmp_path, header, pairs):
     assert read(tmp_path, "a.tsv", lines, text_column=wrong.upper(), target_column=right) == pairs
 
 
+@pytest.mark.parametrize("spoil", [str.maketrans("àáạờớ", "aaaơơ"), str.maketrans("sln", "xnl")])
+def test_a_table_the_wrong_way_round_is_refused(tmp_path, spoil):
+    pairs = [(" ".join([*words[:3], words[3].translate(spoil), *words[4:]]), [" ".join(words)]) for words in RUNS]
+    assert read(tmp_path, "a.tsv", rows("{wrong}\t{right}", pairs))[0] == pairs[0]
+    with pytest.raises(GecforgeError, match="column 2 reads like the wrong side.*--text-column"):
+        read(tmp_path, "a.tsv", rows("{right}\t{wrong}", pairs))
+    assert read(tmp_path, "a.tsv", rows("{right}\t{wrong}", pairs), text_column=2)[0] == pairs[0]
+
+
 def test_columns_by_number(tmp_path):
     assert read(tmp_path, "a.tsv", rows("{right}\tx\t{wrong}", VI), text_column=3, target_column=1) == VI
     assert read(tmp_path, "a.tsv", rows("{right}\t{wrong}", VI), text_column=2) == VI
@@ -114,7 +124,8 @@ def test_columns_by_number(tmp_path):
             "a.m2.char",
             "S 请 你 把 窗 关 。\nT0-A0 请 你 把 窗 关 上 。\nA 5 5|||M|||上|||REQUIRED|||-NONE-|||0\n"
             "T1-A0 请 你 关 窗 。\nA 2 5|||S|||关 窗|||REQUIRED|||-NONE-|||1\n"
-            "T1-A1 请 你 关 窗 。\nA 2 3|||S|||关|||REQUIRED|||-NONE-|||1\nA 4 5|||R|||-NONE-|||REQUIRED|||-NONE-|||1\n\n"
+            "T1-A1 请 你 关 窗 。\nA 2 3|||S|||关|||REQUIRED|||-NONE-|||1\n"
+            "A 4 5|||R|||-NONE-|||REQUIRED|||-NONE-|||1\n\n"
             "S 外 面 下 雪 了 。\nT0 没有错误\nA -1 -1|||noop|||-NONE-|||REQUIRED|||-NONE-|||0\n\n"
             "S 了 书 的 跑 在 。\nT0 无法标注\nA -1 -1|||NA|||-NONE-|||REQUIRED|||-NONE-|||0",
         ),
@@ -239,6 +250,12 @@ def test_quotation_marks_that_pair_up_across_lines_are_text(tmp_path, header, cl
     ]
 
 
+@pytest.mark.parametrize("inside", ["\t", "\n"])
+def test_a_quoted_cell_may_hold_a_tab_or_a_line_break(tmp_path, inside):
+    lines = [f'1\t"Bà ngu{inside}say."\tBà ngủ say.\tBà ngủ ngon.', *rows("{n}\t{wrong}\t{right}", VI)]
+    assert read(tmp_path, "a.tsv", lines) == [(f"Bà ngu{inside}say.", ["Bà ngủ say.", "Bà ngủ ngon."]), *VI]
+
+
 def test_a_spreadsheets_quoting_is_undone(tmp_path):
     lines = ["text\ttarget", '"Anh noi ""chào"".\nRồi đi."\t"Anh nói ""chào"".\nRồi đi."']
     assert read(tmp_path, "a.tsv", lines) == [('Anh noi "chào".\nRồi đi.', ['Anh nói "chào".\nRồi đi.'])]
@@ -258,6 +275,7 @@ def test_a_spreadsheets_quoting_is_undone(tmp_path):
         ),
         ("a.tsv", "source\ttarget\n妹妹在浇水。\tEm gái đang tưới cây.", "in 1 of 1 pairs, the two sides share almost"),
         ("a.txt", "Mẹ tôi đi chợ.", "--format parallel"),
+        ("a.tsv", "1\t\tMẹ tôi đi chợ.\tMẹ đi chợ.", "column 2 is empty"),
         ("a.json", '[{"text": "a"},\n{"text": ]', "line 2: broken JSON"),
         ("a.json", '[{"a": "x", "b": "y"}]', r"record 1: no columns .* \(found: a, b\).*--text-column"),
         ("a.txt", '<seg id="1">Mẹ tôi đi chợ.</seg>', "markup of an unknown kind"),

@@ -28,11 +28,11 @@ def imported(tmp_path, name, lines):
         ("Tôi đihọc sớm.", "Tôi đi học sớm.", [("đihọc", "đi học", "joined")]),
         ("Tôi đi h ọc sớm.", "Tôi đi học sớm.", [("h ọc", "học", "split")]),
         ("Nhà của của tôi.", "Nhà của tôi.", [("của ", "", "doubled")]),
-        ("Tôi học sớm.", "Tôi đi học sớm.", [("", "đi ", "missing")]),
-        ("Tôi ở huế rồi.", "Tôi ở Huế rồi.", [("huế", "Huế", "case")]),
+        ("Tôi học sớm.", "Tôi đi học sớm.", [("", "đi ", "missing-syllable")]),
+        ("Tôi ở huế rồi.", "Tôi ở Huế rồi.", [("huế", "Huế", "name-lowered")]),
         ("Nó dựa với tôi.", "Nó dựa vào tôi.", [("với", "vào", "after-governor")]),
         ("Vì mưa nhưng tôi nghỉ.", "Vì mưa nên tôi nghỉ.", [("nhưng", "nên", "second-half")]),
-        ("Hoà bình là lí tưởng .", "Hòa bình là lý tưởng.", []),
+        ("Hoà bình là lí tưởng.", "Hòa bình là lý tưởng .", []),
     ],
 )
 def test_edits_are_found_and_named(tmp_path, text, target, edits):
