@@ -36,6 +36,7 @@ _PAIR_NAMES = [
     ("错误句子", "正确句子"),
     ("错句", "正句"),
 ]
+TEXT_NAMES = {wrong for wrong, _ in _PAIR_NAMES}
 _NUMBERING = re.compile(r"s?[ _-]?\d*$")  # target2 and targets hold more of what target does
 
 

@@ -30,8 +30,10 @@ _PARQUET_MAGIC = b"PAR1\x15"
 _JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{"\[]|$)')
 _M2_EDIT = re.compile(r"A -?\d+ -?\d+\|\|\|")
 _TAG = re.compile(r"</?[A-Za-z?!][^<>]*>")
+_STRAY_HTML = re.compile(r"</?(br|p|b|i)\b", re.IGNORECASE)  # left in prose; cleaning drops such sentences
 _CGED_SENTENCE = re.compile(r"<(TEXT|SENTENCE) id\b", re.IGNORECASE)
 _LONGEST_TOKEN = 60  # characters
+_LONGEST_TOKEN_LINE = 400
 
 
 def _share(lines: Sequence[str], test: Callable[[str], object]) -> float:
@@ -61,7 +63,7 @@ def _json_format(source: OpenFile, lines: list[str]) -> str | None:
 
 
 def _markup_format(source: OpenFile, lines: list[str]) -> str | None:
-    if not _TAG.match(lines[0]):
+    if not _TAG.match(lines[0]) or _STRAY_HTML.match(lines[0]):
         return None
     if any("<mediawiki" in line or "<page>" in line for line in lines):
         return "wikipedia"
@@ -85,6 +87,8 @@ def _tokenised_format(source: OpenFile, lines: list[str]) -> str | None:
         or (".m2." in source.file.name.lower() and lines[0][:2] == "S ")
     ):
         return "m2"
+    if max(map(len, lines)) > _LONGEST_TOKEN_LINE and not lines[0].startswith("#"):
+        return None
     rows = [cells for line in lines if (cells := conll_cells(line))]
     if not rows or any(len(cells[0]) > _LONGEST_TOKEN for cells in rows):
         return None

@@ -15,6 +15,8 @@ LINE_NUMBER = re.compile(r"\s*[(\[]?(\d{1,18})(?:[.,:](?!\d)|[)\]|;、．，：\
 _NARROWEST = 12  # characters; shorter lines of one length are verse or a list
 _WIDEST = 200
 _FULL = 0.8  # a line that reaches this share of the usual width was broken for lack of room
+_NO_ROOM = 0.95  # the same, for a line with the next word added
+_LATIN_LETTERS = re.compile("[A-Za-z]+")
 _FIRST_WIDE_CHARACTER = "\u2e80"  # from here on, scripts are written without spaces
 _INDENTS = (" ", "\t", "\u3000")
 
@@ -35,45 +37,51 @@ def numbered_records(source: OpenFile) -> Iterator[Record]:
 
 
 def _width(lines: Sequence[str]) -> float:
-    """The usual length of a line that stops in the middle of a sentence."""
-    lengths = [len(line) for line in lines if not ends_sentence(line)] or list(map(len, lines)) or [0]
-    longest = sorted(lengths)[len(lengths) * 9 // 10]
-    return median(length for length in lengths if 2 * length >= longest)  # without the headings
+    """The usual length of the longest lines, leaving out the odd one that could not be broken."""
+    lengths = sorted(map(len, lines)) or [0]
+    longest = lengths[len(lengths) * 95 // 100]
+    return median(length for length in lengths if length >= _FULL * longest)
 
 
 def is_wrapped(head: Sequence[str]) -> bool:
-    """Whether lines of one width, with none much longer, break off in the middle of their sentences."""
+    """Whether the longest lines break off in the middle of their sentences."""
     lines = [line.strip() for line in head if line.strip()]
     width = _width(lines)
-    if not _NARROWEST <= width <= _WIDEST or sum(len(line) > 1.5 * width for line in lines) > 0.05 * len(lines):
+    if not _NARROWEST <= width <= _WIDEST or not any(map(ends_sentence, lines)):
         return False
-    if not any(ends_sentence(line) for line in lines):
-        return False
-    breaks = [(line, after) for line, after in pairwise(lines) if len(line) > width / 2 and not ends_sentence(line)]
-    continued = sum(
-        abs(len(line) - width) <= 0.1 * width if HAN.search(line) else after[0].islower() for line, after in breaks
-    )
-    # A line in small letters is a sure sign. Chinese has none, so one line of it might be a title.
-    fewest = 2 if HAN.search(lines[0]) else 1
-    return continued >= max(fewest, 0.6 * len(breaks), 0.2 * len(lines))
+    full = [(line, after) for line, after in pairwise(lines) if len(line) >= _FULL * width]
+    breaks = [(line, after) for line, after in full if not ends_sentence(line)]
+    if sum(bool(HAN.search(line)) for line in lines) > len(lines) / 2:
+        # Chinese has no small letters to show that a sentence goes on, so the lengths must agree closely.
+        continued = sum(abs(len(line) - width) <= 0.1 * width for line, _ in breaks)
+        return continued >= max(2, 0.5 * len(full), 0.2 * len(lines))
+    continued = sum(after[0].islower() for _, after in breaks)
+    return continued >= max(1, 0.25 * len(full), 0.05 * len(lines)) and not all(map(str.islower, lines))
 
 
 def _continues(previous: str, line: str, width: float, is_after_gap: bool) -> bool:
     """Whether `line` belongs to the paragraph whose last line so far is `previous`."""
     text = line.strip()
+    is_chinese = HAN.search(previous) is not None
     first_word = text[0] if text[0] >= _FIRST_WIDE_CHARACTER else text.split(maxsplit=1)[0]
-    was_full = len(previous) + len(first_word) >= _FULL * width
+    needed_width = len(previous) + 1 + len(first_word)
     if ends_sentence(previous):
-        had_no_room = len(previous) + 1 + len(first_word) > width
-        return not is_after_gap and ((had_no_room and not line.startswith(_INDENTS)) or text[0].islower())
-    return text[0].islower() or (was_full and not (is_after_gap and text[0].isupper()))
+        had_no_room = needed_width > width and not line.startswith(_INDENTS)
+        return not is_after_gap and (had_no_room or text[0].islower())
+    if is_chinese:  # Its lines hold fewer characters if they were cut by their width on the page.
+        return needed_width >= _FULL * width
+    return text[0].islower() or (needed_width >= _NO_ROOM * width and not is_after_gap)
 
 
-def _joined(lines: Sequence[str]) -> str:
+def _joined(lines: Sequence[str], width: float) -> str:
+    is_chinese = sum(len(HAN.findall(line)) for line in lines[:3]) > sum(map(len, lines[:3])) / 4
+    if not is_chinese:
+        return " ".join(lines)
     pieces = [lines[0]]
     for previous, line in pairwise(lines):
-        is_spaced = previous[-1] < _FIRST_WIDE_CHARACTER and line[0] < _FIRST_WIDE_CHARACTER
-        pieces.append(" " + line if is_spaced and not HAN.search(previous[-3:] + line[:3]) else line)
+        # A full line of Chinese may end anywhere, even in a Latin word.
+        parts_latin_words = len(previous) < width and _LATIN_LETTERS.fullmatch(previous[-1] + line[0])
+        pieces.append(" " + line if parts_latin_words else line)
     return "".join(pieces)
 
 
@@ -87,7 +95,7 @@ def paragraph_records(source: OpenFile) -> Iterator[Record]:
             continue
         is_very_long = length > LONGEST_TEXT // 2 and ends_sentence(paragraph[-1])
         if paragraph and (is_very_long or not _continues(paragraph[-1], line, width, number > last + 1)):
-            yield _record(source, first, _joined(paragraph))
+            yield _record(source, first, _joined(paragraph, width))
             paragraph = []
             length = 0
         if not paragraph:
@@ -96,4 +104,4 @@ def paragraph_records(source: OpenFile) -> Iterator[Record]:
         length += len(line)
         last = number
     if paragraph:
-        yield _record(source, first, _joined(paragraph))
+        yield _record(source, first, _joined(paragraph, width))

@@ -6,7 +6,16 @@ from itertools import chain, dropwhile, islice
 from statistics import mode
 from typing import NamedTuple
 
-from gecforge.pipelines.readers.columns import BAD_BYTES, TEXT, Fields, Record, broken, missing_columns, pair_columns
+from gecforge.pipelines.readers.columns import (
+    BAD_BYTES,
+    TEXT,
+    TEXT_NAMES,
+    Fields,
+    Record,
+    broken,
+    missing_columns,
+    pair_columns,
+)
 from gecforge.pipelines.readers.content import ends_sentence
 from gecforge.pipelines.readers.formats.layouts import (
     Layout,
@@ -44,12 +53,20 @@ def _are_known(names: Sequence[str], source: OpenFile) -> bool:
     return is_known and not any(map(ends_sentence, names))
 
 
+def _may_hold_known_name(line: str, source: OpenFile) -> bool:
+    """Saves parsing each line of prose four times."""
+    lowered = line.lower()
+    return bool(source.reading.named_columns) or any(name in lowered for name in TEXT_NAMES)
+
+
 def find_header(source: OpenFile) -> Header | None:
     """The first line that has the chosen columns, or else names that we know."""
     if source.reading.no_header:
         return None
     for number, line in enumerate(source.head[:_TITLE_LINES], 1):
-        for delimiter in _DELIMITERS if len(line) <= _LONGEST_HEADER and "\0" not in line else ():
+        if len(line) > _LONGEST_HEADER or "\0" in line or not _may_hold_known_name(line, source):
+            continue
+        for delimiter in _DELIMITERS:
             names = list(map(column_name, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])))
             if _are_known(names, source):
                 return Header(number, delimiter, names)

@@ -51,6 +51,11 @@ def test_wrapped_paragraphs_are_joined(tmp_path, texts, wrap, width, gap):
         assert all(text.endswith(tuple(".。！？”")) for text in found)
 
 
+def test_wrapped_text_is_told_among_short_lines(tmp_path):
+    listed = [f"Xã số {number}" for number in range(15)]
+    assert documents(write(tmp_path / "a.txt", [*textwrap.wrap(VI[0], 72), *listed]))[0] == [VI[0], *listed]
+
+
 def test_a_heading_is_not_joined_to_wrapped_text(tmp_path):
     lines = ["Chợ nổi", *textwrap.wrap(VI[0], 60), "", "Mùa gặt", *textwrap.wrap(VI[1], 60)]
     assert documents(write(tmp_path / "a.txt", lines))[0] == ["Chợ nổi", VI[0], "Mùa gặt", VI[1]]
@@ -62,6 +67,7 @@ def test_a_heading_is_not_joined_to_wrapped_text(tmp_path):
         ["Chợ nổi miền Tây sông nước", VI[0], "Mùa gặt ở quê tôi năm ấy", VI[1]],
         ["今天的天气非常适合出门散步", "我们一家人打算去郊外的农场", "弟弟最喜欢那里的小羊和小马"],
         ["2020 là một năm khó khăn.", "Chợ vẫn họp đều."],
+        ["<br>Chợ họp sớm.", "Chợ tan muộn."],
         ["{Ghi chú} Chợ họp sớm.", "[1] Chợ tan muộn."],
     ],
 )

@@ -88,7 +88,7 @@ def test_an_unknown_header_is_never_a_pair(tmp_path, header, pairs):
 def test_a_table_the_wrong_way_round_is_refused(tmp_path, spoil):
     pairs = [(" ".join([*words[:3], words[3].translate(spoil), *words[4:]]), [" ".join(words)]) for words in RUNS]
     assert read(tmp_path, "a.tsv", rows("{wrong}\t{right}", pairs))[0] == pairs[0]
-    with pytest.raises(GecforgeError, match="column 2 reads like the wrong side.*--text-column"):
+    with pytest.raises(GecforgeError, match=r"column 2 reads like the wrong side.*--text-column"):
         read(tmp_path, "a.tsv", rows("{right}\t{wrong}", pairs))
     assert read(tmp_path, "a.tsv", rows("{right}\t{wrong}", pairs), text_column=2)[0] == pairs[0]
 
