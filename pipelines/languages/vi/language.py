@@ -48,6 +48,20 @@ TYPES = (
     "punctuation",
 )
 UNBLOCKED = 0.93
+# How much oftener than its share each type came out, in builds of news and Wikipedia, until this corrected it.
+TYPE_BIAS = {
+    "conjunction": 1.21,
+    "preposition": 1.08,
+    "correlative": 0.91,
+    "order": 1.16,
+    "syllable": 0.84,
+    "classifier": 1.08,
+    "missing": 1.12,
+    "redundant": 1.13,
+    "word-choice": 1.20,
+    "capital": 0.90,
+    "punctuation": 1.08,
+}
 LIBRARIES = ("underthesea",)
 CONFUSED_TYPE = "syllable"
 IS_SPACED = True
