@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from gecforge.pipelines.dataset.exporting import export
     from gecforge.pipelines.dataset.schemas import row_schema, sentence_schema
     from gecforge.pipelines.generators.corruptor import Corruptor
+    from gecforge.pipelines.generators.functions import Generator
     from gecforge.pipelines.languages.vi.analysis.tagged_words import tag
     from gecforge.pipelines.metrics.score import score
     from gecforge.pipelines.real_errors.importing import import_pairs
@@ -35,6 +36,7 @@ __all__ = [
     "Deduplicate",
     "Detector",
     "GecforgeError",
+    "Generator",
     "InjectErrors",
     "build",
     "evaluate",
@@ -53,6 +55,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Generator": "pipelines.generators.functions",
     "CleanText": "pipelines.beam.transforms",
     "Deduplicate": "pipelines.beam.transforms",
     "InjectErrors": "pipelines.beam.transforms",

@@ -124,9 +124,7 @@ class Benchmarks:
         for workers in (1, 2):
             cost = median_cost(partial(self._build, self.corpus, workers))
             compare(f"gecforge build --workers {workers}", self.rows / cost.cpu, *self.tagger)
-            print(
-                f"    {self.rows:,} rows, {cost.clock:.1f} s by the clock, {cost.cpu:.1f} CPU s, {cost.memory:.2f} GB"
-            )
+            print(f"    {self.rows:,} rows, {cost.clock:.1f} s, {cost.cpu:.1f} CPU s, {cost.memory:.2f} GB")
             clocks.append(cost.clock)
         print(f"    two workers are {clocks[0] / clocks[1]:.2f} times as fast as one")
 

@@ -36,6 +36,9 @@ def build(
     *,
     no_cache: Annotated[bool, Option("--no-cache", help="Keep no cleaned corpus, and use none.")] = False,
     backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="Make the errors with this model.")] = None,
+    generator: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="A function that makes errors. May be repeated.")
+    ] = None,
     **options: Any,
 ) -> None:
     """Build a dataset from clean text. Options after -- go to Beam."""
@@ -48,6 +51,10 @@ def build(
         options["cache"] = False
     if backtranslate:
         options["backtranslator"] = gecforge.Backtranslator(backtranslate)
+    if generator:
+        from gecforge.pipelines.generators.functions import named_functions
+
+        options["generators"] = named_functions(generator)
     with progress_bar() as progress:
         manifest = gecforge.build(inputs or None, beam_options=context.obj or (), progress=progress, **options)
     print_summary(manifest, options["out"])

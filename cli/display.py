@@ -97,6 +97,11 @@ def print_summary(manifest: Manifest, out: str) -> None:
             console.print(f"{title}: {listing(counts)}")
     if excluded := manifest.excluded:
         console.print(f"Excluded: found {excluded.found:,} of the {excluded.sentences:,} test sentences.")
+    if manifest.recipe:
+        from gecforge.pipelines.generators.outcomes import remarks  # Other commands need not import the rules.
+
+        for remark in remarks(manifest.recipe, manifest.rules):
+            console.print(_CONTROL.sub(" ", remark))
     for shortfall in manifest.shortfalls:
         console.print(f"Shortfall in {shortfall}", style="yellow")
 

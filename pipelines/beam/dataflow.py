@@ -48,6 +48,9 @@ def prepared(job: Job, files: Sequence[FileTask], options: PipelineOptions) -> I
         if not is_remote(path):
             raise GecforgeError(f"{path}: Dataflow's workers cannot reach a local path; use gs://")
     has_image = bool(options.view_as(WorkerOptions).sdk_container_image)
+    for name, generator in job.generators.items():
+        if hasattr(generator, "signature") and not has_image:  # It is loaded from files, and not pickled whole.
+            raise GecforgeError(f"generator {name}: on Dataflow, its files must be in an --sdk_container_image")
 
     # Dataflow refuses a job while another of the same name is active, so two can never start on one output.
     cloud = options.view_as(GoogleCloudOptions)

@@ -11,6 +11,8 @@ from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.beam.tasks.finishing import finishes_alone
 from gecforge.pipelines.beam.tasks.reading import FileTask
 from gecforge.pipelines.generators.dictionary_files import given_dictionary
+from gecforge.pipelines.generators.functions import Generator, with_shares
+from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.files import Input, find_inputs, stamp_of
@@ -32,7 +34,8 @@ def drive(
 ) -> Manifest:
     """`stamps` has each input file, and a value that changes with its contents. Without any, the sample is built."""
     runner = RunnerKind.of(flags)
-    recipe = _recipe(options)
+    generators = _generators(options)
+    recipe = with_shares(_recipe(options), generators)
     if not stamps:
         [sample], _ = find_inputs(language(recipe.lang).FOLDER / "data" / "sample.txt")
         stamps = {sample: stamp_of(sample)}
@@ -53,12 +56,15 @@ def drive(
 
     contents = sorted((file.name, stamp) for file, stamp in stamps.items())
     corpus_key = key_of(recipe.lang, contents, reading, partitions, given[TEST_SETS])
-    splits_key = key_of(recipe.lang, recipe.splits.validation.share, recipe.splits.test.share)
+    shares = (recipe.splits.validation.share, recipe.splits.test.share)
+    splits_key = key_of(recipe.lang, shares, recipe.confusions, recipe.patterns, recipe.protect)
+    # Nothing shows that a plain function is still the same one, so its rows are never taken over from a stopped run.
+    signatures = {name: getattr(generator, "signature", token) for name, generator in generators.items()}
     cached_corpus = corpus_place(corpus_key, options.cache, list(stamps), runner)
     build_key = key_of(
         recipe.lang,
         (corpus_key, cached_corpus, files, skipped, runner),
-        (recipe, options.seed, options.shards, options.skip_bad, given),
+        (recipe, signatures, options.seed, options.shards, options.skip_bad, given),
     )
 
     needed = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus)
@@ -73,6 +79,8 @@ def drive(
             reading=reading,
             most_bad_records=options.skip_bad,
             recipe=recipe,
+            generators=generators,
+            error_model=options.backtranslator.signature if options.backtranslator else None,
             seed=options.seed,
             shards=options.shards,
             partitions=partitions,
@@ -95,6 +103,15 @@ def _recipe(options: BuildOptions) -> Recipe:
     if model and model.lang != recipe.lang:
         raise GecforgeError(f"{model.folder}: the model is for {model.lang}, not {recipe.lang}")
     return recipe
+
+
+def _generators(options: BuildOptions) -> dict[str, Generator]:
+    generators: dict[str, Generator] = dict(options.generators or {})
+    if options.backtranslator:
+        if BACK_TRANSLATION in generators:
+            raise GecforgeError(f"generator {BACK_TRANSLATION}: --backtranslate has that name; choose another")
+        generators[BACK_TRANSLATION] = ModelGenerator(options.backtranslator)
+    return generators
 
 
 def _reachable(file: Input, runner: RunnerKind) -> Input:

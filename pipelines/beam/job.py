@@ -1,13 +1,16 @@
 """What every task of one build needs to know. It is small, and names nothing that only the driver has."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, isqrt
+from threading import Lock
+from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from gecforge.pipelines.beam.results import address
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
+from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.files import Input, text_bytes
 from gecforge.pipelines.readers.options import Reading
@@ -23,6 +26,10 @@ _WIDEST_SHUFFLE = 64  # Past this many partitions, text is shuffled in two round
 TEST_SETS = "test-sets"
 GIVEN_DICTIONARY = "given"
 
+Made = TypeVar("Made")
+_made: dict[str, dict[str, Any]] = {}  # by job's token, and then by name
+_making = Lock()  # A cluster's worker may run several tasks at once, in threads.
+
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
@@ -36,6 +43,8 @@ class Job:
     reading: Reading
     most_bad_records: int
     recipe: Recipe
+    generators: Mapping[str, Generator]
+    error_model: str | None  # the signature of the back-translation model among them
     seed: int
     shards: int | None
     partitions: int  # how many parts the corpus is shuffled into; no row depends on it
@@ -72,6 +81,17 @@ class Job:
         if self.runner.shuffles_in_memory:
             return dict(zip(addresses, spill(tables.values(), self.file(f"spill/{name}")), strict=True))
         return dict(zip(addresses, map(carried, tables.values()), strict=True))
+
+
+def once_per_process(job: Job, name: str, make: Callable[[], Made]) -> Made:
+    """Something that is slow to make, and that all of a job's tasks in one process can share."""
+    with _making:
+        if job.token not in _made:
+            _made.clear()  # Memory goes to the latest job.
+            _made[job.token] = {}
+        if name not in _made[job.token]:
+            _made[job.token][name] = make()
+        return _made[job.token][name]
 
 
 def partitions_for(files: Sequence[Input]) -> int:

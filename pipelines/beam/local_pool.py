@@ -23,7 +23,7 @@ import loky
 from loky.process_executor import BrokenProcessPool
 
 from gecforge.schemas.build_options import Progress
-from gecforge.schemas.exceptions import Interrupted
+from gecforge.schemas.exceptions import GecforgeError, Interrupted
 
 _ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -54,7 +54,10 @@ class Pool:
 
     def submit(self, function: Callable[..., Any], job: object, *arguments: object) -> Future:
         """Call `function(job, *arguments)`. The job is pickled only once, since its recipe may be long."""
-        self._pickled_job = self._pickled_job or cloudpickle.dumps(job)
+        try:
+            self._pickled_job = self._pickled_job or cloudpickle.dumps(job)
+        except (pickle.PicklingError, TypeError) as error:
+            raise GecforgeError(f"a generator cannot be sent to the workers ({error}); pass workers=1") from None
         return self._executor.submit(_call, function, self._pickled_job, *arguments)
 
     def stop(self) -> None:
@@ -98,9 +101,11 @@ def _start_worker(parent: int) -> None:
     gc.set_threshold(200_000)  # Searching what imports create for garbage would slow the start.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
-    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import it, for routines that we never call.
+    # Numba would import SciPy, for routines that we never call. A user's generator may want it later.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
     import_module("gecforge.pipelines.beam.tasks.writing")
     import_module("gecforge.pipelines.text.batch").Text.of([""]).hashes()  # The first kernel also starts Numba.
+    del sys.modules["scipy"]
     gc.freeze()
 
 

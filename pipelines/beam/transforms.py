@@ -7,7 +7,7 @@ Each takes strings or dicts and gives dicts. Keys that gecforge does not know tr
 
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -18,15 +18,19 @@ import pyarrow as pa
 from gecforge.pipelines.beam.batching import BatchedDoFn, Record
 from gecforge.pipelines.beam.counters import counters_of, increment
 from gecforge.pipelines.generators.corruptor import Corruptor
-from gecforge.pipelines.generators.recipes import RecipeLike
+from gecforge.pipelines.generators.functions import Generator
+from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
+from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.documents import origin_columns, origin_of
 from gecforge.pipelines.stages.clean import clean
 from gecforge.pipelines.stages.decontaminate import TestSets, read_test_sets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of
+from gecforge.pipelines.stages.proofread import proofread
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import ORIGIN
 from gecforge.storage.paths import PathLike
 
@@ -37,12 +41,14 @@ class CleanText(beam.PTransform):
     """Documents become sentences that are fit to use, as dicts of `sentence_schema()`. The others are counted.
 
     `source` and `license` are for documents that name none. A document's `id` becomes its sentences' `document`.
-    `exclude` names test sets, none of whose sentences may pass.
+    `exclude` names test sets, none of whose sentences may pass. Nor may one that holds a phrase which `recipe` lists
+    as wrong.
     """
 
     def __init__(
         self,
-        lang: str = "vi",
+        lang: str | None = None,
+        recipe: RecipeLike = "default",
         *,
         text_column: str = "text",
         source: str | None = None,
@@ -50,7 +56,8 @@ class CleanText(beam.PTransform):
         exclude: PathLike | Iterable[PathLike] = (),
     ) -> None:
         super().__init__()
-        self._clean = _Clean(lang, text_column, source, license, read_test_sets(exclude, language(lang)))
+        loaded = load_recipe(recipe, lang)
+        self._clean = _Clean(loaded, text_column, source, license, read_test_sets(exclude, language(loaded.lang)))
 
     def expand(self, documents: beam.PCollection) -> beam.PCollection:
         return documents | "Clean" >> beam.ParDo(self._clean).with_output_types(Record)
@@ -90,12 +97,13 @@ class InjectErrors(beam.PTransform):
         seed: int | None = None,
         dictionary: PathLike | None = None,
         *,
+        generators: Mapping[str, Generator] | None = None,
         epoch: int = 0,
         text_column: str = "text",
     ) -> None:
         super().__init__()
         # Made here, so that the workers need none of the files that it reads.
-        corruptor = Corruptor(lang, recipe, seed, dictionary)
+        corruptor = Corruptor(lang, recipe, seed, dictionary, generators=generators)
         corruptor([], epoch)  # A bad epoch is refused now, and not on a worker.
         self._inject = _Inject(corruptor, epoch, text_column)
 
@@ -109,12 +117,17 @@ def _origin(record: Record) -> Record:
 
 
 class _Clean(BatchedDoFn):
-    def __init__(self, lang: str, text_column: str, source: str | None, license: str | None, tests: TestSets) -> None:
+    def __init__(
+        self, recipe: Recipe, text_column: str, source: str | None, license: str | None, tests: TestSets
+    ) -> None:
         super().__init__(text_column)
-        self._lang = lang
+        self._recipe = recipe
         self._source = source
         self._license = license
         self._tests = tests
+
+    def setup(self) -> None:
+        self._wrong_phrases = WrongPhrases(self._recipe)
 
     def on_batch(self, records: list[Record], windows: list[Any], tally: Tally) -> Iterator[tuple[int, Record]]:
         documents = [record["text"] for record in records]
@@ -123,8 +136,11 @@ class _Clean(BatchedDoFn):
         tally.add("documents", count=len(documents) - empty)
 
         origins = origin_columns([origin_of(record, self._source, self._license) for record in records])
-        sentences, dropped = clean(documents, origins, language(self._lang), self._tests)
+        sentences, dropped = clean(documents, origins, language(self._recipe.lang), self._tests)
         tally.update(dropped)
+        right, dropped = proofread(Text.from_arrow(sentences["sentence"]), self._wrong_phrases)
+        tally.update(dropped)
+        sentences = sentences.take(arrow(right))
         tally.add("kept", count=sentences.num_rows)
 
         for record in records:

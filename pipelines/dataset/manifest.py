@@ -34,9 +34,7 @@ def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields:
         splits=splits,
         dropped=tally.drops(),
         refused=tally.under("refused"),
-        shortfalls=[line for name, split in splits.items() for line in _shortfalls(recipe, name, split)]
-        if recipe
-        else [],
+        shortfalls=list(_shortfalls(recipe, splits)) if recipe else [],
         sources=sorted(sources, key=lambda source: -source.rows)[:_MOST_SOURCES],
         **fields,
     )
@@ -76,14 +74,16 @@ def _split(name: str, tally: Tally) -> Split:
     )
 
 
-def _shortfalls(recipe: Recipe, name: str, split: Split) -> Iterator[str]:
+def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
     """A line for each share that is further below the recipe's than chance explains."""
-    clean_share = recipe.clean_of(name)
-    errors = sum(split.types.values())
-    for error_type, share in recipe.type_shares().items():
-        yield from _shortfall(name, f"errors are {error_type}", split.types.get(error_type, 0), errors, share)
-    yield from _shortfall(name, "rows are clean", split.clean, split.rows, clean_share)
-    yield from _shortfall(name, "rows are wrong", split.rows - split.clean, split.rows, 1 - clean_share)
+    type_shares = {} if any(recipe.generators.values()) else recipe.type_shares()  # Code makes what types it likes.
+    for name, split in splits.items():
+        clean_share = recipe.clean_of(name)
+        errors = sum(split.types.values())
+        for error_type, share in type_shares.items():
+            yield from _shortfall(name, f"errors are {error_type}", split.types.get(error_type, 0), errors, share)
+        yield from _shortfall(name, "rows are clean", split.clean, split.rows, clean_share)
+        yield from _shortfall(name, "rows are wrong", split.rows - split.clean, split.rows, 1 - clean_share)
 
 
 def _shortfall(split: str, what: str, count: int, total: int, share: float) -> Iterator[str]:

@@ -4,8 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.generators.injector import Injector
-from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.rows import ORIGIN
 
@@ -25,11 +24,7 @@ def inject(sentences: pa.Table, wanted: np.ndarray, injector: Injector, clean_sh
         tally.drop("repeated-variant", variant.texts.take(np.flatnonzero(wanted[:, slot] & variant.is_repeat)))
         is_kept[:, slot] &= ~variant.is_repeat
         tables.append(injector.table(variant, targets, origin))
-
-        is_unchanged = np.diff(numbers(tables[-1]["edits"].chunk(0).offsets)) == 0
-        tally.add("refused", "no-site", count=(is_kept[:, slot] & is_unchanged & ~variant.is_clean).sum())
-        for guard, count in zip(language(injector.recipe.lang).GUARDS, variant.refusals, strict=True):
-            tally.add("refused", guard, count=count)
+        tally.counts.update(injector.counts(variant, is_kept[:, slot]))
 
     if len(tables) == 1 and is_kept.all():
         return tables[0], tally

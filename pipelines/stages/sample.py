@@ -72,7 +72,7 @@ def drawn_candidates(
 ) -> pa.Table:
     """The number, stratum and priority of each candidate within the horizon that repeats no earlier variant.
 
-    `sentences` are those of `sentences_within`.
+    `sentences` are those of `sentences_within`. The rules stand in for generators, which may be slow.
     """
     is_candidate = priorities < horizon
     strata = np.zeros(is_candidate.shape, np.int64)
@@ -82,7 +82,8 @@ def drawn_candidates(
         texts = Text.from_arrow(sentences.slice(start, injector.batch))
         # Clean rows are chosen by the errors they would have had. Or else only wrong rows would have the rare sites,
         # and a model could tell them by that.
-        for slot, variant in enumerate(injector.variants(texts, mix.clean, spare_clean=False)):
+        variants = injector.variants(texts, mix.clean, spare_clean=False, run_generators=False)
+        for slot, variant in enumerate(variants):
             types = injector.layout.types[variant.edits.rules]
             strata[batch, slot] = strata_of(types, variant.edits.offsets, variant.is_clean)
             is_candidate[batch, slot] &= ~variant.is_repeat

@@ -15,6 +15,8 @@ def split(sentences: pa.Table, shares: Splits) -> tuple[dict[str, np.ndarray], T
     A sentence goes where its document goes. But sentences of one template, which differ only in names and numbers,
     would make a test too easy. So a template stays in the first of SPLITS that has it, and is dropped from the others.
     """
+    if not sentences.num_rows:
+        return {name: np.empty(0, np.int64) for name in SPLITS}, Tally()
     splits = _splits_of(numbers(sentences["draw"]), shares)
     _, template_starts, template_sizes = np.unique(
         numbers(sentences["template"]), return_index=True, return_counts=True

@@ -1,11 +1,10 @@
 """Chunks become the cleaned corpus: partitions of distinct sentences, one file each."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
 import pyarrow as pa
 
-from gecforge.pipelines.beam.job import TEST_SETS, Job
+from gecforge.pipelines.beam.job import TEST_SETS, Job, once_per_process
 from gecforge.pipelines.beam.results import Group, Result, record
 from gecforge.pipelines.beam.tasks.reading import ChunkTask, FileTask, describe_file
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT
@@ -17,16 +16,14 @@ from gecforge.pipelines.text.batch import numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.parcels import spill
-from gecforge.storage.places import Place
 
 _RUN_BYTES = 16 << 20  # of parcels, which one task holds at once
 _FOREIGN_FILE = 20  # foreign sentences, with none to keep, that show a file to be in another language
 
 
-@lru_cache(1)
-def read_tests(file: Place, token: str) -> TestSets:
-    """The test sets that the driver left in the work folder, read once in each process of a run."""
-    return TestSets.unpacked(file.read())
+def tests_of(job: Job) -> TestSets:
+    """The test sets of --exclude, which the driver left in the work folder."""
+    return once_per_process(job, "test sets", lambda: TestSets.unpacked(job.file(TEST_SETS).read()))
 
 
 def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
@@ -38,7 +35,7 @@ def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
     documents, origins = documents_of(chunk, job.reading, job.recipe.lang, tally)
     check_bad_records(job, tally)
 
-    sentences, dropped = clean(documents, origins, job.language, read_tests(job.file(TEST_SETS), job.token))
+    sentences, dropped = clean(documents, origins, job.language, tests_of(job))
     tally.update(dropped)
     tally.add("kept", chunk.file.shown, count=sentences.num_rows)
     tally.add(FOREIGN_TEXT, chunk.file.shown, count=dropped.counts["dropped", FOREIGN_TEXT])

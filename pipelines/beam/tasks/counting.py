@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from math import isqrt
-from threading import Lock
 
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, Job
+from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, Job, once_per_process
 from gecforge.pipelines.beam.results import Group, Result, record, required
 from gecforge.pipelines.beam.tasks.corpus import check_bad_records
 from gecforge.pipelines.generators.dictionary_files import (
@@ -18,15 +17,16 @@ from gecforge.pipelines.generators.dictionary_files import (
     save_dictionary,
 )
 from gecforge.pipelines.generators.injector import Injector
+from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.stages.build_dictionary import as_table, count_words, from_table, parted, summed
+from gecforge.pipelines.stages.proofread import proofread
 from gecforge.pipelines.stages.split import split
 from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import ORIGIN, SPLITS
 from gecforge.storage.parcels import Parcel, spill
 
 _COUNTS = "counts/"  # starts the names of the summed counts, among the kept files
-_injectors: dict[str, Injector] = {}
-_injector_lock = Lock()
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,14 @@ def parts(job: Job) -> dict[str, list[Part]]:
 def split_and_count(job: Job, partition: Partition) -> Result:
     """Note which sentence is in which split, and post the training text's counts to those who sum them."""
     sentences = partition.parcel.read()
-    rows, tally = split(sentences, job.recipe.splits)
+    texts = Text.from_arrow(sentences["sentence"])
+    right, tally = proofread(texts, _wrong_phrases(job))
+    rows_among_right, dropped = split(
+        sentences.select(["sentence", "template", "draw"]).take(arrow(right)), job.recipe.splits
+    )
+    rows = {name: right[chosen] for name, chosen in rows_among_right.items()}
+    tally.update(dropped)
+
     members = {
         name: sentences.select([*ORIGIN, "sentence", "hash"]).take(arrow(rows[name]))
         for name in SPLITS
@@ -90,7 +97,7 @@ def split_and_count(job: Job, partition: Partition) -> Result:
     parcels = spill(members.values(), job.splits / partition.name)
     kept = {f"{name}/{partition.name}": parcel for name, parcel in zip(members, parcels, strict=True)}
 
-    counts = count_words(Text.from_arrow(sentences["sentence"]).take(rows["train"]), job.language)
+    counts = count_words(texts.take(rows["train"]), job.language)
     tables = dict(enumerate(map(as_table, parted(counts, _summers(job)))))
     return Result(partition.name, tally, job.outbox(f"counts-{partition.name}", tables), kept, 1 / job.partitions)
 
@@ -109,7 +116,10 @@ def sum_counts(job: Job, group: Group) -> Result:
 
 def keep_splits(job: Job, sums: Group) -> None:
     """Write the index of the splits and counts."""
-    record(sums.merged(), job.splits_index)
+    splits = sums.merged()
+    if not any(parcel.rows for name, parcel in splits.kept.items() if not name.startswith(_COUNTS)):
+        raise GecforgeError(f"{job.inputs}: no usable sentence, since each holds a phrase that is listed as wrong")
+    record(splits, job.splits_index)
 
 
 def make_dictionary(job: Job) -> None:
@@ -127,10 +137,12 @@ def make_dictionary(job: Job) -> None:
     save_dictionary(dictionary, job.draft.folder)
 
 
+def _wrong_phrases(job: Job) -> WrongPhrases:
+    return once_per_process(job, "wrong phrases", lambda: WrongPhrases(job.recipe))
+
+
 def injector_of(job: Job) -> Injector:
-    """Made once in each process, from the saved dictionary, so that a Corruptor given that one draws the same."""
-    with _injector_lock:
-        if job.token not in _injectors:
-            _injectors.clear()
-            _injectors[job.token] = Injector(job.recipe, job.seed, load_dictionary(job.draft.folder))
-        return _injectors[job.token]
+    """From the saved dictionary, so that a Corruptor that is given that one draws the same."""
+    return once_per_process(
+        job, "injector", lambda: Injector(job.recipe, job.seed, load_dictionary(job.draft.folder), job.generators)
+    )

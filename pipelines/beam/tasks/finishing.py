@@ -2,10 +2,11 @@
 
 import json
 
-from gecforge.pipelines.beam.job import TEST_SETS, Job
+from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.results import Group, Result, required
-from gecforge.pipelines.beam.tasks.corpus import read_tests
+from gecforge.pipelines.beam.tasks.corpus import tests_of
 from gecforge.pipelines.dataset.manifest import describe, manifest_of
+from gecforge.pipelines.generators.outcomes import rule_counts
 from gecforge.pipelines.readers.documents import BAD_RECORD
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.tally import Tally
@@ -29,8 +30,16 @@ def finish(job: Job, shards: Group) -> Result:
             for name, line, cause, typed, _ in bad_records
         )
         (job.draft.folder / SET_ASIDE).write("".join(lines).encode(errors="backslashreplace"))
-    excluded = read_tests(job.file(TEST_SETS), job.token).report(tally)
-    describe(job.draft.folder, manifest_of(job.recipe.lang, tally, job.recipe, seed=job.seed, excluded=excluded))
+    manifest = manifest_of(
+        job.recipe.lang,
+        tally,
+        job.recipe,
+        seed=job.seed,
+        excluded=tests_of(job).report(tally),
+        rules=rule_counts(job.recipe, tally.counts),
+        error_model=job.error_model,
+    )
+    describe(job.draft.folder, manifest)
     if finishes_alone(job):
         job.draft.commit()
     return Result("manifest")

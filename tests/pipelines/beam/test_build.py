@@ -7,7 +7,7 @@ from itertools import combinations
 
 import pyarrow.parquet as pq
 import pytest
-from conftest import DOCUMENTS, SENTENCES, check_row, files_of, only, recipe, rows_of, write
+from conftest import DOCUMENTS, SENTENCES, check_row, files_of, only, recipe, rows_of, run, write
 
 import gecforge
 from gecforge import GecforgeError
@@ -106,6 +106,54 @@ def test_the_papers_sizes_and_mix(shared, tmp_path):
         assert (split.rows, split.clean) == (rows, pytest.approx(clean, rel=0.01))
         assert [n / sum(reached) for n in reached] == pytest.approx([n / sum(errors) for n in errors], abs=0.02)
     assert "tone-dropped" not in manifest.splits["train"].rules
+
+
+def test_a_newsrooms_phrases_are_made_and_never_stay_in_a_target(tmp_path):
+    right = [f"Bác sĩ {name} đã chẩn đoán bệnh cho {count} người." for name in ("An", "Bình") for count in range(2, 9)]
+    wrong = ["Bác sĩ chuẩn đoán sai cho bệnh nhân.", "Hai xã đã sát nhập vào năm ngoái."]
+    brand = "Cửa hàng Bách hóa Xanh mở cửa từ sáng sớm."
+    source = write(tmp_path / "in.txt", [*right, *wrong, brand])
+    listed = [{"right": "chẩn đoán", "wrong": "chuẩn đoán"}, {"right": "tham quan", "wrong": "thăm quan"}]
+    newsroom = recipe(confusions=listed, protect=["Bách hóa Xanh"], clean=0)
+    gecforge.build(source, out=tmp_path / "plain", cache=tmp_path / "cache")
+    manifest = gecforge.build(source, out=tmp_path / "out", recipe=newsroom, cache=tmp_path / "cache")
+    rows = rows_of(tmp_path / "out")
+    assert not {row["target"] for row in rows} & set(wrong) and manifest.dropped["listed-wrong-phrase"].count == 2
+    made = sum("chuẩn đoán" in row["text"] for row in rows)
+    assert made == manifest.rules["chẩn đoán > chuẩn đoán"].made > 0.8 * (len(rows) - 1)
+    assert manifest.rules["tham quan > thăm quan"].made == 0
+    assert all("Bách hóa Xanh" in row["text"] for row in rows if row["target"] == brand)
+    with pytest.raises(GecforgeError, match="each holds a phrase that is listed as wrong"):
+        gecforge.build(write(source, wrong), out=tmp_path / "none", recipe=newsroom)
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_function_shares_a_build_with_the_rules_and_its_repeats_are_counted(tmp_path, workers):
+    def shout(sentences, seeds):
+        return [sentence[:-1] + "!" for sentence in sentences]
+
+    shared = recipe(generators={"shout": 0.5}, variants=3, clean=0)
+    manifest = gecforge.build(out=tmp_path / "out", recipe=shared, generators={"shout": shout}, workers=workers)
+    rows = rows_of(tmp_path / "out")
+    assert (
+        len({row["text"] for row in rows})
+        == len(rows)
+        == 3 * len(SENTENCES) - manifest.dropped["repeated-variant"].count
+    )
+    assert 0.2 * len(rows) < manifest.rules["shout"].made == sum(row["text"].endswith("!") for row in rows)
+
+
+def test_options_that_contradict_each_other_are_refused(tmp_path):
+    for options, message in [
+        ({"dask": "tcp://127.0.0.1:1", "beam_options": ["--runner=DataflowRunner"]}, "different runners"),
+        ({"dask": "tcp://127.0.0.1:1", "workers": 2}, "--workers is for a local build"),
+        ({"size": 0}, "size must be 1 or more"),
+        ({"skip_bad": 10_001}, "from 0 to 10,000"),
+    ]:
+        with pytest.raises(GecforgeError, match=message):
+            gecforge.build(out=tmp_path / "out", **options)
+    refused = run("build", "--out", tmp_path / "out", "--cache", tmp_path / "cache", "--no-cache")
+    assert refused.returncode == 1 and "contradict" in refused.stderr and not list(tmp_path.iterdir())
 
 
 def test_a_shortfall_is_reported(tmp_path):
