@@ -43,7 +43,7 @@ def can_write(dictionary, sentence, right, wrong):
         ("conjunction", "Họ cho rằng giá sẽ tăng.", "rằng"),
         ("preposition", "Kết quả phụ thuộc vào thời tiết.", "vào"),
         ("preposition", "Lễ hội diễn ra tại Huế.", "tại"),
-        ("correlative", "Tuy mệt nhưng anh vẫn đi làm.", "nhưng"),
+        ("correlative", "Tuy trời mưa nhưng anh vẫn đi làm.", "nhưng"),
         ("correlative", "Vì trời mưa nên đường rất trơn.", "Vì"),
         ("order", "Chúng tôi nghiên cứu rất kỹ.", "nghiên cứu"),
         ("classifier", "Làng có một ngôi chùa cổ.", "ngôi"),
