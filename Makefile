@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 # Strict mode links each file, so it is repeated to pick up new ones.
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --config-settings editable_mode=strict
 
+# Numba checks no index by default, so the tests that run its kernels run again with the checks on.
+KERNEL_TESTS := $(addprefix tests/pipelines/,generators languages metrics stages text)
+
 .PHONY: demo test bench link
 
 demo: $(VENV)/.base link
@@ -16,6 +19,7 @@ test: $(VENV)/.dev link
 	$(BIN)/mypy -p gecforge
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2 --dist loadfile
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist loadfile $(KERNEL_TESTS)
 
 bench: $(VENV)/.bench link
 
