@@ -150,7 +150,8 @@ def _checked_sides(sentences: Iterable[Labelled], name: str) -> Iterator[Labelle
     """Refuses sides that are too long, and files whose references are not corrections of their sources."""
     hint = "share almost nothing, so they are not corrections; check --format, --text-column and --target-column"
     recent: deque[bool] = deque(maxlen=_RUN)
-    compared = unlike = 0
+    compared = 0
+    unlike = 0
     for sentence in sentences:
         if max(map(len, [sentence.source, *sentence.references])) > LONGEST_PAIR:
             raise GecforgeError(

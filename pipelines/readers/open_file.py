@@ -72,6 +72,7 @@ class OpenFile:
 
 @contextmanager
 def open_file(file: Input, reading: Reading, purpose: Purpose) -> Iterator[OpenFile]:
+    """Any fault in reading it becomes an error that names it."""
     # The unpacker's threads must end before the file that they read is closed.
     with opened(file) as raw, closing(blocks_of(file, raw)) as blocks:  # type: ignore[type-var]
         yield OpenFile(file, reading, purpose, raw, blocks)

@@ -37,7 +37,9 @@ def _families(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def held_out(parcels: Sequence[Parcel], wanted: int) -> np.ndarray:
     """Whether each row is set aside: up to `wanted` rows, which share no source or target with the others."""
-    hashes, sources, targets = [], [], []
+    hashes = []
+    sources = []
+    targets = []
     for table in map(Parcel.read, parcels):
         texts = Text.from_arrow(table["text"])
         hashes.append(texts.hashes())

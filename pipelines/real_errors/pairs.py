@@ -33,6 +33,7 @@ class Pair(NamedTuple):
 
 
 def targets_of(pairs: Sequence[Pair]) -> list[str]:
+    """Each text with its edits applied."""
     return corrected_texts([pair.text for pair in pairs], [pair.edits for pair in pairs])
 
 

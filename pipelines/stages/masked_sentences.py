@@ -9,21 +9,26 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from rapidfuzz.distance import Indel
 
 from gecforge.pipelines.readers.content import HAN
 from gecforge.pipelines.readers.formats.tokenised import CORRECT_LABELS
 from gecforge.pipelines.stages.sentence_keys import folding
 from gecforge.pipelines.text.batch import Text
 
-_ANCHOR_LENGTHS = (12, 6, 2)  # a mask is looked up by the longest of these that one of its stretches has
+_ANCHOR_LENGTHS = (12, 6, 3, 1)  # a mask is looked up by the longest of these that one of its stretches has
 # How much longer than its error a correction may be: about four syllables, or six characters.
 _SPARE_LETTERS = 16
 _SPARE_CHARACTERS = 6
+# The share of their letters that the two forms must have in the same order. Unrelated Latin text has about 0.45.
+_LEAST_SHARED_LETTERS = 0.65
+_LEAST_SHARED_CHARACTERS = 0.45
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Mask(NamedTuple):
     sentence: int  # its number among the test sentences
+    letters: str  # all its plain letters
     stretches: list[str]  # the plain letters before, between and after its errors
     anchor: str  # letters that every match holds
     longest: int  # of a match
@@ -39,23 +44,20 @@ def _plain_letters(text: str) -> str:
 
 
 def mask_of(sentence: int, tokens: Sequence[str], labels: Sequence[str]) -> Mask | None:
-    """From normalised tokens. None if it has no error, or so many that it would match anything."""
+    """From normalised tokens. None if it has no error, or no letter outside its errors."""
     spare = _SPARE_CHARACTERS if any(map(HAN.search, tokens)) else _SPARE_LETTERS
     stretches = [""]
-    wrong = 0
     for is_correct, run in groupby(zip(tokens, labels, strict=True), lambda token: token[1] in CORRECT_LABELS):
-        letters = _plain_letters("".join(token for token, _ in run))
         if is_correct:
-            stretches[-1] = letters
+            stretches[-1] = _plain_letters("".join(token for token, _ in run))
         else:
             stretches.append("")
-            wrong += len(letters)
     best = max(stretches, key=len)
-    known = sum(map(len, stretches))
-    if len(stretches) == 1 or len(best) < min(_ANCHOR_LENGTHS) or 4 * known < wrong:
+    if len(stretches) == 1 or not best:
         return None
     anchor = best[: max(length for length in _ANCHOR_LENGTHS if length <= len(best))]
-    return Mask(sentence, stretches, anchor, known + wrong + spare * (len(stretches) - 1))
+    letters = _plain_letters("".join(tokens))
+    return Mask(sentence, letters, stretches, anchor, len(letters) + spare * (len(stretches) - 1))
 
 
 def _fits(mask: Mask, letters: str) -> bool:
@@ -68,7 +70,12 @@ def _fits(mask: Mask, letters: str) -> bool:
         if read < 0:
             return False
         read += len(stretch)
-    return letters.endswith(last, read)
+    if not letters.endswith(last, read):
+        return False
+    # Where most of a short sentence is labelled, its few known letters would fit thousands of others.
+    least = _LEAST_SHARED_CHARACTERS if HAN.search(letters) else _LEAST_SHARED_LETTERS
+    is_alike = Indel.normalized_similarity(mask.letters, letters) >= least
+    return is_alike or sorted(mask.letters) == sorted(letters)
 
 
 def _window_hashes(letters: np.ndarray, length: int) -> np.ndarray:

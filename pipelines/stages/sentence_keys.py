@@ -30,6 +30,7 @@ class Folding(NamedTuple):
 
 @cache
 def folding() -> Folding:
+    """The tables by which text is reduced to its letters."""
     letters = np.zeros(_PLANE, np.uint32)
     accents = np.zeros(_PLANE, np.uint32)
     for code in range(_PLANE):
@@ -51,11 +52,14 @@ class Keys(NamedTuple):
 
 @kernel
 def _fill_keys(text: Text, table: Folding, cut_at: int, fewest_words: int, runs: np.ndarray, found: Keys) -> int:
-    """Row 0 of `runs` is for the whole text, and the others for the runs of pieces that are still open.
+    """Write the keys into `found`, and say how many there are.
 
+    `runs` is scratch space. Its column 0 is for the whole text, and the others for the runs of pieces still open.
     Letters and accents are hashed apart, so that it does not matter which vowel bears a tone: hoà, hòa.
     """
-    letter_hashes, accent_hashes, words = runs[0], runs[1], runs[2]
+    letter_hashes = runs[0]
+    accent_hashes = runs[1]
+    words = runs[2]
     count = 0
     for index in range(len(text.starts)):
         runs[:] = 0

@@ -50,6 +50,7 @@ def items_in(document: Any) -> list[Any] | None:
 
 
 def json_records(source: OpenFile) -> Iterator[Record]:
+    """The items of a file that is one JSON document."""
     try:
         document = orjson.loads(source.whole_text())
     except orjson.JSONDecodeError as error:

@@ -17,8 +17,8 @@ _ATTRIBUTE = re.compile(r' (id|url|title)="([^"]*)"')
 
 def cged_records(source: OpenFile) -> Iterator[Record]:
     """Sentences and their corrections. The offsets of the errors are not needed, since the two sides are aligned."""
-    _, *parts = pieces = _CGED_TAG.split(source.whole_text())
-    line = 1 + pieces[0].count("\n")
+    before, *parts = _CGED_TAG.split(source.whole_text())  # then each tag's name, attributes and following text
+    line = 1 + before.count("\n")
     records: list[Record] = []
     by_id: dict[str, Fields] = {}
     current: Fields | None = None
@@ -56,7 +56,8 @@ def wikiextractor_records(source: OpenFile) -> Iterator[Record]:
     """Articles between the lines <doc id="..." url="..." title="..."> and </doc>."""
     header = None
     lines: list[str] = []
-    first = length = 0
+    first = 0  # the number of the header's line
+    length = 0
     for number, line in enumerate(map(str.strip, source.lines()), 1):
         if header is None and line.startswith("<doc "):
             header = line

@@ -16,6 +16,7 @@ _DERIVED = ("edits", "tokens", "labels")  # in our own rows; they follow from th
 
 
 def parquet_records(source: OpenFile) -> Iterator[Record]:
+    """The rows, read a few at a time."""
     stored = pa.BufferReader(b"".join(source.blocks())) if source.file.compression else source.raw
     parquet = pq.ParquetFile(stored, pre_buffer=False, buffer_size=BLOCK)
     columns = parquet.schema_arrow.names

@@ -89,7 +89,9 @@ def paragraph_records(source: OpenFile) -> Iterator[Record]:
     """One document for each paragraph of hard-wrapped lines."""
     width = _width([line.strip() for line in source.head if line.strip()])
     paragraph: list[str] = []
-    first = last = length = 0
+    first = 0  # the numbers of the paragraph's lines
+    last = 0
+    length = 0
     for number, line in enumerate(source.lines(), 1):
         if not line.strip():
             continue

@@ -95,7 +95,8 @@ def _uses_quoting(source: OpenFile, skipped: int) -> bool:
 
     model_lines = source.head[:skipped][-1:] or source.head  # the header, if there is one
     usual_tabs = mode([line.count("\t") for line in model_lines if "\t" in line] or [0])
-    has_bare_quotes = has_needed_quotes = False
+    has_bare_quotes = False  # which a spreadsheet would have doubled
+    has_needed_quotes = False
     try:
         for cells in csv.reader(remembered(), delimiter="\t", strict=True):
             if len(taken) > 1:
@@ -208,6 +209,7 @@ def _is_header_again(cells: list[str], names: list[str]) -> bool:
 
 
 def table_records(source: OpenFile, default_delimiter: str) -> Iterator[Record]:
+    """The rows, by the names in their header or else by what the columns hold."""
     if header := find_header(source):
         is_one_column = len(header.names) == 1
         delimiter = default_delimiter if is_one_column else header.delimiter

@@ -94,6 +94,12 @@ def test_any_joining_of_test_sentences(tmp_path, joints):
     assert found(path, SENTENCES[:30], "vi")[0] == hidden
 
 
+def test_a_mostly_labelled_sentence_matches_only_its_own_kind(tmp_path):
+    lines = ["Ông\tO", "nôi\tB-syllable", "trồn\tB-syllable", "câi\tB-syllable", ".\tO"]
+    corpus = ["Ông nội trồng cây.", "Ông bán bánh mì ở ga."]
+    assert found(write(tmp_path / "a.conll", lines), corpus, "vi") == (corpus[:1], (1, 1))
+
+
 def test_a_sentence_that_holds_a_test_sentence_goes_too(tmp_path):
     corpus = ["爷爷说：“妹妹每天在花园里浇水。”", "爷爷说：“今天不用浇水。”"]
     assert found(write(tmp_path / "a.txt", HIDDEN["zh"]), corpus, "zh") == (corpus[:1], (1, 2))
