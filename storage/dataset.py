@@ -17,6 +17,7 @@ from gecforge.storage.places import Place, cause_of
 _DESCRIPTIONS = ("README.md", "report.html")
 _DICTIONARY = ("dictionary/confusions.tsv", "dictionary/syllables.tsv", "dictionary/neighbours.parquet")
 _SET_ASIDE = "set-aside.jsonl"
+FILES_BESIDE_SHARDS = (*_DESCRIPTIONS, *_DICTIONARY, _SET_ASIDE)
 
 
 def read_manifest(folder: PathLike | Place) -> Manifest:
