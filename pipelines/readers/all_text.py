@@ -8,7 +8,7 @@ from gecforge.pipelines.readers.annotations import interpreter_of
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields, pair_columns
 from gecforge.pipelines.readers.content import HAN, is_written_in, marker_of
 from gecforge.pipelines.readers.files import Input
-from gecforge.pipelines.readers.formats.tokenised import LABELS, TOKENS
+from gecforge.pipelines.readers.formats.tokenised import LABELS, TOKENS, untokenised
 from gecforge.pipelines.readers.labelled import sentences_of
 from gecforge.pipelines.readers.lines import WrongEncoding
 from gecforge.pipelines.readers.options import Purpose, Reading
@@ -40,9 +40,22 @@ def _strings(value: Any) -> Iterator[str]:
             yield item
 
 
+def _is_token_list(record: Fields) -> bool:
+    """Whether a record has its sentence only as tokens, as a token classifier's data does."""
+    tokens = record.get("tokens")
+    has_tokens = isinstance(tokens, list) and all(isinstance(token, str) and token for token in tokens)
+    return has_tokens and TEXT not in record and pair_columns(record, Reading()) is None
+
+
 def _passages(record: Fields, place: str, lang: str) -> list[Passage]:
     if TOKENS in record:
         return [Passage([record[TEXT]], tokens=record[TOKENS], labels=record[LABELS])]
+    if _is_token_list(record):
+        tokens = record["tokens"]
+        labels = record.get("labels")
+        is_labelled = isinstance(labels, list) and len(labels) == len(tokens)
+        names = ["O" if label == 0 else str(label) for label in labels or ()] if is_labelled else None
+        return [Passage([untokenised(tokens, tokens)], tokens=tokens, labels=names)]
     if interpreter_of(record):
         return [Passage([each.source, *each.references]) for each in sentences_of(record, place, Reading(), lang)]
     # Beside a "text", "source" says where it came from. Otherwise it is a sentence.

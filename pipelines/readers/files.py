@@ -166,7 +166,7 @@ def _is_match(name: str, pattern: str) -> bool:
 def _shards(folder: str, split: str | None, is_test_set: bool) -> list[Input]:
     """Of a dataset, only the files that its manifest names."""
     dataset = Dataset(folder)
-    if is_test_set and dataset.manifest.withheld:
+    if dataset.manifest.withheld and (is_test_set or not dataset.manifest.splits):
         raise GecforgeError(f"{folder}: this release withholds the text of some rows; restore it first")
     splits = [split] if split else dataset.manifest.splits
     places = [dataset.folder / shard.path for name in splits for shard in dataset.shards(name)]

@@ -62,10 +62,22 @@ def format_of(file: Input, reading: Reading) -> str:
         return _name_of(source)
 
 
+def _check_options(source: OpenFile, found: Format) -> None:
+    """A column's name may be meant for other files among the inputs, unless --format speaks for them all."""
+    reading = source.reading
+    has_columns = found.holds == _EITHER
+    for column in reading.chosen_columns:
+        if not has_columns and (reading.format or column.isdecimal()):
+            raise GecforgeError(f"{source.name}: read as {found.description}, it has no column {column!r}")
+    if reading.no_header and reading.format not in (None, "csv", "tsv"):
+        raise GecforgeError(f"--no-header is for tables, not for --format {reading.format}")
+
+
 def checked_format(source: OpenFile) -> str:
     """As `format_of`, but refuses a format that cannot hold what is wanted."""
     name = _name_of(source)
     found = FORMATS[name]
+    _check_options(source, found)
     if source.purpose is Purpose.ALL_TEXT or source.purpose in found.holds:
         return name
     if source.purpose is Purpose.CLEAN_TEXT:

@@ -298,6 +298,8 @@ def test_what_is_not_pairs_is_refused(tmp_path, name, content, message):
         ({"text_column": 0}, "numbered from 1"),
         ({"text_column": "a", "no_header": True}, "give its number"),
         ({"target_column": 5}, "no column 5; it has 2"),
+        ({"format": "m2", "text_column": "a"}, "read as M2, it has no column 'a'"),
+        ({"format": "jsonl", "no_header": True}, "--no-header is for tables"),
         ({"format": "m2"}, "line 1: not M2"),
     ],
 )

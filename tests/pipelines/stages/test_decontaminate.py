@@ -55,6 +55,9 @@ FORMS = {
         " ".join(tokens_of(text, lang))
     ),
     "cged.txt": lambda text, lang: f'<DOC><TEXT id="1">{text[2:]}</TEXT><CORRECTION>{text}</CORRECTION></DOC>',
+    "tokens.jsonl": lambda text, lang: json.dumps(
+        {"tokens": ["xx", *tokens_of(text, lang)[1:]], "labels": [3] + [0] * len(tokens_of(text, lang)[1:])}
+    ),
     "right.conll": lambda text, lang: conll(text, lang, ()),
     "wrong.txt": lambda text, lang: conll(text, lang, (0, 4)),
     "treebank.conllu": lambda text, lang: "".join(
