@@ -13,7 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gecforge
-from gecforge.pipelines.languages.vi.language import WEIGHTED_RULES, classify
+from gecforge.pipelines.generators.catalogue import built_in_rules
+from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.languages.vi.language import TYPES
 
 A, B, C = SENTENCES[:3]
 WORDS = sorted({word for sentence in SENTENCES for word in sentence.split()})
@@ -22,8 +24,8 @@ ODD = ["", " ", "\t", "😀", "“", "(", "a@b.vn", "3,5%", "TP.HCM", "Ðã", "x
 
 @pytest.fixture(scope="module")
 def heavy():
-    types = dict.fromkeys(("conjunction", "preposition", "correlative", "order", "syllable"), 1)
-    rules = dict.fromkeys(WEIGHTED_RULES, 1)
+    types = dict.fromkeys(TYPES, 1)
+    rules = {rule.name: 1 for rule in built_in_rules("vi")}
     return gecforge.Corruptor(recipe=recipe(clean=0, errors_per_sentence=[0, 1, 0, 0, 1], types=types, rules=rules))
 
 
@@ -55,18 +57,25 @@ def test_variants_differ():
         assert all(len(set(texts)) == 3 for texts in zip(*variants, strict=True))
 
 
-def test_spacing(heavy):
+def test_numbers_stay_as_they_are(heavy):
     for epoch in range(30):
         [row] = heavy("Bản 2.1 (mới) giá 20.000đ, giảm 3,5%.", epoch).to_pylist()
         check_row(row)
-        assert row["edits"] and {edit["replacement"] for edit in row["edits"]} <= {"mới", "giá", "giảm", ""}
+        assert row["edits"] and all(number in row["text"] for number in ("2.1", "20.000đ", "3,5%"))
 
 
-def test_a_later_span_allows_for_an_earlier_longer_one(heavy):
-    rows = (heavy("Nếu mưa thì tôi ở nhà sửa xe.", epoch).to_pylist()[0] for epoch in range(200))
-    row = next(row for row in rows if row["text"].startswith("Không những") and row["edits"][-1]["replacement"] == "xe")
+def test_a_later_span_allows_for_an_earlier_longer_one():
+    confusions = [{"right": "nếu", "wrong": "không những"}, {"right": "xe", "wrong": "se"}]
+    corrupt = gecforge.Corruptor(recipe=recipe(clean=0, errors_per_sentence=[0, 1], confusions=confusions))
+    [row] = corrupt("Nếu mưa thì tôi ở nhà sửa xe.").to_pylist()
     check_row(row)
-    assert row["edits"][0]["end"] == len("Không những") and row["edits"][-1]["end"] == len(row["text"]) - 1
+    assert [(edit["start"], edit["end"]) for edit in row["edits"]] == [(0, 11), (34, 36)]
+
+
+@pytest.mark.parametrize("lang, piece", [("vi", "nếu trời mưa thì tôi và bạn ở nhà "), ("zh", "只有我们在学校的")])
+def test_a_line_of_a_million_characters_gets_its_errors(lang, piece):
+    corrupt = gecforge.Corruptor(recipe=load_recipe("default", lang, clean=0, errors_per_sentence=[0, 0, 1]))
+    assert len(corrupt(piece * (1_000_000 // len(piece)))["edits"][0]) == 3
 
 
 def test_no_site_gives_a_clean_row():
@@ -78,18 +87,6 @@ def test_empty_and_foreign_lines_come_back_unchanged(heavy):
     texts = ["", "  ", "The man can not go to the ban.", "今天天气很好。", "La casa de mi tío está en la montaña."]
     assert heavy(pa.array(texts))["text"].to_pylist() == texts
     assert heavy([]).num_rows == 0
-
-
-@pytest.mark.parametrize("rule", WEIGHTED_RULES)
-def test_each_rule_makes_what_it_names(rule):
-    rows = gecforge.Corruptor(recipe=only("syllable", rule))(SENTENCES).to_pylist()
-    edits = [(row["text"], edit) for row in rows for edit in row["edits"]]
-    assert len(edits) > 20
-    for text, edit in edits:
-        wrong, before = text[edit["start"] : edit["end"]], text[: edit["start"]].split() or [""]
-        assert (
-            ("syllable", rule) == (edit["type"], edit["rule"]) == classify(wrong, edit["replacement"], (before[-1], ""))
-        )
 
 
 def test_the_recipe_sets_the_shares():

@@ -3,8 +3,6 @@ import logging
 from collections import Counter
 
 import jieba
-import numba
-import numpy as np
 import pytest
 from conftest import ZH_DOCUMENTS, ZH_SENTENCES, ZH_TYPES, check_row, records_of, rows_of, write
 from hypothesis import given
@@ -12,41 +10,18 @@ from hypothesis import strategies as st
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.generators.recipes import load_recipe, with_only_rule
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.zh.analysis.sounds import readings, toneless
 from gecforge.pipelines.languages.zh.analysis.words import cut
-from gecforge.pipelines.languages.zh.rules.matching import _find_openings, _matches
-from gecforge.pipelines.languages.zh.rules.patterns import BITS, MOST_ELEMENTS, patterns
-from gecforge.pipelines.languages.zh.rules.sites import sites_of
 from gecforge.pipelines.text.batch import Text
 
 ZH = language("zh")
 
 
-@numba.njit
-def _wrongly_ruled_out(known, sites, places):
-    count = 0
-    for row in range(len(sites.words.offsets) - 1):
-        first, end = sites.words.offsets[row], sites.words.offsets[row + 1]
-        for rule in range(len(known.by_rule) - 1):
-            _find_openings(known, rule, sites, first, end, places)
-            for number in range(known.by_rule[rule + 1] - known.by_rule[rule]):
-                for at in range(first, end):
-                    is_match = _matches(known, known.by_rule[rule] + number, sites.kinds, at, end, places)
-                    count += is_match and not sites.openings[at] >> number % BITS & 1
-    return count
-
-
-@given(st.lists(st.sampled_from(ZH_SENTENCES), min_size=1, max_size=3), st.integers(0, 12))
-def test_the_quick_pass_over_patterns_loses_no_match(sentences, cut_at):
-    sites = sites_of(Text.of([*sentences, "".join(own[cut_at:-1] for own in sentences)]))
-    assert _wrongly_ruled_out(patterns(), sites, np.empty(MOST_ELEMENTS + 2, np.int64)) == 0
-
-
 def results(sentence, rule, draws=150, **options):
     """Every wrong sentence that one rule makes."""
-    kind = next(kind for kind, own in ZH.rules() if own == rule)
-    recipe = load_recipe("default", "zh", types={kind: 1}, rules={rule: 1}, clean=0, errors_per_sentence=[1])
+    recipe = with_only_rule(load_recipe("default", "zh"), rule)
     corrupt = gecforge.Corruptor(recipe=recipe, **options)
     return {corrupt(sentence, epoch)["text"][0].as_py() for epoch in range(draws)} - {sentence}
 
@@ -68,26 +43,62 @@ def test_words_are_jiebas(shared):
     "sentence, rule, wrong",
     [
         ("我在学校工作。", "homophone", "我再学校工作。"),
+        ("这是事实。", "near-pinyin", "这四事实。"),
         ("我们已经到了。", "lookalike", "我们己经到了。"),
-        ("他跑得很快。", "de-confused", "他跑的很快。"),
-        ("我有一个朋友。", "measure-word", "我有一张朋友。"),
-        ("我没有参加过比赛。", "function-word", "我不参加过比赛。"),
         ("请你帮助我们。", "near-synonym", "请你帮忙我们。"),
-        ("我昨天没有参加比赛。", "extra-particle", "我昨天没有参加了比赛。"),
-        ("我们要帮助别人。", "extra-preposition", "我们要帮助对别人。"),
-        ("他比我高。", "extra-adverb", "他比我很高。"),
-        ("他跑得很快。", "missing-particle", "他跑很快。"),
-        ("我对音乐感兴趣。", "missing-preposition", "我音乐感兴趣。"),
-        ("这是一个问题。", "missing-copula", "这一个问题。"),
-        ("只有努力，我们才会成功。", "missing-correlative", "只有努力，我们会成功。"),
-        ("我们也喜欢音乐。", "adverb-misplaced", "也我们喜欢音乐。"),
-        ("我在学校学习汉语。", "phrase-misplaced", "我学习汉语在学校。"),
-        ("这是我的朋友。", "modifier-misplaced", "这是朋友我的。"),
-        ("他写得很好。", "complement-misplaced", "他很好写得。"),
+        ("请你参加比赛。", "reversed-word", "请你加参比赛。"),
+        ("我们要保护环境。", "missing-half", "我们要保护环。"),
+        ("飞机正在飞行。", "extra-half", "飞机正在飞行驶。"),
     ],
 )
-def test_rules_make_learners_errors(sentence, rule, wrong):
+def test_coded_rules_make_learners_errors(sentence, rule, wrong):
     assert wrong in results(sentence, rule)
+
+
+def stand_ins(sentence, char, rule="homophone"):
+    at = sentence.index(char)
+    return {text[at] for text in results(sentence, rule, draws=400)} - {char}
+
+
+@pytest.mark.parametrize(
+    "sentence, char, sound",
+    [("她当会计。", "会", "kuai"), ("去开会。", "会", "hui"), ("去银行。", "行", "hang"), ("听音乐。", "乐", "yue")],
+)
+def test_a_homophone_sounds_as_the_character_does_in_its_word(sentence, char, sound):
+    made = stand_ins(sentence, char)
+    assert made and all(sound in map(toneless, readings()[wrong]) for wrong in made)
+
+
+def test_stand_ins_are_what_people_type():
+    assert "在" in stand_ins("再来。", "再") and not stand_ins("再来。", "再") & set("菑甾")
+    assert not stand_ins("我的书。", "的") and not stand_ins("他慢慢地走。", "地")
+    assert stand_ins("这是我的朋友。", "的", "de-confused") == {"地", "得"}
+
+
+@pytest.mark.parametrize("sentence, name", [("记者王和霖昨天来到这里。", "王和霖"), ("我们请吴为山介绍情况。", "吴为山")])
+def test_a_name_that_holds_a_function_word_is_left_alone(sentence, name):
+    corrupt = gecforge.Corruptor(recipe=load_recipe("default", "zh", clean=0))
+    made = {corrupt(sentence, epoch)["text"][0].as_py() for epoch in range(300)}
+    assert len(made) > 50 and all(name in text for text in made)
+
+
+@pytest.mark.parametrize("sentence", ["這本書對我們的學習很有幫助。", "他們已經決定明天在學校參加比賽。"])
+def test_traditional_text_gets_traditional_errors(sentence):
+    corrupt = gecforge.Corruptor(recipe=load_recipe("default", "zh", clean=0))
+    rows = [corrupt(sentence, epoch).to_pylist()[0] for epoch in range(200)]
+    for row in rows:
+        check_row(row, ZH_TYPES)
+    assert not set("".join(row["text"] for row in rows)) & set("这书对们学帮经决参赛体个为会说还过给从张条没")
+    assert len({edit["rule"] for row in rows for edit in row["edits"]}) > 8
+
+
+@pytest.mark.parametrize("rules", [{"homophone": 1, "reversed-word": 0}, {"doubled": 0, "missing-half": 0}])
+def test_a_weight_of_0_means_never(rules):
+    corrupt = gecforge.Corruptor(recipe=load_recipe("default", "zh", rules=rules, clean=0))
+    made = Counter(
+        edit["rule"] for epoch in range(20) for row in corrupt(ZH_SENTENCES, epoch)["edits"].to_pylist() for edit in row
+    )
+    assert made["adverb-misplaced"] and not any(made[name] for name, weight in rules.items() if not weight)
 
 
 def test_what_is_no_error_is_never_made():
@@ -235,18 +246,3 @@ def test_a_test_set_is_kept_out(tmp_path, name, form):
     )
     _, rows = imported(tmp_path, "pairs.tsv", [f"了{own}你好。\t{own}你好。" for own in ZH_SENTENCES[:5]], exclude=test)
     assert [row["target"] for row in rows] == [own + "你好。" for own in ZH_SENTENCES[3:5]]
-
-
-def test_learn_lists_a_confusion_with_its_word(tmp_path):
-    lines = [f"{who}住在学校附件。\t{who}住在学校附近。" for who in ("我", "他", "你们")] + ["我去了了。\t我去了。"]
-    gecforge.learn(write(tmp_path / "pairs.tsv", lines), out=tmp_path / "own.toml", lang="zh")
-    recipe = load_recipe(tmp_path / "own.toml", clean=0)
-    assert (recipe.types, json.loads(recipe.confusions[0].model_dump_json())) == (
-        {"selection": 3, "redundant": 1},
-        {"right": "附近", "wrong": "附件", "weight": 3},
-    )
-    corrupt = gecforge.Corruptor(recipe=recipe)
-    made = {
-        text for epoch in range(30) for text in corrupt(["商店就在附近。", "最近很忙。"], epoch)["text"].to_pylist()
-    }
-    assert "商店就在附件。" in made and "最件很忙。" not in made

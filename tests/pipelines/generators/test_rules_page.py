@@ -1,0 +1,30 @@
+"""Runs the examples of docs/rules.md."""
+
+import re
+import shlex
+from pathlib import Path
+
+from conftest import write
+from typer.testing import CliRunner
+
+from gecforge.cli.main import app
+
+PAGE = (Path(__file__).parents[3] / "docs/rules.md").read_text(encoding="utf-8")
+
+
+def test_the_examples_do_what_the_page_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    commands = 0
+    for kind, block in re.findall(r"```(toml|python|console)\n(.*?)```", PAGE, re.DOTALL):
+        if named := re.match(r"# (\w+\.\w+)\n", block):
+            Path(named[1]).write_text(block, encoding="utf-8")
+        elif kind == "python":
+            exec(block, {})
+        else:
+            command, *printed = block.splitlines()
+            _, _, sentence, _, _, *arguments = shlex.split(command)
+            result = CliRunner().invoke(app, [*arguments, str(write(tmp_path / "in.txt", [sentence]))])
+            assert result.output.splitlines() == printed
+            commands += 1
+    assert commands == 3
