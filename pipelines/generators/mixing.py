@@ -57,6 +57,7 @@ class RuleMix:
             self._plan_own_rules(shares, availability)
         for name in shares.keys() - availability.keys():
             availability[name] = self._plan_type(name, shares)
+        shares = {name: share / self._language.TYPE_BIAS.get(name, 1) for name, share in shares.items()}
         attempts = type_attempts(shares, availability, self._language.UNBLOCKED)
         self.attempts = list(islice(attempts, len(recipe.errors_per_sentence)))
 

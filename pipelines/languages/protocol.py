@@ -1,6 +1,6 @@
 """What the stages need from a language. Each `languages/<code>/language.py` is a module of this shape."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
@@ -112,6 +112,7 @@ class Language(Protocol):
     TAGS: tuple[str, ...]  # the parts of speech that patterns may name
     RULE_FILES: tuple[Path, ...]
     CODED_RULES: tuple[CodedRule, ...]  # its kernels write an index into these to `Changes.rules`
+    TYPE_BIAS: Mapping[str, float]  # measured: each type's share over the one asked for, if nothing corrects it
     UNBLOCKED: float  # the share of a sentence's sites that an error leaves open
     DROP_REASONS: tuple[str, ...]
     GUARDS: tuple[str, ...]  # SHARED_GUARDS, and then the language's own

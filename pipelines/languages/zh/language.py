@@ -33,6 +33,7 @@ __all__ = [
 NAME = "Chinese"
 FOLDER = Path(__file__).parent
 TYPES = ("selection", "redundant", "missing", "order")
+TYPE_BIAS: dict[str, float] = {}
 UNBLOCKED = 0.97
 LIBRARIES = ("jieba", "opencc", "pypinyin")
 CONFUSED_TYPE = "selection"

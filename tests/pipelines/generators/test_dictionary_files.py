@@ -20,7 +20,10 @@ def table(tmp_path, content, encoding="utf-8"):
     "content, encoding",
     [
         ("Syllable\tConfusion\tRule\tCount\tWeight\r\nxuất\tsuất\tInitial-Regional\t120\t2.5\r\n", "utf-16"),
-        ('Ours\n\n"WEIGHT";"syllable";"confusion";"rule";"count";note\n;;;;;\n2.5;"xuất";suất ;initial-regional;120', "utf-8-sig"),
+        (
+            'Ours\n\n"WEIGHT";"syllable";"confusion";"rule";"count";note\n;;;;;\n2.5;"xuất";suất ;initial-regional;120',
+            "utf-8-sig",
+        ),
     ],
 )
 def test_a_table_as_users_save_it(tmp_path, content, encoding):

@@ -56,14 +56,16 @@ def test_a_faulty_function_is_named(function, message):
 def test_the_recipe_and_the_functions_must_agree():
     with pytest.raises(GecforgeError, match="pass it with --generator mine="):
         gecforge.Corruptor(recipe=recipe(generators={"mine": 0.5}))
-    with pytest.raises(GecforgeError, match="generator other: the recipe's .generators. gives it no share"):
+    with pytest.raises(GecforgeError, match=r"generator other: the recipe's .generators. gives it no share"):
         gecforge.Corruptor(recipe=recipe(generators={"mine": 0.5}), generators={"other": add_a_word})
-    with pytest.raises(GecforgeError, match="generators.mine: Input should be a valid number"):
+    with pytest.raises(GecforgeError, match=r"generators.mine: Input should be a valid number"):
         recipe(generators={"mine": "os:system"})
 
 
 def test_a_function_in_a_file(tmp_path):
-    path = write(tmp_path / "mine.py", ["def shout(sentences, seeds):", "    return [text.upper() for text in sentences]"])
+    path = write(
+        tmp_path / "mine.py", ["def shout(sentences, seeds):", "    return [text.upper() for text in sentences]"]
+    )
     functions = pickle.loads(pickle.dumps(named_functions([f"{path}:shout", f"loud={path}:shout"])))
     assert list(functions) == ["shout", "loud"] and functions["loud"](["a"], None) == ["A"]
     for option, message in ((f"{path}:whisper", "has no function whisper"), (str(path), "expected NAME=FILE.py")):

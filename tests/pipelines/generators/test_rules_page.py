@@ -5,9 +5,10 @@ import shlex
 from pathlib import Path
 
 from conftest import write
+from typer import Typer
 from typer.testing import CliRunner
 
-from gecforge.cli.main import app
+from gecforge.cli.corrupt import corrupt
 
 PAGE = (Path(__file__).parents[3] / "docs/rules.md").read_text(encoding="utf-8")
 
@@ -15,6 +16,8 @@ PAGE = (Path(__file__).parents[3] / "docs/rules.md").read_text(encoding="utf-8")
 def test_the_examples_do_what_the_page_says(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    app = Typer()
+    app.command()(corrupt)
     commands = 0
     for kind, block in re.findall(r"```(toml|python|console)\n(.*?)```", PAGE, re.DOTALL):
         if named := re.match(r"# (\w+\.\w+)\n", block):
@@ -23,7 +26,7 @@ def test_the_examples_do_what_the_page_says(tmp_path, monkeypatch):
             exec(block, {})
         else:
             command, *printed = block.splitlines()
-            _, _, sentence, _, _, *arguments = shlex.split(command)
+            _, _, sentence, _, _, _, *arguments = shlex.split(command)
             result = CliRunner().invoke(app, [*arguments, str(write(tmp_path / "in.txt", [sentence]))])
             assert result.output.splitlines() == printed
             commands += 1

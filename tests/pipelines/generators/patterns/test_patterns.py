@@ -89,7 +89,12 @@ def test_names_unless_and_synonyms():
 def test_unsaid_needs_the_corpus_to_show_that_nobody_writes_it(tmp_path):
     people = ("Tôi", "Anh", "Chị", "Bạn", "Em", "Ông")
     things = ("bàn", "ghế", "giường", "thuyền", "xe")
-    lines = [f"{who} {verb} cái {thing} này." for who in people for thing in things for verb in ("ngồi trên", "ngồi dưới", "làm bằng")]
+    lines = [
+        f"{who} {verb} cái {thing} này."
+        for who in people
+        for thing in things
+        for verb in ("ngồi trên", "ngồi dưới", "làm bằng")
+    ]
     splits = load_recipe("default", splits={"validation": {"share": 0}, "test": {"share": 0}})
     gecforge.build(write(tmp_path / "in.txt", lines), out=tmp_path / "out", recipe=splits)
     line, sentence = "ngồi [trên] > dưới bằng", "Mẹ ngồi trên ghế."
@@ -102,7 +107,9 @@ def test_unsaid_needs_the_corpus_to_show_that_nobody_writes_it(tmp_path):
 # Marks are words by themselves and are never protected, so a regular expression can say where a pattern matches.
 MARKS = "，、；"
 SETS = {"，": "，", "、|；": "[、；]", "<any>": ".", "<any>-，": "[^，]"}
-elements = st.lists(st.tuples(st.sampled_from(list(SETS)), st.sampled_from(["", "", "?", "*", "+", "{2,3}"])), max_size=3)
+elements = st.lists(
+    st.tuples(st.sampled_from(list(SETS)), st.sampled_from(["", "", "?", "*", "+", "{2,3}"])), max_size=3
+)
 
 
 @settings(max_examples=40)

@@ -1,4 +1,3 @@
-import json
 import logging
 from collections import Counter
 
@@ -75,7 +74,9 @@ def test_stand_ins_are_what_people_type():
     assert stand_ins("这是我的朋友。", "的", "de-confused") == {"地", "得"}
 
 
-@pytest.mark.parametrize("sentence, name", [("记者王和霖昨天来到这里。", "王和霖"), ("我们请吴为山介绍情况。", "吴为山")])
+@pytest.mark.parametrize(
+    "sentence, name", [("记者王和霖昨天来到这里。", "王和霖"), ("我们请吴为山介绍情况。", "吴为山")]
+)
 def test_a_name_that_holds_a_function_word_is_left_alone(sentence, name):
     corrupt = gecforge.Corruptor(recipe=load_recipe("default", "zh", clean=0))
     made = {corrupt(sentence, epoch)["text"][0].as_py() for epoch in range(300)}
