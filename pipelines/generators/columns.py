@@ -10,6 +10,8 @@ from gecforge.schemas.exceptions import GecforgeError
 
 # A row's id and origin are left out: the caller's table has its own.
 ADDED = ("text", "target", "edits", "tokens", "labels")
+_STORED_MAP = "datasets.arrow_dataset"
+_STREAMED_MAP = "datasets.iterable_dataset"
 _MAP_DEPTH = 4  # calls between `datasets.map` and this module
 
 
@@ -22,16 +24,19 @@ def has_columns(value: object) -> bool:
     return isinstance(value, Mapping | pa.Table | pa.RecordBatch) or _is_data_frame(value)
 
 
-def is_called_by_map() -> bool:
-    """Whether `datasets.map` waits for the result. It adds a dict to the user's columns; a Table replaces them."""
+def map_caller() -> str | None:
+    """The module whose `datasets.map` waits for the result, if one does.
+
+    It adds a dict to the user's columns, but puts a Table in their place. So it must not be given a Table.
+    """
     frame: Any = sys._getframe(2) if "datasets" in sys.modules else None
     for _ in range(_MAP_DEPTH):
         if frame is None:
             break
-        if frame.f_globals.get("__name__") in ("datasets.arrow_dataset", "datasets.iterable_dataset"):
-            return True
+        if frame.f_globals.get("__name__") in (_STORED_MAP, _STREAMED_MAP):
+            return frame.f_globals["__name__"]
         frame = frame.f_back
-    return False
+    return None
 
 
 def sentences_in(table: Any, column: str, prefix: str) -> Any:
@@ -48,13 +53,15 @@ def sentences_in(table: Any, column: str, prefix: str) -> Any:
 
 
 class MappedRows(dict[str, Any]):
-    """New columns for `datasets.map`. They keep their types in a batch without edits, and have a Table's methods."""
+    """New columns for `datasets.map`. They also have a Table's methods."""
 
-    def __init__(self, rows: pa.Table, prefix: str) -> None:
-        import pandas as pd
-
-        super().__init__({prefix + name: pd.Series(pd.arrays.ArrowExtensionArray(rows[name])) for name in ADDED})
+    def __init__(self, rows: pa.Table, prefix: str, caller: str) -> None:
+        super().__init__({prefix + name: rows[name].to_pylist() for name in ADDED})
         self._rows = rows
+        for name in ADDED:
+            # The first batch fixes each column's type, and empty lists have none. Arrow's own values keep theirs.
+            if caller == _STORED_MAP and not any(self[prefix + name]) and pa.types.is_list(rows[name].type):
+                self[prefix + name] = list(rows[name])
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__getattribute__("_rows"), name)

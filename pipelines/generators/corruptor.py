@@ -8,7 +8,7 @@ from typing import Any, overload
 
 import pyarrow as pa
 
-from gecforge.pipelines.generators.columns import MappedRows, has_columns, is_called_by_map, sentences_in, with_columns
+from gecforge.pipelines.generators.columns import MappedRows, has_columns, map_caller, sentences_in, with_columns
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.injector import BATCH, Injector
 from gecforge.pipelines.generators.outcomes import rule_counts
@@ -90,15 +90,12 @@ class Corruptor:
         A dict, a DataFrame or a Table comes back as one of its kind. Its sentences are in `column`. It keeps its other
         columns, and gains `text`, `target`, `edits`, `tokens` and `labels`, each with `prefix` before its name.
         """
-        if not has_columns(sentences):
-            rows = self._rows(sentences, epoch)
-            if not is_called_by_map():
-                return rows
-            if isinstance(sentences, str):
-                return with_columns({column: sentences}, rows, column, prefix)
-            return MappedRows(rows, prefix)
-        found = sentences_in(sentences, column, prefix)
+        caller = map_caller()
+        is_table = has_columns(sentences)
+        found = sentences_in(sentences, column, prefix) if is_table else sentences
         rows = self._rows(found, epoch)
-        if isinstance(sentences, Mapping) and not isinstance(found, str) and is_called_by_map():
-            return MappedRows(rows, prefix)
-        return with_columns(sentences, rows, column, prefix)
+        if caller and isinstance(found, str):
+            return with_columns(sentences if is_table else {column: found}, rows, column, prefix)
+        if caller and (isinstance(sentences, Mapping) or not is_table):
+            return MappedRows(rows, prefix, caller)
+        return with_columns(sentences, rows, column, prefix) if is_table else rows

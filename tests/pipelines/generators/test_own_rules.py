@@ -19,7 +19,7 @@ wrong = "chuẩn đoán"
 [[confusions]]
 right = "đường sá"
 wrong = "đường xá"
-weight = 5
+weight = 50
 
 [[confusions]]
 right = "vô hình trung"

@@ -26,8 +26,9 @@ def test_learn_finds_the_recipe_that_made_the_pairs(tmp_path):
     corrupt = gecforge.Corruptor(recipe=mix)
     rows = [row for epoch in range(5) for row in corrupt(SENTENCES, epoch).to_pylist()]
     gecforge.learn(write(tmp_path / "a.jsonl", map(json.dumps, rows)), out=tmp_path / "own.toml", confusions=0)
+    types = [edit["type"] for row in rows for edit in row["edits"]]
     found = load_recipe(tmp_path / "own.toml")
-    assert found.type_shares()["syllable"] == pytest.approx(0.8, abs=0.06)
+    assert found.type_shares()["syllable"] == pytest.approx(types.count("syllable") / len(types), abs=0.05)
     assert found.rules["telex"] / found.rules["split"] == pytest.approx(2, abs=0.5)
     assert found.errors_per_sentence[0] / sum(found.errors_per_sentence) == pytest.approx(0.75, abs=0.06)
 
@@ -64,7 +65,7 @@ def test_what_the_corrected_sentences_also_have_is_not_listed(tmp_path):
 def test_one_passage_corrected_twice_is_one_sighting(tmp_path):
     wrong = "我每天住在学校附件的一个很小很小的旧房间里面看很多书。"
     right = wrong.replace("附件", "附近")
-    assert learned(tmp_path, [(wrong, right), (wrong, right.replace("很多", "许多"))], "zh")[0] == []
+    assert learned(tmp_path, [(wrong, right), (wrong, right.replace("很多", "许多")), ("我再家。", "我在家。")], "zh")[0] == []
 
 
 def test_columns_can_be_named(tmp_path):

@@ -18,14 +18,14 @@ from gecforge.pipelines.text.drawing import draw
 from gecforge.pipelines.text.hashing import mix
 from gecforge.schemas.recipe import Recipe
 
-# From benchmarks/reach.py. missing-half measures 0.57, but mostly in the long sentences that other types take first.
+# Measured by benchmarks/reach.py.
 _REACHES = {
     "homophone": 1.0,
     "near-pinyin": 1.0,
     "lookalike": 0.86,
     "near-synonym": 0.68,
     "extra-half": 0.76,
-    "missing-half": 0.48,
+    "missing-half": 0.57,
     "reversed-word": 0.94,
 }
 CODED_RULES = tuple(
