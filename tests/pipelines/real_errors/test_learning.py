@@ -65,7 +65,10 @@ def test_what_the_corrected_sentences_also_have_is_not_listed(tmp_path):
 def test_one_passage_corrected_twice_is_one_sighting(tmp_path):
     wrong = "我每天住在学校附件的一个很小很小的旧房间里面看很多书。"
     right = wrong.replace("附件", "附近")
-    assert learned(tmp_path, [(wrong, right), (wrong, right.replace("很多", "许多")), ("我再家。", "我在家。")], "zh")[0] == []
+    assert (
+        learned(tmp_path, [(wrong, right), (wrong, right.replace("很多", "许多")), ("我再家。", "我在家。")], "zh")[0]
+        == []
+    )
 
 
 def test_columns_can_be_named(tmp_path):
