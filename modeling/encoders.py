@@ -95,7 +95,15 @@ def pretrained_model(name: str, layers: int | None, kind: Any) -> tuple[Any, Any
         config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
         if layers:
             config.num_hidden_layers = min(layers, config.num_hidden_layers)
-        model = kind.from_pretrained(name, config=config, weights_only=True, trust_remote_code=False, dtype="float32")
+        model = kind.from_pretrained(
+            name,
+            config=config,
+            weights_only=True,
+            trust_remote_code=False,
+            # Or else, once on CUDA, it fetches compiled kernels from the Hub and runs them, and fails when offline.
+            use_kernels=False,
+            dtype="float32",
+        )
         return model, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 

@@ -16,6 +16,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import gecforge
 from gecforge.modeling import devices
+from gecforge.modeling.corrector.training import CorrectorTask, new_model
+from gecforge.modeling.data import Rows
+from gecforge.modeling.detector.training import DetectorTask, new_detector
 from gecforge.schemas.model import CorrectorConfig, DetectorConfig
 
 PAIRS = [
@@ -34,13 +37,13 @@ SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 
 def detector_config(epochs=3, rate=1e-2, **network):
     network = {"width": 32, "hidden": 32} | network
-    training = {"epochs": epochs, "batch": 32, "rate": rate, "encoder_rate": 3e-3}
+    training = {"epochs": epochs, "batch": 32, "rate": rate, "encoder_rate": 3e-3 if network.get("encoder") else None}
     return DetectorConfig(network=network, training=training, false_alarms=1)
 
 
 def corrector_config(kind, encoder=None, epochs=12, network=None, **keys):
     shape = {"kind": kind, "encoder": encoder and str(encoder), "width": 32, "heads": 2, "depth": 1, "dropout": 0}
-    training = {"epochs": epochs, "batch": 8, "rate": 1e-2, "encoder_rate": 5e-3}
+    training = {"epochs": epochs, "batch": 8, "rate": 1e-2, "encoder_rate": 5e-3 if encoder else None}
     return CorrectorConfig(network=shape | (network or {}), training=training, **keys)
 
 
@@ -124,6 +127,16 @@ class Small:
 @pytest.fixture(scope="session")
 def small(tmp_path_factory):
     return Small(tmp_path_factory.mktemp("small"))
+
+
+def task_of(name, small):
+    if name in ("tagger", "fuse"):
+        rows = Rows(small.pairs, "train", "zh")
+        network = {"copying": True, "label_smoothing": 0.1} if name == "fuse" else {}
+        return CorrectorTask(new_model(corrector_config(name, small.bert, network=network), rows), rows, rows)
+    rows = Rows([small.typos], "train", "vi")
+    network = {"encoder": small.encoder} if name == "encoder" else {"body": name}
+    return DetectorTask(new_detector(detector_config(**network), rows), rows, rows)
 
 
 @contextmanager

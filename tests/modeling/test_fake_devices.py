@@ -1,0 +1,129 @@
+"""The GPU's code, on torch's fake tensors: they have a device, a type and a shape, but no values.
+
+Mixing them with the host's tensors fails as it would on a card. A torch that was built for CUDA can also fake that
+device, with no card, and then applies its rules of mixed precision, which differ from a processor's.
+"""
+
+from contextlib import contextmanager, nullcontext
+
+import numpy as np
+import pytest
+import torch
+from small_models import WRONG, as_accelerator, task_of
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+
+from gecforge.modeling import devices
+from gecforge.modeling.corrector.fluency import Fluency
+from gecforge.modeling.corrector.model import averaged
+from gecforge.modeling.corrector.vocabulary import END, SPECIALS
+
+pytest_plugins = ["small_models"]
+
+CAPABILITIES = {"H100": (9, 0), "T4": (7, 5)}
+needs_cuda_build = pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="this torch was built without CUDA")
+CARDS = ["meta", *(pytest.param(card, marks=needs_cuda_build) for card in CAPABILITIES)]
+
+
+@contextmanager
+def reading_back(whole):
+    """Makes up what is read from a device: each whole number is this one, and each probability a half."""
+
+    def values(tensor):
+        return np.full(tuple(tensor.shape), 0.5 if tensor.is_floating_point() else whole)
+
+    def numpy(tensor):
+        assert tensor.device.type == "cpu" and tensor.dtype != torch.bfloat16
+        return values(tensor)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(FakeTensor, "numpy", numpy)
+        patch.setattr(FakeTensor, "tolist", lambda tensor: values(tensor).tolist())
+        patch.setattr(FakeTensor, "__int__", lambda tensor: whole)
+        yield
+
+
+@contextmanager
+def on_card(card, network):
+    """Moves the network, for good. Gives the device."""
+    device = torch.device("meta" if card == "meta" else "cuda:0")
+    with pytest.MonkeyPatch.context() as patch, FakeTensorMode(allow_non_fake_inputs=True):
+        if card == "meta":
+            patch.setattr(torch, "autocast", lambda *args, **keys: nullcontext())
+        else:
+            patch.setattr(torch.cuda, "get_device_capability", lambda device=None: CAPABILITIES[card])
+            patch.setattr(torch.cuda, "is_bf16_supported", lambda *args, **keys: True)
+            patch.setattr(torch.cuda.amp.common, "amp_definitely_not_available", lambda: False)
+            patch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
+        for module in network.modules():
+            for name, weight in list(module.named_parameters(recurse=False)):
+                moved = torch.empty(weight.shape, device=device)
+                setattr(module, name, torch.nn.Parameter(moved, weight.requires_grad))
+            for name, buffer in list(module.named_buffers(recurse=False)):
+                setattr(module, name, torch.empty(buffer.shape, dtype=buffer.dtype, device=device))
+        yield device
+
+
+@pytest.fixture(autouse=True)
+def short_lstm(monkeypatch):
+    """A fake LSTM is unrolled step by step in Python, which takes seconds."""
+
+    def forward(self, vectors):
+        gates = torch.nn.functional.linear(vectors, self.weight_ih_l0)
+        assert gates.dtype == torch.float32
+        return gates[..., : 2 * self.hidden_size], None
+
+    monkeypatch.setattr(torch.nn.LSTM, "forward", forward)
+
+
+def test_a_tensor_left_on_the_host_is_caught():
+    with on_card("meta", torch.nn.Identity()) as device, pytest.raises(RuntimeError, match="device"):
+        torch.zeros(3, device=device) + torch.arange(3)
+
+
+@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize("name", ["encoder", "mhal", "idcnn", "tagger", "fuse"])
+def test_a_loss(small, name, card):
+    with as_accelerator():
+        task = task_of(name, small)
+        batch = next(task.batches(np.random.default_rng(0))).make()
+    with on_card(card, task.network) as device, torch.no_grad():
+        with devices.computing(device, devices.training_precision(device)):
+            loss = task.network.train()(devices.batch_to_device(batch, device))
+        assert (loss.device, loss.dtype) == (device, torch.float32)
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_detecting(small, card):
+    detector = task_of("encoder", small)._detector
+    with on_card(card, detector.network), reading_back(1):
+        assert all(detector(["Nhà máy sản suất giấy.", "Tôi đi học."], threshold=0.1))
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_tagging(small, card):
+    model = task_of("tagger", small)._model
+    with on_card(card, model.network), reading_back(SPECIALS):
+        found = averaged([model]).proposals(WRONG[:3], least=0.01)
+    assert any(proposal.written for proposals in found for proposal in proposals)
+
+
+@pytest.mark.parametrize("card", CARDS)
+@pytest.mark.parametrize(("beam", "keys"), [(1, None), (1, np.arange(8, dtype=np.uint64)), (2, None)])
+def test_decoding(small, card, beam, keys):
+    model = task_of("fuse", small)._model
+    with on_card(card, model.network), reading_back(END):
+        assert averaged([model], beam=beam)(list("我们去公园他跑很"), keys) == [""] * 8
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_fluency(small, card):
+    with as_accelerator():
+        fluency = Fluency(small.bert, "cpu")
+    with on_card(card, fluency), reading_back(0):
+        assert fluency(WRONG[:1]) == [1 / 1.5]
+
+
+def test_no_model_would_fetch_kernels_from_the_hub(small):
+    """transformers does that by default, at the first `train()` or `eval()` on CUDA."""
+    networks = [Fluency(small.bert, "cpu"), *(task_of(name, small).network for name in ("encoder", "tagger", "fuse"))]
+    assert not any(getattr(module, "use_kernels", False) for network in networks for module in network.modules())
