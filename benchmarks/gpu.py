@@ -14,9 +14,10 @@ import random
 import re
 import tempfile
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
@@ -25,6 +26,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 import transformers
+from torch.nn.utils import get_total_norm
 
 import gecforge
 from gecforge.modeling import devices
@@ -50,6 +52,7 @@ LABELS = 11
 @dataclass(frozen=True)
 class Size:
     sentences: int
+    trial_sentences: int  # that show how many can be predicted in the time
     beam_sentences: int
     seconds: float  # of each training measurement, after a warm-up of a third as long
     bert: dict[str, int]
@@ -61,6 +64,7 @@ class Size:
 
 BASE = Size(
     sentences=30_000,
+    trial_sentences=1000,
     beam_sentences=512,
     seconds=10,
     bert={},
@@ -71,12 +75,13 @@ BASE = Size(
 )
 TINY = Size(
     sentences=200,
+    trial_sentences=10,
     beam_sentences=2,
     seconds=0.1,
     bert={"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16},
     mbert_tokens=0,
     chinese_characters=0,
-    decoder={"width": 16, "heads": 2, "depth": 1},
+    decoder={"width": 8, "heads": 2, "depth": 1},  # Narrower than its BERT, as at the base size.
     batch_tokens=256,
 )
 
@@ -158,6 +163,20 @@ class Stopwatch:
             raise StopIteration
 
 
+@contextmanager
+def recomputing(encoder: Any) -> Iterator[None]:
+    """float32 needs twice the memory that a batch is sized for, so a trained encoder keeps only each layer's input.
+
+    `save_on_cpu` would not do: it undoes the alignment of masks that CUDA's attention needs (PyTorch issue 134995).
+    """
+    if not encoder.get_input_embeddings().weight.requires_grad:
+        yield
+        return
+    encoder.gradient_checkpointing_enable({"use_reentrant": False})
+    yield
+    encoder.gradient_checkpointing_disable()
+
+
 def gradient_error(task: Task, device: torch.device) -> float:
     """Of one full batch, without dropout. For the encoder's weights if they are trained, where errors add up."""
     network = task.network.to(device).train()  # cuDNN goes back through an LSTM only in this mode.
@@ -168,26 +187,29 @@ def gradient_error(task: Task, device: torch.device) -> float:
     trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
     weights = [weight for name, weight in trained.items() if name.startswith("encoder.")] or list(trained.values())
 
-    def taken_gradient() -> torch.Tensor:
-        gradient = torch.cat([weight.grad.flatten().cpu() for weight in weights]).double()
+    def taken_gradients() -> list[torch.Tensor]:
+        gradients = [weight.grad for weight in weights]
         network.zero_grad()
-        return gradient
+        return gradients
 
     stepper = Stepper(network, Training())
     for _ in range(16):  # Loss scaling may need some steps to find a scale that does not overflow.
         stepper.compute_gradients(batch)
         stepper.scaler.update()
-        if (mixed := taken_gradient()).isfinite().all():
+        mixed = taken_gradients()
+        if get_total_norm(mixed).isfinite():
             break
-    # Saved on the host, since float32 needs twice the memory that the batch is sized for.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False), torch.autograd.graph.save_on_cpu():
-        with devices.computing(device, torch.float32):
-            loss = network(devices.batch_to_device(batch, device))
-        loss.backward()
-    exact = taken_gradient()
+    with (
+        recomputing(network.encoder),
+        torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
+        devices.computing(device, torch.float32),
+    ):
+        network(devices.batch_to_device(batch, device)).backward()
+    exact = taken_gradients()
     for module, share in dropouts.items():
         module.p = share
-    return float((mixed - exact).norm() / exact.norm())
+    differences = [rounded.sub_(right) for rounded, right in zip(mixed, exact, strict=True)]
+    return float(get_total_norm(differences) / get_total_norm(exact))
 
 
 def training_rate(task: Task, settings: Training, size: Size, folder: Path) -> float:
@@ -199,12 +221,20 @@ def training_rate(task: Task, settings: Training, size: Size, folder: Path) -> f
     return stopwatch.rate
 
 
-def prediction_rate(predict: Callable[[], object], sentences: int) -> float:
+def seconds_of(predict: Callable[[], object]) -> float:
     """The second time, when every shape has been seen."""
     predict()
     started = clock()
     predict()
-    return sentences / (clock() - started)
+    return clock() - started
+
+
+def prediction_rate(predict: Callable[[list[str]], object], texts: list[str], size: Size) -> float:
+    """On as many of the texts as fit the time. A T4 predicts in float32, and would need minutes for them all."""
+    some = texts[: size.trial_sentences]
+    trial_rate = len(some) / seconds_of(lambda: predict(some))
+    more = texts[: int(trial_rate * size.seconds / 2)]
+    return len(more) / seconds_of(lambda: predict(more)) if len(more) > len(some) else trial_rate
 
 
 def plain_batches(corpus: Corpus, texts: list[str], tokens: int, device: torch.device) -> list[torch.Tensor]:
@@ -238,7 +268,8 @@ def plain_training_rate(network: Any, batches: Iterable[tuple[torch.Tensor, torc
 
 
 def plain_tagger_rates(corpus: Corpus, tokens: int, size: Size, device: torch.device) -> tuple[float, float]:
-    network = transformers.BertForTokenClassification.from_pretrained(corpus.encoder, num_labels=LABELS).to(device)
+    kind = transformers.BertForTokenClassification
+    network = kind.from_pretrained(corpus.encoder, num_labels=LABELS, use_kernels=False).to(device)
     batches = plain_batches(corpus, corpus.texts, tokens, device)
     training = plain_training_rate(network, [(numbers, numbers % LABELS) for numbers in batches], size)
 
@@ -248,12 +279,12 @@ def plain_tagger_rates(corpus: Corpus, tokens: int, size: Size, device: torch.de
                 network(input_ids=numbers, attention_mask=numbers != 0).logits.argmax(dim=-1).cpu()
 
     network.eval()
-    return training, prediction_rate(predict, len(corpus.texts))
+    return training, len(corpus.texts) / seconds_of(predict)
 
 
 def plain_fuse_rates(corpus: Corpus, config: CorrectorConfig, size: Size, device: torch.device) -> tuple[float, float]:
     """A frozen BERT and a decoder of our size. `fuse` also has an encoder of its own, and attends to both."""
-    encoder = transformers.BertModel.from_pretrained(corpus.encoder).requires_grad_(False)
+    encoder = transformers.BertModel.from_pretrained(corpus.encoder, use_kernels=False).requires_grad_(False)
     shape = config.network
     decoder_config = transformers.BertConfig(
         vocab_size=encoder.config.vocab_size,
@@ -279,7 +310,7 @@ def plain_fuse_rates(corpus: Corpus, config: CorrectorConfig, size: Size, device
                 network.generate(numbers, attention_mask=numbers != 0, **options).cpu()
 
     network.eval()
-    return training, prediction_rate(predict, size.beam_sentences)
+    return training, size.beam_sentences / seconds_of(predict)
 
 
 def many_times(corpus: Corpus, lang: str) -> Rows:
@@ -295,7 +326,7 @@ def measure_detector(corpus: Corpus, size: Size, folder: Path, device: torch.dev
     training = training_rate(task, config.training, size, folder)
     free_memory()
     devices.place(detector.network, str(device))
-    prediction = prediction_rate(lambda: detector(corpus.texts), len(corpus.texts))
+    prediction = prediction_rate(detector, corpus.texts, size)
     plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
     return Figures(error, training, plain_training, prediction, plain_prediction)
 
@@ -315,7 +346,7 @@ def measure_corrector(name: str, corpus: Corpus, size: Size, folder: Path, devic
     devices.place(model.network, str(device))
     corrector = Corrector(averaged([model]))
     texts = corpus.texts[: size.beam_sentences] if is_fuse else corpus.texts
-    prediction = prediction_rate(lambda: corrector(texts), len(texts))
+    prediction = prediction_rate(corrector, texts, size)
     if is_fuse:
         plain_training, plain_prediction = plain_fuse_rates(corpus, config, size, device)
     else:
@@ -355,6 +386,8 @@ def main(arguments: list[str] | None = None) -> None:
     if device.type == "cpu" and not options.tiny:
         parser.error("there is no GPU here; --tiny runs the same code on a processor")
     devices.CPU_AS_ACCELERATOR = True
+    transformers.logging.disable_progress_bar()
+    warnings.filterwarnings("ignore", category=FutureWarning, module="transformers")
     hardware = torch.cuda.get_device_name() if device.type == "cuda" else device.type
     print(f"{hardware}, {devices.training_precision(device)}, torch {torch.__version__}", flush=True)
     for name, found in measure(options.models or MODELS, TINY if options.tiny else BASE, device):
