@@ -18,7 +18,20 @@ Config = Annotated[
 ]
 Minutes = Annotated[float | None, Option(help="A time budget.")]
 
+_FEWEST_USEFUL_ROWS = 5000  # A dataset under this size is taken for a trial.
+
 train = Typer(help="Train a model on datasets.", no_args_is_help=True, rich_markup_mode=None)
+
+
+def _too_few_rows(training_rows: int, validation_rows: int) -> str:
+    """Why a score from a handful of rows should not be believed, and what to do next."""
+    doubt = f"That score says little: it comes from only {validation_rows} of the dataset's rows."
+    if training_rows >= _FEWEST_USEFUL_ROWS:
+        return f"{doubt} Build or import with more validation rows."
+    return (
+        f"{doubt}\n{training_rows:,} training rows are enough to try the commands. For a model that catches real "
+        "errors, run `gecforge build` on 100,000 sentences or more."
+    )
 
 
 def _train(function: Callable[..., Any], data: list[str], out: Path, **options: Any) -> None:
@@ -28,9 +41,12 @@ def _train(function: Callable[..., Any], data: list[str], out: Path, **options: 
         state = function(
             data, out=out, progress=lambda share, loss: show(f"Training: {share:.1%}, loss {loss:.4f}"), **options
         )
-    if state.best is not None:  # Of several processes, only the first reports.
-        effort = f"{state.rows:,} rows in {state.seconds:,.0f} s"
-        print(f"Wrote {out}: validation {state.measure} {state.best:.1f}, after {effort}.")
+    if state.best is None:  # Of several processes, only the first reports.
+        return
+    effort = f"{state.rows:,} rows in {state.seconds:,.0f} s"
+    print(f"Wrote {out}: validation {state.measure} {state.best:.1f}, after {effort}.")
+    if not state.has_telling_score:
+        print(_too_few_rows(state.training_rows, state.validation_rows))
 
 
 @train.command()

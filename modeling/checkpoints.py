@@ -11,12 +11,17 @@ from safetensors.torch import save_file
 from gecforge.modeling.stepping import Stepper
 from gecforge.schemas.exceptions import GecforgeError
 
+# With fewer validation rows, one error more or less moves a score by several points.
+_FEWEST_TELLING_ROWS = 30
+
 
 @dataclass
 class State:
     """How far a run has come. `best` is the validation score of the model that is saved."""
 
     measure: str = ""  # what the scores are
+    training_rows: int = 0  # in one epoch
+    validation_rows: int = 0
     epoch: int = 0
     step: int = 0  # within the epoch
     rows: int = 0
@@ -27,6 +32,11 @@ class State:
     scores: list[tuple[int, float]] = field(default_factory=list)
     recent_losses: list[float] = field(default_factory=list)  # since the last point of `losses`
     overflows: int = 0  # steps in a row that were not finite
+
+    @property
+    def has_telling_score(self) -> bool:
+        """Whether there are enough validation rows for `best` to say how good the model is."""
+        return self.validation_rows >= _FEWEST_TELLING_ROWS
 
 
 def save_checkpoint(path: Path, stepper: Stepper, state: State) -> None:

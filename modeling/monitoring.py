@@ -20,7 +20,7 @@ _MOST_SCALED_OVERFLOWS = 30
 # An epoch has collapsed if it keeps less than this share of the best score, and loses at least so many points.
 _COLLAPSED_SHARE = 0.7
 _COLLAPSED_POINTS = 10
-_LOWER_THE_RATE = "lower training.rate or training.encoder_rate in the config"
+_LOWER_THE_RATE = "lower training.rate in the config, and training.encoder_rate if it has one"
 
 log = logging.getLogger("gecforge")
 
@@ -78,7 +78,9 @@ class LossCurve:
 
 def warn_if_collapsed(state: State, score: float) -> None:
     """Of the epoch that has just ended, before `state.best` takes its score."""
-    if state.best is not None and score < _COLLAPSED_SHARE * state.best and state.best - score >= _COLLAPSED_POINTS:
+    if state.best is None or not state.has_telling_score:
+        return
+    if score < _COLLAPSED_SHARE * state.best and state.best - score >= _COLLAPSED_POINTS:
         log.warning(
             f"The validation score collapsed from {state.best:.1f} to {score:.1f} in epoch {state.epoch}. "
             f"The best epoch is kept. If this goes on, {_LOWER_THE_RATE}."
@@ -87,7 +89,7 @@ def warn_if_collapsed(state: State, score: float) -> None:
 
 def warn_if_useless(state: State) -> None:
     """Of a run that has ended."""
-    if state.best == 0:
+    if state.best == 0 and state.has_telling_score:
         log.warning(
             f"The model gets nothing right on the validation rows. Train on more rows, or longer, or {_LOWER_THE_RATE}."
         )

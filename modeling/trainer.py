@@ -49,6 +49,9 @@ class Task(Protocol):
         """In one epoch."""
 
     @property
+    def validation_rows(self) -> int: ...
+
+    @property
     def measure(self) -> str:
         """What `validate` gives, in words."""
 
@@ -107,8 +110,10 @@ class Trainer:
         self._checkpoint = folder / "checkpoint.safetensors"
         shared = processes.prepare_model(task.network.to(processes.device))
         self._stepper = Stepper(task.network, settings, shared)
-        is_resumed = self._checkpoint.exists()
-        self.state = restore_checkpoint(self._checkpoint, self._stepper) if is_resumed else State(task.measure)
+        if self._checkpoint.exists():
+            self.state = restore_checkpoint(self._checkpoint, self._stepper)
+        else:
+            self.state = State(task.measure, training_rows=task.rows, validation_rows=task.validation_rows)
         self._schedule = _Schedule(settings, task.rows, processes.num_processes)
         self._curve = LossCurve(self.state, self._stepper)
         self._saved_at = self.state.seconds

@@ -15,6 +15,7 @@ MODEL_FORMAT = 2  # Format 1 lists no files, and has every word of a detector's 
 WORD2VEC = "word2vec"
 MOST_BEAM = 64
 MOST_ROUNDS = 10
+_RATE_WITHOUT_ENCODER = "training.encoder_rate needs a network.encoder; without one, set only training.rate"
 
 
 def check_threshold(threshold: float | None) -> None:
@@ -82,6 +83,8 @@ class DetectorConfig(Config):
         network = self.network
         if not network.encoder and (network.layers or network.freeze_embeddings):
             return "network.layers and network.freeze_embeddings need a network.encoder"
+        if not network.encoder and self.training.encoder_rate:
+            return _RATE_WITHOUT_ENCODER
         return None
 
 
@@ -131,6 +134,13 @@ class CorrectorConfig(Config):
         network = self.network
         if not network.encoder and (network.layers or network.frozen_layers):
             return "network.layers and network.frozen_layers need a network.encoder"
+        if not network.encoder and self.training.encoder_rate:
+            return _RATE_WITHOUT_ENCODER
+        if network.kind == "transformer" and (network.layers or network.frozen_layers or self.training.encoder_rate):
+            return (
+                "a plain Transformer takes only its encoder's vocabulary, so leave out "
+                "network.layers, network.frozen_layers and training.encoder_rate"
+            )
         if network.kind == "tagger" and self.reverse:
             return "only an encoder-decoder can be trained in reverse; try --config small"
         if network.kind == "tagger" and (network.copying or network.label_smoothing or self.beam > 1):

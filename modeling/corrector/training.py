@@ -44,6 +44,7 @@ class CorrectorTask:
         self.network = model.network
         self.card = model.card
         self.rows = training.size
+        self.validation_rows = self._validation.size
         self.measure = measure_on("likelihood" if model.card.config.reverse else "F0.5", self._validation, validation)
 
     def _examples(self, table: pa.Table, shuffler: np.random.Generator) -> TaggedExamples | PairExamples:

@@ -36,6 +36,7 @@ class DetectorTask:
         self.network = detector.network
         self.card = detector.card
         self.rows = training.size
+        self.validation_rows = self._validation.size
         self.measure = measure_on("F0.5", self._validation, validation)
 
     def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from gecforge.modeling.runs import CURVES
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Config
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.paths import PathLike
@@ -29,6 +30,12 @@ class Bench:
 
     def skips(self, row_name: str) -> bool:
         return any(part.casefold() in row_name.casefold() for part in self.skipped)
+
+    def check_skipped(self, row_names: Sequence[str]) -> None:
+        """A misspelt name would cost hours of training that was not wanted."""
+        for part in self.skipped:
+            if not part.strip() or not any(part.casefold() in name.casefold() for name in row_names):
+                raise GecforgeError(f"--skip {part!r} names no row. The rows are: {'; '.join(row_names)}")
 
     def model(self, row_name: str, train: Callable[..., object], data: Sequence[str], config: Config) -> Path:
         """The folder of the model that this config makes of this data. It is trained unless it is there."""

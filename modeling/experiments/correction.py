@@ -26,7 +26,7 @@ class _Row(NamedTuple):
     models: int = 1
 
 
-_TABLE = [
+TABLE = [
     _Row("Transformer", 27.86, "transformer"),
     _Row("BERT init", 29.35, "init"),
     _Row("BERT fuse", 29.74, "fuse"),
@@ -46,12 +46,20 @@ _TABLE = [
 ]
 
 
+def _without_encoder_settings(config: CorrectorConfig) -> CorrectorConfig:
+    """One baseline serves both the BERT rows and the plain Transformer, which has no pretrained layers."""
+    network = config.network.model_copy(update={"layers": None, "frozen_layers": 0})
+    training = config.training.model_copy(update={"encoder_rate": None})
+    return config.model_copy(update={"network": network, "training": training})
+
+
 def _config(row: _Row, bench: Bench) -> CorrectorConfig:
     """The MacBERT rows take `config` and the others `baseline`; without those, the paper's settings."""
     given = bench.config if row.name.startswith("MacBERT") else bench.baseline
     encoder = _BERT if row.name.startswith("BERT") and not given else None
     network = {"kind": row.kind, "encoder": encoder}
-    return load_config(CorrectorConfig, CONFIGS, given or _CONFIGS[row.kind], network=network)
+    config = load_config(CorrectorConfig, CONFIGS, given or _CONFIGS[row.kind], network=network)
+    return _without_encoder_settings(config) if row.kind == "transformer" else config
 
 
 def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[Corrector], CorrectionScores]) -> Result:
@@ -74,8 +82,8 @@ def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[C
 
 def results(bench: Bench, score: Callable[[Corrector], CorrectionScores]) -> Iterator[Result]:
     """The first dataset holds the real pairs. The rest are the "more data"."""
-    configs = {row: _config(row, bench) for row in _TABLE if not bench.skips(row.name)}  # A bad one stops it at once.
-    for row in _TABLE:
+    configs = {row: _config(row, bench) for row in TABLE if not bench.skips(row.name)}  # A bad one stops it at once.
+    for row in TABLE:
         if row not in configs:
             yield Result(row.name, "skipped", row.paper)
         elif row.has_more_data and len(bench.data) < 2:

@@ -49,6 +49,8 @@ def experiment(
         skipped=[skip] if isinstance(skip, str) else skip,
         progress=progress,
     )
+    table = correction.TABLE if name == correction.NAME else detection.TABLES[name]
+    bench.check_skipped([row.name for row in table])
     kind = results_kind(name)
     inputs = [path for path in (glove, gold) if path]
     with staged(out, kind, overwrite=True, inputs=inputs) as draft:

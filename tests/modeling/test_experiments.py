@@ -50,6 +50,16 @@ def test_an_option_of_another_experiment_is_refused(tmp_path, name, option):
         gecforge.experiment(name, "data", out=tmp_path, **{option: "file"})
 
 
+@pytest.mark.parametrize(
+    ("name", "skip"), [("ablation", "IDCNN"), ("comparison", "m-bert"), ("scaling", ""), ("correction", "mBERT")]
+)
+def test_skipping_a_row_that_is_not_there_is_refused(tmp_path, name, skip):
+    gold = "gold.m2" if name == "correction" else None
+    with pytest.raises(GecforgeError, match=r"names no row\. The rows are: .*BERT"):
+        gecforge.experiment(name, "data", out=tmp_path / "out", gold=gold, skip=["BERT", skip])
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_correction_table(small, zh_demo, tmp_path):
     gold = write(tmp_path / "gold.m2", ["S 我们 去 公圆 。", "A 2 3|||S|||公园|||REQUIRED|||-NONE-|||0"])
     pairs = write(tmp_path / "pairs.tsv", map("\t".join, PAIRS))

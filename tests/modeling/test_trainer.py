@@ -6,15 +6,14 @@ import sys
 import numpy as np
 import pytest
 import torch
-from conftest import COMMAND
-from small_models import as_accelerator, corrector_config, detector_config, read_backs
+from conftest import COMMAND, write
+from small_models import as_accelerator, corrector_config, detector_config, read_backs, task_of
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.cli import training
 from gecforge.modeling import devices, monitoring, stepping, trainer
-from gecforge.modeling.corrector.training import CorrectorTask, new_model
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.training import DetectorTask, new_detector
+from gecforge.modeling.corrector.training import CorrectorTask
 
 pytest_plugins = ["small_models"]
 
@@ -23,16 +22,6 @@ pytest_plugins = ["small_models"]
 def float16(monkeypatch):
     """As on a T4."""
     monkeypatch.setattr(stepping, "training_precision", lambda device: torch.float16)
-
-
-def task_of(name, small):
-    if name in ("tagger", "fuse"):
-        rows = Rows(small.pairs, "train", "zh")
-        network = {"copying": True, "label_smoothing": 0.1} if name == "fuse" else {}
-        return CorrectorTask(new_model(corrector_config(name, small.bert, network=network), rows), rows, rows)
-    rows = Rows([small.typos], "train", "vi")
-    network = {"encoder": small.encoder} if name == "encoder" else {"body": name}
-    return DetectorTask(new_detector(detector_config(**network), rows), rows, rows)
 
 
 @pytest.mark.parametrize(
@@ -152,11 +141,37 @@ def test_scaled_steps_may_overflow_but_not_for_long(small, float16):
 def test_a_collapse_is_reported_and_the_best_epoch_kept(small, tmp_path, monkeypatch, caplog, scores, warning):
     remaining = iter(scores)
     monkeypatch.setattr(CorrectorTask, "validate", lambda self: next(remaining))
+    monkeypatch.setattr(trainer.State, "has_telling_score", True)
     state = gecforge.train_corrector(
         small.pairs, out=tmp_path / "out", config=corrector_config("transformer", epochs=2)
     )
     assert state.best == max(scores) and (warning in caplog.text if warning else not caplog.text)
     assert [score for _, score in json.loads((tmp_path / "out/curves.json").read_bytes())["validation_f05"]] == scores
+
+
+def test_a_score_from_a_few_rows_is_called_that_and_blames_no_rate(small, tmp_path, monkeypatch, caplog, capsys):
+    scores = iter([0.0] * 10 + [50.0] + [0.0] * 9)
+    monkeypatch.setattr(CorrectorTask, "validate", lambda self: next(scores))
+    for name in ("useless", "collapsed"):
+        training.corrector(small.pairs[-2:], tmp_path / name, config="tiny")
+        printed = capsys.readouterr().out
+        assert "says little" in printed and "enough to try the commands" in printed and not caplog.text
+    training.detector([small.typos], tmp_path / "enough", config=detector_config(1))
+    assert len(capsys.readouterr().out.splitlines()) == 1
+
+
+@pytest.mark.parametrize(
+    ("train", "config"),
+    [
+        ("train_detector", ""),
+        ("train_corrector", ""),
+        ("train_corrector", "network = {kind = 'transformer', encoder = 'only-its-characters'}"),
+    ],
+)
+def test_a_rate_for_no_encoder_is_refused(tmp_path, train, config):
+    file = write(tmp_path / "mine.toml", [config, "training = {encoder_rate = 1e-5}"])
+    with pytest.raises(GecforgeError, match=r"mine\.toml: .*training\.encoder_rate"):
+        getattr(gecforge, train)("data", out=tmp_path / "out", config=file)
 
 
 def test_the_budget_ends_a_run(small, tmp_path):
