@@ -50,16 +50,16 @@ TYPES = (
 UNBLOCKED = 0.93
 # How much oftener than its share each type came out, in builds of news and Wikipedia, until this corrected it.
 TYPE_BIAS = {
-    "conjunction": 1.21,
-    "preposition": 1.08,
-    "correlative": 0.91,
+    "conjunction": 1.23,
+    "preposition": 1.09,
+    "correlative": 0.92,
     "order": 1.16,
     "syllable": 0.84,
-    "classifier": 1.08,
+    "classifier": 1.09,
     "missing": 1.12,
-    "redundant": 1.13,
-    "word-choice": 1.20,
-    "capital": 0.90,
+    "redundant": 1.14,
+    "word-choice": 1.19,
+    "capital": 0.91,
     "punctuation": 1.08,
 }
 LIBRARIES = ("underthesea",)

@@ -100,7 +100,7 @@ def test_typed_punctuation(rule, sentence, wrong):
 
 
 def test_a_word_gives_way_to_one_of_its_family_only_where_the_corpus_says_so(news):
-    sentence = "Chúng ta phải nâng cao ý thức bảo vệ môi trường."
+    sentence = "Công an đang tiếp tục điều tra làm rõ vụ án."
     assert results("word-choice", "shared-syllable", sentence) == set()
     made = results("word-choice", "shared-syllable", sentence, dictionary=news)
     assert len(made) > 5

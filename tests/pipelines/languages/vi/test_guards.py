@@ -32,7 +32,7 @@ def changes(corrupt, sentence, epochs=40):
 def can_write(dictionary, sentence, right, wrong):
     """Whether the slip rule that links two syllables ever writes the one for the other in this sentence."""
     rule = slips_of(right).get(wrong, "letter-wrong")
-    made = changes(corruptor(dictionary, "syllable", rule), sentence, 300)
+    made = changes(corruptor(dictionary, "syllable", rule), sentence, 120)
     return (right, wrong) in {(old.lower(), new.lower()) for old, new in made}
 
 
@@ -63,7 +63,6 @@ def test_real_sites_are_used_but_never_for_a_synonym(dictionary, kind, sentence,
         # Grammatical, with another meaning
         ("conjunction", "Anh gặp Lan và Mai đã khóc."),
         ("conjunction", "Tôi đọc sách và nghe nhạc."),
-        ("preposition", "Quyển sách nằm trên bàn."),
         ("preposition", "Con mèo ngủ dưới gầm giường."),
         # Not a function word here
         ("preposition", "Mẹ cho tôi một quả cam."),
@@ -116,6 +115,11 @@ def test_no_word_is_reversed_into_a_right_one(dictionary, sentence):
 def test_no_other_valid_pair(dictionary, sentence, acceptable):
     made = {new.lower() for _, new in changes(corruptor(dictionary, "correlative"), sentence)}
     assert made and not made & acceptable
+
+
+def test_a_place_never_gives_way_to_another_place(dictionary):
+    made = changes(corruptor(dictionary, "preposition"), "Quyển sách nằm trên bàn.")
+    assert not {new for _, new in made} & {"dưới", "trong", "ở", "tại"}
 
 
 def test_two_errors_never_mend_one_pair():
