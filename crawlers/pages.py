@@ -14,6 +14,7 @@ from gecforge.schemas.documents import HOLE, Document
 LARGEST_PAGE = 16 << 20  # bytes; the longest articles of Wikipedia have about 3 MB
 
 _CODE = "script, style, iframe, noscript"
+_OUTER_TAGS = ("body", "article")  # These sites always close them.
 _BREAK = "\ue000"  # stands for <br>, since HTML's own line breaks are only spaces
 _PUBLISHED = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
 
@@ -65,7 +66,7 @@ def _extract(layout: Layout, html: str, url: str | None, fallback_id: str) -> tu
     _remove_clutter(page, layout)
     body = _paragraphs(page, layout.body)
     if not body:
-        raise Skip(NO_TEXT if page.css(layout.frame) else UNRECOGNISED)
+        raise Skip(NO_TEXT if page.css(layout.frame) and not _is_cut_short(html) else UNRECOGNISED)
     title = " ".join(_paragraphs(page, layout.title)) or page.css('meta[property="og:title"]::attr(content)').get("")
     source, license = _rights(layout, url)
     document = Document(
@@ -78,6 +79,11 @@ def _extract(layout: Layout, html: str, url: str | None, fallback_id: str) -> tu
         license=license,
     )
     return document, page
+
+
+def _is_cut_short(html: str) -> bool:
+    """A parser closes what is left open, so a page that broke off above its text would pass for one that has none."""
+    return any(f"<{tag}" in html and f"</{tag}" not in html for tag in _OUTER_TAGS)
 
 
 def _canonical(page: Selector, url: str | None) -> str | None:

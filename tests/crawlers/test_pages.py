@@ -9,7 +9,7 @@ from stand_ins.sites import express_article, paragraphs, wiki_page
 
 from gecforge.crawlers.crawling import NEWSPAPERS
 from gecforge.crawlers.listings import day_of, feed_links, sitemap_links
-from gecforge.crawlers.outcomes import Skip
+from gecforge.crawlers.outcomes import FINAL, Skip
 from gecforge.crawlers.pages import extract
 from gecforge.crawlers.robots import Robots
 from gecforge.crawlers.sites import wikipedia
@@ -114,3 +114,13 @@ def test_only_wikipedia_has_its_name_and_licence(fetched_from, canonical, is_wik
     page = wiki_page(0, [], head=f'<link rel="canonical" href="{canonical}">' if canonical else "")
     document, _ = extract(wikipedia.layout("vi"), page, fetched_from)
     assert (document.source, document.license) == (("viwiki", "CC BY-SA 4.0") if is_wikipedias else ("mediawiki", None))
+
+
+@pytest.mark.parametrize("cut_before", ["<h1", '<p class="Normal'])
+def test_a_page_that_breaks_off_above_its_text_is_tried_again(cut_before):
+    page = '<html><body><article class="fck_detail"><h1>Tin</h1><p class="Normal">Trời mưa.</p></article></body></html>'
+    layout = NEWSPAPERS["vnexpress"].layout
+    assert extract(layout, page)[0].text == "Trời mưa."
+    with pytest.raises(Skip) as raised:
+        extract(layout, page[: page.index(cut_before)])
+    assert raised.value.reason not in FINAL
