@@ -18,6 +18,10 @@ from gecforge.schemas.manifest import Manifest
 _OPEN = re.compile(
     r"cc-by(-nc)?(-sa)?(-\d\.\d)?|cc0(-1\.0)?|public-domain|mit|apache-2\.0|gfdl(-1\.\d)?|odc-by|odbl|pddl"
 )
+# What people write to say that there is no licence. Declared as one, it would send the text out.
+_NO_LICENSE = re.compile(
+    r".*all-rights-reserved.*|no(ne|-licen[cs]e)?|null|unknown|unlicen[cs]ed|private|confidential|closed|withh[eo]ld"
+)
 _SOURCES_SHOWN = 20
 
 SourceAndLicense = tuple[str | None, str | None]
@@ -41,6 +45,11 @@ class Rights(NamedTuple):
                 shown = ", ".join(f"{name:.80}" for name in names[:_SOURCES_SHOWN]) or "none"
                 raise GecforgeError(
                     f"--license {declaration}: covers no rows; write SOURCE=LICENCE (the sources: {shown})"
+                )
+            if _NO_LICENSE.fullmatch(identifier(license)):
+                raise GecforgeError(
+                    f"--license {declaration}: declared text goes out, and this grants no right to it; "
+                    "name the licence that you give, or leave the option out"
                 )
             if not is_plain_name(license) and public_url(license) != license:
                 raise GecforgeError(f"--license {declaration}: give the licence's short name or its web address")

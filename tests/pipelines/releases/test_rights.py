@@ -44,6 +44,8 @@ def test_which_text_may_go_out(source, stated, declared, expected):
         (["MIT"], r"covers no rows.*the sources: blog"),
         (["blogs=MIT"], "covers no rows"),
         (["blog=/home/minh/LICENSE"], "short name"),
+        (["blog=None"], "grants no right"),
+        (["blog=Example Ltd, All Rights Reserved"], "grants no right"),
         (["blog=MIT", "blog=CC0"], "another licence"),
     ],
 )
