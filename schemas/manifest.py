@@ -8,7 +8,7 @@ from pydantic import Field
 from gecforge.schemas.recipe import Recipe, Strict
 
 MANIFEST = "manifest.json"
-MANIFEST_FORMAT: Final = 2  # Format 1 lacks `excluded` and `rules`.
+MANIFEST_FORMAT: Final = 2  # Format 1 lacks `excluded`, `rules` and `checksums`.
 
 
 class InputFile(Strict):
@@ -85,6 +85,7 @@ class Manifest(Strict):
     sources: list[Source] = []
     error_model: str | None = None  # the signature of the model that made the errors, if rules did not
     withheld: dict[str, list[Shard]] = {}  # in a release, by split: the files that stand for rows which may not go out
+    checksums: dict[str, str] = {}  # the SHA-256 of each file but the shards, by which --overwrite sees a user's edits
 
     @property
     def signature(self) -> str:

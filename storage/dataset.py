@@ -10,9 +10,10 @@ from pydantic import ValidationError
 
 from gecforge.schemas.exceptions import GecforgeError, invalid
 from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
-from gecforge.storage.ownership import Kind
+from gecforge.storage.ownership import Kind, OtherResult
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place, cause_of
+from gecforge.storage.release_mark import is_in_release
 
 _DESCRIPTIONS = ("README.md", "report.html")
 _DICTIONARY = ("dictionary/confusions.tsv", "dictionary/syllables.tsv", "dictionary/neighbours.parquet")
@@ -37,8 +38,7 @@ def dataset_files(folder: Place) -> set[str]:
     """The path of every file that gecforge wrote for the dataset in `folder`, as its manifest names or implies them."""
     manifest = read_manifest(folder)
     files = {MANIFEST, *_DESCRIPTIONS}
-    files.update(shard.path for split in manifest.splits.values() for shard in split.shards)
-    files.update(shard.path for shards in manifest.withheld.values() for shard in shards)
+    files.update(shard_checksums(manifest))
     if manifest.recipe:
         files.update(_DICTIONARY)
     # A release, and what is restored from it, keep the count of bad records but neither their file nor the inputs.
@@ -47,7 +47,26 @@ def dataset_files(folder: Place) -> set[str]:
     return files
 
 
-DATASET = Kind("dataset", MANIFEST, dataset_files)
+def shard_checksums(manifest: Manifest) -> dict[str, str]:
+    """The SHA-256 of each file of rows or of stubs, by its path."""
+    groups = [*(split.shards for split in manifest.splits.values()), *manifest.withheld.values()]
+    return {shard.path: shard.sha256 for shards in groups for shard in shards}
+
+
+def _checksums(folder: Place) -> dict[str, str]:
+    manifest = read_manifest(folder)
+    return manifest.checksums | shard_checksums(manifest)
+
+
+def _replaceable_files(folder: Place) -> set[str]:
+    """A release is there to be shared, so a dataset, which holds all of its text, never takes its place."""
+    files = dataset_files(folder)
+    if is_in_release(folder):
+        raise OtherResult(f"{folder}: holds a release, which only `gecforge publish` replaces; name another folder")
+    return files
+
+
+DATASET = Kind("dataset", MANIFEST, _replaceable_files, checksums=_checksums)
 
 
 class Dataset:

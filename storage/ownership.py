@@ -2,13 +2,19 @@
 
 import os
 import zlib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError, Interrupted
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
+
+_FILES_NAMED = 5  # in one message
+
+
+class OtherResult(GecforgeError):
+    """The folder is gecforge's, but holds a result of another kind."""
 
 
 @dataclass(frozen=True)
@@ -17,17 +23,35 @@ class Kind:
 
     `files` is given a folder that holds the file `mark`. It returns the relative path of every file that gecforge
     wrote there, as the result itself records or implies them; paths that do not exist are ignored. It raises
-    GecforgeError if the mark is not gecforge's.
+    GecforgeError if the mark is not gecforge's. `checksums` gives the SHA-256 of those files as they were written,
+    as far as the result records it.
     """
 
     name: str  # as messages call it
     mark: str  # the file that says that the result is whole
     files: Callable[[Place], Iterable[str]]
     shares_folder: bool = False  # whether a first result may go to a folder that already holds other files
+    checksums: Callable[[Place], Mapping[str, str]] = lambda folder: {}
 
     def files_in(self, folder: Place) -> set[str]:
         """The paths that the result in `folder` claims. Those that lead out of it are ignored."""
         return {name for name in self.files(folder) if _stays_inside(name)} | {self.mark}
+
+
+def _is_unchanged(file: Place, checksum: str) -> bool:
+    if file.is_remote and file.name.endswith(".parquet"):
+        return True  # A store keeps no SHA-256, and downloading a dataset in order to replace it would cost too much.
+    return file.sha256() == checksum
+
+
+def refuse_edited(folder: Place, names: Iterable[str], checksums: Mapping[str, str], shown: str) -> None:
+    """Raise if one of the files `names` is no longer as gecforge wrote it. It then holds its user's work."""
+    edited = [name for name in names if name in checksums and not _is_unchanged(folder / name, checksums[name])]
+    if edited:
+        raise Interrupted(
+            f"{shown}: --overwrite would lose the changes made to {', '.join(edited[:_FILES_NAMED])}; "
+            "move away or delete what was changed, and run the command again"
+        )
 
 
 def _stays_inside(name: str) -> bool:

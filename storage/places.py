@@ -64,10 +64,12 @@ class Place:
 
     def stamp(self) -> str:
         """Changes with the contents. On a disk it is their SHA-256; a store keeps one, so the file is not read."""
-        if self.is_remote:
-            return StoredObject(self.path).version()
-        with Path(self.path).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return StoredObject(self.path).version() if self.is_remote else self.sha256()
+
+    def sha256(self) -> str:
+        """Reads the whole file."""
+        with self.open() as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def open(self) -> BinaryIO:
         """For reading. It is buffered, and seeks as a local file does."""

@@ -1,7 +1,7 @@
 """Put a dataset, a release or a model together beside its folder, and then move it into place.
 
 Only the files of an earlier result are replaced. Whatever else the folder holds stays where it is, and if it stands
-where a new file must go, the run is refused.
+where a new file must go, the run is refused. So it is if the user has edited one of the result's own files.
 """
 
 import os
@@ -15,7 +15,15 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
-from gecforge.storage.ownership import Kind, folders_above, input_among, work_folder, work_folders_in
+from gecforge.storage.ownership import (
+    Kind,
+    OtherResult,
+    folders_above,
+    input_among,
+    refuse_edited,
+    work_folder,
+    work_folders_in,
+)
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place, cause_of
 from gecforge.storage.switching import DRAFT, JOURNAL, Switch, apply_umask
@@ -113,6 +121,8 @@ class Draft:
             return []
         try:
             claimed = self.kind.files_in(self.out)
+        except OtherResult:
+            raise
         except GecforgeError:
             raise self._not_ours(self.kind.mark) from None
         if not self.overwrite:
@@ -123,8 +133,11 @@ class Draft:
                 "copy it elsewhere, or name another folder"
             )
         if self.out.is_remote:
-            return sorted(claimed & set(present))
-        return sorted(name for name in claimed if _is_plain_file(self.out / name))
+            old = sorted(claimed & set(present))
+        else:
+            old = sorted(name for name in claimed if _is_plain_file(self.out / name))
+        refuse_edited(self.out, old, self.kind.checksums(self.out), self.shown)
+        return old
 
     def _new_files(self) -> dict[str, int]:
         return {name: size for name, (size, _) in self.folder.listing().items() if not Place(name).is_half_written}

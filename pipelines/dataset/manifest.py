@@ -1,5 +1,6 @@
 """Say what a dataset holds: in its card, its report and, last of all, its manifest."""
 
+import hashlib
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
@@ -11,7 +12,7 @@ from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.manifest import MANIFEST, MANIFEST_FORMAT, InputFile, Manifest, Shard, Source, Split
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import SPLITS, label_names
-from gecforge.storage.dataset import Dataset
+from gecforge.storage.dataset import FILES_BESIDE_SHARDS, Dataset
 from gecforge.storage.places import Place
 
 _MOST_SOURCES = 200  # A corpus may name another source in every document.
@@ -52,11 +53,15 @@ def manifest_like(earlier: Manifest, tally: Tally, **fields: Any) -> Manifest:
     return earlier.model_copy(update=changed | fields)
 
 
-def describe(folder: Place, manifest: Manifest) -> None:
-    """Write the card, the report and the manifest beside the shards."""
+def describe(folder: Place, manifest: Manifest) -> Manifest:
+    """Write the card, the report and the manifest beside the shards. Gives the manifest as it was stored."""
     (folder / CARD).write(card({DEFAULT: manifest}).encode())
     (folder / REPORT).write(report(Dataset(folder, manifest)).encode())
-    (folder / MANIFEST).write(manifest.model_dump_json(indent=2).encode() + b"\n")
+    files = [name for name in FILES_BESIDE_SHARDS if (folder / name).size() is not None]
+    checksums = {name: hashlib.sha256((folder / name).read()).hexdigest() for name in files}
+    stored = manifest.model_copy(update={"checksums": checksums})
+    (folder / MANIFEST).write(stored.model_dump_json(indent=2).encode() + b"\n")
+    return stored
 
 
 def _split(name: str, tally: Tally) -> Split:

@@ -3,18 +3,17 @@
 import re
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from gecforge.pipelines.dataset.card import CARD
-from gecforge.pipelines.releases.croissant import CROISSANT, is_our_croissant
 from gecforge.schemas.exceptions import GecforgeError, invalid
 from gecforge.schemas.manifest import MANIFEST
 from gecforge.schemas.recipe import Strict
 from gecforge.storage.dataset import dataset_files
 from gecforge.storage.ownership import Kind
 from gecforge.storage.places import Place
+from gecforge.storage.release_mark import CONTENTS, CROISSANT, is_release
 
-CONTENTS = "release.json"
 CONFIG_NAME = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
@@ -24,6 +23,7 @@ class Contents(Strict):
     format_version: Literal[2]
     is_whole: bool  # False while an upload in several commits is under way
     files: list[str]
+    checksums: dict[str, str] = Field(default_factory=dict)  # SHA-256, by which --overwrite sees a user's edits
 
     def stored(self) -> bytes:
         """As the file holds it."""
@@ -54,10 +54,15 @@ def _format_1_files(folder: Place) -> set[str]:
 
 def release_files(folder: Place) -> set[str]:
     """The paths of the files that gecforge wrote for the release in `folder`. Raises if it holds none."""
-    if (folder / CROISSANT).size() is None or not is_our_croissant((folder / CROISSANT).read()):
+    if not is_release(folder):
         raise GecforgeError(f"{folder}: not a gecforge release")
     contents = read_contents(folder)
     return set(contents.files) if contents else _format_1_files(folder)
 
 
-RELEASE = Kind("release", CROISSANT, release_files)
+def _checksums(folder: Place) -> dict[str, str]:
+    contents = read_contents(folder)
+    return contents.checksums if contents else {}
+
+
+RELEASE = Kind("release", CROISSANT, release_files, checksums=_checksums)

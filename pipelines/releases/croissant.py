@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
-import orjson
-
 from gecforge.pipelines.dataset.card import prefix_of
 from gecforge.schemas.manifest import Manifest, Split
 from gecforge.schemas.rows import ORIGIN
+from gecforge.storage.release_mark import DESCRIPTION
 
-CROISSANT = "croissant.json"
 _TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key md5 "
     "parentField path recordSet references regex repeated replace samplingRate separator source subField transform "
@@ -30,7 +28,6 @@ _CONTEXT = {
     **{term: f"cr:{term}" for term in _TERMS.split()},
 }
 # Every release has said this, and is known by it.
-_DESCRIPTION = "Sentences with labelled errors, and their corrections."
 _PARQUET = "application/x-parquet"
 
 
@@ -84,7 +81,7 @@ def croissant(configs: Mapping[str, Manifest], repo: str | None) -> dict[str, An
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": repo.partition("/")[2] if repo else "-".join(["gecforge", *languages]),
-        "description": f"{_DESCRIPTION} The errors were made on purpose." if is_synthetic else _DESCRIPTION,
+        "description": f"{DESCRIPTION} The errors were made on purpose." if is_synthetic else DESCRIPTION,
         **({"url": f"https://huggingface.co/datasets/{repo}"} if repo else {}),
         "license": sorted({source.license for manifest in manifests for source in manifest.sources if source.license}),
         "inLanguage": languages,
@@ -92,12 +89,3 @@ def croissant(configs: Mapping[str, Manifest], repo: str | None) -> dict[str, An
         "distribution": files,
         "recordSet": record_sets,
     }
-
-
-def is_our_croissant(stored: bytes) -> bool:
-    """Whether gecforge wrote this croissant.json. Many other tools write a file of that name."""
-    try:
-        metadata = orjson.loads(stored)
-    except orjson.JSONDecodeError:
-        return False
-    return isinstance(metadata, dict) and str(metadata.get("description")).startswith(_DESCRIPTION)

@@ -10,11 +10,12 @@ from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperation
 from huggingface_hub.errors import RepositoryNotFoundError
 
 from gecforge.pipelines.dataset.card import CARD, unfinished_card
-from gecforge.pipelines.releases.contents import CONTENTS, Contents, read_contents, release_files
-from gecforge.pipelines.releases.croissant import CROISSANT
+from gecforge.pipelines.releases.contents import Contents, read_contents, release_files
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST
+from gecforge.storage.ownership import refuse_edited
 from gecforge.storage.places import Place
+from gecforge.storage.release_mark import CONTENTS, CROISSANT
 
 # The Hub checks each file of a commit within one request of 60 seconds, and advises fewer than 100.
 _MOST_FILES = 90
@@ -95,8 +96,10 @@ class Upload:
                     f"{self.repo}: holds files that are not a gecforge release, such as {visible[0]}; "
                     "name a new repository"
                 ) from None
-        if not self.overwrite:
-            raise GecforgeError(f"{self.repo}: already holds a release; pass --overwrite to replace it")
+            if not self.overwrite:
+                raise GecforgeError(f"{self.repo}: already holds a release; pass --overwrite to replace it")
+            if contents:  # Cards are often edited on the Hub's own pages.
+                refuse_edited(Place(scratch), sorted(Place(scratch).listing()), contents.checksums, self.repo)
         return head.files & ours
 
     def _send(self, hub: HfApi, folder: Path, names: Collection[str], ours: set[str], parent: str | None) -> None:

@@ -131,8 +131,7 @@ class _PublicCopy:
             )
         if self._recount:
             self._recount.save(self._folder)
-        describe(self._folder, manifest)
-        return manifest
+        return describe(self._folder, manifest)
 
 
 def write_public_copy(dataset: Dataset, rights: Rights, folder: Place) -> Manifest:

@@ -12,15 +12,16 @@ import orjson
 
 from gecforge.pipelines.dataset.card import CARD, DEFAULT, card, prefix_of
 from gecforge.pipelines.dataset.shards import sources_of
-from gecforge.pipelines.releases.contents import CONFIG_NAME, CONTENTS, RELEASE, Contents
-from gecforge.pipelines.releases.croissant import CROISSANT, croissant
+from gecforge.pipelines.releases.contents import CONFIG_NAME, RELEASE, Contents
+from gecforge.pipelines.releases.croissant import croissant
 from gecforge.pipelines.releases.public_copy import write_public_copy
 from gecforge.pipelines.releases.rights import Rights, SourceAndLicense
 from gecforge.schemas.exceptions import GecforgeError, needing
 from gecforge.schemas.manifest import Manifest
-from gecforge.storage.dataset import Dataset
+from gecforge.storage.dataset import Dataset, shard_checksums
 from gecforge.storage.paths import PathLike, listed
 from gecforge.storage.places import Place, cause_of
+from gecforge.storage.release_mark import CONTENTS, CROISSANT
 from gecforge.storage.staging import staged
 
 _HUB_ADDRESS = re.compile(r"hf://(?:datasets/)?(?P<repo>(?!datasets/)\w[\w.-]*/\w[\w.-]*)/?", re.ASCII | re.IGNORECASE)
@@ -85,6 +86,16 @@ def _verified_sources(dataset: Dataset) -> set[SourceAndLicense]:
     return sources
 
 
+def _checksums(folder: Place, configs: dict[str, Manifest]) -> dict[str, str]:
+    """Of every file in the folder. The shards need not be read again."""
+    known = {
+        prefix_of(name, configs) + path: checksum
+        for name, manifest in configs.items()
+        for path, checksum in shard_checksums(manifest).items()
+    }
+    return {path: known.get(path) or (folder / path).sha256() for path in sorted(folder.listing())}
+
+
 def _write(datasets: dict[str, Dataset], rights: Rights, folder: Place, repo: str | None) -> dict[str, Manifest]:
     """Put the whole release in an empty folder."""
     try:
@@ -94,7 +105,8 @@ def _write(datasets: dict[str, Dataset], rights: Rights, folder: Place, repo: st
         }
         (folder / CARD).write(card(configs).encode())
         (folder / CROISSANT).write(orjson.dumps(croissant(configs, repo), option=orjson.OPT_INDENT_2))
-        contents = Contents(format_version=2, is_whole=True, files=sorted([*folder.listing(), CONTENTS]))
+        checksums = _checksums(folder, configs)
+        contents = Contents(format_version=2, is_whole=True, files=sorted([*checksums, CONTENTS]), checksums=checksums)
         (folder / CONTENTS).write(contents.stored())
     except OSError as error:
         raise GecforgeError(f"{folder}: cannot write: {cause_of(error)}") from None

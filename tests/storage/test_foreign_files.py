@@ -192,5 +192,45 @@ def test_a_recipe_in_the_folder_survives_and_an_edited_dictionary_is_refused(inp
         with pytest.raises(GecforgeError, match="holds the input"):
             gecforge.build(inputs / "text.txt", out=out, dictionary=dictionary, overwrite=True)
     assert confusions.read_bytes() == edited
-    gecforge.build(inputs / "text.txt", out=out, recipe=recipe, overwrite=True)
-    assert recipe.exists()
+    moved = confusions.rename(out / "my-confusions.tsv")
+    gecforge.build(inputs / "text.txt", out=out, recipe=recipe, dictionary=moved, overwrite=True)
+    assert recipe.exists() and moved.read_bytes() == edited
+
+
+@pytest.mark.parametrize(
+    "name, edited",
+    [
+        ("build", "README.md"),
+        ("build", "dictionary/confusions.tsv"),
+        ("import", "data/train-00000-of-00001.parquet"),
+        ("restore", "report.html"),
+        ("publish", "README.md"),
+        ("publish", "withheld/train-00000-of-00001.parquet"),
+    ],
+)
+def test_a_file_of_ours_that_was_edited_is_never_lost(inputs, tmp_path, name, edited):
+    out = tmp_path / "out"
+    COMMANDS[name](inputs, out, False)
+    mine = (out / edited).read_bytes() + b"mine"
+    (out / edited).write_bytes(mine)
+    with pytest.raises(GecforgeError, match=f"lose the changes made to {edited};"):
+        COMMANDS[name](inputs, out, False)
+    assert (out / edited).read_bytes() == mine
+    (out / edited).rename(out / "kept")
+    COMMANDS[name](inputs, out, False)
+    assert (out / edited).read_bytes() != mine == (out / "kept").read_bytes()
+
+
+@pytest.mark.parametrize("name", ["build", "import", "restore"])
+def test_a_dataset_never_takes_the_place_of_a_release(inputs, tmp_path, name):
+    gecforge.publish({"a": inputs / "dataset", "b": inputs / "dataset"}, to=tmp_path / "two")
+    releases = [
+        shutil.copytree(inputs / "release", tmp_path / "one"),
+        shutil.copytree(STORED / "release", tmp_path / "format-1"),
+        tmp_path / "two/a",
+    ]
+    for release in releases:
+        with pytest.raises(GecforgeError, match="holds a release"):
+            COMMANDS[name](inputs, release, False)
+    for again in (False, True):  # The user's own folder inside a release is no part of it.
+        COMMANDS[name](inputs, tmp_path / "two/mine", again)

@@ -103,6 +103,17 @@ def test_only_our_files_are_replaced(version, hub, demo, zh_demo, private):
         gecforge.publish({"notes": demo, "zh": zh_demo}, to=ADDRESS, overwrite=True)
 
 
+def test_a_card_that_was_edited_on_the_hub_is_not_replaced(hub, demo):
+    gecforge.publish(demo, to=ADDRESS)
+    edited = hub.files | {"README.md": hub.files["README.md"] + b"Please cite us."}
+    hub.push(edited)
+    with pytest.raises(GecforgeError, match=r"lose the changes made to README\.md"):
+        gecforge.publish(demo, to=ADDRESS, overwrite=True)
+    assert hub.files == edited
+    hub.push({name: data for name, data in edited.items() if name != "README.md"})
+    assert "README.md" in gecforge.publish(demo, to=ADDRESS, overwrite=True).files
+
+
 @pytest.mark.parametrize("name", ["croissant.json", "README.md", "release.json"])
 def test_someone_elses_repository_is_refused(name, hub, demo):
     hub.create()
