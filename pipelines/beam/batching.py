@@ -4,7 +4,8 @@ Beam's own BatchElements moves every element to the end of its window. After it,
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from math import isnan
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 from apache_beam.utils.windowed_value import WindowedValue
@@ -13,34 +14,64 @@ from gecforge.pipelines.beam.counters import counters_of, increment
 from gecforge.pipelines.text.batch import LONGEST_TEXT
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.rows import ORIGIN
 
 Record = dict[str, Any]
 _BATCH_CHARACTERS = 1 << 20  # some 8,000 sentences
+_RECORD_OVERHEAD = 16  # in characters, so that even empty records fill a batch in the end
+
+
+class Position(NamedTuple):
+    """Where an element stands in time."""
+
+    timestamp: Any
+    window: Any
 
 
 def record_of(element: Any, text_column: str) -> Record:
-    """A copy of an element, as a dict whose text is under `text`. Missing text becomes the empty string."""
-    if isinstance(element, str | bytes):
-        record = {text_column: element}
-    elif isinstance(element, Mapping):
-        record = dict(element)
-    elif hasattr(element, "_asdict"):  # a beam.Row or a named tuple
-        record = dict(element._asdict())
-    else:
-        raise GecforgeError(f"expected a string or a dict, not {type(element).__name__}: {element!a:.60}")
+    """A copy of an element, as a dict whose text is under `text`. A null text becomes the empty string."""
+    record = _as_dict(element, text_column)
     if text_column not in record:
         found = ", ".join(map(str, record))
         raise GecforgeError(f"no key {text_column!r} (found: {found:.200}); name the right one with text_column=")
-    text = record.pop(text_column)
-    try:
-        text = text.decode("utf-8-sig") if isinstance(text, bytes) else "" if text is None else text
-        str.encode(text)
-    except (TypeError, UnicodeError):
-        raise GecforgeError(f"{text_column!r} is not text, or not UTF-8: {text!a:.60}") from None
-    if len(text) > LONGEST_TEXT:
-        raise GecforgeError(f"a text of {len(text):,} characters is over the limit of {LONGEST_TEXT:,}")
+    for key in (text_column, "id", *ORIGIN):
+        if isinstance(record.get(key), float) and isnan(record[key]):  # pandas' way to say that a cell is empty
+            record[key] = None
+    if text_column == "target" and is_row(record):  # Its errors are left behind.
+        record = {key: value for key, value in record.items() if key not in ("text", "edits", "tokens", "labels")}
+    text = _checked_text(record.pop(text_column), text_column)
+    if "text" in record:
+        raise GecforgeError(f"the key 'text' would be overwritten by the text of {text_column!r}; rename it")
     record["text"] = text
     return record
+
+
+def is_row(record: Record) -> bool:
+    """Whether it is a row of a dataset or of `InjectErrors`, whose `text` has errors."""
+    return "target" in record and "edits" in record
+
+
+def _as_dict(element: Any, text_column: str) -> Record:
+    if isinstance(element, str | bytes):
+        return {text_column: element}
+    if isinstance(element, Mapping):
+        return dict(element)
+    if hasattr(element, "_asdict"):  # a beam.Row or a named tuple
+        return dict(element._asdict())
+    raise GecforgeError(f"expected a string or a dict, not {type(element).__name__}: {element!r:.60}")
+
+
+def _checked_text(value: Any, text_column: str) -> str:
+    if value is None:
+        return ""
+    try:
+        text = value.decode("utf-8-sig") if isinstance(value, bytes) else value
+        str.encode(text)  # This fails on what is not a string, and on half of a surrogate pair.
+    except (TypeError, UnicodeError):
+        raise GecforgeError(f"{text_column!r} is not text, or not UTF-8: {value!r:.60}") from None
+    if len(text) > LONGEST_TEXT:
+        raise GecforgeError(f"a text of {len(text):,} characters is over the limit of {LONGEST_TEXT:,}")
+    return text
 
 
 class BatchedDoFn(beam.DoFn):
@@ -50,14 +81,13 @@ class BatchedDoFn(beam.DoFn):
         super().__init__()
         self._text_column = text_column
 
-    def on_batch(self, records: list[Record], windows: list[Any], tally: Tally) -> Iterable[tuple[int, Any]]:
+    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterable[tuple[int, Any]]:
         """Each output, after the index of the record whose window and timestamp it takes."""
         raise NotImplementedError
 
     def start_bundle(self) -> None:
         self._records: list[Record] = []
-        self._windows: list[Any] = []
-        self._timestamps: list[Any] = []
+        self._positions: list[Position] = []
         self._characters = 0
 
     def process(
@@ -65,19 +95,18 @@ class BatchedDoFn(beam.DoFn):
     ) -> Iterator[WindowedValue]:
         record = record_of(element, self._text_column)
         self._records.append(record)
-        self._windows.append(window)
-        self._timestamps.append(timestamp)
-        self._characters += len(record["text"]) + 16  # Even empty records fill a batch in the end.
+        self._positions.append(Position(timestamp, window))
+        self._characters += len(record["text"]) + _RECORD_OVERHEAD
         if self._characters >= _BATCH_CHARACTERS:
             yield from self.finish_bundle()
 
     def finish_bundle(self) -> Iterator[WindowedValue]:
         records = self._records
-        windows = self._windows
-        timestamps = self._timestamps
+        positions = self._positions
         self.start_bundle()
         if records:
             tally = Tally()
-            for index, output in self.on_batch(records, windows, tally):
-                yield WindowedValue(output, timestamps[index], (windows[index],))
+            for index, output in self.on_batch(records, positions, tally):
+                timestamp, window = positions[index]
+                yield WindowedValue(output, timestamp, (window,))
             increment(counters_of(tally))

@@ -5,9 +5,10 @@ This module imports little, so that the workers start while the driver imports B
 
 import inspect
 import logging
+import re
 import uuid
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec
@@ -20,8 +21,12 @@ from gecforge.pipelines.readers.files import Input, find_inputs, stamp_of, text_
 from gecforge.schemas.build_options import BuildOptions
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Manifest
+from gecforge.storage.ownership import work_folder
+from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
 
 _BYTES_PER_WORKER = 6 << 20  # about a second's work, which is what a worker takes to start
+_CORPUS_FOLDER = re.compile(r"(([0-9a-f]{24})-[0-9a-f]{8})/")  # a key of corpus_cache.py, and its checksum
 Arguments = ParamSpec("Arguments")
 
 
@@ -49,7 +54,7 @@ def build(options: BuildOptions) -> Manifest:
     """
     flags = _beam_flags(options)
     runner = RunnerKind.of(flags)
-    files, skipped = ([], []) if options.inputs is None else find_inputs(options.inputs)
+    files, skipped = ([], []) if options.inputs is None else _corpus_files(options.inputs)
     token = uuid.uuid4().hex
     with running(token, _workers(options, runner, files), options.progress) as run, _quietly():
         stamps = run.pool.map(stamp_of, files) if run.pool else map(stamp_of, files)
@@ -57,6 +62,19 @@ def build(options: BuildOptions) -> Manifest:
             from gecforge.pipelines.beam.driver import drive
 
         return drive(options, flags, dict(zip(files, stamps, strict=True)), skipped, token)
+
+
+def _corpus_files(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Input], list[str]]:
+    """As `find_inputs`, but without the cleaned corpora of a --cache that lies among the inputs."""
+    found, skipped = find_inputs(inputs)
+    files = [file for file in found if not _is_cached(file)]
+    if not files:
+        raise GecforgeError(f"{found[0].shown}: is part of gecforge's cache; name the text itself")
+    return files, skipped
+
+
+def _is_cached(file: Input) -> bool:
+    return any(work_folder(Place(""), key).name == name for name, key in _CORPUS_FOLDER.findall(file.path))
 
 
 def _beam_flags(options: BuildOptions) -> list[str]:

@@ -13,9 +13,10 @@ from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.files import Input, text_bytes
 from gecforge.pipelines.text.compiled import CACHE
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.ownership import work_folder, work_folders_in
 from gecforge.storage.paths import PathLike
-from gecforge.storage.places import Place
+from gecforge.storage.places import Place, cause_of
 
 _CORPORA = CACHE / "corpora"
 _SMALLEST_KEPT = 1 << 20  # bytes; less text is cleaned sooner than it is looked up
@@ -59,6 +60,18 @@ def corpus_place(key: str, cache: PathLike | bool | None, files: Sequence[Input]
     with suppress(OSError):
         _drop_old_corpora()
     return folder
+
+
+def make_cache_folder(corpus: Place) -> None:
+    """Make the local folder that is to hold a corpus, so that a fault there is not blamed on the output's."""
+    folder = Path(corpus.parent.path)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        cause = "it is a file" if folder.is_file() else cause_of(error)
+        raise GecforgeError(f"{folder}: cannot be the cache folder: {cause}") from None
+    if not Path(corpus.path).exists() and not os.access(folder, os.W_OK):
+        raise GecforgeError(f"{folder}: cannot be the cache folder: it is read-only")
 
 
 def _drop_old_corpora() -> None:

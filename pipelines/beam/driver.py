@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from gecforge.pipelines.beam import runners
-from gecforge.pipelines.beam.corpus_cache import corpus_place, key_of
+from gecforge.pipelines.beam.corpus_cache import corpus_place, key_of, make_cache_folder
 from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, TEST_SETS, Job, partitions_for
 from gecforge.pipelines.beam.local_pool import stop_workers
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
@@ -69,6 +69,8 @@ def drive(
 
     needed = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus)
     with staged(options.out, DATASET, options.overwrite, needed, build_key) as draft:
+        if cached_corpus and not cached_corpus.is_remote:
+            make_cache_folder(cached_corpus)
         corpus = cached_corpus or draft.work / "corpus"
         job = Job(
             token=token,

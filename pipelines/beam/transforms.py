@@ -9,13 +9,16 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
+from numbers import Integral
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
+from apache_beam.utils.timestamp import Timestamp
+from apache_beam.utils.windowed_value import WindowedValue
 
-from gecforge.pipelines.beam.batching import BatchedDoFn, Record
+from gecforge.pipelines.beam.batching import BatchedDoFn, Position, Record, is_row
 from gecforge.pipelines.beam.counters import counters_of, increment
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import Generator
@@ -35,6 +38,9 @@ from gecforge.schemas.rows import ORIGIN
 from gecforge.storage.paths import PathLike
 
 _RUN_PARCELS = 2048  # of a bucket's parcels, which are compared at once with the sentences kept so far
+_MOST_BUCKETS = 2**31 - 1  # `range_of` would overflow
+_TIMESTAMP = "gecforge timestamp"  # the key under which a record takes its microseconds through the shuffle
+_WRITTEN_BY_INJECT = ("target", "edits", "tokens", "labels")
 
 
 class CleanText(beam.PTransform):
@@ -71,16 +77,21 @@ class Deduplicate(beam.PTransform):
 
     def __init__(self, *, text_column: str = "text", buckets: int = 1024) -> None:
         super().__init__()
-        if not 1 <= buckets < 2**31:
-            raise GecforgeError(f"buckets must be 1 or more, not {buckets}")
+        if not isinstance(buckets, Integral) or not 1 <= buckets <= _MOST_BUCKETS:
+            raise GecforgeError(f"buckets must be a whole number from 1 to {_MOST_BUCKETS:,}, not {buckets!r}")
         self._post = _PostToBuckets(text_column, buckets)
 
     def expand(self, sentences: beam.PCollection) -> beam.PCollection:
+        if sentences.windowing.windowfn.is_merging():
+            # They merge by key, so a session would last as long as any other text fell into the same bucket.
+            raise GecforgeError("Deduplicate cannot use windows that merge, such as Sessions; use fixed ones")
+        # On a stream, an element given its earlier timestamp back would be late, and a later step could drop it.
+        keep_one = _KeepOne(restores_timestamps=sentences.is_bounded)
         return (
             sentences
             | "Post" >> beam.ParDo(self._post).with_output_types(tuple[int, Any])
             | beam.GroupByKey()
-            | "Keep one" >> beam.FlatMapTuple(_distinct_in_bucket).with_output_types(Record)
+            | "Keep one" >> beam.ParDo(keep_one).with_output_types(Record)
         )
 
 
@@ -116,6 +127,12 @@ def _origin(record: Record) -> Record:
     return {name: value or None for name, value in zip(ORIGIN, origin_of(record, None, None), strict=True)}
 
 
+def _refuse_rows(records: Iterable[Record]) -> None:
+    """A row's errors would pass for clean text, and end up in targets."""
+    if any(map(is_row, records)):
+        raise GecforgeError("this is a row whose 'text' already has errors; pass text_column='target'")
+
+
 class _Clean(BatchedDoFn):
     def __init__(
         self, recipe: Recipe, text_column: str, source: str | None, license: str | None, tests: TestSets
@@ -129,7 +146,8 @@ class _Clean(BatchedDoFn):
     def setup(self) -> None:
         self._wrong_phrases = WrongPhrases(self._recipe)
 
-    def on_batch(self, records: list[Record], windows: list[Any], tally: Tally) -> Iterator[tuple[int, Record]]:
+    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterator[tuple[int, Record]]:
+        _refuse_rows(records)
         documents = [record["text"] for record in records]
         empty = sum(not document or document.isspace() for document in documents)
         tally.add("dropped", "empty-document", count=empty)
@@ -157,11 +175,12 @@ class _PostToBuckets(BatchedDoFn):
         super().__init__(text_column)
         self._buckets = buckets
 
-    def on_batch(self, records: list[Record], windows: list[Any], tally: Tally) -> Iterator[tuple[int, Any]]:
+    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterator[tuple[int, Any]]:
         # Copies within the batch go now, so that a sentence repeated a million times does not flood one bucket.
         by_window: dict[Any, list[int]] = defaultdict(list)
-        for index, window in enumerate(windows):
+        for index, (timestamp, window) in enumerate(positions):
             by_window[window].append(index)
+            records[index][_TIMESTAMP] = timestamp.micros
         for indices in by_window.values():
             in_window = [records[index] for index in indices]
             kept, hashes = _first_copies(in_window, tally)
@@ -172,7 +191,29 @@ class _PostToBuckets(BatchedDoFn):
                 yield indices[0], parcel
 
 
-def _distinct_in_bucket(bucket: int, parcels: Iterable[list[Record]]) -> Iterator[Record]:
+class _KeepOne(beam.DoFn):
+    """Gives the distinct records of a bucket."""
+
+    def __init__(self, *, restores_timestamps: bool) -> None:
+        super().__init__()
+        self._restores_timestamps = restores_timestamps
+
+    def process(
+        self,
+        bucket: tuple[int, Iterable[Any]],
+        end_of_window: Any = beam.DoFn.TimestampParam,
+        window: Any = beam.DoFn.WindowParam,
+        pane: Any = beam.DoFn.PaneInfoParam,
+    ) -> Iterator[WindowedValue]:
+        _, parcels = bucket
+        for record in _distinct_in(parcels):
+            sentence = record | _origin(record)
+            micros = sentence.pop(_TIMESTAMP)
+            timestamp = Timestamp(micros=micros) if self._restores_timestamps else end_of_window
+            yield WindowedValue(sentence, timestamp, (window,), pane)
+
+
+def _distinct_in(parcels: Iterable[list[Record]]) -> list[Record]:
     tally = Tally()
     distinct: list[Record] = []
     remaining = iter(parcels)
@@ -181,22 +222,21 @@ def _distinct_in_bucket(bucket: int, parcels: Iterable[list[Record]]) -> Iterato
         records = distinct + [record for parcel in run for record in parcel]
         distinct = [records[place] for place in _first_copies(records, tally)[0]]
     increment(counters_of(tally))
-    for record in distinct:
-        yield record if record.keys() >= set(ORIGIN) else record | _origin(record)
+    return distinct
 
 
 def _first_copies(records: Sequence[Record], tally: Tally) -> tuple[list[int], np.ndarray]:
     """The indices of the records to keep, and the hashes of their texts."""
     texts = Text.of([record["text"] for record in records])
     hashes = texts.hashes()
-    # Only copies need a tie broken, and they are few.
+    # Among copies, a checksum of the whole record decides, so that their order does not. Only copies need one.
     _, which, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
     copies = np.flatnonzero(sizes[which] > 1)
     if not len(copies):
         return list(range(len(records))), hashes
     ties = np.zeros(len(records), np.int64)
     ties[copies] = [zlib.crc32(ascii(records[index]).encode()) for index in copies.tolist()]
-    unknown = arrow(np.zeros(len(records)))
+    unknown = arrow(np.zeros(len(records)))  # Only a build has templates and draws, which serve its splits.
     columns = {
         "sentence": texts.to_arrow(),
         "hash": arrow(hashes),
@@ -216,7 +256,11 @@ class _Inject(BatchedDoFn):
         self._corruptor = corruptor
         self._epoch = epoch
 
-    def on_batch(self, records: list[Record], windows: list[Any], tally: Tally) -> Iterator[tuple[int, Record]]:
+    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterator[tuple[int, Record]]:
+        _refuse_rows(records)
+        for key in _WRITTEN_BY_INJECT:
+            if any(key in record for record in records):
+                raise GecforgeError(f"the key {key!r} would be overwritten by the row's own; rename it")
         rows = self._corruptor([record["text"] for record in records], self._epoch)
         tally.add("rows", count=rows.num_rows)
         for found in rows["edits"].combine_chunks().flatten().field("type").value_counts().to_pylist():

@@ -85,6 +85,49 @@ def test_timestamps_and_windows_survive():
     assert sorted(through([1, 2, 61, 62, 130], chain)[0]) == [(0, 0), (1, 60), (2, 120)]
 
 
+def stamped(seconds):
+    return beam.window.TimestampedValue({"text": SENTENCES[seconds % 2], "second": seconds}, seconds)
+
+
+@pytest.mark.parametrize("windows, copies", [(beam.window.GlobalWindows(), 1), (beam.window.SlidingWindows(60, 30), 2)])
+def test_the_copy_that_stays_keeps_its_timestamp(windows, copies):
+    chain = (
+        beam.Map(stamped)
+        | beam.WindowInto(windows)
+        | gecforge.Deduplicate()
+        | beam.Map(lambda row, at=beam.DoFn.TimestampParam: (sorted(row), row["second"] * 10**6 == at.micros))
+    )
+    keys = sorted([*gecforge.sentence_schema().names, "second"])
+    assert through([1, 2, 3, 4], chain)[0] == [(keys, True)] * 2 * copies
+
+
+def test_windows_that_merge_are_refused():
+    with pytest.raises(GecforgeError, match="Sessions"):
+        through([1], beam.Map(stamped) | beam.WindowInto(beam.window.Sessions(10)) | gecforge.Deduplicate())
+
+
+def test_an_origin_is_text_or_null():
+    record = {"text": SENTENCES[0], "source": 5, "document": 7, "url": float("nan"), "license": None}
+    [sentence], _ = through([record], gecforge.Deduplicate())
+    assert sentence == {"text": SENTENCES[0], "source": "5", "document": "7", "url": None, "license": None}
+
+
+def test_rows_get_new_errors_only_from_their_targets():
+    rows = gecforge.Corruptor()(SENTENCES).to_pylist()
+    for transform in (gecforge.CleanText(), gecforge.InjectErrors()):
+        with pytest.raises(Exception, match="text_column='target'"):
+            through(rows, transform)
+    again, _ = through(rows, gecforge.InjectErrors(text_column="target", epoch=1))
+    assert by_id(again) == by_id(gecforge.Corruptor()(SENTENCES, epoch=1).to_pylist())
+
+
+def test_a_users_key_is_never_overwritten():
+    with pytest.raises(Exception, match="'labels' would be overwritten"):
+        through([{"text": SENTENCES[0], "labels": "sport"}], gecforge.InjectErrors())
+    with pytest.raises(Exception, match="'text' would be overwritten"):
+        through([{"body": SENTENCES[0], "text": "A title"}], gecforge.CleanText(text_column="body"))
+
+
 @pytest.mark.parametrize(
     "element, message",
     [({"body": "Xin chào."}, "no key 'text' .found: body."), (7, "expected a string"), (b"\xff", "not UTF-8")],
@@ -98,6 +141,7 @@ def test_bad_arguments_are_refused_before_the_pipeline_runs():
     for make in (
         lambda: gecforge.CleanText("xx"),
         lambda: gecforge.Deduplicate(buckets=0),
+        lambda: gecforge.Deduplicate(buckets=2.5),
         lambda: gecforge.InjectErrors(recipe="none.toml"),
         lambda: gecforge.InjectErrors(epoch=-1),
     ):
