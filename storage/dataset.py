@@ -17,8 +17,8 @@ from gecforge.storage.release_mark import is_in_release
 
 _DESCRIPTIONS = ("README.md", "report.html")
 _DICTIONARY = ("dictionary/confusions.tsv", "dictionary/syllables.tsv", "dictionary/neighbours.parquet")
-_SET_ASIDE = "set-aside.jsonl"
-FILES_BESIDE_SHARDS = (*_DESCRIPTIONS, *_DICTIONARY, _SET_ASIDE)
+SET_ASIDE = "set-aside.jsonl"
+FILES_BESIDE_SHARDS = (*_DESCRIPTIONS, *_DICTIONARY, SET_ASIDE)
 
 
 def read_manifest(folder: PathLike | Place) -> Manifest:
@@ -43,7 +43,7 @@ def dataset_files(folder: Place) -> set[str]:
         files.update(_DICTIONARY)
     # A release, and what is restored from it, keep the count of bad records but neither their file nor the inputs.
     if "bad-record" in manifest.dropped and manifest.inputs:
-        files.add(_SET_ASIDE)
+        files.add(SET_ASIDE)
     return files
 
 

@@ -119,6 +119,16 @@ class Draft:
             return sorted({*cut_short.old, *cut_short.new} & set(present))
         if self.kind.mark not in present:
             return []
+        claimed = self._claimed_files()
+        if self.out.is_remote:
+            old = sorted(claimed & set(present))
+        else:
+            old = sorted(name for name in claimed if _is_plain_file(self.out / name))
+        refuse_edited(self.out, old, self.kind.checksums(self.out), self.shown)
+        return old
+
+    def _claimed_files(self) -> set[str]:
+        """Those that the earlier result names. Raises if it is not ours, was not to be replaced, or holds an input."""
         try:
             claimed = self.kind.files_in(self.out)
         except OtherResult:
@@ -132,12 +142,7 @@ class Draft:
                 f"{self.shown}: holds the input {lost}, which replacing the {self.kind.name} would destroy; "
                 "copy it elsewhere, or name another folder"
             )
-        if self.out.is_remote:
-            old = sorted(claimed & set(present))
-        else:
-            old = sorted(name for name in claimed if _is_plain_file(self.out / name))
-        refuse_edited(self.out, old, self.kind.checksums(self.out), self.shown)
-        return old
+        return claimed
 
     def _new_files(self) -> dict[str, int]:
         return {name: size for name, (size, _) in self.folder.listing().items() if not Place(name).is_half_written}

@@ -6,6 +6,8 @@ from enum import Enum, auto
 
 from gecforge.schemas.exceptions import GecforgeError
 
+_WITHOUT_COLUMNS = ("text", "paragraphs", "numbered", "wikipedia", "wikiextractor")
+
 
 def column_name(name: str) -> str:
     """The form in which column names are compared."""
@@ -45,6 +47,8 @@ class Reading:
             raise GecforgeError(f"--text-column and --target-column both name {self.text_column!r}")
         if "0" in self.chosen_columns:
             raise GecforgeError("columns are numbered from 1, so there is no column 0")
+        if self.format in _WITHOUT_COLUMNS and self.chosen_columns:
+            raise GecforgeError(f"--format {self.format} has no columns, so there is no {self.chosen_columns[0]!r}")
         if self.no_header and self.named_columns:
             raise GecforgeError(f"with --no-header there is no column {self.named_columns[0]!r}; give its number")
 

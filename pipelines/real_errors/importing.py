@@ -144,5 +144,4 @@ def import_pairs(
         for file in files:
             tally.add("input", file.name, file.described().sha256)
         manifest = manifest_of(lang, tally, excluded=tests.report(tally))
-        describe(draft.folder, manifest)
-    return manifest
+        return describe(draft.folder, manifest)

@@ -295,6 +295,8 @@ def test_what_is_not_pairs_is_refused(tmp_path, name, content, message):
     [
         ({"format": "excel"}, "unknown format 'excel'; choose from: text, "),
         ({"text_column": "a", "target_column": "A"}, "both name 'a'"),
+        ({"format": "text", "text_column": "body"}, "text has no columns"),
+        ({"format": "Paragraphs", "text_column": 2}, "paragraphs has no columns"),
         ({"text_column": 0}, "numbered from 1"),
         ({"text_column": "a", "no_header": True}, "give its number"),
         ({"target_column": 5}, "no column 5; it has 2"),
