@@ -43,7 +43,12 @@ def detector_config(epochs=3, rate=1e-2, **network):
 
 def corrector_config(kind, encoder=None, epochs=12, network=None, **keys):
     shape = {"kind": kind, "encoder": encoder and str(encoder), "width": 32, "heads": 2, "depth": 1, "dropout": 0}
-    training = {"epochs": epochs, "batch": 8, "rate": 1e-2, "encoder_rate": 5e-3 if encoder else None}
+    training = {
+        "epochs": epochs,
+        "batch": 8,
+        "rate": 1e-2,
+        "encoder_rate": 5e-3 if encoder and kind != "transformer" else None,
+    }
     return CorrectorConfig(network=shape | (network or {}), training=training, **keys)
 
 

@@ -89,7 +89,9 @@ def test_a_loss(small, name, card):
     with on_card(card, task.network) as device, torch.no_grad():
         with devices.computing(device, devices.training_precision(device)):
             loss = task.network.train()(devices.batch_to_device(batch, device))
+            product = torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)
         assert (loss.device, loss.dtype) == (device, torch.float32)
+    assert product.dtype == {"meta": torch.float32, "H100": torch.bfloat16, "T4": torch.float16}[card]
 
 
 @pytest.mark.parametrize("card", CARDS)
