@@ -10,7 +10,7 @@ from gecforge.schemas.recipe import Recipe
 
 _MOST_NAMED = 10  # rules in one line
 _ENOUGH_EXPECTED = 20  # errors. With fewer, a rule may fall short by chance
-_FAR_SHORT = 0.5  # of a rule's share
+_FAR_OFF = 1.6  # times more or fewer errors than a rule's weight asks for
 
 
 def _asked(recipe: Recipe) -> Iterator[tuple[str, str, float | None]]:
@@ -37,7 +37,7 @@ def _listing(items: list[str]) -> str:
     return ", ".join(items[:_MOST_NAMED]) + more
 
 
-def _short_of_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterator[str]:
+def _far_from_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterator[str]:
     weights: Counter[tuple[str, str]] = Counter()
     for error_type, label, weight in _asked(recipe):
         if weight and label in rules:
@@ -50,7 +50,7 @@ def _short_of_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterato
     for (error_type, label), weight in weights.most_common():
         share = weight / type_weights[error_type]
         expected = share * type_errors[error_type]
-        if expected >= _ENOUGH_EXPECTED and 0 < rules[label].made < _FAR_SHORT * expected:
+        if expected >= _ENOUGH_EXPECTED and rules[label].made and not 1 / _FAR_OFF < rules[label].made / expected < _FAR_OFF:
             yield f"{label} ({rules[label].made / type_errors[error_type]:.1%} of {error_type}, not {share:.1%})"
 
 
@@ -67,6 +67,6 @@ def remarks(recipe: Recipe, rules: Mapping[str, RuleCounts], also_named: Iterabl
         for label in dict.fromkeys([*own, *rules])
         if label in rules and not rules[label].made
     ]
-    short = list(_short_of_weight(recipe, rules))
-    lines = {"Made": made, "Made nothing": idle, "Too few sites to meet their weights": short}
+    far_off = list(_far_from_weight(recipe, rules))
+    lines = {"Made": made, "Made nothing": idle, "Weights not met, since some rules found too few sites": far_off}
     return [f"{title}: {_listing(items)}" for title, items in lines.items() if items]

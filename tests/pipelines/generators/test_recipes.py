@@ -24,6 +24,7 @@ def test_what_is_left_out_comes_from_the_default_but_a_mix_is_whole(tmp_path):
         ("claen = 0.1", "claen: unknown key"),
         ("clean = 40", "clean: Input should be less than or equal to 1"),
         ("clean = nan", "clean: Input should be a finite number"),
+        ("clean = 1\nvariants = 3", "clean = 1 leaves every row as it is"),
         ("clean = ", "not valid TOML"),
         ("format_version = 3", "format_version: this gecforge reads formats 1 to 2"),
         ("[generators]\na = 0.7\nb = 0.7", "generators: the shares add up to more than 1"),
