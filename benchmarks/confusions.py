@@ -2,7 +2,8 @@
 
     python benchmarks/confusions.py DATASET
 
-The confusions misspell pairs of tokens from the dataset's own sentences, so that they do have sites.
+The confusions misspell pairs of tokens from the dataset's own sentences, so that they do have sites. They then take
+the place of other errors, which may cost more. Those without sites show the cost of the search alone.
 """
 
 import random
@@ -36,8 +37,8 @@ pairs = {joint.join(tokens[2:4]).lower() for tokens in rows["tokens"].to_pylist(
 phrases = random.Random(0).sample(sorted(pairs), min(CONFUSIONS, len(pairs)))
 
 corruptors = {"no confusions": gecforge.Corruptor(lang)}
-for name, weight in (("without weights", None), ("with weights", 0.01)):
-    confusions = [{"right": phrase, "wrong": phrase + "q", "weight": weight} for phrase in phrases]
+for name, weight, ending in (("without weights", None, ""), ("with weights", 0.01, ""), ("without sites", None, "z")):
+    confusions = [{"right": phrase + ending, "wrong": phrase + "q", "weight": weight} for phrase in phrases]
     start = time.process_time()
     corruptors[name] = gecforge.Corruptor(recipe=load_recipe("default", lang, confusions=confusions))
     print(f"{len(phrases):,} {name}: {time.process_time() - start:.2f} s to load")

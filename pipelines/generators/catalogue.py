@@ -20,6 +20,8 @@ _USUAL_REACH = 0.05  # of a rule that states none: about the median of those tha
 
 
 class Rule(NamedTuple):
+    """A rule that comes with a language, as code or as patterns."""
+
     type: str
     name: str
     reach: float  # the share of sentences in which it makes an error when it is asked to
@@ -37,7 +39,7 @@ class _Summary(NamedTuple):
 def _language_files(code: str) -> list[Path]:
     """All that compiled rules depend on, beside the engine."""
     folder = language(code).FOLDER
-    return sorted([*folder.glob("*.py"), *folder.glob("analysis/*.py"), *folder.glob("data/**/*.toml")])
+    return sorted([*folder.glob("analysis/*.py"), *folder.glob("rules/*.py"), *folder.glob("data/**/*.toml")])
 
 
 def _summarise(code: str) -> _Summary:

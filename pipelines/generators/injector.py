@@ -17,27 +17,43 @@ from gecforge.pipelines.generators.rows import Edits, Layout, applied
 from gecforge.pipelines.languages.protocol import Counts, Dictionary, language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, no_changes
+from gecforge.pipelines.text.drawing import draws_below
 from gecforge.pipelines.text.hashing import chances, mixed
 from gecforge.schemas.recipe import Recipe
 
 BATCH = 4096  # sentences; the arrays of a batch stay in the processor's cache
 _SMALLEST_BATCH = 256
 _REDRAWS = 8  # of a variant that repeats an earlier one
-# Salts, which keep a row's random choices apart.
-_CLEAN, _SLOT, _COUNT, _PRIORITY, _REDRAW, _TYPE, _SITE, _OWN_RULES, _GENERATOR = range(9)
+# Each kind of choice mixes its own number into a row's key, so that the choices are independent.
+_CLEAN, _SLOT, _COUNT, _REDRAW, _OWN_RULES, _GENERATOR = range(6)
 
 
 class Variant(NamedTuple):
     """One variant of each sentence of a batch."""
 
     ids: np.ndarray
-    priorities: np.ndarray  # the order in which a sized build takes rows
     is_clean: np.ndarray  # by the draw; another row may still have found no site
     is_repeat: np.ndarray  # the same text as an earlier variant
     texts: Text
     edits: Edits
     refusals: np.ndarray  # by guard
     refused_rules: np.ndarray  # by rule
+
+
+class _Work(NamedTuple):
+    """One variant of a batch, while it is being drawn."""
+
+    sentences: Text
+    keys: np.ndarray  # each row's, from which all its choices follow
+    rules: BatchRules
+    generated: GeneratedRows | None
+    changes: Changes
+
+
+class _Drawn(NamedTuple):
+    texts: Text
+    edits: Edits
+    is_repeat: np.ndarray
 
 
 def word_list_dictionary(recipe: Recipe) -> Dictionary:
@@ -70,21 +86,17 @@ class Injector:
 
     def _add_error(self, rules: BatchRules, slot: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Give rows that have `slot` errors one more: by the recipe's own rules, or else by each type in turn."""
-        is_tried = self._mix.own_matcher is not None
-        if is_tried:
+        attempts = self._mix.attempts[slot]
+        if self._mix.own_matcher:
             rules.add_own(rows, mixed(keys, _OWN_RULES), changes)
-        for name, odds in self._mix.attempts[slot]:
-            if is_tried:
-                is_waiting = changes.counts[rows] == slot
-                rows = rows[is_waiting]
-                keys = keys[is_waiting]
-            if not len(rows):
-                break
-            keys = mixed(keys, _TYPE)
-            chosen = np.flatnonzero(chances(keys, _TYPE) < odds)
-            is_tried = len(chosen) > 0
-            if is_tried:
-                rules.add(name, rows[chosen], mixed(keys[chosen], _SITE), changes)
+        # All the draws at once, [attempt, row], since a small batch spends its time in calls.
+        is_tried = draws_below(keys, attempts.odds).T
+        is_waiting = changes.counts[rows] == slot
+        for attempt, name in enumerate(attempts.types):
+            [chosen] = (is_tried[attempt] & is_waiting).nonzero()
+            if len(chosen):
+                rules.add(name, rows[chosen], mixed(keys[chosen], -1 - attempt), changes)
+                is_waiting[chosen] = changes.counts[rows[chosen]] == slot
 
     def _add_errors(self, rules: BatchRules, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         changes.counts[rows] = 0
@@ -94,26 +106,40 @@ class Injector:
             rows = rows[wants_more]
             keys = mixed(keys[wants_more], _SLOT)
             wanted = wanted[wants_more]
+            if not len(rows):
+                break
             self._add_error(rules, slot, rows, keys, changes)
 
-    def _draw(
-        self,
-        rules: BatchRules,
-        generated: GeneratedRows | None,
-        rows: np.ndarray,
-        keys: np.ndarray,
-        attempt: int,
-        changes: Changes,
-    ) -> None:
+    def _draw(self, work: _Work, rows: np.ndarray, attempt: int) -> tuple[Text, Edits]:
         """Make these rows afresh, each by the generator that its key chooses, or else by the rules."""
-        attempt_keys = mixed(keys, _REDRAW + (attempt << 8))
-        if generated:
-            makers = np.searchsorted(self._generator_bounds, chances(keys, _GENERATOR), side="right")
-            for number in range(len(self._generators)):
-                generated.make(number, rows[makers == number], attempt_keys[makers == number], changes)
-            rows = rows[makers == len(self._generators)]
-            attempt_keys = attempt_keys[makers == len(self._generators)]
-        self._add_errors(rules, rows, attempt_keys, changes)
+        keys = mixed(mixed(work.keys[rows], _REDRAW), attempt)
+        if not work.generated:
+            self._add_errors(work.rules, rows, keys, work.changes)
+            return applied(work.sentences, work.changes)
+        makers = np.searchsorted(self._generator_bounds, chances(work.keys[rows], _GENERATOR), side="right")
+        for number in range(len(self._generators)):
+            work.generated.make(number, rows[makers == number], keys[makers == number], work.changes)
+        by_rules = makers == len(self._generators)
+        self._add_errors(work.rules, rows[by_rules], keys[by_rules], work.changes)
+        return work.generated.merged_into(applied(work.sentences, work.changes))
+
+    def _draw_distinct(self, work: _Work, rows: np.ndarray, is_clean: np.ndarray, earlier: list[np.ndarray]) -> _Drawn:
+        """Draw these rows, and again those that repeat an earlier variant. Adds the texts' hashes to `earlier`."""
+        if self.recipe.variants == 1:
+            return _Drawn(*self._draw(work, rows, 0), is_repeat=np.zeros(len(is_clean), np.bool_))
+        clean_hashes = work.sentences.hashes()
+        for attempt in range(_REDRAWS):
+            texts, edits = self._draw(work, rows, attempt)
+            hashes = np.where(is_clean, clean_hashes, texts.hashes())
+            is_repeat = (np.array(earlier, np.int64).reshape(len(earlier), len(hashes)) == hashes).any(axis=0)
+            rows = np.flatnonzero(is_repeat & ~is_clean)
+            if not len(rows):
+                break
+        earlier.append(hashes)
+        return _Drawn(texts, edits, is_repeat)
+
+    def _generated_rows(self, rules: BatchRules, sentences: Text) -> GeneratedRows:
+        return GeneratedRows(self._language, self._generators, len(self._mix.names), sentences, rules.protected_spans())
 
     def _clean_slots(self, hashes: np.ndarray, clean: float, group: int) -> np.ndarray:
         """For each sentence, which of its variants is left clean, or -1."""
@@ -135,34 +161,16 @@ class Injector:
         rules = BatchRules(self._mix, self.recipe.lang, sentences)
         hashes = sentences.hashes()
         clean_slots = self._clean_slots(hashes, clean, group)
-        earlier = np.empty((0, sentences.size), np.int64)  # [variant, sentence]: the hashes of their texts
+        earlier: list[np.ndarray] = []
         for slot in range(size):
             ids = mixed(hashes, group * size + slot)
-            keys = mixed(ids, self._seed)
             is_clean = clean_slots == slot
-            is_repeat = np.zeros(sentences.size, np.bool_)
             changes = no_changes(sentences.size, len(self._mix.attempts), len(self._language.GUARDS), len(self._labels))
-            generated = None
-            if run_generators and self._generators:
-                first_rule = len(self._mix.names)
-                generated = GeneratedRows(
-                    self._language, self._generators, first_rule, sentences, rules.protected_spans()
-                )
+            generated = self._generated_rows(rules, sentences) if run_generators and self._generators else None
+            work = _Work(sentences, mixed(ids, self._seed), rules, generated, changes)
             rows = np.flatnonzero(~is_clean) if spare_clean else np.arange(sentences.size)
-            for attempt in range(_REDRAWS):
-                self._draw(rules, generated, rows, keys[rows], attempt, changes)
-                made = applied(sentences, changes)
-                texts, edits = generated.merged_into(made) if generated else made
-                if size > 1:
-                    drawn = np.where(is_clean, hashes, texts.hashes())
-                    is_repeat = (earlier == drawn).any(axis=0)
-                rows = np.flatnonzero(is_repeat & ~is_clean)
-                if not len(rows):
-                    break
-            if size > 1:
-                earlier = np.vstack([earlier, drawn])
-            priorities = mixed(keys, _PRIORITY)
-            yield Variant(ids, priorities, is_clean, is_repeat, texts, edits, changes.refusals, changes.refused_rules)
+            texts, edits, is_repeat = self._draw_distinct(work, rows, is_clean, earlier)
+            yield Variant(ids, is_clean, is_repeat, texts, edits, changes.refusals, changes.refused_rules)
 
     def table(self, variant: Variant, targets: pa.Array, origin: Mapping[str, pa.Array]) -> pa.Table:
         """A variant as rows of a dataset."""
@@ -182,7 +190,7 @@ class Injector:
             ("rule-refused", self._labels, variant.refused_rules),
             ("refused", self._language.GUARDS, variant.refusals),
         ):
-            for at in np.flatnonzero(numbers).tolist():
+            for at in numbers.nonzero()[0].tolist():
                 counts[kind, names[at]] += int(numbers[at])
         counts["refused", "no-site"] = int((kept & (edit_counts == 0) & ~variant.is_clean).sum())
         return +counts

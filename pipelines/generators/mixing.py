@@ -17,7 +17,7 @@ from gecforge.pipelines.languages.protocol import FIXED, Dictionary, language
 from gecforge.pipelines.languages.rule_files import recipe_rules
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
-from gecforge.pipelines.text.hashing import chances, mixed
+from gecforge.pipelines.text.drawing import draws_below
 from gecforge.schemas.recipe import Recipe
 
 _ONE_GROUP = np.zeros(1, np.int64)
@@ -170,9 +170,6 @@ class BatchRules:
         if groups.tolist() == [CODED]:
             add_coded(rows, keys, changes)
             return
-        weights = np.tile(np.maximum(odds, 1), (len(rows), 1))
-        if odds.min() < 1:
-            draws = chances(mixed(np.repeat(keys, len(odds)), np.arange(len(odds))), 0)
-            weights *= draws.reshape(weights.shape) < odds
+        weights = draws_below(keys, odds) * np.maximum(odds, 1)
         rates = self._mix.built_in_matcher.book.rates
-        self._built_in.add(rows, mixed(keys, 1), Choices(groups, weights, rates), changes, add_coded)
+        self._built_in.add(rows, keys, Choices(groups, weights, rates), changes, add_coded)

@@ -23,6 +23,13 @@ class RuleOdds(NamedTuple):
     availability: float  # the share of sentences that then take an error of the type
 
 
+class Attempts(NamedTuple):
+    """The types to try in turn for one error, and the odds of trying each."""
+
+    types: list[str]
+    odds: np.ndarray
+
+
 def rule_odds(weights: np.ndarray, reaches: np.ndarray, type_share: float, is_commonest: bool) -> RuleOdds:
     """The odds of one type's rules, whose weights are all above 0.
 
@@ -44,18 +51,19 @@ def rule_odds(weights: np.ndarray, reaches: np.ndarray, type_share: float, is_co
 
 def type_attempts(
     shares: Mapping[str, float], availability: Mapping[str, float], unblocked: float
-) -> Iterator[list[tuple[str, float]]]:
-    """For a sentence's first, second and every later error: the types to try in turn, and the odds of trying each."""
+) -> Iterator[Attempts]:
+    """For a sentence's first, second and every later error."""
     available = dict(availability)
     order = sorted(shares, key=available.__getitem__)
     while True:
-        attempts = []
+        all_odds = []
         for at, name in enumerate(order):
             # The rarest type goes first, and is tried as often as it must be to get its share of what is left.
             share_of_rest = shares[name] / sum(shares[later] for later in order[at:])
             odds = min(share_of_rest / max(available[name], 1e-9), 1)
-            attempts.append((name, odds))
+            all_odds.append(odds)
             # A sentence seldom has a rare site twice, and each error also blocks the sites beside it.
             available[name] *= (1 - odds * (1 - available[name])) * unblocked
         # A sentence that found no site gets any other type, or short sentences would stay clean.
-        yield attempts + [(name, 1.0) for name in reversed(order[:-1])]
+        fallbacks = order[:-1][::-1]
+        yield Attempts(order + fallbacks, np.array(all_odds + [1.0] * len(fallbacks)))

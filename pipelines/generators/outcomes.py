@@ -1,6 +1,6 @@
 """What each rule made and was refused, and what a user should be told of that."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from gecforge.pipelines.generators.catalogue import built_in_rules, rule_weights
@@ -18,8 +18,8 @@ def _asked(recipe: Recipe) -> Iterator[tuple[str, str, float | None]]:
     for rule, weight in zip(built_in_rules(recipe.lang), rule_weights(recipe).tolist(), strict=True):
         if weight and recipe.types.get(rule.type) and sum(recipe.generators.values()) < 1:
             yield rule.type, rule.name, weight
-    for own in own_rules(recipe):
-        yield own.type, own.label, own.weight
+    for entry in own_rules(recipe):
+        yield entry.type, entry.label, entry.weight
 
 
 def rule_counts(recipe: Recipe, counts: Mapping[tuple[str, ...], int]) -> dict[str, RuleCounts]:
@@ -38,33 +38,35 @@ def _listing(items: list[str]) -> str:
 
 
 def _far_from_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterator[str]:
-    weights: Counter[tuple[str, str]] = Counter()
+    """The rules whose share of their type's errors is not the one asked for, the furthest off first."""
+    weights: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for error_type, label, weight in _asked(recipe):
         if weight and label in rules:
-            weights[error_type, label] += weight  # type: ignore[assignment]
-    type_weights: Counter[str] = Counter()
-    type_errors: Counter[str] = Counter()
-    for (error_type, label), weight in weights.items():
-        type_weights[error_type] += weight
-        type_errors[error_type] += rules[label].made
-    for (error_type, label), weight in weights.most_common():
-        share = weight / type_weights[error_type]
-        expected = share * type_errors[error_type]
-        if expected >= _ENOUGH_EXPECTED and rules[label].made and not 1 / _FAR_OFF < rules[label].made / expected < _FAR_OFF:
-            yield f"{label} ({rules[label].made / type_errors[error_type]:.1%} of {error_type}, not {share:.1%})"
+            weights[error_type][label] += weight
+    misses = []
+    for error_type, of_type in weights.items():
+        errors = sum(rules[label].made for label in of_type)
+        total_weight = sum(of_type.values())
+        for label, weight in of_type.items():
+            made = rules[label].made
+            expected = errors * weight / total_weight
+            if made and expected >= _ENOUGH_EXPECTED and not 1 / _FAR_OFF < made / expected < _FAR_OFF:
+                line = f"{label} ({made / errors:.1%} of {error_type}, not {expected / errors:.1%})"
+                misses.append((-abs(made - expected), line))
+    return (line for _, line in sorted(misses))
 
 
 def remarks(recipe: Recipe, rules: Mapping[str, RuleCounts], also_named: Iterable[str] = ()) -> list[str]:
     """Plain lines on the recipe's own rules, on rules that made nothing, and on weights that were not met."""
-    own = dict.fromkeys([*(rule.label for rule in own_rules(recipe)), *recipe.generators, *also_named])
+    named = dict.fromkeys([*(rule.label for rule in own_rules(recipe)), *recipe.generators, *also_named])
     made = [
         f"{label} ({rules[label].made:,}; refused {rules[label].refused:,})"
-        for label in own
+        for label in named
         if label in rules and rules[label].made
     ]
     idle = [
         f"{label} (refused {rules[label].refused:,})" if rules[label].refused else label
-        for label in dict.fromkeys([*own, *rules])
+        for label in dict.fromkeys([*named, *rules])
         if label in rules and not rules[label].made
     ]
     far_off = list(_far_from_weight(recipe, rules))

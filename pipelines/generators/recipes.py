@@ -88,7 +88,7 @@ def _check_weights(recipe: Recipe, origin: object) -> None:
 def _check_file(recipe: Recipe, path: object) -> None:
     """What a file's writer should be told at once, and a program that varies a loaded recipe need not hear again."""
     if recipe.clean == 1 and recipe.variants > 1:
-        raise GecforgeError(f"{path}: clean = 1 leaves every row as it is, so there cannot be {recipe.variants} variants")
+        raise GecforgeError(f"{path}: clean = 1 leaves every row as it is, so variants must be 1")
     for name, weight in own_weights(recipe).items():
         if weight and name not in recipe.types:
             raise GecforgeError(f"{path}: some of its own rules have the type {name}, which [types] gives no weight")

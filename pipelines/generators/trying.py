@@ -36,7 +36,11 @@ class Trial:
             recipe = with_only_rule(whole, rule)
         self._corruptor = Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
         self._recipe = self._corruptor.recipe
-        self._tried = {*(own.label for own in own_rules(self._recipe)), *self._recipe.generators, *filter(None, [rule])}
+        self._tried = {
+            *(entry.label for entry in own_rules(self._recipe)),
+            *self._recipe.generators,
+            *filter(None, [rule]),
+        }
         self._wrong_lines = 0
 
     @cached_property

@@ -16,11 +16,13 @@ from gecforge.schemas.recipe import Recipe
 
 
 def _listed(recipe: Recipe) -> Iterator[tuple[str, str]]:
-    own = [(plain(entry.right), plain(entry.wrong), entry.also_right) for entry in recipe.confusions]
-    own += [(*sides_of(line), entry.also_right) for entry in recipe.patterns for line in entry.confusions]
-    yield from ((right, wrong) for right, wrong, also_right in own if not also_right)
+    entries = [(plain(entry.right), plain(entry.wrong), entry.also_right) for entry in recipe.confusions]
+    entries += [(*sides_of(line), entry.also_right) for entry in recipe.patterns for line in entry.confusions]
+    yield from ((right, wrong) for right, wrong, also_right in entries if not also_right)
     # The user is believed: what the recipe calls right is no misspelling, whatever the language's list says.
-    rights = {right.lower() for right, _, _ in own} | {wrong.lower() for _, wrong, also_right in own if also_right}
+    rights = {right.lower() for right, _, _ in entries} | {
+        wrong.lower() for _, wrong, also_right in entries if also_right
+    }
     yield from ((right, wrong) for right, wrong in built_in_confusions(recipe.lang) if wrong.lower() not in rights)
 
 

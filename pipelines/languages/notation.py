@@ -34,6 +34,8 @@ class Element(NamedTuple):
 
 
 class Output(NamedTuple):
+    """One thing that a span may become."""
+
     action: int
     phrase: str = ""
     is_exact: bool = False  # written as it is typed, not in the case of the text

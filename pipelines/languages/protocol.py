@@ -1,6 +1,7 @@
 """What the stages need from a language. Each `languages/<code>/language.py` is a module of this shape."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, cast
@@ -106,6 +107,8 @@ class Errors(Protocol):
 
 
 class Language(Protocol):
+    """A language supplies analysis and data. The pattern engine and the stages know nothing else of it."""
+
     NAME: str
     FOLDER: Path  # holds recipes/*.toml and data/sample.txt
     TYPES: tuple[str, ...]
@@ -146,6 +149,7 @@ class Language(Protocol):
         """The type and rule of an error that a person made between two tokens. The rule "other" if none explains it."""
 
 
+@cache
 def language(code: str) -> Language:
     """The language with this code, such as "vi"."""
     known = sorted(path.parent.name for path in Path(__file__).parent.glob("*/language.py"))

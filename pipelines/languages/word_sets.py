@@ -47,7 +47,7 @@ class WordSet(NamedTuple):
 
     def members(self) -> list[str]:
         """The phrases that it lists as belonging."""
-        return [phrase for phrase, classes in self.phrases.items() if classes]
+        return [phrase for phrase, classes in self.phrases.items() if classes & ANY_WORD]
 
 
 def plain(phrase: str) -> str:

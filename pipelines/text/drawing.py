@@ -1,9 +1,9 @@
-"""Drawing by weight, inside kernels."""
+"""Drawing by weight and by odds."""
 
 import numpy as np
 
-from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import chance
+from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.hashing import chance, mix
 
 
 @helper
@@ -21,3 +21,18 @@ def draw(weights: np.ndarray, start: int, end: int, key: int, salt: int) -> int:
             if left < 0:
                 break
     return drawn
+
+
+@kernel
+def _draw_below(keys: np.ndarray, odds: np.ndarray, is_drawn: np.ndarray) -> None:
+    for row in range(len(keys)):
+        key = mix(keys[row], len(odds))  # so that these draws are not those that the caller makes from the same key
+        for at in range(len(odds)):
+            is_drawn[row, at] = odds[at] >= 1 or chance(key, at) < odds[at]
+
+
+def draws_below(keys: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """[key, choice]: True with each choice's odds, independently."""
+    is_drawn = np.empty((len(keys), len(odds)), np.bool_)
+    _draw_below(keys, odds, is_drawn)
+    return is_drawn

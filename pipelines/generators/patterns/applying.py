@@ -108,24 +108,59 @@ def _patterns_anchored(search: Search, sentence: Sentence, group: int, position:
     return search.book.by_class[group, word_class(search.analysis, position, length)]
 
 
+class _Anchor(NamedTuple):
+    """A place from which some patterns might match."""
+
+    position: int
+    phrase: int  # the listed phrase that starts there, or MISSING for the word's class
+    patterns: int  # their list in the book
+
+
+@helper
+def _add_sites(
+    search: Search,
+    context: Context,
+    task: Task,
+    sentence: Sentence,
+    anchor: _Anchor,
+    count: int,
+    key: int,
+    changes: Changes,
+) -> int:
+    """Add one anchor's sites to the `count` that are in `task.sites`. Returns the new count, or _UNTAGGED.
+
+    Each possible site gets a random rank first, and is matched only if that would put it among the best.
+    """
+    book = search.book
+    for at in range(book.list_offsets[anchor.patterns], book.list_offsets[anchor.patterns + 1]):
+        number = book.listed[at]
+        drawn = chance(key, pair(number, anchor.position - sentence.start))
+        worst_rank = task.sites[-1].rank if count == len(task.sites) else 1.0
+        if drawn >= worst_rank * task.rates[number]:
+            continue
+        pattern = book.patterns[number]
+        if pattern.whole_words and not search.analysis.is_tagged[sentence.row]:
+            if may_match(search, sentence, pattern, anchor.position, anchor.phrase):
+                return _UNTAGGED
+            continue
+        is_match = matches(search, sentence, pattern, anchor.position, anchor.phrase)
+        if is_match and _is_free(search, context, sentence, pattern, changes):
+            count = _keep_site(task.sites, count, drawn / task.rates[number], number, pattern, search.places)
+    return count
+
+
 @helper
 def _find_sites(
     search: Search, context: Context, task: Task, sentence: Sentence, group: int, key: int, changes: Changes
 ) -> int:
-    """Fill `task.sites` with a few of a group's sites, drawn from all. Returns how many, or _UNTAGGED.
-
-    Each possible site gets a random rank before it is matched, so most are never matched at all.
-    """
-    book = search.book
-    is_tagged = search.analysis.is_tagged[sentence.row]
-    by_class = book.needs_tags[group]
-    if by_class and not is_tagged:
+    """Fill `task.sites` with a few of a group's sites, drawn from all. Returns how many, or _UNTAGGED."""
+    by_class = search.book.needs_tags[group]
+    if by_class and not search.analysis.is_tagged[sentence.row]:
         return _UNTAGGED
     bit = group_bit(group)
     if not by_class and not search.row_groups[sentence.row] & bit:
         return 0
     count = 0
-    worst_rank = 1.0
     start = sentence.start + int(chance(key, -1) * max(sentence.end - sentence.start - _WIDEST_SEARCH + 1, 0))
     for position in range(start, min(start + _WIDEST_SEARCH, sentence.end)):
         has_anchor = (search.token_groups[position] & bit) != 0
@@ -134,21 +169,11 @@ def _find_sites(
         phrase = wide(search.found.starting[position] if has_anchor else MISSING)
         while True:  # Each phrase that starts here, and then the word's class.
             anchored = _patterns_anchored(search, sentence, group, position, phrase)
-            for at in range(book.list_offsets[anchored], book.list_offsets[anchored + 1] * (anchored != MISSING)):
-                number = book.listed[at]
-                drawn = chance(key, pair(number, position - sentence.start))
-                if drawn >= worst_rank * task.rates[number]:
-                    continue
-                pattern = book.patterns[number]
-                if pattern.whole_words and not is_tagged:
-                    if may_match(search, sentence, pattern, position, phrase):
-                        return _UNTAGGED
-                elif matches(search, sentence, pattern, position, phrase):
-                    if _is_free(search, context, sentence, pattern, changes):
-                        count = _keep_site(
-                            task.sites, count, drawn / task.rates[number], number, pattern, search.places
-                        )
-                        worst_rank = task.sites[-1].rank if count == len(task.sites) else 1.0
+            if anchored != MISSING:
+                anchor = _Anchor(wide(position), phrase, wide(anchored))
+                count = _add_sites(search, context, task, sentence, anchor, count, key, changes)
+                if count == _UNTAGGED:
+                    return _UNTAGGED
             if phrase == MISSING:
                 break
             phrase = search.phrases.shorter_starting[phrase]

@@ -67,7 +67,8 @@ class _Builder:
         self._phrase_numbers = phrase_numbers
         self._lengths = lengths
         self._uses = uses
-        self._set_numbers: dict[int, int] = {}  # by the identity of its phrases, since `Sets` reads each set once
+        # By the identity of a set's phrases, which is quick to compare: `Sets` reads each set only once.
+        self._set_numbers: dict[tuple[int, int], int] = {}
         self._costs: list[float] = []
         self.class_rows: dict[int, int] = {0: 0}
         self.word_sets: list[tuple[int, bool]] = []
@@ -98,7 +99,7 @@ class _Builder:
         return min(costs, key=costs.__getitem__)
 
     def _word_set(self, words: WordSet) -> int:
-        identity = hash((id(words.phrases), words.classes))
+        identity = id(words.phrases), words.classes
         if identity not in self._set_numbers:
             number = self._set_numbers[identity] = len(self.word_sets)
             self.word_sets.append((self._class_row(words.classes), words.has_tags))

@@ -18,16 +18,19 @@ _IN_WORD[_COMBINING_MARKS] = True
 
 @helper
 def upper(char: int) -> int:
+    """A letter's capital. Any other character stays as it is."""
     return wide(_UPPER[char] if char <= _LAST_CASED else char)
 
 
 @helper
 def lower(char: int) -> int:
+    """A capital's small letter. Any other character stays as it is."""
     return wide(_LOWER[char] if char <= _LAST_CASED else char)
 
 
 @helper
 def is_capital(char: int) -> bool:
+    """Whether a character has a small form."""
     return lower(char) != char
 
 

@@ -22,7 +22,7 @@ from gecforge.pipelines.languages.notation import MOST_ELEMENTS
 from gecforge.pipelines.languages.protocol import Batch, Evidence, Language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
-from gecforge.pipelines.text.hashing import MISSING
+from gecforge.pipelines.text.hashing import MISSING, mixed
 
 # Tries the language's coded rules: (rows, their keys, changes).
 AddCoded = Callable[[np.ndarray, np.ndarray, Changes], None]
@@ -99,14 +99,17 @@ class BatchMatcher:
             outcomes = np.empty(len(rows), np.uint8)
             task = Task(rows, keys, choices.groups, untried, choices.rates, outcomes, np.empty(SITES_TRIED, SITE))
             apply_patterns(self._search, self._matcher.context, task, changes)
+            if not outcomes.any():  # All are FINISHED, which is 0.
+                break
             comes_back = outcomes == NEEDS_TAGS
-            if comes_back.any():
-                self._batch.tag(rows[comes_back])
-                self._batch.analysis.is_tagged[rows[comes_back]] = True
-            handed_over = np.flatnonzero(outcomes == NEEDS_CODED_RULES)
+            untagged = rows[comes_back]
+            if len(untagged):
+                self._batch.tag(untagged)
+                self._batch.analysis.is_tagged[untagged] = True
+            [handed_over] = (outcomes == NEEDS_CODED_RULES).nonzero()
             if coded and len(handed_over):
                 counts = changes.counts[rows[handed_over]]
-                coded(rows[handed_over], keys[handed_over], changes)
+                coded(rows[handed_over], mixed(keys[handed_over], NEEDS_CODED_RULES), changes)
                 comes_back[handed_over] = changes.counts[rows[handed_over]] == counts
             rows = rows[comes_back]
             keys = keys[comes_back]

@@ -35,6 +35,8 @@ class Search(NamedTuple):
 
 
 class Sentence(NamedTuple):
+    """A row of the batch, whose tokens are those from `start` up to `end`."""
+
     row: int
     start: int
     end: int
@@ -115,7 +117,11 @@ def _step(
 
 @helper
 def _extend(search: Search, sentence: Sentence, pattern: Record, direction: int) -> bool:
-    """Match the elements on one side of the anchor. A repeat takes as few words as it can."""
+    """Match the elements on one side of the anchor, one after another, by backtracking.
+
+    Each element first takes as few words as it can. When one fails, the one before it takes one more, if it may.
+    `places[near]` is an element's end towards the anchor, and `places[far]` its other end, which moves as it grows.
+    """
     places = search.places
     taken = search.taken
     past_last = pattern.size if direction == FORWARDS else -1

@@ -9,6 +9,8 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import Lexicon
 
 
 class Context(NamedTuple):
+    """The language's tables, a corpus's evidence, and one batch."""
+
     lexicon: Lexicon
     traditional: np.ndarray  # each character's Traditional form
     evidence: Evidence

@@ -18,7 +18,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
 from gecforge.pipelines.languages.zh.analysis.sounds import near_sounds, readings, readings_file, toneless
 from gecforge.pipelines.languages.zh.analysis.words import cut, pair_keys
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.languages.zh.rules.heteronyms import USUAL_SOUND, readings_in_words
+from gecforge.pipelines.languages.zh.rules.heteronyms import SOUND_BITS, USUAL_SOUND, readings_in_words
 from gecforge.pipelines.text.batch import Text, ranges
 from gecforge.pipelines.text.compiled import cached_arrays
 from gecforge.pipelines.text.hashing import MISSING, mixed, table_of
@@ -146,11 +146,10 @@ def _confusions(ids: np.ndarray, counts: np.ndarray, floor: int) -> pa.Table:
     by_sound = table.strengths[kept] * (1 + per_million[table.targets[kept]]) ** _PREFERENCE
     weights = np.where(is_listed[kept], 1, by_sound).round(2)
 
-    groups = link_keys(table.rules[kept], table.sources[kept], table.sounds[kept])
+    groups = ((table.sources[kept] * len(LINK_RULES) + table.rules[kept]) << SOUND_BITS) | table.sounds[kept]
     order = np.lexsort((-weights, groups))
     rank_in_group = np.arange(len(order)) - np.searchsorted(groups[order], groups[order])
     order = order[rank_in_group < _MOST_CONFUSIONS]
-    order = order[np.lexsort((table.rules[kept][order], table.sources[kept][order]))]
     kept = kept[order]
     return confusion_table(
         rights=known.spellings.take(table.sources[kept]),

@@ -38,6 +38,8 @@ _KEEPS_SECOND = 0.35  # Learners mostly keep the first half.
 
 
 class Halves(NamedTuple):
+    """The tables of HALF_RULES."""
+
     takes_shape: np.ndarray  # [shape, tag]
     is_whole: np.ndarray  # by character: whether it could stand for a word that it is half of
     is_suffix: np.ndarray  # by character: whether a word that ends with it means the same without it
@@ -66,6 +68,7 @@ def _build_halves() -> Halves:
 
 @cache
 def halves() -> Halves:
+    """Made once, from the lexicon and words.toml."""
     return cached_arrays(Halves, _build_halves, [DATA / "words.toml"])
 
 

@@ -35,6 +35,7 @@ def _build_forms() -> CharacterForms:
 
 @cache
 def character_forms() -> CharacterForms:
+    """Made once, from OpenCC's conversion of each character alone."""
     return cached_arrays(CharacterForms, _build_forms, [])
 
 
