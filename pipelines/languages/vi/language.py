@@ -50,17 +50,17 @@ TYPES = (
 UNBLOCKED = 0.93
 # How much oftener than its share each type came out, in builds of news and Wikipedia, until this corrected it.
 TYPE_BIAS = {
-    "conjunction": 1.23,
+    "conjunction": 1.26,
     "preposition": 1.09,
-    "correlative": 0.92,
-    "order": 1.16,
-    "syllable": 0.84,
-    "classifier": 1.09,
-    "missing": 1.12,
-    "redundant": 1.14,
-    "word-choice": 1.19,
+    "correlative": 0.91,
+    "order": 0.93,
+    "syllable": 0.85,
+    "classifier": 1.07,
+    "missing": 1.11,
+    "redundant": 1.28,
+    "word-choice": 1.20,
     "capital": 0.91,
-    "punctuation": 1.08,
+    "punctuation": 1.10,
 }
 LIBRARIES = ("underthesea",)
 CONFUSED_TYPE = "syllable"
