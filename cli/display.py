@@ -16,6 +16,7 @@ from rich.text import Text
 from gecforge.schemas.manifest import Manifest
 
 _LOG_SECONDS = 30
+_WHOLE_STAGE = 1.001  # just over the sum of a stage's shares, since Rich stops the clock of a bar that is full
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _STAGES = {
     "Clean": "Cleaning",
@@ -35,18 +36,20 @@ def _console(*, stderr: bool = False) -> Console:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """Gives a build's `progress` function. It moves a bar in a terminal, and elsewhere names each stage."""
     console = _console(stderr=True)
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(
         *columns, console=console, transient=True, refresh_per_second=4, disable=not console.is_terminal
     ) as bar:
-        task, current = bar.add_task("Starting (the first run compiles for a minute)", total=None), ""
+        task = bar.add_task("Starting (the first run compiles for a minute)", total=None)
+        current = ""
 
         def advance(stage: str, share: float) -> None:
             nonlocal current
             if stage != current:
                 current = stage
-                bar.update(task, description=_STAGES[stage], total=1.001, completed=0)
+                bar.update(task, description=_STAGES[stage], total=_WHOLE_STAGE, completed=0)
                 if not console.is_terminal:
                     console.print(f"{_STAGES[stage]}...")
             bar.advance(task, share)
@@ -57,7 +60,8 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 @contextmanager
 def status_line() -> Iterator[Callable[[str], None]]:
     """Redrawn in a terminal. In a log, a line every half minute."""
-    console, due = _console(stderr=True), time.monotonic() + _LOG_SECONDS
+    console = _console(stderr=True)
+    due = time.monotonic() + _LOG_SECONDS
 
     def log(text: str) -> None:
         nonlocal due
@@ -73,10 +77,12 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 
 def listing(counts: Mapping[str, int]) -> str:
+    """As in "heading 5,835, fragment 12"."""
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
-def print_summary(manifest: Manifest, out: str) -> None:
+def _split_table(manifest: Manifest) -> Table:
+    """The rows and errors of each split."""
     table = Table("", box=None, pad_edge=False)
     for name in manifest.splits:
         table.add_column(name, justify="right")
@@ -86,11 +92,16 @@ def print_summary(manifest: Manifest, out: str) -> None:
     for kind in manifest.types:
         if any(kind in split.types for split in splits):
             table.add_row(f"{kind} errors", *(f"{split.types.get(kind, 0):,}" for split in splits))
+    return table
+
+
+def print_summary(manifest: Manifest, out: str) -> None:
+    """What a dataset that was just written to `out` holds, and what was left out of it."""
     console = _console()
     console.print(
         f"Wrote {out} from {manifest.documents:,} {'documents' if manifest.recipe else 'pairs'}.", soft_wrap=True
     )
-    console.print(table)
+    console.print(_split_table(manifest))
     dropped = {reason: drop.count for reason, drop in manifest.dropped.items()}
     for title, counts in (("Dropped", dropped), ("Refused" if manifest.recipe else "Not errors", manifest.refused)):
         if counts:
@@ -107,13 +118,16 @@ def print_summary(manifest: Manifest, out: str) -> None:
 
 
 def print_json(rows: Iterable[dict[str, Any]]) -> None:
+    """Each row as one line of JSON."""
     sys.stdout.buffer.writelines(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)
     sys.stdout.buffer.flush()
 
 
 def _marked(row: dict[str, Any], mark: Callable[[str, dict[str, Any]], list[tuple[str, str]]]) -> Text:
     """A row's text, with each edit's span as `mark` styles it."""
-    text, line, read = _CONTROL.sub(" ", row["text"]), Text(), 0
+    text = _CONTROL.sub(" ", row["text"])
+    line = Text()
+    read = 0
     for edit in row["edits"]:
         line.append_tokens([(text[read : edit["start"]], ""), *mark(text[edit["start"] : edit["end"]], edit)])
         read = edit["end"]
@@ -126,12 +140,14 @@ def _corrected(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def print_diffs(rows: Iterable[dict[str, Any]]) -> None:
+    """Each row's text, with its edits as [wrong → right]."""
     console = _console()
     for row in rows:
         console.print(_marked(row, _corrected), soft_wrap=True)
 
 
 def print_examples(rows: Iterable[dict[str, Any]]) -> None:
+    """As `print_diffs`, with each edit's type and rule on a second line."""
     console = _console()
     for row in rows:
         causes = ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"])

@@ -41,21 +41,14 @@ def drive(
         stamps = {sample: stamp_of(sample)}
         options = replace(options, source=options.source or "gecforge-sample", license=options.license or "CC0 1.0")
     files = [FileTask(number, _reachable(file, runner), stamp) for number, (file, stamp) in enumerate(stamps.items())]
-    reading = Reading(
-        format=options.format,
-        text_column=options.text_column,
-        no_header=options.no_header,
-        encoding=options.encoding,
-        source=options.source,
-        license=options.license,
-        is_tolerant=options.skip_bad > 0,
-    )
+    reading = _reading(options)
     tests = read_test_sets(options.exclude or (), language(recipe.lang), options.encoding)
-    given = {TEST_SETS: tests.packed()} | _given_dictionary(options, recipe)
+    files_for_workers = {TEST_SETS: tests.packed()} | _given_dictionary(options, recipe)
     partitions = partitions_for(list(stamps))
 
+    # Three keys name what can be reused: the cleaned corpus, its splits and counts, and a stopped build's work.
     contents = sorted((file.name, stamp) for file, stamp in stamps.items())
-    corpus_key = key_of(recipe.lang, contents, reading, partitions, given[TEST_SETS])
+    corpus_key = key_of(recipe.lang, contents, reading, partitions, files_for_workers[TEST_SETS])
     shares = (recipe.splits.validation.share, recipe.splits.test.share)
     splits_key = key_of(recipe.lang, shares, recipe.confusions, recipe.patterns, recipe.protect)
     # Nothing shows that a plain function is still the same one, so its rows are never taken over from a stopped run.
@@ -64,11 +57,11 @@ def drive(
     build_key = key_of(
         recipe.lang,
         (corpus_key, cached_corpus, files, skipped, runner),
-        (recipe, signatures, options.seed, options.shards, options.skip_bad, given),
+        (recipe, signatures, options.seed, options.shards, options.skip_bad, files_for_workers),
     )
 
-    needed = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus)
-    with staged(options.out, DATASET, options.overwrite, needed, build_key) as draft:
+    never_replaced = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus)
+    with staged(options.out, DATASET, options.overwrite, never_replaced, build_key) as draft:
         if cached_corpus and not cached_corpus.is_remote:
             make_cache_folder(cached_corpus)
         corpus = cached_corpus or draft.work / "corpus"
@@ -90,7 +83,7 @@ def drive(
             splits=corpus / f"splits-{splits_key}",
             draft=draft,
         )
-        for name, content in given.items():
+        for name, content in files_for_workers.items():
             job.file(name).write(content)
         try:
             runners.run(job, files, flags)
@@ -105,6 +98,18 @@ def _recipe(options: BuildOptions) -> Recipe:
     if model and model.lang != recipe.lang:
         raise GecforgeError(f"{model.folder}: the model is for {model.lang}, not {recipe.lang}")
     return recipe
+
+
+def _reading(options: BuildOptions) -> Reading:
+    return Reading(
+        format=options.format,
+        text_column=options.text_column,
+        no_header=options.no_header,
+        encoding=options.encoding,
+        source=options.source,
+        license=options.license,
+        is_tolerant=options.skip_bad > 0,
+    )
 
 
 def _generators(options: BuildOptions) -> dict[str, Generator]:

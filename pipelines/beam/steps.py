@@ -39,21 +39,26 @@ class Read(beam.DoFn):
 
     def _read_by(self, pool: Pool, files: Iterator[FileTask]) -> Iterator[ChunkTask | FileTask]:
         """Hand each chunk on as soon as a worker has written it, so that one large file is cleaned as it is read."""
-        next_chunks: dict[Future, ChunkTask] = {}
+        awaited: dict[Future, ChunkTask] = {}  # for each worker that is reading a file: the chunk that comes next
         while True:
-            for file in islice(files, pool.workers - len(next_chunks)):
-                next_chunks[pool.submit(store_chunks, self._job, file)] = ChunkTask(file, 0)
-            if not next_chunks:
+            idle_workers = pool.workers - len(awaited)
+            for file in islice(files, idle_workers):
+                awaited[pool.submit(store_chunks, self._job, file)] = ChunkTask(file, 0)
+            if not awaited:
                 return
-            finished = wait(next_chunks, _POLL_SECONDS, FIRST_COMPLETED).done
-            for reader, chunk in list(next_chunks.items()):
-                if reader in finished:
-                    yield from (ChunkTask(chunk.source, number) for number in range(chunk.number, reader.result()))
-                    yield next_chunks.pop(reader).source
-                    continue
-                while chunk.place(self._job).size() is not None:
+            finished = wait(awaited, _POLL_SECONDS, FIRST_COMPLETED).done
+            for reader in finished:
+                chunk = awaited.pop(reader)
+                chunks_in_file = reader.result()
+                yield from (ChunkTask(chunk.source, number) for number in range(chunk.number, chunks_in_file))
+                yield chunk.source
+            for reader in awaited:
+                while self._is_written(chunk := awaited[reader]):
                     yield chunk
-                    chunk = next_chunks[reader] = ChunkTask(chunk.source, chunk.number + 1)
+                    awaited[reader] = ChunkTask(chunk.source, chunk.number + 1)
+
+    def _is_written(self, chunk: ChunkTask) -> bool:
+        return chunk.place(self._job).size() is not None
 
 
 class RunTasks(beam.DoFn):

@@ -79,7 +79,7 @@ class Deduplicate(beam.PTransform):
         super().__init__()
         if not isinstance(buckets, Integral) or not 1 <= buckets <= _MOST_BUCKETS:
             raise GecforgeError(f"buckets must be a whole number from 1 to {_MOST_BUCKETS:,}, not {buckets!r}")
-        self._post = _PostToBuckets(text_column, buckets)
+        self._post: _PostToBuckets = _PostToBuckets(text_column, buckets)
 
     def expand(self, sentences: beam.PCollection) -> beam.PCollection:
         if sentences.windowing.windowfn.is_merging():

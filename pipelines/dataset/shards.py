@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from math import ceil
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,11 @@ from gecforge.pipelines.text.batch import numbers
 from gecforge.pipelines.text.tally import Tally
 from gecforge.storage.places import Place
 
+# A shard is one task. Small ones share the work out evenly, until there are enough of them for that.
+_SMALL_SHARD_ROWS = 20_000
+_ENOUGH_SHARDS = 64
+_LARGE_SHARD_ROWS = 100_000
+
 # Only these columns gain from Parquet's dictionaries. Trying one on the sentences would cost time for nothing.
 _REPETITIVE_COLUMNS = [
     "edits.list.element.type",
@@ -21,6 +27,12 @@ _REPETITIVE_COLUMNS = [
     "source",
     "license",
 ]
+
+
+def usual_shard_count(rows: int) -> int:
+    """How many shards a build cuts a split into, unless --shards says."""
+    small_shards = min(ceil(rows / _SMALL_SHARD_ROWS), _ENOUGH_SHARDS)
+    return max(small_shards, ceil(rows / _LARGE_SHARD_ROWS))
 
 
 def shard_path(split: str, number: int, shards: int) -> str:

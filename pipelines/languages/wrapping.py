@@ -47,32 +47,51 @@ def _starts_like_a_sentence(line: str) -> bool:
     return first.istitle() and rest[:1].islower()
 
 
-def unwrap_words(document: str) -> str:
-    """Join the wrapped lines of a text that has spaces and capitals.
+def _first_word(line: str) -> str:
+    return line.lstrip().partition(" ")[0]
 
-    It counts as wrapped when its full lines break off before a small letter, which verse and headings do not.
-    """
+
+def _is_full(line: str, following: str, width: int) -> bool:
+    """Whether the margin may have ended a line: the next word would have taken it to about the full width."""
+    return len(line) + 1 + len(_first_word(following)) > _FULL * width
+
+
+def _looks_wrapped(lines: list[str], width: int) -> bool:
+    """Whether most lines that break off before a small letter are full. In verse and headings they are not."""
+    are_full = [
+        _is_full(line, following, width)
+        for line, following in pairwise(lines)
+        if _first_word(following)[:1].islower() and not _CLOSED.search(line)
+    ]
+    return 2 * sum(are_full) > len(are_full)
+
+
+def _joint_after_full_line(line: str, following: str, *, may_be_heading: bool) -> str:
+    """A space where the line goes on in the next, a line break where it does not, and else _DOUBTFUL_BREAK."""
+    is_open = not _CLOSED.search(line)
+    if not _may_join(line, following):
+        # A dash at the start of a line may be a bullet, or a part of the sentence.
+        return _DOUBTFUL_BREAK if is_open and following and not _HEADING.match(line) else "\n"
+    reads_as_heading = is_open and ". " not in line and _starts_like_a_sentence(following)
+    return _DOUBTFUL_BREAK if may_be_heading and reads_as_heading else " "
+
+
+def unwrap_words(document: str) -> str:
+    """Join the wrapped lines of a text that has spaces and capitals. A text that is not wrapped stays as it is."""
     lines = _short_lines(document)
     width = max(map(len, lines), default=0)
-    if width < _NARROWEST:
+    if width < _NARROWEST or not _looks_wrapped(lines, width):
         return document
-    has_empty_lines = "" in lines
+    has_empty_lines = "" in lines  # Then one of them would part a heading from its text.
     joints: list[str] = []
-    evidence = 0
     for line, following in pairwise(lines):
-        next_word = following.lstrip().partition(" ")[0]
-        is_full = len(line) + 1 + len(next_word) > _FULL * width
-        is_open = not _CLOSED.search(line)
-        if is_open and next_word[:1].islower():
-            evidence += 1 if is_full else -1
         opens_paragraph = not joints or joints[-1] == "\n"
-        may_be_heading = opens_paragraph and is_open and not has_empty_lines and ". " not in line
-        if not (is_full and _may_join(line, following)):
-            # A dash at the start of a line may be a bullet, or a part of the sentence.
-            joints.append(_DOUBTFUL_BREAK if is_full and is_open and following and not _HEADING.match(line) else "\n")
+        if _is_full(line, following, width):
+            joint = _joint_after_full_line(line, following, may_be_heading=opens_paragraph and not has_empty_lines)
         else:
-            joints.append(_DOUBTFUL_BREAK if may_be_heading and _starts_like_a_sentence(following) else " ")
-    return _joined(lines, joints) if evidence > 0 else document
+            joint = "\n"
+        joints.append(joint)
+    return _joined(lines, joints)
 
 
 def _columns(line: str) -> int:

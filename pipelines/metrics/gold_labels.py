@@ -29,6 +29,16 @@ def is_label(word: str) -> bool:
     return word in (*_OUTSIDE, "i") or word.removeprefix("-").isdecimal() or _TAG.fullmatch(word) is not None
 
 
+def type_of(label: int) -> int:
+    """The number of the type of a label other than O."""
+    return (label - 1) // 2
+
+
+def _begin_label(type_number: int) -> int:
+    """The type's B label. Its I label is the next number."""
+    return 1 + 2 * type_number
+
+
 class Mark(NamedTuple):
     """An error's place, in characters other than spaces. That does not depend on how the text is tokenised."""
 
@@ -60,7 +70,7 @@ class GoldLabels:
         self.bounds = list(map(bounds_of, self._tokens()))
         self._references = self._reference_labels()
         used = set(chain.from_iterable(chain.from_iterable(self._references)))
-        self._known_types |= {(label - 1) // 2 for label in used if label}
+        self._known_types |= {type_of(label) for label in used if label}
 
     def _tokens(self) -> list[list[str]]:
         if self.gold.kind == "m2":
@@ -108,7 +118,7 @@ class GoldLabels:
         if tag is None:
             raise ValueError(f"{label!r} is not a label such as O, B-TYPE or I-TYPE")
         continues = (tag[1] or tag[3]).upper() in "IEL"
-        return 1 + 2 * self._type_number(tag[2] or tag[4] or NO_TYPE) + continues
+        return _begin_label(self._type_number(tag[2] or tag[4] or NO_TYPE)) + continues
 
     def labels_of(self, row: int, marks: Iterable[Mark]) -> list[int]:
         """For the tokens of one sentence. As in a dataset, an empty mark labels the next token, or the last."""
@@ -117,7 +127,7 @@ class GoldLabels:
         for mark in marks if labels else ():
             first = min(bisect_right(bounds, mark.start), len(labels)) - 1
             end = max(bisect_left(bounds, mark.end), first + 1)
-            begin_label = 1 + 2 * self._type_number(mark.type)
+            begin_label = _begin_label(self._type_number(mark.type))
             labels[first:end] = [begin_label] + [begin_label + 1] * (end - first - 1)
         return labels
 
@@ -141,22 +151,33 @@ class GoldLabels:
         """For each sentence, whether some reference marks nothing in it."""
         return [not all(map(any, references)) for references in self._references]
 
+    def _counts_by_reference(self, predicted: Sequence[Sequence[int]]) -> dict[tuple[str, str], np.ndarray]:
+        """`sentence_counts`, with a row for each reference of each sentence."""
+        repeated = [labels for labels, references in zip(predicted, self._references, strict=True) for _ in references]
+        proposed = np.fromiter(chain.from_iterable(repeated), np.int64)
+        wanted = np.fromiter(chain.from_iterable(chain.from_iterable(self._references)), np.int64)
+        offsets = offsets_of(np.array(list(map(len, repeated))))
+        return sentence_counts(proposed, wanted, offsets, self.types)
+
+    def _best_references(self, counts: dict[tuple[str, str], np.ndarray]) -> list[int]:
+        """Each sentence's row of the counts: the most tokens found, then the fewest wanted, then the most spans."""
+        tokens = counts["token", "any"]
+        merits = np.column_stack([tokens[:, CORRECT], -tokens[:, GOLD], counts["span", "typed"][:, CORRECT]]).tolist()
+        first_rows = accumulate(map(len, self._references), initial=0)
+        return [max(range(first, end), key=merits.__getitem__) for first, end in pairwise(first_rows)]
+
+    def _is_typed(self, predicted: Sequence[Sequence[int]]) -> bool:
+        """Whether scores by type mean anything: the predictions use a type that is known, or mark nothing."""
+        predicted_types = {type_of(int(label)) for label in set(chain.from_iterable(predicted)) if label > 0}
+        shared_types = predicted_types & self._known_types if predicted_types else self._known_types
+        return any(self.types[number] != NO_TYPE for number in shared_types)
+
     def scores(self, predicted: Sequence[Sequence[int]]) -> Counted[LabelScores]:
         """A sentence with several references is judged by the one that has most of the marked tokens."""
-        repeated = [labels for labels, references in zip(predicted, self._references, strict=True) for _ in references]
-        flat = np.fromiter(chain.from_iterable(repeated), np.int64)
-        wanted = np.fromiter(chain.from_iterable(chain.from_iterable(self._references)), np.int64)
-        counts = sentence_counts(flat, wanted, offsets_of(np.array(list(map(len, repeated)))), self.types)
-
+        counts = self._counts_by_reference(predicted)
+        best = self._best_references(counts)
         marked = counts["token", "any"]
-        merits = np.column_stack([marked[:, CORRECT], -marked[:, GOLD], counts["span", "typed"][:, CORRECT]]).tolist()
-        firsts = accumulate(map(len, self._references), initial=0)
-        best = [max(range(first, end), key=merits.__getitem__) for first, end in pairwise(firsts)]
-
-        predicted_types = set(((np.unique(flat[flat > 0]) - 1) // 2).tolist())
-        shared_types = predicted_types & self._known_types if predicted_types else self._known_types
-        is_typed = any(self.types[number] != NO_TYPE for number in shared_types)
-        names = ["any", "typed", *filter(None, self.types)] if is_typed else ["any"]
+        names = ["any", "typed", *filter(None, self.types)] if self._is_typed(predicted) else ["any"]
         scores = LabelScores(
             sentences=len(best),
             total=total_score(marked[best]),

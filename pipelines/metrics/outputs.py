@@ -38,6 +38,7 @@ def read_output(output: PathLike | Iterable[Any], encoding: str) -> Output:
 
 
 def is_blank(item: Any) -> bool:
+    """Whether it is a line with nothing but spaces."""
     return isinstance(item, str) and not item.strip()
 
 

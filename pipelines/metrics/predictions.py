@@ -15,7 +15,7 @@ from rapidfuzz.distance import Indel
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, Sentence
-from gecforge.pipelines.metrics.gold_labels import NO_TYPE, GoldLabels, Mark, bounds_of, is_label
+from gecforge.pipelines.metrics.gold_labels import NO_TYPE, GoldLabels, Mark, bounds_of, is_label, type_of
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.metrics.outputs import Output, check_source, corrected_sentence, is_blank, json_value, matched
 from gecforge.pipelines.metrics.tokens import without_spaces
@@ -133,7 +133,7 @@ def _labels_of_tags(tags: _Tags, row: int, gold_labels: GoldLabels, names: dict[
     # The model cut the sentence in its own way, so its spans are laid over the gold's tokens.
     ends = span_ends(np.array(labels), np.array([0, len(labels)])).tolist()
     marks = [
-        Mark(bounds[start], bounds[end], gold_labels.types[(labels[start] - 1) // 2])
+        Mark(bounds[start], bounds[end], gold_labels.types[type_of(labels[start])])
         for start, end in enumerate(ends)
         if end
     ]

@@ -17,6 +17,7 @@ _DETACHED_MARK = re.compile(r"\s[,.;:!?](?!\S)")
 
 
 def without_spaces(text: str) -> str:
+    """Without white space of any kind."""
     return "".join(text.split())
 
 

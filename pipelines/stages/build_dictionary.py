@@ -10,6 +10,7 @@ from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.hashing import mixed
 
 _BATCH = 20_000  # sentences; counting them takes some 50 MB
+_LEAST_MERGED = 1 << 20  # keys, which take 16 MB with their counts
 
 
 def count_words(sentences: Text, language: Language) -> Counts:
@@ -25,7 +26,7 @@ def summed(parts: Iterable[Counts]) -> Counts:
     for part in parts:
         waiting.append(part)
         # Merging costs as much as the total is long, so parts wait until they are worth it.
-        if sum(len(counts.keys) for counts in waiting) >= max(len(total.keys), 1 << 20):
+        if sum(len(counts.keys) for counts in waiting) >= max(len(total.keys), _LEAST_MERGED):
             total = _merged([total, *waiting])
             waiting = []
     return _merged([total, *waiting]) if waiting else total

@@ -14,7 +14,8 @@ def deduplicate(sentences: pa.Table) -> tuple[pa.Table, Tally]:
     so a sentence that some training document holds never ends up in a test set.
     """
     hashes = numbers(sentences["hash"])
-    order = np.lexsort((numbers(sentences["tie"]), -numbers(sentences["draw"]), hashes, numbers(sentences["template"])))
+    sort_keys = [numbers(sentences["template"]), hashes, -numbers(sentences["draw"]), numbers(sentences["tie"])]
+    order = np.lexsort(sort_keys[::-1])  # NumPy sorts by the last key first.
     is_first = np.ones(len(order), np.bool_)
     is_first[1:] = hashes[order[1:]] != hashes[order[:-1]]
     tally = Tally()

@@ -29,4 +29,5 @@ def inject(sentences: pa.Table, wanted: np.ndarray, injector: Injector, clean_sh
     if len(tables) == 1 and is_kept.all():
         return tables[0], tally
     kept_sentences, kept_slots = is_kept.nonzero()
-    return pa.concat_tables(tables).take(arrow(kept_slots * sentences.num_rows + kept_sentences)), tally
+    kept_rows = kept_slots * sentences.num_rows + kept_sentences  # in the variants' tables, one after another
+    return pa.concat_tables(tables).take(arrow(kept_rows)), tally

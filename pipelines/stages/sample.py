@@ -26,7 +26,7 @@ from gecforge.pipelines.text.hashing import chances, mixed
 _PILOT_ROWS = 20_000  # enough to know a share of 1% to within a fifth of itself
 _PRIORITY_SALT = 1 << 20  # apart from the salts of the errors, so that a row's priority says nothing of them
 _SAFETY = 2.0  # Look this much further than the rarest type needs, since it comes in rows that hold other types too.
-_STEP_BITS = 9  # Steps grow by 5%, so 512 of them are more rows than any corpus has.
+_MOST_STEPS = 512  # Steps grow by 5%, so this many are more rows than any corpus has.
 
 
 class Request(NamedTuple):
@@ -52,7 +52,8 @@ class Survey(NamedTuple):
 
 def priorities_of(hashes: np.ndarray, variants: int, seed: int) -> np.ndarray:
     """For sentences with these hashes, as [sentence, variant]. Candidates are numbered row by row."""
-    keys = mixed(hashes, (seed + 2**63) % 2**64 - 2**63)
+    seed_as_int64 = (seed + 2**63) % 2**64 - 2**63
+    keys = mixed(hashes, seed_as_int64)
     return np.stack([chances(keys, _PRIORITY_SALT + slot) for slot in range(variants)], axis=1)
 
 
@@ -133,10 +134,11 @@ def _supply(surveyed: Iterable[pa.Table], horizons: np.ndarray) -> tuple[np.ndar
 
     def counted(table: pa.Table) -> Counts:
         first_steps = np.searchsorted(horizons, numbers(table["priority"]), side="right")
-        return Counts(*np.unique((numbers(table["stratum"]) << _STEP_BITS) + first_steps, return_counts=True))
+        stratum_and_step = numbers(table["stratum"]) * _MOST_STEPS + first_steps  # as one key
+        return Counts(*np.unique(stratum_and_step, return_counts=True))
 
     keys, counts = summed(map(counted, surveyed))
-    stratum_of_key, step_of_key = np.divmod(keys, 1 << _STEP_BITS)
+    stratum_of_key, step_of_key = np.divmod(keys, _MOST_STEPS)
     strata, columns = np.unique(stratum_of_key, return_inverse=True)
     arrivals = np.zeros((len(horizons), len(strata)))
     arrivals[step_of_key, columns] = counts
@@ -146,7 +148,7 @@ def _supply(surveyed: Iterable[pa.Table], horizons: np.ndarray) -> tuple[np.ndar
 def _lowest_priorities(
     surveyed: Iterable[pa.Table], strata: np.ndarray, allowed: np.ndarray, size: int
 ) -> list[np.ndarray]:
-    """From each stratum, its `allowed` number of candidates."""
+    """For each table, the numbers of its candidates that are within the quotas. At most twice `size` are held."""
     held: list[pa.Table] = []
     tables = 0
     for table in surveyed:
@@ -159,7 +161,7 @@ def _lowest_priorities(
 
 
 def _within_quotas(candidates: pa.Table, strata: np.ndarray, allowed: np.ndarray) -> pa.Table:
-    """The rows stay in their order."""
+    """Of each stratum, its `allowed` number of candidates with the lowest priorities. They stay in their order."""
     stratum_of_row = numbers(candidates["stratum"])
     order = np.lexsort((numbers(candidates["priority"]), stratum_of_row))
     sorted_strata = stratum_of_row[order]

@@ -23,16 +23,21 @@ _RELATIVE_TOLERANCE = 0.1
 _ABSOLUTE_TOLERANCE = 0.01
 
 
+def _count_shifts(types: np.ndarray) -> np.ndarray:
+    """The lowest bit of each type's count in a stratum. Bit 0 says "clean"."""
+    return 1 + _COUNT_BITS * types
+
+
 def strata_of(types: np.ndarray, offsets: np.ndarray, is_clean: np.ndarray) -> np.ndarray:
     """The stratum of each row, whose errors have the types `types[offsets[row]:offsets[row + 1]]`."""
-    one_error = np.int64(2) << (_COUNT_BITS * types)
+    one_error = np.int64(1) << _count_shifts(types)
     running_total = np.append(0, one_error.cumsum())  # If it overflows, the differences are still right.
     return np.diff(running_total[offsets]) + is_clean
 
 
 def _error_counts(strata: np.ndarray, types: int) -> np.ndarray:
     """The errors that a row of each stratum has, as [stratum, type]."""
-    shifts = 1 + _COUNT_BITS * np.arange(types)
+    shifts = _count_shifts(np.arange(types))
     return (strata[:, None] >> shifts) % (1 << _COUNT_BITS)
 
 
@@ -87,6 +92,7 @@ class Mix(NamedTuple):
         """
         errors = _error_counts(strata, len(self.types)).astype(np.float64)
         errors_in_row = errors.sum(axis=1).astype(np.int64)
+        # A group is the strata with one number of errors, either clean or wrong. The recipe fixes each one's share.
         groups = 2 * errors_in_row + _is_clean(strata)
         group_shares = np.outer(self.errors_per_row, [1 - self.clean, self.clean]).ravel() + _ALMOST_NEVER
         # A row with several errors is tilted once for each, so a whole tilt for each would overshoot.
@@ -118,18 +124,25 @@ def quotas(mix: Mix, strata: np.ndarray, supply: np.ndarray, size: int) -> np.nd
     history = [np.zeros(len(strata))]  # rows taken after each step, in fractions of rows
     for end, available in zip(step_ends(size), supply, strict=True):
         history.append(_taken_by(end, history[-1], available, mix, strata))
+    first_rows = _strata_in_order(np.array(history), strata)[:size]
+    return np.bincount(first_rows, minlength=len(strata))
 
-    # A stratum gives its next row at the moment when its fraction passes that row. If all gave their first at one half,
-    # the many small strata would all be late together, so each has an offset of its own.
-    offsets = 0.01 + 0.98 * chances(strata, 0)
+
+def _strata_in_order(history: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Round the fractions `history[step, stratum]` to whole rows: the index of each row's stratum, in their order.
+
+    A stratum that has given 2.0 rows by step 3 and 4.0 by step 4 passes 2.5 at the moment 3.25, and 3.5 at 3.75. Those
+    are the moments of its third and its fourth row, and the rows of all strata are sorted by their moments.
+    """
+    # If each gave its first row at one half, the many small strata would all be late together.
+    thresholds = 0.01 + 0.98 * chances(strata, 0)  # each stratum's own "half", from 0.01 to 0.99
     steps = np.arange(len(history))
     moments = [
-        np.interp(np.arange(offset, taken[-1]), taken, steps)
-        for taken, offset in zip(np.transpose(history), offsets, strict=True)
+        np.interp(np.arange(threshold, taken[-1]), taken, steps)
+        for taken, threshold in zip(history.T, thresholds, strict=True)
     ]
     stratum_of_row = np.repeat(np.arange(len(strata)), list(map(len, moments)))
-    first_rows = np.argsort(np.concatenate(moments), kind="stable")[:size]
-    return np.bincount(stratum_of_row[first_rows], minlength=len(strata))
+    return stratum_of_row[np.argsort(np.concatenate(moments), kind="stable")]
 
 
 def _taken_by(end: float, taken: np.ndarray, available: np.ndarray, mix: Mix, strata: np.ndarray) -> np.ndarray:

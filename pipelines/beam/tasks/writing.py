@@ -4,7 +4,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
-from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +13,9 @@ from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.results import Result
 from gecforge.pipelines.beam.tasks.counting import Part, injector_of, parts
 from gecforge.pipelines.beam.tasks.sampling import chosen_rows
-from gecforge.pipelines.dataset.shards import shard_path, write_rows
+from gecforge.pipelines.dataset.shards import shard_path, usual_shard_count, write_rows
 from gecforge.pipelines.stages.inject import inject
 from gecforge.pipelines.text.tally import Tally
-
-# A shard is one task. Small ones share the work out evenly, until there are enough of them for that.
-_SMALL_SHARD_ROWS = 20_000
-_ENOUGH_SHARDS = 64
-_LARGE_SHARD_ROWS = 100_000
 
 
 class Rows(NamedTuple):
@@ -53,7 +47,7 @@ def plan_shards(job: Job, surveys: Result | None = None) -> Iterator[ShardTask]:
         # A sentence's later variants may prove repeats. Kept with its first, they cannot leave a shard empty.
         unit = 1 if job.recipe.rows_of(split) else job.recipe.variants
         asked = job.shards if split == "train" else None
-        shards = min(asked or _usual_shards(totals[split]), totals[split] // unit)
+        shards = min(asked or usual_shard_count(totals[split]), totals[split] // unit)
         for number, shard_rows in enumerate(_dealt(rows, shards, unit)):
             progress = totals[split] / shards / sum(totals.values())
             yield ShardTask(split, shard_path(split, number, shards), shard_rows, progress)
@@ -63,10 +57,6 @@ def _rows_of(job: Job, split_parts: Sequence[Part], surveys: Result | None) -> l
     if surveys and job.recipe.rows_of(split_parts[0].split):
         return list(map(Rows, split_parts, chosen_rows(job, split_parts, surveys)))
     return [Rows(part, range(part.members.rows * job.recipe.variants)) for part in split_parts]
-
-
-def _usual_shards(rows: int) -> int:
-    return max(min(ceil(rows / _SMALL_SHARD_ROWS), _ENOUGH_SHARDS), ceil(rows / _LARGE_SHARD_ROWS))
 
 
 def _dealt(runs: Sequence[Rows], shards: int, unit: int) -> Iterator[list[Rows]]:

@@ -25,6 +25,8 @@ Cell = tuple[int, int]
 
 
 class CharacterEdit(NamedTuple):
+    """`source[start:end]` becomes `correction`."""
+
     start: int
     end: int
     correction: str

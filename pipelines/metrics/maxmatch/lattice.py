@@ -47,7 +47,7 @@ class _Scratch(NamedTuple):
     """Arrays that the kernels work in, since they allocate none."""
 
     distances: np.ndarray  # [i, j]
-    marks: np.ndarray  # [i, j]
+    marks: np.ndarray  # [i, j]: whether a cell is on a least-cost path; later, a count of unchanged tokens
     best: np.ndarray  # [i, j]: the best way to each cell
     open_edits: np.ndarray  # [i % 2, j, slot]: the best ways whose last edit may go on
     arrivals: np.ndarray  # the ways into the current cell
@@ -61,18 +61,34 @@ def _origin(step: int, i: int, j: int) -> tuple[int, int]:
 
 
 @helper
+def _fill_distances(source: np.ndarray, output: np.ndarray, substitution_cost: int, distances: np.ndarray) -> None:
+    """The edit distance at each cell."""
+    for i in range(len(source) + 1):
+        for j in range(len(output) + 1):
+            if i == 0 or j == 0:
+                distances[i, j] = i + j
+            else:
+                across = distances[i - 1, j - 1] + substitution_cost * (source[i - 1] != output[j - 1])
+                distances[i, j] = min(across, distances[i - 1, j] + 1, distances[i, j - 1] + 1)
+
+
+@helper
+def _add_step(steps: np.ndarray, i: int, j: int, step: int) -> None:
+    """An insertion that is there already came from the other kind of alignment."""
+    if step == INSERTION and steps[i, j] & INSERTION:
+        steps[i, j] |= INSERTION_IN_BOTH
+    steps[i, j] |= step
+
+
+@helper
 def _add_alignments(
     source: np.ndarray, output: np.ndarray, substitution_cost: int, scratch: _Scratch, steps: np.ndarray
 ) -> None:
+    """Add the steps of every least-cost alignment, going back from the last cell along those that cost no extra."""
     distances = scratch.distances
+    _fill_distances(source, output, substitution_cost, distances)
     is_on_path = scratch.marks
-    for i in range(len(source) + 1):
-        for j in range(len(output) + 1):
-            distances[i, j] = i + j
-            is_on_path[i, j] = 0
-            if i and j:
-                across = distances[i - 1, j - 1] + substitution_cost * (source[i - 1] != output[j - 1])
-                distances[i, j] = min(across, distances[i - 1, j] + 1, distances[i, j - 1] + 1)
+    is_on_path[:] = 0
     is_on_path[len(source), len(output)] = 1
     for i in range(len(source), -1, -1):
         for j in range(len(output), -1, -1):
@@ -84,9 +100,7 @@ def _add_alignments(
                     continue
                 cost = substitution_cost * (source[up] != output[left]) if step == DIAGONAL else 1
                 if distances[up, left] + cost == distances[i, j]:
-                    if step == INSERTION and steps[i, j] & INSERTION:
-                        steps[i, j] |= INSERTION_IN_BOTH
-                    steps[i, j] |= step
+                    _add_step(steps, i, j, step)
                     is_on_path[up, left] = 1
 
 

@@ -43,43 +43,60 @@ def _is_segmented(outputs: list[str], sentences: list[Annotated]) -> bool:
     return 2 * output_gaps * sum(map(len, source_tokens)) >= source_gaps * sum(map(len, output_tokens))
 
 
+def _usual_segmentation(outputs: list[str], sentences: list[Annotated], gold: Gold) -> str:
+    """Against another's M2, an output that is cut into tokens is taken as given, as the official scorer takes it."""
+    is_segmented = not has_attached_punctuation(outputs) if gold.is_spaced else _is_segmented(outputs, sentences)
+    if is_segmented and not _has_our_types(sentences, gold.lang):
+        return "given"
+    return "characters" if not gold.is_spaced and _is_by_character(sentences) else "gold"
+
+
 def _cut_for_m2(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cut:
+    """An M2 file has tokens of its own, so the output is cut to fit them."""
     sentences = [
         segmenting.with_each_alignment(sentence.annotated) for sentence in gold.sentences if sentence.annotated
     ]
-    is_ours = _has_our_types(sentences, gold.lang)
-    is_by_character = not gold.is_spaced and _is_by_character(sentences)
-    if segmentation is None:
-        is_segmented = not has_attached_punctuation(outputs) if gold.is_spaced else _is_segmented(outputs, sentences)
-        segmentation = "given" if is_segmented and not is_ours else "characters" if is_by_character else "gold"
+    segmentation = segmentation or _usual_segmentation(outputs, sentences, gold)
     if segmentation == "given":
-        return _Cut([output.split() for output in outputs], sentences, segmentation, False, {})
+        return _Cut([output.split() for output in outputs], sentences, segmentation, any_width=False, settings={})
+
+    is_ours = _has_our_types(sentences, gold.lang)
     if segmentation == "gold" and gold.is_spaced:
         tokens = segmenting.in_gold_tokens(outputs, sentences, language(gold.lang).tokenize)
-        return _Cut(tokens, sentences, segmentation, is_ours, {})
+        return _Cut(tokens, sentences, segmentation, any_width=is_ours, settings={})
+    return _cut_without_spaces(outputs, sentences, segmentation, is_ours=is_ours)
+
+
+def _cut_without_spaces(outputs: list[str], sentences: list[Annotated], segmentation: str, *, is_ours: bool) -> _Cut:
+    """Into characters, or into the gold's Chinese words. The output's own spaces are ignored."""
+    by_character = segmentation == "characters" or _is_by_character(sentences)
     # In our own data, a mark of the wrong width can be the error.
     plain = without_spaces if is_ours else narrowed
+    settings = {"widths": "counted" if is_ours else "ignored"}
     outputs = list(map(plain, outputs))
     sentences = [segmenting.respelled(sentence, plain) for sentence in sentences]
-    settings = {"widths": "counted" if is_ours else "ignored"}
-    if segmentation == "characters" or is_by_character:
+    if by_character:
         sentences = list(map(segmenting.in_characters, sentences))
-        return _Cut(list(map(list, outputs)), sentences, segmentation, True, settings)
-    return _Cut(segmenting.in_gold_words(outputs, sentences), sentences, segmentation, is_ours, settings)
+        return _Cut(list(map(list, outputs)), sentences, segmentation, any_width=True, settings=settings)
+    words = segmenting.in_gold_words(outputs, sentences)
+    return _Cut(words, sentences, segmentation, any_width=is_ours, settings=settings)
 
 
 def _cut_for_pairs(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cut:
+    """Pairs and datasets have no tokens that bind us, so both sides are cut by the language's tokeniser."""
     segmentation = segmentation or ("gold" if gold.is_spaced else "characters")
     if segmentation == "gold":
         tokenizer = Tokenizer.for_output(outputs, gold)
         settings = {"spacing": "counted" if tokenizer.counts_spacing else "ignored"}
-        return _Cut(tokenizer(outputs), annotate(gold, tokenizer), segmentation, True, settings)
+        return _Cut(tokenizer(outputs), annotate(gold, tokenizer), segmentation, any_width=True, settings=settings)
     tokenizer = Tokenizer(gold.lang, counts_spacing=False)
     sentences = annotate(gold, tokenizer)
     if segmentation == "given":
-        return _Cut(tokenizer.respelled([output.split() for output in outputs]), sentences, segmentation, False, {})
+        tokens = tokenizer.respelled([output.split() for output in outputs])
+        return _Cut(tokens, sentences, segmentation, any_width=False, settings={})
     characters = [list("".join(tokens)) for tokens in tokenizer(outputs)]
-    return _Cut(characters, list(map(segmenting.in_characters, sentences)), segmentation, True, {"widths": "counted"})
+    sentences = list(map(segmenting.in_characters, sentences))
+    return _Cut(characters, sentences, segmentation, any_width=True, settings={"widths": "counted"})
 
 
 def max_match(outputs: list[str], gold: Gold, segmentation: str | None = None) -> Counted[CorrectionScores]:

@@ -53,6 +53,17 @@ def _after_marks(line: np.ndarray, at: int) -> int:
 
 
 @helper
+def _opens_speech(line: np.ndarray, start: int, at: int) -> bool:
+    """Whether an opening mark starts what someone says, as in 他说：“, and not a quoted phrase such as a slogan."""
+    return (kind(line[at]) & QUOTE) > 0 and (at == start or (kind(line[at - 1]) & PAUSE) > 0)
+
+
+@helper
+def _is_pause(char: int) -> bool:
+    return (kind(char) & PAUSE) > 0 or char == _LIST_COMMA
+
+
+@helper
 def _whole_end(line: np.ndarray, start: int) -> int:
     """The end of a sentence that closes all its quotations and brackets and is not too long; else 0."""
     depth = 0
@@ -60,46 +71,70 @@ def _whole_end(line: np.ndarray, start: int) -> int:
     for at in range(start, min(len(line), start + LONGEST)):
         bits = kind(line[at])
         if bits & OPENER:
-            # A sentence goes on after a quoted phrase, such as a slogan, but not after speech.
             if not depth:
-                is_speech = (bits & QUOTE) > 0 and (at == start or (kind(line[at - 1]) & PAUSE) > 0)
+                is_speech = _opens_speech(line, start, at)
             depth += 1
-        depth = max(depth - ((bits & CLOSER) > 0), 0)
+        if bits & CLOSER and depth:
+            depth -= 1
+        # A sentence goes on after a quoted phrase, but it ends with the 。” of speech.
         ends_speech = bits & CLOSER and is_speech and at > start and kind(line[at - 1]) & STOP
         if not depth and (bits & STOP or ends_speech):
             end = _after_marks(line, at + 1)
-            if end == len(line) or not (kind(line[end]) & PAUSE or line[end] == _LIST_COMMA):
+            if end == len(line) or not _is_pause(line[end]):
                 return end
     return len(line) if len(line) - start <= LONGEST and not depth else 0
 
 
 @helper
-def _part_end(line: np.ndarray, start: int) -> int:
-    """The next stop, even in a quotation; or else the best place to cut."""
-    depth = best = best_rank = 0
-    for at in range(start, min(len(line), start + LONGEST)):
-        bits = kind(line[at])
-        depth = max(depth + (bits == OPENER) - (bits == CLOSER), 0)
-        if bits & STOP and not depth:
-            return _after_marks(line, at + 1)
-        if bits & PAUSE and at + 1 < len(line) and kind(line[at + 1]) == OPENER | QUOTE:
-            if not _closes(line[at + 2 : start + LONGEST]):
-                return at + 1
-        is_clause_end = bits & PAUSE and line[at] >= _ASCII_END
-        if (is_clause_end or line[at] == _LIST_COMMA) and not depth and at - start >= _SHORTEST_CLAUSE:
-            # A semicolon is the best place to cut, then a comma, then the comma of a list.
-            rank = 1 + (is_clause_end > 0) + (line[at] == _SEMICOLON)
-            if rank >= best_rank and len(line) - at > _SHORTEST_CLAUSE // 2:
-                best = at + 1
-                best_rank = rank
-    if len(line) - start <= LONGEST:
-        return len(line)
-    if best:
-        return best
-    at = start + LONGEST
+def _cut_rank(char: int) -> int:
+    """How good a place to cut follows a character. A semicolon is best, then a comma, then a list's. 0 is no place."""
+    if char == _SEMICOLON:
+        return 3
+    if kind(char) & PAUSE and char >= _ASCII_END:
+        return 2
+    return 1 if char == _LIST_COMMA else 0
+
+
+@helper
+def _starts_long_speech(line: np.ndarray, at: int, limit: int) -> bool:
+    """Whether a quotation opens here after a pause, and goes on past its first sentence or past `limit`."""
+    is_opening = at < len(line) and kind(line[at]) == OPENER | QUOTE and (kind(line[at - 1]) & PAUSE) > 0
+    return is_opening and not _closes(line[at + 1 : limit])
+
+
+@helper
+def _after_next_mark(line: np.ndarray, at: int) -> int:
     while at < len(line) and not kind(line[at - 1]) & (STOP | PAUSE):
         at += 1
     return _after_marks(line, at)
+
+
+@helper
+def _part_end(line: np.ndarray, start: int) -> int:
+    """Where to cut text that `_whole_end` cannot take whole.
+
+    That is at the next stop, even in a quotation, or before a long speech. Failing those, it is at the last of the
+    best-ranked pauses within LONGEST, or else at the first mark beyond.
+    """
+    limit = start + LONGEST
+    brackets = 0  # that are open; quotation marks do not count
+    best_cut = 0
+    best_rank = 1
+    for at in range(start, min(len(line), limit)):
+        bits = kind(line[at])
+        brackets = max(brackets + (bits == OPENER) - (bits == CLOSER), 0)
+        if bits & STOP and not brackets:
+            return _after_marks(line, at + 1)
+        if _starts_long_speech(line, at + 1, limit):
+            return at + 1
+        leaves_two_clauses = at - start >= _SHORTEST_CLAUSE and len(line) - at > _SHORTEST_CLAUSE // 2
+        rank = _cut_rank(line[at])
+        if rank >= best_rank and leaves_two_clauses and not brackets:
+            best_cut = at + 1
+            best_rank = rank
+    if len(line) <= limit:
+        return len(line)
+    return best_cut if best_cut else _after_next_mark(line, limit)
 
 
 @helper
@@ -136,8 +171,7 @@ def _is_cut(line: np.ndarray, at: int) -> bool:
     """Whether a span that starts or ends here does so within a sentence. Speech after 他说： is a sentence itself."""
     if at == 0 or at == len(line):
         return False
-    is_after_pause = (kind(line[at - 1]) & PAUSE) > 0 or line[at - 1] == _LIST_COMMA
-    return is_after_pause and not (line[at - 1] == ord("：") and kind(line[at]) == OPENER | QUOTE)
+    return _is_pause(line[at - 1]) and not (line[at - 1] == ord("：") and kind(line[at]) == OPENER | QUOTE)
 
 
 @helper
