@@ -50,16 +50,16 @@ TYPES = (
 UNBLOCKED = 0.93
 # How much oftener than its share each type came out, in builds of news and Wikipedia, until this corrected it.
 TYPE_BIAS = {
-    "conjunction": 1.26,
-    "preposition": 1.09,
-    "correlative": 0.91,
-    "order": 0.93,
+    "conjunction": 1.30,
+    "preposition": 1.08,
+    "correlative": 0.92,
+    "order": 0.94,
     "syllable": 0.85,
     "classifier": 1.07,
     "missing": 1.11,
-    "redundant": 1.28,
-    "word-choice": 1.20,
-    "capital": 0.91,
+    "redundant": 1.29,
+    "word-choice": 1.19,
+    "capital": 0.92,
     "punctuation": 1.10,
 }
 LIBRARIES = ("underthesea",)

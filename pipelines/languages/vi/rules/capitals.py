@@ -31,7 +31,6 @@ from gecforge.pipelines.text.hashing import mix
 
 _OPENING_LOWERED = rule_index("opening-lowered")
 _NAME_LOWERED = rule_index("name-lowered")
-_NAME_PART_LOWERED = rule_index("name-part-lowered")
 _ACRONYM_LOWERED = rule_index("acronym-lowered")
 _CAPITAL_ADDED = rule_index("capital-added")
 

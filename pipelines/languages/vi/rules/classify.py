@@ -124,28 +124,50 @@ def _gap_or_extra(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
     return error_type, OTHER
 
 
-def _replacement(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
+def _listed_grammar_error(wrong: str, right: str) -> Named | None:
     named = _listed_changes().get((wrong, right))
-    if named and named[0] != "syllable":
-        return named
+    return named if named and named[0] != "syllable" else None
+
+
+def _slip(wrong: str, right: str) -> Named | None:
     syllable = parse(wrong)
-    if slip := slips_of(right).get(syllable.spelled() if syllable else wrong):
-        return "syllable", slip
+    rule = slips_of(right).get(syllable.spelled() if syllable else wrong)
+    return ("syllable", rule) if rule else None
+
+
+def _swap_within_class(wrong: str, right: str) -> Named | None:
     for error_type, words in _word_classes().items():
         if wrong in words and right in words:
             return error_type, f"unsaid-{error_type}"
-    before, after = neighbours
-    for in_phrase in ((f"{before} {wrong}", f"{before} {right}"), (f"{wrong} {after}", f"{right} {after}")):
-        named = named or _listed_changes().get(in_phrase)
-    if named:
-        return named
+    return None
+
+
+def _listed_with_neighbour(wrong: str, right: str, before: str, after: str) -> Named | None:
+    """An edit holds only the syllable that differs, where a rule lists the whole word."""
+    listed = _listed_changes()
+    return listed.get((f"{before} {wrong}", f"{before} {right}")) or listed.get(
+        (f"{wrong} {after}", f"{right} {after}")
+    )
+
+
+def _typo_or_other_word(wrong: str, right: str, before: str, after: str) -> Named:
     are_syllables = all(map(parse, f"{wrong} {right}".split()))
     if not are_syllables or Levenshtein.distance(bare(wrong), bare(right), score_cutoff=_LONGEST_TYPO) <= _LONGEST_TYPO:
         return "syllable", OTHER
-    shares_syllable = " " not in wrong + right and (
-        (_is_word(before, wrong) and _is_word(before, right)) or (_is_word(wrong, after) and _is_word(right, after))
+    both_end_words = _is_word(before, wrong) and _is_word(before, right)
+    both_start_words = _is_word(wrong, after) and _is_word(right, after)
+    return "word-choice", "shared-syllable" if both_end_words or both_start_words else OTHER
+
+
+def _replacement(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
+    """The explanations are tried from the most particular to the most general."""
+    return (
+        _listed_grammar_error(wrong, right)
+        or _slip(wrong, right)
+        or _swap_within_class(wrong, right)
+        or _listed_with_neighbour(wrong, right, *neighbours)
+        or _typo_or_other_word(wrong, right, *neighbours)
     )
-    return "word-choice", "shared-syllable" if shares_syllable else OTHER
 
 
 def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:

@@ -73,6 +73,7 @@ def _is_site(sites: Sites, row: int, at: int, rule: int) -> bool:
 
 @helper
 def _spoil(sites: Sites, changes: Changes, row: int, at: int, rule: int) -> None:
+    """The change replaces the mark, and a space beside it if that must go, by the first 0, 1 or 2 letters drafted."""
     start = sites.tokens.spans.starts[at]
     end = start + 1
     mark = first_char(sites, at)
@@ -80,18 +81,18 @@ def _spoil(sites: Sites, changes: Changes, row: int, at: int, rule: int) -> None
     letters = draft(changes, row)
     letters[0] = mark
     if rule == _BRACKET_UNPAIRED:
-        commit(changes, row, start, end, 0, rule)
+        commit(changes, row, start, end, 0, rule)  # gió (bắc
     elif rule == _SPACE_MISSING and is_opener:
-        commit(changes, row, start - 1, end, 1, rule)
+        commit(changes, row, start - 1, end, 1, rule)  # gió(bắc)
     elif rule == _SPACE_MISSING:
-        commit(changes, row, start, end + 1, 1, rule)
+        commit(changes, row, start, end + 1, 1, rule)  # mưa,gió
     else:
         if rule == _MARK_DOUBLED:
-            letters[1] = _COMMA if mark == _COMMA else _FULL_STOP
+            letters[1] = _COMMA if mark == _COMMA else _FULL_STOP  # mưa,, gió
         elif is_opener:
-            letters[1] = _SPACE
+            letters[1] = _SPACE  # ( bắc)
         else:
-            letters[0] = _SPACE
+            letters[0] = _SPACE  # mưa , gió
             letters[1] = mark
         commit(changes, row, start, end, 2, rule)
 

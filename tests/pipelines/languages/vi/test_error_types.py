@@ -115,7 +115,7 @@ def test_a_family_from_counts_of_our_own(tmp_path):
         )
         return [f"Họ {first} {phrase} {last} rồi." for first, last in pairwise(fillers[:count])]
 
-    corpus = write(tmp_path / "corpus.txt", lines("có phương tiện vận tải", 60) + lines("có phương pháp hay", 60))
+    corpus = write(tmp_path / "corpus.txt", lines("có phương tiện vận tải", 80) + lines("có phương pháp hay", 80))
     gecforge.build(corpus, out=tmp_path / "built")
     made = results("word-choice", "shared-syllable", "Em có phương tiện vận tải.", dictionary=tmp_path / "built")
     assert made == {"Em có phương pháp vận tải."}
