@@ -144,10 +144,8 @@ def _swap_within_class(wrong: str, right: str) -> Named | None:
 
 def _listed_with_neighbour(wrong: str, right: str, before: str, after: str) -> Named | None:
     """An edit holds only the syllable that differs, where a rule lists the whole word."""
-    listed = _listed_changes()
-    return listed.get((f"{before} {wrong}", f"{before} {right}")) or listed.get(
-        (f"{wrong} {after}", f"{right} {after}")
-    )
+    with_before = _listed_changes().get((f"{before} {wrong}", f"{before} {right}"))
+    return with_before or _listed_changes().get((f"{wrong} {after}", f"{right} {after}"))
 
 
 def _typo_or_other_word(wrong: str, right: str, before: str, after: str) -> Named:
