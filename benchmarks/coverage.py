@@ -8,35 +8,54 @@ same wrong one in any draw.
 
 import sys
 import tempfile
-from collections import Counter
+from collections.abc import Iterator
+from typing import Any
 
 import pyarrow.parquet as pq
 
 import gecforge
 from gecforge.pipelines.generators.recipes import load_recipe
-from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import Text
 
 DRAWS = {"selection": 2000, "redundant": 500, "missing": 300, "order": 300}
 
-pairs, recipe = sys.argv[1], [*sys.argv[2:], "default"][0]
-cases = {kind: [] for kind in DRAWS}
-with tempfile.TemporaryDirectory() as folder:
-    gecforge.import_pairs(pairs, out=f"{folder}/pairs", lang="zh")
-    for row in pq.read_table(f"{folder}/pairs/data").to_pylist():
-        target, shift = row["target"], 0
-        for edit in row["edits"]:
-            start, wrong = edit["start"] + shift, row["text"][edit["start"] : edit["end"]]
-            end, shift = start + len(edit["replacement"]), shift + len(edit["replacement"]) - len(wrong)
-            first, last = target.rfind("。", 0, start) + 1, target.find("。", end) + 1 or len(target)
-            cases[edit["type"]].append((target[first:last], target[first:start] + wrong + target[end:last]))
 
-covered = Counter()
-for kind in language("zh").TYPES:
-    corrupt = gecforge.Corruptor(recipe=load_recipe(recipe, "zh", types={kind: 1}, clean=0, errors_per_sentence=[1]))
-    right, wrong = map(list, zip(*cases[kind], strict=True))
-    wanted = Text.of(wrong).hashes()
-    found = sum(Text.from_arrow(corrupt(right, epoch)["text"]).hashes() == wanted for epoch in range(DRAWS[kind]))
-    covered[kind] = int((found > 0).sum())
-    print(f"{kind:10} {covered[kind]:5,} of {len(right):5,}  {covered[kind] / len(right):.1%}")
-print(f"{'all':10} {covered.total() / sum(map(len, cases.values())):.1%}")
+def single_errors(row: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
+    """Each edit's type, the corrected sentence that holds it, and that sentence with this one error."""
+    target = row["target"]
+    shift = 0
+    for edit in row["edits"]:
+        wrong = row["text"][edit["start"] : edit["end"]]
+        start = edit["start"] + shift
+        end = start + len(edit["replacement"])
+        shift += len(edit["replacement"]) - len(wrong)
+        opening = target.rfind("。", 0, start) + 1
+        closing = target.find("。", end) + 1 or len(target)
+        yield edit["type"], target[opening:closing], target[opening:start] + wrong + target[end:closing]
+
+
+def covered(recipe: str, error_type: str, cases: list[tuple[str, str]]) -> int:
+    """How many of the wrong sentences some draw makes from the right ones."""
+    one_error = load_recipe(recipe, "zh", types={error_type: 1}, clean=0, errors_per_sentence=[1])
+    corrupt = gecforge.Corruptor(recipe=one_error)
+    rights = [right for right, _ in cases]
+    wanted = Text.of([wrong for _, wrong in cases]).hashes()
+    hits = sum(Text.from_arrow(corrupt(rights, epoch)["text"]).hashes() == wanted for epoch in range(DRAWS[error_type]))
+    return int((hits > 0).sum())
+
+
+def main(pairs: str, recipe: str = "default") -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        gecforge.import_pairs(pairs, out=f"{folder}/pairs", lang="zh")
+        errors = [error for row in pq.read_table(f"{folder}/pairs/data").to_pylist() for error in single_errors(row)]
+    total = 0
+    for error_type in DRAWS:
+        cases = [(right, wrong) for its_type, right, wrong in errors if its_type == error_type]
+        count = covered(recipe, error_type, cases)
+        total += count
+        print(f"{error_type:10} {count:5,} of {len(cases):5,}  {count / max(len(cases), 1):.1%}")
+    print(f"{'all':10} {total / len(errors):.1%}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,8 +1,9 @@
 """What a dataset should hold: how many errors, of which kinds, in which splits."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 RECIPE_FORMAT = 2
 MOST_ERRORS = 10  # in one sentence
@@ -13,7 +14,15 @@ LONGEST_PHRASE = 60  # characters, in a rule
 Weight = Annotated[float, Field(ge=0, le=1e12)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Phrase = Annotated[str, Field(min_length=1, max_length=LONGEST_PHRASE)]
-Name = Annotated[str, Field(pattern=r"^[\w-]{1,60}$")]
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,60}", name):
+        raise ValueError("a name has 1 to 60 letters, digits, - and _, and no spaces")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_plain_name)]
 
 
 class Strict(BaseModel):

@@ -47,9 +47,14 @@ def _unquoted(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(cells, _QUOTED_CELL), pc.utf8_trim_whitespace(inside), cells)
 
 
+def _read_as(kind: pa.DataType) -> pa.DataType:
+    """pandas writes the count 335 as 335.0."""
+    return pa.float64() if pa.types.is_integer(kind) else kind
+
+
 def _is_number(cell: str, kind: pa.DataType) -> bool:
     try:
-        pa.scalar(cell).cast(kind)
+        pa.scalar(cell).cast(_read_as(kind)).cast(kind)
     except pa.ArrowInvalid:
         return False
     return True
@@ -77,7 +82,7 @@ def edited_table(content: bytes, path: str, columns: dict[str, pa.DataType]) -> 
         cells = Text.of([row[at] for row in rows]).to_arrow()
         cells = _unquoted(cells) if '"' in text else pc.utf8_trim_whitespace(cells)
         try:
-            arrays.append((pc.utf8_lower(cells) if name == "rule" else cells).cast(kind))
+            arrays.append((pc.utf8_lower(cells) if name == "rule" else cells).cast(_read_as(kind)).cast(kind))
         except pa.ArrowInvalid:
             number, cell = next(
                 row for row in zip(numbers, cells.to_pylist(), strict=True) if not _is_number(row[1], kind)

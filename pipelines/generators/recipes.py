@@ -105,6 +105,8 @@ def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object
     else:
         settings = read_settings(recipe, language(lang or DEFAULT_LANGUAGE).FOLDER / "recipes", "recipe")
     version = settings.setdefault("format_version", RECIPE_FORMAT)
+    if not isinstance(version, int):
+        raise GecforgeError(f"{origin}: format_version: write it as a number, without quotation marks")
     if version not in range(1, RECIPE_FORMAT + 1):
         raise GecforgeError(f"{origin}: format_version: this gecforge reads formats 1 to {RECIPE_FORMAT}; upgrade it")
     recipe_lang = str(settings.get("lang", lang or DEFAULT_LANGUAGE))

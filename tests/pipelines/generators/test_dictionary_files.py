@@ -19,7 +19,7 @@ def table(tmp_path, content, encoding="utf-8"):
 @pytest.mark.parametrize(
     "content, encoding",
     [
-        ("Syllable\tConfusion\tRule\tCount\tWeight\r\nxuất\tsuất\tInitial-Regional\t120\t2.5\r\n", "utf-16"),
+        ("Syllable\tConfusion\tRule\tCount\tWeight\r\nxuất\tsuất\tInitial-Regional\t120.0\t2.5\r\n", "utf-16"),
         (
             'Ours\n\n"WEIGHT";"syllable";"confusion";"rule";"count";note\n;;;;;\n2.5;"xuất";suất ;initial-regional;120',
             "utf-8-sig",
