@@ -78,7 +78,9 @@ class Gold:
         """What the lines of an output may stand for, by how many there are."""
         distinct = list({sentence.source: sentence for sentence in self.sentences}.values())
         candidates = [distinct, self.rows, self.sentences] if self.kind in ("pairs", "dataset") else [self.sentences]
-        return {len(sentences): sentences for sentences in candidates}
+        # A model may have been run on `export --format source`, which repeats a source for each of its references.
+        by_reference = [sentence for sentence in self.sentences for _ in sentence.references]
+        return {len(sentences): sentences for sentences in [by_reference, *candidates] if sentences}
 
     def with_only(self, sentences: list[Sentence]) -> "Gold":
         """With those of these sentences that can be scored."""

@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
+from rapidfuzz import process
+from rapidfuzz.distance import Indel
+
 from gecforge.pipelines.metrics.gold import Gold, Sentence
 from gecforge.pipelines.metrics.tokens import narrowed, without_spaces
 from gecforge.pipelines.readers.files import Input
@@ -20,6 +23,12 @@ Item = TypeVar("Item")
 
 _LEADING_ID = re.compile(r'"?\d+"?[ ,;:|.)]+[^\d\s]')
 _ONE_A_LINE = "give one corrected sentence on each line, and nothing else"
+# Where an object has any of the others, its "target" is the right answer, copied from the test set.
+_OUTPUT_KEYS = ("prediction", "predict", "pred", "hypothesis", "hyp", "predicted", "generated_text", "target")
+_SUBWORD_MARK = re.compile(r"@@ |▁| ##\w|\[(?:CLS|SEP|PAD)\]|</s>|<pad>")
+_LABEL = re.compile(r"[\w:-]+", re.ASCII)
+_CHECKED_LINES = 200  # a fault of layout shows in the first lines as in all
+_CLEARLY_NEARER = 0.4  # in similarity from 0 to 1; a correction is rarely below 0.6, and another sentence above 0.3
 
 
 class Output(NamedTuple):
@@ -30,10 +39,24 @@ class Output(NamedTuple):
     unit: str = "line"  # what a message calls an item
 
 
+def _json_array(lines: list[str]) -> list[Any] | None:
+    """The items of a file that is one JSON array. A single line of labels is one sentence's prediction instead."""
+    if not lines or not lines[0].lstrip().startswith("["):
+        return None
+    try:
+        items: list[Any] = json.loads("\n".join(lines))
+    except (json.JSONDecodeError, RecursionError):
+        return None
+    are_labels = all(isinstance(item, int) or (isinstance(item, str) and _LABEL.fullmatch(item)) for item in items)
+    return None if are_labels else items
+
+
 def read_output(output: PathLike | Iterable[Any], encoding: str) -> Output:
     """A string or a path names a file."""
     if isinstance(output, str | os.PathLike):
-        return Output(str(output), list(lines_in(Input(str(output), 0), encoding)))
+        lines = list(lines_in(Input(str(output), 0), encoding))
+        items = _json_array(lines)
+        return Output(str(output), lines) if items is None else Output(str(output), items, "item")
     return Output("the hypotheses", list(output))
 
 
@@ -104,10 +127,11 @@ def corrected_sentence(item: Any, sentence: Sentence) -> str:
     if isinstance(item, str):
         item = json_value(item) or item
     if isinstance(item, dict):
-        if "target" not in item:
-            raise ValueError(f"an object without the key 'target'; {_ONE_A_LINE}")
+        key = next((key for key in _OUTPUT_KEYS if key in item), None)
+        if key is None:
+            raise ValueError(f"an object without the key 'target' or 'prediction'; {_ONE_A_LINE}")
         check_source(item.get("text", sentence.source), sentence)
-        item = item["target"]
+        item = item[key]
     elif isinstance(item, str) and "\t" in item.strip() and "\t" not in sentence.source:
         item = _last_cell(item.strip(), sentence)
     if not isinstance(item, str):
@@ -116,12 +140,35 @@ def corrected_sentence(item: Any, sentence: Sentence) -> str:
     return normal_form("NFC", item.replace("\ufeff", "")).strip()
 
 
+def _has_subword_marks(output: str, sentence: Sentence) -> bool:
+    return bool(_SUBWORD_MARK.search(output)) and not _SUBWORD_MARK.search(sentence.source)
+
+
+def _is_quoted(output: str, sentence: Sentence) -> bool:
+    """As a cell of CSV is."""
+    known = [sentence.source, *(reference.text for reference in sentence.references)]
+    return output[:1] == output[-1:] == '"' and not any(text.startswith(('"', "“")) for text in known)
+
+
+def _is_out_of_order(outputs: list[str], gold: Gold) -> bool:
+    """Whether most of the first outputs are much more like another source than their own."""
+    sample = list(map(without_spaces, outputs[:_CHECKED_LINES]))
+    sources = list(map(without_spaces, gold.sources))
+    misplaced = 0
+    for output, source in zip(sample, sources, strict=False):
+        nearer = Indel.normalized_similarity(output, source) + _CLEARLY_NEARER
+        if nearer <= 1 and process.extractOne(output, sources, scorer=Indel.normalized_similarity, score_cutoff=nearer):
+            misplaced += 1
+    return 2 * misplaced > len(sample)
+
+
 def _has_other_cells(output: str, sentence: Sentence) -> bool:
     """As a row of CSV has: an id before the sentence, or the source in one cell and about as much again in another."""
     known = [sentence.source, *(reference.text for reference in sentence.references)]
     if _LEADING_ID.match(output) and not any(text[:1].isdigit() for text in known):
         return True
-    is_long = len(without_spaces(output)) > 1.7 * max(len(without_spaces(text)) for text in known)
+    length = len(without_spaces(output))
+    is_long = all(length > 1.7 * len(without_spaces(text)) for text in known)
     return is_long and narrowed(sentence.source) in narrowed(output)
 
 
@@ -130,6 +177,14 @@ def corrected_sentences(output: Output, gold: Gold) -> tuple[list[str], Gold]:
     if gold.kind == "conll":
         raise GecforgeError(f"{gold.name}: CoNLL has labels but no corrections; use --metric labels")
     sentences, gold = matched(output, gold, corrected_sentence)
-    if 2 * sum(map(_has_other_cells, sentences, gold.sentences)) > len(sentences):
-        raise GecforgeError(f"{output.name}: most lines also hold an id or their source; {_ONE_A_LINE}")
+    for has_fault, fault in (
+        (_has_other_cells, f"also hold an id or their source; {_ONE_A_LINE}"),
+        (_is_quoted, f"stand in quotation marks, as their sources do not; {_ONE_A_LINE}"),
+        (_has_subword_marks, "hold a tokenizer's marks, such as @@, ▁ or [SEP]; decode them to plain text first"),
+    ):
+        verdicts = list(map(has_fault, sentences[:_CHECKED_LINES], gold.sentences))
+        if 2 * sum(verdicts) > len(verdicts):
+            raise GecforgeError(f"{output.name}: most lines {fault}")
+    if _is_out_of_order(sentences, gold):
+        raise GecforgeError(f"{output.name}: most lines correct another sentence than the gold's in that place")
     return sentences, gold

@@ -1,5 +1,6 @@
 """Read every sentence of a file, right or wrong, whatever its column. This is what --exclude needs of a test set."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from gecforge.schemas.exceptions import GecforgeError
 MOST_PASSAGES = 1_000_000
 _ABOUT_THE_TEXT = {"id", "_id", "document", "url", "license", "licence", "title", "date", "tokens", "labels", "edits"}
 _SAMPLE = 200
+_WORD_TAG = re.compile(r"(?<=\S)/[A-Za-z][\w-]{0,5}(?!\S)", re.ASCII)  # a tagger's 公园/n
 
 
 class Passage(NamedTuple):
@@ -38,6 +40,14 @@ def _strings(value: Any) -> Iterator[str]:
             unread += reversed(list(item.values() if isinstance(item, dict) else item))
         elif isinstance(item, str) and not marker_of(item) and any(map(str.isalpha, item)):
             yield item
+
+
+def _without_word_tags(text: str) -> str:
+    """A tagged corpus has a part of speech after every word."""
+    if "/" not in text:
+        return text
+    plain, tags = _WORD_TAG.subn("", text)
+    return plain if 2 * tags > len(text.split()) else text
 
 
 def _is_token_list(record: Fields) -> bool:
@@ -62,7 +72,7 @@ def _passages(record: Fields, place: str, lang: str) -> list[Passage]:
     wanted = [name for name in record if name not in _ABOUT_THE_TEXT and (name != "source" or TEXT not in record)]
     if columns := pair_columns(record, Reading()):
         wanted = [columns.text, *columns.targets]
-    texts = list(_strings([record[name] for name in wanted]))
+    texts = list(map(_without_word_tags, _strings([record[name] for name in wanted])))
     sentences = [text for text in texts if not text.isascii() or " " in text] or texts
     return [Passage(sentences, is_running_text=len(sentences) == 1 and TARGET not in record)] if sentences else []
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from gecforge.pipelines.readers.options import Purpose, Reading
@@ -29,7 +30,12 @@ _PAIR_NAMES = [
     ("input", "output"),
     ("original_text", "correct_text"),  # SIGHAN's JSON copies
     ("error_text", "correct_text"),
+    ("incorrect_text", "correct_text"),
+    ("incorrect_sentence", "correct_sentence"),
+    ("input_text", "target_text"),
     ("source", "reference"),
+    ("source", "ref"),
+    ("src", "ref"),
     *((wrong, right) for wrong in (TEXT, "source", "sentence", "error") for right in ("correction", "corrected")),
     ("câu sai", "câu đúng"),
     ("sai", "đúng"),
@@ -47,6 +53,11 @@ class PairColumns(NamedTuple):
 
 def pair_columns(names: Collection[str], reading: Reading) -> PairColumns | None:
     """The columns of the wrong sentence and of its corrections: those that the user chose, or else known names."""
+    return _pair_columns(tuple(names), reading)
+
+
+@lru_cache(256)  # It is asked of every record, and a file's records mostly have the same names.
+def _pair_columns(names: tuple[str, ...], reading: Reading) -> PairColumns | None:
     if any(column not in names for column in reading.chosen_columns):
         return None
     if reading.text_column and reading.target_columns:

@@ -25,6 +25,15 @@ _RESEMBLING = 0.25  # most corrections reach 0.7
 _UNRELATED = 0.1  # no longer pair of CGED, YACLC, NLPCC or VSEC is below it
 _SHORT = 5  # characters: so short a sentence may be corrected as a whole, as 父父！ to 爸爸！
 
+_MEAN_NO_ERROR = (
+    *(NO_ERROR, "无错误", "无错", "无误", "没有语病", "无语病", "句子正确", "无需修改"),
+    *("沒有錯誤", "無錯誤", "無錯", "無誤", "沒有語病", "無語病", "句子正確", "無需修改"),
+    *("không có lỗi", "không lỗi", "không cần sửa", "no error", "no errors"),
+)
+_MEAN_NO_CORRECTION = (CANNOT_ANNOTATE, "無法標註", "無法標注", "无法修改", "無法修改", "n/a", "#n/a")
+_MARKERS = dict.fromkeys(_MEAN_NO_ERROR, NO_ERROR) | dict.fromkeys(_MEAN_NO_CORRECTION, CANNOT_ANNOTATE)
+_LONGEST_MARKER = 20  # characters, with its brackets and spaces
+
 _PROBE_WORDS = 16  # enough for the language's own filter to judge, and below its limit on length
 _PROBED_TEXTS = 200
 _NOT_THE_LANGUAGE = (FOREIGN_TEXT, "no-accents")
@@ -57,30 +66,22 @@ def likeness(first: str, second: str) -> float:
 
 def marker_of(cell: str) -> str | None:
     """NO_ERROR or CANNOT_ANNOTATE, if an annotator wrote one in place of a correction."""
-    bare = cell.strip().rstrip("。.")
-    return {
-        NO_ERROR: NO_ERROR,
-        "沒有錯誤": NO_ERROR,
-        CANNOT_ANNOTATE: CANNOT_ANNOTATE,
-        "無法標註": CANNOT_ANNOTATE,
-    }.get(bare)
+    return _MARKERS.get(cell.strip("。.()（）[]【】 \t\r\n\u3000").lower()) if len(cell) <= _LONGEST_MARKER else None
 
 
-def _are_close(first: str, second: str) -> bool:
+def are_close(first: str, second: str) -> bool:
     """True of most real pairs, and much quicker to tell than their likeness."""
     return Levenshtein.normalized_similarity(first[:_COMPARED_CHARACTERS], second[:_COMPARED_CHARACTERS]) >= _CLOSE
 
 
 def may_correct(text: str, correction: str) -> bool:
     """Whether the two are as alike as most sentences and their corrections."""
-    return (
-        _are_close(text, correction) or marker_of(correction) is not None or likeness(text, correction) >= _RESEMBLING
-    )
+    return are_close(text, correction) or marker_of(correction) is not None or likeness(text, correction) >= _RESEMBLING
 
 
 def are_unrelated(text: str, correction: str) -> bool:
     """Whether they share so little that the second is a remark or another sentence, not even a free rewriting."""
-    if _are_close(text, correction):
+    if are_close(text, correction):
         return False
     is_too_short = max(len(text), len(correction)) <= _SHORT and ends_sentence(text) and ends_sentence(correction)
     return not is_too_short and likeness(text, correction) < _UNRELATED

@@ -26,7 +26,8 @@ def origin_of(record: Fields, source: str | None, license: str | None) -> list[s
         record.get("url"),
         record.get("license") or record.get("licence") or license,
     )
-    return ["" if value is None else str(value).strip() for value in fields]
+    # pandas saves a missing value as NaN, which differs from itself.
+    return ["" if value is None or value != value else str(value).strip() for value in fields]
 
 
 def origin_columns(origins: Sequence[Sequence[str]]) -> list[Text]:

@@ -11,7 +11,7 @@ from typing import Any
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.annotations import Corrected, interpreter_of
 from gecforge.pipelines.readers.columns import Fields, missing_columns, pair_columns
-from gecforge.pipelines.readers.content import is_written_in, marker_of, may_correct
+from gecforge.pipelines.readers.content import are_close, is_written_in, marker_of, may_correct
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.formats import PARALLEL
 from gecforge.pipelines.readers.formats.tokenised import ANNOTATED, LABELS, TOKENS
@@ -23,6 +23,7 @@ from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR, Annotated
 from gecforge.storage.paths import PathLike, listed
 
 LONGEST_PAIR = 20_000  # characters a side; aligning takes time in proportion to the product of the lengths
+_BETWEEN_REFERENCES = "|||"  # within one cell
 _LANGUAGE_SAMPLE = 200  # sentences
 # Files that slip out of step somewhere give a long run of sentences that are unlike their references.
 _RUN = 40
@@ -44,9 +45,13 @@ class Labelled:
 
 
 def _references(source: str, written: Iterable[str]) -> list[str]:
+    if _BETWEEN_REFERENCES not in source:
+        written = [text for cell in written for text in cell.split(_BETWEEN_REFERENCES)]
     references = []
     for text in map(str.strip, written):
-        marker = None if text == source else marker_of(text)
+        marker = marker_of(text)
+        if marker and are_close(source, text):
+            marker = None  # The sentence itself says so.
         if text and marker != CANNOT_ANNOTATE:
             references.append(source if marker == NO_ERROR else text)
     return references
@@ -69,10 +74,10 @@ def _written(record: Fields, place: str, reading: Reading, lang: str | None) -> 
     columns = pair_columns(record, reading)
     if columns is None:
         raise missing_columns(place, record, reading, Purpose.CORRECTIONS)
+    source = record.pop(columns.text)
     references = []
     for column in columns.targets:
         references += _listed(record.pop(column))
-    source = record.pop(columns.text)
     return [("" if source is None else source, references)]
 
 

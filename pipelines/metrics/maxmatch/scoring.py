@@ -1,5 +1,6 @@
 """The metric `maxmatch`: choose how output and gold are cut into tokens, then count their edits."""
 
+import re
 from typing import NamedTuple
 
 from gecforge.pipelines.languages.protocol import language
@@ -11,6 +12,8 @@ from gecforge.pipelines.metrics.maxmatch.counts import count_edits
 from gecforge.pipelines.metrics.tokens import Tokenizer, has_attached_punctuation, narrowed, without_spaces
 from gecforge.schemas.m2 import Annotated
 from gecforge.schemas.scores import CorrectionScores
+
+_CHINESE_WORD = re.compile("[\u4e00-\u9fff]{2}")
 
 
 class _Cut(NamedTuple):
@@ -43,10 +46,17 @@ def _is_segmented(outputs: list[str], sentences: list[Annotated]) -> bool:
     return 2 * output_gaps * sum(map(len, source_tokens)) >= source_gaps * sum(map(len, output_tokens))
 
 
+def _is_cut_like_gold(outputs: list[str], sentences: list[Annotated], gold: Gold) -> bool:
+    """Whether the output's spaces part it into units of the gold's kind: tokens, and words if the gold has words."""
+    is_segmented = not has_attached_punctuation(outputs) if gold.is_spaced else _is_segmented(outputs, sentences)
+    word = segmenting.COMPOUND_JOINT if gold.is_spaced else _CHINESE_WORD
+    gold_has_words = any(word.search(" ".join(sentence.tokens)) for sentence in sentences)
+    return is_segmented and (not gold_has_words or any(map(word.search, outputs)))
+
+
 def _usual_segmentation(outputs: list[str], sentences: list[Annotated], gold: Gold) -> str:
     """Against another's M2, an output that is cut into tokens is taken as given, as the official scorer takes it."""
-    is_segmented = not has_attached_punctuation(outputs) if gold.is_spaced else _is_segmented(outputs, sentences)
-    if is_segmented and not _has_our_types(sentences, gold.lang):
+    if _is_cut_like_gold(outputs, sentences, gold) and not _has_our_types(sentences, gold.lang):
         return "given"
     return "characters" if not gold.is_spaced and _is_by_character(sentences) else "gold"
 
@@ -62,8 +72,11 @@ def _cut_for_m2(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cu
 
     is_ours = _has_our_types(sentences, gold.lang)
     if segmentation == "gold" and gold.is_spaced:
-        tokens = segmenting.in_gold_tokens(outputs, sentences, language(gold.lang).tokenize)
-        return _Cut(tokens, sentences, segmentation, any_width=is_ours, settings={})
+        if not is_ours:
+            sentences = list(map(segmenting.in_syllables, sentences))
+            outputs = [segmenting.COMPOUND_JOINT.sub(" ", output) for output in outputs]
+        tokens = segmenting.in_gold_tokens(outputs, sentences, gold.lang)
+        return _Cut(tokens, sentences, segmentation, any_width=True, settings={})
     return _cut_without_spaces(outputs, sentences, segmentation, is_ours=is_ours)
 
 

@@ -1,15 +1,17 @@
 """Cut an output into the tokens of an M2 file, or cut the M2 file into characters."""
 
+import re
 from collections.abc import Callable, Collection, Iterator
 from itertools import accumulate, chain, pairwise
 
 from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 
-from gecforge.pipelines.metrics.tokens import token_lists
-from gecforge.pipelines.text.batch import Text, Tokens
+from gecforge.pipelines.metrics.tokens import Tokenizer, token_lists
+from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.m2 import Annotated, TokenEdit
 
 _LONGEST_WORD = 4  # characters, as in an idiom
+COMPOUND_JOINT = re.compile(r"(?<=[^\W_])_(?=[^\W_])")  # as a word segmenter writes học_sinh
 
 
 def with_each_alignment(sentence: Annotated) -> Annotated:
@@ -109,10 +111,46 @@ def _cut_spaced(output: str, our_tokens: list[str], sentence: Annotated) -> list
     return tokens
 
 
-def in_gold_tokens(outputs: list[str], gold: list[Annotated], tokenize: Callable[[Text], Tokens]) -> list[list[str]]:
+def _spelled_like_gold(outputs: list[list[str]], gold: list[Annotated], tokenizer: Tokenizer) -> list[list[str]]:
+    """A word that its gold sentence has only in another accepted spelling takes that one."""
+    known = [list(tokens_in(sentence)) for sentence in gold]
+    spelled = []
+    for tokens, keys, gold_tokens, gold_keys in zip(
+        outputs, tokenizer.respelled(outputs), known, tokenizer.respelled(known), strict=True
+    ):
+        by_key = dict(zip(gold_keys, gold_tokens, strict=True))
+        as_typed = set(gold_tokens)
+        spelled.append(
+            [token if token in as_typed else by_key.get(key, token) for token, key in zip(tokens, keys, strict=True)]
+        )
+    return spelled
+
+
+def in_gold_tokens(outputs: list[str], gold: list[Annotated], lang: str) -> list[list[str]]:
     """For a language with spaces. Every space is a cut, and punctuation is set apart as the gold has it."""
-    our_tokens = token_lists(tokenize(Text.of([" ".join(output.split()) for output in outputs])))
-    return list(map(_cut_spaced, outputs, our_tokens, gold))
+    tokenizer = Tokenizer(lang, counts_spacing=False)
+    our_tokens = token_lists(tokenizer.spans(Text.of([" ".join(output.split()) for output in outputs])))
+    return _spelled_like_gold(list(map(_cut_spaced, outputs, our_tokens, gold)), gold, tokenizer)
+
+
+def _syllables(tokens: list[str]) -> list[str]:
+    return [syllable for token in tokens for syllable in COMPOUND_JOINT.split(token)]
+
+
+def in_syllables(sentence: Annotated) -> Annotated:
+    """With each compound, such as học_sinh, cut into its syllables."""
+    bounds = list(accumulate((len(_syllables([token])) for token in sentence.tokens), initial=0))
+    tokens = _syllables(sentence.tokens)
+
+    def recut(edit: TokenEdit) -> TokenEdit:
+        return TokenEdit(bounds[edit.start], bounds[edit.end], edit.type, list(map(_syllables, edit.corrections)))
+
+    # An edit that only moved a word boundary is gone.
+    annotations = [
+        [edit for edit in map(recut, edits) if edit.corrections != [tokens[edit.start : edit.end]]]
+        for edits in sentence.annotations
+    ]
+    return Annotated(tokens, annotations)
 
 
 def in_characters(sentence: Annotated) -> Annotated:

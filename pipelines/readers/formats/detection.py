@@ -7,7 +7,7 @@ from itertools import pairwise
 import orjson
 
 from gecforge.pipelines.readers.formats.json_files import items_in
-from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_wrapped
+from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_wrapped, may_be_wrapped
 from gecforge.pipelines.readers.formats.tables import find_header
 from gecforge.pipelines.readers.formats.tokenised import CONLLU_COLUMNS, TOKEN_LABEL, conll_cells
 from gecforge.pipelines.readers.open_file import OpenFile
@@ -31,7 +31,7 @@ _JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{"\[]|$)')
 _M2_EDIT = re.compile(r"A -?\d+ -?\d+\|\|\|")
 _TAG = re.compile(r"</?[A-Za-z?!][^<>]*>")
 _STRAY_HTML = re.compile(r"</?(br|p|b|i)\b", re.IGNORECASE)  # left in prose; cleaning drops such sentences
-_CGED_SENTENCE = re.compile(r"<(TEXT|SENTENCE) id\b", re.IGNORECASE)
+_CGED_SENTENCE = re.compile(r"<(TEXT|SENTENCE|PASSAGE) id\b|<LOCATION>\d", re.IGNORECASE)
 _LONGEST_TOKEN = 60  # characters
 _LONGEST_TOKEN_LINE = 400
 
@@ -115,7 +115,8 @@ def _plain_format(source: OpenFile, lines: list[str]) -> str:
                 f"{source.name}: its lines start with numbers; pass --format numbered if those are ids, "
                 "or --format text if they belong to the sentences"
             )
-    return "paragraphs" if is_wrapped(source.head) else "text"
+    is_in_doubt = source.purpose is Purpose.CLEAN_TEXT and may_be_wrapped(source.head)
+    return "paragraphs" if is_in_doubt or is_wrapped(source.head) else "text"
 
 
 def detect(source: OpenFile) -> str:

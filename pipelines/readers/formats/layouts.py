@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from statistics import median
 
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields
-from gecforge.pipelines.readers.content import HAN, direction, ends_sentence, likeness, marker_of, may_correct, units_of
+from gecforge.pipelines.readers.content import HAN, direction, ends_sentence, likeness, may_correct, units_of
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR
 
 Row = Sequence[str]
 Layout = Callable[[Row], Fields | None]  # None for a row that does not fit
@@ -59,7 +60,7 @@ def is_counting_header(row: Row) -> bool:
 def may_be_header(first: Row, rest: Sequence[Row]) -> bool:
     """Whether a first row might hold names that we do not know, rather than data."""
     cells = [cell.strip() for cell in first if cell.strip()]
-    if not all(map(may_be_name, cells)) or any(map(marker_of, cells)):
+    if not all(map(may_be_name, cells)) or NO_ERROR in cells or CANNOT_ANNOTATE in cells:
         return False
     for column in range(len(first)):
         if cell_of(first, column).isdecimal():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median
 
 from gecforge.pipelines.readers.columns import BAD_BYTES, TEXT, Record, broken
@@ -16,6 +16,8 @@ _NARROWEST = 12  # characters; shorter lines of one length are verse or a list
 _WIDEST = 200
 _FULL = 0.8  # a line that reaches this share of the usual width was broken for lack of room
 _NO_ROOM = 0.95  # the same, for a line with the next word added
+_FEW_LINES = 20  # in a longer file, wrapping shows in many lines
+_PAUSES = tuple(",，、")
 _LATIN_LETTERS = re.compile("[A-Za-z]+")
 _FIRST_WIDE_CHARACTER = "\u2e80"  # from here on, scripts are written without spaces
 _INDENTS = (" ", "\t", "\u3000")
@@ -59,6 +61,30 @@ def is_wrapped(head: Sequence[str]) -> bool:
     return continued >= max(1, 0.25 * len(full), 0.05 * len(lines)) and not all(map(str.islower, lines))
 
 
+def _may_break_off(line: str, following: str) -> bool:
+    is_full = len(line) >= max(_NARROWEST, _FULL * len(following))
+    return bool(following) and not ends_sentence(line) and (is_full or line.endswith(_PAUSES))
+
+
+def may_be_wrapped(head: Sequence[str]) -> bool:
+    """Whether a file too short to show its width has a line that may be a heading, or else half a sentence."""
+    lines = list(map(str.strip, head))
+    if sum(map(bool, lines)) > _FEW_LINES or not any(map(ends_sentence, lines)):
+        return False
+    return any(_may_break_off(*pair) for pair in pairwise(lines))
+
+
+def _doubtful_records(source: OpenFile) -> Iterator[Record]:
+    """A line that may break off shares a document with the next. Cleaning then joins them, or drops the halves."""
+    held: list[str] = []
+    for number, (line, following) in enumerate(pairwise(chain(map(str.strip, source.lines()), [""])), 1):
+        held.append(line)
+        if not _may_break_off(line, following):
+            if line:
+                yield _record(source, number - len(held) + 1, "\n".join(held))
+            held = []
+
+
 def _continues(previous: str, line: str, width: float, is_after_gap: bool) -> bool:
     """Whether `line` belongs to the paragraph whose last line so far is `previous`."""
     text = line.strip()
@@ -87,6 +113,9 @@ def _joined(lines: Sequence[str], width: float) -> str:
 
 def paragraph_records(source: OpenFile) -> Iterator[Record]:
     """One document for each paragraph of hard-wrapped lines."""
+    if source.reading.format is None and not is_wrapped(source.head):
+        yield from _doubtful_records(source)
+        return
     width = _width([line.strip() for line in source.head if line.strip()])
     paragraph: list[str] = []
     first = 0  # the numbers of the paragraph's lines

@@ -135,3 +135,29 @@ def test_edits_are_proposed_only_for_a_change(source, output):
     counts = count_edits([list(output)], [Annotated(list(source), [[]])], any_width=False)
     proposed = counts.scores("given", "").scores.total.proposed
     assert (proposed == 0) == (source == output) and proposed <= 1 + len(source) // 3
+
+
+@pytest.mark.parametrize(
+    "output",
+    ["Học sinh đọc sách ở thư viện.", "Học sinh đọc sách ở thư viện .", "Học_sinh đọc sách ở thư_viện."],
+)
+def test_a_gold_in_segmented_words_is_scored_by_syllable(tmp_path, output):
+    path = m2(tmp_path, "Học_sinh đọc sách ở thư_viên .", ("4 5", "R:SPELL", "thư_viện", 0))
+    assert gecforge.score([output], path).total[:3] == (1, 1, 1)
+
+
+def test_an_accepted_spelling_is_no_edit_unless_the_gold_makes_it_one(tmp_path):
+    path = m2(tmp_path, "Họ hoà giải song .", ("3 4", "R:SPELL", "xong", 0))
+    assert gecforge.score(["Họ hòa giải xong."], path).total[:3] == (1, 1, 1)
+    path = m2(tmp_path, "Họ hoà giải xong .", ("1 2", "R:SPELL", "hòa", 0))
+    assert [gecforge.score([f"Họ {word} giải xong."], path).total.correct for word in ("hòa", "hoà")] == [1, 0]
+
+
+def test_a_long_move_counts_in_plain_vietnamese(tmp_path):
+    path = m2(tmp_path, "Em ở nhà cùng các bạn học bài .", ("1 8", "R:WO", "học bài ở nhà cùng các bạn", 0))
+    assert gecforge.score(["Em học bài ở nhà cùng các bạn."], path).total[:3] == (1, 1, 1)
+
+
+def test_an_output_spaced_by_character_is_not_taken_for_words(tmp_path):
+    path = m2(tmp_path, "他 明天 吃 平果 。", ("3 4", "S", "苹果", 0))
+    assert gecforge.score(["他 明 天 吃 苹 果 。"], path).total[:3] == (1, 1, 1)

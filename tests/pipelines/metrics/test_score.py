@@ -28,6 +28,8 @@ def gold(tmp_path):
         '1\t"我去公圆。"\t"我去公园。"\n2\t"他在学效。"\t"他在学校。"\n',
         "我 去 公 圆 。\t我去公园。\n他在学效。\t他在学校。\n",
         "".join(json.dumps({"text": text, "target": target}) + "\n" for text, target in PAIRS),
+        "".join(json.dumps({"target": "别的。", "predict": target}) + "\n" for _, target in PAIRS),
+        json.dumps([target for _, target in PAIRS], indent=1),
     ],
 )
 def test_outputs_as_systems_write_them(tmp_path, gold, text):
@@ -46,6 +48,9 @@ def test_outputs_as_systems_write_them(tmp_path, gold, text):
         (["1,我去公园。", "2,他在学校。"], {}, "also hold an id or their source"),
         (["我去公园。", '{"output": "他在学校。"}'], {}, "line 2: an object without the key 'target'"),
         (["我去公园。", '{"target": "他在学校。",}'], {}, "line 2: broken JSON"),
+        (['"我去公园。"', '"他在学校。"'], {}, "in quotation marks"),
+        (["我 去 公@@ 园 。", "[CLS] 他 在 学 校 。 [SEP]"], {}, "a tokenizer's marks"),
+        (["他在学校。", "我去公园。"], {}, "correct another sentence"),
         (["我去公园。", None], {}, "line 2: not a sentence"),
         (["我去公园。", "他" * 900_000], {}, "line 2: 900,000 tokens"),
         (["一", "二"], {"metric": "bleu"}, "choose from: maxmatch, cherrant, spelling, labels"),
@@ -72,7 +77,6 @@ def test_any_of_several_references_is_a_perfect_answer(tmp_path, metric):
         for answer in ("他把门打开。", "他开了门。"):
             scores = gecforge.score([answer, "我去公园。"], gold, metric=metric)
             assert (scores.sentences, scores.total.f05) == (2, 100) and "|references:2|" in scores.signature
-    for gold in (tmp_path / "pairs.tsv", tmp_path / "dataset"):
         assert gecforge.score(["他开了门。", "他开了门。", "我去公园。"], gold, metric=metric).total.f05 == 100
 
 

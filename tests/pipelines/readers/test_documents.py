@@ -10,7 +10,8 @@ from conftest import DOCUMENTS, ZH_DOCUMENTS, rows_of, write
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.readers.documents import documents_of
+from gecforge.pipelines.languages.protocol import KEPT, language
+from gecforge.pipelines.readers.documents import documents_of, origin_of
 from gecforge.pipelines.readers.files import find_inputs
 from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.readers.records import Chunk, chunks_of
@@ -168,3 +169,33 @@ def test_file_names_that_are_not_utf8(tmp_path):
     assert [file.name for file in manifest.inputs] == [r"\xd3\xef\xc1\xcf.txt"]
     pairs = write(tmp_path / ("p" + name), ["Tôi đi hoc.\tTôi đi học."])
     assert gecforge.import_pairs(pairs, out=tmp_path / "pairs").splits["train"].rows == 1
+
+
+def kept(path, lang):
+    cleaned = language(lang).clean(documents(path)[0])
+    return cleaned.sentences.take(cleaned.reasons == KEPT).to_strings()
+
+
+@pytest.mark.parametrize(
+    "lang, lines, sentences",
+    [
+        ("vi", ["Chiều nay bà tới thăm người bạn cũ tên là", "Lê Văn Nam ở cuối làng."], []),
+        ("zh", ["回家以后她给我们做了一顿丰盛的", "晚饭，大家都很开心。"], []),
+        ("zh", ["虽然下了雨，", "但是我们还是去了学校。", "大家在教室里看书。"], ["大家在教室里看书。"]),
+    ],
+)
+def test_a_file_too_short_to_show_its_wrapping_gives_no_half_sentence(tmp_path, lang, lines, sentences):
+    assert kept(write(tmp_path / "a.txt", lines), lang) == sentences
+
+
+@pytest.mark.parametrize(
+    "lang, heading, sentence",
+    [("vi", "Lịch sử hình thành.", "Xã nằm ở phía bắc con sông."), ("zh", "经济发展情况.", "居民大多以种茶为生。")],
+)
+def test_wikiextractors_headings_are_not_sentences(tmp_path, lang, heading, sentence):
+    path = write(tmp_path / "wiki_00", ['<doc id="1" url="" title="A">', "A", "", heading, sentence, "</doc>"])
+    assert kept(path, lang) == [sentence]
+
+
+def test_a_missing_value_from_pandas_is_no_origin():
+    assert origin_of({"url": float("nan"), "id": 7}, None, None) == ["", "7", "", ""]

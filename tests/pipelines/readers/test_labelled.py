@@ -346,3 +346,44 @@ def test_cherrants_references_are_those_of_the_word_level_gold(shared):
     by_character = read_labelled(shared / "zh/cherrant/nlpcc2018.ref.m2.char.gz")
     same = sum(first.references == second.references for first, second in zip(by_word, by_character, strict=True))
     assert same > 1900
+
+
+@pytest.mark.parametrize("marker", ["无错误", "（没有语病）", "Không có lỗi."])
+def test_other_ways_to_say_that_a_sentence_is_right(tmp_path, marker):
+    assert read(tmp_path, "a.tsv", [f"外面下雪了。\t{marker}"]) == [("外面下雪了。", ["外面下雪了。"])]
+
+
+def test_a_sentence_that_reads_like_a_marker_is_still_corrected(tmp_path):
+    assert read(tmp_path, "a.tsv", ["没有措误。\t没有错误。"]) == [("没有措误。", ["没有错误。"])]
+
+
+@pytest.mark.parametrize(
+    "name, lines",
+    [
+        ("a.tsv", ["1\t请你把窗关。\t请你把窗关上。|||请你关窗。"]),
+        ("a.csv", ["source,ref0,ref1", "请你把窗关。,请你把窗关上。,请你关窗。"]),
+        ("a.json", [json.dumps({"columns": ["text", "target"], "index": [0], "data": SEVERAL[:1]})]),
+    ],
+)
+def test_more_layouts_of_several_references(tmp_path, name, lines):
+    assert read(tmp_path, name, lines) == SEVERAL[:1]
+
+
+def test_spelling_mistakes_by_location(tmp_path):
+    mistake = '<MISTAKE id="{}" location="{}">\n<WRONG>{}</WRONG>\n<CORRECTION>{}</CORRECTION>\n</MISTAKE>'
+    texts = ["在家吃平菓，明天在来。", "外面下雪了。", "他跑的很快。"]
+    lines = [
+        '<ESSAY title="周末">\n<TEXT>',
+        *(f'<PASSAGE id="p{number}">{text}</PASSAGE>' for number, text in enumerate(texts)),
+        "</TEXT>",
+        mistake.format("p0", 4, "平菓", "苹菓"),
+        mistake.format("p0", 5, "平菓", "平果"),
+        mistake.format("p0", 9, "在来", "再"),
+        mistake.format("p2", 1, "跑的", "跑得"),
+        "</ESSAY>",
+    ]
+    assert read(tmp_path, "a.sgml", lines) == list(
+        zip(texts, [["在家吃苹果，明天再来。"], [texts[1]], []], strict=True)
+    )
+    by_tag = "<MISTAKE>\n<LOCATION>3</LOCATION>\n<WRONG>的</WRONG>\n<CORRECTION>得</CORRECTION>\n</MISTAKE>"
+    assert read(tmp_path, "b.sgml", f"<SENTENCE>\n<TEXT>他跑的很快。</TEXT>\n{by_tag}\n</SENTENCE>") == ZH[1:]

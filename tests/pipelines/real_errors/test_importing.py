@@ -130,3 +130,10 @@ def test_reported_files_are_built(shared, tmp_path, case, lang, test, rows):
     cases = shared.parent / "cases"
     gecforge.build(cases / case, out=tmp_path / "out", lang=lang, exclude=[cases / test] if test else [])
     assert len(rows_of(tmp_path / "out")) == rows
+
+
+def test_a_pair_whose_only_traditional_form_is_ambiguous_is_converted(tmp_path):
+    pairs = ["她看著我笑了笑笑。\t她看著我笑了笑。", "他唱著歌走了。\t他唱着歌走了。"]
+    gecforge.import_pairs(write(tmp_path / "a.tsv", pairs), out=tmp_path / "out", lang="zh")
+    found = [(row["text"], row["target"]) for row in rows_of(tmp_path / "out")]
+    assert found == [("她看着我笑了笑笑。", "她看着我笑了笑。"), ("他唱著歌走了。", "他唱着歌走了。")]

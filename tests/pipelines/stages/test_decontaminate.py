@@ -42,6 +42,7 @@ def conll(text, lang, wrong):
 
 FORMS = {
     "plain.txt": lambda text, lang: text.upper(),
+    "tagged.txt": lambda text, lang: " ".join(f"{token}/n" for token in (text.split() if lang == "vi" else text)),
     "json.txt": lambda text, lang: json.dumps({"question": text, "id": "q1"}),
     "ids.txt": lambda text, lang: f"(sid={len(text)})\t{text}",
     "spaced-ids.txt": lambda text, lang: f"doc_{len(text)} {text}",
@@ -161,3 +162,9 @@ def test_finding_nothing_is_said_too(tmp_path):
 
 def test_a_public_treebank(shared):
     assert read_test_sets(shared / "vi/ud-vtb-test.conllu.gz", language("vi")).sentences >= 790
+
+
+def test_a_taggers_file_of_one_line(tmp_path):
+    text = HIDDEN["zh"][0]
+    path = write(tmp_path / "test.jsonl", [json.dumps({"tokens": list(text), "labels": [0] * len(text)})])
+    assert found(path, HIDDEN["zh"], "zh")[0] == [text]

@@ -48,8 +48,10 @@ def _phrases() -> Iterator[tuple[str, int]]:
         *product(holes["unfinished"], ",.;)"),
         *product(holes["unfinished_sentence"], ".;"),
         *product(holes["before_numbers"], holes["units"]),
+        *product(holes["before_amounts"], holes["after_amounts"]),
     ):
         yield f"{before} {after}", LOST_WORDS
+    yield from ((phrase, LOST_WORDS) for phrase in holes["closed_up"])
     yield from ((f"{word} {word}", DOUBLED) for word in holes["never_doubled"])
 
 

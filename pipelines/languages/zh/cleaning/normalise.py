@@ -6,7 +6,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, LATIN, basic, kind
 from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
-from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, simplified
+from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, simplified
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.unicode import BASIC_PLANE, INVISIBLE, NEWLINE, SPACE, codes, folding, unescaped
@@ -70,13 +70,16 @@ def has_traditional(text: Text) -> np.ndarray:
     return found
 
 
-def tidied(documents: list[str], convert: Callable[[str], str], *, widen: bool) -> Text:
+def tidied(documents: list[str], convert: Callable[[str], str], *, widen: bool, leftovers: bool = False) -> Text:
     """NFC documents with even spacing, after `convert` on those that have Traditional characters.
 
-    With `widen`, ASCII punctuation after a Chinese character takes its full-width form.
+    With `widen`, ASCII punctuation after a Chinese character takes its full-width form. With `leftovers`, those
+    whose only sign of the Traditional script is a form such as 看著 are converted too.
     """
     text = Text.of(documents)
     needs = has_traditional(text)
+    if leftovers:
+        needs |= np.fromiter(map(has_leftover, documents), np.bool_, len(documents))
     if needs.any():
         text = Text.of(
             [convert(document) if need else document for document, need in zip(documents, needs, strict=True)]
@@ -93,4 +96,4 @@ def _simplified_or_hole(document: str) -> str:
 
 def normalise(documents: Sequence[str]) -> Text:
     """Lines and punctuation stay as typed. A HOLE follows each character whose Simplified form is not certain."""
-    return tidied(unescaped(documents), _simplified_or_hole, widen=False)
+    return tidied(unescaped(documents), _simplified_or_hole, widen=False, leftovers=True)

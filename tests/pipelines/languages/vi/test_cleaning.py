@@ -71,6 +71,8 @@ def test_sentences(sentences, joint):
         ("Đây là nhà của của tôi.", "misspelled"),
         ("Xã có diện tích km², nằm ven sông.", "lost-words"),
         ("Ngôi trường được thành lập vào năm, gần bờ sông.", "lost-words"),
+        ("Con sông dài khoảng và chảy qua ba tỉnh.", "lost-words"),
+        ("Ông sinh ngày tại một làng nhỏ.", "lost-words"),
         ("Dân số của huyện này là .", "lost-words"),
         ("Một là, chúng ta cần đi sớm.", "kept"),
         ("Công an đã mời ông T. Hùng không đến.", "unclear-boundary"),
