@@ -10,8 +10,7 @@ from gecforge.pipelines.generators.outcomes import rule_counts
 from gecforge.pipelines.readers.documents import BAD_RECORD
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.tally import Tally
-
-SET_ASIDE = "set-aside.jsonl"
+from gecforge.storage.dataset import SET_ASIDE
 
 
 def finishes_alone(job: Job) -> bool:
