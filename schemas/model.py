@@ -58,6 +58,8 @@ class Training(Strict):
 
 
 class Config(Strict):
+    """What every model's config holds."""
+
     format_version: Literal[1] = 1
     training: Training = Training()
 
@@ -89,6 +91,8 @@ class DetectorConfig(Config):
 
 
 class DetectorCard(Card):
+    """What a detector's folder says of its model."""
+
     FILE = "detector.json"
     lang: Literal["vi"] = "vi"
     labels: list[str]
@@ -149,6 +153,8 @@ class CorrectorConfig(Config):
 
 
 class CorrectorCard(Card):
+    """What a corrector's folder says of its model."""
+
     FILE = "corrector.json"
     lang: Literal["zh"] = "zh"
     config: CorrectorConfig
