@@ -20,6 +20,7 @@ TOKEN_LABEL = re.compile(r"O|[ci]|[BIES]-\S+")
 CONLLU_COLUMNS = 10
 _CONLLU_TEXT = re.compile(r"#\s*text\s*=\s*(.*)")
 _WORD_PIECE = "##"  # ChERRANT can cut Latin words as BERT does
+_LATIN_JOINT = re.compile(f"[A-Za-z0-9]{{2}}|{_WORD_PIECE}")
 
 
 def _is_latin(char: str) -> bool:
@@ -32,10 +33,12 @@ def _by_character(tokens: Sequence[str]) -> bool:
 
 def untokenised(tokens: Sequence[str], source: Sequence[str]) -> str:
     """Tokens as text. Chinese loses the spaces between them; `source` shows the language and the kind of token."""
-    if not any(map(HAN.search, source)) or sum(len(token) for token in source if HAN.search(token)) < len(source) / 4:
+    chinese_characters = len("".join(filter(HAN.search, source)))
+    if not chinese_characters or chinese_characters < len(source) / 4:
         return " ".join(tokens)
-    if _by_character(source):
-        return "".join(tokens)
+    joined = "".join(tokens)
+    if _by_character(source) or not _LATIN_JOINT.search(joined):
+        return joined
     pieces = list(tokens[:1])
     for previous, token in pairwise(tokens):
         is_new_word = _is_latin(previous[-1]) and _is_latin(token[0]) and not _by_character([previous, token])
