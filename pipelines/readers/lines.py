@@ -33,6 +33,8 @@ class WrongEncoding(GecforgeError):
 
 
 class Lines(NamedTuple):
+    """Whole lines that follow each other in a file."""
+
     first: int  # the number of the first line
     text: str  # lines that each end in a newline
 

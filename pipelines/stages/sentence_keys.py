@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import kernel
+from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 
 # How strongly a character parts the text on its two sides.
@@ -46,54 +46,84 @@ def folding() -> Folding:
 
 
 class Keys(NamedTuple):
+    """The hashes of some texts, and of their pieces."""
+
     keys: np.ndarray
     owners: np.ndarray  # the index of the text that each is from
 
 
-@kernel
-def _fill_keys(text: Text, table: Folding, cut_at: int, fewest_words: int, runs: np.ndarray, found: Keys) -> int:
-    """Write the keys into `found`, and say how many there are.
+class _Runs(NamedTuple):
+    """The stretches of a text that are being hashed. Run 0 is the whole text, and the others start at its latest cuts.
 
-    `runs` is scratch space. Its column 0 is for the whole text, and the others for the runs of pieces still open.
     Letters and accents are hashed apart, so that it does not matter which vowel bears a tone: hoà, hòa.
     """
-    letter_hashes = runs[0]
-    accent_hashes = runs[1]
-    words = runs[2]
+
+    letter_hashes: np.ndarray
+    accent_hashes: np.ndarray
+    words: np.ndarray
+
+
+@helper
+def _restart(runs: _Runs, run: int) -> None:
+    runs.letter_hashes[run] = 0
+    runs.accent_hashes[run] = 0
+    runs.words[run] = 0
+
+
+@helper
+def _open_runs(pieces: int) -> int:
+    """How many there are after some pieces. Until the first cut, the only run is the whole text."""
+    return 1 + min(pieces, _LONGEST_RUN)
+
+
+@helper
+def _take_letter(runs: _Runs, pieces: int, letter: int, accent: int, starts_word: bool) -> None:
+    for run in range(_open_runs(pieces)):
+        runs.letter_hashes[run] = absorb(runs.letter_hashes[run], letter)
+        runs.words[run] += starts_word
+        if accent:
+            runs.accent_hashes[run] = absorb(runs.accent_hashes[run], accent)
+
+
+@helper
+def _close_piece(runs: _Runs, pieces: int, fewest_words: int, keys: np.ndarray, count: int) -> int:
+    """Add the key of each run that ends here to the first `count` of `keys`, and return their new number."""
+    first_run = 0 if pieces < _LONGEST_RUN else 1  # Later, the whole text has more pieces than a run may.
+    for run in range(first_run, _open_runs(pieces)):
+        if runs.words[run] >= fewest_words:
+            keys[count] = mix(runs.letter_hashes[run], runs.accent_hashes[run])
+            count += 1
+    _restart(runs, 1 + pieces % _LONGEST_RUN)  # A new run takes the place of the oldest.
+    return count
+
+
+@kernel
+def _fill_keys(text: Text, table: Folding, cut_at: int, fewest_words: int, runs: _Runs, found: Keys) -> int:
+    """Write the keys into `found`, and say how many there are. `runs` is scratch space."""
     count = 0
     for index in range(len(text.starts)):
-        runs[:] = 0
-        open_runs = 1  # until the first cut, the only run is the whole text
+        first_key = count
+        _restart(runs, 0)
         pieces = 0
         in_word = False
         has_new_letters = False
-        for at in range(text.starts[index], text.ends[index] + 1):
-            is_end = at == text.ends[index]
-            char = 0 if is_end else text.chars[at]
+        for char in text.chars[text.starts[index] : text.ends[index]]:
             code = min(char, _PLANE - 1)
             letter = table.letters[code] if char < _PLANE else char
             if letter:
-                for run in range(open_runs):
-                    letter_hashes[run] = absorb(letter_hashes[run], letter)
-                    words[run] += letter >= _FIRST_UNSPACED or not in_word
-                    if table.accents[code]:
-                        accent_hashes[run] = absorb(accent_hashes[run], table.accents[code])
+                _take_letter(runs, pieces, letter, table.accents[code], letter >= _FIRST_UNSPACED or not in_word)
                 has_new_letters = True
-            elif has_new_letters and (is_end or table.breaks[code] >= cut_at):
-                for run in range(0 if pieces < _LONGEST_RUN else 1, open_runs):
-                    if words[run] >= fewest_words:
-                        found.keys[count] = mix(letter_hashes[run], accent_hashes[run])
-                        found.owners[count] = index
-                        count += 1
-                runs[:, 1 + pieces % _LONGEST_RUN] = 0  # a new run takes the place of the oldest
+            elif has_new_letters and table.breaks[code] >= cut_at:
+                count = _close_piece(runs, pieces, fewest_words, found.keys, count)
                 pieces += 1
-                open_runs = 1 + min(pieces, _LONGEST_RUN)
                 has_new_letters = False
             in_word = letter > 0
-        if words[0] >= fewest_words or (words[0] and cut_at != NOWHERE):
-            found.keys[count] = mix(letter_hashes[0], accent_hashes[0])
-            found.owners[count] = index
+        if has_new_letters:
+            count = _close_piece(runs, pieces, fewest_words, found.keys, count)
+        if runs.words[0] >= fewest_words or (runs.words[0] and cut_at != NOWHERE):
+            found.keys[count] = mix(runs.letter_hashes[0], runs.accent_hashes[0])
             count += 1
+        found.owners[first_key:count] = index
     return count
 
 
@@ -106,5 +136,6 @@ def keys_of(text: Text, cut_at: int = NOWHERE, fewest_words: int = 1) -> Keys:
     cuts = np.count_nonzero(table.breaks.take(text.chars, mode="clip") >= cut_at)
     room = (cuts + 2 * text.size) * (_LONGEST_RUN + 1)
     found = Keys(np.empty(room, np.int64), np.empty(room, np.int64))
-    count = _fill_keys(text, table, cut_at, fewest_words, np.zeros((3, _LONGEST_RUN + 1), np.int64), found)
+    runs = _Runs(*np.zeros((len(_Runs._fields), _LONGEST_RUN + 1), np.int64))
+    count = _fill_keys(text, table, cut_at, fewest_words, runs, found)
     return Keys(found.keys[:count], found.owners[:count])

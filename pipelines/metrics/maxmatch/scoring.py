@@ -9,7 +9,7 @@ from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.metrics.maxmatch import segmenting
 from gecforge.pipelines.metrics.maxmatch.counts import count_edits
-from gecforge.pipelines.metrics.tokens import Tokenizer, has_attached_punctuation, narrowed, without_spaces
+from gecforge.pipelines.metrics.tokens import Tokenizer, narrowed, without_spaces
 from gecforge.schemas.m2 import Annotated
 from gecforge.schemas.scores import CorrectionScores
 
@@ -46,9 +46,23 @@ def _is_segmented(outputs: list[str], sentences: list[Annotated]) -> bool:
     return 2 * output_gaps * sum(map(len, source_tokens)) >= source_gaps * sum(map(len, output_tokens))
 
 
+def _is_tokenised(outputs: list[str], sentences: list[Annotated]) -> bool:
+    """Whether more marks stand on their own than cling to a word, as they do in no token of the gold."""
+    attached = 0
+    detached = 0
+    for output, sentence in zip(outputs, sentences, strict=True):
+        known = set(segmenting.tokens_in(sentence))
+        for chunk in output.split():
+            if not any(map(str.isalnum, chunk)):
+                detached += 1
+            elif chunk not in known:
+                attached += not (chunk[0].isalnum() and chunk[-1].isalnum())
+    return attached < max(detached, 1)
+
+
 def _is_cut_like_gold(outputs: list[str], sentences: list[Annotated], gold: Gold) -> bool:
     """Whether the output's spaces part it into units of the gold's kind: tokens, and words if the gold has words."""
-    is_segmented = not has_attached_punctuation(outputs) if gold.is_spaced else _is_segmented(outputs, sentences)
+    is_segmented = (_is_tokenised if gold.is_spaced else _is_segmented)(outputs, sentences)
     word = segmenting.COMPOUND_JOINT if gold.is_spaced else _CHINESE_WORD
     gold_has_words = any(word.search(" ".join(sentence.tokens)) for sentence in sentences)
     return is_segmented and (not gold_has_words or any(map(word.search, outputs)))

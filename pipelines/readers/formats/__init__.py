@@ -19,6 +19,8 @@ from gecforge.schemas.exceptions import GecforgeError
 
 
 class Format(NamedTuple):
+    """A row of the table: what a format is good for, and how it is read."""
+
     description: str
     holds: tuple[Purpose, ...]  # what it can serve, besides --exclude
     read: Callable[[OpenFile], Iterator[Record]] | None = None  # None if records.py leaves the parsing to the workers

@@ -51,7 +51,8 @@ def _json_format(source: OpenFile, lines: list[str]) -> str | None:
     is_named_lines = source.file.suffix in (".jsonl", ".ndjson")
     first = _parsed(lines[0])
     if isinstance(first, dict):
-        return "json" if len(lines) == 1 and items_in(first) is not None else "jsonl"
+        is_cirrus = list(first) == ["index"]  # Its next line may be too long for the head.
+        return "json" if len(lines) == 1 and not is_cirrus and items_in(first) is not None else "jsonl"
     if lines[0] in ("[", "{"):
         return "json"
     has_objects = _share(lines[1:7], lambda line: isinstance(_parsed(line), dict)) >= 0.5
@@ -79,13 +80,15 @@ def _markup_format(source: OpenFile, lines: list[str]) -> str | None:
     return None
 
 
+def _is_m2(source: OpenFile, lines: list[str]) -> bool:
+    has_only_sentences = len(lines) > 1 and all(line.startswith("S ") and "\t" not in line for line in lines)
+    is_named_m2 = ".m2." in source.file.name.lower() and lines[0].startswith("S ")  # as gold.m2.char is
+    return has_only_sentences or is_named_m2 or any(map(_M2_EDIT.match, lines))
+
+
 def _tokenised_format(source: OpenFile, lines: list[str]) -> str | None:
-    only_sentences = len(lines) > 1 and all(line.startswith("S ") and "\t" not in line for line in lines)
-    if (
-        only_sentences
-        or any(map(_M2_EDIT.match, lines))
-        or (".m2." in source.file.name.lower() and lines[0][:2] == "S ")
-    ):
+    """M2, or a format with a token on each line."""
+    if _is_m2(source, lines):
         return "m2"
     if max(map(len, lines)) > _LONGEST_TOKEN_LINE and not lines[0].startswith("#"):
         return None

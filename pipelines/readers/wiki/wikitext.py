@@ -145,7 +145,10 @@ def _without_brackets(text: str, dialect: Dialect, variants: Variants) -> str:
             inner = "".join(pieces[start:])
             starts_line = pieces[start - 1].endswith("\n") or not pieces[start - 1]
             del stack[depths[-1] :]
-            pieces[start:] = [_rendered(mark, inner, starts_line, dialect, variants)]
+            rendered = _rendered(mark, inner, starts_line, dialect, variants)
+            # An empty line would end the paragraph, even in the middle of a sentence.
+            is_whole_line = starts_line and following.startswith("\n") and not stack
+            pieces[start:] = [rendered or (HOLE if is_whole_line else "")]
         else:
             pieces.append(bracket)
         pieces.append(following)

@@ -161,3 +161,16 @@ def test_a_long_move_counts_in_plain_vietnamese(tmp_path):
 def test_an_output_spaced_by_character_is_not_taken_for_words(tmp_path):
     path = m2(tmp_path, "他 明天 吃 平果 。", ("3 4", "S", "苹果", 0))
     assert gecforge.score(["他 明 天 吃 苹 果 。"], path).total[:3] == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "source, output",
+    [
+        ('Em hoc bài " Lượm "', 'Em học bài "Lượm"'),
+        ("Em hoc bài ( ở nhà ) .", "Em học bài (ở nhà)."),
+        ("Em hoc bài …", "Em học bài…"),
+        ("Em hoc được 50 % .", "Em học được 50%."),
+    ],
+)
+def test_any_attached_mark_shows_that_an_output_is_not_tokenised(tmp_path, source, output):
+    assert gecforge.score([output], m2(tmp_path, source, ("1 2", "R:SPELL", "học", 0))).total[:3] == (1, 1, 1)

@@ -54,6 +54,8 @@ def test_wikitext(lang, wikitext, text):
         ("zh", "这座桥连接着\n河的两岸。", ["这座桥连接着河的两岸。"]),
         ("vi", "Cây cầu nối hai bờ<br />Sông Hương ở Huế.", []),
         ("vi", "Cây cầu dài\n{{convert|9|m}}\nNối hai bờ sông.", []),
+        ("vi", "Cây cầu nối hai bờ\n[[Tập tin:A.jpg|nhỏ|Cầu]]\nSông Hương ở gần chợ.", []),
+        ("vi", "Cầu rất dài.\n[[Tập tin:A.jpg|nhỏ|Cầu]]\nNó nối hai bờ.", ["Cầu rất dài.", "Nó nối hai bờ."]),
         ("vi", "Cây cầu rất dài.<br>Nó nối hai bờ sông.", ["Cây cầu rất dài.", "Nó nối hai bờ sông."]),
         ("vi", "{{Cầu}}\nCầu rất dài.\n{{Sông}}\nNó nối hai bờ.", ["Cầu rất dài.", "Nó nối hai bờ."]),
         ("vi", "* Cầu cũ\nNó nối hai bờ.\n== Tên gọi ==\nCầu rất dài.", ["Nó nối hai bờ.", "Cầu rất dài."]),
