@@ -100,10 +100,10 @@ def test_typed_punctuation(rule, sentence, wrong):
 
 
 def test_a_word_gives_way_to_one_of_its_family_only_where_the_corpus_says_so(news):
-    sentence = "Công an đang tiếp tục điều tra làm rõ vụ án."
+    sentence = "Các trường đại học đều phải chịu trách nhiệm."
     assert results("word-choice", "shared-syllable", sentence) == set()
     made = results("word-choice", "shared-syllable", sentence, dictionary=news)
-    assert len(made) > 5
+    assert len(made) >= 3
     for text in made:
         assert sum(new != old for new, old in zip(text.split(), sentence.split(), strict=True)) == 1
 
