@@ -98,5 +98,5 @@ def generated(name: str, generator: Generator, sentences: list[str], keys: np.nd
         raise GecforgeError(f"generator {name}: it was given {len(sentences):,} sentences and returned {len(texts):,}")
     for text, sentence in zip(texts, sentences, strict=True):
         if not isinstance(text, str) or text.count("\n") > sentence.count("\n"):
-            raise GecforgeError(f"generator {name}: it returned {text!a:.60}, which is not one line of text")
+            raise GecforgeError(f"generator {name}: it returned {text!r:.60}, which is not one line of text")
     return texts

@@ -1,19 +1,21 @@
 """All the rules of one recipe and dictionary, coded and patterns, built in and the recipe's own, behind one call."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.pipelines.generators.banned import BannedPairs, banned_pairs, take_back
 from gecforge.pipelines.generators.catalogue import built_in_book, built_in_rules, own_weights, rule_weights
 from gecforge.pipelines.generators.odds import RARE_REACH, rule_odds, type_attempts
-from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_reaches, own_rules, own_sources
+from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_reaches, listed_codes, own_rules, own_sources
 from gecforge.pipelines.generators.patterns.applying import CODED
 from gecforge.pipelines.generators.patterns.compiling import compile_book
 from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
-from gecforge.pipelines.languages.protocol import FIXED, Dictionary, language
+from gecforge.pipelines.languages.protocol import FIXED, NAME, Batch, Dictionary, language
 from gecforge.pipelines.languages.rule_files import recipe_rules
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
@@ -22,6 +24,7 @@ from gecforge.schemas.recipe import Recipe
 
 _ONE_GROUP = np.zeros(1, np.int64)
 _LEAST_SHARE = 1e-9
+_Add = Callable[[np.ndarray, np.ndarray, Changes], None]  # (rows, their keys, changes)
 
 
 class _TypeRules(NamedTuple):
@@ -46,6 +49,10 @@ class RuleMix:
         self._coded_count = len(self._language.CODED_RULES)
         self.coded = self._language.errors(recipe, dictionary, self._weights[: self._coded_count].copy())
         self.protected = phrase_index(self._language, recipe.protect)[0] if recipe.protect else None
+        codes = listed_codes(recipe)
+        self.codes = phrase_index(self._language, codes)[0] if codes else None
+        pairs = banned_pairs(recipe, dictionary)
+        self.banned = BannedPairs(self._language, pairs) if pairs else None
 
         self.own_matcher: Matcher | None = None
         self.own_rates = np.empty(0)  # by pattern
@@ -132,17 +139,49 @@ class RuleMix:
                 availability[name] = min(float(reaches[is_of_type].sum()), 1.0)
 
 
+class _Reprotected:
+    """A batch whose tokens are protected otherwise. It shares all else, and so its tags."""
+
+    def __init__(self, batch: Batch, protection: np.ndarray) -> None:
+        self.analysis = batch.analysis._replace(protection=protection)
+        self.tag = batch.tag
+
+
 class BatchRules:
     """A mix of rules at work on one batch. Each call tries to add one error to each of some rows, by its random key."""
 
     def __init__(self, mix: RuleMix, lang: str, sentences: Text) -> None:
         self._mix = mix
         self._batch = language(lang).analyse(sentences)
-        self._own = BatchMatcher(mix.own_matcher, self._batch) if mix.own_matcher else None
         self._protected_tokens = np.empty(0, np.int64)
         if mix.protected:
             self._protected_tokens = tokens_within(mix.protected, self._batch.analysis)
             self._batch.analysis.protection[self._protected_tokens] = FIXED
+        self._own = BatchMatcher(mix.own_matcher, self._batch_for_own_rules()) if mix.own_matcher else None
+        self._banned_sites = mix.banned.sites(self._batch.analysis) if mix.banned else {}
+
+    def _batch_for_own_rules(self) -> Batch:
+        """To the recipe's own rules, a code that it lists is only a name, unless its whole line is fixed as foreign."""
+        analysis = self._batch.analysis
+        if not self._mix.codes:
+            return self._batch
+        tokens = tokens_within(self._mix.codes, analysis)
+        rows = np.searchsorted(analysis.offsets, tokens, side="right") - 1
+        unfixed_before = np.append(0, np.cumsum(analysis.protection != FIXED))
+        tokens = tokens[np.diff(unfixed_before[analysis.offsets])[rows] > 0]
+        protection = analysis.protection.copy()
+        protection[tokens] = np.minimum(protection[tokens], NAME)
+        protection[self._protected_tokens] = FIXED
+        return _Reprotected(self._batch, protection)
+
+    def _attempt(self, add: _Add, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        """Add errors, but none that makes a pair of weight 0."""
+        if not self._banned_sites:
+            add(rows, keys, changes)
+            return
+        counts = changes.counts[rows]
+        add(rows, keys, changes)
+        take_back(self._batch.analysis.tokens.chars, self._banned_sites, rows[changes.counts[rows] > counts], changes)
 
     @cached_property
     def _built_in(self) -> BatchMatcher:
@@ -158,10 +197,13 @@ class BatchRules:
 
     def add_own(self, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """By the recipe's own confusions and patterns, of any type."""
-        self._add_own(self._mix.own_rates, rows, keys, changes)
+        self._attempt(partial(self._add_own, self._mix.own_rates), rows, keys, changes)
 
     def add(self, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """By a rule of one type."""
+        self._attempt(partial(self._add_of_type, error_type), rows, keys, changes)
+
+    def _add_of_type(self, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         if error_type in self._mix.own_rates_by_type:
             self._add_own(self._mix.own_rates_by_type[error_type], rows, keys, changes)
             return

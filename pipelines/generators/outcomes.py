@@ -19,7 +19,8 @@ def _asked(recipe: Recipe) -> Iterator[tuple[str, str, float | None]]:
         if weight and recipe.types.get(rule.type) and sum(recipe.generators.values()) < 1:
             yield rule.type, rule.name, weight
     for entry in own_rules(recipe):
-        yield entry.type, entry.label, entry.weight
+        if entry.weight != 0:
+            yield entry.type, entry.label, entry.weight
 
 
 def rule_counts(recipe: Recipe, counts: Mapping[tuple[str, ...], int]) -> dict[str, RuleCounts]:

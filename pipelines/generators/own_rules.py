@@ -10,9 +10,10 @@ from gecforge.pipelines.generators.patterns.compiling import Source, sources_of
 from gecforge.pipelines.languages.notation import Pattern, confusion_pattern
 from gecforge.pipelines.languages.protocol import Evidence, Language, language
 from gecforge.pipelines.languages.rule_files import Rules
+from gecforge.pipelines.languages.word_sets import WordSet, phrase_set, plain
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import MISSING, looked_up
-from gecforge.schemas.recipe import EvidenceNeeded, PatternEntry, Recipe
+from gecforge.schemas.recipe import Confusion, EvidenceNeeded, PatternEntry, Recipe
 
 ALWAYS = 1e9  # as a rate: every site is considered, and before those of any weighted rule
 # Rough figures for guessing how often a pattern has a site.
@@ -41,6 +42,19 @@ def own_rules(recipe: Recipe) -> list[OwnRule]:
     return rules + [OwnRule(entry.type, entry.name, entry.name, entry.weight, entry.reach) for entry in recipe.patterns]
 
 
+def listed_codes(recipe: Recipe) -> list[str]:
+    """The confusions' right phrases that hold a digit or a mark, as COVID-19 does. The guards take them for codes."""
+    phrases = [plain(entry.right) for entry in recipe.confusions if not entry.guarded]
+    return [phrase for phrase in phrases if not phrase.replace(" ", "").isalpha() and any(map(str.isalnum, phrase))]
+
+
+def _already_wrong(confusion: Confusion) -> WordSet | None:
+    """The wrong phrase, if it holds the right one. Where the text has it, the mistake must not be made again."""
+    right = plain(confusion.right).lower()
+    wrong = plain(confusion.wrong).lower()
+    return phrase_set(wrong) if right in wrong and right != wrong else None
+
+
 @cache
 def _confusion_settings(error_type: str, is_guarded: bool) -> PatternEntry:
     return PatternEntry.model_construct(
@@ -58,7 +72,8 @@ def own_sources(recipe: Recipe, rules: Rules) -> Iterator[Source]:
     usual_type = language(recipe.lang).CONFUSED_TYPE
     for number, confusion in enumerate(recipe.confusions):
         settings = _confusion_settings(confusion.type or usual_type, confusion.guarded)
-        yield Source(confusion_pattern(confusion.right, confusion.wrong), settings, None, rule=number, group=0)
+        pattern = confusion_pattern(confusion.right, confusion.wrong)
+        yield Source(pattern, settings, _already_wrong(confusion), rule=number, group=0)
     for number, entry in enumerate(rules.entries, len(recipe.confusions)):
         yield from sources_of(entry, rule=number, group=0)
 

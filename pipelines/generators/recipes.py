@@ -9,7 +9,7 @@ from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.patterns.examples import failed_examples
 from gecforge.pipelines.languages.notation import confusion_pattern
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.languages.rule_files import invalid_rules, place_of, reading, recipe_rules
+from gecforge.pipelines.languages.rule_files import invalid_rules, place_of, place_of_key, reading, recipe_rules
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import RECIPE_FORMAT, Confusion, Recipe
@@ -53,7 +53,8 @@ def _check_names(recipe: Recipe, origin: object) -> None:
     rule_names = [rule.name for rule in built_in_rules(recipe.lang)]
     for table, known in (("types", lang.TYPES), ("rules", rule_names)):
         if unknown := [name for name in getattr(recipe, table) if name not in known]:
-            raise GecforgeError(f"{origin}: {table}.{unknown[0]}: unknown key; choose from: {', '.join(known)}")
+            where = place_of_key(origin, (table, unknown[0]))
+            raise GecforgeError(f"{where}: {table}.{unknown[0]}: unknown key; choose from: {', '.join(known)}")
     for confusion in recipe.confusions:
         if confusion.type and confusion.type not in lang.TYPES:
             cause = f"unknown type {confusion.type!r}; choose from: {', '.join(lang.TYPES)}"
@@ -62,17 +63,11 @@ def _check_names(recipe: Recipe, origin: object) -> None:
 
 def _check_phrases(recipe: Recipe, origin: object) -> None:
     if not all(phrase.strip() for phrase in recipe.protect):
-        raise GecforgeError(f"{origin}: protect: a phrase cannot be only spaces")
-    rights = {plain(confusion.right) for confusion in recipe.confusions}
+        raise GecforgeError(f"{place_of_key(origin, ['protect'])}: protect: a phrase cannot be only spaces")
     for confusion in recipe.confusions:
         if not confusion.right.strip() or plain(confusion.wrong) in ("", plain(confusion.right)):
             with reading(origin, confusion.wrong):
                 confusion_pattern(confusion.right, confusion.wrong)
-        if not confusion.also_right and plain(confusion.wrong) in rights:
-            raise GecforgeError(
-                f"{place_of(origin, confusion.wrong)}: {confusion.wrong!r} is listed both as right and as wrong; "
-                "add also_right = true where it is the wrong side"
-            )
 
 
 def _check_weights(recipe: Recipe, origin: object) -> None:
@@ -126,10 +121,18 @@ def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object
     return loaded
 
 
+def _is_named(confusion: Confusion, name: str) -> bool:
+    """One that weighs 0 is tried only under its own name, however that is spaced or its accents are typed."""
+    if ">" not in name:
+        return name == confusion.rule and confusion.weight != 0
+    return list(map(plain, name.split(">"))) == list(map(plain, confusion.label.split(">")))
+
+
 def with_only_rule(recipe: Recipe, name: str) -> Recipe:
     """A recipe that makes one error by one rule wherever it can. A confusion is named "right > wrong"."""
     built_in = [rule for rule in built_in_rules(recipe.lang) if rule.name == name]
-    confusions = [entry for entry in recipe.confusions if name in (entry.label, entry.rule)]
+    confusions = [entry for entry in recipe.confusions if _is_named(entry, name)]
+    banned = [entry for entry in recipe.confusions if entry.weight == 0 and not _is_named(entry, name)]
     patterns = [entry for entry in recipe.patterns if entry.name == name]
     if not built_in and not confusions and not patterns:
         known = [*(entry.name for entry in recipe.patterns), *(rule.name for rule in built_in_rules(recipe.lang))]
@@ -142,7 +145,7 @@ def with_only_rule(recipe: Recipe, name: str) -> Recipe:
         "generators": {},
         "types": dict.fromkeys(language(recipe.lang).TYPES, 1.0),
         "rules": {rule.name: float(rule.name == name) for rule in built_in_rules(recipe.lang)},
-        "confusions": [entry.model_copy(update={"weight": None}) for entry in confusions],
+        "confusions": [entry.model_copy(update={"weight": None}) for entry in confusions] + banned,
         "patterns": [entry.model_copy(update={"weight": None}) for entry in patterns],
     }
     return recipe.model_copy(update=only)

@@ -18,7 +18,9 @@ from gecforge.schemas.recipe import Recipe
 def _listed(recipe: Recipe) -> Iterator[tuple[str, str]]:
     entries = [(plain(entry.right), plain(entry.wrong), entry.also_right) for entry in recipe.confusions]
     entries += [(*sides_of(line), entry.also_right) for entry in recipe.patterns for line in entry.confusions]
-    yield from ((right, wrong) for right, wrong, also_right in entries if not also_right)
+    # A wrong side that another entry calls right, as in dành > giành and giành > dành, is right somewhere.
+    listed_rights = {right for right, _, _ in entries}
+    yield from ((right, wrong) for right, wrong, also_right in entries if not also_right and wrong not in listed_rights)
     # The user is believed: what the recipe calls right is no misspelling, whatever the language's list says.
     rights = {right.lower() for right, _, _ in entries} | {
         wrong.lower() for _, wrong, also_right in entries if also_right

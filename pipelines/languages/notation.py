@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gecforge.pipelines.languages.word_sets import EDGE, RuleMistake, Sets, WordSet, literal, phrase_set, plain
+from gecforge.pipelines.languages.word_sets import (
+    ANY_WORD,
+    EDGE,
+    RuleMistake,
+    Sets,
+    WordSet,
+    literal,
+    phrase_set,
+    plain,
+)
 from gecforge.schemas.recipe import LONGEST_PHRASE
 
 MOST_ELEMENTS = 12
@@ -17,6 +26,7 @@ ACTIONS = ("replace", "swap", "reverse", "twice", "lower", "lower-last", "capita
 REPLACE, SWAP, REVERSE, TWICE, LOWER, LOWER_LAST, CAPITAL, TITLE = range(len(ACTIONS))
 
 _PART = re.compile(r"[\[\]/]|(?:'[^']+'|[^\s\[\]/])+")
+_GROUPED = re.compile(r"\([\w$<].*[\w>]\)")  # as in a regular expression
 _REPEAT = re.compile(r"(.+?)([?*+]|\{(\d+),(\d+)\}|)")
 
 
@@ -54,6 +64,8 @@ class Pattern(NamedTuple):
 def _element(written: str, sets: Sets) -> Element:
     found = _REPEAT.fullmatch(written)
     assert found
+    if _GROUPED.fullmatch(found[1]):
+        raise RuleMistake(f"{written}: write it without parentheses, or quote it to mean the characters themselves")
     fewest, most = (int(found[3]), int(found[4])) if found[3] else _REPEATS[found[2]]
     if not max(fewest, 1) <= most <= LONGEST_REPEAT:
         raise RuleMistake(f"{written}: a repeat is {{fewest,most}}, and most is from 1 to {LONGEST_REPEAT}")
@@ -97,6 +109,9 @@ def _check(pattern: Pattern, has_turn: bool) -> None:
         raise RuleMistake("only @swap uses a /; to mean the character itself, quote it: '/'")
     if pattern.first == pattern.end and not all(output.phrase for output in pattern.outputs):
         raise RuleMistake("an empty [] can only have a phrase put into it")
+    span = pattern.elements[pattern.first : pattern.end]
+    if len(span) == len(pattern.outputs) == 1 and span[0] == Element(WordSet(0, {pattern.outputs[0].phrase: ANY_WORD})):
+        raise RuleMistake("the output is the same as the [span], so nothing would change")
 
 
 def read_pattern(line: str, sets: Sets) -> Iterator[Pattern]:
@@ -106,6 +121,8 @@ def read_pattern(line: str, sets: Sets) -> Iterator[Pattern]:
         raise RuleMistake("expected elements, then > with a space on each side, then what the [span] becomes")
     context = parts[: parts.index(">")]
     results = parts[parts.index(">") + 1 :]
+    if listed := [written for written in results[:-1] if written[-1] == "," and written[:-1].isalpha()]:
+        raise RuleMistake(f"{listed[0]} part the outputs by spaces alone, or quote this one to keep its comma")
     marks = [part for part in context if part in ("[", "/", "]")]
     if marks not in (["[", "]"], ["[", "/", "]"]):
         raise RuleMistake("mark what changes with one pair of brackets: a [b] c, or [a / b] for @swap")
@@ -145,6 +162,11 @@ def sides_of(line: str) -> tuple[str, str]:
     return sides[0], sides[1]
 
 
+def _has_case_of_its_own(word: str) -> bool:
+    """As iPhone and COVID-19 do. A word in capitals alone may only have been typed that way."""
+    return word[1:] != word[1:].lower() and not (word.isalpha() and word.isupper())
+
+
 def confusion_pattern(right: str, wrong: str) -> Pattern:
     """The pattern that turns one phrase into another. Case follows the text, unless the case is the mistake."""
     right = plain(right)
@@ -153,7 +175,7 @@ def confusion_pattern(right: str, wrong: str) -> Pattern:
         raise RuleMistake("a phrase cannot be only spaces")
     if right == wrong:
         raise RuleMistake(f"the right and the wrong phrase are both {right!r}")
-    is_exact = right.lower() == wrong.lower()
+    is_exact = right.lower() == wrong.lower() or _has_case_of_its_own(right.split()[0])
     if not is_exact and right != right.lower():
         right_words = right.split()
         wrong = " ".join(

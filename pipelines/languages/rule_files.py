@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,13 +58,36 @@ def place_of(path: object, written: str) -> str:
     return _place(path, text, start)
 
 
-def invalid_rules(path: object, error: ValidationError) -> GecforgeError:
-    """`invalid`, with the line of the `[[table]]` that holds the first fault."""
-    table, number, *_ = (*error.errors()[0]["loc"], None, None)
+def place_of_key(path: object, keys: Sequence[str | int]) -> str:
+    """A file, and the line of a key such as ("patterns", 2, "guard"), or of as much of it as is written there."""
     text = _text_of(path)
-    headers = list(re.finditer(rf"^[ \t]*\[\[\s*{re.escape(str(table))}\s*\]\]", text, re.MULTILINE))
-    start = headers[number].start() if isinstance(number, int) and number < len(headers) else -1
-    return invalid(_place(path, text, start), error)
+    start = -1
+    end = len(text)
+    for key, following in pairwise([*keys, None]):
+        if not isinstance(key, str):
+            continue
+        name = re.escape(key)
+        headers = list(re.finditer(rf"^[ \t]*\[\[\s*{name}\s*\]\]", text, re.MULTILINE))
+        if isinstance(following, int) and following < len(headers):
+            start = headers[following].start()
+            end = headers[following + 1].start() if following + 1 < len(headers) else len(text)
+            continue
+        written = re.compile(rf"""^[ \t]*(\[(\w+\.)*{name}[].]|["']?{name}["']?[ \t]*=)""", re.MULTILINE)
+        found = written.search(text, max(start, 0), end)
+        if not found:
+            break
+        start = found.start()
+    return _place(path, text, start)
+
+
+def invalid_rules(path: object, error: ValidationError) -> GecforgeError:
+    """`invalid`, with the line of the first fault."""
+    fault = error.errors()[0]
+    keys = fault["loc"]
+    problem = invalid(place_of_key(path, keys), error)
+    if fault["type"] == "extra_forbidden" and len(keys) > 1 and keys[-1] in Recipe.model_fields:
+        return GecforgeError(f"{problem}; move {keys[-1]} above the file's first [table]")
+    return problem
 
 
 @contextmanager

@@ -175,6 +175,17 @@ def _anchored_groups(index: PhraseIndex, anchors: Iterable[tuple[int, int]]) -> 
     return masks
 
 
+def _output_writings(lang: Language, pattern: Pattern) -> Iterator[str]:
+    """Each output in the language's two writings. Where the script is the mistake (頭髮, 頭發), it is kept as typed."""
+    span = pattern.elements[pattern.first : pattern.end]
+    replaced = list(span[0].words.phrases) if len(span) == 1 and len(span[0].words.phrases) == 1 else []
+    for output in pattern.outputs:
+        writings = lang.writings(output.phrase)
+        rights = lang.writings(replaced[0]) if replaced and len(replaced[0]) == len(output.phrase) else ("", "")
+        for wrong, right in zip(writings, rights, strict=True):
+            yield output.phrase if [wrong] == [right] == replaced else wrong
+
+
 def compile_book(
     lang: Language, sources: Sequence[Source], synonyms: Sequence[Sequence[str]] = ()
 ) -> tuple[PhraseIndex, Book]:
@@ -192,8 +203,7 @@ def compile_book(
     for number, place in enumerate(builder.by_class, len(builder.by_phrase)):
         by_class[place] = number
     synonym_pairs = (permutations([phrase_numbers[phrase] for phrase in group], 2) for group in synonyms)
-    outputs = [output.phrase for source in sources for output in source.pattern.outputs]
-    written = Text.of([writing for phrase in outputs for writing in lang.writings(phrase)])
+    written = Text.of([writing for source in sources for writing in _output_writings(lang, source.pattern)])
     return index, Book(
         patterns=np.array(builder.patterns, PATTERN),
         rates=np.array([source.settings.rate for source in sources], np.float64),

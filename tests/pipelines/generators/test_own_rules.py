@@ -1,11 +1,13 @@
 from collections import Counter
 
+import pyarrow as pa
 import pytest
 from conftest import SENTENCES, check_row, recipe, rows_of, run, write
 
 import gecforge
+from gecforge.pipelines.generators.injector import Injector, word_list_dictionary
 from gecforge.pipelines.generators.outcomes import remarks
-from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.generators.recipes import load_recipe, with_only_rule
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.text.batch import Text
 
@@ -89,6 +91,7 @@ def test_a_confusion_is_believed(lang, right, wrong, sentence, text, replacement
         ({"confusions": [{"right": "Hà Nội", "wrong": "Hà nội"}]}, "Tôi ở Hà nội.", True),
         ({"confusions": [{"right": "tình cờ thay", "wrong": "tình cờ"}]}, "Tình cờ thay, họ gặp nhau.", False),
         ({"confusions": [{"right": "xe", "wrong": "se"}], "protect": ["Se Duyên"]}, "Quán Se Duyên mở cửa.", False),
+        ({"confusions": [{"right": "xa", "wrong": "sa"}, {"right": "sa", "wrong": "xa"}]}, "Nhà ở xa.", False),
         ({}, "Hai xã đã sát nhập.", True),
         ({"confusions": [{"right": "sát nhập", "wrong": "xát nhập"}]}, "Hai xã đã sát nhập.", False),
     ],
@@ -102,7 +105,52 @@ def test_a_weight_of_0_means_never(keys):
     mix = recipe(clean=0, types={"syllable": 1, "order": 0}, confusions=[{"right": "mèo", "wrong": "meow", **keys}])
     corrupt = gecforge.Corruptor(recipe=mix)
     assert not any("meow" in text for text in made(corrupt, "Con mèo đang ngủ."))
-    assert remarks(corrupt.recipe, corrupt.rules)[0].startswith("Made nothing: mèo > meow")
+    assert ("mèo > meow" in remarks(corrupt.recipe, corrupt.rules)[0]) == ("weight" not in keys)
+
+
+@pytest.mark.parametrize(
+    "rule, right, wrong, sentence, text",
+    [
+        ("well-known", "chẩn đoán", "chuẩn đoán", "Chẩn đoán này sai.", "Chuẩn đoán này sai."),
+        ("well-known", "chẩn", "chuẩn", "Họ chẩn đoán sai.", "Họ chuẩn đoán sai."),
+        ("tone-dropped", "đoán", "đoan", "Họ chẩn đoán sai.", "Họ chẩn đoan sai."),
+        ("name-part-lowered", "Hà Nội", "Hà nội", "Tôi sống ở Hà Nội.", "Tôi sống ở Hà nội."),
+    ],
+)
+def test_no_other_rule_makes_a_confusion_that_weighs_0(rule, right, wrong, sentence, text):
+    assert text in made(gecforge.Corruptor(recipe=with_only_rule(recipe(), rule)), sentence)
+    mix = recipe(confusions=[{"right": right, "wrong": wrong, "weight": 0}])
+    assert text not in made(gecforge.Corruptor(recipe=with_only_rule(mix, rule)), sentence)
+
+
+def test_no_rule_makes_a_pair_that_weighs_0_in_the_dictionary():
+    mix = with_only_rule(recipe(), "well-known")
+    dictionary = word_list_dictionary(mix)
+    row = {"syllable": "chẩn", "confusion": "chuẩn", "rule": "letter-added", "count": 9, "weight": 0.0}
+    edited = dictionary._replace(confusions=pa.Table.from_pylist([row], dictionary.confusions.schema))
+    sentences = Text.of([f"Họ chẩn đoán sai {count} lần." for count in range(40)])
+    for table, is_made in ((dictionary, True), (edited, False)):
+        [variant] = Injector(mix, 0, table).variants(sentences, clean=0)
+        assert any("chuẩn" in text for text in variant.texts.to_strings()) == is_made
+
+
+@pytest.mark.parametrize(
+    "lang, right, wrong, sentence, text",
+    [
+        ("vi", "TP.HCM", "TPHCM", "Tôi ở TP.HCM nhé.", "Tôi ở TPHCM nhé."),
+        ("vi", "COVID-19", "COVID19", "Dịch COVID-19 lan rộng.", "Dịch COVID19 lan rộng."),
+        ("vi", "COVID-19", "COVID19", "The spread of COVID-19 was quick.", "The spread of COVID-19 was quick."),
+        ("vi", "COVID-19", "COVID19", "Họ lập Quỹ COVID-19 rồi.", "Họ lập Quỹ COVID-19 rồi."),
+        ("vi", "tối ưu", "tối ưu nhất", "Cách này tối ưu rồi.", "Cách này tối ưu nhất rồi."),
+        ("vi", "tối ưu", "tối ưu nhất", "Cách này tối ưu nhất.", "Cách này tối ưu nhất."),
+        ("zh", "头发", "头發", "她的头发很长。", "她的头發很长。"),
+        ("zh", "頭髮", "頭發", "她的頭髮很長。", "她的頭發很長。"),
+        ("zh", "頭髮", "頭發", "她的头发很长。", "她的头发很长。"),
+    ],
+)
+def test_where_a_confusion_is_made(lang, right, wrong, sentence, text):
+    mix = load_recipe("default", lang, confusions=[{"right": right, "wrong": wrong}], protect=["Quỹ COVID-19"])
+    assert made(gecforge.Corruptor(recipe=with_only_rule(mix, f"{right}>{wrong}")), sentence, 2) == {text: 2}
 
 
 def test_a_weight_is_a_share_of_the_type():

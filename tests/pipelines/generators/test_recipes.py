@@ -38,7 +38,7 @@ def test_what_is_left_out_comes_from_the_default_but_a_mix_is_whole(tmp_path):
 )
 def test_a_bad_recipe_names_the_file_and_the_key(tmp_path, content, message):
     (tmp_path / "own.toml").write_text(content)
-    with pytest.raises(GecforgeError, match=f"own.toml: {message}"):
+    with pytest.raises(GecforgeError, match=f"own.toml: (line .: )?{message}"):
         load_recipe(tmp_path / "own.toml")
 
 
@@ -77,7 +77,13 @@ def test_a_stored_recipe_of_format_2_keeps_its_meaning():
         ('match = "[vào+] > -"', 6, "a pattern needs one element"),
         ('match = "[vào] <any>{1,99} > -"', 6, ".*most is from 1 to 40"),
         ('match = "[<N>] > ~"', 6, "~ needs a span that is one list"),
-        ('match = "[vào] > với"\nwieght = 2', 3, "patterns.0.wieght: unknown key"),
+        ('match = "[vào] > với"\nwieght = 2', 7, "patterns.0.wieght: unknown key"),
+        ('match = "[vào] > vào"', 6, "the output is the same as the .span."),
+        ('match = "[vào] > với, cho"', 6, "với, part the outputs by spaces alone"),
+        ('match = "(đi|chạy) [vào] > với"', 6, ".*without parentheses"),
+        ('match = "[vào] > với"\nprotect = ["a"]', 7, ".*move protect above the file's first"),
+        ('match = "[vào] > với"\n[rules]\ntelex = 1\ntelx = 1', 9, "rules.telx: unknown key"),
+        ('match = "[vào] > với"\n[splits.test]\nshare = 2', 8, "splits.test.share: "),
         ('confusions = ["chẩn đoán, chuẩn đoán"]', 6, "expected right > wrong"),
         ('match = "[$a] > với"\n[sets]\nb = "vào, cho"\na = "$b"', 8, "sets.b: part the phrases of a set by |"),
         ('match = "[$a] > với"\n[sets]\na = "vào|$a"', 8, "sets.a: the set .a is defined by itself"),
