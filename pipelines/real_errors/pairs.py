@@ -12,6 +12,7 @@ from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.labelled import Labelled, labelled_in
 from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.real_errors.correlatives import with_correlatives
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.edits import corrected_texts
@@ -134,7 +135,7 @@ def _pairs(batch: list[Labelled], language: Language, reading: Reading, seen: se
             dropped["duplicate"].append(sides.text)
         else:
             seen.add(hash((sides.text, target)))
-            pairs.append(Pair(sides.text, its_edits, origin))
+            pairs.append(Pair(sides.text, with_correlatives(language.FOLDER.name, sides.text, its_edits), origin))
     for reason, samples in dropped.items():
         tally.drop(reason, Text.of(samples))
     return pairs

@@ -66,7 +66,7 @@ def test_spacing_is_an_error_only_if_the_correction_is_conventional(wrong, right
     assert language.classify(wrong, right, ("mưa", "gió")) == ("punctuation", rule)
 
 
-# Correlatives are left out: one edit does not show the other half, so most are named as conjunctions.
+# Correlatives are left out: one edit does not show the other half. `import` names them from the whole sentence.
 @pytest.mark.parametrize("kind", [kind for kind in language.TYPES if kind not in ("correlative", "punctuation")])
 def test_most_of_our_own_errors_get_their_type_back(kind):
     rows = [row for row in gecforge.Corruptor(recipe=only(kind))(SENTENCES).to_pylist() if row["edits"]]
