@@ -9,6 +9,7 @@ import gecforge
 from gecforge.storage.dataset import read_manifest
 
 FIRST = Path(__file__).parent / "stored" / "1"
+SECOND = FIRST.with_name("2")
 
 
 def test_a_dataset_and_a_recipe_of_format_1():
@@ -18,6 +19,19 @@ def test_a_dataset_and_a_recipe_of_format_1():
     for recipe in (None, FIRST / "recipe.toml"):
         drawn = gecforge.Corruptor(recipe=recipe, dictionary=FIRST / "dataset")([row["target"] for row in stored])
         assert [(row["id"], row["text"]) for row in drawn.to_pylist()] == [(row["id"], row["text"]) for row in stored]
+
+
+def test_a_dataset_of_format_2(tmp_path):
+    manifest = read_manifest(SECOND / "dataset")
+    assert (manifest.format_version, len(manifest.types), manifest.excluded.found) == (2, 11, 1)
+    assert manifest.rules["chẩn đoán > chuẩn đoán"].made == 1
+    assert "".join(gecforge.export(SECOND / "dataset", "tsv")).splitlines() == [
+        f"{row['text']}\t{row['target']}" for row in rows_of(SECOND / "dataset")
+    ]
+    [drawn] = gecforge.Corruptor(dictionary=SECOND / "dataset")("Bác sĩ đã chẩn đoán đúng.").to_pylist()
+    assert drawn["text"] == "Bác sĩ đã chuẩn đoán đúng."
+    gecforge.publish(SECOND / "dataset", to=tmp_path / "release")
+    assert rows_of(tmp_path / "release") == rows_of(SECOND / "dataset")
 
 
 def test_a_detector_of_format_1():

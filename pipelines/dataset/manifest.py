@@ -89,6 +89,18 @@ def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
             yield from _shortfall(name, f"errors are {error_type}", split.types.get(error_type, 0), errors, share)
         yield from _shortfall(name, "rows are clean", split.clean, split.rows, clean_share)
         yield from _shortfall(name, "rows are wrong", split.rows - split.clean, split.rows, 1 - clean_share)
+        if type_shares:
+            yield from _too_few_errors(name, errors, split.rows - split.clean, recipe.errors_per_sentence)
+
+
+def _too_few_errors(split: str, errors: int, wrong_rows: int, weights: list[float]) -> Iterator[str]:
+    """Short sentences cannot take as many errors as a recipe may ask for."""
+    shares = {count: weight / sum(weights) for count, weight in enumerate(weights, 1)}
+    mean = sum(count * share for count, share in shares.items())
+    variance = sum((count - mean) ** 2 * share for count, share in shares.items())
+    expected = mean * wrong_rows
+    if expected - errors > max(3 * (variance * wrong_rows) ** 0.5, _LEAST_SHORTFALL * expected, 1):
+        yield f"{split}: {errors / wrong_rows:.2f} errors in a wrong row, where the recipe asks for {mean:.2f}"
 
 
 def _shortfall(split: str, what: str, count: int, total: int, share: float) -> Iterator[str]:

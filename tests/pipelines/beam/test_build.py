@@ -161,6 +161,12 @@ def test_a_shortfall_is_reported(tmp_path):
     assert any(line.startswith("train") and "are correlative" in line for line in manifest.shortfalls)
 
 
+def test_too_few_errors_in_a_row_are_reported(demo, tmp_path):
+    manifest = gecforge.build(out=tmp_path / "out", recipe=only("order", errors_per_sentence=[0] * 9 + [1]))
+    assert any("errors in a wrong row, where the recipe asks for 10.00" in line for line in manifest.shortfalls)
+    assert not any("errors in a wrong row" in line for line in read_manifest(demo).shortfalls)
+
+
 def test_no_shard_or_split_is_empty(tmp_path):
     source = write(tmp_path / "in.txt", [" ".join(SENTENCES[:3])])
     manifest = gecforge.build(source, out=tmp_path / "out", shards=8)
