@@ -1,6 +1,7 @@
 """The `gecforge` program: set the process up, run a command of commands.py, and tell of a failure in one line."""
 
 import atexit
+import ctypes
 import gc
 import os
 import sys
@@ -8,12 +9,21 @@ import sys
 from gecforge.cli import signals
 from gecforge.schemas.exceptions import GecforgeError
 
+# Options of glibc's `mallopt`, from malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+# Beam, Arrow and Numba import these wherever they are installed, which takes half a second.
+_OPTIONAL_LIBRARIES = ("apitools", "boto3", "google.cloud", "pandas", "pymongo", "scipy")
+# With one of these, a build runs a user's code, a model or another runner, which may need any library.
+_OPTIONS_THAT_RUN_OTHER_CODE = {"--", "--backtranslate", "--dask", "--generator"}
+
 
 def main() -> None:
     """The entry point."""
     try:
         signals.end_promptly_on_signals()
         _set_up()
+        _hide_unused_libraries(sys.argv[1:])
         _run(sys.argv[1:])
     except BaseException as error:
         # Libraries wrap KeyboardInterrupt in errors of their own, as Numba does in SystemError.
@@ -29,8 +39,24 @@ def _set_up() -> None:
     # Searching what imports create for garbage, again and again and at exit, would slow every short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    _reuse_freed_memory()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
+
+
+def _reuse_freed_memory() -> None:
+    """glibc would hand each batch's arrays back to the system, and the next batch would fault them in again."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+
+
+def _hide_unused_libraries(arguments: list[str]) -> None:
+    """To a plain local build, they then count as not installed."""
+    options = {argument.partition("=")[0] for argument in arguments}
+    if arguments[:1] == ["build"] and not options & _OPTIONS_THAT_RUN_OTHER_CODE:
+        for name in _OPTIONAL_LIBRARIES:
+            sys.modules.setdefault(name, None)  # type: ignore[arg-type]
 
 
 def _run(arguments: list[str]) -> None:

@@ -10,7 +10,7 @@ from gecforge.modeling.batching import WIDEST, Batcher, Ragged, Slot
 from gecforge.modeling.corrector.seq2seq import EncoderDecoder, logarithm
 from gecforge.modeling.corrector.vocabulary import END, PAD, START, framed
 from gecforge.modeling.devices import device_of, is_accelerator, to_device
-from gecforge.pipelines.text.hashing import chances
+from gecforge.pipelines.text.hashing import uniform_draws
 
 DRAFT = 64  # characters checked in one step at most
 _LATER_DRAFT = 12  # Once a sentence has changed, it often does again, and the rest of a long draft is wasted.
@@ -84,7 +84,7 @@ def _draft(source: list[int], output: list[int], size: int) -> list[int]:
 def _sampled(probabilities: Tensor, keys: np.ndarray, places: np.ndarray) -> Tensor:
     """Each draw follows from the sentence's key and the place, so the batch does not change it."""
     likeliest = probabilities.topk(min(_SAMPLED_FROM, probabilities.shape[-1]))
-    draws = chances((keys[:, None] + places).ravel(), 0).astype(np.float32).reshape(*places.shape, 1)
+    draws = uniform_draws((keys[:, None] + places).ravel(), 0).astype(np.float32).reshape(*places.shape, 1)
     totals = likeliest.values.cumsum(dim=-1)
     passed = (totals < to_device(draws, totals.device) * totals[..., -1:]).sum(dim=-1, keepdim=True)
     return likeliest.indices.gather(2, passed)[..., 0]

@@ -18,10 +18,10 @@ from gecforge.pipelines.languages.protocol import Counts, Dictionary, language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, no_changes
 from gecforge.pipelines.text.drawing import draws_below
-from gecforge.pipelines.text.hashing import chances, mixed
+from gecforge.pipelines.text.hashing import mixed, seed_as_int64, uniform_draws
 from gecforge.schemas.recipe import Recipe
 
-BATCH = 4096  # sentences; the arrays of a batch stay in the processor's cache
+BATCH = 8192  # sentences: enough to repay the calls, and few enough for the processor's cache
 _SMALLEST_BATCH = 256
 _REDRAWS = 8  # of a variant that repeats an earlier one
 # Each kind of choice mixes its own number into a row's key, so that the choices are independent.
@@ -74,7 +74,7 @@ class Injector:
         self.recipe = with_shares(recipe, generators) if generators else recipe
         self.batch = max(BATCH // recipe.variants, _SMALLEST_BATCH)
         self._language = language(recipe.lang)
-        self._seed = (seed + 2**63) % 2**64 - 2**63
+        self._seed = seed_as_int64(seed)
         self._count_bounds = np.cumsum(recipe.errors_per_sentence)[:-1] / sum(recipe.errors_per_sentence)
         self._mix = RuleMix(recipe, dictionary or word_list_dictionary(recipe))
         shares = {name: share for name, share in self.recipe.generators.items() if share}
@@ -100,7 +100,7 @@ class Injector:
 
     def _add_errors(self, rules: BatchRules, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         changes.counts[rows] = 0
-        wanted = 1 + np.searchsorted(self._count_bounds, chances(keys, _COUNT), side="right")
+        wanted = 1 + np.searchsorted(self._count_bounds, uniform_draws(keys, _COUNT), side="right")
         for slot in range(len(self._mix.attempts)):
             wants_more = (wanted > slot) & (changes.counts[rows] == slot)
             rows = rows[wants_more]
@@ -116,7 +116,7 @@ class Injector:
         if not work.generated:
             self._add_errors(work.rules, rows, keys, work.changes)
             return applied(work.sentences, work.changes)
-        makers = np.searchsorted(self._generator_bounds, chances(work.keys[rows], _GENERATOR), side="right")
+        makers = np.searchsorted(self._generator_bounds, uniform_draws(work.keys[rows], _GENERATOR), side="right")
         for number in range(len(self._generators)):
             work.generated.make(number, rows[makers == number], keys[makers == number], work.changes)
         by_rules = makers == len(self._generators)
@@ -145,7 +145,7 @@ class Injector:
         """For each sentence, which of its variants is left clean, or -1."""
         size = self.recipe.variants
         keys = mixed(mixed(hashes, self._seed), group)
-        return np.where(chances(keys, _CLEAN) < clean * size, np.floor(chances(keys, _SLOT) * size), -1)
+        return np.where(uniform_draws(keys, _CLEAN) < clean * size, np.floor(uniform_draws(keys, _SLOT) * size), -1)
 
     def variants(
         self, sentences: Text, clean: float, group: int = 0, *, spare_clean: bool = True, run_generators: bool = True

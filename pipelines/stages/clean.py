@@ -9,7 +9,7 @@ from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned, Language
 from gecforge.pipelines.stages.decontaminate import EXCLUDED, TestSets
 from gecforge.pipelines.text.batch import Text, arrow
-from gecforge.pipelines.text.hashing import chances, mixed
+from gecforge.pipelines.text.hashing import mixed, uniform_draws
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import HOLE
 from gecforge.schemas.rows import ORIGIN
@@ -48,7 +48,7 @@ def clean(
     columns["owner"] = arrow(owners)
     columns["hash"] = arrow(sentences.hashes())
     columns["template"] = arrow(cleaned.templates[kept])
-    columns["draw"] = arrow(chances(document_hashes, _SPLIT_SALT)[owners])
+    columns["draw"] = arrow(uniform_draws(document_hashes, _SPLIT_SALT)[owners])
     columns["tie"] = arrow(ties[owners])
     return pa.Table.from_arrays(list(columns.values()), list(columns)), tally
 

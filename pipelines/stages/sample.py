@@ -21,7 +21,7 @@ from gecforge.pipelines.languages.protocol import Counts
 from gecforge.pipelines.stages.build_dictionary import summed
 from gecforge.pipelines.stages.strata import Mix, quotas, step_ends, strata_of
 from gecforge.pipelines.text.batch import Text, arrow, numbers
-from gecforge.pipelines.text.hashing import chances, mixed
+from gecforge.pipelines.text.hashing import mixed, seed_as_int64, uniform_draws
 
 _PILOT_ROWS = 20_000  # enough to know a share of 1% to within a fifth of itself
 _PRIORITY_SALT = 1 << 20  # apart from the salts of the errors, so that a row's priority says nothing of them
@@ -52,9 +52,8 @@ class Survey(NamedTuple):
 
 def priorities_of(hashes: np.ndarray, variants: int, seed: int) -> np.ndarray:
     """For sentences with these hashes, as [sentence, variant]. Candidates are numbered row by row."""
-    seed_as_int64 = (seed + 2**63) % 2**64 - 2**63
-    keys = mixed(hashes, seed_as_int64)
-    return np.stack([chances(keys, _PRIORITY_SALT + slot) for slot in range(variants)], axis=1)
+    keys = mixed(hashes, seed_as_int64(seed))
+    return np.stack([uniform_draws(keys, _PRIORITY_SALT + slot) for slot in range(variants)], axis=1)
 
 
 def sentences_within(priorities: np.ndarray, horizon: float) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.text.hashing import chances
+from gecforge.pipelines.text.hashing import uniform_draws
 from gecforge.schemas.recipe import Recipe
 
 _COUNT_BITS = 4  # A stratum is one integer: a bit for "clean", then this many bits for each type's count.
@@ -135,7 +135,7 @@ def _strata_in_order(history: np.ndarray, strata: np.ndarray) -> np.ndarray:
     are the moments of its third and its fourth row, and the rows of all strata are sorted by their moments.
     """
     # If each gave its first row at one half, the many small strata would all be late together.
-    thresholds = 0.01 + 0.98 * chances(strata, 0)  # each stratum's own "half", from 0.01 to 0.99
+    thresholds = 0.01 + 0.98 * uniform_draws(strata, 0)  # each stratum's own "half", from 0.01 to 0.99
     steps = np.arange(len(history))
     moments = [
         np.interp(np.arange(threshold, taken[-1]), taken, steps)

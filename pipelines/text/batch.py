@@ -3,18 +3,21 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
+from gecforge.pipelines.text.unicode import BASIC_PLANE
 from gecforge.schemas.exceptions import GecforgeError
 
 LONGEST_TEXT = 16_000_000  # characters in one line or document
 _LEADING_ONES = np.array([0] * 8 + [1] * 4 + [2, 2, 3, 4], np.uint8)  # of a byte, by its upper half
 _CONTINUATION = 0x80  # UTF-8 writes 10xxxxxx for each byte of a character but the first
+_FIRST_BYTE_MARKS = np.array([0x00, 0xC0, 0xE0, 0xF0])  # by the number of bytes that follow
+_LONGEST_ENCODING = 4  # bytes
 _PAYLOAD_BITS = 6
 _PAYLOAD = 0x3F
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -77,7 +80,7 @@ class Text(NamedTuple):
 
     def to_arrow(self, *, nulls: bool = False) -> pa.Array:
         """With `nulls`, empty strings become null."""
-        utf8 = np.empty(4 * self.total_length, np.uint8)
+        utf8 = np.empty(_LONGEST_ENCODING * self.total_length, np.uint8)
         offsets = np.zeros(self.size + 1, np.int32)
         _encode(self, utf8, offsets)
         buffers = [offsets, utf8[: offsets[-1]].copy()]
@@ -166,14 +169,24 @@ def copy_into(source: np.ndarray, target: np.ndarray, at: int) -> int:
 
 
 @helper
-def _first_byte(char: int, trailing: int) -> int:
-    """As many one bits as the character has bytes, a zero, and the character's highest bits."""
-    return (0xFF80 >> trailing) | (char >> (_PAYLOAD_BITS * trailing))
-
-
-@helper
-def _continuation_byte(char: int, bytes_after: int) -> int:
+def _continuation_byte(char: Any, bytes_after: Any) -> Any:
+    """Of one character, or of an array of them."""
     return _CONTINUATION | ((char >> (_PAYLOAD_BITS * bytes_after)) & _PAYLOAD)
+
+
+def _short_encodings() -> np.ndarray:
+    """For each character of the basic plane: its one to three bytes of UTF-8, padded to three, and their number."""
+    chars = np.arange(BASIC_PLANE)
+    trailing = (chars >= 0x80).astype(np.int64) + (chars >= 0x800)
+    rows = np.empty((BASIC_PLANE, _LONGEST_ENCODING), np.uint8)
+    rows[:, 0] = _FIRST_BYTE_MARKS[trailing] | (chars >> (_PAYLOAD_BITS * trailing))
+    rows[:, 1] = _continuation_byte(chars, np.maximum(trailing - 1, 0))
+    rows[:, 2] = _continuation_byte(chars, 0)
+    rows[:, 3] = 1 + trailing
+    return rows
+
+
+_SHORT_ENCODINGS = _short_encodings()
 
 
 @kernel
@@ -181,15 +194,15 @@ def _encode(text: Text, utf8: np.ndarray, offsets: np.ndarray) -> None:
     at = 0
     for index in range(len(text.starts)):
         for char in text.chars[text.starts[index] : text.ends[index]]:
-            if char < 0x80:
-                utf8[at] = char
-                at += 1
+            if char < BASIC_PLANE:
+                # Copying a whole row needs no branch on its length. The next character overwrites what is too much.
+                copy_into(_SHORT_ENCODINGS[char], utf8, at)
+                at += _SHORT_ENCODINGS[char, -1]
                 continue
-            trailing = 1 + (char >= 0x800) + (char >= 0x10000)
-            utf8[at] = _first_byte(char, trailing)
-            for byte in range(1, trailing + 1):
-                utf8[at + byte] = _continuation_byte(char, trailing - byte)
-            at += trailing + 1
+            utf8[at] = _FIRST_BYTE_MARKS[3] | (char >> (3 * _PAYLOAD_BITS))
+            for byte in range(1, _LONGEST_ENCODING):
+                utf8[at + byte] = _continuation_byte(char, 3 - byte)
+            at += _LONGEST_ENCODING
         offsets[index + 1] = at
 
 

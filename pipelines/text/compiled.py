@@ -15,6 +15,7 @@ import numba
 import numpy as np
 import platformdirs
 from filelock import FileLock
+from llvmlite import ir  # type: ignore[import-untyped]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arrays = TypeVar("Arrays", bound=tuple)
@@ -22,6 +23,7 @@ Arrays = TypeVar("Arrays", bound=tuple)
 CACHE = Path(os.environ.get("GECFORGE_CACHE") or platformdirs.user_cache_dir("gecforge"))
 _PIPELINES = Path(__file__).parents[1]
 _PIPELINES_IMPORT = re.compile(r"^from gecforge\.pipelines\.([\w.]+) import", re.MULTILINE)
+_CACHE_LINE = 64  # bytes
 # Kernels fill arrays that their callers allocate, so they run without Numba's reference counting.
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -71,6 +73,34 @@ def helper(function: Function) -> Function:
 def view(function: Function) -> Function:
     """A helper that returns part of an array. Without reference counts, it has to be inlined."""
     return cast(Function, numba.njit(inline="always")(function))
+
+
+@numba.extending.intrinsic
+def _prefetch(typing_context: Any, address: Any) -> Any:
+    """Numba has no name for this instruction, so it is taken from LLVM."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: list[ir.Value]) -> None:
+        pointer = builder.inttoptr(arguments[0], ir.IntType(8).as_pointer())
+        for_reading, into_every_cache, as_data = map(ir.IntType(32), (0, 3, 1))
+        operands = [pointer, for_reading, into_every_cache, as_data]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind), operands)
+
+    return numba.void(address), generate
+
+
+@helper
+def prefetch(array: np.ndarray) -> None:
+    """In a kernel: start to load an array's first items into the processor's cache, and go on without waiting."""
+    _prefetch(array.ctypes.data)
+
+
+@helper
+def prefetch_all(array: np.ndarray) -> None:
+    """`prefetch` for the whole of a short array."""
+    first = np.int64(array.ctypes.data)
+    for offset in range(0, array.size * array.itemsize + _CACHE_LINE - 1, _CACHE_LINE):
+        _prefetch(first + offset)
 
 
 def cached_arrays(kind: type[Arrays], make: Callable[[], Arrays], inputs: Iterable[Path]) -> Arrays:

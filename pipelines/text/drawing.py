@@ -3,23 +3,22 @@
 import numpy as np
 
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.hashing import chance, mix
+from gecforge.pipelines.text.hashing import mix, uniform_draw
 
 
 @helper
 def draw(weights: np.ndarray, start: int, end: int, key: int, salt: int) -> int:
     """An index from `start` to `end`, in proportion to its weight. -1 if every weight is 0."""
+    candidates = weights[start:end]
     total = 0.0
-    for at in range(start, end):
-        total += weights[at]
-    left = chance(key, salt) * total
+    for weight in candidates:
+        total += weight
+    left = uniform_draw(key, salt) * total
     drawn = -1
-    for at in range(start, end):
-        if weights[at] > 0:
-            left -= weights[at]
-            drawn = at
-            if left < 0:
-                break
+    # This goes on to the end, which is quicker than a `break` at a place that the processor cannot predict.
+    for at, weight in enumerate(candidates):
+        drawn = start + at if (weight > 0) & (left >= 0) else drawn
+        left -= weight
     return drawn
 
 
@@ -28,7 +27,7 @@ def _draw_below(keys: np.ndarray, odds: np.ndarray, is_drawn: np.ndarray) -> Non
     for row in range(len(keys)):
         key = mix(keys[row], len(odds))  # so that these draws are not those that the caller makes from the same key
         for at in range(len(odds)):
-            is_drawn[row, at] = odds[at] >= 1 or chance(key, at) < odds[at]
+            is_drawn[row, at] = odds[at] >= 1 or uniform_draw(key, at) < odds[at]
 
 
 def draws_below(keys: np.ndarray, odds: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ Row ids and splits come from these functions: changing one changes every dataset
 import numpy as np
 from numpy import int64, uint64
 
-from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.compiled import helper, kernel, prefetch
 
 MISSING = -1
 _GOLDEN = uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
@@ -15,6 +15,11 @@ _FLOAT_STEPS = 2**53  # how many evenly spaced numbers a float can hold in [0, 1
 # A table's two columns.
 _KEY = 0
 _VALUE = 1
+
+
+def seed_as_int64(seed: int) -> int:
+    """Any whole number as a salt: its lowest 64 bits, with a sign."""
+    return (seed + 2**63) % 2**64 - 2**63
 
 
 @helper
@@ -34,7 +39,7 @@ def mix(first: int, second: int) -> int:
 
 
 @helper
-def chance(key: int, salt: int) -> float:
+def uniform_draw(key: int, salt: int) -> float:
     """A uniform draw from [0, 1) that depends only on its arguments."""
     return (mix(key, salt) & (_FLOAT_STEPS - 1)) / _FLOAT_STEPS
 
@@ -52,25 +57,42 @@ def mixed(keys: np.ndarray, salt: int | np.ndarray) -> np.ndarray:
     return result
 
 
-def chances(keys: np.ndarray, salt: int) -> np.ndarray:
-    """`chance` over an array: one uniform draw for each key."""
+def uniform_draws(keys: np.ndarray, salt: int) -> np.ndarray:
+    """`uniform_draw` over an array: one uniform draw for each key."""
     return (mixed(keys, salt) & (_FLOAT_STEPS - 1)) / _FLOAT_STEPS
 
 
 @helper
-def _slot(table: np.ndarray, key: int) -> int:
+def _first_slot(table: np.ndarray, key: int) -> uint64:
+    """Where the search for a key starts. An unsigned index spares the test for a negative one."""
+    return ((uint64(key) * _GOLDEN) >> uint64(32)) & uint64(len(table) - 1)
+
+
+@helper
+def _is_taken_by_another(table: np.ndarray, slot: uint64, key: int) -> bool:
+    """As one test, which seldom holds. A test of the key alone would often be mispredicted."""
+    return min(uint64(table[slot, _VALUE] - MISSING), uint64(table[slot, _KEY] ^ key)) > 0  # type: ignore[return-value]
+
+
+@helper
+def _slot(table: np.ndarray, key: int) -> uint64:
     """The row that holds the key, or the free one where it would go."""
-    last = len(table) - 1
-    slot = int64((uint64(key) * _GOLDEN) >> uint64(32)) & last
-    while table[slot, _VALUE] != MISSING and table[slot, _KEY] != key:
-        slot = (slot + 1) & last
-    return slot  # type: ignore[return-value]
+    slot = _first_slot(table, key)
+    while _is_taken_by_another(table, slot, key):
+        slot = (slot + uint64(1)) & uint64(len(table) - 1)
+    return slot
 
 
 @helper
 def lookup(table: np.ndarray, key: int) -> int:
     """The key's value, or MISSING."""
     return table[_slot(table, key), _VALUE]
+
+
+@helper
+def prefetch_key(table: np.ndarray, key: int) -> None:
+    """Have a key's place in the processor's cache by the time that it is looked up."""
+    prefetch(table[_first_slot(table, key)])
 
 
 @kernel
@@ -87,9 +109,12 @@ def _empty_table(keys: int) -> np.ndarray:
     return np.full((slots, 2), MISSING, int64)
 
 
-def table_of(keys: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """An open-addressed table of non-negative values. The values of a repeated key add up."""
-    table = _empty_table(len(keys))
+def table_of(keys: np.ndarray, values: np.ndarray, *, room: int = 1) -> np.ndarray:
+    """An open-addressed table of non-negative values. The values of a repeated key add up.
+
+    It could hold `room` times as many keys. With more room, searches are shorter, but less of it stays in the cache.
+    """
+    table = _empty_table(room * len(keys))
     _fill(table, np.array(keys, int64), np.array(values, int64))
     return table
 

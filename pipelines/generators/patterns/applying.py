@@ -6,6 +6,7 @@ import numpy as np
 
 from gecforge.pipelines.generators.patterns.book import UNGUARDED, group_bit, pair, wide
 from gecforge.pipelines.generators.patterns.guards import ALLOWED, Span, is_protected, judge, phrase_at
+from gecforge.pipelines.generators.patterns.letters import is_capital
 from gecforge.pipelines.generators.patterns.matching import (
     FORWARDS,
     Record,
@@ -21,9 +22,9 @@ from gecforge.pipelines.generators.patterns.writing import is_unchanged, trimmed
 from gecforge.pipelines.languages.notation import REPLACE, REVERSE, SWAP, TWICE
 from gecforge.pipelines.languages.protocol import PROTECTED, Analysis, Evidence
 from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes, commit, draft, is_untouched, refuse
-from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.compiled import helper, kernel, prefetch_all
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, chance, lookup, mix
+from gecforge.pipelines.text.hashing import MISSING, lookup, mix, uniform_draw
 
 CODED = -1  # in place of a group: the language's coded rules, which the caller runs
 # Why the kernel left a row.
@@ -31,6 +32,7 @@ FINISHED, NEEDS_TAGS, NEEDS_CODED_RULES = range(3)
 SITES_TRIED = 4  # of one group, before the next is drawn
 _OUTPUTS_TRIED = 8  # at one site
 _WIDEST_SEARCH = 2000  # tokens. Of a longer line, each search takes a random stretch
+_ROWS_AHEAD = 2  # how early a row is fetched from memory
 _UNTAGGED = -1  # in place of a number of sites
 
 SITE = np.dtype(
@@ -105,7 +107,7 @@ def _patterns_anchored(search: Search, sentence: Sentence, group: int, position:
     if not search.book.needs_tags[group] or not search.analysis.opens_word[position]:
         return MISSING
     length = next_boundary(search.analysis, sentence, position, FORWARDS) - position
-    return search.book.by_class[group, word_class(search.analysis, position, length)]
+    return search.book.by_class[group, word_class(search, position, length)]
 
 
 class _Anchor(NamedTuple):
@@ -134,7 +136,7 @@ def _add_sites(
     book = search.book
     for at in range(book.list_offsets[anchor.patterns], book.list_offsets[anchor.patterns + 1]):
         number = book.listed[at]
-        drawn = chance(key, pair(number, anchor.position - sentence.start))
+        drawn = uniform_draw(key, pair(number, anchor.position - sentence.start))
         worst_rank = task.sites[-1].rank if count == len(task.sites) else 1.0
         if drawn >= worst_rank * task.rates[number]:
             continue
@@ -161,7 +163,7 @@ def _find_sites(
     if not by_class and not search.row_groups[sentence.row] & bit:
         return 0
     count = 0
-    start = sentence.start + int(chance(key, -1) * max(sentence.end - sentence.start - _WIDEST_SEARCH + 1, 0))
+    start = sentence.start + int(uniform_draw(key, -1) * max(sentence.end - sentence.start - _WIDEST_SEARCH + 1, 0))
     for position in range(start, min(start + _WIDEST_SEARCH, sentence.end)):
         has_anchor = (search.token_groups[position] & bit) != 0
         if not has_anchor and not by_class:
@@ -198,7 +200,7 @@ def _change(search: Search, context: Context, sentence: Sentence, site: Record, 
     pattern = book.patterns[site.pattern]
     rule = context.first_rule + pattern.rule
     letters = draft(changes, sentence.row)
-    first_drawn = int(chance(key, 0) * pattern.output_count)
+    first_drawn = int(uniform_draw(key, 0) * pattern.output_count)
     refusal = ALLOWED
     for attempt in range(min(pattern.output_count, _OUTPUTS_TRIED)):
         number = pattern.outputs + (first_drawn + attempt) % pattern.output_count
@@ -231,11 +233,46 @@ def _change(search: Search, context: Context, sentence: Sentence, site: Record, 
 def _scan_row(search: Search, sentence: Sentence) -> None:
     """Find a row's phrases and note whose anchors they are, so that most groups and tokens need no search at all."""
     scan(search.phrases, search.analysis.keys, sentence.start, sentence.end, search.found)
+    tokens = search.analysis.tokens
     for position in range(sentence.start, sentence.end):
+        search.has_capital[position] = is_capital(tokens.chars[tokens.starts[position]])
         phrase = search.found.starting[position]
         search.token_groups[position] = 0 if phrase == MISSING else search.book.anchored_groups[phrase]
         search.row_groups[sentence.row] |= search.token_groups[position]
     search.is_scanned[sentence.row] = True
+
+
+@helper
+def _may_have_sites(search: Search, row: int, group: int) -> bool:
+    """False only if the row has been scanned, and holds none of the group's anchors."""
+    if group == CODED:
+        return True
+    has_anchor = (search.row_groups[row] & group_bit(group)) != 0
+    return has_anchor | search.book.needs_tags[group] | (not search.is_scanned[row])
+
+
+@helper
+def _next_choice(search: Search, task: Task, at: int) -> int:
+    """Draw from a row's untried choices until one may have a site. -1 if none has."""
+    untried = task.untried[at]
+    row = task.rows[at]
+    choices_left = 0
+    promising = 0
+    last_promising = -1
+    for choice, weight in enumerate(untried):
+        is_promising = (weight > 0) & _may_have_sites(search, row, task.groups[choice])
+        choices_left += weight > 0
+        promising += is_promising
+        last_promising = choice if is_promising else last_promising
+    if promising <= 1:  # Draws would end with the same.
+        return last_promising
+    while True:
+        # The salt is the same when a row comes back tagged, so the draw is too.
+        choice = draw(untried, 0, len(untried), task.keys[at], choices_left)
+        if _may_have_sites(search, row, task.groups[choice]):
+            return choice
+        untried[choice] = 0
+        choices_left -= 1
 
 
 @helper
@@ -245,11 +282,7 @@ def _try_groups(search: Search, context: Context, task: Task, at: int, changes: 
     sentence = Sentence(row, wide(offsets[row]), wide(offsets[row + 1]))
     untried = task.untried[at]
     while sentence.start < sentence.end:
-        # The salt is the same when a row comes back tagged, so the draw is too.
-        choices_left = 0
-        for weight in untried:
-            choices_left += weight > 0
-        choice = draw(untried, 0, len(untried), task.keys[at], choices_left)
+        choice = _next_choice(search, task, at)
         if choice < 0:
             break
         if task.groups[choice] == CODED:
@@ -268,8 +301,25 @@ def _try_groups(search: Search, context: Context, task: Task, at: int, changes: 
     return FINISHED
 
 
+@helper
+def _prefetch_row(search: Search, row: int) -> None:
+    """A batch is larger than the processor's cache. This fetches what every search of a row reads."""
+    analysis = search.analysis
+    tokens = slice(analysis.offsets[row], analysis.offsets[row + 1])
+    if not search.is_scanned[row]:
+        prefetch_all(analysis.keys[tokens])
+        prefetch_all(analysis.tokens.starts[tokens])
+    prefetch_all(search.found.starting[tokens])
+    prefetch_all(search.found.ending[tokens])
+    prefetch_all(search.token_groups[tokens])
+    prefetch_all(search.has_capital[tokens])
+    prefetch_all(analysis.opens_word[tokens])
+    prefetch_all(analysis.tags[tokens])
+
+
 @kernel
 def apply_patterns(search: Search, context: Context, task: Task, changes: Changes) -> None:
     """Work on each row until it has its error, has no group left to try, or needs something of the caller."""
     for at in range(len(task.rows)):
+        _prefetch_row(search, task.rows[min(at + _ROWS_AHEAD, len(task.rows) - 1)])
         task.outcomes[at] = _try_groups(search, context, task, at, changes)

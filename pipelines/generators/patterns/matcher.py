@@ -83,6 +83,7 @@ class BatchMatcher:
             book=self._matcher.book,
             analysis=analysis,
             found=nothing_found(len(analysis.keys)),
+            has_capital=np.empty(len(analysis.keys), np.bool_),
             token_groups=np.empty(len(analysis.keys), np.int64),
             row_groups=np.zeros(len(analysis.is_tagged), np.int64),
             is_scanned=np.zeros(len(analysis.is_tagged), np.bool_),

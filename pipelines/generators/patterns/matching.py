@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gecforge.pipelines.generators.patterns.book import Book, pair, wide
-from gecforge.pipelines.generators.patterns.letters import is_capital
 from gecforge.pipelines.generators.patterns.phrases import Found, PhraseIndex
 from gecforge.pipelines.languages.protocol import Analysis
 from gecforge.pipelines.languages.word_sets import CLASSES_PER_TAG, EDGE_CLASS, LENGTHS
@@ -27,9 +26,10 @@ class Search(NamedTuple):
     book: Book
     analysis: Analysis
     found: Found
+    has_capital: np.ndarray  # by token
     token_groups: np.ndarray  # by token: a mask of the groups that have an anchor starting there
     row_groups: np.ndarray  # by row: the union of its tokens' masks
-    is_scanned: np.ndarray  # by row: whether those three are filled in
+    is_scanned: np.ndarray  # by row: whether those four are filled in
     places: np.ndarray  # after a match, element `i` lies between the positions `places[i]` and `places[i + 1]`
     taken: np.ndarray  # how many words each element has taken
 
@@ -43,10 +43,9 @@ class Sentence(NamedTuple):
 
 
 @helper
-def word_class(analysis: Analysis, first: int, length: int) -> int:
+def word_class(search: Search, first: int, length: int) -> int:
     """The class of the word or phrase of `length` tokens from `first` on."""
-    has_capital = is_capital(analysis.tokens.chars[analysis.tokens.starts[first]])
-    return analysis.tags[first] * CLASSES_PER_TAG + 2 * (min(length, LENGTHS) - 1) + has_capital
+    return search.analysis.tags[first] * CLASSES_PER_TAG + 2 * (min(length, LENGTHS) - 1) + search.has_capital[first]
 
 
 @helper
@@ -100,7 +99,7 @@ def _step(
         if classes != MISSING:
             length = search.phrases.lengths[phrase]
             reached = position + direction * length
-            belongs = book.classes[classes, word_class(analysis, min(position, reached), length)]
+            belongs = book.classes[classes, word_class(search, min(position, reached), length)]
             if not whole_words or _is_boundary(analysis, sentence, reached):
                 return reached if belongs else NO_MATCH, phrase
             if belongs and may_part_words and inside_word == MISSING:
@@ -108,7 +107,7 @@ def _step(
         phrase = _shorter_phrase(search.phrases, phrase, direction)
     if word_set.has_tags and starts_word:
         reached = next_boundary(analysis, sentence, position, direction)
-        if book.classes[word_set.classes, word_class(analysis, min(position, reached), abs(reached - position))]:
+        if book.classes[word_set.classes, word_class(search, min(position, reached), abs(reached - position))]:
             return reached, MISSING
     if inside_word == MISSING:
         return NO_MATCH, MISSING

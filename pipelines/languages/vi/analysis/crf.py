@@ -28,7 +28,7 @@ EDGE = 3  # positions this far from both ends of a sentence share one bias
 LONGEST_NGRAM = 3
 TITLE_ROW = 0  # rows 0 to 2: an n-gram of 1 to 3 tokens is in title case
 DIGIT_ROW = 3  # a token is all digits
-COUNT_BITS = 8  # most weights are zero, so a row is its first entry << COUNT_BITS | its number of entries
+COUNT_BITS = 8  # a sparse row is its first entry << COUNT_BITS | its number of entries
 COUNT_MASK = (1 << COUNT_BITS) - 1
 _LONGEST_RESPELT = 6  # underthesea leaves longer tokens as they are
 
@@ -46,10 +46,9 @@ class Model(NamedTuple):
     lowered: np.ndarray
     pairs: np.ndarray  # two words of the tagger, which would otherwise share the hash of one longer word
     flags: np.ndarray  # TITLE_ROW or DIGIT_ROW -> row
-    entries: np.ndarray  # a weight, and its place: position in window * labels + label
+    entries: np.ndarray  # the weights of the rows, as `_dense` or `_sparse` packs them
     bias: np.ndarray  # [tokens before, tokens after, label]
     transitions: np.ndarray
-    gains: np.ndarray  # [a, b]: the most that a transition from b gains on the same one from a
 
 
 class Segmenter(Model):
@@ -142,8 +141,21 @@ class _Weights:
             self.flags[function, last - first + 1][position] += weight if value == "True" else -weight
 
 
+def _table(ngrams: Iterable[str], values: np.ndarray) -> np.ndarray:
+    """Most n-grams are not in it, and with room to spare the search for those ends at once."""
+    return table_of(phrase_keys(list(ngrams)), values, room=4)
+
+
+def _dense(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """For one label: [row, position in window], and the rows' numbers. MISSING finds a last row, of zeros."""
+    return np.array([*rows, np.zeros((WINDOW, 1))], np.float32).reshape(-1, WINDOW), np.arange(len(rows))
+
+
 def _sparse(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """The weights that are not zero, and for each row the number that finds its run of them."""
+    """For many labels: the few weights that are not zero, and for each row the number that finds its run of them.
+
+    A weight's place is its position in the window * labels + its label.
+    """
     dense = np.array(rows).reshape(len(rows), -1)
     entries = np.rec.fromarrays([dense[dense != 0], dense.nonzero()[1]], [("weight", "<f4"), ("place", "<i4")])
     counts = np.count_nonzero(dense, axis=1)
@@ -165,10 +177,10 @@ def _arrange(attributes: list[str], weights: np.ndarray, transitions: np.ndarray
         {ngram: row for ngram, row in group.items() if _is_normal(ngram)}
         for group in (gathered.exact, gathered.lowered, gathered.pairs)
     ]
-    entries, rows = _sparse(flags + [row for group in groups for row in group.values()])
+    pack = _dense if gathered.labels == 1 else _sparse
+    entries, rows = pack(flags + [row for group in groups for row in group.values()])
     flag_rows, *group_rows, _ = np.split(rows, np.cumsum([len(flags), *map(len, groups)]))
-    exact, lowered, pairs = map(table_of, (phrase_keys(list(group)) for group in groups), group_rows)
-    gains = (transitions[None] - transitions[:, None]).max(axis=2)
+    exact, lowered, pairs = map(_table, groups, group_rows)
     return Model(
         exact=exact,
         lowered=lowered,
@@ -177,7 +189,6 @@ def _arrange(attributes: list[str], weights: np.ndarray, transitions: np.ndarray
         entries=entries,
         bias=gathered.bias.astype(np.float32),
         transitions=transitions.astype(np.float32),
-        gains=gains.astype(np.float32),
     )
 
 
@@ -195,7 +206,7 @@ def _respellings() -> Respellings:
     rules = pickle.loads(underthesea_file(_RESPELLINGS).read_bytes())["token"]
     typed = [token for token in rules if len(token) <= _LONGEST_RESPELT and _is_normal(token)]
     return Respellings(
-        table_of(phrase_keys(typed), np.arange(len(typed))),
+        _table(typed, np.arange(len(typed))),
         phrase_keys([rules[token] for token in typed]),
         phrase_keys([rules[token].lower() for token in typed]),
     )

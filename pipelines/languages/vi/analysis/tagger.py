@@ -13,6 +13,7 @@ from gecforge.pipelines.languages.vi.analysis.crf import (
     REACH,
     TAGS,
     TITLE_ROW,
+    WINDOW,
     Model,
     Respellings,
     models,
@@ -20,11 +21,14 @@ from gecforge.pipelines.languages.vi.analysis.crf import (
 from gecforge.pipelines.languages.vi.analysis.forms import ALL_DIGITS, CAPITAL, SMALL, Forms, forms_of, phrase
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, Tokens
-from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, mix
+from gecforge.pipelines.text.compiled import helper, kernel, prefetch, prefetch_all
+from gecforge.pipelines.text.hashing import MISSING, lookup, mix, prefetch_key
 
 LABELS = len(TAGS)
 UNTAGGED = len(TAGS)  # the tag of a token whose sentence has not been tagged
+# What can set off a row of the segmenter's weights at an n-gram, and of the tagger's at a word.
+_EXACT, _LOWERED, _TITLE, _PAIR = range(4)
+_FEATURES = 4
 
 
 class Tagging(NamedTuple):
@@ -39,6 +43,10 @@ class _Scratch(NamedTuple):
 
     exact: np.ndarray  # each token's hashes, under the spelling that the models know
     lowered: np.ndarray
+    keys: np.ndarray  # [position, length of n-gram - 1, feature]: what to look up
+    rows: np.ndarray  # the same way: what was found
+    word_keys: np.ndarray  # [word, feature]
+    word_rows: np.ndarray
     scores: np.ndarray  # position * labels + label
     bounds: np.ndarray  # the first token of each word
     best: np.ndarray  # for each label, the best score of a path into it
@@ -48,16 +56,6 @@ class _Models(NamedTuple):
     segmenter: Model
     pos_tagger: Model
     respellings: Respellings
-
-
-@helper
-def _add_row(scores: np.ndarray, position: int, model: Model, row: int, labels: int) -> None:
-    """Add the weights of an n-gram that starts at `position` to the scores around it."""
-    if row != MISSING:
-        first = row >> COUNT_BITS
-        for at in range(first, first + (row & COUNT_MASK)):
-            entry = model.entries[np.uint64(at)]
-            scores[np.uint64(position * labels + entry.place)] += entry.weight
 
 
 @helper
@@ -71,26 +69,60 @@ def _reset(scores: np.ndarray, length: int, model: Model, labels: int) -> None:
 
 
 @helper
-def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np.ndarray) -> None:
-    """Mark the tokens that start a word."""
-    length = len(shapes)
-    scores = scratch.scores
-    _reset(scores, length, model, 1)
+def _hash_ngrams(model: Model, scratch: _Scratch, length: int) -> None:
+    """The tables outgrow the processor's cache, so all of a sentence's keys are asked for before any is read."""
     for start in range(length):
         exact = scratch.exact[start]
         lowered = scratch.lowered[start]
-        title = True
         for extra in range(min(LONGEST_NGRAM, length - start)):
             if extra:
                 exact = mix(exact, scratch.exact[start + extra])
                 lowered = mix(lowered, scratch.lowered[start + extra])
-            _add_row(scores, start, model, lookup(model.exact, exact), 1)
-            _add_row(scores, start, model, lookup(model.lowered, lowered), 1)
-            title = title and not shapes[start + extra] & SMALL
-            if title:
-                _add_row(scores, start, model, model.flags[TITLE_ROW + extra], 1)
-        if shapes[start] & ALL_DIGITS:
-            _add_row(scores, start, model, model.flags[DIGIT_ROW], 1)
+            scratch.keys[start, extra, _EXACT] = exact
+            scratch.keys[start, extra, _LOWERED] = lowered
+            prefetch_key(model.exact, exact)
+            prefetch_key(model.lowered, lowered)
+
+
+@helper
+def _find_ngram_rows(model: Model, shapes: np.ndarray, scratch: _Scratch) -> None:
+    for start in range(len(shapes)):
+        is_title = True
+        for extra in range(LONGEST_NGRAM):
+            rows = scratch.rows[start, extra]
+            if start + extra >= len(shapes):
+                rows[_EXACT] = rows[_LOWERED] = rows[_TITLE] = MISSING
+                continue
+            is_title &= not shapes[start + extra] & SMALL
+            rows[_EXACT] = lookup(model.exact, scratch.keys[start, extra, _EXACT])
+            rows[_LOWERED] = lookup(model.lowered, scratch.keys[start, extra, _LOWERED])
+            rows[_TITLE] = model.flags[TITLE_ROW + extra] if is_title else MISSING
+            prefetch(model.entries[rows[_EXACT]])
+            prefetch(model.entries[rows[_LOWERED]])
+
+
+@helper
+def _score_tokens(model: Model, shapes: np.ndarray, scratch: _Scratch) -> None:
+    """Add the weights of the n-grams that start at each token to the scores around it."""
+    _reset(scratch.scores, len(shapes), model, 1)
+    for start in range(len(shapes)):
+        digit_row = model.flags[DIGIT_ROW] if shapes[start] & ALL_DIGITS else MISSING
+        for place in range(WINDOW):
+            score = scratch.scores[start + place]
+            for extra in range(LONGEST_NGRAM):
+                for feature in range(_EXACT, _TITLE + 1):
+                    score += model.entries[scratch.rows[start, extra, feature], place]
+            scratch.scores[start + place] = score + model.entries[digit_row, place]
+
+
+@helper
+def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np.ndarray) -> None:
+    """Mark the tokens that start a word."""
+    length = len(shapes)
+    scores = scratch.scores
+    _hash_ngrams(model, scratch, length)
+    _find_ngram_rows(model, shapes, scratch)
+    _score_tokens(model, shapes, scratch)
     # With two labels, Viterbi needs only the lead of "continues a word" over "starts one".
     moves = model.transitions
     lead = scores[REACH:]
@@ -104,48 +136,73 @@ def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np
 
 
 @helper
-def _score_words(model: Model, shapes: np.ndarray, scratch: _Scratch, words: int) -> None:
-    """Score every tag for every word, before transitions."""
-    scores = scratch.scores
+def _key_of(scratch: _Scratch, feature: int, start: int, end: int) -> int:
+    """The _EXACT or _LOWERED hash of a run of tokens. Most are n-grams that the segmenter has hashed."""
+    if end - start <= LONGEST_NGRAM:
+        return scratch.keys[start, end - start - 1, feature]
+    return phrase(scratch.exact, start, end) if feature == _EXACT else phrase(scratch.lowered, start, end)
+
+
+@helper
+def _hash_words(model: Model, scratch: _Scratch, words: int) -> None:
     bounds = scratch.bounds
-    _reset(scores, words, model, LABELS)
     for word in range(words):
-        start = bounds[word]
-        end = bounds[word + 1]
-        _add_row(scores, word, model, lookup(model.exact, phrase(scratch.exact, start, end)), LABELS)
-        _add_row(scores, word, model, lookup(model.lowered, phrase(scratch.lowered, start, end)), LABELS)
-        title = CAPITAL
-        for at in range(start, end):
-            title &= shapes[at]
+        keys = scratch.word_keys[word]
+        keys[_EXACT] = _key_of(scratch, _EXACT, bounds[word], bounds[word + 1])
+        keys[_LOWERED] = _key_of(scratch, _LOWERED, bounds[word], bounds[word + 1])
+        keys[_PAIR] = _key_of(scratch, _EXACT, bounds[word], bounds[min(word + 2, words)])
+        prefetch_key(model.exact, keys[_EXACT])
+        prefetch_key(model.lowered, keys[_LOWERED])
+        prefetch_key(model.pairs, keys[_PAIR])
+
+
+@helper
+def _find_word_rows(model: Model, shapes: np.ndarray, scratch: _Scratch, words: int) -> None:
+    for word in range(words):
+        title = shapes[scratch.bounds[word]] & CAPITAL
         if title:
-            _add_row(scores, word, model, model.flags[TITLE_ROW], LABELS)
-        if word + 1 < words:
-            _add_row(scores, word, model, lookup(model.pairs, phrase(scratch.exact, start, bounds[word + 2])), LABELS)
+            for at in range(scratch.bounds[word], scratch.bounds[word + 1]):
+                title &= shapes[at]
+        keys = scratch.word_keys[word]
+        rows = scratch.word_rows[word]
+        rows[_EXACT] = lookup(model.exact, keys[_EXACT])
+        rows[_LOWERED] = lookup(model.lowered, keys[_LOWERED])
+        rows[_TITLE] = model.flags[TITLE_ROW] if title else MISSING
+        rows[_PAIR] = lookup(model.pairs, keys[_PAIR]) if word + 1 < words else MISSING
+        for feature in (_EXACT, _LOWERED, _PAIR):
+            prefetch(model.entries[rows[feature] >> COUNT_BITS :])
+
+
+@helper
+def _score_words(model: Model, scratch: _Scratch, words: int) -> None:
+    """Score every tag for every word, before transitions."""
+    _reset(scratch.scores, words, model, LABELS)
+    for word in range(words):
+        window = scratch.scores[word * LABELS :]
+        for feature in range(_FEATURES):
+            row = max(scratch.word_rows[word, feature], 0)  # MISSING has no entries
+            first = row >> COUNT_BITS
+            for at in range(first, first + (row & COUNT_MASK)):
+                entry = model.entries[np.uint64(at)]
+                window[np.uint64(entry.place)] += entry.weight
 
 
 @helper
 def _best_paths(model: Model, scratch: _Scratch, words: int) -> None:
     """Viterbi's forward pass: each score becomes that of the best path which ends there."""
     scores = scratch.scores[REACH * LABELS :]
-    best = scratch.best
-    moves = model.transitions
+    moves = model.transitions.flat  # so that the compiler knows how far apart its rows are
     for word in range(1, words):
         before = scores[(word - 1) * LABELS :]
         here = scores[word * LABELS :]
-        leader = 0
+        for label in range(len(scratch.best)):  # With no branch inside, this loop becomes vector instructions.
+            best = before[0] + moves[label]
+            for previous in range(1, LABELS):
+                through = before[previous] + moves[previous * LABELS + label]
+                best = through if through > best else best
+            scratch.best[label] = best
         for label in range(LABELS):
-            best[label] = -np.inf
-            leader = label if before[label] > before[leader] else leader
-        for previous in range(LABELS):
-            score = before[previous]
-            move = moves[previous]
-            if score + model.gains[leader, previous] < before[leader]:
-                continue  # No transition makes up for this label's lag, which is true of most.
-            for label in range(LABELS):
-                through = score + move[label]
-                best[label] = through if through > best[label] else best[label]
-        for label in range(LABELS):
-            here[label] += best[label]
+            here[label] += scratch.best[label]
 
 
 @helper
@@ -167,6 +224,14 @@ def _trace_back(model: Model, scratch: _Scratch, words: int, tags: np.ndarray) -
             tags[at] = winner
 
 
+@helper
+def _prefetch_forms(forms: Forms, offsets: np.ndarray, sentence: int) -> None:
+    tokens = slice(offsets[sentence], offsets[sentence + 1])
+    prefetch_all(forms.exact[tokens])
+    prefetch_all(forms.lowered[tokens])
+    prefetch_all(forms.shapes[tokens])
+
+
 @kernel
 def _tag(
     trained: _Models,
@@ -177,11 +242,14 @@ def _tag(
     tagging: Tagging,
 ) -> None:
     respellings = trained.respellings
-    for sentence in sentences:
+    for index, sentence in enumerate(sentences):
+        _prefetch_forms(forms, offsets, sentences[min(index + 1, len(sentences) - 1)])
         start = offsets[sentence]
         end = offsets[sentence + 1]
         if start == end:
             continue
+        for at in range(start, end):
+            prefetch_key(respellings.table, forms.exact[at])
         for at in range(start, end):
             row = lookup(respellings.table, forms.exact[at])
             scratch.exact[at - start] = forms.exact[at] if row == MISSING else respellings.exact[row]
@@ -194,7 +262,9 @@ def _tag(
             scratch.bounds[words] = at
             words += opens_word[at]
         scratch.bounds[words] = end - start
-        _score_words(trained.pos_tagger, shapes, scratch, words)
+        _hash_words(trained.pos_tagger, scratch, words)
+        _find_word_rows(trained.pos_tagger, shapes, scratch, words)
+        _score_words(trained.pos_tagger, scratch, words)
         _best_paths(trained.pos_tagger, scratch, words)
         _trace_back(trained.pos_tagger, scratch, words, tagging.tags[start:end])
 
@@ -205,6 +275,10 @@ def tag_into(tagging: Tagging, forms: Forms, offsets: np.ndarray, sentences: np.
     scratch = _Scratch(
         exact=np.empty(longest, np.int64),
         lowered=np.empty(longest, np.int64),
+        keys=np.empty((longest, LONGEST_NGRAM, _FEATURES), np.int64),
+        rows=np.empty((longest, LONGEST_NGRAM, _FEATURES), np.int64),
+        word_keys=np.empty((longest, _FEATURES), np.int64),
+        word_rows=np.empty((longest, _FEATURES), np.int64),
         scores=np.zeros((longest + 2 * REACH) * LABELS, np.float32),
         bounds=np.empty(longest + 1, np.int64),
         best=np.empty(LABELS, np.float32),

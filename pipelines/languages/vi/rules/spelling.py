@@ -32,7 +32,7 @@ from gecforge.pipelines.languages.vi.rules.writing import replace_syllable, writ
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, chance, lookup, mix
+from gecforge.pipelines.text.hashing import MISSING, lookup, mix, uniform_draw
 
 _JOINED = rule_index("joined")
 _SPLIT = rule_index("split")
@@ -84,7 +84,7 @@ def _join(sites: Sites, usage: Usage, changes: Changes, row: int, at: int) -> bo
 def _split(sites: Sites, usage: Usage, changes: Changes, row: int, at: int, key: int) -> bool:
     spans = sites.tokens.spans
     chars = chars_of(spans, at)
-    cut = 1 + int(chance(key, 1) * (len(chars) - 1))
+    cut = 1 + int(uniform_draw(key, 1) * (len(chars) - 1))
     if cut >= len(chars) or kind(chars[cut]) & MARK:
         return False
     first = _id_of(usage, chars, 0, cut)

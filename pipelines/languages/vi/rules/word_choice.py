@@ -20,7 +20,7 @@ from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, refuse
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, chance, looked_up, lookup, mix, table_of
+from gecforge.pipelines.text.hashing import MISSING, looked_up, lookup, mix, table_of, uniform_draw
 
 _SHARED_SYLLABLE = rule_index("shared-syllable")
 _CONTENT_TAGS = [TAGS.index(tag) for tag in ("N", "V", "A")]
@@ -99,11 +99,11 @@ def _swap(sites: Sites, usage: Usage, families: Families, changes: Changes, row:
     right_count = _collocation(usage, sites.ids[first + 1], right)
     if not left_count + right_count:
         return refuse(changes, _SHARED_SYLLABLE, NO_EVIDENCE)
-    place = int(chance(key, 0) * (left_count + right_count) >= left_count)  # of the syllable that changes: 0 or 1
+    place = int(uniform_draw(key, 0) * (left_count + right_count) >= left_count)  # of the syllable that changes: 0 or 1
     start, end = families.spans[_word_at(sites, usage, families, first), place]
     for attempt in range(TRIES):
         # Drawn evenly, since the commonest words are the likeliest to fit after all.
-        new = families.syllables[start + int(chance(key, 1 + attempt) * (end - start))]
+        new = families.syllables[start + int(uniform_draw(key, 1 + attempt) * (end - start))]
         if not (fits(usage, new, right, 0) if place else fits(usage, left, new, 0)):
             spelling = chars_of(families.spellings, new)
             replace_syllable(sites, usage, changes, (row, first + place), spelling, _SHARED_SYLLABLE, key)

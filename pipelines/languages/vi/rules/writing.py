@@ -8,7 +8,7 @@ from gecforge.pipelines.languages.vi.rules.guards import Usage
 from gecforge.pipelines.languages.vi.rules.sites import Sites, bounds, has_capital
 from gecforge.pipelines.text.changes import Changes, commit, draft
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import chance
+from gecforge.pipelines.text.hashing import uniform_draw
 
 _A, _E, _O, _Q, _U, _Y = codes("aeoquy")
 _PLACEMENT_SALT = -1
@@ -46,7 +46,7 @@ def _puts_tone_last(sites: Sites, usage: Usage, row: int, at: int, key: int) -> 
     for other in range(start, end):
         if way != TONE_FIRST and way != TONE_LAST:
             way = sites.ways[other]
-    return way == TONE_LAST or (way != TONE_FIRST and chance(key, _PLACEMENT_SALT) < usage.tone_last_share)
+    return way == TONE_LAST or (way != TONE_FIRST and uniform_draw(key, _PLACEMENT_SALT) < usage.tone_last_share)
 
 
 @helper

@@ -17,7 +17,7 @@ from gecforge.pipelines.languages.zh.rules.sites import LEAST_ALONE, NAME_TAGS, 
 from gecforge.pipelines.text.batch import copy_into
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import cached_arrays, helper
-from gecforge.pipelines.text.hashing import MISSING, chance, mix
+from gecforge.pipelines.text.hashing import MISSING, mix, uniform_draw
 
 GUARDS = (*SHARED_GUARDS, "stands-alone")
 _STANDS_ALONE = GUARDS.index("stands-alone")
@@ -84,7 +84,7 @@ def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) ->
     """As if two words that overlap were run together: 参加 and 加入 give 参加入."""
     known, traditional, evidence, analysis = context
     word = site.word
-    extra = table.blends[analysis.keys[word.end - 1], int(chance(site.key, 1) ** 2 * _BLENDS)]
+    extra = table.blends[analysis.keys[word.end - 1], int(uniform_draw(site.key, 1) ** 2 * _BLENDS)]
     if not extra:
         return False
     letters = draft(changes, site.row)
@@ -101,7 +101,7 @@ def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) ->
 def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
     known, _, evidence, analysis = context
     word = site.word
-    keeps_second = chance(site.key, 1) < _KEEPS_SECOND
+    keeps_second = uniform_draw(site.key, 1) < _KEEPS_SECOND
     half = analysis.keys[word.first + keeps_second]
     dropped = word.first + (not keeps_second)
     tag = _VERB if analysis.tags[word.first] == _VERBAL_NOUN else analysis.tags[word.first]
@@ -141,7 +141,7 @@ def _draw_word(known: Lexicon, table: Halves, analysis: Analysis, shape: int, ro
         if analysis.opens_word[at] and table.takes_shape[shape, analysis.tags[at]] and not analysis.protection[at]:
             if known.offsets[analysis.units[at] + 1] - known.offsets[analysis.units[at]] == 2:
                 count += 1
-                chosen = at if chance(key, -count) * count < 1 else chosen
+                chosen = at if uniform_draw(key, -count) * count < 1 else chosen
     return chosen
 
 

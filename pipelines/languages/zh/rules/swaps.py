@@ -16,7 +16,7 @@ from gecforge.pipelines.text.batch import Text, copy_into, numbers
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, chance, looked_up, lookup, mix, table_of
+from gecforge.pipelines.text.hashing import MISSING, looked_up, lookup, mix, table_of, uniform_draw
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import LONGEST_CONFUSION
 
@@ -97,7 +97,7 @@ def _draw_word(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: int) 
         if group != MISSING and not analysis.protection[at]:
             weight = swaps.weights[swaps.offsets[group] : swaps.offsets[group + 1]].sum()
             total += weight
-            if chance(key, at - analysis.offsets[row]) * total < weight:
+            if uniform_draw(key, at - analysis.offsets[row]) * total < weight:
                 chosen = at
     return chosen
 
@@ -146,7 +146,7 @@ def swap(context: Context, swaps: Swaps, rule: int, row: int, row_key: int, chan
         if is_of_words:
             at = _draw_word(swaps, analysis, rule, row, key)
         else:
-            at = start + int(chance(key, 0) * (analysis.offsets[row + 1] - start))
+            at = start + int(uniform_draw(key, 0) * (analysis.offsets[row + 1] - start))
         if at == MISSING:
             break
         if not is_chinese(analysis, at):
