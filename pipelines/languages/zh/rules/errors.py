@@ -25,7 +25,8 @@ _REACHES = {
     "lookalike": 0.86,
     "near-synonym": 0.68,
     "extra-half": 0.76,
-    "missing-half": 0.57,
+    # Measured: 0.56. Stated higher so that it is drawn less, or it would fill every gap that the patterns leave.
+    "missing-half": 1.0,
     "reversed-word": 0.94,
 }
 CODED_RULES = tuple(
