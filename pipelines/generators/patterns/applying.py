@@ -31,7 +31,7 @@ CODED = -1  # in place of a group: the language's coded rules, which the caller 
 FINISHED, NEEDS_TAGS, NEEDS_CODED_RULES = range(3)
 SITES_TRIED = 4  # of one group, before the next is drawn
 _OUTPUTS_TRIED = 8  # at one site
-_WIDEST_SEARCH = 2000  # tokens. Of a longer line, each search takes a random stretch
+WIDEST_SEARCH = 2000  # tokens. Of a longer line, each search takes a random stretch
 _ROWS_AHEAD = 2  # how early a row is fetched from memory
 _UNTAGGED = -1  # in place of a number of sites
 
@@ -152,6 +152,19 @@ def _add_sites(
 
 
 @helper
+def _list_starts(search: Search, sentence: Sentence, group: int, key: int) -> int:
+    """Fill `search.starts` with the positions where one of a group's anchors may be. Returns how many."""
+    bit = group_bit(group)
+    by_class = search.book.needs_tags[group]
+    first = sentence.start + int(uniform_draw(key, -1) * max(sentence.end - sentence.start - WIDEST_SEARCH + 1, 0))
+    count = 0
+    for position in range(first, min(first + WIDEST_SEARCH, sentence.end)):
+        search.starts[count] = position  # It is kept only if the count grows, which needs no branch.
+        count += ((search.token_groups[position] & bit) != 0) | (by_class & search.analysis.opens_word[position])
+    return count
+
+
+@helper
 def _find_sites(
     search: Search, context: Context, task: Task, sentence: Sentence, group: int, key: int, changes: Changes
 ) -> int:
@@ -163,11 +176,8 @@ def _find_sites(
     if not by_class and not search.row_groups[sentence.row] & bit:
         return 0
     count = 0
-    start = sentence.start + int(uniform_draw(key, -1) * max(sentence.end - sentence.start - _WIDEST_SEARCH + 1, 0))
-    for position in range(start, min(start + _WIDEST_SEARCH, sentence.end)):
+    for position in search.starts[: _list_starts(search, sentence, group, key)]:
         has_anchor = (search.token_groups[position] & bit) != 0
-        if not has_anchor and not by_class:
-            continue
         phrase = wide(search.found.starting[position] if has_anchor else MISSING)
         while True:  # Each phrase that starts here, and then the word's class.
             anchored = _patterns_anchored(search, sentence, group, position, phrase)

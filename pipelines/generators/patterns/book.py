@@ -11,7 +11,7 @@ from gecforge.pipelines.text.compiled import helper
 # Numba needs one type for a variable or a tuple's field, whichever array its number came from.
 wide = cast(Callable[[Any], int], np.int64)
 
-_GROUP_BITS = 63
+_GROUP_BITS = 64
 
 PATTERN_GUARDS = ("none", "words", "unattested", "unsaid")
 UNGUARDED, WORDS, UNATTESTED, UNSAID = range(len(PATTERN_GUARDS))

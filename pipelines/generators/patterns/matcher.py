@@ -11,6 +11,7 @@ from gecforge.pipelines.generators.patterns.applying import (
     NEEDS_TAGS,
     SITE,
     SITES_TRIED,
+    WIDEST_SEARCH,
     Context,
     Task,
     apply_patterns,
@@ -87,6 +88,7 @@ class BatchMatcher:
             token_groups=np.empty(len(analysis.keys), np.int64),
             row_groups=np.zeros(len(analysis.is_tagged), np.int64),
             is_scanned=np.zeros(len(analysis.is_tagged), np.bool_),
+            starts=np.empty(WIDEST_SEARCH, np.int64),
             places=np.zeros(MOST_ELEMENTS + 1, np.int64),
             taken=np.zeros(MOST_ELEMENTS, np.int64),
         )

@@ -30,6 +30,7 @@ class Search(NamedTuple):
     token_groups: np.ndarray  # by token: a mask of the groups that have an anchor starting there
     row_groups: np.ndarray  # by row: the union of its tokens' masks
     is_scanned: np.ndarray  # by row: whether those four are filled in
+    starts: np.ndarray  # the positions from which a group is being searched for
     places: np.ndarray  # after a match, element `i` lies between the positions `places[i]` and `places[i + 1]`
     taken: np.ndarray  # how many words each element has taken
 

@@ -104,7 +104,7 @@ def phrase_index(lang: Language, phrases: Sequence[str]) -> tuple[PhraseIndex, n
     ends = ends[distinct]
     shorter_starting = np.full(len(distinct), MISSING, np.int32)
     shorter_ending = shorter_starting.copy()
-    prefixes = table_of(hashes[first_uses], np.arange(len(first_uses)))
+    prefixes = table_of(hashes[first_uses], np.arange(len(first_uses)), room=4)
     index = PhraseIndex(prefixes, phrase_of, goes_on, ends - starts, shorter_starting, shorter_ending)
     # The shorter phrases are those found in a phrase without its last token, or without its first.
     is_long = ends - starts > 1

@@ -194,7 +194,7 @@ def _build_lexicon() -> Lexicon:
 
     text = Text.of(spellings + _STAND_INS + [syllable.spelled(tone_last=True) for syllable in syllables.values()])
     return Lexicon(
-        table=table_of(phrase_keys(list(codes)), np.array(list(codes.values()))),
+        table=table_of(phrase_keys(list(codes)), np.array(list(codes.values())), room=4),
         letters=text.chars,
         offsets=np.append(text.starts, text.ends[-1]),
         keys=keys,

@@ -30,6 +30,8 @@ HYPHEN = ord("-")
 SLASH = ord("/")
 COLON = ord(":")
 AT = ord("@")
+_BLANK = ord(" ")
+_SYLLABLE_REACH = 8  # the seven letters of "nghiêng", and what follows them
 
 
 def _rows(*strings: str) -> np.ndarray:
@@ -53,6 +55,19 @@ def _run(chars: np.ndarray, at: int, wanted: int, most: int) -> int:
     while at < end and kind(chars[at]) & wanted:
         at += 1
     return at
+
+
+@helper
+def _word_run(chars: np.ndarray, start: int) -> int:
+    """A run of WORD. Always reading as far as a syllable can reach spares a mispredicted branch at each one's end."""
+    if start + _SYLLABLE_REACH > len(chars):
+        return _run(chars, start, WORD, ANY)
+    end = start
+    is_inside = True
+    for offset in range(_SYLLABLE_REACH):
+        is_inside &= (kind(chars[np.uint64(start + offset)]) & WORD) > 0
+        end += is_inside
+    return _run(chars, end, WORD, ANY) if is_inside else end
 
 
 @helper
@@ -219,8 +234,8 @@ def _abbreviation(chars: np.ndarray, start: int) -> int:
 @helper
 def _word(chars: np.ndarray, start: int) -> int:
     """What starts with a letter: a syllable, an abbreviation, an address, or words joined by hyphens."""
-    plain = _run(chars, start, WORD, ANY)
-    if plain == len(chars) or not among(chars[plain], _JOINERS):
+    plain = _word_run(chars, start)
+    if plain == len(chars) or chars[plain] == _BLANK or not among(chars[plain], _JOINERS):
         return plain
     end = _fixed(chars, start, _FIXED_FIRST)
     if end == NONE:
@@ -260,7 +275,7 @@ def _cut(text: Text, starts: np.ndarray, ends: np.ndarray, offsets: np.ndarray) 
         chars = text.chars[base : text.ends[sentence]]
         at = 0
         while at < len(chars):
-            first = kind(chars[at])
+            first = kind(chars[np.uint64(at)])
             if first & SPACE:
                 at += 1
                 continue

@@ -64,7 +64,7 @@ def cue_table() -> np.ndarray:
         tokens = phrase.split()
         for length in range(1, len(tokens)):
             cues[" ".join(tokens[:length])] |= _GOES_ON
-    return table_of(phrase_keys(list(cues)), np.array(list(cues.values())))
+    return table_of(phrase_keys(list(cues)), np.array(list(cues.values())), room=8)
 
 
 @cache
