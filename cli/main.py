@@ -12,8 +12,8 @@ from gecforge.schemas.exceptions import GecforgeError
 # Options of glibc's `mallopt`, from malloc.h.
 _M_TRIM_THRESHOLD = -1
 _M_MMAP_THRESHOLD = -3
-# Beam, Arrow and Numba import these wherever they are installed, which takes half a second.
-_OPTIONAL_LIBRARIES = ("apitools", "boto3", "google.cloud", "pandas", "pymongo", "scipy")
+# Beam and Numba import these wherever they are installed, which slows the start. Not pandas: Arrow may need it.
+_OPTIONAL_LIBRARIES = ("apitools", "boto3", "google.cloud", "pymongo", "scipy")
 # With one of these, a build runs a user's code, a model or another runner, which may need any library.
 _OPTIONS_THAT_RUN_OTHER_CODE = {"--", "--backtranslate", "--dask", "--generator"}
 
