@@ -99,7 +99,7 @@ def test_a_worker_killed_in_mid_job_changes_nothing(cluster, tmp_path):
 
 def test_faults_on_dask_are_clear(cluster, tmp_path):
     with pytest.raises(GecforgeError, match=r"in\.jsonl: line 1: broken JSON"):
-        gecforge.build(write(tmp_path / "in.jsonl", ["{"]), out=tmp_path / "out", dask=cluster[0])
+        gecforge.build(write(tmp_path / "in.jsonl", ["{text"]), out=tmp_path / "out", dask=cluster[0])
     with pytest.raises(GecforgeError, match="Dask needs a scheduler"):
         gecforge.build(out=tmp_path / "out", beam_options=["--runner=DaskRunner"])
 
