@@ -5,6 +5,8 @@ import sys
 import time
 
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import COMMAND, DOCUMENTS, SENTENCES, rows_of, run, write
 
@@ -105,3 +107,12 @@ def test_a_stopped_build_leaves_no_dataset_and_no_lock(busy_build, tmp_path, sto
     assert stop == signal.SIGKILL or "Traceback" not in driver.stderr.read()
     gecforge.build(out=tmp_path / "out")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.txt", "out"]
+
+
+def test_a_plain_build_reads_parquet_columns_for_which_arrow_needs_pandas(tmp_path):
+    pytest.importorskip("pandas")
+    times = pa.array([1_700_000_000_123_456_789] * len(SENTENCES), pa.timestamp("ns"))
+    pq.write_table(pa.table({"text": SENTENCES, "crawled": times}), tmp_path / "in.parquet")
+    built = run("build", tmp_path / "in.parquet", "--out", tmp_path / "out", "--no-cache")
+    assert built.returncode == 0 and rows_of(tmp_path / "out"), built.stderr
+    assert "WARNING" not in built.stderr and "bson" not in built.stderr

@@ -26,7 +26,7 @@ from gecforge.pipelines.text.hashing import MISSING, lookup, mix, prefetch_key
 
 LABELS = len(TAGS)
 UNTAGGED = len(TAGS)  # the tag of a token whose sentence has not been tagged
-# What can set off a row of the segmenter's weights at an n-gram, and of the tagger's at a word.
+# The features that each add a row of weights at an n-gram or a word. Only a word has _PAIR, with the word after it.
 _EXACT, _LOWERED, _TITLE, _PAIR = range(4)
 _FEATURES = 4
 
@@ -275,10 +275,10 @@ def tag_into(tagging: Tagging, forms: Forms, offsets: np.ndarray, sentences: np.
     scratch = _Scratch(
         exact=np.empty(longest, np.int64),
         lowered=np.empty(longest, np.int64),
-        keys=np.empty((longest, LONGEST_NGRAM, _FEATURES), np.int64),
-        rows=np.empty((longest, LONGEST_NGRAM, _FEATURES), np.int64),
+        keys=np.empty((longest, LONGEST_NGRAM, _LOWERED + 1), np.int64),
+        rows=np.empty((longest, LONGEST_NGRAM, _TITLE + 1), np.int32),
         word_keys=np.empty((longest, _FEATURES), np.int64),
-        word_rows=np.empty((longest, _FEATURES), np.int64),
+        word_rows=np.empty((longest, _FEATURES), np.int32),
         scores=np.zeros((longest + 2 * REACH) * LABELS, np.float32),
         bounds=np.empty(longest + 1, np.int64),
         best=np.empty(LABELS, np.float32),
