@@ -15,7 +15,7 @@ import numba
 import numpy as np
 import platformdirs
 from filelock import FileLock
-from llvmlite import ir  # type: ignore[import-untyped]
+from llvmlite import ir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arrays = TypeVar("Arrays", bound=tuple)
