@@ -60,7 +60,7 @@ def test_backtranslation_makes_ordinary_rows_to_start_from(small, tmp_path):
     source = write(tmp_path / "in.txt", [*RIGHT[:1], "今天天气很好。", *ZH_SENTENCES[:30]])
     options = {
         "backtranslator": gecforge.Backtranslator(small.corrector("reverse")),
-        "recipe": load_recipe("default", "zh", clean=0, variants=2),
+        "recipe": load_recipe("default", "zh", clean=0, variants=3),
     }
     manifest = gecforge.build(source, out=tmp_path / "made", **options)
     gecforge.build(source, out=tmp_path / "again", shards=3, **options)
@@ -68,6 +68,9 @@ def test_backtranslation_makes_ordinary_rows_to_start_from(small, tmp_path):
     for row in rows:
         check_row(row, ZH_TYPES)
     assert rows == rows_of(tmp_path / "again") and set(manifest.splits["train"].rules) == {"back-translation"}
+    sentences = len({row["target"] for row in rows})
+    repeats = manifest.dropped["repeated-variant"].count
+    assert len({(row["text"], row["target"]) for row in rows}) == len(rows) == 3 * sentences - repeats
     assert PAIRS[0] in [(row["text"], row["target"]) for row in rows]
     config = corrector_config("transformer", epochs=2)
     gecforge.train_corrector([tmp_path / "made", *small.pairs], out=tmp_path / "first", config=config)

@@ -172,6 +172,7 @@ class Jobs:
 
     def __init__(self):
         self.jobs = {}
+        self.first_state = api.JobState.JOB_STATE_RUNNING
 
     def create_job(self, request):
         for (region, _), other in self.jobs.items():
@@ -182,7 +183,7 @@ class Jobs:
             id=f"job-{len(self.jobs) + 1}",
             name=request.job.name,
             client_request_id=request.job.client_request_id,
-            current_state=api.JobState.JOB_STATE_RUNNING,
+            current_state=self.first_state,
         )
         self.jobs[request.location, created.id] = created
         return created
@@ -228,6 +229,16 @@ def test_a_job_shows_its_address_and_ctrl_c_cancels_it(server, service, capsys):
         address = f"https://console.cloud.google.com/dataflow/jobs/us-central1/job-{number}?project=test-project"
         assert address in capsys.readouterr().err
         assert service.jobs["us-central1", f"job-{number}"].current_state == api.JobState.JOB_STATE_CANCELLED
+
+
+def test_a_job_that_has_not_started_yet_is_cancelled_too_and_a_failure_is_told(server, service, capsys):
+    service.first_state = api.JobState.JOB_STATE_PENDING
+    with pytest.raises(KeyboardInterrupt):
+        service.submit("gs://data/pending", KeyboardInterrupt, "--region=asia-southeast1", "--job_name=mine")
+    assert "/jobs/asia-southeast1/job-1?project=test-project" in capsys.readouterr().err
+    assert service.jobs["asia-southeast1", "job-1"].current_state == api.JobState.JOB_STATE_CANCELLED
+    with pytest.raises(GecforgeError, match="the dataflow job failed: no quota"):
+        service.submit("gs://data/pending", RuntimeError("no quota"))
 
 
 def test_two_jobs_never_mix(server, service):
