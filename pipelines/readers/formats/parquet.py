@@ -28,7 +28,15 @@ def parquet_records(source: OpenFile) -> Iterator[Record]:
     number = 1
     try:
         for batch in parquet.iter_batches(_BATCH_ROWS, columns=columns, use_threads=False):
-            yield from enumerate(batch.rename_columns(names).to_pylist(), number)
+            yield from enumerate(_in_microseconds(batch).rename_columns(names).to_pylist(), number)
             number += len(batch)
     except UnicodeError:
         raise GecforgeError(f"{source.name}: a text column is not valid UTF-8") from None
+
+
+def _in_microseconds(batch: pa.RecordBatch) -> pa.RecordBatch:
+    """pandas writes times in nanoseconds, which Arrow can turn into Python's only where pandas is installed."""
+    for at, field in enumerate(batch.schema):
+        if pa.types.is_timestamp(field.type) and field.type.unit == "ns":
+            batch = batch.set_column(at, field.name, batch[at].cast(pa.timestamp("us", field.type.tz), safe=False))
+    return batch

@@ -10,6 +10,8 @@ from importlib import metadata
 import apache_beam as beam
 import distributed
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import COMMAND, DOCUMENTS, SENTENCES, ZH_DOCUMENTS, files_of, rows_of, write
 from packaging.requirements import Requirement
@@ -184,7 +186,10 @@ def test_the_staged_package_builds_alone_and_without_torch(zh_demo, tmp_path):
                 *(own.name for own in site.iterdir()),
             }:
                 (site / top).symlink_to(found.locate_file(top))
-    script = "import sys, gecforge; gecforge.build(out='out', lang='zh'); print(gecforge.__file__)"
+    times = pa.array([1_700_000_000_123_456_789], pa.timestamp("ns", "UTC"))  # as pandas writes them
+    pq.write_table(pa.table({"text": ZH_DOCUMENTS[:1], "crawled": times}), tmp_path / "in.parquet")
+    script = "import gecforge; gecforge.build(out='out', lang='zh'); print(gecforge.__file__)"
+    script += "; print(gecforge.build('in.parquet', out='dated', lang='zh').documents)"
     result = subprocess.run(
         [sys.executable, "-S", "-c", script],
         env=os.environ | {"PYTHONPATH": str(site)},
@@ -193,4 +198,4 @@ def test_the_staged_package_builds_alone_and_without_torch(zh_demo, tmp_path):
         text=True,
     )
     assert result.stdout.startswith(str(site)) and not {"torch", "transformers"} & linked, result.stderr
-    assert files_of(tmp_path / "out") == files_of(zh_demo)
+    assert files_of(tmp_path / "out") == files_of(zh_demo) and result.stdout.endswith("\n1\n"), result.stderr
