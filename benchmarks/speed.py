@@ -96,16 +96,19 @@ class Benchmarks:
         print(f"{'a later single sentence':40} {each:9.2f} ms")
 
     def transforms(self) -> None:
-        """On Beam's in-process runner, whose start and whose coding of the input are counted."""
+        """On Beam's in-process runner, whose start and whose reading of the file are counted."""
         import apache_beam as beam
 
         def run(transform: beam.PTransform, sentences: list[str]) -> None:
+            lines = self.scratch / "transformed.txt"
+            lines.write_text("\n".join(sentences), encoding="utf-8")
             with beam.Pipeline(runner="FnApiRunner", argv=["--no_save_main_session"]) as pipeline:
-                _ = pipeline | beam.Create([sentences], reshuffle=False) | beam.FlatMap() | transform
+                _ = pipeline | beam.io.ReadFromText(str(lines)) | transform
 
         clean = gecforge.CleanText(self.lang)
         inject = gecforge.InjectErrors(self.lang)
         for name, transform in {
+            "reading alone": beam.Map(len),
             "CleanText": clean,
             "Deduplicate": gecforge.Deduplicate(),
             "InjectErrors": inject,

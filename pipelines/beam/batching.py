@@ -5,7 +5,7 @@ Beam's own BatchElements moves every element to the end of its window. After it,
 
 from collections.abc import Iterable, Iterator, Mapping
 from math import isnan
-from typing import Any, NamedTuple
+from typing import Any
 
 import apache_beam as beam
 from apache_beam.utils.windowed_value import WindowedValue
@@ -21,21 +21,17 @@ _BATCH_CHARACTERS = 1 << 20  # some 8,000 sentences
 _RECORD_OVERHEAD = 16  # in characters, so that even empty records fill a batch in the end
 
 
-class Position(NamedTuple):
-    """Where an element stands in time."""
-
-    timestamp: Any
-    window: Any
-
-
 def record_of(element: Any, text_column: str) -> Record:
     """A copy of an element, as a dict whose text is under `text`. A null text becomes the empty string."""
-    record = _as_dict(element, text_column)
+    if isinstance(element, str | bytes):
+        return {"text": _checked_text(element, text_column)}
+    record = _as_dict(element)
     if text_column not in record:
         found = ", ".join(map(str, record))
         raise GecforgeError(f"no key {text_column!r} (found: {found:.200}); name the right one with text_column=")
-    for key in (text_column, "id", *ORIGIN):
-        if isinstance(record.get(key), float) and isnan(record[key]):  # pandas' way to say that a cell is empty
+    for key, value in record.items():
+        # NaN is pandas' way to say that a cell is empty.
+        if isinstance(value, float) and isnan(value) and key in (text_column, "id", *ORIGIN):
             record[key] = None
     if text_column == "target" and is_row(record):  # Its errors are left behind.
         record = {key: value for key, value in record.items() if key not in ("text", "edits", "tokens", "labels")}
@@ -51,10 +47,8 @@ def is_row(record: Record) -> bool:
     return "target" in record and "edits" in record
 
 
-def _as_dict(element: Any, text_column: str) -> Record:
-    if isinstance(element, str | bytes):
-        return {text_column: element}
-    if isinstance(element, Mapping):
+def _as_dict(element: Any) -> Record:
+    if isinstance(element, dict | Mapping):  # The first test is the quicker.
         return dict(element)
     if hasattr(element, "_asdict"):  # a beam.Row or a named tuple
         return dict(element._asdict())
@@ -81,32 +75,28 @@ class BatchedDoFn(beam.DoFn):
         super().__init__()
         self._text_column = text_column
 
-    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterable[tuple[int, Any]]:
-        """Each output, after the index of the record whose window and timestamp it takes."""
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterable[WindowedValue]:
+        """The outputs. `inputs` has each record's element with its timestamp and windows, for its outputs to take."""
         raise NotImplementedError
 
     def start_bundle(self) -> None:
         self._records: list[Record] = []
-        self._positions: list[Position] = []
+        self._inputs: list[WindowedValue] = []
         self._characters = 0
 
-    def process(
-        self, element: Any, timestamp: Any = beam.DoFn.TimestampParam, window: Any = beam.DoFn.WindowParam
-    ) -> Iterator[WindowedValue]:
+    # Asking for the window as a parameter of its own would have Beam rebuild the arguments for every element.
+    def process(self, element: Any, whole: Any = beam.DoFn.WindowedValueParam) -> Iterator[WindowedValue] | None:
         record = record_of(element, self._text_column)
         self._records.append(record)
-        self._positions.append(Position(timestamp, window))
+        self._inputs.append(whole)
         self._characters += len(record["text"]) + _RECORD_OVERHEAD
-        if self._characters >= _BATCH_CHARACTERS:
-            yield from self.finish_bundle()
+        return self.finish_bundle() if self._characters >= _BATCH_CHARACTERS else None
 
     def finish_bundle(self) -> Iterator[WindowedValue]:
         records = self._records
-        positions = self._positions
+        inputs = self._inputs
         self.start_bundle()
         if records:
             tally = Tally()
-            for index, output in self.on_batch(records, positions, tally):
-                timestamp, window = positions[index]
-                yield WindowedValue(output, timestamp, (window,))
+            yield from self.on_batch(records, inputs, tally)
             increment(counters_of(tally))

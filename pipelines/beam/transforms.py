@@ -18,7 +18,7 @@ import pyarrow as pa
 from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
-from gecforge.pipelines.beam.batching import BatchedDoFn, Position, Record, is_row
+from gecforge.pipelines.beam.batching import BatchedDoFn, Record, is_row
 from gecforge.pipelines.beam.counters import counters_of, increment
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import Generator
@@ -37,6 +37,7 @@ from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import ORIGIN
 from gecforge.storage.paths import PathLike
 
+_ROWS_AT_ONCE = 64
 _RUN_PARCELS = 2048  # of a bucket's parcels, which are compared at once with the sentences kept so far
 _MOST_BUCKETS = 2**31 - 1  # `range_of` would overflow
 _TIMESTAMP = "gecforge timestamp"  # the key under which a record takes its microseconds through the shuffle
@@ -122,9 +123,16 @@ class InjectErrors(beam.PTransform):
         return sentences | "Inject" >> beam.ParDo(self._inject).with_output_types(Record)
 
 
+def _dicts(table: pa.Table) -> Iterator[Record]:
+    """A few rows at a time. The lists of a whole batch would live long enough to set off full garbage collections."""
+    for part in table.to_batches(_ROWS_AT_ONCE):
+        yield from part.to_pylist()
+
+
 def _origin(record: Record) -> Record:
     """A record's ORIGIN fields as a build would read them."""
-    return {name: value or None for name, value in zip(ORIGIN, origin_of(record, None, None), strict=True)}
+    source, document, url, license = origin_of(record, None, None)
+    return {"source": source or None, "document": document or None, "url": url or None, "license": license or None}
 
 
 def _refuse_rows(records: Iterable[Record]) -> None:
@@ -146,7 +154,7 @@ class _Clean(BatchedDoFn):
     def setup(self) -> None:
         self._wrong_phrases = WrongPhrases(self._recipe)
 
-    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterator[tuple[int, Record]]:
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[WindowedValue]:
         _refuse_rows(records)
         documents = [record["text"] for record in records]
         empty = sum(not document or document.isspace() for document in documents)
@@ -165,7 +173,7 @@ class _Clean(BatchedDoFn):
             record.pop("id", None)  # It has become `document`, and is no sentence's own.
         cleaned = sentences.select(["sentence", *ORIGIN]).rename_columns(["text", *ORIGIN]).to_pylist()
         for owner, sentence in zip(numbers(sentences["owner"]).tolist(), cleaned, strict=True):
-            yield owner, records[owner] | sentence
+            yield inputs[owner].with_value(records[owner] | sentence)
 
 
 class _PostToBuckets(BatchedDoFn):
@@ -175,20 +183,21 @@ class _PostToBuckets(BatchedDoFn):
         super().__init__(text_column)
         self._buckets = buckets
 
-    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterator[tuple[int, Any]]:
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[WindowedValue]:
         # Copies within the batch go now, so that a sentence repeated a million times does not flood one bucket.
         by_window: dict[Any, list[int]] = defaultdict(list)
-        for index, (timestamp, window) in enumerate(positions):
-            by_window[window].append(index)
-            records[index][_TIMESTAMP] = timestamp.micros
-        for indices in by_window.values():
+        for index, whole in enumerate(inputs):
+            records[index][_TIMESTAMP] = whole.timestamp_micros
+            for window in whole.windows:
+                by_window[window].append(index)
+        for window, indices in by_window.items():
             in_window = [records[index] for index in indices]
             kept, hashes = _first_copies(in_window, tally)
             parcels: dict[int, list[Record]] = defaultdict(list)
             for place, bucket in zip(kept, range_of(hashes, self._buckets).tolist(), strict=True):
                 parcels[bucket].append(in_window[place])
             for parcel in parcels.items():
-                yield indices[0], parcel
+                yield WindowedValue(parcel, inputs[indices[0]].timestamp, (window,))
 
 
 class _KeepOne(beam.DoFn):
@@ -256,7 +265,7 @@ class _Inject(BatchedDoFn):
         self._corruptor = corruptor
         self._epoch = epoch
 
-    def on_batch(self, records: list[Record], positions: list[Position], tally: Tally) -> Iterator[tuple[int, Record]]:
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[WindowedValue]:
         _refuse_rows(records)
         for key in _WRITTEN_BY_INJECT:
             if any(key in record for record in records):
@@ -265,5 +274,5 @@ class _Inject(BatchedDoFn):
         tally.add("rows", count=rows.num_rows)
         for found in rows["edits"].combine_chunks().flatten().field("type").value_counts().to_pylist():
             tally.add("type", found["values"], count=found["counts"])
-        for index, (record, row) in enumerate(zip(records, rows.to_pylist(), strict=True)):
-            yield index, record | row | _origin(record)
+        for whole, record, row in zip(inputs, records, _dicts(rows.drop_columns(list(ORIGIN))), strict=True):
+            yield whole.with_value({**record, **row, **_origin(record)})
