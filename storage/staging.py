@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -51,7 +52,7 @@ class Draft:
         name = f".{self.out.name}.gecforge"
         return self.out / name if _stands_alone(self.out) else self.out.parent / name
 
-    @property
+    @cached_property
     def work(self) -> Place:
         """For this run's temporary files."""
         return work_folder(self.beside, self.key)

@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from functools import cache
+from typing import Any
 
 from gecforge.pipelines.text.tally import Tally
 
@@ -27,7 +29,12 @@ def counters_of(tally: Tally) -> dict[str, int]:
 
 def increment(counters: Mapping[str, int]) -> None:
     """Add to the counters of the step that is running."""
+    for name, count in counters.items():
+        _counter(name).inc(count)
+
+
+@cache
+def _counter(name: str) -> Any:
     from apache_beam.metrics import Metrics  # The local pool's workers use this module, but never import Beam.
 
-    for name, count in counters.items():
-        Metrics.counter(NAMESPACE, name).inc(count)
+    return Metrics.counter(NAMESPACE, name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from gecforge.pipelines.beam import runners
 from gecforge.pipelines.beam.corpus_cache import corpus_place, key_of, make_cache_folder
 from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, TEST_SETS, Job, partitions_for
-from gecforge.pipelines.beam.local_pool import stop_workers
+from gecforge.pipelines.beam.local_pool import local_run, stop_workers
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.beam.tasks.finishing import finishes_alone
 from gecforge.pipelines.beam.tasks.reading import FileTask
@@ -87,6 +87,7 @@ def drive(
             job.file(name).write(content)
         try:
             runners.run(job, files, flags)
+            _delete_spill_in_parallel(job)
         finally:
             stop_workers(token)  # before their folder is moved or removed
         return _manifest_of_finished(job)
@@ -144,6 +145,12 @@ def _other_inputs(options: BuildOptions, cached_corpus: Place | None) -> list[st
 def _named(files: Sequence[Input]) -> str:
     paths = [file.shown for file in files[:_NAMED_INPUTS]]
     return ", ".join(paths) + (", ..." if len(files) > _NAMED_INPUTS else "")
+
+
+def _delete_spill_in_parallel(job: Job) -> None:
+    """It is twice the size of the corpus, and the driver would take a second over each few gigabytes."""
+    if pool := local_run(job.token).pool:
+        list(pool.map(Place.delete, [job.spill_folder / name for name in job.spill_folder.listing()]))
 
 
 def _manifest_of_finished(job: Job) -> Manifest:

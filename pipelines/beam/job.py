@@ -21,6 +21,7 @@ from gecforge.storage.staging import Draft
 
 _PARTITION_BYTES = 12 << 20  # of text; a worker needs about 30 times as much memory for it
 _WIDEST_SHUFFLE = 64  # Past this many partitions, text is shuffled in two rounds, or its parcels would be tiny.
+_CHUNKS_IN_A_RUN = 6  # about; see corpus.runs_of
 
 # What the driver leaves in the work folder.
 TEST_SETS = "test-sets"
@@ -69,17 +70,26 @@ class Job:
     @property
     def bucket_size(self) -> int:
         """How many partitions go together in the first round of the shuffle."""
-        return 1 if self.partitions <= _WIDEST_SHUFFLE else ceil(self.partitions / isqrt(self.partitions))
+        if self.partitions <= _WIDEST_SHUFFLE:
+            return 1
+        # A task of the second round holds several chunks, so there are fewest parcels if it does more of the parting.
+        buckets = max(isqrt(self.partitions // _CHUNKS_IN_A_RUN), 2)
+        return ceil(self.partitions / buckets)
 
     def file(self, name: str) -> Place:
         """A temporary file."""
         return self.draft.work / name
 
+    @property
+    def spill_folder(self) -> Place:
+        """Where shuffled tables wait, if the runner is given only their addresses."""
+        return self.file("spill")
+
     def outbox(self, name: str, tables: Mapping[int, pa.Table]) -> Mapping[str, Parcel | CarriedParcel]:
         """Pack tables for a shuffle, by their addresses. This is the one switch between Beam's shuffle and files."""
         addresses = map(address, tables)
         if self.runner.shuffles_in_memory:
-            return dict(zip(addresses, spill(tables.values(), self.file(f"spill/{name}")), strict=True))
+            return dict(zip(addresses, spill(tables.values(), self.spill_folder / name), strict=True))
         return dict(zip(addresses, map(carried, tables.values()), strict=True))
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 from conftest import SENTENCES, check_row, only, recipe, rows_of, write
@@ -11,7 +12,7 @@ from conftest import SENTENCES, check_row, only, recipe, rows_of, write
 import gecforge
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.rule_files import language_rules
-from gecforge.pipelines.languages.vi.language import CODED_RULES, FOLDER, TYPES
+from gecforge.pipelines.languages.vi.language import CODED_RULES, TYPES
 
 
 def results(kind, rule, sentence, epochs=40, **options):
@@ -53,7 +54,7 @@ def test_spelling_and_paper_keep_their_meaning():
 
 def test_every_rule_has_a_weight_and_stands_in_the_manual():
     rules = {rule.name for rule in CODED_RULES} | {entry.settings.name for entry in language_rules("vi").entries}
-    manual = (FOLDER.resolve().parents[2] / "docs/errors.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[4] / "docs/errors.md").read_text(encoding="utf-8")
     assert rules == set(recipe().rules)
     assert rules <= set(re.findall(r"`([\w-]+)`", manual))
 
