@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 
 import mwparserfromhell
 import trafilatura
-from speed import command, compare, rate
+from measuring import compare, cost_of, rate
 
 from gecforge.crawlers.pages import extract
 from gecforge.crawlers.sites.vnexpress import SITE
@@ -44,8 +44,8 @@ def wikitext(dump: Path) -> None:
             path.write_bytes(
                 bz2.compress(xml[:first]) + bz2.compress(xml[first:last]) * times + bz2.compress(xml[last:])
             )
-            _, cpu, memory = command(sys.executable, "-c", READ_DUMP, path)
-        print(f"    {times:3} times the dump, start-up and bzip2 included: {cpu:.1f} CPU s, {memory:.2f} GB")
+            cost = cost_of("-c", READ_DUMP, path, program=sys.executable)
+        print(f"    {times:3} times the dump, start-up and bzip2 included: {cost.cpu:.1f} CPU s, {cost.memory:.2f} GB")
 
 
 def articles(folder: Path) -> None:

@@ -44,11 +44,11 @@ def rate(work: Callable[[list], object], items: list, repeats: int = REPEATS) ->
     return len(items) / median(times)
 
 
-def cost_of(*arguments: object) -> Cost:
-    """Run `gecforge` with these arguments."""
+def cost_of(*arguments: object, program: str = COMMAND) -> Cost:
+    """Run `gecforge`, or another program, with these arguments."""
     started = time.perf_counter()
     cpu_before = _children_cpu()
-    process = psutil.Popen([COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = psutil.Popen([program, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peak = 0
     # WNOWAIT leaves the ended process in place, so that its own CPU time can still be read.
     while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-from speed import compare, rate
+from measuring import compare, rate
 from torch.nn import functional
 
 import gecforge
