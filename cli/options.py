@@ -18,7 +18,6 @@ def like_build(name: str) -> OptionInfo:
 Out = Annotated[str, like_build("out")]
 Lang = Annotated[str | None, like_build("lang")]
 Encoding = Annotated[str, like_build("encoding")]
-TextColumn = Annotated[str, like_build("text_column")]
 Source = Annotated[str | None, like_build("source")]
 License = Annotated[str | None, like_build("license")]
 Exclude = Annotated[list[str] | None, like_build("exclude")]

@@ -63,7 +63,8 @@ def test_a_wheel_an_sdist_and_a_git_url_install_the_same_working_package(zh_demo
         )
         installed.append({own.relative_to(site): own.read_bytes() for own in site.glob("gecforge/**/*.*")})
     assert len(installed) == 3 and installed[0] == installed[1] == installed[2]
-    ours = [own for folder in ("schemas", "storage", "pipelines", "modeling") for own in (source / folder).rglob("*.*")]
+    folders = ("schemas", "storage", "pipelines", "modeling")
+    ours = [file for folder in folders for file in (source / folder).rglob("*.*")]
     assert {"gecforge" / own.relative_to(source) for own in ours} <= installed[0].keys()
 
     home = tmp_path / "home"

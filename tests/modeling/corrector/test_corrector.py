@@ -36,7 +36,7 @@ def test_a_line_without_stops_is_read_to_its_end():
 
     def rewrite(sentences):
         seen.extend(sentences)
-        return [own.replace("圆", "园") for own in sentences]
+        return [sentence.replace("圆", "园") for sentence in sentences]
 
     [found] = gecforge.Corrector(rewrite)("今天天气很好" * 5000 + "公圆")
     assert found.edits[0][:3] == (30_001, 30_002, "园") and max(map(len, seen)) <= 250
@@ -59,7 +59,7 @@ def test_different_models_vote(small):
 def test_rounds_go_on_only_while_fluency_rises():
     fluency = {"我一。": 0.1, "我二。": 0.2, "我三。": 0.3, "我四。": 0.25}
     following = dict(zip(fluency, [*list(fluency)[1:], "我一。"], strict=True))
-    boosted = [lambda texts: [following[own] for own in texts], lambda texts: [fluency[own] for own in texts]]
+    boosted = [lambda texts: [following[text] for text in texts], lambda texts: [fluency[text] for text in texts]]
     [found] = gecforge.Corrector(*boosted, rounds=10)("我一。我四。")
     assert found.target == "我三。我四。" and found.rounds == [
         (0, 0, "我一。", 0.1),

@@ -82,7 +82,7 @@ def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, t
     assert not (tmp_path / "out").exists()
     worked.clear()
     manifest = gecforge.build(source, out=tmp_path / "out", **options)
-    assert worked == ["Inject"] * (sum(len(own.shards) for own in manifest.splits.values()) - 2)
+    assert worked == ["Inject"] * (sum(len(split.shards) for split in manifest.splits.values()) - 2)
     assert {path.name for path in tmp_path.iterdir()} == {"in.txt", "out", notes.parent.name}
     assert manifest == gecforge.build(source, out=tmp_path / "unbroken", **options)
 

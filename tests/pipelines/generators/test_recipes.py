@@ -13,9 +13,10 @@ NO_CORRELATIVES = "\n".join(f"{rule.name} = 0" for rule in built_in_rules("vi") 
 def test_what_is_left_out_comes_from_the_default_but_a_mix_is_whole(tmp_path):
     path = tmp_path / "own.toml"
     path.write_bytes("clean = 0.1\r\n[types]\r\norder = 1\r\n[splits.test]\r\nrows = 5\r\n".encode("utf-8-sig"))
-    own, default = load_recipe(path), load_recipe("default")
-    assert (own.clean, own.types, own.rules) == (0.1, {"order": 1}, default.rules)
-    assert (own.splits.test.rows, own.splits.test.share) == (5, default.splits.test.share)
+    loaded = load_recipe(path)
+    default = load_recipe("default")
+    assert (loaded.clean, loaded.types, loaded.rules) == (0.1, {"order": 1}, default.rules)
+    assert (loaded.splits.test.rows, loaded.splits.test.share) == (5, default.splits.test.share)
 
 
 @pytest.mark.parametrize(
