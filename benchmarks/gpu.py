@@ -41,7 +41,9 @@ from gecforge.modeling.stepping import Stepper
 from gecforge.modeling.trainer import Task, Trainer, join_processes
 from gecforge.pipelines.languages.vi.resources import DATA as VIETNAMESE
 from gecforge.pipelines.languages.zh.resources import DATA as CHINESE
-from gecforge.schemas.model import CorrectorConfig, DetectorConfig, Training
+from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.detector import DetectorConfig
+from gecforge.schemas.model import Training
 
 MODELS = ("detector", "tagger", "fuse")
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]

@@ -33,7 +33,8 @@ from gecforge.modeling.folders import ENCODER
 from gecforge.modeling.runs import load_config
 from gecforge.modeling.stepping import Stepper
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.model import CorrectorConfig, DetectorConfig
+from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.detector import DetectorConfig
 from gecforge.storage.dataset import read_manifest
 
 PADDED = 128

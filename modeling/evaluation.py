@@ -11,8 +11,8 @@ from gecforge.modeling.detector import evaluation as detection
 from gecforge.modeling.detector.detector import Detector
 from gecforge.pipelines.metrics.gold import Gold, Reading, read_gold
 from gecforge.pipelines.metrics.score import METRICS, checked_choice
+from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import CorrectorCard
 from gecforge.schemas.scores import CorrectionScores
 from gecforge.storage.paths import PathLike
 

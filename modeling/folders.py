@@ -9,8 +9,10 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
+from gecforge.schemas.corrector import CorrectorCard
+from gecforge.schemas.detector import WORD2VEC, DetectorCard
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import MODEL_FORMAT, WORD2VEC, CorrectorCard, DetectorCard
+from gecforge.schemas.model import MODEL_FORMAT
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 from gecforge.storage.switching import apply_umask

@@ -19,7 +19,8 @@ from gecforge.modeling import devices
 from gecforge.modeling.corrector.training import CorrectorTask, new_model
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.training import DetectorTask, new_detector
-from gecforge.schemas.model import CorrectorConfig, DetectorConfig
+from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.detector import DetectorConfig
 
 PAIRS = [
     ("我们去公圆。", "我们去公园。"),

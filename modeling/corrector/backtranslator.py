@@ -8,8 +8,8 @@ import numpy as np
 from gecforge.modeling.corrector.decoding import Decoding
 from gecforge.modeling.corrector.model import Model, averaged, signature
 from gecforge.modeling.devices import place
+from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import CorrectorCard
 from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike
 

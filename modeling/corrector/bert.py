@@ -9,8 +9,8 @@ from transformers.initialization import no_init_weights
 
 from gecforge.modeling.corrector.vocabulary import PAD, SPECIALS
 from gecforge.modeling.encoders import prepared, pretrained, stored_config
+from gecforge.schemas.corrector import CorrectorNetwork
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import CorrectorNetwork
 
 _SPECIAL_ROLES = ("pad", "unk", "cls", "sep", "mask")  # in the order of PAD, UNKNOWN, START, END and MASK
 

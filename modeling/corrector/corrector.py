@@ -17,8 +17,9 @@ from gecforge.pipelines.languages.zh.cleaning.sentences import split
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text, batches
 from gecforge.pipelines.text.edits import corrected_texts
+from gecforge.schemas.corrector import MOST_BEAM, MOST_ROUNDS
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import MOST_BEAM, MOST_ROUNDS, check_threshold
+from gecforge.schemas.model import check_threshold
 from gecforge.schemas.rows import Edit
 from gecforge.storage.paths import PathLike
 

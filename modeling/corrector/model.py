@@ -13,7 +13,7 @@ from gecforge.modeling.corrector.tagger import EditTagger
 from gecforge.modeling.corrector.tagging import Tagging
 from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, Vocabulary
 from gecforge.modeling.folders import ENCODER, WEIGHTS, load_weights, reading, save_model
-from gecforge.schemas.model import CorrectorCard
+from gecforge.schemas.corrector import CorrectorCard
 from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike
 

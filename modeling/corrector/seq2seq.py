@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from gecforge.modeling.corrector.vocabulary import PAD, visible_places
 from gecforge.modeling.devices import plain_attention, prefers_plain_attention
-from gecforge.schemas.model import CorrectorNetwork
+from gecforge.schemas.corrector import CorrectorNetwork
 
 _LONGEST_WAVELENGTH = 10_000  # of the sines that tell places apart, as in Vaswani et al. (2017)
 _HABIT_SCALE = 10  # Habits are stored this much smaller, so that Adam moves them this much faster.

@@ -23,8 +23,8 @@ from gecforge.modeling.monitoring import log
 from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
 from gecforge.modeling.trainer import Planned, Progress
 from gecforge.pipelines.text.batch import arrow, numbers
+from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import CorrectorCard, CorrectorConfig
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike, listed

@@ -20,7 +20,8 @@ from gecforge.pipelines.languages.vi.analysis.language_check import is_vietnames
 from gecforge.pipelines.languages.vi.cleaning.sentences import split
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.text.batch import Text, Tokens, batches
-from gecforge.schemas.model import DetectorCard, check_threshold
+from gecforge.schemas.detector import DetectorCard
+from gecforge.schemas.model import check_threshold
 from gecforge.storage.model_card import read_card
 
 _TEXTS = 8192  # that are encoded together

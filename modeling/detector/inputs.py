@@ -24,7 +24,7 @@ from gecforge.pipelines.languages.vi.analysis.tagger import tag_into, untagged
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, Tokens, offsets_of, ranges
 from gecforge.pipelines.text.unicode import normal_form
-from gecforge.schemas.model import Network
+from gecforge.schemas.detector import Network
 
 UNKNOWN = 0  # the number of every word outside the vocabulary
 _LONGEST_RUN = 128  # tokens that a network without an encoder reads at once

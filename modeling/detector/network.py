@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gecforge.modeling.detector.inputs import FEATURES, UNKNOWN, Batch
-from gecforge.schemas.model import Network
+from gecforge.schemas.detector import Network
 
 _IDCNN_DILATIONS = (1, 2, 1)
 _IDCNN_REPEATS = 3

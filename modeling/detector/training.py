@@ -18,8 +18,8 @@ from gecforge.modeling.devices import is_accelerator
 from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
 from gecforge.modeling.trainer import Planned, Progress
 from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.detector import DetectorCard, DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import DetectorCard, DetectorConfig
 from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"

@@ -15,8 +15,8 @@ from gecforge.modeling.detector.words import distinct_tokens, stored_entry, word
 from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.detector import WORD2VEC, DetectorConfig, Network
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import WORD2VEC, DetectorConfig, Network
 
 # Rarer words share one vector, which so learns what a word looks like that it has never seen.
 _LEAST_COUNT = 3

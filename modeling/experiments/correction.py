@@ -9,7 +9,7 @@ from gecforge.modeling.data import Rows
 from gecforge.modeling.experiments.bench import Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import load_config
-from gecforge.schemas.model import CorrectorConfig
+from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.scores import CorrectionScores
 
 NAME = "correction"

@@ -13,8 +13,8 @@ from gecforge.modeling.detector.training import CONFIGS, train_detector
 from gecforge.modeling.experiments.bench import Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import config_name, load_config
+from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import DetectorConfig
 from gecforge.storage.paths import PathLike
 
 

@@ -16,7 +16,8 @@ import gecforge
 from gecforge import GecforgeError
 from gecforge.cli.commands import app
 from gecforge.pipelines.releases.contents import RELEASE
-from gecforge.schemas.model import CorrectorCard, DetectorCard
+from gecforge.schemas.corrector import CorrectorCard
+from gecforge.schemas.detector import DetectorCard
 from gecforge.storage.dataset import DATASET
 from gecforge.storage.model_card import model_kind
 from gecforge.storage.places import Place

@@ -12,7 +12,7 @@ from gecforge.modeling.corrector.vocabulary import framed
 from gecforge.modeling.runs import load_config
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.model import CorrectorConfig
+from gecforge.schemas.corrector import CorrectorConfig
 
 pytest_plugins = ["small_models"]
 

@@ -14,7 +14,7 @@ from gecforge.modeling.corrector.tagger import DELETE, KEEP, REPLACE
 from gecforge.modeling.corrector.vocabulary import END, MASK, PAD, START, Vocabulary
 from gecforge.modeling.data import Rows
 from gecforge.modeling.runs import load_config
-from gecforge.schemas.model import CorrectorConfig
+from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.rows import EDIT
 
 CHARACTERS = "我们去公园了"

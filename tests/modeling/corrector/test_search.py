@@ -10,7 +10,7 @@ from gecforge.modeling.corrector.model import Model
 from gecforge.modeling.corrector.seq2seq import EncoderDecoder, logarithm
 from gecforge.modeling.corrector.vocabulary import END, START
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.model import CorrectorNetwork
+from gecforge.schemas.corrector import CorrectorNetwork
 
 pytest_plugins = ["small_models"]
 

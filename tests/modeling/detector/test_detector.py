@@ -13,7 +13,7 @@ from gecforge import GecforgeError
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.training import DetectorTask
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.model import DetectorConfig
+from gecforge.schemas.detector import DetectorConfig
 
 pytest_plugins = ["small_models"]
 

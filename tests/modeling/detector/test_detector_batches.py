@@ -11,7 +11,7 @@ from gecforge.modeling.detector import training
 from gecforge.modeling.detector.training import DetectorTask, new_detector
 from gecforge.modeling.runs import load_config
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.model import DetectorConfig
+from gecforge.schemas.detector import DetectorConfig
 
 MBERT = "google-bert/bert-base-multilingual-cased"
 NETWORKS = [{"body": "bilstm"}, {"body": "idcnn"}, {"body": "mhal"}, {"body": "bilstm", "encoder": True}]

@@ -1,0 +1,59 @@
+"""How a detector is shaped, and what its folder says of it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from gecforge.schemas.model import RATE_WITHOUT_ENCODER, Card, Config, Count, Width
+from gecforge.schemas.recipe import Share, Strict
+
+WORD2VEC = "word2vec"
+
+
+class Network(Strict):
+    """Of a detector."""
+
+    encoder: str | None = None  # a hub name or a folder; without one, each syllable has a vector of its own
+    layers: Count | None = None  # keep only the encoder's first layers
+    freeze_embeddings: bool = False
+    vectors: str | None = None  # "word2vec" to train them on the dataset, or a word2vec or GloVe text file
+    width: Width = 128  # of those vectors
+    features: bool = True
+    strip_tones: bool = False
+    body: Literal["bilstm", "idcnn", "mhal", "none"] = "bilstm"
+    hidden: Width = 128
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+
+    @model_validator(mode="after")
+    def _have_one_input(self) -> Self:
+        if self.encoder and self.vectors:
+            raise ValueError("give an encoder or vectors, not both")
+        return self
+
+
+class DetectorConfig(Config):
+    """docs/detector.md explains each key."""
+
+    network: Network = Network()
+    batch_tokens: Count | None = None
+    false_alarms: Share = 0.04
+
+    def contradiction(self) -> str | None:
+        """A key that the others would leave without effect. It stops training, but not a stored model from opening."""
+        network = self.network
+        if not network.encoder and (network.layers or network.freeze_embeddings):
+            return "network.layers and network.freeze_embeddings need a network.encoder"
+        if not network.encoder and self.training.encoder_rate:
+            return RATE_WITHOUT_ENCODER
+        return None
+
+
+class DetectorCard(Card):
+    """What a detector's folder says of its model."""
+
+    FILE = "detector.json"
+    lang: Literal["vi"] = "vi"
+    labels: list[str]
+    config: DetectorConfig
+    vocabulary: list[str]  # syllables and single characters as they are, and a digest of every other word
+    threshold: Share = 0.5
