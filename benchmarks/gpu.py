@@ -328,7 +328,7 @@ def measure_detector(corpus: Corpus, size: Size, folder: Path, device: torch.dev
     training = training_rate(task, config.training, size, folder)
     free_memory()
     devices.place(detector.network, str(device))
-    prediction = prediction_rate(detector, corpus.texts, size)
+    prediction = prediction_rate(gecforge.Detector(detector), corpus.texts, size)
     plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
     return Figures(error, training, plain_training, prediction, plain_prediction)
 

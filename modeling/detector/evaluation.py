@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.detector import Detector, Judged
+from gecforge.modeling.detector.detector import Detector
+from gecforge.modeling.detector.model import Judged
 from gecforge.pipelines.metrics.gold import DATASET_COLUMNS, Gold, gold_of_tables
 from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
 from gecforge.pipelines.text.batch import Text, batches, numbers

@@ -12,6 +12,7 @@ from gecforge.modeling.checkpoints import State
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.evaluation import fit_threshold, gold_labels, on_dataset
+from gecforge.modeling.detector.model import Model
 from gecforge.modeling.detector.vectors import commonest_words, start_vectors
 from gecforge.modeling.detector.words import stored_entry
 from gecforge.modeling.devices import is_accelerator
@@ -29,20 +30,20 @@ _MOST_VALIDATION_ROWS = 30_000
 class DetectorTask:
     """A detector and its rows, as the trainer needs them."""
 
-    def __init__(self, detector: Detector, training: Rows, validation: Rows) -> None:
-        self._detector = detector
-        self._training = training.labelled_like(detector.card.labels)
-        self._validation = validation.labelled_like(detector.card.labels).at_most(_MOST_VALIDATION_ROWS)
-        self.network = detector.network
-        self.card = detector.card
+    def __init__(self, model: Model, training: Rows, validation: Rows) -> None:
+        self._model = model
+        self._training = training.labelled_like(model.card.labels)
+        self._validation = validation.labelled_like(model.card.labels).at_most(_MOST_VALIDATION_ROWS)
+        self.network = model.network
+        self.card = model.card
         self.rows = training.size
         self.validation_rows = self._validation.size
         self.measure = measure_on("F0.5", self._validation, validation)
 
     def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
-        reader = self._detector.reader
+        reader = self._model.reader
         batcher = Batcher(
-            is_padded=is_accelerator(self._detector.device),
+            is_padded=is_accelerator(self._model.device),
             rows=self.card.config.training.batch,
             tokens=self.card.config.batch_tokens,
             widest=reader.widest,
@@ -57,18 +58,18 @@ class DetectorTask:
                 yield Planned(sentences, partial(encoded.batch, slots[at], is_padded=batcher.is_padded, labels=labels))
 
     def validate(self) -> float:
-        threshold, score = fit_threshold(self._detector, self._validation)
-        self._detector.card = self.card.model_copy(update={"threshold": threshold})
+        threshold, score = fit_threshold(Detector(self._model), self._validation)
+        self._model.card = self.card.model_copy(update={"threshold": threshold})
         if self._validation.has_several_references():
             # The fit took each of them for a sentence of its own. A score takes the one that suits the model best.
-            return on_dataset(self._detector, self._validation).token["any"].f05
+            return on_dataset(Detector(self._model), self._validation).token["any"].f05
         return score
 
     def save(self, folder: Path) -> None:
-        self._detector.save(folder)
+        self._model.save(folder)
 
 
-def new_detector(config: DetectorConfig, rows: Rows) -> Detector:
+def new_detector(config: DetectorConfig, rows: Rows) -> Model:
     """Untrained, with the labels of these rows, and their vocabulary unless it has an encoder."""
     shape = config.network
     encoder = tokenizer = None
@@ -80,10 +81,10 @@ def new_detector(config: DetectorConfig, rows: Rows) -> Detector:
     vocabulary = [stored_entry(word) for word in words]
     card = DetectorCard(labels=rows.labels, config=config, vocabulary=vocabulary, datasets=rows.signatures)
     torch.manual_seed(config.training.seed)
-    detector = Detector(card, encoder, tokenizer)
+    model = Model(card, encoder, tokenizer)
     if shape.vectors:
-        start_vectors(detector.network.vectors, words, rows, config)
-    return detector
+        start_vectors(model.network.vectors, words, rows, config)
+    return model
 
 
 def train_detector(

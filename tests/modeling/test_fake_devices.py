@@ -16,6 +16,7 @@ from gecforge.modeling import devices
 from gecforge.modeling.corrector.fluency import Fluency
 from gecforge.modeling.corrector.model import averaged
 from gecforge.modeling.corrector.vocabulary import END, SPECIALS
+from gecforge.modeling.detector.detector import Detector
 
 pytest_plugins = ["small_models"]
 
@@ -96,8 +97,8 @@ def test_a_loss(small, name, card):
 
 @pytest.mark.parametrize("card", CARDS)
 def test_detecting(small, card):
-    detector = task_of("encoder", small)._detector
-    with on_card(card, detector.network), reading_back(1):
+    detector = Detector(task_of("encoder", small)._model)
+    with on_card(card, detector.model.network), reading_back(1):
         assert all(detector(["Nhà máy sản suất giấy.", "Tôi đi học."], threshold=0.1))
 
 

@@ -38,8 +38,8 @@ def test_each_architecture_learns_and_needs_only_its_folder(small, tmp_path, net
     detector = gecforge.Detector.load(tmp_path / "out")
     assert gecforge.evaluate(detector, small.typos, split="train").token["any"].f05 > 70
     assert gecforge.evaluate(detector, small.typos, split="validation").token["any"].f05 == pytest.approx(state.best)
-    detector.save(tmp_path / "again")
-    before, after = (model.judge(Text.of(SENTENCES[:40])) for model in (detector, detector.load(tmp_path / "again")))
+    detector.model.save(tmp_path / "again")
+    before, after = (each.judge(Text.of(SENTENCES[:40])) for each in (detector, detector.load(tmp_path / "again")))
     assert np.array_equal(before.confidence, after.confidence)
 
 
@@ -68,7 +68,7 @@ def test_vectors_from_a_glove_file(small, tmp_path):
     still["training"]["rate"] = 1e-9
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=DetectorConfig(**still))
     detector = gecforge.Detector.load(tmp_path / "out")
-    first, second = detector.network.vectors.weight[1 + detector.card.vocabulary.index("và")].tolist()
+    first, second = detector.model.network.vectors.weight[1 + detector.card.vocabulary.index("và")].tolist()
     assert first > 0.05 and second == pytest.approx(0, abs=1e-5)
     with pytest.raises(GecforgeError, match=r"glove\.txt: its vectors have 2 numbers"):
         gecforge.train_detector(
@@ -80,7 +80,7 @@ def test_vectors_from_a_glove_file(small, tmp_path):
 def test_cuda_trains_and_agrees_with_the_cpu(small, tmp_path):
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=detector_config(6, encoder=small.encoder))
     on_gpu, on_cpu = (gecforge.Detector.load(tmp_path / "out", device) for device in (None, "cpu"))
-    assert on_gpu.device.type == "cuda" and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
+    assert on_gpu.model.device.type == "cuda" and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
     assert on_gpu.judge(Text.of(SENTENCES)).confidence == pytest.approx(
         on_cpu.judge(Text.of(SENTENCES)).confidence, abs=0.02
     )
