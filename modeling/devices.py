@@ -44,11 +44,18 @@ def training_precision(device: torch.device) -> torch.dtype:
     return torch.float16 if capability >= _FLOAT16_CAPABILITY else torch.float32
 
 
+def _has_encoder(network: nn.Module) -> bool:
+    return getattr(network, "encoder", None) is not None
+
+
 def _prediction_precision(network: nn.Module) -> torch.dtype:
-    """Only a pretrained encoder is large enough to gain by bfloat16. float16 could overflow unnoticed."""
-    has_encoder = getattr(network, "encoder", None) is not None
+    """Only a large network gains by bfloat16. float16 could overflow unnoticed.
+
+    A network is large if it has a pretrained `encoder`, or says so with a true `gains_by_bfloat16`.
+    """
+    is_large = _has_encoder(network) or getattr(network, "gains_by_bfloat16", False)
     has_bfloat16 = training_precision(device_of(network)) == torch.bfloat16
-    return torch.bfloat16 if has_encoder and has_bfloat16 else torch.float32
+    return torch.bfloat16 if is_large and has_bfloat16 else torch.float32
 
 
 @contextmanager
@@ -73,7 +80,7 @@ def predicting(*networks: nn.Module) -> Iterator[None]:
 def place(network: nn.Module, device: str | None) -> None:
     """Make a network ready to predict: on CUDA or MPS if there is one, unless a device is named."""
     network.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    if _prediction_precision(network) == torch.bfloat16:
+    if _has_encoder(network) and _prediction_precision(network) == torch.bfloat16:
         # `predicting` would otherwise round these anew at every call, to the same values.
         for module in network.modules():
             if isinstance(module, nn.Linear):
@@ -89,8 +96,10 @@ def to_device(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
 
 
 def batch_to_device(batch: Any, device: torch.device) -> Any:
-    """A named tuple of tensors, some of which may be None."""
-    return type(batch)(*(None if tensor is None else to_device(tensor, device) for tensor in batch))
+    """A named tuple, each of whose fields is a tensor, None, or another such tuple."""
+    if isinstance(batch, tuple):
+        return type(batch)(*(batch_to_device(field, device) for field in batch))
+    return None if batch is None else to_device(batch, device)
 
 
 def prefers_plain_attention(module: nn.Module, queries: Tensor) -> bool:

@@ -4,6 +4,7 @@ Mixing them with the host's tensors fails as it would on a card. A torch that wa
 device, with no card, and then applies its rules of mixed precision, which differ from a processor's.
 """
 
+from collections import namedtuple
 from contextlib import contextmanager, nullcontext
 
 import numpy as np
@@ -79,6 +80,22 @@ def short_lstm(monkeypatch):
 def test_a_tensor_left_on_the_host_is_caught():
     with on_card("meta", torch.nn.Identity()) as device, pytest.raises(RuntimeError, match="device"):
         torch.zeros(3, device=device) + torch.arange(3)
+
+
+def test_a_batch_within_a_batch_is_moved_too():
+    Pair = namedtuple("Pair", "first second")
+    moved = devices.batch_to_device(Pair(Pair(torch.ones(2), None), np.ones(3)), torch.device("meta"))
+    assert moved.first.first.is_meta and moved.first.second is None and moved.second.is_meta
+
+
+@pytest.mark.parametrize(("gains", "precision"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_a_network_may_ask_to_predict_in_bfloat16(monkeypatch, gains, precision):
+    monkeypatch.setattr(devices, "training_precision", lambda device: torch.bfloat16)
+    network = torch.nn.Linear(2, 2)
+    network.gains_by_bfloat16 = gains
+    devices.place(network, "cpu")
+    with devices.predicting(network):
+        assert (network(torch.ones(2)).dtype, network.weight.dtype) == (precision, torch.float32)
 
 
 @pytest.mark.parametrize("card", CARDS)
