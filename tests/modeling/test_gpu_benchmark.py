@@ -4,10 +4,13 @@ from pathlib import Path
 
 from small_models import as_accelerator
 
+BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
-def test_the_gpu_benchmark_runs_on_any_device(capsys):
+
+def test_the_gpu_benchmark_runs_on_any_device(capsys, monkeypatch):
+    monkeypatch.syspath_prepend(BENCHMARKS)
     with as_accelerator():
-        runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/gpu.py"))["main"](["--tiny"])
+        runpy.run_path(str(BENCHMARKS / "gpu.py"))["main"](["--tiny"])
     printed = capsys.readouterr().out
     errors = dict(re.findall(r"(\w+) +gradient error ([\d.]+)%", printed))
     assert list(errors) == ["detector", "tagger", "fuse"] and all(float(error) < 6 for error in errors.values())
