@@ -33,20 +33,15 @@ class Tagged(NamedTuple):
     written: Tensor
 
 
-class EditTagger(nn.Module):
-    """`encoder` is a BERT with its masked-language head."""
+class CharacterEncoder(nn.Module):
+    """What taggers of both directions are built on. `encoder` is a BERT with its masked-language head."""
 
     sounds: Tensor
 
-    def __init__(self, encoder: Any, vocabulary: Vocabulary, dropout: float) -> None:
+    def __init__(self, encoder: Any, vocabulary: Vocabulary) -> None:
         super().__init__()
         self.encoder = encoder
         encoder.cls.predictions.bias = None  # Its decoder has its own, and an unused one would stall several processes.
-        hidden = nn.Linear(2 * encoder.config.hidden_size, _JUDGE_WIDTH)
-        output = nn.Linear(_JUDGE_WIDTH, _ACTIONS + MOST_APPENDED + 1)
-        with torch.no_grad():
-            output.bias[[KEEP, _ACTIONS]] = _FIRST_LEAD_OF_NO_EDIT
-        self.judge = nn.Sequential(nn.Dropout(dropout), hidden, nn.GELU(), output)
         # A wrong character often sounds like the right one, which the encoder cannot know.
         groups = np.pad(sound_groups(vocabulary.characters), ((0, 0), (SPECIALS, 0)))
         self.register_buffer("sounds", torch.from_numpy(groups))
@@ -56,18 +51,30 @@ class EditTagger(nn.Module):
         """[sentence, place, channel]."""
         return self.encoder.bert(input_ids=numbers, attention_mask=visible_places(numbers)).last_hidden_state
 
-    def decisions(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """Scores of each place's action, and of how many characters follow it."""
-        with_next = torch.cat([states, states.roll(-1, dims=1)], dim=-1)
-        scores = self.judge(with_next).float()
-        return scores[..., :_ACTIONS], scores[..., _ACTIONS:]
-
     def characters(self, states: Tensor, origins: Tensor) -> Tensor:
         """From [place, channel]: scores of what to write at these places, instead of their origins."""
         origin_sounds = self.sounds[:, origins, None]
         sounds_alike = (origin_sounds == self.sounds[:, None]) & (origin_sounds > 0)
         bonus = (sounds_alike * self.sound_bonus[:, None, None]).sum(dim=0)
         return self.encoder.cls(states).float() + bonus.scatter(1, origins[:, None], 0.0)
+
+
+class EditTagger(CharacterEncoder):
+    """From wrong text to right."""
+
+    def __init__(self, encoder: Any, vocabulary: Vocabulary, dropout: float) -> None:
+        super().__init__(encoder, vocabulary)
+        hidden = nn.Linear(2 * encoder.config.hidden_size, _JUDGE_WIDTH)
+        output = nn.Linear(_JUDGE_WIDTH, _ACTIONS + MOST_APPENDED + 1)
+        with torch.no_grad():
+            output.bias[[KEEP, _ACTIONS]] = _FIRST_LEAD_OF_NO_EDIT
+        self.judge = nn.Sequential(nn.Dropout(dropout), hidden, nn.GELU(), output)
+
+    def decisions(self, states: Tensor) -> tuple[Tensor, Tensor]:
+        """Scores of each place's action, and of how many characters follow it."""
+        with_next = torch.cat([states, states.roll(-1, dims=1)], dim=-1)
+        scores = self.judge(with_next).float()
+        return scores[..., :_ACTIONS], scores[..., _ACTIONS:]
 
     def forward(self, batch: Tagged) -> Tensor:
         """The mean loss of the batch's places."""
