@@ -1,6 +1,7 @@
 """Read datasets a few row groups at a time, in an order that follows from a seed."""
 
 import copy
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, islice, pairwise
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.generators.redrawing import DRAWS, REDRAWN_COLUMNS, CannotRedraw, Redrawer
 from gecforge.pipelines.text.batch import arrow, numbers
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Shard
@@ -16,20 +18,46 @@ from gecforge.storage.paths import PathLike
 
 WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
 
+log = logging.getLogger("gecforge")
+
 
 class _RowGroup(NamedTuple):
     dataset: Dataset
     shard: Shard
     number: int  # within the shard
     rows: int  # that are read of it
+    redrawer: Redrawer | None
 
 
-def _row_groups(dataset: Dataset, split: str) -> Iterator[_RowGroup]:
+def _redrawers(datasets: Sequence[Dataset]) -> dict[str, Redrawer]:
+    """By signature, for the built datasets that can have new errors. A line says why another built one cannot."""
+    redrawers = {}
+    for signature, dataset in {dataset.manifest.signature: dataset for dataset in datasets}.items():
+        if dataset.manifest.recipe and "train" in dataset.manifest.splits:
+            try:
+                redrawers[signature] = Redrawer(dataset)
+            except CannotRedraw as cause:
+                log.warning(f"{dataset.folder}: every epoch has its stored errors, since {cause}.")
+    return redrawers
+
+
+def _row_groups(dataset: Dataset, split: str, redrawer: Redrawer | None) -> Iterator[_RowGroup]:
     for shard in dataset.shards(split) if split in dataset.manifest.splits else ():
         with dataset.opened(shard) as file:
             sizes = [file.metadata.row_group(number).num_rows for number in range(file.num_row_groups)]
         for number, size in enumerate(sizes):
-            yield _RowGroup(dataset, shard, number, size)
+            yield _RowGroup(dataset, shard, number, size, redrawer)
+
+
+def _stored(group: _RowGroup, columns: list[str]) -> pa.Table:
+    with group.dataset.opened(group.shard) as file:
+        return file.read_row_group(group.number, columns, use_threads=False).slice(0, group.rows)
+
+
+def _redrawn(group: _RowGroup, redrawer: Redrawer, columns: list[str], draw: int) -> pa.Table:
+    kept = _stored(group, list({"target", *columns}.difference(REDRAWN_COLUMNS)))
+    new = redrawer.rows(kept["target"], draw)
+    return pa.table({name: (new if name in REDRAWN_COLUMNS else kept)[name] for name in columns})
 
 
 def _all_labels(label_lists: Iterable[Sequence[str]]) -> list[str]:
@@ -41,9 +69,11 @@ class Rows:
     """One split of one or more datasets.
 
     The datasets may know different types of error. `labels` names those of them all, and numbers the column `labels`.
+    With `fresh_errors`, the training rows of built datasets get new errors whenever they are read with a shuffler.
+    `redrawn` has the signatures of those datasets, for a model's card.
     """
 
-    def __init__(self, folders: Sequence[PathLike], split: str, lang: str) -> None:
+    def __init__(self, folders: Sequence[PathLike], split: str, lang: str, *, fresh_errors: bool = False) -> None:
         datasets = [Dataset(folder) for folder in folders]
         for dataset in datasets:
             if dataset.manifest.lang != lang:
@@ -54,7 +84,13 @@ class Rows:
         self.manifests = [dataset.manifest for dataset in datasets]
         self.signatures = [manifest.signature for manifest in self.manifests]
         self.labels = _all_labels(manifest.labels for manifest in self.manifests)
-        self._groups = [group for dataset in datasets for group in _row_groups(dataset, split)]
+        redrawers = _redrawers(datasets) if fresh_errors and split == "train" else {}
+        self.redrawn = list(redrawers)
+        self._groups = [
+            group
+            for dataset, signature in zip(datasets, self.signatures, strict=True)
+            for group in _row_groups(dataset, split, redrawers.get(signature))
+        ]
         if not self.size:
             hint = "; build from more documents, or import with --validation N" if split == "validation" else ""
             raise GecforgeError(f"{', '.join(map(str, folders))}: no {split} rows{hint}")
@@ -100,24 +136,29 @@ class Rows:
 
     def _end_of_references(self, shard: Sequence[_RowGroup], count: int) -> int:
         """`count`, or more if the rows after so many have the same text as the last of them."""
-        texts = (text for group in shard for text in self._read(group, ["text"])["text"].to_pylist())
+        texts = (text for group in shard for text in _stored(group, ["text"])["text"].to_pylist())
         _, same_text = next(groupby(islice(texts, count - 1, None)))
         return count - 1 + len(list(same_text))
 
     def windows(self, columns: list[str], shuffler: np.random.Generator | None = None) -> Iterator[pa.Table]:
-        """Tables of whole row groups, each with at least WINDOW rows unless it is the last."""
+        """Tables of whole row groups, each with at least WINDOW rows unless it is the last.
+
+        The shuffler decides their order and their new errors. Without one, they are the stored rows in their order.
+        """
         order = shuffler.permutation(len(self._groups)) if shuffler else range(len(self._groups))
         tables: list[pa.Table] = []
         for at in order:
             if sum(map(len, tables)) >= WINDOW:
                 yield pa.concat_tables(tables)
                 tables = []
-            tables.append(self._read(self._groups[at], columns))
+            tables.append(self._read(self._groups[at], columns, shuffler))
         yield pa.concat_tables(tables)
 
-    def _read(self, group: _RowGroup, columns: list[str]) -> pa.Table:
-        with group.dataset.opened(group.shard) as file:
-            table = file.read_row_group(group.number, columns, use_threads=False).slice(0, group.rows)
+    def _read(self, group: _RowGroup, columns: list[str], shuffler: np.random.Generator | None) -> pa.Table:
+        if shuffler and group.redrawer:
+            table = _redrawn(group, group.redrawer, columns, int(shuffler.integers(1, DRAWS)))
+        else:
+            table = _stored(group, columns)
         stored_labels = group.dataset.manifest.labels
         if "labels" not in columns or stored_labels == self.labels[: len(stored_labels)]:
             return table

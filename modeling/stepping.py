@@ -11,8 +11,18 @@ from gecforge.schemas.model import Training
 _LARGEST_GRADIENT_NORM = 1.0
 
 
+def _weight_groups(trained: dict[str, nn.Parameter], settings: Training) -> list[dict[str, Any]]:
+    """A pretrained encoder has a rate of its own. As is usual, biases and the gains of norms do not decay."""
+    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for name, weight in trained.items():
+        peak = (settings.encoder_rate or settings.rate) if name.startswith("encoder.") else settings.rate
+        decay = settings.weight_decay if weight.ndim > 1 else 0.0
+        groups.setdefault((peak, decay), []).append(weight)
+    return [{"params": weights, "peak": peak, "weight_decay": decay} for (peak, decay), weights in groups.items()]
+
+
 class Stepper:
-    """Adam in mixed precision, for a network that gives the mean loss of a batch.
+    """AdamW in mixed precision, for a network that gives the mean loss of a batch.
 
     `shared` is that network as several processes share it; by default, itself.
     """
@@ -24,14 +34,8 @@ class Stepper:
         self._shared = network if shared is None else shared
         trained = {name: weight for name, weight in network.named_parameters() if weight.requires_grad}
         self._weights = list(trained.values())
-        pretrained = [weight for name, weight in trained.items() if name.startswith("encoder.")]
-        new = [weight for name, weight in trained.items() if not name.startswith("encoder.")]
-        groups = [
-            {"params": pretrained, "peak": settings.encoder_rate or settings.rate},
-            {"params": new, "peak": settings.rate},
-        ]
         # Only the fused form lets the scaler skip a step without asking the device whether it overflowed.
-        self.optimiser = torch.optim.Adam([group for group in groups if group["params"]], fused=True)
+        self.optimiser = torch.optim.AdamW(_weight_groups(trained, settings), fused=True)
         # Small gradients are zero in float16, unless the loss is multiplied first.
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
 

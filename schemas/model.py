@@ -30,6 +30,8 @@ class Training(Strict):
     rate: Positive = 1e-3
     encoder_rate: Positive | None = None
     warm_up: Share = 0.1
+    weight_decay: Annotated[float, Field(ge=0, le=10)] = 0.0  # AdamW's, of matrices and embeddings
+    fresh_errors: bool = True  # each epoch draws new errors for the rows of built datasets
     minutes: Positive | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
@@ -47,4 +49,5 @@ class Card(Strict):
     FILE: ClassVar[str]
     format_version: Literal[1, 2, 3] = 3
     datasets: list[str]  # the signature of each one that it was trained on
+    redrawn: list[str] = []  # those of them whose errors were drawn anew in every epoch
     files: list[str] = []  # that hold the model, beside this one

@@ -15,6 +15,7 @@ from gecforge.storage.paths import PathLike
 
 # Told a row's name, the share of its training that is done, and the latest loss.
 RowProgress = Callable[[str, float, float], None]
+AS_IN_THE_PAPERS = {"fresh_errors": False}  # the keys of `training` that hold in their tables, whatever the config
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from gecforge.modeling.corrector.corrector import Corrector
 from gecforge.modeling.corrector.training import CONFIGS, train_corrector
 from gecforge.modeling.data import Rows
-from gecforge.modeling.experiments.bench import Bench, minutes_of
+from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import load_config
 from gecforge.schemas.corrector import CorrectorConfig
@@ -58,7 +58,9 @@ def _config(row: _Row, bench: Bench) -> CorrectorConfig:
     given = bench.config if row.name.startswith("MacBERT") else bench.baseline
     encoder = _BERT if row.name.startswith("BERT") and not given else None
     network = {"kind": row.kind, "encoder": encoder}
-    config = load_config(CorrectorConfig, CONFIGS, given or _CONFIGS[row.kind], network=network)
+    config = load_config(
+        CorrectorConfig, CONFIGS, given or _CONFIGS[row.kind], network=network, training=AS_IN_THE_PAPERS
+    )
     return _without_encoder_settings(config) if row.kind == "transformer" else config
 
 

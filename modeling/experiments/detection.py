@@ -10,7 +10,7 @@ from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.evaluation import on_dataset
 from gecforge.modeling.detector.training import CONFIGS, train_detector
-from gecforge.modeling.experiments.bench import Bench, minutes_of
+from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, minutes_of
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import config_name, load_config
 from gecforge.schemas.detector import DetectorConfig
@@ -77,7 +77,7 @@ def results(name: str, bench: Bench, glove: PathLike | None) -> Iterator[Result]
         else:
             base = for_encoders if row.name.startswith(_MBERT.name) else for_baselines
             network = row.network | {"vectors": str(glove) if is_glove else None}
-            config = load_config(DetectorConfig, CONFIGS, base, network=network)
+            config = load_config(DetectorConfig, CONFIGS, base, network=network, training=AS_IN_THE_PAPERS)
             model = bench.model(row.name, train_detector, folders, config)
             score = on_dataset(Detector.load(model), test).token["any"]
             yield Result(row.name, _setting(config), row.paper, score, rows, minutes_of(model))
