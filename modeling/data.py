@@ -115,6 +115,12 @@ class Rows:
         rows.labels = _all_labels([labels, self.labels])
         return rows
 
+    def imported(self, is_wanted: bool = True) -> "Rows":
+        """Only the rows of imported datasets, or only those of built ones. There may be none."""
+        rows = copy.copy(self)
+        rows._groups = [group for group in self._groups if (group.dataset.manifest.recipe is None) == is_wanted]
+        return rows
+
     def at_most(self, size: int) -> "Rows":
         """A sample of about this size: the same share from the start of every shard, and so from every dataset.
 
@@ -152,7 +158,8 @@ class Rows:
                 yield pa.concat_tables(tables)
                 tables = []
             tables.append(self._read(self._groups[at], columns, shuffler))
-        yield pa.concat_tables(tables)
+        if tables:
+            yield pa.concat_tables(tables)
 
     def _read(self, group: _RowGroup, columns: list[str], shuffler: np.random.Generator | None) -> pa.Table:
         if shuffler and group.redrawer:

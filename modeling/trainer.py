@@ -1,5 +1,6 @@
 """The training loop: any device, several processes, a time budget, and exact resumption."""
 
+import math
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -22,6 +23,8 @@ from gecforge.schemas.model import Card, Training
 CHECKPOINT_SECONDS = 120.0
 # Enough steps to keep a device busy while the next window of rows is read and encoded, which takes about half a second.
 _STEPS_AHEAD = 64
+# Under a time budget epochs may be many and short. Validation then waits until it adds only this share to the time.
+_VALIDATION_SHARE = 0.03
 
 # Told the share of training that is done, and the latest loss.
 Progress = Callable[[float, float], None]
@@ -70,12 +73,22 @@ def join_processes() -> Accelerator:
     return Accelerator(cpu=not has_accelerator, mixed_precision="no")
 
 
-class _Schedule:
-    """The rate rises, and then runs down to nothing at whichever ends first: the epochs or the time."""
+def _most_epochs(settings: Training, card: Card) -> float:
+    """Stored errors are soon learnt by heart, so they may get fewer epochs than fresh ones."""
+    if settings.rows:
+        return math.inf
+    if settings.stored_epochs and not card.redrawn:
+        return min(settings.epochs, settings.stored_epochs)
+    return settings.epochs
 
-    def __init__(self, settings: Training, rows: int, processes: int) -> None:
+
+class _Schedule:
+    """The rate rises, and then runs down to nothing at whichever ends first: the rows or the time."""
+
+    def __init__(self, settings: Training, task: Task, processes: int) -> None:
         self._settings = settings
-        self._all_rows = rows * settings.epochs
+        self._epochs = _most_epochs(settings, task.card)
+        self._all_rows = settings.rows or task.rows * self._epochs
         # Processes must agree on the time. Through gloo they do so between hosts, without waiting for their devices.
         needs_one_clock = processes > 1 and settings.minutes
         self._hosts = torch.distributed.new_group(backend="gloo") if needs_one_clock else None
@@ -90,6 +103,10 @@ class _Schedule:
             torch.distributed.all_reduce(latest, torch.distributed.ReduceOp.MAX, self._hosts)
             seconds = latest.item()
         return max(share_of_rows, seconds / 60 / self._settings.minutes)
+
+    def is_over(self, state: State) -> bool:
+        """Between epochs. Every process must ask."""
+        return state.epoch >= self._epochs or self.share_done(state) >= 1
 
     def share_of_peak_rate(self, share_done: float, rows: int) -> float:
         """For a step of so many rows."""
@@ -114,9 +131,10 @@ class Trainer:
             self.state = restore_checkpoint(self._checkpoint, self._stepper)
         else:
             self.state = State(task.measure, training_rows=task.rows, validation_rows=task.validation_rows)
-        self._schedule = _Schedule(settings, task.rows, processes.num_processes)
+        self._schedule = _Schedule(settings, task, processes.num_processes)
         self._curve = LossCurve(self.state, self._stepper)
         self._saved_at = self.state.seconds
+        self._validation_due_at = 0.0  # in seconds of training
 
     @property
     def best_folder(self) -> Path:
@@ -125,7 +143,8 @@ class Trainer:
 
     def fit(self, progress: Progress | None) -> State:
         state = self.state
-        while state.epoch < self._settings.epochs and (state.step or self._schedule.share_done(state) < 1):
+        is_over = not state.step and self._schedule.is_over(state)
+        while not is_over:
             try:
                 self._train_epoch(progress if self._processes.is_main_process else None)
             except Diverged as error:
@@ -135,12 +154,19 @@ class Trainer:
                 raise GecforgeError("nothing to train on: every row is too long, or there are fewer than processes")
             state.epoch += 1
             state.step = 0
-            if self._processes.is_main_process:
+            is_over = self._schedule.is_over(state)
+            if self._processes.is_main_process and (is_over or self._is_validation_due()):
                 self._keep_if_best()
             self._processes.wait_for_everyone()
         if self._processes.is_main_process:
             warn_if_useless(state)
         return state
+
+    def _is_validation_due(self) -> bool:
+        """After an epoch that is not the last."""
+        if self._settings.rows:  # The model that is kept must have seen them all.
+            return False
+        return self._settings.minutes is None or self.state.seconds >= self._validation_due_at
 
     def _steps(self, epoch: int, first_step: int) -> Iterator[tuple[int, Any]]:
         """The rows of each step in all processes together, and this process's batch."""
@@ -152,9 +178,12 @@ class Trainer:
     def _train_epoch(self, progress: Progress | None) -> None:
         state = self.state
         self._task.network.train()
-        started = time.monotonic() - state.seconds
+        # `state.seconds` counts only training: neither checkpoints, nor the search for a stopped run's next batch.
+        started = None if state.step else time.monotonic() - state.seconds
         with closing(prefetched(self._steps(state.epoch, state.step), _STEPS_AHEAD)) as steps:
             for rows, batch in steps:
+                if started is None:
+                    started = time.monotonic() - state.seconds
                 share = self._schedule.share_done(state)
                 if share >= 1:
                     break
@@ -168,10 +197,12 @@ class Trainer:
                 state.seconds = time.monotonic() - started
                 if self._processes.is_main_process and state.seconds - self._saved_at >= CHECKPOINT_SECONDS:
                     self._save_checkpoint()
+                    started = None
                 if progress:
                     progress(share, self._curve.latest)
         self._curve.read()
-        state.seconds = time.monotonic() - started
+        if started is not None:
+            state.seconds = time.monotonic() - started
 
     def _save_checkpoint(self) -> None:
         self._curve.read()
@@ -180,6 +211,7 @@ class Trainer:
 
     def _keep_if_best(self) -> None:
         state = self.state
+        started = time.monotonic()
         score = self._task.validate()
         state.scores.append((state.rows, score))
         warn_if_collapsed(state, score)
@@ -191,3 +223,4 @@ class Trainer:
         self._save_checkpoint()
         if earlier != self.best_folder:
             shutil.rmtree(earlier, ignore_errors=True)
+        self._validation_due_at = state.seconds + (time.monotonic() - started) / _VALIDATION_SHARE

@@ -26,6 +26,8 @@ class Training(Strict):
     """The optimiser's settings, for both kinds of model."""
 
     epochs: Count = 1
+    stored_epochs: Count | None = None  # the most epochs if no dataset gets fresh errors
+    rows: Count | None = None  # in place of the epochs: so many rows, however many epochs they take
     batch: Count = 32  # sentences for each process
     rate: Positive = 1e-3
     encoder_rate: Positive | None = None

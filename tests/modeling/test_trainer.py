@@ -2,6 +2,8 @@ import json
 import math
 import subprocess
 import sys
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,8 +16,40 @@ from gecforge import GecforgeError
 from gecforge.cli import training
 from gecforge.modeling import devices, monitoring, stepping, trainer
 from gecforge.modeling.corrector.training import CorrectorTask
+from gecforge.schemas.model import Card, Training
 
 pytest_plugins = ["small_models"]
+
+
+class Points(NamedTuple):
+    inputs: torch.Tensor
+
+
+class MeanOutput(torch.nn.Linear):
+    def forward(self, batch):
+        return super().forward(batch.inputs).mean()
+
+
+class Line:
+    """The least that a task can be: ten batches of ten rows."""
+
+    rows = 100
+    validation_rows = 0
+    measure = "nothing"
+
+    def __init__(self, redrawn=()):
+        torch.manual_seed(0)
+        self.network = MeanOutput(2, 1)
+        self.card = Card(datasets=[], redrawn=redrawn)
+
+    def batches(self, shuffler):
+        return iter([trainer.Planned(10, lambda: Points(torch.ones(10, 2)))] * 10)
+
+    def validate(self):
+        return 1.0
+
+    def save(self, folder):
+        folder.mkdir()
 
 
 @pytest.fixture
@@ -177,6 +211,51 @@ def test_a_rate_for_no_encoder_is_refused(tmp_path, train, config):
 def test_the_budget_ends_a_run(small, tmp_path):
     state = gecforge.train_detector(small.typos, out=tmp_path / "out", config=detector_config(10_000), minutes=0.005)
     assert 0 < state.epoch < 10_000
+
+
+def test_under_a_budget_short_epochs_are_seldom_validated_but_the_last_one_is(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "_VALIDATION_SHARE", 1e-9)
+    config = corrector_config("transformer", epochs=4)
+    state = gecforge.train_corrector(small.pairs[-2:], out=tmp_path / "out", config=config, minutes=60)
+    assert [rows for rows, _ in state.scores] == [state.rows // 4, state.rows]
+
+
+@pytest.mark.parametrize(
+    ("keys", "redrawn", "epochs", "validations"),
+    [
+        ({"epochs": 3, "stored_epochs": 2}, [], 2, 2),
+        ({"epochs": 3, "stored_epochs": 2}, ["a signature"], 3, 3),
+        ({"epochs": 1, "stored_epochs": 2}, [], 1, 1),
+        ({"epochs": 1, "stored_epochs": 1, "rows": 250}, [], 3, 1),
+    ],
+)
+def test_how_long_a_run_lasts(tmp_path, keys, redrawn, epochs, validations):
+    state = trainer.Trainer(Line(redrawn), Training(**keys), trainer.join_processes(), tmp_path).fit(None)
+    assert (state.epoch, len(state.scores), state.rows) == (epochs, validations, keys.get("rows", 100 * epochs))
+    assert state.scores[-1][0] == state.rows
+
+
+def test_weight_decay_shrinks_matrices_alone_and_without_it_the_steps_are_adams():
+    def weights_after(step_of):
+        network = Line().network
+        step = step_of(network)
+        for _ in range(3):
+            step(Points(torch.full((10, 2), 0.1)))
+        return network.weight, network.bias
+
+    def ours(decay):
+        return lambda network: partial(
+            stepping.Stepper(network, Training(weight_decay=decay)).step, share_of_peak_rate=1
+        )
+
+    def adam(network):
+        stepper = stepping.Stepper(network, Training())
+        stepper.optimiser = torch.optim.Adam([{"params": list(network.parameters()), "peak": 1e-3}], fused=True)
+        return partial(stepper.step, share_of_peak_rate=1)
+
+    plain, decayed = weights_after(ours(0)), weights_after(ours(5))
+    assert all(map(torch.equal, plain, weights_after(adam)))
+    assert decayed[0].norm() < 0.99 * plain[0].norm() and torch.equal(decayed[1], plain[1])
 
 
 def test_two_processes_share_the_rows_and_the_clock(small, tmp_path):
