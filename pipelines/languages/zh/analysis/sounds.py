@@ -1,10 +1,10 @@
-"""How characters are read, by pypinyin's table, and which readings learners take for one another."""
+"""How characters are read, by pypinyin's table, and which readings people take for one another."""
 
 import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
-from itertools import permutations
+from itertools import pairwise, permutations
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from gecforge.pipelines.languages.zh.resources import data
 
 _TONES = re.compile("[\u0300\u0301\u0304\u030c]")
 _BLURRED = re.compile("(?<=^[zcs])h|(?<=n)g$")  # what many speakers leave out: zh as z, ang as an
+_NEIGHBOURING_KEYS = [a + b for row in ("qwertyuiop", "asdfghjkl", "zxcvbnm") for a, b in pairwise(row)]
 
 
 def readings_file() -> Path:
@@ -33,17 +34,36 @@ def readings() -> dict[str, list[str]]:
     return usual
 
 
+@cache
 def toneless(reading: str) -> str:
     """A reading without its tone mark, in decomposed form."""
     return _TONES.sub("", unicodedata.normalize("NFD", reading))
 
 
-def near_sounds(sound: str) -> Iterator[str]:
-    """The toneless readings that differ by one easily confused initial or final."""
+def _with_one_changed(sound: str, initials: list[str], finals: list[str]) -> list[str]:
+    changes = [(f"^{a}(?!h)", b) for pair in initials for a, b in permutations(pair.split())]
+    changes += [(f"{a}$", b) for pair in finals for a, b in permutations(pair.split())]
+    return sorted({re.sub(pattern, other, sound) for pattern, other in changes} - {sound})
+
+
+@cache
+def fuzzy_sounds(sound: str) -> list[str]:
+    """The toneless readings that many speakers do not tell from this one, and that keyboards offer to merge."""
     confusions = data("confusions.toml")
-    near = [(f"^{a}(?!h)", b) for pair in confusions["near_initials"] for a, b in permutations(pair.split())]
-    near += [(f"{a}$", b) for pair in confusions["near_finals"] for a, b in permutations(pair.split())]
-    yield from sorted({re.sub(pattern, other, sound) for pattern, other in near} - {sound})
+    return _with_one_changed(sound, confusions["fuzzy_initials"], confusions["fuzzy_finals"])
+
+
+def near_sounds(sound: str) -> list[str]:
+    """The toneless readings that differ by another initial or final that is easily misheard."""
+    confusions = data("confusions.toml")
+    return _with_one_changed(sound, confusions["near_initials"], confusions["near_finals"])
+
+
+def slipped_sounds(sound: str) -> Iterator[str]:
+    """What is typed if one letter is left out, or the key beside it is hit. Most results are no syllables."""
+    for place, letter in enumerate(sound):
+        beside = [pair.replace(letter, "") for pair in _NEIGHBOURING_KEYS if letter in pair]
+        yield from (sound[:place] + typed + sound[place + 1 :] for typed in ["", *beside])
 
 
 def sound_groups(characters: str) -> np.ndarray:

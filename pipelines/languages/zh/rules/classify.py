@@ -6,10 +6,19 @@ import numpy as np
 
 from gecforge.pipelines.languages.rule_files import language_rules, listed_changes
 from gecforge.pipelines.languages.word_sets import Sets
+from gecforge.pipelines.languages.zh.analysis.characters import codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import count_of, ids_of
+from gecforge.pipelines.languages.zh.analysis.likeness import FUZZY, LOOKALIKE, NEAR, shape_likeness, sound_relation
 from gecforge.pipelines.languages.zh.analysis.words import pair_keys
 from gecforge.pipelines.languages.zh.resources import DATA
-from gecforge.pipelines.languages.zh.rules.dictionary import LINK_RULES, links
+from gecforge.pipelines.languages.zh.rules.links import (
+    HOMOPHONE_WORD,
+    LINK_RULES,
+    LOOKS_ALIKE,
+    RULE_OF_RELATION,
+    links,
+    taken,
+)
 from gecforge.pipelines.languages.zh.rules.sites import TAGS
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import MISSING, looked_up, table_of
@@ -20,8 +29,8 @@ _COMMON_WORD = 100  # the lexicon's count
 
 @cache
 def _link_rules() -> np.ndarray:
-    """A table from the two ids of a link to its rule. Of several, the last in LINK_RULES wins: it says the most."""
-    table = links()
+    """A table from the two ids of a listed link, or of one between words, to its rule. Of several, the last wins."""
+    table = taken(links(), links().is_listed | (links().rules == HOMOPHONE_WORD))
     order = np.argsort(-table.rules, kind="stable")
     keys, firsts = np.unique(pair_keys(table.sources, table.targets)[order], return_index=True)
     return table_of(keys, table.rules[order][firsts])
@@ -46,6 +55,19 @@ def _rule_of(wrong: str, right: str) -> tuple[str, str] | None:
         return None
     [rule] = looked_up(_link_rules(), pair_keys(ids[:1], ids[1:]))
     return None if rule == MISSING else ("selection", LINK_RULES[rule])
+
+
+@lru_cache(100_000)
+def _rule_by_likeness(wrong: str, right: str) -> str:
+    """For two phrases of one length. It also explains a stand-in that is too rare for the rule to draw."""
+    typed = np.array(codes(wrong))
+    meant = np.array(codes(right))
+    relation = sound_relation(typed, meant).min()
+    if len(right) > 1:
+        return LINK_RULES[HOMOPHONE_WORD] if relation >= FUZZY else "other"
+    if relation < NEAR and shape_likeness(typed, meant)[0] >= LOOKALIKE:
+        return LINK_RULES[LOOKS_ALIKE]
+    return LINK_RULES[RULE_OF_RELATION[relation]] if relation in RULE_OF_RELATION else "other"
 
 
 @cache
@@ -83,6 +105,8 @@ def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, 
     for found in (_rule_of(before + wrong + after, before + right + after), _rule_of(wrong, right)):
         if found and found[0] == error_type:
             return found
+    if error_type == "selection" and len(wrong) == len(right):
+        return error_type, _rule_by_likeness(wrong, right)
     if error_type == "redundant" and (wrong == neighbours[1] or wrong[-1] == neighbours[0]):
         return error_type, "doubled"
     if error_type != "selection" and len(wrong + right) == 1 and any(_word_around(wrong + right, neighbours)):

@@ -5,9 +5,9 @@ import numpy as np
 from gecforge.pipelines.languages.protocol import CodedRule, Dictionary
 from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.zh.rules.context import Context
-from gecforge.pipelines.languages.zh.rules.dictionary import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.evidence import evidence_of
 from gecforge.pipelines.languages.zh.rules.halves import HALF_RULES, Halves, halves, reshape
+from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.scripts import character_forms
 from gecforge.pipelines.languages.zh.rules.sites import Sentences
 from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
@@ -22,7 +22,10 @@ from gecforge.schemas.recipe import Recipe
 _REACHES = {
     "homophone": 1.0,
     "near-pinyin": 1.0,
-    "lookalike": 0.86,
+    "slipped-key": 1.0,
+    "lookalike": 0.97,
+    "commonly-confused": 0.9,
+    "homophone-word": 0.85,
     "near-synonym": 0.68,
     "extra-half": 0.76,
     # Measured: 0.56. Stated higher so that it is drawn less, or it would fill every gap that the patterns leave.

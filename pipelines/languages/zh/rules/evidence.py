@@ -9,12 +9,13 @@ from gecforge.pipelines.languages.protocol import Dictionary, Evidence
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, FOREIGN, pair_key, pair_keys
 from gecforge.pipelines.languages.zh.rules.dictionary import WORD_LIST_CHARACTERS
+from gecforge.pipelines.languages.zh.rules.links import RARE_WORD
 from gecforge.pipelines.text.batch import Text, numbers
 from gecforge.pipelines.text.compiled import cached_arrays, helper
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
-RARE_WORD = 20  # In the lexicon below this count, a string is more often a misspelling than a word.
 _LONGEST_JOINED = 4  # characters
+_DOUBT = 1.0  # sightings, added to both sides of a ratio of small counts
 _BREAK_SHARE = 0.15  # of the words in running text are punctuation
 
 
@@ -67,6 +68,14 @@ def evidence_of(dictionary: Dictionary) -> Evidence:
 def is_seen(evidence: Evidence, left: int, right: int) -> bool:
     """Whether the corpus has two words side by side. Either may be MISSING, for a string that is no word."""
     return left != MISSING and right != MISSING and lookup(evidence.pairs, pair_key(left, right)) != MISSING
+
+
+@helper
+def attraction(evidence: Evidence, left: int, right: int) -> float:
+    """How many times more often the corpus has two words side by side than chance would. Near 1 if it cannot say."""
+    seen = max(lookup(evidence.pairs, pair_key(left, right)), 0)
+    by_chance = evidence.total * evidence.shares[left] * evidence.shares[right]
+    return (seen + _DOUBT) / (by_chance + _DOUBT)
 
 
 @helper

@@ -11,8 +11,8 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, Lexicon
 from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.languages.zh.rules.context import Context
-from gecforge.pipelines.languages.zh.rules.dictionary import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.evidence import is_seen, spells_word
+from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.sites import LEAST_ALONE, NAME_TAGS, TAGS, Word, is_free, word_around
 from gecforge.pipelines.text.batch import copy_into
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse

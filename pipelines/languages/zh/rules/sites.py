@@ -51,6 +51,8 @@ def _build_name_signs() -> _NameSigns:
     signs = np.isin(known.tags, NAME_TAGS) * np.uint8(_NAME)
     signs[:FIRST_LONG] = _SELDOM_ALONE * ((KINDS == HAN) & (known.counts[:FIRST_LONG] < LEAST_ALONE))
     signs[codes("".join(lists["surnames"].split()))] = _SURNAME
+    mistagged = ids_of(Text.of(lists["common_words"].split()))
+    signs[mistagged[mistagged != MISSING]] = _PLAIN
     common = ids_of(Text.of(lists["never_names"].split()))
     signs[common[common != MISSING]] = _FUNCTION_WORD
     return _NameSigns(signs)

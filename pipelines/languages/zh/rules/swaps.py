@@ -4,13 +4,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, Analysis, Dictionary, Evidence
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, SYNONYM, Analysis, Dictionary, Evidence
 from gecforge.pipelines.languages.zh.analysis.characters import basic
+from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUAL_SOUND, sound_at, word_sounds
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, word_id
+from gecforge.pipelines.languages.zh.analysis.words import pair_key
 from gecforge.pipelines.languages.zh.rules.context import Context
-from gecforge.pipelines.languages.zh.rules.dictionary import CHARACTER_RULES, LINK_RULES, link_keys, links
-from gecforge.pipelines.languages.zh.rules.evidence import RARE_WORD, is_seen
-from gecforge.pipelines.languages.zh.rules.heteronyms import SOUND_BITS, USUAL_SOUND, sound_at, word_sounds
+from gecforge.pipelines.languages.zh.rules.evidence import attraction, is_seen
+from gecforge.pipelines.languages.zh.rules.links import (
+    CHARACTER_RULES,
+    COMMONLY_CONFUSED,
+    HOMOPHONE_WORD,
+    LINK_RULES,
+    NEAR_SYNONYM,
+    RARE_WORD,
+    SOUND_RULES,
+    link_facts,
+    link_keys,
+)
 from gecforge.pipelines.languages.zh.rules.sites import Word, is_chinese, is_free, word_around
 from gecforge.pipelines.text.batch import Text, copy_into, numbers
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
@@ -21,9 +32,13 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import LONGEST_CONFUSION
 
 _FIRST_WORD_RULE = len(CHARACTER_RULES)
-_LOOKALIKE = LINK_RULES.index("lookalike")
-_CHARACTER_TRIES = 8  # Most characters have a swap, so it is cheaper to draw one and look than to list them.
-_WORD_TRIES = 4
+_FIRST_SOUNDLESS_RULE = len(SOUND_RULES)
+_RANDOM_TRIES = 24  # Most rules have many sites, so it is cheaper to draw a character and look than to list them.
+_LISTED_TRIES = 4
+# A word with a greater share of the text is passed over at times, or a few common words would take most errors.
+_COMMON_SHARE = 3e-4
+_FULL_WEIGHT = 8.0  # A word whose homophones weigh less in all is passed over at times: few people would type them.
+_FITTING_ATTRACTION = 3.0  # on both sides together, from which a word of one character may be right where it is put
 
 
 class Swaps(NamedTuple):
@@ -33,7 +48,9 @@ class Swaps(NamedTuple):
     offsets: np.ndarray  # of each group in the next two
     weights: np.ndarray
     wrongs: Text
+    totals: np.ndarray  # of each group's weights
     word_sounds: np.ndarray
+    interchangeable: np.ndarray
 
 
 @helper
@@ -67,13 +84,21 @@ def swaps_of(dictionary: Dictionary) -> Swaps:
         if is_bad.any():
             raise GecforgeError(f"confusions: row {is_bad.argmax() + 1}: {cause}")
     # A row that our own links do not explain is taken to go with the usual reading.
-    sounds = np.maximum(looked_up(links().unusual_sounds, link_keys(rules, ids, ids_of(wrongs))), USUAL_SOUND)
+    sounds = np.maximum(looked_up(link_facts().unusual_sounds, link_keys(rules, ids, ids_of(wrongs))), USUAL_SOUND)
     keys = _group_key(rules, sounds, ids)
     usable = np.flatnonzero(weights > 0)
     order = usable[np.argsort(keys[usable], kind="stable")]
     distinct, firsts = np.unique(keys[order], return_index=True)
     groups = table_of(distinct, np.arange(len(distinct)))
-    return Swaps(groups, np.append(firsts, len(order)), weights[order], wrongs.take(order), word_sounds())
+    return Swaps(
+        groups=groups,
+        offsets=np.append(firsts, len(order)),
+        weights=weights[order],
+        wrongs=wrongs.take(order),
+        totals=np.add.reduceat(weights[order], firsts),
+        word_sounds=word_sounds(),
+        interchangeable=link_facts().interchangeable,
+    )
 
 
 @helper
@@ -83,7 +108,8 @@ def _word_group(swaps: Swaps, rule: int, word: int) -> int:
 
 @helper
 def _character_group(swaps: Swaps, analysis: Analysis, rule: int, word: Word, at: int) -> int:
-    sound = USUAL_SOUND if rule == _LOOKALIKE else sound_at(swaps.word_sounds, analysis.units[at], at - word.first)
+    is_by_sound = rule < _FIRST_SOUNDLESS_RULE
+    sound = sound_at(swaps.word_sounds, analysis.units[at], at - word.first) if is_by_sound else USUAL_SOUND
     return lookup(swaps.groups, _group_key(rule, sound, basic(analysis.keys[at])))
 
 
@@ -95,7 +121,7 @@ def _draw_word(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: int) 
     for at in range(analysis.offsets[row], analysis.offsets[row + 1]):
         group = _word_group(swaps, rule, analysis.units[at]) if analysis.opens_word[at] else MISSING
         if group != MISSING and not analysis.protection[at]:
-            weight = swaps.weights[swaps.offsets[group] : swaps.offsets[group + 1]].sum()
+            weight = swaps.totals[group]
             total += weight
             if uniform_draw(key, at - analysis.offsets[row]) * total < weight:
                 chosen = at
@@ -135,28 +161,66 @@ def _commit_difference(context: Context, changes: Changes, row: int, word: Word,
 
 
 @helper
+def _fits_as_character(evidence: Evidence, word: Word, result: int) -> bool:
+    """One as common as 在 has been seen beside nearly any word, so it must be seen there more than by chance."""
+    if not _fits(evidence, word, result):
+        return False
+    return attraction(evidence, word.left, result) * attraction(evidence, result, word.right) >= _FITTING_ATTRACTION
+
+
+@helper
+def _site_odds(evidence: Evidence, swaps: Swaps, rule: int, unit: int, group: int) -> float:
+    """The odds that a site which was drawn at random is used. Above 1, it always is."""
+    if rule == HOMOPHONE_WORD:
+        return swaps.totals[group] / _FULL_WEIGHT
+    if rule in (COMMONLY_CONFUSED, NEAR_SYNONYM):
+        return 1.0
+    return np.sqrt(np.sqrt(_COMMON_SHARE / evidence.shares[unit]))
+
+
+@helper
+def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.ndarray, at: int) -> int:
+    """Which guard refuses these letters for a word, or MISSING. A rule of characters changed the one at `at`."""
+    lexicon, _, evidence, analysis = context
+    result = word_id(lexicon, letters)
+    if result == MISSING:
+        return MISSING
+    if rule >= _FIRST_WORD_RULE:
+        return FITS if _fits(evidence, word, result) else MISSING
+    if result >= FIRST_LONG and lexicon.counts[result] >= RARE_WORD:
+        return ANOTHER_WORD
+    # 做 and 作 may both be right alone, or in a word that is listed both ways. 工做 is an error.
+    if lookup(swaps.interchangeable, pair_key(analysis.keys[at], letters[at - word.first])) != MISSING:
+        return SYNONYM
+    fits = _fits(evidence, word, result) if result >= FIRST_LONG else _fits_as_character(evidence, word, result)
+    return FITS if fits else MISSING
+
+
+@helper
 def swap(context: Context, swaps: Swaps, rule: int, row: int, row_key: int, changes: Changes) -> bool:
     """Try a few sites of one of LINK_RULES."""
-    lexicon, _, evidence, analysis = context
+    _, _, evidence, analysis = context
     is_of_words = rule >= _FIRST_WORD_RULE
     start = analysis.offsets[row]
     letters = draft(changes, row)
-    for attempt in range(_WORD_TRIES if is_of_words else _CHARACTER_TRIES):
+    for attempt in range(_LISTED_TRIES if rule == NEAR_SYNONYM else _RANDOM_TRIES):
         key = mix(row_key, attempt)
-        if is_of_words:
+        if rule == NEAR_SYNONYM:
             at = _draw_word(swaps, analysis, rule, row, key)
         else:
             at = start + int(uniform_draw(key, 0) * (analysis.offsets[row + 1] - start))
         if at == MISSING:
             break
-        if not is_chinese(analysis, at):
+        if analysis.protection[at] or not is_chinese(analysis, at):
             continue
         word = word_around(analysis, row, at)
         if is_of_words:
             group = _word_group(swaps, rule, analysis.units[at])
         else:
             group = _character_group(swaps, analysis, rule, word, at)
-        if group == MISSING or not is_free(analysis, changes, row, word):
+        if group == MISSING or uniform_draw(key, -2) >= _site_odds(evidence, swaps, rule, analysis.units[at], group):
+            continue
+        if not is_free(analysis, changes, row, word):
             continue
         chosen = draw(swaps.weights, swaps.offsets[group], swaps.offsets[group + 1], key, -1)
         wrong = swaps.wrongs.chars[swaps.wrongs.starts[chosen] : swaps.wrongs.ends[chosen]]
@@ -165,11 +229,9 @@ def swap(context: Context, swaps: Swaps, rule: int, row: int, row_key: int, chan
         else:
             length = copy_into(analysis.keys[word.first : word.end], letters, 0)
             letters[at - word.first] = wrong[0]
-        result = word_id(lexicon, letters[:length])
-        if not is_of_words and result >= FIRST_LONG and lexicon.counts[result] >= RARE_WORD:
-            refuse(changes, rule, ANOTHER_WORD)
-        elif _fits(evidence, word, result):
-            refuse(changes, rule, FITS)
+        guard = _guard(context, swaps, rule, word, letters[:length], at)
+        if guard != MISSING:
+            refuse(changes, rule, guard)
         elif _commit_difference(context, changes, row, word, length, rule):
             return True
     return False

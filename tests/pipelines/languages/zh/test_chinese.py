@@ -177,7 +177,7 @@ def imported(tmp_path, name, lines, **options):
 @pytest.mark.parametrize(
     "wrong, right, edits",
     [
-        ("我们去公圆。", "我们去公园。", [("圆", "园", "selection", "homophone")]),
+        ("我们去公远。", "我们去公园。", [("远", "园", "selection", "homophone")]),
         (
             "晚上我有约会跟朋友。",
             "晚上我跟朋友有约会。",

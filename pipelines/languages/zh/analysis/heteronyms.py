@@ -31,8 +31,14 @@ def _phrases_file() -> Path:
     return package_file("pypinyin", "phrases_dict.json")
 
 
-def _unusual(word: str, phrases: dict[str, list[list[str]]]) -> Iterator[tuple[int, str]]:
+@cache
+def _phrases() -> dict[str, list[list[str]]]:
+    return orjson.loads(_phrases_file().read_bytes())
+
+
+def _unusual(word: str) -> Iterator[tuple[int, str]]:
     """The places and readings of a word's unusual sounds. A word that the table lacks is read by its parts."""
+    phrases = _phrases()
     start = 0
     while start < len(word) - 1:
         end = next((end for end in range(len(word), start + 1, -1) if word[start:end] in phrases), start + 1)
@@ -46,13 +52,12 @@ def _unusual(word: str, phrases: dict[str, list[list[str]]]) -> Iterator[tuple[i
 @cache
 def _sounds() -> tuple[dict[str, dict[int, str]], dict[int, int]]:
     """Each character's unusual readings by their numbers, and the entries of `_WordSounds.table`."""
-    phrases = orjson.loads(_phrases_file().read_bytes())
     ids = FIRST_LONG + np.flatnonzero(lexicon().counts[FIRST_LONG:])
     by_character = defaultdict[str, dict[int, str]](dict)
     numbers: dict[tuple[str, str], int] = {}
     entries = {ord(particle) << _PLACE_BITS: _NO_STAND_IN for particle in data("confusions.toml")["particles"].split()}
     for word_id, word in zip(ids.tolist(), lexicon().spellings.take(ids).to_strings(), strict=True):
-        for place, reading in _unusual(word, phrases):
+        for place, reading in _unusual(word):
             known = by_character[word[place]]
             number = numbers.setdefault((word[place], toneless(reading)), len(known) + 1)
             known.setdefault(number, reading)
@@ -64,6 +69,12 @@ def readings_in_words(char: str) -> dict[int, str]:
     """All the readings that a character has in some word, by their numbers."""
     usual = {USUAL_SOUND: readings()[char][0]} if char in readings() else {}
     return usual | _sounds()[0].get(char, {})
+
+
+def word_pinyin(word: str) -> tuple[str, ...]:
+    """What is typed for each character of a word: its reading there, without the tone."""
+    unusual = dict(_unusual(word))
+    return tuple(toneless(unusual.get(place) or readings().get(char, [char])[0]) for place, char in enumerate(word))
 
 
 def _build_word_sounds() -> _WordSounds:
