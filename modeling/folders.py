@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import safetensors.numpy
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
@@ -18,6 +20,7 @@ from gecforge.storage.places import Place
 from gecforge.storage.switching import apply_umask
 
 WEIGHTS = "model.safetensors"
+COUNTS = "counts.safetensors"
 ENCODER = "encoder"
 LOCAL = "local"  # what a card says in place of a file or a folder that the model was trained from
 
@@ -27,12 +30,16 @@ def reading(folder: PathLike) -> Iterator[None]:
     """Around reading a model's files: any failure becomes a message that names the folder."""
     try:
         yield
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise GecforgeError(f"{folder}: the model is damaged ({' '.join(str(error).split()):.200})") from None
 
 
 def load_weights(network: torch.nn.Module, folder: PathLike) -> None:
     network.load_state_dict(load_file(Path(folder, WEIGHTS)))
+
+
+def load_counts(folder: PathLike) -> dict[str, np.ndarray]:
+    return safetensors.numpy.load_file(Path(folder, COUNTS))
 
 
 def _is_on_the_hub(name: str) -> bool:
@@ -56,18 +63,27 @@ def _without_paths(card: DetectorCard | CorrectorCard) -> dict[str, Any]:
     return fields
 
 
-def save_model(folder: Path, card: DetectorCard | CorrectorCard, network: Any, tokenizer: Any = None) -> None:
+def save_model(
+    folder: Path,
+    card: DetectorCard | CorrectorCard,
+    network: Any,
+    tokenizer: Any = None,
+    counts: dict[str, np.ndarray] | None = None,
+) -> None:
     """The weights, what rebuilds the network's `encoder` if it has one, and last the card, which lists them."""
     folder.mkdir(parents=True, exist_ok=True)
+    # On CUDA an LSTM's weights are views of one buffer, which safetensors refuses.
+    tensors = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
+    save_file(tensors, folder / WEIGHTS)
     files = [WEIGHTS]
+    if counts is not None:
+        safetensors.numpy.save_file(counts, folder / COUNTS)
+        files.append(COUNTS)
+    apply_umask(Place.of(folder), files)  # safetensors makes a file that only its owner can read.
     if network.encoder is not None:
         from gecforge.modeling.encoder_files import save_encoder_files  # transformers takes seconds to import
 
         names = save_encoder_files(folder / ENCODER, network.encoder.config, tokenizer)
         files += [f"{ENCODER}/{name}" for name in names]
-    # On CUDA an LSTM's weights are views of one buffer, which safetensors refuses.
-    tensors = {name: tensor.to("cpu", copy=True).contiguous() for name, tensor in network.state_dict().items()}
-    save_file(tensors, folder / WEIGHTS)
-    apply_umask(Place.of(folder), [WEIGHTS])  # safetensors makes a file that only its owner can read.
     stored = type(card).model_validate(_without_paths(card) | {"format_version": MODEL_FORMAT, "files": files})
     (folder / card.FILE).write_text(stored.model_dump_json(indent=1) + "\n", encoding="utf-8")

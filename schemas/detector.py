@@ -8,11 +8,14 @@ from gecforge.schemas.model import RATE_WITHOUT_ENCODER, Card, Config, Count, Wi
 from gecforge.schemas.recipe import Share, Strict
 
 WORD2VEC = "word2vec"
+_TAGGER_KEYS = ("vectors", "features", "strip_tones", "body")
+_CHECKER_KEYS = ("upper",)
 
 
 class Network(Strict):
     """Of a detector."""
 
+    kind: Literal["tagger", "checker"] = "tagger"  # Only a checker suggests corrections.
     encoder: str | None = None  # a hub name or a folder; without one, each syllable has a vector of its own
     layers: Count | None = None  # keep only the encoder's first layers
     freeze_embeddings: bool = False
@@ -22,6 +25,8 @@ class Network(Strict):
     strip_tones: bool = False
     body: Literal["bilstm", "idcnn", "mhal", "none"] = "bilstm"
     hidden: Width = 128
+    upper: Width = 128  # of each direction of a checker's second BiLSTM
+    trial: dict[str, float] = {}
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
 
     @model_validator(mode="after")
@@ -29,6 +34,11 @@ class Network(Strict):
         if self.encoder and self.vectors:
             raise ValueError("give an encoder or vectors, not both")
         return self
+
+
+def _changed(network: Network, keys: tuple[str, ...]) -> str | None:
+    """The first of these keys that does not have its default."""
+    return next((key for key in keys if getattr(network, key) != Network.model_fields[key].default), None)
 
 
 class DetectorConfig(Config):
@@ -43,6 +53,10 @@ class DetectorConfig(Config):
         network = self.network
         if not network.encoder and (network.layers or network.freeze_embeddings):
             return "network.layers and network.freeze_embeddings need a network.encoder"
+        if network.kind == "checker" and (changed := _changed(network, _TAGGER_KEYS)):
+            return f"network.{changed} is for the kind tagger, and this is a checker"
+        if network.kind == "tagger" and (changed := _changed(network, _CHECKER_KEYS)):
+            return f"network.{changed} is for the kind checker, and this is a tagger"
         if not network.encoder and self.training.encoder_rate:
             return RATE_WITHOUT_ENCODER
         return None
@@ -56,4 +70,7 @@ class DetectorCard(Card):
     labels: list[str]
     config: DetectorConfig
     vocabulary: list[str]  # syllables and single characters as they are, and a digest of every other word
+    phrases: list[str] = []  # of several syllables, that a checker may suggest
     threshold: Share = 0.5
+    thresholds: dict[str, Share] = {}  # of the types that have one of their own
+    correction_threshold: Share | None = None  # `correct` applies a fix whose probability, times its mark's, is above

@@ -21,8 +21,7 @@ from gecforge.pipelines.languages.vi.analysis.crf import TAGS
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
 from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.languages.vi.analysis.tagger import tag_into, untagged
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
-from gecforge.pipelines.text.batch import Text, Tokens, offsets_of, ranges
+from gecforge.pipelines.text.batch import Tokens, offsets_of, ranges
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.detector import Network
 
@@ -49,6 +48,8 @@ class Batch(NamedTuple):
     is_piece: torch.Tensor | None = None
     first_pieces: torch.Tensor | None = None  # where each token's pieces start
     labels: torch.Tensor | None = None
+    evidence: Any = None  # for a checker
+    lessons: Any = None  # what a checker learns beside the labels
 
 
 class _Runs(NamedTuple):
@@ -71,7 +72,8 @@ class Encoded:
 
     tokens: Tokens
     runs: _Runs
-    distinct: np.ndarray  # each token's row in `words` and `spellings`
+    distinct: np.ndarray  # each token's row in `strings`, `words` and `spellings`
+    strings: list[str]
     words: np.ndarray
     spellings: np.ndarray
     context: np.ndarray  # each token's part of speech and word boundary
@@ -142,27 +144,31 @@ class Reader:
         self._number_of = lru_cache(CACHED_TOKENS)(self._look_up)
         self._known_pieces: dict[str, list[int]] = {}
 
-    def read(self, sentences: Text) -> Encoded:
-        tokens = tokenize(sentences)
+    def read(self, tokens: Tokens) -> Encoded:
         strings, distinct = distinct_tokens(tokens)
         spellings = np.zeros((len(strings), 0), np.uint8)
         context = np.zeros((len(distinct), 0), np.uint8)
         if self._has_features:
             spellings = np.frombuffer(b"".join(map(spelling, strings)), np.uint8).reshape(-1, SPELLING_FEATURES)
             tagging = untagged(tokens)
-            tag_into(tagging, forms_of(tokens.spans), tokens.offsets, np.arange(sentences.size))
+            tag_into(tagging, forms_of(tokens.spans), tokens.offsets, np.arange(len(tokens.offsets) - 1))
             context = np.column_stack([_PART_FEATURES.take(tagging.tags, 0), tagging.opens_word])
         pieces = None if self.tokenizer is None else self._pieces(strings, distinct)
         return Encoded(
             tokens=tokens,
             runs=_runs(tokens.offsets, _LONGEST_RUN if pieces is None else self._longest_runs(tokens, pieces)),
             distinct=distinct,
-            words=np.fromiter(map(self._number_of, strings), np.int64, len(strings)),
+            strings=strings,
+            words=self.numbers(strings),
             spellings=spellings,
             context=context,
             pieces=pieces,
             tokenizer=self.tokenizer,
         )
+
+    def numbers(self, tokens: list[str]) -> np.ndarray:
+        """Each one's in the vocabulary."""
+        return np.fromiter(map(self._number_of, tokens), np.int64, len(tokens))
 
     def _look_up(self, token: str) -> int:
         word = self._strip(word_of(token))

@@ -8,10 +8,17 @@ import numpy as np
 import torch
 
 from gecforge.modeling.batching import WIDEST, Batcher
+from gecforge.modeling.detector.checker.counts import Counts
+from gecforge.modeling.detector.checker.inputs import CheckerReader
+from gecforge.modeling.detector.checker.network import Checker, Reading
+from gecforge.modeling.detector.checker.spans import whole_spans
+from gecforge.modeling.detector.checker.suggesting import Doubts, Marks, suggestions
+from gecforge.modeling.detector.checker.suggesting import Suggested as Suggested
 from gecforge.modeling.detector.inputs import Encoded, Reader
 from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, place, predicting
-from gecforge.modeling.folders import ENCODER, load_weights, reading, save_model
+from gecforge.modeling.folders import ENCODER, load_counts, load_weights, reading, save_model
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError
@@ -28,37 +35,39 @@ class Judged(NamedTuple):
     tokens: Tokens
     confidence: np.ndarray
     guesses: np.ndarray
+    doubts: Doubts | None = None  # from which a checker makes its suggestions
 
     def labels(self, threshold: float) -> np.ndarray:
         return self.guesses * (self.confidence > threshold)
 
 
-class Suggested(NamedTuple):
-    """Distinct replacements for `chars[start:end]` of the sentences, best first. The range is never empty."""
-
-    start: int
-    end: int
-    replacements: list[str]
-    probabilities: list[float]
-
-
 class Model:
     """Works on sentences and tokens. `Detector` puts texts, thresholds and spans around it."""
 
-    def __init__(self, card: DetectorCard, encoder: Any = None, tokenizer: Any = None) -> None:
+    def __init__(
+        self, card: DetectorCard, encoder: Any = None, tokenizer: Any = None, counts: Counts | None = None
+    ) -> None:
+        """A checker has `counts`, and a tagger none."""
         widest = WIDEST
         if encoder is not None:
             from gecforge.modeling.encoders import length_limit  # transformers takes seconds to import
 
             widest = length_limit(encoder)
         self.card = card
-        self.network = Tagger(card.config.network, len(card.labels), len(card.vocabulary), encoder)
+        self._counts = counts
         self.reader = Reader(card.config.network, card.vocabulary, tokenizer, widest)
+        self.network: Tagger | Checker
+        self.checker_reader: CheckerReader | None = None
+        if counts is None:
+            self.network = Tagger(card.config.network, len(card.labels), len(card.vocabulary), encoder)
+        else:
+            self.checker_reader = CheckerReader(self.reader, card, counts)
+            self.network = Checker(card.config.network, len(card.labels), self.checker_reader.sizes, encoder)
 
     @property
     def suggests(self) -> bool:
         """Whether it knows what to write in place of an error."""
-        return False
+        return self.checker_reader is not None
 
     @property
     def device(self) -> torch.device:
@@ -69,22 +78,26 @@ class Model:
         """On CUDA or MPS if there is one, unless a device is named."""
         card = read_card(DetectorCard, folder)
         with reading(folder):
+            encoder = tokenizer = counts = None
             if card.config.network.encoder:
                 from gecforge.modeling.encoders import untrained  # transformers takes seconds to import
 
-                model = cls(card, *untrained(Path(folder, ENCODER)))
-            else:
-                model = cls(card)
+                encoder, tokenizer = untrained(Path(folder, ENCODER))
+            if card.config.network.kind == "checker":
+                stored = load_counts(folder)
+                counts = Counts(stored["keys"], stored["values"])
+            model = cls(card, encoder, tokenizer, counts)
             load_weights(model.network, folder)
         place(model.network, device)
         return model
 
     def save(self, folder: Path) -> None:
-        save_model(folder, self.card, self.network, self.reader.tokenizer)
+        counts = None if self._counts is None else self._counts._asdict()
+        save_model(folder, self.card, self.network, self.reader.tokenizer, counts)
 
     def read(self, sentences: Text) -> Encoded:
         """All the work that needs no network. The sentences are not split further."""
-        return self.reader.read(sentences)
+        return (self.checker_reader or self.reader).read(tokenize(sentences))
 
     def _batcher(self) -> Batcher:
         if not is_accelerator(self.device):
@@ -92,15 +105,19 @@ class Model:
         return Batcher(is_padded=True, rows=_ACCELERATOR_ROWS, tokens=_ACCELERATOR_TOKENS, widest=self.reader.widest)
 
     def judge(self, encoded: Encoded) -> Judged:
-        """All batches are queued on the device before any result is read."""
+        """Every token of the sentences that `read` was given."""
         batcher = self._batcher()
         device = self.device
         slots = encoded.plan(batcher)
         results = []
+        doubts = []
         with predicting(self.network):
             for slot in slots:
                 batch = batch_to_device(encoded.batch(slot, is_padded=batcher.is_padded), device)
-                probabilities = self.network.scores(batch)[0].float().softmax(dim=-1)
+                scores, reading_of_batch = self.network.scores(batch)
+                probabilities = scores.float().softmax(dim=-1)
+                if isinstance(reading_of_batch, Reading):
+                    doubts.append(Doubts.of(reading_of_batch, probabilities, *encoded.places(slot)))
                 results.append((1 - probabilities[..., 0], 1 + probabilities[..., 1:].max(dim=-1).indices))
         confidence = np.zeros(encoded.tokens.spans.size, np.float32)
         guesses = np.zeros(encoded.tokens.spans.size, np.int64)
@@ -108,8 +125,14 @@ class Model:
             places, is_token = encoded.places(slot)
             confidence[places[is_token]] = batch_confidence.cpu().numpy()[is_token]
             guesses[places[is_token]] = batch_guesses.cpu().numpy()[is_token]
-        return Judged(encoded.tokens, confidence, guesses)
+        if not self.suggests:
+            return Judged(encoded.tokens, confidence, guesses)
+        confidence, guesses = whole_spans(confidence, guesses, encoded.tokens.offsets)
+        return Judged(encoded.tokens, confidence, guesses, Doubts.joined(doubts))
 
     def suggest(self, judged: Judged, firsts: np.ndarray, ends: np.ndarray, labels: np.ndarray) -> list[Suggested]:
         """For each span of tokens from `firsts` up to `ends`, whose first token has this label."""
-        raise GecforgeError("this model marks errors, but suggests no corrections")
+        if self.checker_reader is None or not isinstance(self.network, Checker):
+            raise GecforgeError("this model marks errors, but suggests no corrections")
+        marks = Marks(firsts, ends, labels)
+        return suggestions(self.network, self.checker_reader.outputs, judged.tokens, judged.doubts, marks)

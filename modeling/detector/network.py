@@ -1,8 +1,4 @@
-"""The detector's network and its baselines.
-
-Every layer takes [sentence, token, channel] and `is_token`, which is None if nothing is padding. Padding never changes
-a sentence's scores.
-"""
+"""The paper's network and its baselines, which mark errors and suggest nothing."""
 
 from typing import Any
 
@@ -10,46 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gecforge.modeling.detector.inputs import FEATURES, UNKNOWN, Batch
+from gecforge.modeling.detector.inputs import FEATURES, Batch
+from gecforge.modeling.detector.layers import BiLstm, encoder_states, partly_hidden, without_padding
 from gecforge.schemas.detector import Network
 
 _IDCNN_DILATIONS = (1, 2, 1)
 _IDCNN_REPEATS = 3
-
-
-def _at_columns(states: Tensor, columns: Tensor) -> Tensor:
-    return states.gather(1, columns[..., None].expand(-1, -1, states.shape[-1]))
-
-
-def _without_padding(states: Tensor, is_token: Tensor | None) -> Tensor:
-    return states if is_token is None else states.masked_fill(~is_token[..., None], 0)
-
-
-class _BiLstm(nn.LSTM):
-    def __init__(self, width: int, hidden: int) -> None:
-        super().__init__(width, hidden, batch_first=True, bidirectional=True)
-
-    def forward(self, vectors: Tensor, is_token: Tensor | None) -> Tensor:  # type: ignore[override]
-        if is_token is None and vectors.is_cpu:
-            return super().forward(vectors)[0]
-        # Under any autocast, cuDNN runs an LSTM in float16, where most of an unscaled gradient is rounded to zero.
-        with torch.autocast(vectors.device.type, enabled=False):
-            vectors = vectors.float()
-            return super().forward(vectors)[0] if is_token is None else self._padded(vectors, is_token)
-
-    def _padded(self, vectors: Tensor, is_token: Tensor) -> Tensor:
-        """Each direction must meet the padding last, so the backward one reads a copy that is pushed to the right.
-
-        Packed sequences would do too, but give every batch a shape of its own.
-        """
-        width = vectors.shape[1]
-        columns = torch.arange(width, device=vectors.device)
-        padding = (~is_token).sum(dim=1, keepdim=True)
-        pushed = _at_columns(vectors, (columns - padding) % width)
-        states, pushed_states = super().forward(torch.cat([vectors, pushed]))[0].chunk(2)
-        forwards = states[..., : self.hidden_size]
-        backwards = _at_columns(pushed_states[..., self.hidden_size :], (columns + padding) % width)
-        return torch.cat([forwards, backwards], dim=-1)
 
 
 class _Convolution(nn.Conv1d):
@@ -58,7 +20,7 @@ class _Convolution(nn.Conv1d):
     def forward(self, vectors: Tensor, is_token: Tensor | None) -> Tensor:  # type: ignore[override]
         gap = self.dilation[0]
         length = vectors.shape[1]
-        padded = functional.pad(_without_padding(vectors, is_token), (0, 0, gap, gap))
+        padded = functional.pad(without_padding(vectors, is_token), (0, 0, gap, gap))
         windows = torch.cat([padded[:, at * gap : at * gap + length] for at in range(3)], dim=-1)
         return functional.linear(windows, self.weight.transpose(1, 2).flatten(1), self.bias)
 
@@ -96,11 +58,11 @@ class _LabelHeads(nn.Module):
         self.judge = nn.Sequential(nn.Linear(size, size), nn.Tanh(), nn.Linear(size, 1))
 
     def forward(self, states: Tensor, is_token: Tensor | None) -> tuple[Tensor, Tensor]:
-        projected = _without_padding(self.project(states).tanh(), is_token)
+        projected = without_padding(self.project(states).tanh(), is_token)
         queries, keys, values = projected.unflatten(-1, self.shape).unbind(-2)
         lengths = states.shape[1] if is_token is None else is_token.sum(dim=1).clamp(min=1).view(-1, 1, 1, 1)
         evidence = (queries.sum(dim=1, keepdim=True) / lengths * keys).sum(dim=-1)
-        attention = functional.normalize(_without_padding(evidence.sigmoid(), is_token), p=1, dim=1)
+        attention = functional.normalize(without_padding(evidence.sigmoid(), is_token), p=1, dim=1)
         heads = self.judge((attention[..., None] * values).sum(dim=1))[..., 0]
         return evidence, torch.stack([heads[:, 0], heads[:, 1:].amax(dim=1)], dim=1)
 
@@ -121,7 +83,7 @@ class Tagger(nn.Module):
         self.body: nn.Module | None = None
         self.head: nn.Module = nn.Linear(width, labels)
         if shape.body != "none":
-            self.body = _Idcnn(width, 2 * shape.hidden) if shape.body == "idcnn" else _BiLstm(width, shape.hidden)
+            self.body = _Idcnn(width, 2 * shape.hidden) if shape.body == "idcnn" else BiLstm(width, shape.hidden)
             # A hidden layer lets the label depend on whether the two directions agree.
             self.head = nn.Sequential(
                 nn.Linear(2 * shape.hidden, shape.hidden), nn.ReLU(), nn.Linear(shape.hidden, labels)
@@ -130,14 +92,9 @@ class Tagger(nn.Module):
             self.head = _LabelHeads(2 * shape.hidden, labels)
 
     def _token_vectors(self, batch: Batch) -> Tensor:
-        if batch.first_pieces is not None:
-            states = self.encoder(input_ids=batch.pieces, attention_mask=batch.is_piece).last_hidden_state
-            return _at_columns(states, batch.first_pieces)
-        if not self.training:
-            return self.vectors(batch.words)
-        # Most unknown words of the training text are errors. Hiding some others teaches that not all are.
-        is_hidden = torch.rand_like(batch.words, dtype=torch.float32) < self.dropout.p
-        return self.vectors(batch.words.masked_fill(is_hidden, UNKNOWN))
+        if self.encoder is not None:
+            return encoder_states(self.encoder, batch)
+        return self.vectors(partly_hidden(batch.words, self.dropout))
 
     def scores(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
         """Each token's scores for the labels; and from MHAL, each sentence's for being right and wrong."""

@@ -10,14 +10,19 @@ import torch
 from gecforge.modeling.batching import Batcher
 from gecforge.modeling.checkpoints import State
 from gecforge.modeling.data import Rows
+from gecforge.modeling.detector.checker.corpus import knowledge_of
+from gecforge.modeling.detector.checker.examples import EXAMPLE_COLUMNS, Window, checker_examples
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.evaluation import fit_threshold, gold_labels, on_dataset
+from gecforge.modeling.detector.inputs import Encoded
 from gecforge.modeling.detector.model import Model
+from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.detector.vectors import commonest_words, start_vectors
 from gecforge.modeling.detector.words import stored_entry
 from gecforge.modeling.devices import is_accelerator
 from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
 from gecforge.modeling.trainer import Planned, Progress
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
@@ -40,18 +45,27 @@ class DetectorTask:
         self.validation_rows = self._validation.size
         self.measure = measure_on("F0.5", self._validation, validation)
 
+    def _examples(self, shuffler: np.random.Generator) -> Iterator[tuple[Encoded, np.ndarray]]:
+        """One epoch's windows of rows, each with its tokens' labels."""
+        reader = self._model.checker_reader
+        for table in self._training.windows(["text", "labels", *(EXAMPLE_COLUMNS if reader else ())], shuffler):
+            texts = Text.from_arrow(table["text"])
+            tokens = tokenize(texts)
+            labels = gold_labels(table, tokens.spans.size)
+            if reader is None:
+                yield self._model.reader.read(tokens), labels
+            else:
+                yield checker_examples(reader, self._training, Window(table, texts, tokens, labels), shuffler)
+
     def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
-        reader = self._model.reader
         batcher = Batcher(
             is_padded=is_accelerator(self._model.device),
             rows=self.card.config.training.batch,
             tokens=self.card.config.batch_tokens,
-            widest=reader.widest,
+            widest=self._model.reader.widest,
             is_training=True,
         )
-        for table in self._training.windows(["text", "labels"], shuffler):
-            encoded = reader.read(Text.from_arrow(table["text"]))
-            labels = gold_labels(table, encoded.tokens.spans.size)
+        for encoded, labels in self._examples(shuffler):
             slots = encoded.plan(batcher, shuffler.permutation(len(encoded.runs.starts)))
             for at in shuffler.permutation(len(slots)):
                 sentences = int(encoded.runs.opens_sentence[slots[at].members].sum())
@@ -70,19 +84,24 @@ class DetectorTask:
 
 
 def new_detector(config: DetectorConfig, rows: Rows) -> Model:
-    """Untrained, with the labels of these rows, and their vocabulary unless it has an encoder."""
+    """Untrained, with the labels of these rows, and what its network needs to know of their words."""
     shape = config.network
     encoder = tokenizer = None
     if shape.encoder:
         from gecforge.modeling.encoders import pretrained  # transformers takes seconds to import
 
         encoder, tokenizer = pretrained(shape.encoder, shape.layers)
+    card = DetectorCard(
+        labels=rows.labels, config=config, vocabulary=[], datasets=rows.signatures, redrawn=rows.redrawn
+    )
+    if shape.kind == "checker":
+        vocabulary, phrases, counts = knowledge_of(rows)
+        torch.manual_seed(config.training.seed)
+        return Model(card.model_copy(update={"vocabulary": vocabulary, "phrases": phrases}), encoder, tokenizer, counts)
     words = [] if shape.encoder else commonest_words(rows, shape)
-    vocabulary = [stored_entry(word) for word in words]
-    card = DetectorCard(labels=rows.labels, config=config, vocabulary=vocabulary, datasets=rows.signatures)
     torch.manual_seed(config.training.seed)
-    model = Model(card, encoder, tokenizer)
-    if shape.vectors:
+    model = Model(card.model_copy(update={"vocabulary": list(map(stored_entry, words))}), encoder, tokenizer)
+    if shape.vectors and isinstance(model.network, Tagger):
         start_vectors(model.network.vectors, words, rows, config)
     return model
 
@@ -94,6 +113,7 @@ def train_detector(
     config: PathLike | DetectorConfig | None = None,
     minutes: float | None = None,
     seed: int | None = None,
+    fresh_errors: bool | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> State:
@@ -102,10 +122,11 @@ def train_detector(
     A run that was stopped goes on when it is called again.
     """
     folders = listed(data)
-    loaded = load_config(DetectorConfig, CONFIGS, config, training={"minutes": minutes, "seed": seed})
+    settings = {"minutes": minutes, "seed": seed, "fresh_errors": fresh_errors}
+    loaded = load_config(DetectorConfig, CONFIGS, config, training=settings)
     if contradiction := loaded.contradiction():
         raise GecforgeError(f"{config_name(config)}: {contradiction}")
-    training = Rows(folders, "train", "vi")
+    training = Rows(folders, "train", "vi", fresh_errors=loaded.training.fresh_errors)
     validation = Rows(folders, "validation", "vi")
     inputs = [*folders, loaded.network.encoder, loaded.network.vectors, config]
 

@@ -33,6 +33,11 @@ def distinct_tokens(tokens: Tokens) -> tuple[list[str], np.ndarray]:
     return [text if len(text) <= _LONGEST_TOKEN else text[:_LONGEST_TOKEN] + text[-1] for text in strings], indices
 
 
+def starts_with_capital(tokens: list[str]) -> np.ndarray:
+    """For each one."""
+    return np.array([token[0].isupper() for token in tokens], np.bool_)
+
+
 @lru_cache(CACHED_TOKENS)
 def word_of(token: str) -> str:
     """The same for both cases, both tone placements, and numbers of one shape."""
@@ -44,6 +49,11 @@ def word_of(token: str) -> str:
 def digest(word: str) -> str:
     """What stands for a word in a stored vocabulary, if it may not be shown."""
     return "#" + hashlib.sha256(word.encode()).hexdigest()[:_DIGEST_LENGTH]
+
+
+def is_digest(entry: str) -> bool:
+    """Whether an entry of a stored vocabulary is one."""
+    return len(entry) > 1 and entry.startswith("#")
 
 
 def stored_entry(word: str) -> str:

@@ -1,0 +1,142 @@
+"""What a new checker takes from its training rows before it learns: its words, its phrases and their counts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+
+from gecforge.modeling.data import Rows
+from gecforge.modeling.detector.checker.counts import (
+    PAIR,
+    WORD,
+    Counts,
+    Running,
+    document_keys,
+    keys_of,
+    once_a_document,
+    summed,
+)
+from gecforge.modeling.detector.checker.fixes import phrases_in
+from gecforge.modeling.detector.inputs import UNKNOWN
+from gecforge.modeling.detector.words import distinct_tokens, starts_with_capital, stored_entry, word_of
+from gecforge.pipelines.languages.vi.analysis.lexicon import IN_ENTRY, ids_of, lexicon, pair
+from gecforge.pipelines.languages.vi.analysis.syllables import parse
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.text.batch import Text, offsets_of, ranges
+from gecforge.pipelines.text.hashing import uniform_draws
+
+_MOST_COUNTED_ROWS = 1_000_000  # These give some 7 million counts, which are 40 MB on disk and 270 MB in memory.
+_LONGEST_DOCUMENT = 500  # sentences. A longer one may be a whole corpus, and counts as several.
+_SENTENCES_AT_ONCE = 20_000
+_LEAST_DOCUMENTS = 3  # Rarer words are unknown, as some words of every new text will be.
+_MOST_UNWRITABLE = 30_000
+_LEAST_PHRASE_COUNT = 5
+_MOST_PHRASES = 600
+_PHRASE_ROWS = 200_000
+
+
+class Knowledge(NamedTuple):
+    """`vocabulary` starts with the words that may be suggested. Within both parts, commoner words come first."""
+
+    vocabulary: list[str]
+    phrases: list[str]
+    counts: Counts
+
+
+class _Corpus(NamedTuple):
+    """Clean sentences, in the order of their documents."""
+
+    words: list[str]
+    indices: np.ndarray  # each token's, in `words`
+    has_capital: np.ndarray
+    offsets: np.ndarray
+    documents: np.ndarray  # each sentence's
+
+
+def are_counted(targets: Text, rows: Rows) -> np.ndarray:
+    """Whether each of these sentences of the rows went into the counts. Of a large dataset, only a sample does."""
+    return uniform_draws(targets.hashes(), 0) < _MOST_COUNTED_ROWS / rows.size
+
+
+def _numbered_documents(sorted_names: np.ndarray) -> np.ndarray:
+    opens = np.append(True, sorted_names[1:] != sorted_names[:-1])
+    places = np.arange(len(opens))
+    places_in_document = places - np.maximum.accumulate(places * opens)
+    return np.cumsum(places_in_document % _LONGEST_DOCUMENT == 0)
+
+
+def _read_corpus(rows: Rows) -> _Corpus:
+    known: dict[str, int] = {}
+    parts = []
+    for table in rows.windows(["target", "document"]):
+        targets = Text.from_arrow(table["target"])
+        counted = np.flatnonzero(are_counted(targets, rows))
+        tokens = tokenize(targets.take(counted))
+        strings, distinct = distinct_tokens(tokens)
+        indices = np.array([known.setdefault(word_of(token), len(known)) for token in strings], np.int32)
+        # A sentence of no known document is one by itself.
+        names = Text.from_arrow(pc.coalesce(table["document"], table["target"])).hashes()[counted]
+        parts.append((indices[distinct], starts_with_capital(strings)[distinct], np.diff(tokens.offsets), names))
+    indices, has_capital, lengths, names = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(names, kind="stable")
+    offsets = offsets_of(lengths)
+    places = ranges(offsets[order], offsets[order + 1])
+    documents = _numbered_documents(names[order])
+    return _Corpus(list(known), indices[places], has_capital[places], offsets_of(lengths[order]), documents)
+
+
+def _chosen_words(corpus: _Corpus, listed: list[str]) -> list[str]:
+    found = once_a_document(corpus.indices, np.repeat(corpus.documents, np.diff(corpus.offsets)))
+    documents = Counter(dict(zip(corpus.words, np.bincount(found).tolist(), strict=True)))
+    words = {word for word, count in documents.items() if count >= _LEAST_DOCUMENTS}.union(listed)
+    entries = {word: stored_entry(word) for word in words}
+    # Equal counts are ordered by entry, since the order in which words were met would spell out sentences.
+    commonest = sorted(words, key=lambda word: (-documents[word], entries[word]))
+    writable = [word for word in commonest if entries[word] == word]
+    return writable + [word for word in commonest if entries[word] != word][:_MOST_UNWRITABLE]
+
+
+def _listed_keys(listed: list[str], numbers: dict[str, int]) -> np.ndarray:
+    """Of the word list's syllables, and of those that are neighbours in its entries."""
+    words = lexicon()
+    spellings: dict[int, list[int]] = defaultdict(list)
+    for word, syllable in zip(listed, words.keys[ids_of(Text.of(listed))].tolist(), strict=True):
+        spellings[syllable].append(numbers[word])
+    pair_keys, flags = words.listed.T
+    lefts, rights = np.divmod(pair_keys[flags.clip(min=0) & IN_ENTRY > 0], pair(1, 0))
+    neighbours = zip(lefts.tolist(), rights.tolist(), strict=True)
+    pairs = np.array([both for left, right in neighbours for both in product(spellings[left], spellings[right])])
+    return np.append(keys_of(WORD, np.array([numbers[word] for word in listed])), keys_of(PAIR, *pairs.T))
+
+
+def _keys_by_documents(corpus: _Corpus, word_numbers: np.ndarray) -> Iterator[np.ndarray]:
+    """A few whole documents at a time."""
+    cuts = np.unique(np.searchsorted(corpus.documents, corpus.documents[::_SENTENCES_AT_ONCE]))
+    for first, end in zip(cuts, [*cuts[1:], len(corpus.documents)], strict=True):
+        offsets = corpus.offsets[first : end + 1]
+        tokens = slice(offsets[0], offsets[-1])
+        text = Running.of(word_numbers[corpus.indices[tokens]], corpus.has_capital[tokens], offsets - offsets[0])
+        yield document_keys(text, corpus.documents[first:end])
+
+
+def _commonest_phrases(rows: Rows) -> list[str]:
+    """Of several syllables, that fixes write: "tuy nhiên"."""
+    counts: Counter[str] = Counter()
+    for table in rows.at_most(_PHRASE_ROWS).windows(["text", "edits"]):
+        counts.update(phrases_in(table))
+    common = [phrase for phrase, count in counts.most_common() if count >= _LEAST_PHRASE_COUNT]
+    return sorted([phrase for phrase in common if " " in phrase and all(map(parse, phrase.split()))][:_MOST_PHRASES])
+
+
+def knowledge_of(rows: Rows) -> Knowledge:
+    """From the rows as they are stored, and from the word list."""
+    corpus = _read_corpus(rows)
+    listed = lexicon().spellings.take(np.flatnonzero(lexicon().shares)).to_strings()
+    words = _chosen_words(corpus, listed)
+    numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
+    word_numbers = np.array([numbers.get(word, UNKNOWN) for word in corpus.words], np.int64)
+    counts = summed(_keys_by_documents(corpus, word_numbers), _listed_keys(listed, numbers))
+    return Knowledge([stored_entry(word) for word in words], _commonest_phrases(rows), counts)

@@ -1,0 +1,136 @@
+"""From a checker's marks to what might be written in their place."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gecforge.modeling.detector.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
+from gecforge.modeling.detector.checker.network import Checker, Reading
+from gecforge.modeling.devices import device_of, predicting, to_device
+from gecforge.pipelines.text.batch import Tokens
+
+MOST_REPLACEMENTS = 4
+_LEAST_DOUBT = 0.01  # A token that is less likely to be wrong gets no suggestion, and so costs no memory.
+_LEAST_PROBABILITY = 0.01  # of a suggestion
+_SPANS_AT_ONCE = 256
+
+
+class Suggested(NamedTuple):
+    """Distinct replacements for `chars[start:end]` of the sentences, best first. The range is never empty."""
+
+    start: int
+    end: int
+    replacements: list[str]
+    probabilities: list[float]
+
+
+class Marks(NamedTuple):
+    """Spans of tokens, each with the label of its first."""
+
+    firsts: np.ndarray
+    ends: np.ndarray
+    labels: np.ndarray
+
+
+class Doubts(NamedTuple):
+    """What the network made of the tokens that may be wrong."""
+
+    tokens: np.ndarray
+    reading: Reading
+
+    @classmethod
+    def of(cls, reading: Reading, probabilities: Tensor, places: np.ndarray, is_token: np.ndarray) -> "Doubts":
+        """Of one batch. `places` has the token in each of its cells."""
+        is_doubtful = (probabilities[..., 0] < 1 - _LEAST_DOUBT).cpu().numpy() & is_token
+        cells = to_device(np.flatnonzero(is_doubtful), probabilities.device)
+        return cls(places[is_doubtful], reading.flattened().at(cells))
+
+    @classmethod
+    def joined(cls, batches: list["Doubts"]) -> "Doubts | None":
+        if not batches:
+            return None
+        tokens, readings = zip(*batches, strict=True)
+        return cls(np.concatenate(tokens), Reading(*map(torch.cat, zip(*readings, strict=True))))
+
+
+class _Choice(NamedTuple):
+    fix: int
+    phrase: int
+    probability: float
+
+
+def _choices(network: Checker, reading: Reading, firsts: Tensor, lasts: Tensor, labels: Tensor) -> list[list[_Choice]]:
+    """For each span, its likely fixes; and for those that write, their likeliest phrases."""
+    spans = network.fixer.read(reading.at(firsts), reading.at(lasts), labels)
+    probabilities = network.fixer.fix_scores(spans).softmax(dim=-1).cpu().numpy()
+    choices: list[list[_Choice]] = [[] for _ in probabilities]
+    is_likely = probabilities >= _LEAST_PROBABILITY
+    for span, fix in np.argwhere(is_likely & (np.arange(FIXES) >= WRITING_FIXES)).tolist():
+        choices[span].append(_Choice(fix, 0, float(probabilities[span, fix])))
+    writing = np.argwhere(is_likely[:, :WRITING_FIXES])
+    owners, fixes = to_device(writing, firsts.device).T
+    spans = type(spans)(spans.first.at(owners), spans.last.at(owners), spans.hidden[owners])
+    scores = network.fixer.phrase_scores(spans, fixes, network.language_model)
+    # One more than is wanted, since it may be the word that was typed.
+    best = scores.softmax(dim=-1).topk(MOST_REPLACEMENTS + 1)
+    for (span, fix), phrases, shares in zip(writing.tolist(), best.indices.tolist(), best.values.tolist(), strict=True):
+        whole = float(probabilities[span, fix])
+        choices[span] += [_Choice(fix, phrase, whole * share) for phrase, share in zip(phrases, shares, strict=True)]
+    return choices
+
+
+def _all_choices(network: Checker, doubts: Doubts | None, marks: Marks, tokens: int) -> Iterator[list[_Choice]]:
+    """For each mark."""
+    rows = np.full(tokens, -1)
+    if doubts is not None:
+        rows[doubts.tokens] = np.arange(len(doubts.tokens))
+    columns = np.stack([rows[marks.firsts], rows[marks.ends - 1], marks.labels])
+    is_known = columns.min(axis=0) >= 0
+    known = to_device(columns[:, is_known], device_of(network))
+    found: list[list[_Choice]] = []
+    if doubts is not None and is_known.any():
+        with predicting(network):
+            for some in known.split(_SPANS_AT_ONCE, dim=1):
+                found += _choices(network, doubts.reading, *some)
+    remaining = iter(found)
+    return (next(remaining) if has_choices else [] for has_choices in is_known)
+
+
+def _is_sayable(phrase: str) -> bool:
+    """The vocabulary writes every digit as 0, and has nothing for a word that it lacks."""
+    return bool(phrase) and not phrase.isdigit()
+
+
+def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
+    """`start` and `end` are those of the site's body. Its spaces are taken in only if the best fix changes them."""
+    found: Counter[str] = Counter()
+    for fix, phrase, probability in choices:
+        if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
+            found[fixed(site, fix, outputs[phrase])] += probability  # type: ignore[assignment]
+    del found[site.text]
+    likely = {text: probability for text, probability in found.most_common() if probability >= _LEAST_PROBABILITY}
+    best = next(iter(likely), site.text)
+    left = site.left if best.startswith(site.left) else ""
+    right = site.right if best[len(left) :].endswith(site.right) else ""
+    fitting = [text for text in likely if text.startswith(left) and text[len(left) :].endswith(right)]
+    fitting = fitting[:MOST_REPLACEMENTS]
+    return Suggested(
+        start=start - len(site.left) + len(left),
+        end=end + len(site.right) - len(right),
+        replacements=[text.removeprefix(left).removesuffix(right) for text in fitting],
+        probabilities=[likely[text] for text in fitting],
+    )
+
+
+def suggestions(
+    network: Checker, outputs: list[str], tokens: Tokens, doubts: Doubts | None, marks: Marks
+) -> list[Suggested]:
+    """For each mark. `outputs` spells the network's words and phrases."""
+    bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)
+    choices = _all_choices(network, doubts, marks, tokens.spans.size)
+    spans = zip(bounds.sites(tokens.spans.chars), choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
+    return [_suggested(site, found, outputs, start, end) for site, found, start, end in spans]
