@@ -59,9 +59,15 @@ def kernel(function: Function) -> Function:
         dispatcher = numba.njit(cache=True, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = users_folder
-    # Two processes that compile at once can mix up Numba's index of cached files. Here one waits, then loads.
-    lock = FileLock(Path(dispatcher.stats.cache_path, f"{function.__name__}.lock"))
-    dispatcher.compile = lock(dispatcher.compile)
+    lock_file = Path(dispatcher.stats.cache_path, f"{function.__name__}.lock")
+    compile_unlocked = dispatcher.compile
+
+    def compile_locked(signature: Any) -> Any:
+        """Two processes that compile at once can mix up Numba's index of cached files. Here one waits, then loads."""
+        with FileLock(lock_file):  # A new one each time, since a forked process may not use its parent's.
+            return compile_unlocked(signature)
+
+    dispatcher.compile = compile_locked
     return cast(Function, dispatcher)
 
 
