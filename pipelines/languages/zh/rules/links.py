@@ -48,7 +48,9 @@ RARE_WORD = 20  # In the lexicon below this count, a string is more often a miss
 _PREFERENCE = 0.6
 _STRENGTH_OF_RELATION = {SLIPPED: 1.0, NEAR: 0.3, FUZZY: 1.0, OTHER_TONE: 1.0, SAME: 2.5}
 _ALSO_LOOKS_ALIKE = 6.0  # times as strong: nobody notices 迅 for 讯
+_ALIKE_BY_SHAPE_ALONE = 0.57  # Below this likeness, the shared component is a small one: 村, 过.
 _LISTED_LOOKALIKE = 4.0  # times as strong as one that only shares a component
+_LISTED_WORD = 6.0  # enough for a misspelling that is rare in the lexicon, such as 自已
 _FUZZY_WORD = 0.15  # the strength of a word that sounds nearly the same
 _KINDRED_WORD = 0.4  # of one that shares a character and the part of speech, and so may mean nearly the same
 _SPARE = 1.5  # times MOST_STAND_INS are linked, since a corpus may rank them otherwise
@@ -151,14 +153,11 @@ def _links_by_sound(usable: np.ndarray, familiar: np.ndarray) -> Iterator[Links]
 
 
 def _links_by_shape(usable: np.ndarray, familiar: np.ndarray) -> Links:
-    """Only characters whose main component is the other's, or is the other, can be alike enough."""
+    """Characters that have the same main component, and little else to tell them apart."""
     main = shapes().components[:, 0]
-    sources = usable[:, None]
-    rights, wrongs = np.nonzero(
-        (main[sources] == main[familiar]) | (main[sources] == familiar) | (sources == main[familiar])
-    )
+    rights, wrongs = np.nonzero(main[usable[:, None]] == main[familiar])
     likeness = shape_likeness(usable[rights], familiar[wrongs])
-    kept = likeness >= LOOKALIKE
+    kept = likeness >= _ALIKE_BY_SHAPE_ALONE
     return _links_of(LOOKS_ALIKE, usable[rights[kept]], familiar[wrongs[kept]], likeness[kept])
 
 
@@ -229,6 +228,7 @@ def _listed_links() -> Iterator[Links]:
     for rule, pairs, strength in (
         (LOOKS_ALIKE, listed_lookalikes(), _LISTED_LOOKALIKE),
         (COMMONLY_CONFUSED, _pairs_of(lists["commonly_confused"]), 1),
+        (HOMOPHONE_WORD, _pairs_of(lists["confused_words"]), _LISTED_WORD),
         (NEAR_SYNONYM, [pair for pair in _pairs_of(lists["near_synonyms"]) if pair not in _interchangeable()], 1),
     ):
         rights, wrongs = (ids_of(Text.of(side)) for side in zip(*pairs, strict=True))
@@ -241,22 +241,24 @@ def _character_shares() -> np.ndarray:
     return found / found.sum()
 
 
-def _is_sound(table: Links) -> np.ndarray:
+def _is_usable(table: Links) -> np.ndarray:
     """Without links to nothing, and those that would only give another number or another pronoun."""
-    is_sound = (table.sources != table.targets) & (np.minimum(table.sources, table.targets) != MISSING)
+    is_usable = (table.sources != table.targets) & (np.minimum(table.sources, table.targets) != MISSING)
     for members in map(codes, data("confusions.toml")["never_exchanged"]):
-        is_sound &= ~(np.isin(table.sources, members) & np.isin(table.targets, members))
-    return is_sound & (table.strengths > 0)
+        is_usable &= ~(np.isin(table.sources, members) & np.isin(table.targets, members))
+    return is_usable & (table.strengths > 0)
 
 
 def _make_links() -> Links:
     per_million = lexicon().counts * (1e6 / lexicon().counts.sum())
     per_million[:FIRST_LONG] = 1e6 * _character_shares()
     usable = np.flatnonzero(per_million[:FIRST_LONG])
-    familiar = np.flatnonzero(per_million[:FIRST_LONG] >= _RAREST_LINKED)
+    # jieba's list also has some characters of wrongly decoded text, such as 熷. None is in the basic character set.
+    is_basic = np.array([bool(chr(code).encode("gb2312", "ignore")) for code in usable.tolist()])
+    familiar = usable[is_basic & (per_million[usable] >= _RAREST_LINKED)]
     parts = [*_listed_links(), *_links_by_sound(usable, familiar), _links_by_shape(usable, familiar), _links_of_words()]
     table = Links(*map(np.concatenate, zip(*parts, strict=True)))
-    table = taken(table, _is_sound(table))
+    table = taken(table, _is_usable(table))
     # A dictionary's row does not name its reading, so a link that two readings share goes with the usual one.
     table = taken(table, np.argsort(table.sounds, kind="stable"))
     table = taken(table, np.unique(link_keys(table.rules, table.sources, table.targets), return_index=True)[1])

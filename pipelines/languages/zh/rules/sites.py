@@ -51,6 +51,8 @@ def _build_name_signs() -> _NameSigns:
     signs = np.isin(known.tags, NAME_TAGS) * np.uint8(_NAME)
     signs[:FIRST_LONG] = _SELDOM_ALONE * ((KINDS == HAN) & (known.counts[:FIRST_LONG] < LEAST_ALONE))
     signs[codes("".join(lists["surnames"].split()))] = _SURNAME
+    is_term_character = np.isin(known.chars, codes(lists["term_characters"]))
+    signs[np.logical_or.reduceat(is_term_character, known.offsets[:-1])] = _PLAIN
     mistagged = ids_of(Text.of(lists["common_words"].split()))
     signs[mistagged[mistagged != MISSING]] = _PLAIN
     common = ids_of(Text.of(lists["never_names"].split()))

@@ -171,11 +171,10 @@ def _fits_as_character(evidence: Evidence, word: Word, result: int) -> bool:
 @helper
 def _site_odds(evidence: Evidence, swaps: Swaps, rule: int, unit: int, group: int) -> float:
     """The odds that a site which was drawn at random is used. Above 1, it always is."""
-    if rule == HOMOPHONE_WORD:
-        return swaps.totals[group] / _FULL_WEIGHT
     if rule in (COMMONLY_CONFUSED, NEAR_SYNONYM):
         return 1.0
-    return np.sqrt(np.sqrt(_COMMON_SHARE / evidence.shares[unit]))
+    by_rarity = np.sqrt(np.sqrt(_COMMON_SHARE / evidence.shares[unit]))
+    return by_rarity * min(swaps.totals[group] / _FULL_WEIGHT, 1) if rule == HOMOPHONE_WORD else by_rarity
 
 
 @helper
