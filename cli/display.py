@@ -155,8 +155,13 @@ def print_examples(rows: Iterable[dict[str, Any]]) -> None:
 
 
 def print_marked(rows: Iterable[dict[str, Any]]) -> None:
-    """Underlined in a terminal, and in brackets elsewhere."""
+    """As `print_diffs`. A mark without a suggestion is underlined in a terminal, and in brackets elsewhere."""
     console = _console()
+
+    def marked(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:
+        if edit["replacement"] is not None:
+            return _corrected(wrong, edit)
+        return [(wrong, "underline red") if console.is_terminal else (f"[{wrong}]", "")]
+
     for row in rows:
-        line = _marked(row, lambda wrong, _: [(wrong, "underline red") if console.is_terminal else (f"[{wrong}]", "")])
-        console.print(line, soft_wrap=True)
+        console.print(_marked(row, marked), soft_wrap=True)

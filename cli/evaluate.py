@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.models import Beam, Fluency, Model, Others, Rounds, Threshold
+from gecforge.cli.models import Beam, Fluency, Ignore, Model, Others, Rounds, Threshold
 from gecforge.cli.options import Encoding
 from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
 from gecforge.cli.score import GOLD_HELP, JsonObject, Split
@@ -21,6 +21,7 @@ def evaluate(
     ] = None,
     split: Split = None,
     threshold: Threshold = None,
+    ignore: Ignore = None,
     others: Others = None,
     fluency: Fluency = None,
     rounds: Rounds = None,
@@ -36,24 +37,27 @@ def evaluate(
     run = gecforge.evaluate  # Without the extra `train`, this says what to install.
 
     from gecforge.cli.scores import print_scores
-    from gecforge.modeling.evaluation import is_corrector
 
     loaded: Path | gecforge.Corrector = model
     if others or fluency or rounds or beam:
-        if model.is_dir() and not is_corrector(model):
-            raise gecforge.GecforgeError(
-                f"{model} is no corrector, so it takes no --with, --fluency, --rounds or --beam"
-            )
         loaded = gecforge.Corrector.load(
-            model, *others or (), fluency=fluency, rounds=rounds, threshold=threshold, beam=beam
+            model,
+            *others or (),
+            fluency=fluency,
+            rounds=rounds,
+            threshold=threshold,
+            beam=beam,
+            ignore=ignore,
+            encoding=encoding,
         )
-        threshold = None
+        threshold = ignore = None
     scores = run(
         loaded,
         data,
         metric=metric,
         split=split,
         threshold=threshold,
+        ignore=ignore,
         encoding=encoding,
         format=format,
         text_column=text_column,

@@ -1,6 +1,7 @@
 """Commands that score and run models."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,7 @@ from gecforge.schemas.exceptions import GecforgeError
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
+Ignore = Annotated[list[Path] | None, Option(metavar="FILE", help="Terms to leave alone, one a line. May be repeated.")]
 
 Typed = Annotated[Path | None, Argument(help="Text as typed.  [default: standard input]")]
 JsonLines = Annotated[bool, Option("--json", help="Print one JSON object for each line.")]
@@ -24,28 +26,38 @@ Rounds = Annotated[int | None, Option(min=1, max=10, help="The most rounds of --
 Beam = Annotated[int | None, Option(min=1, max=64, help="Of an encoder-decoder.  [default: the model's own]")]
 
 
+def _lines(file: Path | None, encoding: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Batches of lines as typed, and the same lines for a model: without the blocks of code that run through them."""
+    from gecforge.modeling.protection.markup import OpenBlocks
+    from gecforge.pipelines.readers.streaming import line_batches
+
+    blocks = OpenBlocks()
+    for lines in line_batches(file, encoding):
+        yield lines, list(map(blocks.blanked, lines))
+
+
 def detect(
     model: Model,
     file: Typed = None,
     threshold: Threshold = None,
+    ignore: Ignore = None,
     encoding: Encoding = "utf-8",
     json: JsonLines = False,
 ) -> None:
-    """Mark the errors in a text."""
+    """Mark the errors in Vietnamese text, and suggest their corrections."""
     from gecforge.cli.display import print_json, print_marked
-    from gecforge.pipelines.readers.streaming import line_batches
 
-    loaded = gecforge.Detector.load(model)
-    for lines in line_batches(file, encoding):
-        found = zip(lines, loaded(lines, threshold), strict=True)
+    loaded = gecforge.Detector.load(model, ignore=ignore, encoding=encoding)
+    for lines, prose in _lines(file, encoding):
+        found = zip(lines, loaded(prose, threshold), strict=True)
         rows = ({"text": line, "edits": [span._asdict() for span in spans]} for line, spans in found)
         (print_json if json else print_marked)(rows)
 
 
-def _as_row(correction: Any) -> dict[str, Any]:
+def _as_row(line: str, target: str, correction: Any) -> dict[str, Any]:
     edits = [edit._asdict() for edit in correction.edits]
     rounds = [each_round._asdict() for each_round in correction.rounds]
-    return correction._asdict() | {"edits": edits, "rounds": rounds}
+    return {"text": line, "target": target, "edits": edits, "rounds": rounds}
 
 
 def correct(
@@ -56,21 +68,31 @@ def correct(
     rounds: Rounds = None,
     threshold: Threshold = None,
     beam: Beam = None,
+    ignore: Ignore = None,
     encoding: Encoding = "utf-8",
     json: JsonLines = False,
     diff: Annotated[bool | None, Option("--diff/--plain", help="Show the edits.  [default: in a terminal]")] = None,
 ) -> None:
-    """Correct Chinese text: one line out for each line in."""
+    """Correct Vietnamese or Chinese text: one line out for each line in."""
     from gecforge.cli.display import print_diffs, print_json
-    from gecforge.pipelines.readers.streaming import line_batches
+    from gecforge.pipelines.text.edits import corrected_texts
 
     if json and diff is not None:
         raise GecforgeError("--json cannot go with --diff or --plain")
     loaded = gecforge.Corrector.load(
-        model, *others or (), fluency=fluency, rounds=rounds, threshold=threshold, beam=beam
+        model,
+        *others or (),
+        fluency=fluency,
+        rounds=rounds,
+        threshold=threshold,
+        beam=beam,
+        ignore=ignore,
+        encoding=encoding,
     )
-    for lines in line_batches(file, encoding):
-        rows = [_as_row(correction) for correction in loaded(lines)]
+    for lines, prose in _lines(file, encoding):
+        corrections = loaded(prose)
+        targets = corrected_texts(lines, [correction.edits for correction in corrections])
+        rows = list(map(_as_row, lines, targets, corrections))
         if json:
             print_json(rows)
         elif diff or (diff is None and sys.stdout.isatty()):

@@ -5,7 +5,10 @@ from typing import Any
 
 import orjson
 
-from gecforge.schemas.scores import Comparison, CorrectionScores, Evaluation, Score, Scores, SpellingScores
+from gecforge.schemas.scores import Comparison, CorrectionScores, Evaluation, LabelScores, Score, Scores, SpellingScores
+
+# JSON has these only where they apply.
+_OPTIONAL = ("comparison", "correction", "correction_comparison", "correction_threshold", "thresholds")
 
 
 def _plain(value: Any) -> Any:
@@ -17,11 +20,12 @@ def _plain(value: Any) -> Any:
 
 def _print_json(scores: Scores | Evaluation) -> None:
     """The keys of the total stand at the top, beside the rest."""
-    rest = {key: value for key, value in _plain(scores).items() if key not in ("total", "comparison")}
-    comparison = getattr(scores, "comparison", None)
-    print(
-        orjson.dumps(_plain(scores.total) | rest | ({"comparison": _plain(comparison)} if comparison else {})).decode()
-    )
+    rest = {
+        key: value
+        for key, value in _plain(scores).items()
+        if key != "total" and (value is not None or key not in _OPTIONAL)
+    }
+    print(orjson.dumps(_plain(scores.total) | rest).decode())
 
 
 def _print_table(scores: Mapping[str, Score], interval_of: str = "F0.5") -> None:
@@ -57,10 +61,18 @@ def _print_spelling(scores: SpellingScores) -> None:
     print(f"False alarms: {scores.false_alarms:.1f}% of the right sentences were changed")
 
 
+def _print_labels(scores: LabelScores | Evaluation) -> None:
+    _print_table(_prefixed(token=scores.token, span=scores.span, correction=scores.correction or {}))
+
+
 def _print_evaluation(scores: Evaluation) -> None:
     rows = f"{scores.split} rows" if scores.split else "sentences"
-    print(f"{scores.rows:,} {rows}, threshold {scores.threshold:.3f}")
-    _print_table(_prefixed(token=scores.token, span=scores.span))
+    others = dict(scores.thresholds or {})
+    if scores.correction_threshold is not None:
+        others["corrections"] = scores.correction_threshold
+    listed = "".join(f", {threshold:.3f} for {name}" for name, threshold in others.items())
+    print(f"{scores.rows:,} {rows}, threshold {scores.threshold:.3f}{listed}")
+    _print_labels(scores)
     print(f"False alarms: {scores.false_alarms:.1f}% of the clean sentences")
 
 
@@ -87,7 +99,10 @@ def print_scores(scores: Scores | Evaluation, json: bool) -> None:
         _print_evaluation(scores)
     else:
         print(f"Labels of {scores.sentences:,} sentences")
-        _print_table(_prefixed(token=scores.token, span=scores.span))
+        _print_labels(scores)
     if not isinstance(scores, Evaluation) and scores.comparison:
         _print_comparison(scores.comparison)
+    if isinstance(scores, LabelScores) and scores.correction_comparison:
+        print("By their corrections:")
+        _print_comparison(scores.correction_comparison)
     print(f"Signature: {scores.signature}")

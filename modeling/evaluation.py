@@ -2,26 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from gecforge.modeling.corrector import evaluation as correction
-from gecforge.modeling.corrector.corrector import Corrector
+from gecforge.modeling.corrector.corrector import Corrector, VietnameseCorrector
 from gecforge.modeling.detector import evaluation as detection
 from gecforge.modeling.detector.detector import Detector
+from gecforge.modeling.protection.terms import Ignored
 from gecforge.pipelines.metrics.gold import Gold, Reading, read_gold
 from gecforge.pipelines.metrics.score import METRICS, checked_choice
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.scores import CorrectionScores
+from gecforge.storage.model_card import holds_model
 from gecforge.storage.paths import PathLike
-
-_CORRECTOR_LANGUAGE = "zh"
-
-
-def is_corrector(folder: PathLike) -> bool:
-    """Rather than a detector."""
-    return Path(folder, CorrectorCard.FILE).exists()
 
 
 def _checked(gold: Gold, lang: str) -> Gold:
@@ -33,7 +27,7 @@ def _checked(gold: Gold, lang: str) -> Gold:
 
 def m2_scorer(path: PathLike) -> Callable[[Corrector], CorrectionScores]:
     """Scores correctors by MaxMatch. The gold is read at once, so that a fault in it is found before any training."""
-    gold = _checked(read_gold(path, Reading()), _CORRECTOR_LANGUAGE)
+    gold = _checked(read_gold(path, Reading()), "zh")
     return partial(correction.on_gold, gold=gold, metric="maxmatch")
 
 
@@ -44,6 +38,7 @@ def evaluate(
     metric: str | None = None,
     split: str | None = None,
     threshold: float | None = None,
+    ignore: Ignored = None,
     encoding: str = "utf-8",
     format: str | None = None,
     text_column: str | None = None,
@@ -52,7 +47,8 @@ def evaluate(
 ) -> Any:
     """Run a model on any gold that `score` takes. The keywords are the command's options.
 
-    A detector's result is an Evaluation, by labels. A corrector's is that of `score`, by default by MaxMatch.
+    A detector's result is an Evaluation, by labels. A corrector's is that of `score`, by default by MaxMatch; and
+    so is a detector's by any other metric, which scores what `correct` would write.
     """
     metric = checked_choice("metric", metric, METRICS)
     reading = Reading(
@@ -60,11 +56,18 @@ def evaluate(
     )
     if isinstance(model, Corrector) and threshold is not None:
         raise GecforgeError("a loaded corrector has its threshold already; give it to Corrector.load")
-    if not isinstance(model, Detector | Corrector):
-        model = Corrector.load(model, threshold=threshold) if is_corrector(model) else Detector.load(model)
+    if isinstance(model, Detector | Corrector):
+        if ignore is not None:
+            raise GecforgeError("a loaded model has its terms to ignore already; give them to its `load`")
+    elif holds_model(CorrectorCard, model):
+        model = Corrector.load(model, threshold=threshold, ignore=ignore, encoding=encoding)
+    else:
+        model = Detector.load(model, ignore=ignore, encoding=encoding)
+    if isinstance(model, Detector) and metric not in (None, "labels"):
+        if not model.model.suggests:
+            raise GecforgeError(f"this detector makes no corrections for {metric} to score; its metric is labels")
+        model = VietnameseCorrector(model, threshold)
     gold = read_gold(data, reading, split)
     if isinstance(model, Corrector):
-        return correction.on_gold(model, _checked(gold, _CORRECTOR_LANGUAGE), metric)
-    if metric not in (None, "labels"):
-        raise GecforgeError(f"a detector makes no corrections for {metric} to score; its metric is labels")
+        return correction.on_gold(model, _checked(gold, model.lang), metric)
     return detection.on_gold(model, _checked(gold, model.card.lang), threshold)

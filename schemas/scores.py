@@ -69,10 +69,12 @@ class LabelScores(NamedTuple):
     span: dict[str, Score]
     signature: str = ""
     comparison: Comparison | None = None
+    correction: dict[str, Score] | None = None  # "any" and each type, by token, if the predictions have replacements
+    correction_comparison: Comparison | None = None
 
 
 class Evaluation(NamedTuple):
-    """A detector's label scores."""
+    """A detector's label scores, and those of its corrections if it suggests any."""
 
     split: str | None  # None for a file
     rows: int
@@ -81,6 +83,9 @@ class Evaluation(NamedTuple):
     token: dict[str, Score]  # "any", "typed", and each type
     span: dict[str, Score]
     signature: str = ""
+    thresholds: dict[str, float] | None = None  # of the types that have their own
+    correction: dict[str, Score] | None = None  # of the edits that `correct` makes: "any" and each type, by token
+    correction_threshold: float | None = None
 
     @property
     def total(self) -> Score:

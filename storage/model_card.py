@@ -19,6 +19,11 @@ _MODEL_FILES = ("model.safetensors", "curves.json")
 _VOCABULARY_FILES = ("vocab.txt", "bpe.codes", "dict.txt", "sentencepiece.bpe.model", "added_tokens.json")
 
 
+def holds_model(kind: type[Card], folder: PathLike) -> bool:
+    """Whether the folder has this kind of card."""
+    return Path(folder, kind.FILE).exists()
+
+
 def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
     """The card of a detector or a corrector."""
     path = Path(str(folder), kind.FILE)

@@ -9,8 +9,12 @@ import numpy as np
 
 from gecforge.modeling.batching import equal_parts
 from gecforge.modeling.corrector.model import Model, averaged
+from gecforge.modeling.corrector.typed_edits import as_typed, edits_in_place
 from gecforge.modeling.corrector.vocabulary import LONGEST
+from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.devices import place
+from gecforge.modeling.protection.terms import Ignored, Terms
+from gecforge.modeling.protection.view import View
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.zh.cleaning.filters import is_chinese
 from gecforge.pipelines.languages.zh.cleaning.sentences import split
@@ -18,9 +22,11 @@ from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text, batches
 from gecforge.pipelines.text.edits import corrected_texts
 from gecforge.schemas.corrector import MOST_BEAM, MOST_ROUNDS
+from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import check_threshold
 from gecforge.schemas.rows import Edit
+from gecforge.storage.model_card import holds_model
 from gecforge.storage.paths import PathLike
 
 Rewrite = Callable[[Sequence[str]], list[str]]
@@ -28,6 +34,7 @@ Fluencies = Callable[[Sequence[str]], list[float]]
 
 _DEFAULT_ROUNDS = 3
 _TEXTS = 8192  # whose sentences are sorted into batches together
+_STAND_IN = "X"  # for an address or code. No model changes a Latin letter.
 
 
 class Round(NamedTuple):
@@ -84,13 +91,36 @@ def _check_options(models: Sequence[Model], threshold: float | None, beam: int |
         raise GecforgeError("--beam is for an encoder-decoder, and this is a tagger, which takes --threshold")
 
 
+def _refuse_chinese_options(
+    folder: PathLike,
+    *,
+    others: Sequence[PathLike] | None,
+    fluency: PathLike | None,
+    rounds: int | None,
+    beam: int | None,
+) -> None:
+    """For the Vietnamese model in `folder`."""
+    options = {"--with": others or None, "--fluency": fluency, "--rounds": rounds, "--beam": beam}
+    if given := [name for name, value in options.items() if value is not None]:
+        raise GecforgeError(f"{folder} is a Vietnamese model, and only Chinese ones take {' and '.join(given)}")
+
+
 class Corrector:
     """`Corrector.load(folder)(texts)` gives a Correction for each text."""
 
+    lang = "zh"
+
     def __init__(
-        self, rewrite: Rewrite, fluency: Fluencies | None = None, rounds: int | None = None, *, longest: int = LONGEST
+        self,
+        rewrite: Rewrite,
+        fluency: Fluencies | None = None,
+        rounds: int | None = None,
+        *,
+        longest: int = LONGEST,
+        only_replaces: bool = False,
+        terms: Terms | None = None,
     ) -> None:
-        """`rewrite` reads sentences of up to `longest` characters."""
+        """`rewrite` reads sentences of up to `longest` characters. If it `only_replaces`, each keeps its length."""
         if rounds is not None and not 1 <= rounds <= MOST_ROUNDS:
             raise GecforgeError(f"rounds must be from 1 to {MOST_ROUNDS}, not {rounds}")
         if rounds is not None and fluency is None:
@@ -99,6 +129,8 @@ class Corrector:
         self._fluency = fluency
         self._rounds = rounds or _DEFAULT_ROUNDS
         self._longest = longest
+        self._only_replaces = only_replaces
+        self._terms = terms or Terms(self.lang)
 
     @classmethod
     def load(
@@ -110,8 +142,17 @@ class Corrector:
         threshold: float | None = None,
         beam: int | None = None,
         device: str | None = None,
+        ignore: Ignored = None,
+        encoding: str = "utf-8",
     ) -> "Corrector":
-        """Several folders make an ensemble. The keywords are the options of `gecforge correct`."""
+        """Several Chinese models make an ensemble. The keywords are the options of `gecforge correct`.
+
+        `ignore` is a list of terms that are never changed, or a file of them, which is in UTF-8 or else in `encoding`.
+        """
+        if vietnamese := [path for path in (folder, *others) if holds_model(DetectorCard, path)]:
+            _refuse_chinese_options(vietnamese[0], others=others, fluency=fluency, rounds=rounds, beam=beam)
+            return VietnameseCorrector(Detector.load(folder, device, ignore=ignore, encoding=encoding), threshold)
+        terms = Terms("zh", ignore, encoding)
         models = []
         for path in (folder, *others):
             model = Model.load(path)
@@ -130,14 +171,15 @@ class Corrector:
             rewrite = averaged(models, threshold, beam)
         else:
             rewrite = partial(_voted, [averaged([model], threshold, beam) for model in models])
-        return cls(rewrite, scorer, rounds, longest=min(model.longest for model in models))
+        return cls(rewrite, scorer, rounds, longest=min(model.longest for model in models), terms=terms)
 
     def __call__(self, texts: Iterable[str] | str) -> list[Correction]:
         """Texts may have any length. Whatever no edit covers comes back as typed."""
         return [correction for some in batches(texts, _TEXTS) for correction in self._corrections(some)]
 
     def _corrections(self, texts: Text) -> Iterable[Correction]:
-        pieces, owners = _pieces(texts, max(self._longest // 2, 1))  # which leaves each room to grow
+        view = View(texts, _STAND_IN, self._terms)
+        pieces, owners = _pieces(view.texts, max(self._longest // 2, 1))  # which leaves each room to grow
         sentences = pieces.to_strings()
         distinct = list(dict.fromkeys(sentences))
         histories = dict(zip(distinct, self._histories(distinct), strict=True))
@@ -146,14 +188,20 @@ class Corrector:
         after = [histories[sentence][-1].text for sentence in before]
         edits: list[list[Edit]] = [[] for _ in range(texts.size)]
         rounds: list[list[Round]] = [[] for _ in range(texts.size)]
-        for at, found in zip(changed, edits_between(language("zh"), before, after), strict=True):
+        aligned = (
+            map(edits_in_place, before, after) if self._only_replaces else edits_between(language("zh"), before, after)
+        )
+        for at, in_sentence in zip(changed, aligned, strict=True):
             owner = owners[at]
-            base = int(pieces.starts[at] - texts.starts[owner])
-            edits[owner] += [edit._replace(start=base + edit.start, end=base + edit.end) for edit in found]
+            text_start = int(texts.starts[owner])
+            found = list(as_typed(view, int(pieces.starts[at]), sentences[at], in_sentence))
+            edits[owner] += [edit._replace(start=edit.start - text_start, end=edit.end - text_start) for edit in found]
             if self._fluency and found:
-                history = histories[sentences[at]]
-                rounds[owner] += [Round(base, number, *version) for number, version in enumerate(history)]
-        typed = texts.to_strings()
+                start = int(view.as_typed(pieces.starts[at], pieces.ends[at])[0]) - text_start
+                rounds[owner] += [
+                    Round(start, number, *version) for number, version in enumerate(histories[sentences[at]])
+                ]
+        typed = view.typed_strings
         return map(Correction, typed, corrected_texts(typed, edits), edits, rounds)
 
     def _histories(self, sentences: list[str]) -> list[list[_Version]]:
@@ -178,3 +226,29 @@ class Corrector:
                     history.append(new)
                     waiting.append(history)
         return [[_Version(text, scores.get(text, 0.0)) for text in history] for history in histories]
+
+
+class VietnameseCorrector(Corrector):
+    """Applies the suggestions that a detector is sure of."""
+
+    lang = "vi"
+
+    def __init__(self, detector: Detector, threshold: float | None = None) -> None:
+        check_threshold(threshold)
+        if not detector.model.suggests:
+            raise GecforgeError(
+                "this model marks errors but suggests no corrections: use it with `detect`, "
+                "or train one that does, with the default config of `train detector`"
+            )
+        self._detector = detector
+        self._threshold = threshold
+
+    def __call__(self, texts: Iterable[str] | str) -> list[Correction]:
+        """Texts may have any length. Whatever no edit covers comes back as typed."""
+        corrections: list[Correction] = []
+        for checked in self._detector.checked(texts):
+            typed = checked.view.typed_strings
+            found = self._detector.spans(checked, self._threshold)
+            edits = [self._detector.confident_edits(spans, self._threshold) for spans in found]
+            corrections += map(Correction, typed, corrected_texts(typed, edits), edits, ([] for _ in typed))
+        return corrections

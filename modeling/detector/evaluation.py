@@ -1,22 +1,21 @@
-"""Score a detector, and fit its threshold."""
+"""Score a detector's marks, and its corrections."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.detector.model import Judged
+from gecforge.modeling.detector.spans import Span
+from gecforge.pipelines.metrics.corrections import Edited, with_corrections
+from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import DATASET_COLUMNS, Gold, gold_of_tables
 from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
-from gecforge.pipelines.text.batch import Text, batches, numbers
+from gecforge.pipelines.text.batch import numbers
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.scores import Evaluation, f_score
-
-_THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-2, 7, 91)))  # evenly spaced in log-odds, from 0.12 to 0.999
-_SENTENCES_AT_ONCE = 30_000
+from gecforge.schemas.model import check_threshold
+from gecforge.schemas.scores import Evaluation, LabelScores
 
 
 def gold_labels(table: pa.Table, tokens: int) -> np.ndarray:
@@ -27,68 +26,76 @@ def gold_labels(table: pa.Table, tokens: int) -> np.ndarray:
     return labels
 
 
-def _highest_confidences(judged: Judged) -> np.ndarray:
-    """In each sentence."""
-    return np.maximum.reduceat(np.append(judged.confidence, 0), judged.tokens.offsets[:-1])
+def gold_of_rows(rows: Rows) -> Gold:
+    """What `evaluate` would read of these rows."""
+    return gold_of_tables(rows.windows(DATASET_COLUMNS), rows.manifests, rows.split, "the dataset")
 
 
-def _count_above(confidences: np.ndarray) -> np.ndarray:
-    """For each of the thresholds."""
-    return len(confidences) - np.searchsorted(np.sort(confidences), _THRESHOLDS, side="right")
+class Scorer:
+    """Scores one detector on one gold."""
+
+    def __init__(self, detector: Detector, gold: Gold) -> None:
+        self._detector = detector
+        self._gold = gold
+        self._answers = GoldLabels(gold, types=[label.removeprefix("B-") for label in detector.card.labels[1::2]])
+
+    @property
+    def clean_sentences(self) -> list[str]:
+        """Those in which a mark is a false alarm."""
+        if self._gold.kind != "conll":
+            return self._gold.reference_texts
+        are_right = self._answers.are_right()
+        return [source for source, is_right in zip(self._gold.sources, are_right, strict=True) if is_right]
+
+    def spans(self, sentences: Sequence[str], threshold: float | None = None) -> list[list[Span]]:
+        """A dataset's sentences are not split again."""
+        all_checked = self._detector.checked(sentences, are_sentences=self._gold.kind == "dataset")
+        return [spans for checked in all_checked for spans in self._detector.spans(checked, threshold)]
+
+    def of_marks(self, found: Sequence[Sequence[Span]], types: Collection[str] = ()) -> Counted[LabelScores]:
+        """For the spans of each source: all of them, or those of these types."""
+        marks = (
+            [Mark.in_text(source, span.start, span.end, span.type) for span in _of_types(spans, types)]
+            for source, spans in zip(self._gold.sources, found, strict=True)
+        )
+        return self._answers.scores([self._answers.labels_of(row, of_row) for row, of_row in enumerate(marks)])
+
+    def of_marks_and_edits(
+        self, found: Sequence[Sequence[Span]], threshold: float | None, types: Collection[str] = ()
+    ) -> LabelScores:
+        """With the scores of the suggestions that `correct` would apply."""
+        counted = self.of_marks(found, types)
+        if not self._detector.model.suggests:
+            return counted.scores
+        edits = (self._detector.confident_edits(_of_types(spans, types), threshold) for spans in found)
+        return with_corrections(counted, list(map(Edited, self._gold.sources, edits)), self._answers).scores
 
 
-def fit_threshold(detector: Detector, rows: Rows) -> tuple[float, float]:
-    """The threshold with the best token F0.5 among those that leave clean sentences alone, and its F0.5.
-
-    Training text is mostly wrong and real text mostly right, so the best F0.5 alone would flood an article with alarms.
-    """
-    correct, proposed, wanted, alarms = np.zeros((4, len(_THRESHOLDS)))
-    for table in rows.windows(["text", "target", "labels"]):
-        noisy = detector.judge(Text.from_arrow(table["text"]))
-        is_error = gold_labels(table, len(noisy.confidence)) > 0
-        correct += _count_above(noisy.confidence[is_error])
-        proposed += _count_above(noisy.confidence)
-        wanted += is_error.sum()
-        alarms += _count_above(_highest_confidences(detector.judge(Text.from_arrow(table["target"]))))
-    # If every threshold raises too many alarms, the quietest will have to do.
-    is_quiet = alarms <= max(detector.card.config.false_alarms * rows.size, alarms[-1])
-    scores = f_score(correct, proposed, wanted)
-    best = np.where(is_quiet, scores, -1).argmax()
-    return float(_THRESHOLDS[best]), float(scores[best])
-
-
-def _labels_by_row(detector: Detector, sentences: list[str], threshold: float) -> Iterator[list[int]]:
-    """For a dataset's sentences, which are normalised and need no splitting."""
-    for batch in batches(sentences, _SENTENCES_AT_ONCE):
-        judged = detector.judge(batch)
-        labels = judged.labels(threshold).tolist()
-        yield from (labels[start:end] for start, end in pairwise(judged.tokens.offsets.tolist()))
+def _of_types(spans: Sequence[Span], types: Collection[str]) -> Sequence[Span]:
+    return [span for span in spans if span.type in types] if types else spans
 
 
 def on_gold(detector: Detector, gold: Gold, threshold: float | None = None) -> Evaluation:
     """The scores that `score --metric labels` gives its predictions, and its false alarms on the references."""
-    threshold = detector.card.threshold if threshold is None else threshold
-    answers = GoldLabels(gold, types=[label.removeprefix("B-") for label in detector.card.labels[1::2]])
-    clean = gold.reference_texts
-    if gold.kind == "conll":
-        clean = [source for source, is_right in zip(gold.sources, answers.are_right(), strict=True) if is_right]
-    if gold.kind == "dataset":
-        predicted = list(_labels_by_row(detector, gold.sources, threshold))
-        alarms = sum(map(any, _labels_by_row(detector, clean, threshold)))
-    else:
-        predicted = [
-            answers.labels_of(row, [Mark.in_text(source, span.start, span.end, span.type) for span in spans])
-            for row, (source, spans) in enumerate(zip(gold.sources, detector(gold.sources, threshold), strict=True))
-        ]
-        alarms = sum(map(bool, detector(clean, threshold)))
-    scores = answers.scores(predicted).scores
-    false_alarms = 100 * alarms / max(len(clean), 1)
+    check_threshold(threshold)
+    scorer = Scorer(detector, gold)
+    scores = scorer.of_marks_and_edits(scorer.spans(gold.sources, threshold), threshold)
+    clean = scorer.clean_sentences
+    is_own = threshold is None
     return Evaluation(
-        gold.split, scores.sentences, threshold, false_alarms, scores.token, scores.span, scores.signature
+        split=gold.split,
+        rows=scores.sentences,
+        threshold=detector.card.threshold if threshold is None else threshold,
+        false_alarms=100 * sum(map(bool, scorer.spans(clean, threshold))) / max(len(clean), 1),
+        token=scores.token,
+        span=scores.span,
+        signature=scores.signature,
+        thresholds=(detector.card.thresholds or None) if is_own else None,
+        correction=scores.correction,
+        correction_threshold=(detector.correction_threshold if is_own else threshold) if scores.correction else None,
     )
 
 
 def on_dataset(detector: Detector, rows: Rows, threshold: float | None = None) -> Evaluation:
     """`on_gold`, for rows that are already open."""
-    gold = gold_of_tables(rows.windows(DATASET_COLUMNS), rows.manifests, rows.split, "the dataset")
-    return on_gold(detector, gold, threshold)
+    return on_gold(detector, gold_of_rows(rows), threshold)

@@ -12,8 +12,8 @@ from gecforge.modeling.checkpoints import State
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.checker.corpus import knowledge_of
 from gecforge.modeling.detector.checker.examples import EXAMPLE_COLUMNS, Window, checker_examples
-from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.detector.evaluation import fit_threshold, gold_labels, on_dataset
+from gecforge.modeling.detector.evaluation import gold_labels
+from gecforge.modeling.detector.fitting import fit
 from gecforge.modeling.detector.inputs import Encoded
 from gecforge.modeling.detector.model import Model
 from gecforge.modeling.detector.network import Tagger
@@ -38,12 +38,13 @@ class DetectorTask:
     def __init__(self, model: Model, training: Rows, validation: Rows) -> None:
         self._model = model
         self._training = training.labelled_like(model.card.labels)
-        self._validation = validation.labelled_like(model.card.labels).at_most(_MOST_VALIDATION_ROWS)
+        self._validation = validation.labelled_like(model.card.labels)
+        sample = validation.at_most(_MOST_VALIDATION_ROWS)
         self.network = model.network
         self.card = model.card
         self.rows = training.size
-        self.validation_rows = self._validation.size
-        self.measure = measure_on("F0.5", self._validation, validation)
+        self.validation_rows = sample.size
+        self.measure = measure_on("F0.5", sample, validation)
 
     def _examples(self, shuffler: np.random.Generator) -> Iterator[tuple[Encoded, np.ndarray]]:
         """One epoch's windows of rows, each with its tokens' labels."""
@@ -72,12 +73,7 @@ class DetectorTask:
                 yield Planned(sentences, partial(encoded.batch, slots[at], is_padded=batcher.is_padded, labels=labels))
 
     def validate(self) -> float:
-        threshold, score = fit_threshold(Detector(self._model), self._validation)
-        self._model.card = self.card.model_copy(update={"threshold": threshold})
-        if self._validation.has_several_references():
-            # The fit took each of them for a sentence of its own. A score takes the one that suits the model best.
-            return on_dataset(Detector(self._model), self._validation).token["any"].f05
-        return score
+        return fit(self._model, self._validation, _MOST_VALIDATION_ROWS)
 
     def save(self, folder: Path) -> None:
         self._model.save(folder)

@@ -19,6 +19,7 @@ class Counted(NamedTuple, Generic[Result]):
 
     scores: Result
     counts: np.ndarray
+    correction_counts: np.ndarray | None = None  # the same, of labels that come with replacements
 
 
 def check_size(row: int, source_length: int, output_length: int) -> None:

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from gecforge.pipelines.metrics.gold import Gold, Sentence
 from gecforge.pipelines.metrics.labels import sentence_counts
 from gecforge.pipelines.metrics.tokens import token_lists, without_spaces
 from gecforge.pipelines.text.batch import Text, offsets_of
+from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
 from gecforge.schemas.scores import CORRECT, GOLD, LabelScores, score, total_score
@@ -48,7 +50,9 @@ class Mark(NamedTuple):
 
     @classmethod
     def in_text(cls, text: str, start: int, end: int, error_type: str) -> "Mark":
-        return cls(len(without_spaces(text[:start])), len(without_spaces(text[:end])), error_type)
+        """The text may have its accents as combining marks, which the gold has not."""
+        first, last = (len(normal_form("NFC", without_spaces(text[:offset]))) for offset in (start, end))
+        return cls(first, last, error_type)
 
 
 def bounds_of(tokens: Iterable[str]) -> list[int]:
@@ -68,8 +72,8 @@ class GoldLabels:
         self._type_numbers = {name.lower(): number for number, name in enumerate(types)}
         self._known_types = {self._type_number(name) for name in [*types, *(label[2:] for label in gold.labels[1::2])]}
         self.bounds = list(map(bounds_of, self._tokens()))
-        self._references = self._reference_labels()
-        used = set(chain.from_iterable(chain.from_iterable(self._references)))
+        self.references = self._reference_labels()
+        used = set(chain.from_iterable(chain.from_iterable(self.references)))
         self._known_types |= {type_of(label) for label in used if label}
 
     def _tokens(self) -> list[list[str]]:
@@ -97,11 +101,13 @@ class GoldLabels:
         sentences = list(enumerate(self.gold.sentences))
         if self.gold.kind in ("m2", "conll"):
             return [self._written_labels(row, sentence) for row, sentence in sentences]
+        return [[self.labels_of_edits(row, edits) for edits in self.edits[row]] for row, _ in sentences]
+
+    @cached_property
+    def edits(self) -> list[list[list[Edit]]]:
+        """[sentence][reference]. CoNLL has none."""
         edit_lists = iter(reference_edits(self.gold))
-        return [
-            [self.labels_of_edits(row, edits) for edits in islice(edit_lists, len(sentence.references))]
-            for row, sentence in sentences
-        ]
+        return [list(islice(edit_lists, len(sentence.references))) for sentence in self.gold.sentences]
 
     def _type_number(self, name: str) -> int:
         name = TYPE_NAMES.get(name, name)
@@ -145,17 +151,17 @@ class GoldLabels:
             spellings = ["".join(sentence.annotated.corrected(edits)) for edits in sentence.annotated.alignments]
         else:
             spellings = [reference.text for reference in sentence.references]
-        return self._references[row][spellings.index(text)] if text in spellings else None
+        return self.references[row][spellings.index(text)] if text in spellings else None
 
     def are_right(self) -> list[bool]:
         """For each sentence, whether some reference marks nothing in it."""
-        return [not all(map(any, references)) for references in self._references]
+        return [not all(map(any, references)) for references in self.references]
 
     def _counts_by_reference(self, predicted: Sequence[Sequence[int]]) -> dict[tuple[str, str], np.ndarray]:
         """`sentence_counts`, with a row for each reference of each sentence."""
-        repeated = [labels for labels, references in zip(predicted, self._references, strict=True) for _ in references]
+        repeated = [labels for labels, references in zip(predicted, self.references, strict=True) for _ in references]
         proposed = np.fromiter(chain.from_iterable(repeated), np.int64)
-        wanted = np.fromiter(chain.from_iterable(chain.from_iterable(self._references)), np.int64)
+        wanted = np.fromiter(chain.from_iterable(chain.from_iterable(self.references)), np.int64)
         offsets = offsets_of(np.array(list(map(len, repeated))))
         return sentence_counts(proposed, wanted, offsets, self.types)
 
@@ -163,7 +169,7 @@ class GoldLabels:
         """Each sentence's row of the counts: the most tokens found, then the fewest wanted, then the most spans."""
         tokens = counts["token", "any"]
         merits = np.column_stack([tokens[:, CORRECT], -tokens[:, GOLD], counts["span", "typed"][:, CORRECT]]).tolist()
-        first_rows = accumulate(map(len, self._references), initial=0)
+        first_rows = accumulate(map(len, self.references), initial=0)
         return [max(range(first, end), key=merits.__getitem__) for first, end in pairwise(first_rows)]
 
     def _is_typed(self, predicted: Sequence[Sequence[int]]) -> bool:

@@ -3,7 +3,7 @@
 A prediction is a label for each token, or spans of the text, or a corrected sentence.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from numbers import Integral
 from statistics import median
@@ -13,15 +13,16 @@ import numpy as np
 from rapidfuzz.distance import Indel
 
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.metrics.corrections import Edited, with_corrections
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, Sentence
 from gecforge.pipelines.metrics.gold_labels import NO_TYPE, GoldLabels, Mark, bounds_of, is_label, type_of
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.metrics.outputs import Output, check_source, corrected_sentence, is_blank, json_value, matched
-from gecforge.pipelines.metrics.tokens import without_spaces
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.rows import Edit
 from gecforge.schemas.scores import LabelScores
 
 _LABEL_KEYS = ("predictions", "predicted", "prediction", "labels", "tags")  # A row may hold gold `labels` as well.
@@ -36,7 +37,14 @@ class _Tags(NamedTuple):
     tokens: list[str] | None
 
 
-_Prediction = _Tags | list[Mark] | str
+class _Spans(NamedTuple):
+    """Marks, and the edits of those that have a replacement."""
+
+    marks: list[Mark]
+    edited: Edited
+
+
+_Prediction = _Tags | _Spans | str
 
 
 def _is_conll(items: list[Any]) -> bool:
@@ -61,25 +69,31 @@ def _is_comment(cells: list[str]) -> bool:
     return cells[0] == "-DOCSTART-" or (cells[0].startswith("#") and ("=" in cells or not is_label(cells[-1])))
 
 
-def _mark(span: Any, text: str) -> Mark:
-    """From a dictionary, or from a named tuple such as a detector's Span."""
-    fields = span._asdict() if hasattr(span, "_asdict") else span
-    if not isinstance(fields, dict) or not all(isinstance(fields.get(key), Integral) for key in ("start", "end")):
-        raise ValueError(f"a span needs the numbers 'start' and 'end': {span!r:.60}")
-    if not 0 <= fields["start"] <= fields["end"] <= len(text):
-        raise ValueError(f"the span {fields['start']} to {fields['end']} lies outside the sentence")
-    start, end = (len(normal_form("NFC", without_spaces(text[: fields[key]]))) for key in ("start", "end"))
-    return Mark(start, end, str(fields.get("type") or fields.get("entity_group") or NO_TYPE))
+def _spans(values: Sequence[Any], text: str) -> _Spans:
+    """From dictionaries, or from named tuples such as a detector's Span."""
+    spans = _Spans([], Edited(text, []))
+    for span in values:
+        fields = span._asdict() if hasattr(span, "_asdict") else span
+        if not isinstance(fields, dict) or not all(isinstance(fields.get(key), Integral) for key in ("start", "end")):
+            raise ValueError(f"a span needs the numbers 'start' and 'end': {span!r:.60}")
+        start, end = fields["start"], fields["end"]
+        if not 0 <= start <= end <= len(text):
+            raise ValueError(f"the span {start} to {end} lies outside the sentence")
+        error_type = str(fields.get("type") or fields.get("entity_group") or NO_TYPE)
+        spans.marks.append(Mark.in_text(text, start, end, error_type))
+        if isinstance(fields.get("replacement"), str):
+            spans.edited.edits.append(Edit(start, end, fields["replacement"], error_type, ""))
+    return spans
 
 
-def _listed(values: Any, text: str, tokens: list[str] | None = None) -> _Tags | list[Mark]:
+def _listed(values: Any, text: str, tokens: list[str] | None = None) -> _Tags | _Spans:
     if hasattr(values, "tolist"):  # an array or a tensor
         values = values.tolist()
     if not isinstance(values, list | tuple):
         raise ValueError(f"neither labels nor spans: {values!r:.60}")
     if values and all(isinstance(value, str | Integral) for value in values):
         return _Tags([value if isinstance(value, str) else str(int(value)) for value in values], tokens)
-    return [_mark(span, text) for span in values]
+    return _spans(values, text)
 
 
 def _parsed(item: Any, sentence: Sentence) -> _Prediction:
@@ -168,8 +182,12 @@ def score_labels(output: Output, gold: Gold) -> Counted[LabelScores]:
         try:
             if isinstance(prediction, _Tags):
                 labels[row] = _labels_of_tags(prediction, row, gold_labels, names)
-            elif isinstance(prediction, list):
-                labels[row] = gold_labels.labels_of(row, prediction)
+            elif isinstance(prediction, _Spans):
+                labels[row] = gold_labels.labels_of(row, prediction.marks)
         except ValueError as error:
             raise GecforgeError(f"{output.name}: sentence {row + 1}: {error}") from None
-    return gold_labels.scores([labels[row] for row in range(len(predictions))])
+    counted = gold_labels.scores([labels[row] for row in range(len(predictions))])
+    edited = [prediction.edited for prediction in predictions if isinstance(prediction, _Spans)]
+    if len(edited) == len(predictions) and any(sentence.edits for sentence in edited):
+        return with_corrections(counted, edited, gold_labels)
+    return counted

@@ -90,4 +90,7 @@ def score(
             "give both in one form, or choose a --segmentation"
         )
     beta = 1 if isinstance(first.scores, scores.SpellingScores) else 0.5
-    return first.scores._replace(comparison=scores.compare(first.counts, second.counts, beta))
+    compared = first.scores._replace(comparison=scores.compare(first.counts, second.counts, beta))
+    if first.correction_counts is None or second.correction_counts is None:
+        return compared
+    return compared._replace(correction_comparison=scores.compare(first.correction_counts, second.correction_counts))

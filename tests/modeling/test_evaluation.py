@@ -49,8 +49,8 @@ def test_the_command_and_options_that_do_not_fit_the_model(small, tmp_path, caps
     command(small.corrector("tagger"), [str(pairs)], metric="cherrant", threshold=0.3, json=True)
     assert json.loads(capsys.readouterr().out)["gold"] == 7
     for data, options, message in [
-        (small.typos, {"metric": "cherrant"}, "a detector makes no corrections"),
-        (small.typos, {"beam": 4}, "is no corrector"),
+        (small.typos, {"metric": "cherrant"}, "detector makes no corrections"),
+        (small.typos, {"beam": 4}, "only Chinese ones take --beam"),
         (pairs, {}, "the text is in zh, but this model is for vi"),
     ]:
         with pytest.raises(GecforgeError, match=message):

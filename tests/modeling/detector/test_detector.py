@@ -58,7 +58,7 @@ def test_the_score_given_counts_a_sentence_with_several_references_once(small, t
     gecforge.import_pairs(pairs, out=tmp_path / "real", lang="vi", split="validation")
     rows = Rows([tmp_path / "real"], "validation", "vi")
     detector = gecforge.Detector.load(small.detector)
-    assert DetectorTask(detector, rows, rows).validate() == 100
+    assert DetectorTask(detector.model, rows, rows).validate() == 100
     assert gecforge.evaluate(detector, tmp_path / "real").token["any"][:3] == (1, 1, 1)
 
 

@@ -1,0 +1,119 @@
+"""The terms that a user lists with --ignore, and where they stand in a text."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.readers.files import Input
+from gecforge.pipelines.readers.lines import WrongEncoding, lines_in
+from gecforge.pipelines.text.batch import Text, Tokens, batches
+from gecforge.pipelines.text.hashing import mixed
+from gecforge.pipelines.text.unicode import BASIC_PLANE
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.storage.paths import PathLike
+
+# A file's path; or a list, in which a string is a term and a Path is a file.
+Ignored = PathLike | Iterable[PathLike] | None
+
+LONGEST_TERM = 200  # characters
+_TERMS_AT_ONCE = 1 << 16
+# A cell of a table or an item of a list: quoted, or up to the next separator. A comma within a number parts nothing.
+_CELL = re.compile(r'\s*+"((?:[^"]|"")*+)"|((?:[^\t,;|，、；]|(?<=\d),(?=\d))++)')
+_AROUND_TERM = " \t\xa0\u3000\ufeff\u200b'“”‘’[]"
+_BULLET = re.compile(r"\s*+(?:[-*+•]\s|\d+[.)]\s|\[(?=\s*+\"))")
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+
+
+def _terms_in_file(path: PathLike, encoding: str) -> Iterator[str]:
+    """`encoding` is the checked text's, which serves for a list that is not UTF-8."""
+    file = Input(os.fspath(path), 0)
+    try:
+        lines = list(lines_in(file, "utf-8"))
+    except WrongEncoding:
+        lines = list(lines_in(file, encoding))
+    for number, line in enumerate(lines, 1):
+        bullet = _BULLET.match(line)
+        for quoted, plain in _CELL.findall(_COMMENT.sub("", line), bullet.end() if bullet else 0):
+            term = (quoted.replace('""', '"') or plain).strip(_AROUND_TERM)
+            if len(term) > LONGEST_TERM:
+                raise GecforgeError(
+                    f"{file.shown}: line {number} has a term of over {LONGEST_TERM} characters; list one term a line"
+                )
+            yield term
+
+
+def _listed(ignore: Ignored, encoding: str) -> Iterator[str]:
+    if isinstance(ignore, str | os.PathLike):
+        yield from _terms_in_file(ignore, encoding)
+        return
+    for item in () if ignore is None else ignore:
+        if isinstance(item, os.PathLike):
+            yield from _terms_in_file(item, encoding)
+        elif isinstance(item, str) and len(item) <= LONGEST_TERM:
+            yield item
+        else:
+            raise GecforgeError(f"a term to ignore is a string of up to {LONGEST_TERM} characters, not {item!a:.60}")
+
+
+def _in_lower_case(texts: Text) -> Text:
+    """Character for character, so that offsets stay."""
+    chars = np.minimum(texts.chars, BASIC_PLANE)
+    table = np.zeros(BASIC_PLANE + 1, np.uint32)
+    used = np.flatnonzero(np.bincount(chars)[:BASIC_PLANE])
+    table[used] = [ord(chr(code).lower()[0]) for code in used.tolist()]
+    return texts._replace(chars=np.where(chars < BASIC_PLANE, table[chars], texts.chars))
+
+
+def _is_among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    return np.searchsorted(ordered, keys, side="right") > np.searchsorted(ordered, keys)
+
+
+class Terms:
+    """A term matches whole tokens, in any case and in any of their accepted spellings.
+
+    Terms are kept as hashes of their tokens, so the time that a text takes hardly grows with their number.
+    """
+
+    def __init__(self, lang: str, ignore: Ignored = None, encoding: str = "utf-8") -> None:
+        self._language = language(lang)
+        beginnings = [np.zeros(0, np.int64)]
+        whole = [np.zeros(0, np.int64)]
+        for terms in batches(_listed(ignore, encoding), _TERMS_AT_ONCE):
+            tokens, keys = self._keyed(terms)
+            has_tokens = np.diff(tokens.offsets) > 0
+            places = tokens.offsets[:-1][has_tokens]
+            ends = tokens.offsets[1:][has_tokens]
+            hashes = np.zeros(len(places), np.int64)
+            while len(places):
+                hashes = mixed(hashes, keys[places])
+                goes_on = places + 1 < ends
+                whole.append(hashes[~goes_on])
+                places, ends, hashes = places[goes_on] + 1, ends[goes_on], hashes[goes_on]
+                beginnings.append(hashes)
+        self._beginnings = np.unique(np.concatenate(beginnings))
+        self._whole = np.unique(np.concatenate(whole))
+
+    def _keyed(self, texts: Text) -> tuple[Tokens, np.ndarray]:
+        tokens = self._language.tokenize(_in_lower_case(texts))
+        return tokens, self._language.token_keys(tokens.spans).astype(np.int64)
+
+    def found_in(self, texts: Text) -> tuple[np.ndarray, np.ndarray]:
+        """The start and end in `texts.chars` of every match. Matches may overlap."""
+        starts = [np.zeros(0, np.int32)]
+        ends = [np.zeros(0, np.int32)]
+        if len(self._whole):
+            tokens, keys = self._keyed(texts)
+            firsts = places = np.arange(len(keys))
+            limits = np.repeat(tokens.offsets[1:], np.diff(tokens.offsets))
+            hashes = np.zeros(len(keys), np.int64)
+            while len(places):
+                hashes = mixed(hashes, keys[places])
+                is_term = _is_among(hashes, self._whole)
+                starts.append(tokens.spans.starts[firsts[is_term]])
+                ends.append(tokens.spans.ends[places[is_term]])
+                goes_on = _is_among(hashes, self._beginnings) & (places + 1 < limits[places])
+                firsts, places, hashes = firsts[goes_on], places[goes_on] + 1, hashes[goes_on]
+        return np.concatenate(starts), np.concatenate(ends)

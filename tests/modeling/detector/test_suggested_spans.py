@@ -1,0 +1,158 @@
+"""What lies between a model and the user, with a model whose marks and suggestions are written out here."""
+
+import json
+import pickle
+import unicodedata
+
+import numpy as np
+import pytest
+from conftest import write
+
+import gecforge
+from gecforge import GecforgeError
+from gecforge.cli import models as commands
+from gecforge.modeling.corrector.corrector import VietnameseCorrector
+from gecforge.modeling.detector.model import Judged, Model, Suggested
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.vi.language import TYPES
+from gecforge.schemas.detector import DetectorCard, DetectorConfig
+from gecforge.schemas.rows import label_names
+
+LABELS = label_names(TYPES)
+# A token in lower case: its type, the model's confidence, the characters taken in on each side, and its replacements.
+SCRIPT = {
+    "suất": ("syllable", 0.99, 0, 0, {"xuất": 0.9, "suốt": 0.05}),
+    "hoa": ("syllable", 0.9, 0, 0, {"hòa": 0.8}),
+    "mu7a": ("syllable", 0.9, 0, 0, {"mưa": 0.4}),
+    "giay": ("syllable", 0.9, 0, 0, {"giấy": 0.9}),
+    "bị": ("redundant", 0.9, 0, 1, {"": 0.9, "được ": 0.1}),
+    "đỏ": ("order", 0.95, 0, 3, {"áo đỏ": 0.9}),
+    "áo": ("order", 0.9, 3, 0, {"áo đỏ": 0.9}),
+    "nội": ("syllable", 0.9, 3, 0, {"Hà Nội": 0.7, "Hạ Nội": 0.2}),
+    "vàng": ("capital", 0.9, 0, 0, {"vàng": 0.9}),
+}
+
+
+class Scripted:
+    suggests = True
+    card = DetectorCard(labels=LABELS, config=DetectorConfig(), vocabulary=[], datasets=[], correction_threshold=0.6)
+    read = staticmethod(tokenize)
+
+    def lines(self, tokens):
+        words = (unicodedata.normalize("NFC", token).lower() for token in tokens.spans.to_strings())
+        return [SCRIPT.get(word, ("syllable", 0)) for word in words]
+
+    def judge(self, tokens):
+        lines = self.lines(tokens)
+        guesses = np.array([LABELS.index(f"B-{line[0]}") for line in lines], np.int64)
+        return Judged(tokens, np.array([line[1] for line in lines], np.float32), guesses)
+
+    def suggest(self, judged, firsts, ends, labels):
+        _, starts, token_ends = judged.tokens.spans
+        lines = self.lines(judged.tokens)
+        return [
+            Suggested(
+                starts[at] - lines[at][2], token_ends[at] + lines[at][3], *zip(*lines[at][4].items(), strict=True)
+            )
+            for at in firsts
+        ]
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(Model, "load", lambda *_: Scripted())
+    (tmp_path / DetectorCard.FILE).touch()
+    return tmp_path
+
+
+def marks(text, detector=None):
+    [spans] = (detector or gecforge.Detector(Scripted()))(text)
+    return [(text[span.start : span.end], span.replacement, *span.alternatives) for span in spans]
+
+
+def corrected(text, threshold=None):
+    return VietnameseCorrector(gecforge.Detector(Scripted()), threshold)(text)[0].target
+
+
+def test_a_span_still_unpacks_into_four_and_keeps_its_suggestions():
+    [[span]] = gecforge.Detector(Scripted())("Nhà máy sản suất giấy.")
+    assert tuple(span) == (12, 16, "syllable", 0.99)
+    for copy in (span, pickle.loads(pickle.dumps(span)), span._replace(start=0)):
+        assert (copy.replacement, copy.alternatives, copy.replacement_confidence) == ("xuất", ["suốt"], 0.891)
+
+
+def test_a_span_covers_what_its_best_replacement_changes_and_no_other_span():
+    assert marks("Tôi bị khen.") == [("bị ", "", "được ")]
+    assert marks("Tôi mặc đỏ áo mới.") == [("đỏ áo", "áo đỏ")]
+    assert marks("Tôi ở Hà nội.") == [("nội", "Nội")]
+
+
+def test_only_confident_suggestions_are_applied():
+    assert corrected("Trời  mu7a, tôi bị sản suất.\r\n") == "Trời  mu7a, tôi sản xuất.\r\n"
+    assert corrected("Trời mu7a.", threshold=0.3) == "Trời mưa."
+
+
+def test_a_replacement_is_written_as_the_text_is():
+    assert corrected("Sức khoẻ và hoa bình.") == "Sức khoẻ và hoà bình."
+    assert corrected("Sức khỏe và hoa bình, quý giá.") == "Sức khỏe và hòa bình, quý giá."
+    typed, meant = (unicodedata.normalize("NFD", text) for text in ("Tờ giay sản suất.", "Tờ giấy sản xuất."))
+    assert corrected(typed) == meant
+    assert corrected("Tơ\u0300 giay na\u0300y.") == "Tơ\u0300 giâ\u0301y na\u0300y."
+
+
+def test_markup_and_addresses_are_never_marked_or_changed():
+    typed = '<a title="sản suất">Sản <b>suất</b></a> ở https://a.vn/giay, `giay`, #giay, su&#7845;t, đỏ</i> áo giay.'
+    assert corrected(typed) == typed.replace("<b>suất", "<b>xuất").replace("áo giay", "áo giấy")
+    assert marks("Trang a.vn bị lỗi, còn trang b.vn giay tờ thì có.") == [("giay", "giấy")]
+
+
+def test_a_headline_is_checked_whole_but_not_for_its_capitals():
+    assert [mark[0] for mark in marks("SẢN SUẤT VÀNG TĂNG - TRỜI MU7A TO Ở HUẾ")] == ["SUẤT", "MU7A"]
+    assert marks("Giá Vàng Tăng Mạnh") == marks("GIÁ VÀNG: tăng mạnh hôm nay.") == []
+    assert marks("Giá Vàng tăng mạnh.") == [("Vàng", "vàng")]
+
+
+def test_the_commands_show_suggestions_and_skip_listed_terms_and_blocks_of_code(folder, capsys):
+    lines = ["Tờ giay, sản suất.", "```", "Tờ giay này.", "```", "Tôi bị khen."]
+    text = write(folder / "text.md", lines)
+    ignore = [write(folder / "terms.txt", ["SẢN SUẤT"])]
+    commands.detect(folder, text, ignore=ignore)
+    assert capsys.readouterr().out.splitlines() == ["Tờ [giay → giấy], sản suất.", *lines[1:4], "Tôi [bị  → ]khen."]
+    commands.correct(folder, text, ignore=ignore)
+    assert capsys.readouterr().out.splitlines() == ["Tờ giấy, sản suất.", *lines[1:4], "Tôi khen."]
+    commands.detect(folder, text, json=True)
+    edit = json.loads(capsys.readouterr().out.splitlines()[0])["edits"][1]
+    assert (edit["replacement"], edit["alternatives"]) == ("xuất", ["suốt"])
+
+
+def test_corrections_are_scored_by_their_results(folder):
+    pairs = [
+        ("Nhà máy sản suất giấy.", "Nhà máy sản xuất giấy."),
+        ("Tôi yêu hoa bình.", "Tôi yêu hoà bình."),  # the other placement
+        ("Tôi đi đôi giay mới.", "Tôi đi đôi giày mới."),  # marked, but mended wrongly
+        ("Trời mu7a to.", "Trời mưa to."),  # marked, and not mended
+        ("Tôi mặc đỏ áo mới.", "Tôi mặc áo đỏ mới."),
+    ]
+    gold = write(folder / "pairs.tsv", map("\t".join, pairs))
+    scores = gecforge.evaluate(folder, gold)
+    assert scores.token["any"][:3] == (6, 6, 6)
+    assert {name: score[:3] for name, score in scores.correction.items()} == {
+        "any": (4, 5, 6),
+        "syllable": (2, 3, 4),
+        "order": (2, 2, 2),
+    }
+    assert gecforge.evaluate(folder, gold, ignore=["giay"]).correction["any"][:3] == (4, 4, 6)
+    assert gecforge.evaluate(folder, gold, metric="spelling").total[:3] == (3, 4, 5)
+    sources = [wrong for wrong, _ in pairs]
+    applied = [{"edits": found.edits} for found in gecforge.Corrector.load(folder)(sources)]
+    compared = gecforge.score(applied, gold, metric="labels", compare=gecforge.Detector.load(folder)(sources))
+    assert compared.correction == scores.correction and compared.correction_comparison.other[:3] == (5, 6, 6)
+
+
+def test_what_a_vietnamese_model_cannot_do_is_refused(folder, monkeypatch):
+    with pytest.raises(GecforgeError, match="only Chinese ones take --with and --beam"):
+        gecforge.Corrector.load(folder, folder, beam=2)
+    monkeypatch.setattr(Scripted, "suggests", False)
+    assert marks("Nhà máy sản suất giấy.") == [("suất", None)]
+    with pytest.raises(GecforgeError, match="suggests no corrections"):
+        gecforge.Corrector.load(folder)
