@@ -1,11 +1,11 @@
-"""The models on a GPU, each beside a plain loop. It downloads nothing, and needs no data.
+"""The models on a GPU, each beside a plain transformers loop. It downloads nothing, and needs no data.
 
-python benchmarks/gpu.py [MODEL ...]    full-size networks with random weights
-python benchmarks/gpu.py --tiny         the same code in seconds, on any device; its rates mean nothing
+python benchmarks/gpu.py [detector] [tagger] [fuse]    base-size networks with random weights
+python benchmarks/gpu.py --tiny                        the same code in seconds, on any device; its rates mean nothing
 
 For each model it prints the gradients' error against float32, and sentences a second by the clock, in training and in
-prediction. Ours start from Parquet rows or from strings. The plain loop has the same size of batch and the same
-precision, and its batches are sorted and ready before the clock starts. gpu_peers.py says what else it leaves out.
+prediction. Ours start from Parquet rows or from strings. The plain loop has the same budget of tokens and the same
+precision, its batches are sorted and ready before the clock starts, and it has no LSTM, features or gaps to fill.
 """
 
 import argparse
@@ -22,7 +22,7 @@ import numpy as np
 import torch
 import transformers
 from gpu_inputs import BASE, TINY, Corpus, Size, make_corpus
-from gpu_peers import plain_checker_rates, plain_fuse_rates, plain_tagger_rates
+from gpu_peers import plain_fuse_rates, plain_tagger_rates
 from gpu_timing import Stopwatch, seconds_of
 from torch.nn.utils import get_total_norm
 
@@ -40,8 +40,7 @@ from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.model import Training
 
-MODELS = ("checker", "detector", "tagger", "fuse")
-VIETNAMESE_MODELS = ("checker", "detector")
+MODELS = ("detector", "tagger", "fuse")
 
 
 class Figures(NamedTuple):
@@ -58,7 +57,7 @@ def recomputing(encoder: Any) -> Iterator[None]:
 
     `save_on_cpu` would not do: it undoes the alignment of masks that CUDA's attention needs (PyTorch issue 134995).
     """
-    if encoder is None or not encoder.get_input_embeddings().weight.requires_grad:
+    if not encoder.get_input_embeddings().weight.requires_grad:
         yield
         return
     encoder.gradient_checkpointing_enable({"use_reentrant": False})
@@ -118,26 +117,21 @@ def prediction_rate(predict: Callable[[list[str]], object], texts: list[str], si
     return len(more) / seconds_of(lambda: predict(more)) if len(more) > len(some) else trial_rate
 
 
-def many_times(corpus: Corpus, lang: str, settings: Training) -> Rows:
-    return Rows([corpus.dataset] * 50, "train", lang, fresh_errors=settings.fresh_errors)
+def many_times(corpus: Corpus, lang: str) -> Rows:
+    return Rows([Path(corpus.encoder).with_name(lang)] * 50, "train", lang)
 
 
-def measure_detector(name: str, corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
-    is_checker = name == "checker"
-    network = size.checker if is_checker else {"encoder": corpus.encoder}
-    config = load_config(DetectorConfig, detectors.CONFIGS, "laptop" if is_checker else "gpu", network=network)
+def measure_detector(corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
+    config = load_config(DetectorConfig, detectors.CONFIGS, "gpu", network={"encoder": corpus.encoder})
     config = config.model_copy(update={"batch_tokens": size.batch_tokens or config.batch_tokens})
     detector = detectors.new_detector(config, corpus.rows)
     error = gradient_error(detectors.DetectorTask(detector, corpus.rows, corpus.rows), device)
-    task = detectors.DetectorTask(detector, many_times(corpus, "vi", config.training), corpus.rows)
+    task = detectors.DetectorTask(detector, many_times(corpus, "vi"), corpus.rows)
     training = training_rate(task, config.training, size, folder)
     free_memory()
     devices.place(detector.network, str(device))
     prediction = prediction_rate(gecforge.Detector(detector), corpus.texts, size)
-    if is_checker:
-        plain_training, plain_prediction = plain_checker_rates(corpus, config, size, device)
-    else:
-        plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
+    plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
     return Figures(error, training, plain_training, prediction, plain_prediction)
 
 
@@ -148,7 +142,7 @@ def measure_corrector(name: str, corpus: Corpus, size: Size, folder: Path, devic
     config = config.model_copy(update={"batch_characters": size.batch_tokens or config.batch_characters})
     model = correctors.new_model(config, corpus.rows)
     error = gradient_error(correctors.CorrectorTask(model, corpus.rows, corpus.rows), device)
-    task = correctors.CorrectorTask(model, many_times(corpus, "zh", config.training), corpus.rows)
+    task = correctors.CorrectorTask(model, many_times(corpus, "zh"), corpus.rows)
     training = training_rate(task, config.training, size, folder)
     free_memory()
     if is_fuse:
@@ -175,11 +169,13 @@ def measure(names: Iterable[str], size: Size, device: torch.device) -> Iterator[
         folder = Path(scratch)
         corpora: dict[str, Corpus] = {}
         for name in names:
-            lang = "vi" if name in VIETNAMESE_MODELS else "zh"
+            lang = "vi" if name == "detector" else "zh"
             if lang not in corpora:
                 corpora[lang] = make_corpus(lang, size, folder)
-            measure_model = measure_detector if lang == "vi" else measure_corrector
-            yield name, measure_model(name, corpora[lang], size, folder, device)
+            if name == "detector":
+                yield name, measure_detector(corpora[lang], size, folder, device)
+            else:
+                yield name, measure_corrector(name, corpora[lang], size, folder, device)
             free_memory()
 
 

@@ -28,7 +28,6 @@ class Size:
     mbert_tokens: int
     chinese_characters: int
     decoder: dict[str, int]
-    checker: dict[str, int]
     batch_tokens: int | None  # in place of the configs' own
 
 
@@ -41,7 +40,6 @@ BASE = Size(
     mbert_tokens=119_547,
     chinese_characters=9_000,
     decoder={"width": 512, "heads": 8, "depth": 6},
-    checker={},
     batch_tokens=None,
 )
 TINY = Size(
@@ -53,13 +51,11 @@ TINY = Size(
     mbert_tokens=0,
     chinese_characters=0,
     decoder={"width": 8, "heads": 2, "depth": 1},  # Narrower than its BERT, as at the base size.
-    checker={"width": 8, "hidden": 8, "upper": 8},
     batch_tokens=256,
 )
 
 
 class Corpus(NamedTuple):
-    dataset: Path
     rows: Rows
     texts: list[str]
     encoder: str  # the folder of a BERT with random weights
@@ -98,4 +94,4 @@ def make_corpus(lang: str, size: Size, folder: Path) -> Corpus:
     transformers.BertTokenizer(numbers, do_lower_case=False).save_pretrained(encoder)
     config = transformers.BertConfig(vocab_size=max(len(numbers), size.mbert_tokens * (lang == "vi")), **size.bert)
     transformers.BertForMaskedLM(config).save_pretrained(encoder)
-    return Corpus(folder / lang, rows, texts, str(encoder))
+    return Corpus(rows, texts, str(encoder))

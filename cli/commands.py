@@ -2,7 +2,20 @@
 
 import typer
 
-from gecforge.cli import corrupt, crawl, data, evaluate, export, learn, models, pairs, releases, score, training
+from gecforge.cli import (
+    corrupt,
+    crawl,
+    data,
+    evaluate,
+    experiments,
+    export,
+    learn,
+    models,
+    pairs,
+    releases,
+    score,
+    training,
+)
 
 app = typer.Typer(
     help="Make labelled grammatical errors from clean text.",
@@ -24,7 +37,7 @@ app.add_typer(training.train, name="train")
 app.command()(evaluate.evaluate)
 app.command()(models.detect)
 app.command()(models.correct)
-app.command()(training.experiment)
+app.add_typer(experiments.experiment, name="experiment")
 app.command()(export.export)
 app.command()(releases.publish)
 app.command()(releases.restore)

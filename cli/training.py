@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import gecforge
-from gecforge.cli.options import Out, Overwrite
+from gecforge.cli.options import Overwrite
 
 Data = Annotated[
     list[str], Argument(metavar="DATA...", help="Built or imported datasets. Name one twice to double it.")
@@ -89,36 +89,3 @@ def corrector(
         seed=seed,
         overwrite=overwrite,
     )
-
-
-def experiment(
-    name: Annotated[str, Argument(metavar="NAME", help="comparison, ablation, scaling or correction.")],
-    data: Annotated[list[str], Argument(metavar="DATA...", help="Built datasets.")],
-    out: Out,
-    config: Annotated[
-        str | None, Option(metavar="NAME|FILE", help="For the mBERT or MacBERT rows.  [default: see the docs]")
-    ] = None,
-    baseline: Annotated[str | None, Option(metavar="NAME|FILE", help="For the other rows.")] = None,
-    glove: Annotated[Path | None, Option(metavar="FILE", help="Vectors for the GloVe rows.")] = None,
-    gold: Annotated[Path | None, Option(metavar="FILE.m2", help="The test set of correction.")] = None,
-    skip: Annotated[list[str] | None, Option(metavar="TEXT", help="Leave out the rows whose name holds this.")] = None,
-) -> None:
-    """Make one of the papers' tables, and its plot. A run that was stopped goes on when the command is repeated."""
-    from gecforge.cli.display import status_line
-
-    run = gecforge.experiment  # First, since this names the extra to install if it is missing.
-    from gecforge.modeling.experiments.results import table
-
-    with status_line() as show:
-        results = run(
-            name,
-            data,
-            out=out,
-            config=config,
-            baseline=baseline,
-            glove=glove,
-            gold=gold,
-            skip=skip or (),
-            progress=lambda row, share, loss: show(f"{row}: {share:.1%}, loss {loss:.4f}"),
-        )
-    print(table(results), end="")

@@ -13,7 +13,7 @@ from gecforge.schemas.model import Config
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.paths import PathLike
 
-# Told a row's name, the share of its training that is done, and the latest loss.
+# Told a row's name, the share of its training that is done, and the latest loss. Both are NaN in other work.
 RowProgress = Callable[[str, float, float], None]
 AS_IN_THE_PAPERS = {"fresh_errors": False}  # the keys of `training` that hold in their tables, whatever the config
 

@@ -35,15 +35,21 @@ def _cells(result: Result, types: Sequence[str]) -> list[str]:
         figures.append(f"{score.f05:.1f} ({low:.1f} to {high:.1f})")
     figures.append("" if result.paper is None else f"{result.paper:g}")
     figures += ["" if value is None else f"{value:.1f}" for value in (*map(result.types.get, types), result.minutes)]
-    return [result.name, f"{result.rows:,}" if result.rows else "", *figures, result.setting.replace("|", "\\|")]
+    return [result.name, f"{result.rows:,}" if result.rows else "", *figures, result.setting]
+
+
+def markdown_table(head: Sequence[str], rows: Sequence[Sequence[str]], *, is_aligned: bool = False) -> str:
+    """Aligned, its columns also line up in a terminal."""
+    lines = [[cell.replace("|", "\\|") for cell in cells] for cells in (head, ["---"] * len(head), *rows)]
+    widths = [max(map(len, column)) * is_aligned for column in zip(*lines, strict=True)]
+    return "".join(f"| {' | '.join(map(str.ljust, cells, widths))} |\n" for cells in lines)
 
 
 def table(results: Sequence[Result]) -> str:
     """In Markdown."""
     types = list(dict.fromkeys(name for result in results for name in result.types))
     head = ["Model", "Rows", "P", "R", "F1", "F0.5 (95% interval)", "Paper's F0.5", *types, "Minutes", "Setting"]
-    lines = [head, ["---"] * len(head), *(_cells(result, types) for result in results)]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    return markdown_table(head, [_cells(result, types) for result in results])
 
 
 def _error_bars(scores: Sequence[Score]) -> list[list[float]]:
@@ -98,17 +104,17 @@ def write_results(results: Sequence[Result], title: str, stem: Path) -> None:
     _plot(results, title, stem.with_suffix(".png"))
 
 
-def _files_of_results(name: str, folder: Place) -> set[str]:
+def _files_of_results(name: str, fields: tuple[str, ...], suffixes: Sequence[str], folder: Place) -> set[str]:
     path = folder / f"{name}.json"
     try:
-        is_ours = {tuple(record) for record in json.loads(path.read())} == {Result._fields}
+        is_ours = {tuple(record) for record in json.loads(path.read())} == {fields}
     except (OSError, ValueError, TypeError, RecursionError):
         is_ours = False
     if not is_ours:
         raise GecforgeError(f"{path}: not the results of a gecforge experiment")
-    return {f"{name}.md", f"{name}.json", f"{name}.png"}
+    return {name + suffix for suffix in suffixes}
 
 
-def results_kind(name: str) -> Kind:
-    """For `staged`: one experiment's results, in a folder that others share."""
-    return Kind("result", f"{name}.json", partial(_files_of_results, name), shares_folder=True)
+def results_kind(name: str, fields: tuple[str, ...], suffixes: Sequence[str]) -> Kind:
+    """For `staged`: one experiment's results, in a folder that others share. Each JSON record has these fields."""
+    return Kind("result", f"{name}.json", partial(_files_of_results, name, fields, suffixes), shares_folder=True)

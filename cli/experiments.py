@@ -1,0 +1,124 @@
+"""Commands that train several models and compare them."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import gecforge
+from gecforge.cli.options import Out
+from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
+from gecforge.cli.score import Split
+
+_PAPER_TABLES = {
+    "comparison": "The Vietnamese paper's table of networks, and its plot.",
+    "ablation": "The Vietnamese paper's table of its network's parts, and its plot.",
+    "scaling": "The Vietnamese paper's curves of scores by training rows.",
+    "correction": "The Chinese paper's table, and its plot.",
+}
+
+experiment = Typer(
+    help="Compare recipes, or make one of the papers' tables. A run that was stopped goes on when it is repeated.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+
+
+def _run(name: str, data: list[str], **options: Any) -> list[Any]:
+    from gecforge.cli.display import status_line
+
+    run = gecforge.experiment  # First, since this names the extra to install if it is missing.
+    with status_line() as show:
+
+        def progress(row: str, share: float, loss: float) -> None:
+            show(row if math.isnan(share) else f"{row}: {share:.1%}, loss {loss:.4f}")
+
+        return run(name, data, progress=progress, **options)
+
+
+@experiment.command()
+def recipes(
+    corpus: Annotated[list[str], Argument(metavar="CORPUS...", help="Clean text: files, folders or globs.")],
+    recipe: Annotated[list[str], Option(metavar="NAME|FILE", help="A recipe to try. Repeat it for each.")],
+    gold: Annotated[
+        list[str], Option(metavar="PAIRS", help="Real mistakes, in any form that evaluate reads. May be repeated.")
+    ],
+    out: Out,
+    rows: Annotated[int | None, Option(min=1, help="Training rows for each model.  [default: the config's]")] = None,
+    config: Annotated[str | None, Option(metavar="NAME|FILE", help="The model.  [default: recipes]")] = None,
+    seeds: Annotated[int, Option(min=1, help="Models to train on each recipe, and average.")] = 1,
+    false_alarms: Annotated[float, Option(help="The share of right sentences that each model may mark.")] = 0.05,
+    type_column: Annotated[
+        str | None, Option(metavar="NAME|N", help="The column of --gold that has each pair's kind of mistake.")
+    ] = None,
+    split: Split = None,
+    format: Format = None,
+    text_column: TextColumn = None,
+    target_column: TargetColumn = None,
+    no_header: NoHeader = False,
+    encoding: Annotated[str, Option(help="Of --gold, as are the five options above.")] = "utf-8",
+    corpus_format: Annotated[str | None, Option(metavar="NAME", help="As build's --format.")] = None,
+    corpus_column: Annotated[str | None, Option(metavar="NAME|N", help="As build's --text-column.")] = None,
+    corpus_encoding: Annotated[str, Option(help="As build's --encoding.")] = "utf-8",
+    generator: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="For the recipes that give it a share.")
+    ] = None,
+    backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="For the recipes that give it a share.")] = None,
+) -> None:
+    """Train the same small model on each recipe, and say which teaches more."""
+    from gecforge.pipelines.generators.functions import named_functions
+
+    results = _run(
+        "recipes",
+        corpus,
+        out=out,
+        recipes=recipe,
+        gold=gold,
+        rows=rows,
+        config=config,
+        seeds=seeds,
+        false_alarms=false_alarms,
+        type_column=type_column,
+        split=split,
+        format=format,
+        text_column=text_column,
+        target_column=target_column or (),
+        no_header=no_header,
+        encoding=encoding,
+        corpus_format=corpus_format,
+        corpus_column=corpus_column,
+        corpus_encoding=corpus_encoding,
+        generators=named_functions(generator or ()),
+        backtranslator=gecforge.Backtranslator(backtranslate) if backtranslate else None,
+    )
+    from gecforge.modeling.experiments.recipe_results import report
+
+    print(report(results), end="")
+
+
+def _paper_table(name: str) -> Callable[..., None]:
+    def command(
+        data: Annotated[list[str], Argument(metavar="DATA...", help="Built datasets.")],
+        out: Out,
+        config: Annotated[
+            str | None, Option(metavar="NAME|FILE", help="For the mBERT or MacBERT rows.  [default: see the docs]")
+        ] = None,
+        baseline: Annotated[str | None, Option(metavar="NAME|FILE", help="For the other rows.")] = None,
+        glove: Annotated[Path | None, Option(metavar="FILE", help="Vectors for the GloVe rows of comparison.")] = None,
+        gold: Annotated[Path | None, Option(metavar="FILE.m2", help="The test set of correction.")] = None,
+        skip: Annotated[
+            list[str] | None, Option(metavar="TEXT", help="Leave out the rows whose name holds this.")
+        ] = None,
+    ) -> None:
+        results = _run(name, data, out=out, config=config, baseline=baseline, glove=glove, gold=gold, skip=skip or ())
+        from gecforge.modeling.experiments.results import table
+
+        print(table(results), end="")
+
+    return command
+
+
+for _name, _help in _PAPER_TABLES.items():
+    experiment.command(_name, help=_help)(_paper_table(_name))

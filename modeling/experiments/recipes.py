@@ -1,0 +1,189 @@
+"""`gecforge experiment recipes`: train one small model on each recipe's errors, and score them all on real ones."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from gecforge.modeling.corrector import training as chinese
+from gecforge.modeling.corrector.corrector import Corrector
+from gecforge.modeling.detector import training as vietnamese
+from gecforge.modeling.detector.detector import Detector
+from gecforge.modeling.experiments.bench import Bench, minutes_of
+from gecforge.modeling.experiments.marking import Marker, Marking, RealMistakes
+from gecforge.modeling.experiments.recipe_datasets import Corpus, RecipeDatasets
+from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by
+from gecforge.modeling.runs import config_name, load_config
+from gecforge.pipelines.generators.functions import Generator
+from gecforge.pipelines.generators.recipes import RecipeLike
+from gecforge.pipelines.metrics.gold import read_gold
+from gecforge.pipelines.readers.kinds import kinds_in
+from gecforge.pipelines.readers.options import Reading
+from gecforge.schemas.build_options import ErrorModel
+from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
+from gecforge.schemas.detector import DetectorCard, DetectorConfig
+from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.model import Card, Config
+from gecforge.schemas.recipe import Recipe
+from gecforge.storage.dataset import read_manifest
+from gecforge.storage.model_card import read_card
+from gecforge.storage.paths import PathLike, listed
+
+NAME = "recipes"
+_DEFAULT_CONFIG = "recipes"
+_ENCODER_DECODERS = ("transformer", "init", "fuse")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecipeOptions:
+    """The keywords that only this experiment takes. docs/training.md explains each."""
+
+    recipes: RecipeLike | Iterable[RecipeLike] | Mapping[str, RecipeLike] = ()
+    rows: int | None = None
+    seeds: int = 1
+    false_alarms: float = 0.05
+    generators: Mapping[str, Generator] | None = None
+    backtranslator: ErrorModel | None = None
+
+    # How to read the real pairs, as for `evaluate`.
+    split: str | None = None
+    format: str | None = None
+    text_column: str | None = None
+    target_column: str | Sequence[str] = ()
+    type_column: str | None = None
+    no_header: bool = False
+    encoding: str = "utf-8"
+
+    # How to read the corpus, as for `build`.
+    corpus_format: str | None = None
+    corpus_column: str | None = None
+    corpus_encoding: str = "utf-8"
+
+    def __post_init__(self) -> None:
+        for name, count in (("rows", self.rows), ("seeds", self.seeds)):
+            if count is not None and count < 1:
+                raise GecforgeError(f"{name} must be 1 or more, not {count}")
+        if not 0 <= self.false_alarms < 1:
+            raise GecforgeError(f"false alarms are a share from 0 up to 1, such as 0.05, not {self.false_alarms:g}")
+
+
+def _corrector_marker(model: Path) -> Marker:
+    return lambda texts, threshold: [found.edits for found in Corrector.load(model, threshold=threshold)(texts)]
+
+
+class _Models(NamedTuple):
+    """How one language's models are configured, trained and run."""
+
+    config: Callable[..., Any]
+    train: Callable[..., object]
+    marker: Callable[[Path], Marker]
+    card: type[Card]
+
+
+_MODELS = {
+    "vi": _Models(
+        config=partial(load_config, DetectorConfig, vietnamese.CONFIGS),
+        train=vietnamese.train_detector,
+        marker=Detector.load,
+        card=DetectorCard,
+    ),
+    "zh": _Models(
+        config=partial(load_config, CorrectorConfig, chinese.CONFIGS),
+        train=chinese.train_corrector,
+        marker=_corrector_marker,
+        card=CorrectorCard,
+    ),
+}
+
+
+def _real_mistakes(gold: PathLike | Iterable[PathLike], options: RecipeOptions) -> RealMistakes:
+    reading = Reading(
+        encoding=options.encoding,
+        format=options.format,
+        text_column=options.text_column,
+        target_column=options.target_column,
+        no_header=options.no_header,
+    )
+    answers = read_gold(gold, reading, options.split)
+    kinds = kinds_in(listed(gold), reading, options.type_column) if options.type_column else None
+    return RealMistakes(answers.with_only(answers.sentences), kinds)
+
+
+def _configs(models: _Models, given: PathLike | Config | None, options: RecipeOptions) -> list[Config]:
+    """One for each seed. The rows alone end a run, since the clock would give a slower recipe fewer."""
+    rows = options.rows or models.config(given or _DEFAULT_CONFIG).training.rows
+    rows = rows or models.config(_DEFAULT_CONFIG).training.rows
+    config = models.config(given or _DEFAULT_CONFIG, training={"rows": rows})
+    if contradiction := config.contradiction():
+        raise GecforgeError(f"{config_name(given)}: {contradiction}")
+    if isinstance(config, CorrectorConfig) and (config.reverse or config.network.kind in _ENCODER_DECODERS):
+        raise GecforgeError(f"{config_name(given)}: recipes are compared at a threshold, and this model has none")
+    seeds = range(config.training.seed, config.training.seed + options.seeds)
+    trainings = (config.training.model_copy(update={"minutes": None, "seed": seed}) for seed in seeds)
+    return [config.model_copy(update={"training": training}) for training in trainings]
+
+
+def _named(recipes: RecipeLike | Iterable[RecipeLike] | Mapping[str, RecipeLike]) -> dict[str, RecipeLike]:
+    if isinstance(recipes, Mapping):
+        named = dict(recipes)
+    else:
+        named = {}
+        for number, recipe in enumerate([recipes] if isinstance(recipes, str | os.PathLike | Recipe) else recipes, 1):
+            name = os.fspath(recipe) if isinstance(recipe, str | os.PathLike) else f"recipe {number}"
+            if name in named:
+                raise GecforgeError(f"{name}: that recipe is named twice")
+            named[name] = recipe
+    if not named:
+        raise GecforgeError("name the recipes to compare, as in --recipe default --recipe mine.toml")
+    return named
+
+
+def _run(bench: Bench, model: Path, card: Card, marking: Marking) -> Run:
+    return Run(
+        model=model.relative_to(bench.folder).as_posix(),
+        minutes=minutes_of(model),
+        fresh_errors=bool(card.redrawn),
+        threshold=marking.threshold,
+        false_alarms=marking.false_alarms,
+        percent=100 * float(marking.is_marked.mean()),
+    )
+
+
+def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOptions) -> list[RecipeResult]:
+    """`bench.data` is the corpus. Every option and recipe is checked, and every dataset built, before any training."""
+    progress = bench.progress or (lambda *_: None)
+    real = _real_mistakes(gold, options)
+    models = _MODELS[real.gold.lang]
+    configs = _configs(models, bench.config, options)
+    rows = configs[0].training.rows or 0
+    corpus = Corpus(bench.data, options.corpus_format, options.corpus_column, options.corpus_encoding)
+    builder = RecipeDatasets(bench.folder, corpus, real.gold, options.generators, options.backtranslator)
+    datasets = {}
+    for name, recipe in builder.loaded(_named(options.recipes), rows).items():
+        progress(f"{name}: building", math.nan, math.nan)
+        datasets[name] = builder.built(recipe)
+
+    markings: dict[str, list[Marking]] = {name: [] for name in datasets}
+    runs: dict[str, list[Run]] = {name: [] for name in datasets}
+    for name, dataset in datasets.items():
+        for config in configs:
+            run_name = name if len(configs) == 1 else f"{name}, seed {config.training.seed}"
+            model = bench.model(run_name, models.train, [str(dataset)], config)
+            progress(f"{run_name}: scoring", math.nan, math.nan)
+            marking = real.marking(models.marker(model), options.false_alarms)
+            markings[name].append(marking)
+            runs[name].append(_run(bench, model, read_card(models.card, model), marking))
+    return [
+        RecipeResult(
+            name=name,
+            dataset=dataset.relative_to(bench.folder).as_posix(),
+            sentences=read_manifest(dataset).splits["train"].rows,
+            rows=rows,
+            marked=marked_by(name, markings, real),
+            runs=runs[name],
+        )
+        for name, dataset in datasets.items()
+    ]
