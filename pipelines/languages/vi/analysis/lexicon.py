@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +48,7 @@ REVERSIBLE = 1 << 2  # either order is right
 JOINABLE = 1 << 3  # they may be written without a space
 VARIANTS = 1 << 4  # they are two accepted spellings of one word
 REPEATABLE = 1 << 5  # a syllable that may stand twice
+SOMETIMES_ALIKE = 1 << 6  # they are different words, of which either may do in some places
 _ID_BITS = 16
 
 # The shorter the list that holds a word, the commoner the word.
@@ -152,10 +153,10 @@ def _listed_pairs(ids: dict[str, int], keys: np.ndarray) -> np.ndarray:
         for left, right in re.findall(r"(\w+)-(?=(\w+))", entry.lower()):
             mark(left, right, JOINABLE)
     spellings = data("spellings.toml")
-    for group in map(items, spellings["variants"]):
-        for left in group:
-            for right in group:
-                mark(left, right, VARIANTS)
+    for name, flag in (("variants", VARIANTS), ("sometimes_alike", SOMETIMES_ALIKE)):
+        for group in map(items, spellings[name]):
+            for left, right in product(group, group):
+                mark(left, right, flag)
     for left, right in map(str.split, items(spellings["reversible"])):
         mark(left, right, REVERSIBLE)
         mark(right, left, REVERSIBLE)

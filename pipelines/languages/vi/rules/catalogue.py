@@ -16,7 +16,10 @@ RULE_FILES = tuple(sorted((DATA / "rules").glob("*.toml")))
 CODED_RULES = (
     # The slips come first, so that an index in SLIP_RULES is also an index here.
     *(CodedRule("syllable", name, 1.0) for name in (*SLIP_RULES, "joined", "split", "doubled")),
-    CodedRule("word-choice", "shared-syllable", 0.067),
+    CodedRule("syllable", "stray-key", 1.0),
+    CodedRule("syllable", "false-start", 1.0),
+    CodedRule("syllable", "slip-in-name", 0.3),
+    CodedRule("word-choice", "shared-syllable", 0.077),
     CodedRule("capital", "opening-lowered", 0.97),
     CodedRule("capital", "name-lowered", 0.45),
     CodedRule("capital", "name-part-lowered", 0.22),

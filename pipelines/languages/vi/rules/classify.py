@@ -113,6 +113,8 @@ def _gap_or_extra(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
     """One side is empty."""
     if wrong in neighbours and parse(wrong):
         return "syllable", "doubled"
+    if wrong and neighbours[1].startswith(wrong) and parse(neighbours[1]) and not parse(wrong):
+        return "syllable", "false-start"
     error_type = "redundant" if wrong else "missing"
     named = _listed_changes().get((wrong, right))
     if named and named[0] == error_type:
@@ -149,6 +151,8 @@ def _listed_with_neighbour(wrong: str, right: str, before: str, after: str) -> N
 
 
 def _typo_or_other_word(wrong: str, right: str, before: str, after: str) -> Named:
+    if parse(right) and not parse(wrong) and right in (wrong[1:], wrong[:-1]):
+        return "syllable", "stray-key"
     are_syllables = all(map(parse, f"{wrong} {right}".split()))
     if not are_syllables or Levenshtein.distance(bare(wrong), bare(right), score_cutoff=_LONGEST_TYPO) <= _LONGEST_TYPO:
         return "syllable", OTHER

@@ -13,6 +13,7 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     IN_ENTRY,
     IS_WORD,
     REVERSIBLE,
+    SOMETIMES_ALIKE,
     TONE_FIRST,
     TONE_LAST,
     VARIANTS,
@@ -34,6 +35,10 @@ REPEATS = GUARDS.index("repeatable")
 ALLOWED = -1  # the verdict when no guard refuses
 
 _TYPO_RATE = 0.01  # a pair this much rarer than the one it replaces is the corpus's own typo
+# A result that each neighbour allows is still a typo if the three together are this much less likely than what was
+# meant. Without this, the guards refused a tenth of the typos in the `fit` half of VSEC.
+_UNLIKELY = 0.04
+_NAME_COUNT = 100  # a pair seen this often is a name that readers know, such as Hà Nội
 _PHRASE_COUNT = 8  # a pair seen this often is a phrase
 _INFORMED = 1_000_000  # in fewer syllables than this, a pair's absence says nothing
 _RARE = 2e-5  # a syllable with a smaller share of the text seldom stands alone
@@ -129,13 +134,21 @@ def _side(usage: Usage, left: int, right: int, new_left: int, new_right: int) ->
 
 
 @helper
-def judge_swap(usage: Usage, left: int, old: int, new: int, right: int) -> int:
-    """ALLOWED, or the guard that refuses to write the syllable `new` for `old` between these neighbours."""
-    if new < FIRST_SYLLABLE:
-        return ALLOWED
+def _likelihood(usage: Usage, left: int, middle: int, right: int) -> float:
+    """How likely a syllable is between two others, up to a factor, by a bigram model with add-one counts."""
+    together = (seen(usage, left, middle) + 1) * (seen(usage, middle, right) + 1)
+    return together / (usage.counts[usage.words.keys[middle]] + 1)
+
+
+@helper
+def _is_unlikely(usage: Usage, left: int, old: int, new: int, right: int) -> bool:
+    return usage.is_informed and _likelihood(usage, left, new, right) < _UNLIKELY * _likelihood(usage, left, old, right)
+
+
+@helper
+def _judge_sides(usage: Usage, left: int, old: int, new: int, right: int) -> int:
+    """The verdict from each neighbour alone."""
     words = usage.words
-    if words.keys[old] == words.keys[new] or listed(words, old, new) & VARIANTS:
-        return ACCEPTED_SPELLING
     left_fits, left_bond = _side(usage, left, old, left, new)
     right_fits, right_bond = _side(usage, old, right, new, right)
     if (left_fits and left_bond == _WORD) or (right_fits and right_bond == _WORD):
@@ -150,3 +163,27 @@ def judge_swap(usage: Usage, left: int, old: int, new: int, right: int) -> int:
         return FITS
     changes_class = words.is_function_word[old] and not words.is_function_word[new]
     return ALLOWED if usage.is_informed or changes_class or usage.shares[new] < _RARE else NO_EVIDENCE
+
+
+@helper
+def judge_swap(usage: Usage, left: int, old: int, new: int, right: int) -> int:
+    """ALLOWED, or the guard that refuses to write the syllable `new` for `old` between these neighbours."""
+    if new < FIRST_SYLLABLE:
+        return ALLOWED
+    words = usage.words
+    kinship = listed(words, old, new)
+    if words.keys[old] == words.keys[new] or kinship & VARIANTS:
+        return ACCEPTED_SPELLING
+    if kinship & SOMETIMES_ALIKE:
+        is_in_word = is_word(usage, left, old) or is_word(usage, old, right)
+        return ALLOWED if is_in_word and _is_unlikely(usage, left, old, new, right) else ACCEPTED_SPELLING
+    verdict = _judge_sides(usage, left, old, new, right)
+    return ALLOWED if verdict == ALLOWED or _is_unlikely(usage, left, old, new, right) else verdict
+
+
+@helper
+def is_known_pair(usage: Usage, left: int, right: int) -> bool:
+    """Whether a reader would know two syllables as a word or a name, and so see a slip in either."""
+    return min(left, right) >= FIRST_SYLLABLE and (
+        is_word(usage, left, right) or seen(usage, left, right) >= _NAME_COUNT
+    )

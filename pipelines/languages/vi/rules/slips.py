@@ -15,6 +15,7 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import ids_of, lexicon, le
 from gecforge.pipelines.languages.vi.analysis.syllables import (
     ACUTE,
     DOT,
+    GRAVE,
     HOOK,
     LEVEL,
     STOP_CODAS,
@@ -53,8 +54,11 @@ SLIP_RULES = (
     "key-neighbour",
     "letter-added",
     "letter-wrong",
+    "cut-short",
+    "accents-garbled",
 )
 
+_CUT = 2  # letters that `cut-short` takes from one end
 _ROW_SHIFT = 0.5  # Each row of keys sits about half a key to the right of the row above.
 _NEAR = 1.2  # Keys whose centres are nearer than this, in key widths, touch each other.
 
@@ -175,6 +179,23 @@ def _keystrokes(letters: str) -> Iterator[Slip]:
         yield from (("key-neighbour", before + key + after) for key in near_keys[bare(letter)])
 
 
+def _cuts(letters: str) -> Iterator[Slip]:
+    """An input method that loses its place swallows a syllable's start or end: ính for chính."""
+    if len(letters) > _CUT:
+        yield "cut-short", letters[_CUT:]
+        yield "cut-short", letters[:-_CUT]
+
+
+def _garbled(syllable: Syllable) -> Iterator[Slip]:
+    """Accents that no syllable has: a tone that its end forbids (kềt), or one beside a vowel that lost its mark (đựoc)."""
+    letters, carrier = syllable.letters()
+    if syllable.coda in STOP_CODAS:
+        yield from (("accents-garbled", with_tone(letters, carrier, tone)) for tone in (GRAVE, HOOK))
+    if carrier and letters[carrier - 1] in VOWELS:
+        unmarked = letters[:carrier] + bare(letters[carrier]) + letters[carrier + 1 :]
+        yield "accents-garbled", with_tone(unmarked, carrier - 1, syllable.tone)
+
+
 def _other_syllables(letters: str, tone: int) -> Iterator[Slip]:
     """Any letter may slip in, but of the hundreds of results only the well-formed ones are worth keeping."""
     spellings = _habits().spellings
@@ -205,6 +226,8 @@ def slips_of(spelling: str) -> dict[str, str]:
         *_leftovers(letters, tone, carrier),
         *toned(_keystrokes(letters)),
         *_other_syllables(letters, tone),
+        *toned(_cuts(letters)),
+        *_garbled(syllable),
     ]
     found: dict[str, str] = {}
     for rule, result in sorted(every, key=lambda slip: SLIP_RULES.index(slip[0])):

@@ -1,11 +1,11 @@
-"""Syllable errors: a syllable miswritten, joined to the next, split or doubled."""
+"""Syllable errors: a syllable miswritten, joined to the next, split, doubled or begun twice."""
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD
-from gecforge.pipelines.languages.vi.analysis.forms import form
-from gecforge.pipelines.languages.vi.analysis.letters import MARK, kind
-from gecforge.pipelines.languages.vi.analysis.lexicon import FOREIGN, JOINABLE, REPEATABLE, listed
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, NAME
+from gecforge.pipelines.languages.vi.analysis.forms import INNER_CAPITAL, form
+from gecforge.pipelines.languages.vi.analysis.letters import MARK, codes, kind
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, FOREIGN, JOINABLE, REPEATABLE, listed
 from gecforge.pipelines.languages.vi.rules.candidates import SLIP_COUNT, Candidates
 from gecforge.pipelines.languages.vi.rules.catalogue import Mix, next_rule, rule_index
 from gecforge.pipelines.languages.vi.rules.guards import (
@@ -14,6 +14,7 @@ from gecforge.pipelines.languages.vi.rules.guards import (
     REPEATS,
     Usage,
     fits,
+    is_known_pair,
     is_word,
     judge_swap,
     seen,
@@ -25,6 +26,7 @@ from gecforge.pipelines.languages.vi.rules.sites import (
     chars_of,
     has_capital,
     id_at,
+    is_clear,
     is_free,
     is_free_syllable,
 )
@@ -37,6 +39,20 @@ from gecforge.pipelines.text.hashing import MISSING, lookup, mix, uniform_draw
 _JOINED = rule_index("joined")
 _SPLIT = rule_index("split")
 _DOUBLED = rule_index("doubled")
+_STRAY_KEY = rule_index("stray-key")
+_FALSE_START = rule_index("false-start")
+_SLIP_IN_NAME = rule_index("slip-in-name")
+# The slips that a name is given, each as likely as it is often listed.
+_NAME_SLIPS = tuple(
+    rule_index(name)
+    for name in (
+        *("tone-dropped", "tone-wrong") * 2,
+        *("hoi-nga", "tone-misplaced", "mark-dropped", "final-regional", "letter-dropped", "letter-doubled"),
+    )
+)
+# Telex's accent keys, which stay as letters when they are struck twice, and the keys just above the space bar.
+_STRAY_KEYS = tuple(codes("sfrxjwdcvbnm"))
+_STRAYS_FIRST = 0.4  # the share of stray keys that come before the syllable
 _SPACE = ord(" ")
 _WAYS = 4  # The lexicon's table holds a syllable's id times this, plus the way it is written.
 
@@ -81,11 +97,18 @@ def _join(sites: Sites, usage: Usage, changes: Changes, row: int, at: int) -> bo
 
 
 @helper
+def _cut_in(chars: np.ndarray, key: int) -> int:
+    """A random place inside a syllable, or 0 if there is none or it would part a letter from its accent."""
+    cut = 1 + int(uniform_draw(key, 1) * (len(chars) - 1))
+    return 0 if cut >= len(chars) or kind(chars[cut]) & MARK else cut
+
+
+@helper
 def _split(sites: Sites, usage: Usage, changes: Changes, row: int, at: int, key: int) -> bool:
     spans = sites.tokens.spans
     chars = chars_of(spans, at)
-    cut = 1 + int(uniform_draw(key, 1) * (len(chars) - 1))
-    if cut >= len(chars) or kind(chars[cut]) & MARK:
+    cut = _cut_in(chars, key)
+    if not cut:
         return False
     first = _id_of(usage, chars, 0, cut)
     second = _id_of(usage, chars, cut, len(chars))
@@ -122,8 +145,99 @@ def _double(sites: Sites, usage: Usage, changes: Changes, row: int, at: int) -> 
 
 
 @helper
+def _add_stray_key(sites: Sites, usage: Usage, changes: Changes, row: int, at: int, key: int) -> bool:
+    """One more letter at either end: chínhj, bghi."""
+    spans = sites.tokens.spans
+    stray = _STRAY_KEYS[int(uniform_draw(key, 1) * len(_STRAY_KEYS))]
+    comes_first = uniform_draw(key, 2) < _STRAYS_FIRST and not has_capital(sites, at)
+    letters = draft(changes, row)
+    length = write(letters, int(comes_first), chars_of(spans, at), has_capital(sites, at))
+    if comes_first:
+        letters[0] = stray
+    else:
+        letters[length] = stray
+        length += 1
+    if _id_of(usage, letters, 0, length) != FOREIGN:
+        return refuse(changes, _STRAY_KEY, ANOTHER_WORD)
+    commit(changes, row, spans.starts[at], spans.ends[at], length, _STRAY_KEY)
+    return True
+
+
+@helper
+def _start_twice(sites: Sites, usage: Usage, changes: Changes, row: int, at: int, key: int) -> bool:
+    """A syllable is begun, left, and typed again: ph phản."""
+    spans = sites.tokens.spans
+    chars = chars_of(spans, at)
+    cut = _cut_in(chars, key)
+    if not cut or has_capital(sites, at):
+        return False
+    begun = _id_of(usage, chars, 0, cut)
+    if begun >= FIRST_SYLLABLE and (
+        fits(usage, begun, sites.ids[at], 0) or fits(usage, id_at(sites, row, at - 1), begun, 0)
+    ):
+        return refuse(changes, _FALSE_START, FITS)
+    letters = draft(changes, row)
+    write(letters, 0, chars[:cut], False)
+    letters[cut] = _SPACE
+    commit(changes, row, spans.starts[at], spans.starts[at], cut + 1, _FALSE_START)
+    return True
+
+
+@helper
+def _is_in_known_name(sites: Sites, usage: Usage, row: int, at: int) -> bool:
+    """Whether a syllable is protected only for its capital, and readers know it with a neighbour: Bắc Giang, Nghị quyết."""
+    if sites.protection[at] != NAME or not has_capital(sites, at) or sites.shapes[at] & INNER_CAPITAL:
+        return False
+    ends_name = is_known_pair(usage, id_at(sites, row, at - 1), sites.ids[at]) and has_capital(sites, at - 1)
+    return ends_name or is_known_pair(usage, sites.ids[at], id_at(sites, row, at + 1))
+
+
+@helper
+def _miswrite_name(
+    sites: Sites, usage: Usage, table: Candidates, changes: Changes, site: tuple[int, int], key: int
+) -> bool:
+    """Any spelling may be somebody's name, so the slip must break a pair that readers know, and make no other."""
+    row, at = site
+    old = sites.ids[at]
+    cell = old * SLIP_COUNT + _NAME_SLIPS[int(uniform_draw(key, 0) * len(_NAME_SLIPS))]
+    chosen = draw(table.weights, table.offsets[cell], table.offsets[cell + 1], key, 1)
+    if chosen < 0:
+        return False
+    new = table.targets[chosen]
+    left = id_at(sites, row, at - 1)
+    right = id_at(sites, row, at + 1)
+    verdict = judge_swap(usage, left, old, new, right)
+    fits_left = left >= FIRST_SYLLABLE and fits(usage, left, new, 0)
+    fits_right = right >= FIRST_SYLLABLE and fits(usage, new, right, 0)
+    if new >= FIRST_SYLLABLE and (fits_left or fits_right):
+        verdict = FITS
+    if verdict != ALLOWED:
+        return refuse(changes, _SLIP_IN_NAME, verdict)
+    replace_syllable(sites, usage, changes, site, chars_of(table.results, chosen), _SLIP_IN_NAME, key)
+    return True
+
+
+@helper
+def _apply_to_names(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row: int, key: int) -> bool:
+    start, end = bounds(sites, row)
+    for at in range(start, end):
+        sites.weights[at] = _is_in_known_name(sites, usage, row, at)
+    for attempt in range(TRIES):
+        at = draw(sites.weights, start, end, key, attempt)
+        if at < 0:
+            break
+        if is_clear(sites, changes, row, at, at) and _miswrite_name(
+            sites, usage, table, changes, (row, at), mix(key, TRIES + attempt)
+        ):
+            return True
+    return False
+
+
+@helper
 def _apply(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row: int, rule: int, key: int) -> bool:
     """Try one rule at a few sites of a sentence."""
+    if rule == _SLIP_IN_NAME:
+        return _apply_to_names(sites, usage, table, changes, row, key)
     start, end = bounds(sites, row)
     for at in range(start, end):
         proneness = table.proneness[rule, sites.ids[at]] if rule < SLIP_COUNT else 1.0
@@ -142,6 +256,10 @@ def _apply(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row:
             is_made = _join(sites, usage, changes, row, at)
         elif rule == _SPLIT:
             is_made = _split(sites, usage, changes, row, at, site_key)
+        elif rule == _STRAY_KEY:
+            is_made = _add_stray_key(sites, usage, changes, row, at, site_key)
+        elif rule == _FALSE_START:
+            is_made = _start_twice(sites, usage, changes, row, at, site_key)
         else:
             is_made = _double(sites, usage, changes, row, at)
         if is_made:

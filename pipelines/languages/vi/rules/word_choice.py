@@ -27,7 +27,7 @@ _CONTENT_TAGS = [TAGS.index(tag) for tag in ("N", "V", "A")]
 _KNOWN_WORD = 30  # times that the corpus must have a word, for writers to know it
 # Another word's absence beside a neighbour counts only if the right word and that neighbour are a collocation: the
 # corpus has them together this many times, and this much oftener than chance would put them so.
-_COLLOCATION_COUNT = 50
+_COLLOCATION_COUNT = 25
 _COLLOCATION_LIFT = 8
 
 

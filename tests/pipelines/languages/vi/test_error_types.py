@@ -49,7 +49,7 @@ def test_spelling_and_paper_keep_their_meaning():
         made[name] = {(edit["type"], edit["rule"]) for row in rows for edit in row["edits"]}
     assert {kind for kind, _ in made["spelling"]} == {"syllable"}
     assert {kind for kind, _ in made["paper"]} == set(TYPES[:5])
-    assert {rule for kind, rule in made["paper"] if kind in ("order", "syllable")} <= set(load_recipe("paper").rules)
+    assert {rule for _, rule in made["paper"]} <= set(load_recipe("paper").rules)
 
 
 def test_every_rule_has_a_weight_and_stands_in_the_manual():
@@ -98,6 +98,34 @@ def test_capitals(rule, sentence, wrong):
 )
 def test_typed_punctuation(rule, sentence, wrong):
     assert results("punctuation", rule, sentence) == wrong
+
+
+@pytest.mark.parametrize(
+    "kind, rule, sentence, wrong",
+    [
+        ("conjunction", "result-for-contrast", "Trời mưa nhưng anh vẫn đi.", "Trời mưa nên anh vẫn đi."),
+        ("correlative", "stray-half", "Nếu trời mưa to, tôi ở nhà.", "Nếu trời mưa to nhưng tôi ở nhà."),
+        ("syllable", "false-start", "Tôi nghỉ.", "Tôi ng nghỉ."),
+        ("syllable", "stray-key", "Tôi nghỉ.", "Tôi nghỉr."),
+        ("syllable", "cut-short", "Tôi nghỉ.", "Tôi ng."),
+        ("syllable", "accents-garbled", "Tôi được.", "Tôi đựoc."),
+        ("syllable", "slip-in-name", "Họ đọc Nghị quyết.", "Họ đọc Nghi quyết."),
+    ],
+)
+def test_a_rule_makes_what_people_write(kind, rule, sentence, wrong):
+    assert wrong in results(kind, rule, sentence, epochs=200)
+
+
+@pytest.mark.parametrize(
+    "kind, rule, sentence",
+    [
+        ("conjunction", "contrast-for-result", "Bạn nên được khám sớm."),  # nên is "should"
+        ("conjunction", "result-for-contrast", "Tôi thích trà nhưng anh thích cà phê."),  # nothing rules out "so"
+        ("syllable", "slip-in-name", "Tôi gặp Lan ở Huế."),  # Lân and Huê are names too
+    ],
+)
+def test_a_rule_needs_its_cue(kind, rule, sentence):
+    assert results(kind, rule, sentence) == set()
 
 
 def test_a_word_gives_way_to_one_of_its_family_only_where_the_corpus_says_so(news):

@@ -153,6 +153,13 @@ def test_the_corpus_shows_a_swap_that_still_fits(news):
     assert can_write(news, "Họ đã bán cho tôi.", "bán", "bãn")
 
 
+def test_a_real_word_is_a_typo_where_the_corpus_makes_it_unlikely(news):
+    sentence = "Việc ấy rất quan trọng với hiện nay."
+    for right, wrong in (("trọng", "trong"), ("nay", "này")):
+        assert can_write(news, sentence, right, wrong)
+    assert not can_write(None, sentence, "nay", "này")
+
+
 def test_the_other_tone_placement_is_no_error():
     for sentence in ("Mong hòa bình và sức khỏe.", "Mong hoà bình và sức khoẻ."):
         made = changes(corruptor(None, "syllable", "tone-misplaced", "tone-wrong"), sentence)
