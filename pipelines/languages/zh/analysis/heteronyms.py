@@ -79,7 +79,7 @@ def word_pinyin(word: str) -> tuple[str, ...]:
 
 def _build_word_sounds() -> _WordSounds:
     entries = _sounds()[1]
-    return _WordSounds(table_of(np.array(list(entries)), np.array(list(entries.values()))))
+    return _WordSounds(table_of(np.array(list(entries)), np.array(list(entries.values())), room=2))
 
 
 @cache

@@ -9,7 +9,7 @@ from gecforge.pipelines.languages.files import package_file
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basic
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.text.hashing import MISSING, lookup, prefetch_key, table_of
 
 ID_BITS = 20  # enough for jieba's words and all their prefixes
 FIRST_LONG = 0x10000  # the first id of a string of two characters or more
@@ -71,7 +71,7 @@ def _build_lexicon() -> Lexicon:
     steps[parents] |= GOES_ON
     text = Text.of(spellings)
     last_chars = text.chars[text.ends[FIRST_LONG:] - 1]
-    table = table_of((parents << _CHAR_BITS) | last_chars, steps[FIRST_LONG:])
+    table = table_of((parents << _CHAR_BITS) | last_chars, steps[FIRST_LONG:], room=2)
     return Lexicon(steps[:FIRST_LONG], table, counts, tags, text.chars, np.append(text.starts, text.ends[-1:]))
 
 
@@ -82,9 +82,20 @@ def lexicon() -> Lexicon:
 
 
 @helper
+def _step_key(prefix: int, char: int) -> int:
+    return (prefix << _CHAR_BITS) | basic(char)
+
+
+@helper
+def prefetch_step(words: Lexicon, prefix: int, char: int) -> None:
+    """Have `next_step` find its answer in the processor's cache."""
+    prefetch_key(words.steps, _step_key(prefix, char))
+
+
+@helper
 def next_step(words: Lexicon, prefix: int, char: int) -> int:
     """The step of the trie from the id `prefix` by one more character, or MISSING."""
-    return lookup(words.steps, (prefix << _CHAR_BITS) | basic(char))
+    return lookup(words.steps, _step_key(prefix, char))
 
 
 @helper

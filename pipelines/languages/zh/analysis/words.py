@@ -14,6 +14,7 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import (
     Lexicon,
     lexicon,
     next_step,
+    prefetch_step,
 )
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
@@ -30,6 +31,7 @@ _WITHIN_NUMBERS = tuple(codes(",.:"))  # 3,500 and 2.5 and 8:30
 _COST = 0
 _END = 1
 _WORD = 2
+_PAIR = 3  # the step of the trie to the two characters from here, or 0
 
 
 class Words(NamedTuple):
@@ -43,25 +45,40 @@ class Words(NamedTuple):
 
 
 @helper
+def _look_up_pairs(known: Lexicon, chars: np.ndarray, routes: np.ndarray) -> None:
+    """The trie is too large for the processor's cache. Here the look-ups of a sentence wait for memory together."""
+    for at in range(len(chars) - 1):
+        prefetch_step(known, basic(chars[at]), chars[at + 1])
+    for at in range(len(chars) - 1):
+        step = max(next_step(known, basic(chars[at]), chars[at + 1]), 0)
+        routes[at, _PAIR] = step
+        # Where no word goes on, one fixed place is fetched, which costs less than a branch.
+        goes_on = (step & GOES_ON) > 0
+        prefetch_step(known, goes_on * (step & ID_MASK), goes_on * chars[min(at + 2, len(chars) - 1)])
+    routes[max(len(chars) - 1, 0), _PAIR] = 0
+
+
+@helper
 def _best_routes(known: Lexicon, chars: np.ndarray, routes: np.ndarray) -> None:
     """From each place: the least cost of the rest, and the end and id of the word that starts it."""
     routes[len(chars), _COST] = 0
     for start in range(len(chars) - 1, -1, -1):
         step = known.firsts[basic(chars[start])]
-        end = start + 1
-        best = (step >> COST_SHIFT) + routes[end, _COST]
-        best_end = end
+        best = (step >> COST_SHIFT) + routes[start + 1, _COST]
+        best_end = start + 1
         best_id = step & ID_MASK
-        while step & GOES_ON and end < len(chars):
-            step = next_step(known, step & ID_MASK, chars[end])
-            if step == MISSING:
+        step = routes[start, _PAIR]
+        end = min(start + 2, len(chars))
+        while True:
+            cost = (step >> COST_SHIFT) + routes[end, _COST]
+            is_better = (step >> COST_SHIFT > 0) & (cost <= best)
+            best = cost if is_better else best
+            best_end = end if is_better else best_end
+            best_id = step & ID_MASK if is_better else best_id
+            if not step & GOES_ON or end == len(chars):
                 break
+            step = max(next_step(known, step & ID_MASK, chars[end]), 0)
             end += 1
-            cost = step >> COST_SHIFT
-            if cost and cost + routes[end, _COST] <= best:
-                best = cost + routes[end, _COST]
-                best_end = end
-                best_id = step & ID_MASK
         routes[start, _COST] = best
         routes[start, _END] = best_end
         routes[start, _WORD] = best_id
@@ -92,6 +109,7 @@ def _cut(known: Lexicon, text: Text, routes: np.ndarray, words: Words) -> None:
     for row in range(len(text.starts)):
         base = text.starts[row]
         chars = text.chars[base : text.ends[row]]
+        _look_up_pairs(known, chars, routes)
         _best_routes(known, chars, routes)
         count = _add_word(words, count, base, base, EDGE)
         at = 0
@@ -112,7 +130,7 @@ def cut(text: Text) -> Words:
     starts, ends, ids = np.empty((3, text.total_length + 2 * text.size), np.int32)
     words = Words(text.chars, starts, ends, ids, np.zeros(text.size + 1, np.int32))
     longest = (text.ends - text.starts).max(initial=0)
-    _cut(lexicon(), text, np.empty((longest + 1, 3), np.int64), words)
+    _cut(lexicon(), text, np.empty((longest + 1, 4), np.int64), words)
     count = words.offsets[-1]
     return Words(text.chars, starts[:count], ends[:count], ids[:count], words.offsets)
 

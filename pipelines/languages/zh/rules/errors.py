@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import CodedRule, Dictionary
+from gecforge.pipelines.languages.protocol import Analysis, CodedRule, Dictionary
 from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.zh.rules.context import Context
 from gecforge.pipelines.languages.zh.rules.evidence import evidence_of
@@ -12,8 +12,8 @@ from gecforge.pipelines.languages.zh.rules.scripts import character_forms
 from gecforge.pipelines.languages.zh.rules.sites import Sentences
 from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
 from gecforge.pipelines.text.batch import copy_into
-from gecforge.pipelines.text.changes import Changes
-from gecforge.pipelines.text.compiled import kernel
+from gecforge.pipelines.text.changes import Changes, draft
+from gecforge.pipelines.text.compiled import helper, kernel, prefetch, prefetch_all
 from gecforge.pipelines.text.drawing import draw
 from gecforge.pipelines.text.hashing import mix
 from gecforge.schemas.recipe import Recipe
@@ -36,7 +36,21 @@ CODED_RULES = tuple(
     CodedRule(error_type, name, _REACHES[name])
     for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
 )
+_ROWS_AHEAD = 2
 _FIRST_HALF_RULE = len(LINK_RULES)
+
+
+@helper
+def _prefetch_row(analysis: Analysis, changes: Changes, row: int) -> None:
+    """A batch is larger than the processor's cache."""
+    tokens = slice(analysis.offsets[row], analysis.offsets[row + 1])
+    prefetch_all(analysis.keys[tokens])
+    prefetch_all(analysis.units[tokens])
+    prefetch_all(analysis.protection[tokens])
+    prefetch_all(analysis.opens_word[tokens])
+    prefetch_all(analysis.tokens.starts[tokens])
+    prefetch_all(analysis.tokens.ends[tokens])
+    prefetch(draft(changes, row))
 
 
 @kernel
@@ -52,6 +66,7 @@ def _add(
     """`odds` has each rule's in its first row. The second is room for those that a sentence has not tried."""
     untried = odds[1]
     for index in range(len(rows)):
+        _prefetch_row(context.analysis, changes, rows[min(index + _ROWS_AHEAD, len(rows) - 1)])
         copy_into(odds[0], untried, 0)
         for attempt in range(len(untried)):
             rule = draw(untried, 0, len(untried), keys[index], attempt)
@@ -72,7 +87,7 @@ class Errors:
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
         self.evidence = evidence_of(dictionary)
-        self._swaps = swaps_of(dictionary)
+        self._swaps = swaps_of(dictionary, self.evidence)
         # A rule that often finds no site is drawn more often, to make up for it.
         self._odds = weights / np.array([rule.reach for rule in CODED_RULES])
 

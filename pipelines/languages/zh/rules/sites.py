@@ -130,7 +130,7 @@ def _protect(words: Words, signs: np.ndarray, tags: np.ndarray, protection: np.n
                 _protect_names(words, signs, tags, at, protection)
         opened = 0
         for at in range(words.offsets[row] + 1, words.offsets[row + 1] - 1):
-            bits = kind(words.ids[at]) if words.ids[at] < FIRST_LONG else 0
+            bits = kind(words.ids[at])
             if words.ids[at] == _TITLE_MARK or bits == OPENER | QUOTE:
                 opened = at
             elif opened and bits & CLOSER:
@@ -145,21 +145,22 @@ def _spread(words: Words, tags: np.ndarray, protection: np.ndarray, analysis: An
     """Give each character what is known of its word. Spaces are no tokens."""
     count = 0
     for row in range(len(words.offsets) - 1):
-        for at in range(words.offsets[row] + 1, words.offsets[row + 1] - 1):
+        # One loop over the characters, without branches: one over each word's would be mispredicted at its end.
+        at = np.uint64(words.offsets[row] + 1)
+        for place in range(words.starts[at], words.ends[words.offsets[row + 1] - 1]):
             word = words.ids[at]
-            bits = kind(word) if word < FIRST_LONG else HAN
-            unit = word if bits & (HAN | DIGIT | LATIN) else BREAK
-            tag = _DIGITS_TAG if word == NUMBER else tags[word]
-            for place in range(words.starts[at], words.ends[at] if bits != SPACE else 0):
-                token = np.uint64(count)
-                analysis.tokens.starts[token] = place
-                analysis.tokens.ends[token] = place + 1
-                analysis.keys[token] = words.chars[place]
-                analysis.units[token] = unit
-                analysis.opens_word[token] = place == words.starts[at]
-                analysis.tags[token] = tag
-                analysis.protection[token] = protection[at]
-                count += 1
+            char = words.chars[np.uint64(place)]
+            is_word = (word >= FIRST_LONG) | (kind(word) & (HAN | DIGIT | LATIN) > 0)
+            token = np.uint64(count)
+            analysis.tokens.starts[token] = place
+            analysis.tokens.ends[token] = place + 1
+            analysis.keys[token] = char
+            analysis.units[token] = word if is_word else BREAK
+            analysis.opens_word[token] = place == words.starts[at]
+            analysis.tags[token] = _DIGITS_TAG if word == NUMBER else tags[np.uint64(word)]
+            analysis.protection[token] = protection[at]
+            count += kind(char) != SPACE
+            at += np.uint64(place + 1 == words.ends[at])
         analysis.offsets[row + 1] = count
 
 
@@ -226,12 +227,6 @@ def word_around(analysis: Analysis, row: int, at: int) -> Word:
     left = analysis.units[first - 1] if first > analysis.offsets[row] else BREAK
     right = analysis.units[end] if end < analysis.offsets[row + 1] else BREAK
     return Word(first, end, np.int64(left), np.int64(right))  # type: ignore[arg-type]
-
-
-@helper
-def is_chinese(analysis: Analysis, at: int) -> bool:
-    """Whether a token is part of a Chinese word."""
-    return analysis.units[at] >= FIRST_LONG or kind(analysis.units[at]) == HAN
 
 
 @helper

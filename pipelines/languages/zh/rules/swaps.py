@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, SYNONYM, Analysis, Dictionary, Evidence
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, FREE, SYNONYM, Analysis, Dictionary, Evidence
 from gecforge.pipelines.languages.zh.analysis.characters import basic
 from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUAL_SOUND, sound_at, word_sounds
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, word_id
@@ -22,21 +22,23 @@ from gecforge.pipelines.languages.zh.rules.links import (
     link_facts,
     link_keys,
 )
-from gecforge.pipelines.languages.zh.rules.sites import Word, is_chinese, is_free, word_around
+from gecforge.pipelines.languages.zh.rules.sites import Word, is_free, word_around
 from gecforge.pipelines.text.batch import Text, copy_into, numbers
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
-from gecforge.pipelines.text.compiled import helper
+from gecforge.pipelines.text.compiled import helper, prefetch
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, looked_up, lookup, mix, table_of, uniform_draw
+from gecforge.pipelines.text.hashing import MISSING, looked_up, lookup, mix, prefetch_key, table_of, uniform_draw
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import LONGEST_CONFUSION
 
 _FIRST_WORD_RULE = len(CHARACTER_RULES)
 _FIRST_SOUNDLESS_RULE = len(SOUND_RULES)
-_RANDOM_TRIES = 24  # Most rules have many sites, so it is cheaper to draw a character and look than to list them.
-_LISTED_TRIES = 4
+_SITES_TRIED = 6
+_DRAWS_FOR_A_SITE = 24  # Most rules have many sites, so it is cheaper to draw a character and look than to list them.
 # A word with a greater share of the text is passed over at times, or a few common words would take most errors.
 _COMMON_SHARE = 3e-4
+_SURE = 255
+_RANGE_BITS = 32
 _FULL_WEIGHT = 8.0  # A word whose homophones weigh less in all is passed over at times: few people would type them.
 _FITTING_ATTRACTION = 3.0  # on both sides together, from which a word of one character may be right where it is put
 
@@ -44,11 +46,13 @@ _FITTING_ATTRACTION = 3.0  # on both sides together, from which a word of one ch
 class Swaps(NamedTuple):
     """A group is what one character or word can become by one rule. Rules are numbered as in LINK_RULES."""
 
-    groups: np.ndarray  # a table from `_group_key` to a group
-    offsets: np.ndarray  # of each group in the next two
+    groups: np.ndarray  # a table from `_group_key` to a group's range in the next three. See `_range_of`
     weights: np.ndarray
     wrongs: Text
-    totals: np.ndarray  # of each group's weights
+    letters: np.ndarray  # the first of each, which is all that a rule of characters needs
+    # Small tables that tell a site from the rest, since most characters that are drawn are none.
+    word_odds: np.ndarray  # [rule, word]: that a character of this word is used once drawn, in parts of _SURE
+    has_swaps: np.ndarray  # [rule, character]. Always true for a rule of words
     word_sounds: np.ndarray
     interchangeable: np.ndarray
 
@@ -59,7 +63,19 @@ def _group_key(rule: Any, sound: Any, word: Any) -> Any:
     return (((rule << SOUND_BITS) | sound) << ID_BITS) | word
 
 
-def swaps_of(dictionary: Dictionary) -> Swaps:
+def _word_odds(evidence: Evidence, rules: np.ndarray, ids: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`Swaps.word_odds`, from the rule, word and weight of each confusion."""
+    shares = np.maximum(evidence.shares, _COMMON_SHARE, dtype=np.float32)
+    by_rarity = _SURE * np.sqrt(np.sqrt(_COMMON_SHARE / shares))
+    odds = np.empty((NEAR_SYNONYM, len(shares)), np.uint8)
+    odds[:] = by_rarity.astype(np.uint8)
+    odds[COMMONLY_CONFUSED] = _SURE
+    totals = np.bincount(ids[rules == HOMOPHONE_WORD], weights[rules == HOMOPHONE_WORD], len(shares))
+    odds[HOMOPHONE_WORD] = np.ceil(by_rarity * np.minimum(totals / _FULL_WEIGHT, 1))
+    return odds
+
+
+def swaps_of(dictionary: Dictionary, evidence: Evidence) -> Swaps:
     """The dictionary's confusions, checked. Only its rows are ever made, and none whose weight is 0."""
     table = dictionary.confusions
     rule_numbers = table_of(Text.of(LINK_RULES).hashes(), np.arange(len(LINK_RULES)))
@@ -89,16 +105,26 @@ def swaps_of(dictionary: Dictionary) -> Swaps:
     usable = np.flatnonzero(weights > 0)
     order = usable[np.argsort(keys[usable], kind="stable")]
     distinct, firsts = np.unique(keys[order], return_index=True)
-    groups = table_of(distinct, np.arange(len(distinct)))
+    ends = np.append(firsts[1:], len(order))[: len(firsts)]
+    has_swaps = np.zeros((len(LINK_RULES), FIRST_LONG), np.bool_)
+    has_swaps[rules[are_characters], ids[are_characters]] = True
+    has_swaps[_FIRST_WORD_RULE:] = True
     return Swaps(
-        groups=groups,
-        offsets=np.append(firsts, len(order)),
-        weights=weights[order],
+        groups=table_of(distinct, (firsts << _RANGE_BITS) | ends, room=2),
+        weights=weights[order].astype(np.float32),
         wrongs=wrongs.take(order),
-        totals=np.add.reduceat(weights[order], firsts),
+        letters=wrongs.chars[wrongs.starts[order]],
+        word_odds=_word_odds(evidence, rules, ids, weights),
+        has_swaps=has_swaps,
         word_sounds=word_sounds(),
         interchangeable=link_facts().interchangeable,
     )
+
+
+@helper
+def _range_of(group: int) -> tuple[int, int]:
+    """A group is its own start and end, which spares one wait for memory."""
+    return group >> _RANGE_BITS, group & ((1 << _RANGE_BITS) - 1)
 
 
 @helper
@@ -108,9 +134,11 @@ def _word_group(swaps: Swaps, rule: int, word: int) -> int:
 
 @helper
 def _character_group(swaps: Swaps, analysis: Analysis, rule: int, word: Word, at: int) -> int:
+    char = basic(analysis.keys[at])
+    prefetch_key(swaps.groups, _group_key(rule, USUAL_SOUND, char))
     is_by_sound = rule < _FIRST_SOUNDLESS_RULE
     sound = sound_at(swaps.word_sounds, analysis.units[at], at - word.first) if is_by_sound else USUAL_SOUND
-    return lookup(swaps.groups, _group_key(rule, sound, basic(analysis.keys[at])))
+    return lookup(swaps.groups, _group_key(rule, sound, char))
 
 
 @helper
@@ -121,7 +149,8 @@ def _draw_word(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: int) 
     for at in range(analysis.offsets[row], analysis.offsets[row + 1]):
         group = _word_group(swaps, rule, analysis.units[at]) if analysis.opens_word[at] else MISSING
         if group != MISSING and not analysis.protection[at]:
-            weight = swaps.totals[group]
+            first, end = _range_of(group)
+            weight = swaps.weights[first:end].sum()
             total += weight
             if uniform_draw(key, at - analysis.offsets[row]) * total < weight:
                 chosen = at
@@ -169,12 +198,18 @@ def _fits_as_character(evidence: Evidence, word: Word, result: int) -> bool:
 
 
 @helper
-def _site_odds(evidence: Evidence, swaps: Swaps, rule: int, unit: int, group: int) -> float:
-    """The odds that a site which was drawn at random is used. Above 1, it always is."""
-    if rule in (COMMONLY_CONFUSED, NEAR_SYNONYM):
-        return 1.0
-    by_rarity = np.sqrt(np.sqrt(_COMMON_SHARE / evidence.shares[unit]))
-    return by_rarity * min(swaps.totals[group] / _FULL_WEIGHT, 1) if rule == HOMOPHONE_WORD else by_rarity
+def _draw_character(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: int) -> int:
+    """A character at which a rule may have a site, or MISSING."""
+    start = analysis.offsets[row]
+    length = analysis.offsets[row + 1] - start
+    for attempt in range(_DRAWS_FOR_A_SITE):
+        # The whole part of one draw is the place, and its fraction is a second draw.
+        drawn = uniform_draw(key, attempt) * length
+        at = start + int(drawn)
+        is_used = (drawn - int(drawn)) * _SURE < swaps.word_odds[rule, analysis.units[at]]
+        if is_used & swaps.has_swaps[rule, basic(analysis.keys[at])] & (analysis.protection[at] == FREE):
+            return at
+    return MISSING
 
 
 @helper
@@ -196,38 +231,46 @@ def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.nd
 
 
 @helper
+def _write_stand_in(swaps: Swaps, group: int, key: int, letters: np.ndarray) -> int:
+    """Draw one of a word's stand-ins. Returns its length."""
+    first, end = _range_of(group)
+    chosen = draw(swaps.weights, first, end, key, -1)
+    return copy_into(swaps.wrongs.chars[swaps.wrongs.starts[chosen] : swaps.wrongs.ends[chosen]], letters, 0)
+
+
+@helper
+def _stand_in_character(swaps: Swaps, group: int, key: int) -> int:
+    first, end = _range_of(group)
+    prefetch(swaps.letters[first:])
+    return swaps.letters[draw(swaps.weights, first, end, key, -1)]
+
+
+@helper
 def swap(context: Context, swaps: Swaps, rule: int, row: int, row_key: int, changes: Changes) -> bool:
     """Try a few sites of one of LINK_RULES."""
-    _, _, evidence, analysis = context
+    analysis = context.analysis
     is_of_words = rule >= _FIRST_WORD_RULE
-    start = analysis.offsets[row]
     letters = draft(changes, row)
-    for attempt in range(_LISTED_TRIES if rule == NEAR_SYNONYM else _RANDOM_TRIES):
+    for attempt in range(_SITES_TRIED):
         key = mix(row_key, attempt)
         if rule == NEAR_SYNONYM:
             at = _draw_word(swaps, analysis, rule, row, key)
         else:
-            at = start + int(uniform_draw(key, 0) * (analysis.offsets[row + 1] - start))
+            at = _draw_character(swaps, analysis, rule, row, key)
         if at == MISSING:
             break
-        if analysis.protection[at] or not is_chinese(analysis, at):
-            continue
         word = word_around(analysis, row, at)
         if is_of_words:
             group = _word_group(swaps, rule, analysis.units[at])
         else:
             group = _character_group(swaps, analysis, rule, word, at)
-        if group == MISSING or uniform_draw(key, -2) >= _site_odds(evidence, swaps, rule, analysis.units[at], group):
+        if group == MISSING or not is_free(analysis, changes, row, word):
             continue
-        if not is_free(analysis, changes, row, word):
-            continue
-        chosen = draw(swaps.weights, swaps.offsets[group], swaps.offsets[group + 1], key, -1)
-        wrong = swaps.wrongs.chars[swaps.wrongs.starts[chosen] : swaps.wrongs.ends[chosen]]
         if is_of_words:
-            length = copy_into(wrong, letters, 0)
+            length = _write_stand_in(swaps, group, key, letters)
         else:
             length = copy_into(analysis.keys[word.first : word.end], letters, 0)
-            letters[at - word.first] = wrong[0]
+            letters[at - word.first] = _stand_in_character(swaps, group, key)
         guard = _guard(context, swaps, rule, word, letters[:length], at)
         if guard != MISSING:
             refuse(changes, rule, guard)
