@@ -1,4 +1,4 @@
-"""The share of learners' edits that a Chinese recipe could have made. A lower bound, since it is found by drawing.
+"""The share of people's edits that a Chinese recipe could have made. A lower bound, since it is found by drawing.
 
     python benchmarks/coverage.py PAIRS [RECIPE]
 
@@ -36,6 +36,8 @@ def single_errors(row: dict[str, Any]) -> Iterator[tuple[str, str, str]]:
 
 def covered(recipe: str, error_type: str, cases: list[tuple[str, str]]) -> int:
     """How many of the wrong sentences some draw makes from the right ones."""
+    if not cases or error_type not in load_recipe(recipe, "zh").type_shares():
+        return 0
     one_error = load_recipe(recipe, "zh", types={error_type: 1}, clean=0, errors_per_sentence=[1])
     corrupt = gecforge.Corruptor(recipe=one_error)
     rights = [right for right, _ in cases]

@@ -69,6 +69,7 @@ class Learnt(NamedTuple):
     sightings: int
     sites: int  # in the corrected sentences
     is_sure: bool  # otherwise the corpus must show that nobody writes the result
+    is_typo: bool  # it puts in as many characters as it takes out, and moves none
 
 
 def _target_spans(edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
@@ -216,7 +217,8 @@ class Contexts:
                     bool(change.right and change.wrong) and change.rule != "other" and change.type != "order"
                 )
                 is_sure = change == _alone(change) or is_known_swap or count >= _WELL_ATTESTED
-                yield change, Learnt(change.type, change.rule, self._line(change), count, sites, is_sure)
+                is_typo = change.type == self._language.CONFUSED_TYPE and len(change.right) == len(change.wrong)
+                yield change, Learnt(change.type, change.rule, self._line(change), count, sites, is_sure, is_typo)
 
     def patterns(self) -> list[Learnt]:
         """The commonest first. Each change counts towards one pattern at most."""

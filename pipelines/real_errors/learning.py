@@ -23,6 +23,9 @@ from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
 _HEADER = "# Weights are counts of errors in {pairs:,} pairs. What is left out here comes from the default recipe.\n"
+# Pairs are taken for typos if this share of their edits keep the length, and the rules for typos explain this share.
+_TYPOS_SAME_LENGTH = 0.95
+_TYPOS_EXPLAINED = 0.7
 
 
 class Learned(NamedTuple):
@@ -36,6 +39,18 @@ def _word_list_evidence(lang: str) -> Evidence:
     recipe = load_recipe("default", lang)
     weights = np.ones(len(language(lang).CODED_RULES))
     return language(lang).errors(recipe, word_list_dictionary(recipe), weights).evidence
+
+
+def _rules_for_typos(lang: str) -> set[tuple[str, str]]:
+    """The type and name of each rule of the recipe `spelling`."""
+    return {(language(lang).CONFUSED_TYPE, name) for name in load_recipe("spelling", lang).rules}
+
+
+def _are_typos(lang: str, by_rule: Counter[tuple[str, str]], same_length: int) -> bool:
+    """Whether the recipe should only replace characters, as a Chinese spelling corrector needs."""
+    if language(lang).IS_SPACED or same_length < _TYPOS_SAME_LENGTH * by_rule.total():
+        return False
+    return sum(by_rule[rule] for rule in _rules_for_typos(lang)) >= _TYPOS_EXPLAINED * by_rule.total()
 
 
 def _entry(pattern: Learnt, pairs: int) -> dict[str, Any]:
@@ -80,12 +95,15 @@ def learn(
     check_output_file(out, overwrite, [file.path for file in files])
     per_sentence: Counter[int] = Counter()
     by_rule: Counter[tuple[str, str]] = Counter()
+    same_length = 0  # edits that put in as many characters as they take out
     contexts = Contexts(language(lang), _word_list_evidence(lang))
     for batch in read_pairs(files, language(lang), reading, Tally()):
         per_sentence.update(min(len(pair.edits), MOST_ERRORS) for pair in batch)
         by_rule.update((edit.type, edit.rule) for pair in batch for edit in pair.edits)
+        same_length += sum(edit.end - edit.start == len(edit.replacement) for pair in batch for edit in pair.edits)
         contexts.add(batch)
-    patterns = contexts.patterns()[:confusions]
+    are_typos = _are_typos(lang, by_rule, same_length)
+    patterns = [pattern for pattern in contexts.patterns() if pattern.is_typo or not are_typos][:confusions]
 
     types: Counter[str] = Counter()
     for (error_type, _), count in by_rule.items():
@@ -93,7 +111,7 @@ def learn(
     for pattern in patterns:
         # One sighting stays with the rule, which stands for all the confusions that these pairs happen to lack.
         by_rule[pattern.type, pattern.rule] -= pattern.sightings - (pattern.rule != "other")
-    known = {(rule.type, rule.name) for rule in built_in_rules(lang)}
+    known = _rules_for_typos(lang) if are_typos else {(rule.type, rule.name) for rule in built_in_rules(lang)}
     rules = {rule: count for (error_type, rule), count in by_rule.most_common() if (error_type, rule) in known}
     unexplained: Counter[str] = Counter()
     for (error_type, rule), count in by_rule.items():
@@ -101,11 +119,12 @@ def learn(
     if not rules and not patterns:
         raise GecforgeError(f"{', '.join(file.shown for file in files)}: no errors that a recipe could make")
 
+    typo_type = language(lang).CONFUSED_TYPE
     recipe = {
         "format_version": RECIPE_FORMAT,
         "lang": lang,
         "errors_per_sentence": [per_sentence[errors] for errors in range(1, max(per_sentence) + 1)],
-        "types": dict(types.most_common()),
+        "types": {typo_type: types[typo_type]} if are_typos else dict(types.most_common()),
         "rules": rules,
     }
     entries = [_entry(pattern, per_sentence.total()) for pattern in patterns]

@@ -18,7 +18,6 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import (
 )
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.hashing import MISSING
 
 # Ids for what is no Chinese word. Each borrows the code point of a character of its kind.
 EDGE = ord("\n")
