@@ -10,14 +10,16 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 import pytest
 import torch
-from small_models import WRONG, as_accelerator, task_of
+from small_models import WRONG, as_accelerator, detector_config, task_of
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
 from gecforge.modeling import devices
 from gecforge.modeling.corrector.fluency import Fluency
 from gecforge.modeling.corrector.model import averaged
 from gecforge.modeling.corrector.vocabulary import END, SPECIALS
+from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
+from gecforge.modeling.detector.training import DetectorTask, new_detector
 
 pytest_plugins = ["small_models"]
 
@@ -26,11 +28,20 @@ needs_cuda_build = pytest.mark.skipif(not torch.backends.cuda.is_built(), reason
 CARDS = ["meta", *(pytest.param(card, marks=needs_cuda_build) for card in CAPABILITIES)]
 
 
+def untrained_task(name, small):
+    if name != "checker":
+        return task_of(name, small)
+    rows = Rows([small.typos], "train", "vi")
+    return DetectorTask(new_detector(detector_config(kind="checker", upper=32), rows), rows, rows)
+
+
 @contextmanager
 def reading_back(whole):
-    """Makes up what is read from a device: each whole number is this one, and each probability a half."""
+    """Makes up what is read from a device: each whole number is this one, each probability a half, and all is true."""
 
     def values(tensor):
+        if tensor.dtype == torch.bool:
+            return np.ones(tuple(tensor.shape), bool)
         return np.full(tuple(tensor.shape), 0.5 if tensor.is_floating_point() else whole)
 
     def numpy(tensor):
@@ -99,10 +110,10 @@ def test_a_network_may_ask_to_predict_in_bfloat16(monkeypatch, gains, precision)
 
 
 @pytest.mark.parametrize("card", CARDS)
-@pytest.mark.parametrize("name", ["encoder", "mhal", "idcnn", "tagger", "fuse"])
+@pytest.mark.parametrize("name", ["checker", "encoder", "mhal", "idcnn", "tagger", "fuse"])
 def test_a_loss(small, name, card):
     with as_accelerator():
-        task = task_of(name, small)
+        task = untrained_task(name, small)
         batch = next(task.batches(np.random.default_rng(0))).make()
     with on_card(card, task.network) as device, torch.no_grad():
         with devices.computing(device, devices.training_precision(device)):
@@ -113,8 +124,9 @@ def test_a_loss(small, name, card):
 
 
 @pytest.mark.parametrize("card", CARDS)
-def test_detecting(small, card):
-    detector = Detector(task_of("encoder", small)._model)
+@pytest.mark.parametrize("name", ["checker", "encoder"])
+def test_detecting(small, name, card):
+    detector = Detector(untrained_task(name, small)._model)
     with on_card(card, detector.model.network), reading_back(1):
         assert all(detector(["Nhà máy sản suất giấy.", "Tôi đi học."], threshold=0.1))
 
