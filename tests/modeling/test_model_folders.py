@@ -75,7 +75,7 @@ def test_no_path_of_vectors_and_no_word_but_syllables_is_saved(tmp_path):
     assert not files_holding(tmp_path / "out", MARK)
     detector = gecforge.Detector.load(tmp_path / "out")
     assert detector.card.vocabulary == sorted(detector.card.vocabulary) and "theo" in detector.card.vocabulary
-    known, unknown = detector.model.reader.read(Text.of([f"{MARK} other{MARK}"])).words
+    known, unknown = detector.model.read(Text.of([f"{MARK} other{MARK}"])).words
     assert known > 0 == unknown
 
 
@@ -142,7 +142,7 @@ def test_a_detector_of_format_2():
     detector = gecforge.Detector.load(STORED / "2/detector")
     [[span]] = detector("Người dân đã quen với mùa mu7a ở miền Trung.")
     assert span == (26, 30, "syllable", pytest.approx(0.8629, abs=0.005))
-    assert detector.model.reader.read(Text.of(["va2"])).words.all()  # known only by its digest
+    assert detector.model.read(Text.of(["va2"])).words.all()  # known only by its digest
 
 
 def test_a_corrector_of_format_2():

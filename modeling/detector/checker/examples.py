@@ -106,7 +106,8 @@ class CheckerExamples(CheckerEncoded):
         return super().batch(slot, is_padded=is_padded, labels=labels)._replace(lessons=lessons)
 
 
-def _fixes(window: Window, outputs: list[str]) -> _Fixes:
+def wanted_fixes(window: Window, outputs: list[str]) -> _Fixes:
+    """Those that do what the edits do. `outputs` spells the phrases that a fix can write."""
     spans, offsets = window.tokens
     edits = FlatEdits.of(window.table, window.texts)
     # An edit labels the first token that ends after its start, or else the sentence's last.
@@ -163,7 +164,7 @@ def checker_examples(
 ) -> tuple[CheckerExamples, np.ndarray]:
     """Of a window of `rows`; and each token's label."""
     window = _without_some_full_stops(window, shuffler)
-    fixes = _fixes(window, reader.outputs)
+    fixes = wanted_fixes(window, reader.outputs)
     window = _with_some_in_capitals(window, rows.labels, shuffler)
     is_right = window.labels == 0
     fixes.fixes[is_right] = IGNORED

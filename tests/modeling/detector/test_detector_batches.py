@@ -39,7 +39,7 @@ def test_a_padded_batch_gives_each_sentence_the_scores_that_it_gets_alone(small,
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
 def test_padding_changes_no_gradient(small, network):
     detector = untrained(small, network)
-    encoded = detector.model.reader.read(Text.of(TEXTS[:11]))
+    encoded = detector.model.read(Text.of(TEXTS[:11]))
     labels = np.arange(encoded.tokens.spans.size) % 30 // 27
     gradients = []
     for batcher in (Batcher(is_padded=False), Batcher(is_padded=True, rows=16, is_training=True)):
@@ -91,7 +91,7 @@ def test_the_real_mbert_loads_and_keeps_tones(demo, tmp_path):
     config = detector_config(1, encoder=MBERT, layers=1, freeze_embeddings=True, body="none", features=False)
     gecforge.train_detector(demo, out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")
-    encoded = detector.model.reader.read(Text.of(["Học sinh đọc sách."]))
+    encoded = detector.model.read(Text.of(["Học sinh đọc sách."]))
     batch = encoded.batch(*encoded.plan(Batcher(is_padded=False)), is_padded=False)
     assert batch.pieces.tolist() == [detector.model.reader.tokenizer("Học sinh đọc sách.")["input_ids"]]
     assert "Học sinh đọc" in detector.model.reader.tokenizer.decode(batch.pieces[0])

@@ -1,0 +1,101 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from conftest import SENTENCES, rows_of, write
+from safetensors.torch import load_file
+from small_models import as_accelerator, detector_config, read_backs
+
+import gecforge
+from gecforge.modeling.data import Rows
+from gecforge.modeling.detector.training import DetectorTask, new_detector
+from gecforge.pipelines.text.batch import Text
+
+TEXTS = [*SENTENCES[:6], "Mưa", "", " ".join(SENTENCES[:9])]
+
+pytest_plugins = ["small_models"]
+
+
+def config(epochs=1, **network):
+    return detector_config(epochs, kind="checker", upper=16, **network)
+
+
+def task(small, **network):
+    rows = Rows([small.typos], "train", "vi")
+    return DetectorTask(new_detector(config(**network), rows), rows, rows)
+
+
+@pytest.fixture(scope="module")
+def trained(small, tmp_path_factory):
+    out = tmp_path_factory.mktemp("checker") / "model"
+    gecforge.train_detector(small.typos, out=out, config=config(3, encoder=small.encoder))
+    return out
+
+
+def test_a_checker_with_an_encoder_mends_the_typos_of_unseen_sentences(small, trained):
+    rows = [row for row in rows_of(small.typos, "test") if row["edits"]]
+    corrections = gecforge.Corrector.load(trained)([row["text"] for row in rows])
+    assert np.mean([found.target == row["target"] for found, row in zip(corrections, rows, strict=True)]) > 0.3
+
+
+def test_a_padded_batch_gives_each_sentence_what_it_gets_alone(trained, float32):
+    detector = gecforge.Detector.load(trained)
+    detector.model.network.float()
+    texts = [text.replace("ư", "u7") for text in TEXTS]
+    with as_accelerator(False):
+        alone = [detector(text)[0] for text in texts]
+        confidences = np.concatenate([detector.judge(Text.of([text])).confidence for text in texts])
+    with as_accelerator():
+        assert detector.judge(Text.of(texts)).confidence == pytest.approx(confidences, abs=1e-5)
+        together = detector(texts)
+    replacements = [[span.replacement for spans in found for span in spans] for found in (alone, together)]
+    assert replacements[0] == replacements[1] and any(replacements[0])
+
+
+def test_a_guess_from_the_two_sides_does_not_see_the_word(small, float32):
+    model = task(small)._model
+    readings = []
+    for text in ("Nhà máy sản xuất giấy.", "Nhà máy sản suất giấy."):
+        encoded = model.read(Text.of([text]))
+        [slot] = encoded.plan(model._batcher())
+        readings.append(model.network.eval().scores(encoded.batch(slot, is_padded=False))[1].flattened())
+    right, wrong = (reading.at(torch.tensor([3])) for reading in readings)
+    assert right.forwards_before.equal(wrong.forwards_before) and right.backwards_before.equal(wrong.backwards_before)
+    assert not right.forwards.equal(wrong.forwards)
+
+
+def test_a_padded_step_reaches_every_weight_and_reads_nothing_back(small):
+    with as_accelerator():
+        training = task(small)
+        batch = next(training.batches(np.random.default_rng(0))).make()
+        with read_backs() as counts:
+            training.network(batch).backward()
+    assert not counts
+    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in training.network.parameters())
+
+
+def test_a_checkers_folder_spells_out_no_name_or_number(tmp_path):
+    lines = [f"{sentence[:-1]} cùng ông Zbigniew số 0912345678." for sentence in SENTENCES]
+    gecforge.build(write(tmp_path / "text.txt", lines), out=tmp_path / "data")
+    assert sum("Zbigniew số 0912345678" in row["target"] for row in rows_of(tmp_path / "data", "train")) > 10
+    new_detector(config(), Rows([tmp_path / "data"], "train", "vi")).save(tmp_path / "model")
+    stored = b"".join(path.read_bytes() for path in (tmp_path / "model").iterdir()).lower()
+    assert b"zbigniew" not in stored and b"912345678" not in stored
+    assert "counts.safetensors" in json.loads((tmp_path / "model/detector.json").read_text())["files"]
+
+
+@pytest.mark.parametrize("damage", [b"", b"\x02\0\0\0\0\0\0\0{}", None])
+def test_damaged_counts_are_named(trained, tmp_path, damage):
+    counts = shutil.copytree(trained, tmp_path / "model") / "counts.safetensors"
+    assert set(load_file(counts)) == {"keys", "values"}
+    counts.unlink() if damage is None else counts.write_bytes(damage)
+    with pytest.raises(gecforge.GecforgeError, match="model: the model is damaged"):
+        gecforge.Detector.load(tmp_path / "model")
+
+
+@pytest.mark.parametrize(("kind", "key", "value"), [("checker", "body", "idcnn"), ("tagger", "upper", 8)])
+def test_a_key_of_the_other_kind_is_refused(small, tmp_path, kind, key, value):
+    with pytest.raises(gecforge.GecforgeError, match=f"network.{key} is for the kind"):
+        gecforge.train_detector(small.typos, out=tmp_path / "model", config=detector_config(kind=kind, **{key: value}))

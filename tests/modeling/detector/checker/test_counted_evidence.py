@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gecforge.modeling.detector.checker.counts import EDGE, PAIR, Running, document_keys, keys_of, summed
+from gecforge.modeling.detector.checker.evidence import LEVELS_FOR_EACH_E, CountTable, evidence_of
+from gecforge.modeling.detector.checker.rivals import (
+    KEY_MISSING,
+    MOST_RIVALS,
+    ONE_KEY,
+    OTHER_ACCENTS,
+    OTHER_TONE,
+    TONE_MISSING,
+    RivalFinder,
+    Rivals,
+)
+from gecforge.modeling.detector.checker.spans import whole_spans
+from gecforge.pipelines.text.batch import offsets_of
+
+WORDS = 5
+sentences = st.lists(st.integers(1, WORDS), min_size=1, max_size=6)
+corpora = st.lists(st.lists(sentences, min_size=1, max_size=3), min_size=1, max_size=6)
+
+
+def running(rows):
+    words = np.array([word for row in rows for word in row], np.int64)
+    return Running.of(words, np.zeros(len(words), bool), offsets_of(np.array([len(row) for row in rows], np.int32)))
+
+
+def table_for(documents, listed=(1, 1)):
+    owners = np.array([number for number, document in enumerate(documents) for _ in document])
+    found = document_keys(running([row for document in documents for row in document]), owners)
+    return CountTable.of(summed([found], keys_of(PAIR, np.array(listed[:1]), listed[1])), WORDS)
+
+
+def evidence(table, row, rivals=(), own=None):
+    numbers = np.zeros((1, MOST_RIVALS), np.uint16)
+    numbers[0, : len(rivals)] = rivals
+    same_for_all = np.zeros(len(row), np.int64)
+    return evidence_of(table, running([row]), Rivals(numbers, numbers * 0), same_for_all, own and running([own]))
+
+
+def documents_with(documents, phrase):
+    def holds(row):
+        framed = [EDGE, EDGE, *row, EDGE, EDGE]
+        return any(framed[at : at + len(phrase)] == phrase for at in range(len(framed)))
+
+    count = sum(any(map(holds, document)) for document in documents)
+    return count if len(phrase) < 3 or count > 1 else 0
+
+
+@settings(max_examples=60)
+@given(corpora, sentences)
+def test_a_token_is_shown_in_how_many_documents_its_phrases_stand(documents, row):
+    shown = evidence(table_for(documents), row).candidates[:, 0, :6]
+    framed = [EDGE, EDGE, *row, EDGE, EDGE]
+    reaches = [(2, 3), (1, 3), (2, 4), (0, 3), (1, 4), (2, 5)]
+    counts = [[documents_with(documents, framed[at + a : at + b]) for a, b in reaches] for at in range(len(row))]
+    assert shown.tolist() == np.round(LEVELS_FOR_EACH_E * np.log1p(counts)).tolist()
+
+
+@settings(max_examples=60)
+@given(corpora, sentences, sentences)
+def test_a_training_sentence_gets_the_evidence_that_it_would_get_from_the_other_documents(documents, clean, typed):
+    without = evidence(table_for(documents), typed, rivals=[2])
+    left_out = evidence(table_for([*documents, [clean]]), typed, rivals=[2], own=clean)
+    assert all(np.array_equal(*arrays) for arrays in zip(without, left_out, strict=True))
+
+
+def test_the_rival_that_fits_both_neighbours_comes_first_and_the_word_list_counts_too():
+    table = table_for([[[1, 3, 5]], [[1, 3, 5]], [[2, 2]]], listed=(1, 2))
+    found = evidence(table, [1, 4, 5], rivals=[5, 2, 3])
+    assert found.rivals[1].tolist() == [3, 2, 5, 0]
+    assert (found.candidates[1, 1:4, 7] > 0).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant", "slip"),
+    [
+        ("xuât", "xuất", TONE_MISSING),
+        ("sẻ", "sẽ", OTHER_TONE),
+        ("tòan", "toàn", OTHER_TONE),
+        ("duoc", "được", OTHER_ACCENTS),
+        ("nghiên", "nghiêng", KEY_MISSING),
+        ("suất", "xuất", ONE_KEY),
+        ("chuyện", "truyện", ONE_KEY),
+        ("thêr", "thể", ONE_KEY),
+    ],
+)
+def test_a_misspelling_has_its_word_among_its_rivals(typed, meant, slip):
+    words = [".", "xuất", "suất", "sẽ", "sẻ", "toàn", "được", "nghiêng", "truyện", "thể"]
+    numbers, slips = RivalFinder(words, np.ones(len(words) + 1))([".", typed, "x" * 300])
+    found = {words[number - 1]: kind for number, kind in zip(numbers[1], slips[1], strict=True) if number}
+    assert found[meant] == slip and typed not in found
+    assert not numbers[[0, 2]].any()
+
+
+def test_the_tokens_of_one_error_share_a_confidence_but_not_across_sentences():
+    confidence = np.array([0.9, 0.5, 0.01, 0.8, 0.6], np.float32)
+    shared, labels = whole_spans(confidence, np.array([7, 8, 8, 7, 8]), np.array([0, 4, 5]))
+    assert shared == pytest.approx([0.7, 0.7, 0.01, 0.8, 0.6])
+    assert labels.tolist() == [7, 8, 7, 7, 7]

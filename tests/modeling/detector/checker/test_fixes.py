@@ -1,0 +1,70 @@
+import pytest
+from conftest import SENTENCES
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gecforge
+from gecforge.modeling.detector.checker.examples import Window, wanted_fixes
+from gecforge.modeling.detector.checker.fixes import FIXES, Site, fix_between, fixed
+from gecforge.modeling.detector.evaluation import gold_labels
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.text.batch import Text
+
+
+@pytest.mark.parametrize(
+    ("site", "wanted", "phrase"),
+    [
+        (Site(" ", "suất", " "), " xuất ", "xuất"),
+        (Site("", "Dây", " ", opens_sentence=True), "Đây ", "đây"),
+        (Site("", "Tuy", "", opens_sentence=True), "Tuy nhiên", "nhiên"),
+        (Site(" ", "vì", " "), " cho nên ", "cho nên"),
+        (Site(" ", "sinh", " "), " là sinh ", "là"),
+        (Site("", ".", ""), " nhau.", "nhau"),
+        (Site(" ", "Hàn", " "), ", Hàn ", ","),
+        (Site(" ", "rất", " "), " ", ""),
+        (Site(" ", "nhất", ""), "", ""),
+        (Site("", "Các những", " ", opens_sentence=True), "Những ", ""),
+        (Site(" ", "hà nội", ""), " Hà Nội", ""),
+        (Site(" ", ",", " "), ", ", ""),
+        (Site("", ",", "", touches_next_word=True), ", ", ""),
+        (Site(" ", "làmột", " "), " là một ", ""),
+        (Site(" ", "ổ n", " "), " ổn ", ""),
+        (Site("", "Này nhà", " ", opens_sentence=True), "Nhà này ", ""),
+        (Site(" ", "bao giờ chưa", " "), " chưa bao giờ ", ""),
+    ],
+)
+def test_each_kind_of_mistake_has_a_fix(site, wanted, phrase):
+    fix, written = fix_between(site, wanted)
+    assert (written, fixed(site, fix, written)) == (phrase, wanted)
+
+
+def test_a_fix_writes_in_the_case_of_a_headline():
+    fix, phrase = fix_between(Site(" ", "suất", " "), " xuất ")
+    assert fixed(Site(" ", "SUẤT", " "), fix, phrase) == " XUẤT "
+
+
+spaces = st.sampled_from(["", " ", "\u00a0 "])
+bodies = st.text("aĐế9.,( -ß", min_size=1, max_size=8).map(str.strip).filter(bool)
+
+
+@given(st.builds(Site, spaces, bodies, spaces, st.booleans(), st.booleans()), st.sampled_from(["là", ",", "(", "vì vậy"]))
+def test_any_fix_takes_any_site_and_the_fix_that_training_finds_gives_the_same(site, phrase):
+    for fix in range(FIXES):
+        wanted = fixed(site, fix, phrase)
+        if wanted != site.text and (found := fix_between(site, wanted)) and not any(map(str.isdigit, found[1])):
+            assert fixed(site, *found) == wanted
+
+
+def test_nearly_every_error_of_the_default_recipe_has_a_fix():
+    types = set()
+    errors = mended = 0
+    for seed in range(8):
+        table = gecforge.Corruptor(seed=seed)(SENTENCES)
+        texts = Text.from_arrow(table["text"])
+        tokens = tokenize(texts)
+        found = wanted_fixes(Window(table, texts, tokens, gold_labels(table, tokens.spans.size)), [""])
+        edits = [edit for row in table["edits"].to_pylist() for edit in row]
+        types |= {edit["type"] for edit in edits}
+        errors += len(edits)
+        mended += (found.fixes >= 0).sum()
+    assert len(types) == 11 and mended >= 0.98 * errors
