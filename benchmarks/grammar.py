@@ -4,20 +4,22 @@
 
 Each line of PAIRS.tsv has a sentence with one mistake, its correction, and the kind of mistake. The threshold is set on
 the corrections. A mistake counts only if a mark is on the tokens that differ, or on the token before or after them.
+The second column is at the model's own threshold.
 """
 
 import argparse
+import json
 import re
 import unicodedata
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
 
 import gecforge
+from gecforge.modeling.experiments.marking import lowest_threshold
 
-HALVINGS = 24  # A float32 confidence has no more bits.
 TOKEN = re.compile(r"\w+|\S")
 
 
@@ -54,21 +56,18 @@ def place_of_mistake(pair: Pair) -> tuple[int, int]:
     return tokens[max(first - 1, 0)].start(), tokens[min(end, len(tokens) - 1)].end()
 
 
-def share_marked(detector: gecforge.Detector, sentences: list[str], threshold: float) -> float:
-    return sum(map(bool, detector(sentences, threshold=threshold))) / len(sentences)
-
-
-def lowest_threshold(detector: gecforge.Detector, right_sentences: list[str], false_alarms: float) -> float:
-    """The lowest threshold that marks no more than this share of right sentences."""
-    low = 0.0
-    high = 1.0
-    for _ in range(HALVINGS):
-        middle = (low + high) / 2
-        if share_marked(detector, right_sentences, middle) > false_alarms:
-            low = middle
-        else:
-            high = middle
-    return high
+def found_at(detector: gecforge.Detector, pairs: list[Pair], threshold: float | None) -> dict[str, Any]:
+    """In percent: the right sentences that get a mark, and the mistakes that do, by kind and in all."""
+    found: Counter[str] = Counter()
+    for pair, spans in zip(pairs, detector([pair.wrong for pair in pairs], threshold), strict=True):
+        start, end = place_of_mistake(pair)
+        found[pair.kind] += any(span.start < end and start < span.end for span in spans)
+    return {
+        "threshold": detector.card.threshold if threshold is None else threshold,
+        "false_alarms": 100 * sum(map(bool, detector([pair.right for pair in pairs], threshold))) / len(pairs),
+        "kinds": {kind: 100 * found[kind] / total for kind, total in Counter(pair.kind for pair in pairs).items()},
+        "all": 100 * found.total() / len(pairs),
+    }
 
 
 def main() -> None:
@@ -76,23 +75,24 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("pairs", type=Path)
     parser.add_argument("--false-alarms", type=float, default=0.05, help="the share of right sentences to mark")
+    parser.add_argument("--device")
+    parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
 
     pairs = read_pairs(options.pairs)
-    detector = gecforge.Detector.load(options.model)
-    right_sentences = [pair.right for pair in pairs]
-    threshold = lowest_threshold(detector, right_sentences, options.false_alarms)
-    found: Counter[str] = Counter()
-    for pair, spans in zip(pairs, detector([pair.wrong for pair in pairs], threshold=threshold), strict=True):
-        start, end = place_of_mistake(pair)
-        found[pair.kind] += any(span.start < end and start < span.end for span in spans)
-
-    print(
-        f"threshold {threshold:.4f} marks {share_marked(detector, right_sentences, threshold):.1%} of right sentences"
-    )
-    for kind, total in Counter(pair.kind for pair in pairs).items():
-        print(f"{kind:16} {found[kind]:4} of {total:4}  {found[kind] / total:6.1%}")
-    print(f"{'all':16} {found.total():4} of {len(pairs):4}  {found.total() / len(pairs):6.1%}")
+    detector = gecforge.Detector.load(options.model, options.device)
+    threshold = lowest_threshold(detector, [pair.right for pair in pairs], options.false_alarms)
+    fitted = found_at(detector, pairs, threshold)
+    own = found_at(detector, pairs, None)
+    if options.json:
+        print(json.dumps(fitted | {"own": own}))
+        return
+    print(f"{'':16}  fitted     own")
+    print(f"{'threshold':16} {fitted['threshold']:7.4f} {own['threshold']:7.4f}")
+    print(f"{'right sentences':16} {fitted['false_alarms']:6.1f}% {own['false_alarms']:6.1f}%")
+    for kind, share in fitted["kinds"].items():
+        print(f"{kind:16} {share:6.1f}% {own['kinds'][kind]:6.1f}%")
+    print(f"{f'all {len(pairs)}':16} {fitted['all']:6.1f}% {own['all']:6.1f}%")
 
 
 if __name__ == "__main__":

@@ -3,13 +3,16 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.options import Encoding
 from gecforge.schemas.exceptions import GecforgeError
+
+if TYPE_CHECKING:
+    from gecforge.modeling.protection.lines import Lines
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
@@ -26,14 +29,17 @@ Rounds = Annotated[int | None, Option(min=1, max=10, help="The most rounds of --
 Beam = Annotated[int | None, Option(min=1, max=64, help="Of an encoder-decoder.  [default: the model's own]")]
 
 
-def _lines(file: Path | None, encoding: str) -> Iterator[tuple[list[str], list[str]]]:
-    """Batches of lines as typed, and the same lines for a model: without the blocks of code that run through them."""
+def _batches(file: Path | None, encoding: str) -> Iterator["Lines"]:
+    from gecforge.modeling.protection.lines import Lines
     from gecforge.modeling.protection.markup import OpenBlocks
     from gecforge.pipelines.readers.streaming import line_batches
 
     blocks = OpenBlocks()
-    for lines in line_batches(file, encoding):
-        yield lines, list(map(blocks.blanked, lines))
+    return (Lines(lines, blocks) for lines in line_batches(file, encoding))
+
+
+def _as_dictionaries(items: list[Any]) -> list[dict[str, Any]]:
+    return [item._asdict() for item in items]
 
 
 def detect(
@@ -48,16 +54,14 @@ def detect(
     from gecforge.cli.display import print_json, print_marked
 
     loaded = gecforge.Detector.load(model, ignore=ignore, encoding=encoding)
-    for lines, prose in _lines(file, encoding):
-        found = zip(lines, loaded(prose, threshold), strict=True)
-        rows = ({"text": line, "edits": [span._asdict() for span in spans]} for line, spans in found)
+    for lines in _batches(file, encoding):
+        found = zip(lines.typed, lines.by_line(loaded(lines.texts, threshold)), strict=True)
+        rows = ({"text": line, "edits": _as_dictionaries(spans)} for line, spans in found)
         (print_json if json else print_marked)(rows)
 
 
-def _as_row(line: str, target: str, correction: Any) -> dict[str, Any]:
-    edits = [edit._asdict() for edit in correction.edits]
-    rounds = [each_round._asdict() for each_round in correction.rounds]
-    return {"text": line, "target": target, "edits": edits, "rounds": rounds}
+def _as_row(text: str, target: str, edits: list[Any], rounds: list[Any]) -> dict[str, Any]:
+    return {"text": text, "target": target, "edits": _as_dictionaries(edits), "rounds": _as_dictionaries(rounds)}
 
 
 def correct(
@@ -89,10 +93,11 @@ def correct(
         ignore=ignore,
         encoding=encoding,
     )
-    for lines, prose in _lines(file, encoding):
-        corrections = loaded(prose)
-        targets = corrected_texts(lines, [correction.edits for correction in corrections])
-        rows = list(map(_as_row, lines, targets, corrections))
+    for lines in _batches(file, encoding):
+        corrections = loaded(lines.texts)
+        edits = lines.by_line([correction.edits for correction in corrections])
+        their_rounds = lines.by_line([correction.rounds for correction in corrections])
+        rows = list(map(_as_row, lines.typed, corrected_texts(lines.typed, edits), edits, their_rounds))
         if json:
             print_json(rows)
         elif diff or (diff is None and sys.stdout.isatty()):

@@ -68,9 +68,12 @@ def _sentences_of(texts: Text) -> _Sentences:
     sentences, owners, places = split(texts)
     gap_starts = np.maximum(np.append(0, sentences.ends[:-1]), texts.starts[owners]).astype(np.int32)
     long = np.flatnonzero(sentences.starts - gap_starts > _LONGEST_DATELINE)
+    goes_on = places & AFTER_OPEN_LINE > 0
+    if not len(long):
+        return _Sentences(sentences, owners, goes_on)
     starts = np.insert(sentences.starts, long, gap_starts[long])
     ends = np.insert(sentences.ends, long, sentences.starts[long] - len("- "))
-    goes_on = np.insert(places & AFTER_OPEN_LINE > 0, long, False)
+    goes_on = np.insert(goes_on, long, False)
     return _Sentences(Text(texts.chars, starts, ends), np.insert(owners, long, owners[long]), goes_on)
 
 
@@ -172,14 +175,17 @@ class Detector:
     def spans(self, checked: Checked, threshold: float | None = None) -> list[list[Span]]:
         """Of each text, by default at the model's own thresholds."""
         view = checked.view
+        found: list[list[Span]] = [[] for _ in view.typed_strings]
         own = [self.card.thresholds.get(name, self.card.threshold) for name in self._types]
-        marks = _marks(checked, np.array(own) if threshold is None else np.full(len(own), threshold))
+        thresholds = np.array(own) if threshold is None else np.full(len(own), threshold)
+        if checked.judged.confidence.max(initial=0) <= thresholds.min():
+            return found  # as most single sentences do, at no further cost
+        marks = _marks(checked, thresholds)
         settled = _settled(marks, self._fixes(checked, marks), view)
         kept = list(settled)
         bounds = [settled[at][0][:2] if settled[at] else (marks.starts[at], marks.ends[at]) for at in kept]
         owners = checked.owners[np.searchsorted(checked.judged.tokens.offsets, marks.firsts[kept], side="right") - 1]
         typed_bounds = np.array(view.as_typed(*np.array(bounds, np.int64).reshape(-1, 2).T)) - view.typed.starts[owners]
-        found: list[list[Span]] = [[] for _ in view.typed_strings]
         for at, owner, (start, end) in zip(kept, owners.tolist(), typed_bounds.T.tolist(), strict=True):
             confidence = float(marks.confidences[at])
             span = Span(start, end, self._types[marks.labels[at]], round(confidence, _DIGITS))

@@ -16,6 +16,7 @@ class Role(Enum):
 
     NOTHING = auto()  # <b>, **
     BREAK = auto()  # <p>, a block of code
+    SPACE = auto()  # a line break within a sentence
     CHARACTER = auto()  # &ecirc;
     NAME = auto()  # an address or a formula, which the sentence uses as it would a name
     WORD = auto()  # iPhone, user_id: a name that is one token as it stands
@@ -34,6 +35,9 @@ _WORD_START = rf"(?<![{_LATIN}_])"
 _WORD_END = rf"(?![{_LATIN}])"
 _LINE_START = r"^[ \t]{0,40}+"
 _EMPTY_LINE = r"^[ \t\r]*+$"
+_SMALL = "".join(filter(str.islower, map(chr, [*range(0x250), *range(0x1E00, 0x1F00)])))
+# A line of some length stops at a word or a comma, and the next starts with a small letter that numbers no list.
+_WRAP = rf"(?:(?<=[^\n]{{30}}[{_LATIN},])|(?<=[^\n]{{30}}[{_LATIN},] ))\r?\n[ \t]*+(?=[{_SMALL}](?![.)] ))"
 
 # The rest of an address, without the punctuation after it. Chinese characters belong to it only where a part starts.
 _REST = (
@@ -90,6 +94,7 @@ _AT_LINE_START: list[tuple[str, Role | _Block]] = [
     (rf"{_LINE_START}(?:#{{1,6}}+[ \t]|={{2,6}}+|>[> ]*+|[-*+] \[[ xX]\])[ \t]*+", Role.NOTHING),
 ]
 _AT_SIGN: list[tuple[str, Role | _Block]] = [
+    (_WRAP, Role.SPACE),
     *((block.opener, block) for block in _BLOCKS),
     (r"<(?:[a-z]{2,10}://|[\w.+-]{1,64}+@)[^\s<>]++>", Role.NAME),
     (rf"</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}\s*+/?>|<!\[CDATA\[|\]\]>|<[!?][A-Za-z][^<>]*+>|\|", Role.BREAK),
@@ -137,7 +142,7 @@ _AT_WORD: list[tuple[str, Role | _Block]] = [
 ]
 _GROUPS = [
     (r"^", _AT_LINE_START),
-    (r"(?=[<&`\[\]|$\\{}%_#@/~*=]|!\[|--|:[a-z]|\.\.?/)", _AT_SIGN),
+    (r"(?=[\r\n<&`\[\]|$\\{}%_#@/~*=]|!\[|--|:[a-z]|\.\.?/)", _AT_SIGN),
     (
         rf"{_WORD_START}(?=[{_LATIN}]++[_.@:/(+=-][^ ]|[A-Za-z]*+\d|[A-Z]?[a-z]++[A-Z])(?=[{_LATIN}])",
         _AT_WORD,
@@ -159,11 +164,17 @@ def _compiled() -> re.Pattern[str]:
 _MARKUP = _compiled()
 _OPENS_LINE = re.compile(r"(?:^[ \t]*|>)\Z", re.MULTILINE)
 _DEEPEST_INDENT = 80
+_WRAPPED = re.compile(_WRAP)
 
 
 def character_of(entity: str) -> str:
     """What an HTML entity stands for, even if it was escaped again."""
     return html.unescape(re.sub("^&(?:amp;)+(?=.)", "&", entity))
+
+
+def is_wrapped(line: str, following: str) -> bool:
+    """Whether a sentence goes on from one line into the next."""
+    return _WRAPPED.match(f"{line}\n{following}", len(line)) is not None
 
 
 class _Scan:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 import numpy as np
 
@@ -58,13 +59,14 @@ def _listed(ignore: Ignored, encoding: str) -> Iterator[str]:
             raise GecforgeError(f"a term to ignore is a string of up to {LONGEST_TERM} characters, not {item!a:.60}")
 
 
+@cache
+def _lower_cases() -> np.ndarray:
+    return np.array([ord(chr(code).lower()[0]) for code in range(BASIC_PLANE)], np.uint32)
+
+
 def _in_lower_case(texts: Text) -> Text:
     """Character for character, so that offsets stay."""
-    chars = np.minimum(texts.chars, BASIC_PLANE)
-    table = np.zeros(BASIC_PLANE + 1, np.uint32)
-    used = np.flatnonzero(np.bincount(chars)[:BASIC_PLANE])
-    table[used] = [ord(chr(code).lower()[0]) for code in used.tolist()]
-    return texts._replace(chars=np.where(chars < BASIC_PLANE, table[chars], texts.chars))
+    return texts._replace(chars=np.where(texts.chars < BASIC_PLANE, _lower_cases().take(texts.chars, mode="clip"), texts.chars))
 
 
 def _is_among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
@@ -78,7 +80,7 @@ class Terms:
     """
 
     def __init__(self, lang: str, ignore: Ignored = None, encoding: str = "utf-8") -> None:
-        self._language = language(lang)
+        self._lang = lang
         beginnings = [np.zeros(0, np.int64)]
         whole = [np.zeros(0, np.int64)]
         for terms in batches(_listed(ignore, encoding), _TERMS_AT_ONCE):
@@ -96,24 +98,28 @@ class Terms:
         self._beginnings = np.unique(np.concatenate(beginnings))
         self._whole = np.unique(np.concatenate(whole))
 
+    @property
+    def size(self) -> int:
+        """The number of distinct terms."""
+        return len(self._whole)
+
     def _keyed(self, texts: Text) -> tuple[Tokens, np.ndarray]:
-        tokens = self._language.tokenize(_in_lower_case(texts))
-        return tokens, self._language.token_keys(tokens.spans).astype(np.int64)
+        tokens = language(self._lang).tokenize(_in_lower_case(texts))
+        return tokens, language(self._lang).token_keys(tokens.spans).astype(np.int64)
 
     def found_in(self, texts: Text) -> tuple[np.ndarray, np.ndarray]:
         """The start and end in `texts.chars` of every match. Matches may overlap."""
         starts = [np.zeros(0, np.int32)]
         ends = [np.zeros(0, np.int32)]
-        if len(self._whole):
-            tokens, keys = self._keyed(texts)
-            firsts = places = np.arange(len(keys))
-            limits = np.repeat(tokens.offsets[1:], np.diff(tokens.offsets))
-            hashes = np.zeros(len(keys), np.int64)
-            while len(places):
-                hashes = mixed(hashes, keys[places])
-                is_term = _is_among(hashes, self._whole)
-                starts.append(tokens.spans.starts[firsts[is_term]])
-                ends.append(tokens.spans.ends[places[is_term]])
-                goes_on = _is_among(hashes, self._beginnings) & (places + 1 < limits[places])
-                firsts, places, hashes = firsts[goes_on], places[goes_on] + 1, hashes[goes_on]
+        tokens, keys = self._keyed(texts)
+        firsts = places = np.arange(len(keys))
+        limits = np.repeat(tokens.offsets[1:], np.diff(tokens.offsets))
+        hashes = np.zeros(len(keys), np.int64)
+        while len(places):
+            hashes = mixed(hashes, keys[places])
+            is_term = _is_among(hashes, self._whole)
+            starts.append(tokens.spans.starts[firsts[is_term]])
+            ends.append(tokens.spans.ends[places[is_term]])
+            goes_on = _is_among(hashes, self._beginnings) & (places + 1 < limits[places])
+            firsts, places, hashes = firsts[goes_on], places[goes_on] + 1, hashes[goes_on]
         return np.concatenate(starts), np.concatenate(ends)

@@ -7,7 +7,7 @@ import numpy as np
 from gecforge.modeling.protection.markup import Markup, Role, character_of, markup_in
 from gecforge.modeling.protection.terms import Terms
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
-from gecforge.pipelines.text.unicode import BASIC_PLANE, INVISIBLE, folding
+from gecforge.pipelines.text.unicode import BASIC_PLANE, INVISIBLE, SPACE, folding
 
 _FOLDING = folding()
 
@@ -35,7 +35,7 @@ class _Stretches:
 def _shown(markup: Markup, text: str, name: str) -> str:
     if markup.role is Role.CHARACTER:
         return character_of(text[markup.start : markup.end])
-    return {Role.NOTHING: "", Role.BREAK: "\n", Role.NAME: name}[markup.role]
+    return {Role.NOTHING: "", Role.BREAK: "\n", Role.SPACE: " ", Role.NAME: name}[markup.role]
 
 
 def _folded(chars: np.ndarray) -> np.ndarray:
@@ -68,14 +68,15 @@ class View:
         offsets = offsets_of(lengths)
         self._origins = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         chars = folded[self._origins]
-        replaced = np.array(list(stand_ins), np.int64)
-        written = _folded(Text.of(list(stand_ins.values())).chars)
-        chars[ranges(offsets[replaced], offsets[replaced + 1])] = np.where(written == INVISIBLE, ord(" "), written)
+        if stand_ins:
+            replaced = np.array(list(stand_ins))
+            written = _folded(Text.of(list(stand_ins.values())).chars)
+            chars[ranges(offsets[replaced], offsets[replaced + 1])] = np.where(written == INVISIBLE, SPACE, written)
         self.texts = Text(chars, offsets[typed.starts], offsets[typed.ends])
-        self._protected = {
-            reason: _Stretches(*np.array(pairs, np.int64).reshape(-1, 2).T) for reason, pairs in bounds.items()
-        }
-        self._protected[Protected.TERM] = _Stretches(*self.as_typed(*terms.found_in(self.texts)))
+        found = {reason: np.array(pairs).T for reason, pairs in bounds.items() if pairs}
+        if terms.size:
+            found[Protected.TERM] = np.array(self.as_typed(*terms.found_in(self.texts)))
+        self._protected = {reason: _Stretches(*stretches) for reason, stretches in found.items()}
 
     def read(self, start: int, end: int) -> str:
         """Empty if the range is."""
@@ -91,4 +92,8 @@ class View:
 
     def typed_holds(self, starts: np.ndarray, ends: np.ndarray, *reasons: Protected) -> np.ndarray:
         """`holds`, for ranges of `typed.chars`. An empty one counts if it lies within what is protected."""
-        return np.any([self._protected[reason].overlap(starts, ends) for reason in reasons or Protected], axis=0)
+        overlaps = np.zeros(len(starts), np.bool_)
+        for reason, stretches in self._protected.items():
+            if not reasons or reason in reasons:
+                overlaps |= stretches.overlap(starts, ends)
+        return overlaps

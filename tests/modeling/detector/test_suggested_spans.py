@@ -125,6 +125,14 @@ def test_the_commands_show_suggestions_and_skip_listed_terms_and_blocks_of_code(
     assert (edit["replacement"], edit["alternatives"]) == ("xuất", ["suốt"])
 
 
+def test_a_wrapped_sentence_is_read_whole_and_answered_line_by_line(folder, capsys):
+    lines = ["Hôm nay nhà máy ở ngoại thành đã sản suất thêm", "vàng và giay, rồi giao cho các cửa hàng đỏ", "áo mới."]
+    detector = gecforge.Detector(Scripted())
+    assert [len(checked.owners) for checked in detector.checked("\r\n".join(lines))] == [1]
+    commands.correct(folder, write(folder / "text.txt", lines))
+    assert capsys.readouterr().out == "\n".join(lines).replace("suất", "xuất").replace("giay", "giấy") + "\n"
+
+
 def test_corrections_are_scored_by_their_results(folder):
     pairs = [
         ("Nhà máy sản suất giấy.", "Nhà máy sản xuất giấy."),
