@@ -25,7 +25,7 @@ from gecforge.schemas.rows import Edit
 
 _TEXTS = 8192  # that are encoded together
 _STAND_IN = "Google"  # for an address or code: a name that any corpus has, and that one can visit, write to or use
-_LONGEST_DATELINE = len("(NLĐO) - ")
+_SHORTEST_DATELINE = len("TT - ")
 _RULE = "suggestion"  # of an edit that `correct` makes
 _DIGITS = 4  # of a confidence
 
@@ -64,17 +64,17 @@ class _Marks(NamedTuple):
 
 
 def _sentences_of(texts: Text) -> _Sentences:
-    """The splitter passes over capitals before a dash, as a paper's initials. Longer ones are half a headline."""
+    """The splitter passes over capitals before a dash, as a paper's initials, but they may be half a headline."""
     sentences, owners, places = split(texts)
     gap_starts = np.maximum(np.append(0, sentences.ends[:-1]), texts.starts[owners]).astype(np.int32)
-    long = np.flatnonzero(sentences.starts - gap_starts > _LONGEST_DATELINE)
+    skipped = np.flatnonzero(sentences.starts - gap_starts >= _SHORTEST_DATELINE)
     goes_on = places & AFTER_OPEN_LINE > 0
-    if not len(long):
+    if not len(skipped):
         return _Sentences(sentences, owners, goes_on)
-    starts = np.insert(sentences.starts, long, gap_starts[long])
-    ends = np.insert(sentences.ends, long, sentences.starts[long] - len("- "))
-    goes_on = np.insert(goes_on, long, False)
-    return _Sentences(Text(texts.chars, starts, ends), np.insert(owners, long, owners[long]), goes_on)
+    starts = np.insert(sentences.starts, skipped, gap_starts[skipped])
+    ends = np.insert(sentences.ends, skipped, sentences.starts[skipped] - len("- "))
+    goes_on = np.insert(goes_on, skipped, False)
+    return _Sentences(Text(texts.chars, starts, ends), np.insert(owners, skipped, owners[skipped]), goes_on)
 
 
 def _marks(checked: Checked, thresholds: np.ndarray) -> _Marks:

@@ -66,7 +66,9 @@ def _lower_cases() -> np.ndarray:
 
 def _in_lower_case(texts: Text) -> Text:
     """Character for character, so that offsets stay."""
-    return texts._replace(chars=np.where(texts.chars < BASIC_PLANE, _lower_cases().take(texts.chars, mode="clip"), texts.chars))
+    return texts._replace(
+        chars=np.where(texts.chars < BASIC_PLANE, _lower_cases().take(texts.chars, mode="clip"), texts.chars)
+    )
 
 
 def _is_among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:

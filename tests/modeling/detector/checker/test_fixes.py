@@ -47,7 +47,9 @@ spaces = st.sampled_from(["", " ", "\u00a0 "])
 bodies = st.text("aĐế9.,( -ß", min_size=1, max_size=8).map(str.strip).filter(bool)
 
 
-@given(st.builds(Site, spaces, bodies, spaces, st.booleans(), st.booleans()), st.sampled_from(["là", ",", "(", "vì vậy"]))
+@given(
+    st.builds(Site, spaces, bodies, spaces, st.booleans(), st.booleans()), st.sampled_from(["là", ",", "(", "vì vậy"])
+)
 def test_any_fix_takes_any_site_and_the_fix_that_training_finds_gives_the_same(site, phrase):
     for fix in range(FIXES):
         wanted = fixed(site, fix, phrase)
