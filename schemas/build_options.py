@@ -22,13 +22,14 @@ Progress = Callable[[str, float], None]
 
 
 class ErrorModel(Protocol):
-    """A model that makes errors. Loaded, it turns clean sentences and a random key for each into wrong ones."""
+    """A model that makes errors. Loaded, it is a generator, or the `ErrorSampler` of generators/sampled_rows.py."""
 
     folder: Path
     lang: str
     signature: str
+    most_workers: int  # that a build starts by default, since each holds a copy of the model
 
-    def load(self) -> Callable[..., Sequence[str]]: ...
+    def load(self) -> Any: ...
 
 
 class Flag(NamedTuple):

@@ -57,8 +57,6 @@ class CorrectorConfig(Config):
                 "a plain Transformer takes only its encoder's vocabulary, so leave out "
                 "network.layers, network.frozen_layers and training.encoder_rate"
             )
-        if network.kind == "tagger" and self.reverse:
-            return "only an encoder-decoder can be trained in reverse; try --config small"
         if network.kind == "tagger" and (network.copying or network.label_smoothing or self.beam > 1):
             return "network.copying, network.label_smoothing and beam are for encoder-decoders, and this is a tagger"
         return None

@@ -1,34 +1,50 @@
 """`gecforge.Backtranslator`: a model trained in reverse, as a build's source of errors."""
 
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import numpy as np
+import torch
 
 from gecforge.modeling.corrector.decoding import Decoding
 from gecforge.modeling.corrector.model import Model, averaged, signature
+from gecforge.modeling.corrector.reverse.network import ReverseTagger
+from gecforge.modeling.corrector.reverse.sampling import Sampler
 from gecforge.modeling.devices import place
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.model import check_threshold
 from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike
 
+# Some prepare sentences while another has the device. Each takes about 2 GB of its memory.
+_WORKERS_ON_AN_ACCELERATOR = 3
+
 
 class Backtranslator:
-    """`gecforge.build(..., backtranslator=Backtranslator(folder))`. Each worker loads the model from that folder."""
+    """`gecforge.build(..., backtranslator=Backtranslator(folder))`. Each worker loads the model from that folder.
 
-    def __init__(self, folder: PathLike) -> None:
+    A tagger keeps a sampled error if it is wrong with a probability of `threshold`, by default the model's own.
+    """
+
+    def __init__(self, folder: PathLike, *, threshold: float | None = None) -> None:
         card = read_card(CorrectorCard, folder)
         if not card.config.reverse:
             raise GecforgeError(f"{folder}: this model corrects errors; train one with --reverse to make them")
+        check_threshold(threshold)
+        if threshold is not None and card.config.network.kind != "tagger":
+            raise GecforgeError(f"{folder}: a threshold is for a tagger, and this is an encoder-decoder")
         self.folder = Path(folder).resolve()
-        self.signature = signature(folder)
+        self.signature = signature(folder) + ("" if threshold is None else f"-{threshold:g}")
         self.lang: str = card.lang
+        # On a processor, the threads of one process use every core.
+        self.most_workers = _WORKERS_ON_AN_ACCELERATOR if torch.accelerator.is_available() else 1
+        self._threshold = card.threshold if threshold is None else threshold
 
-    def load(self) -> Callable[[Sequence[str], np.ndarray], list[str]]:
-        """A function from right sentences, and a random key for each, to wrong ones."""
+    def load(self) -> Sampler | Decoding:
+        """On CUDA or MPS if there is one."""
         model = Model.load(self.folder)
         place(model.network, None)
+        if isinstance(model.network, ReverseTagger):
+            return Sampler(model.network, model.vocabulary, threshold=self._threshold, longest=model.longest)
         decoding = averaged([model])
         assert isinstance(decoding, Decoding)
         return decoding

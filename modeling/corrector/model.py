@@ -7,6 +7,7 @@ from statistics import fmean
 from typing import Any
 
 from gecforge.modeling.corrector.decoding import Decoding
+from gecforge.modeling.corrector.reverse.network import ReverseTagger
 from gecforge.modeling.corrector.search import position_limit
 from gecforge.modeling.corrector.seq2seq import EncoderDecoder
 from gecforge.modeling.corrector.tagger import EditTagger
@@ -25,8 +26,10 @@ class Model:
         shape = card.config.network
         self.card = card
         self.vocabulary = Vocabulary(card.vocabulary)
-        self.network: EditTagger | EncoderDecoder
-        if shape.kind == "tagger":
+        self.network: EditTagger | ReverseTagger | EncoderDecoder
+        if shape.kind == "tagger" and card.config.reverse:
+            self.network = ReverseTagger(masked_bert, self.vocabulary, shape.dropout)
+        elif shape.kind == "tagger":
             self.network = EditTagger(masked_bert, self.vocabulary, shape.dropout)
         else:
             bert = None if shape.kind == "transformer" else masked_bert.bert

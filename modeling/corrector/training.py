@@ -14,6 +14,9 @@ from gecforge.modeling.batching import Batcher
 from gecforge.modeling.checkpoints import State
 from gecforge.modeling.corrector.examples import PairExamples, TaggedExamples
 from gecforge.modeling.corrector.model import Model, signature
+from gecforge.modeling.corrector.reverse.examples import ReverseExamples
+from gecforge.modeling.corrector.reverse.network import ReverseTagger
+from gecforge.modeling.corrector.reverse.sampling import Sampler, fitted_threshold
 from gecforge.modeling.corrector.search import position_limit
 from gecforge.modeling.corrector.validation import validate
 from gecforge.modeling.corrector.vocabulary import FRAME, PAD, commonest_characters
@@ -47,23 +50,30 @@ class CorrectorTask:
         self.validation_rows = self._validation.size
         self.measure = measure_on("likelihood" if model.card.config.reverse else "F0.5", self._validation, validation)
 
-    def _examples(self, table: pa.Table, shuffler: np.random.Generator) -> TaggedExamples | PairExamples:
+    def _examples(
+        self, table: pa.Table, shuffler: np.random.Generator
+    ) -> TaggedExamples | ReverseExamples | PairExamples:
         """Of the rows that are short enough."""
         lengths = np.maximum(numbers(pc.utf8_length(table["text"])), numbers(pc.utf8_length(table["target"])))
         short = table.take(arrow(np.flatnonzero(lengths <= self._model.longest)))
         if self._model.is_tagger:
             return TaggedExamples(short, self._model.vocabulary, shuffler)
+        if isinstance(self.network, ReverseTagger):
+            return ReverseExamples(short, self._model.vocabulary)
         return PairExamples(short, self._model.vocabulary, reverse=self.card.config.reverse)
 
     def _batches(self, rows: Rows, shuffler: np.random.Generator) -> Iterator[Planned]:
+        characters = self.card.config.batch_characters
+        if characters and isinstance(self.network, ReverseTagger):
+            characters = -(-characters // 2)  # It reads both sides of each row.
         batcher = Batcher(
             is_padded=is_accelerator(device_of(self.network)),
             rows=self.card.config.training.batch,
-            tokens=self.card.config.batch_characters,
+            tokens=characters,
             widest=position_limit(self.network),
             is_training=True,
         )
-        columns = ["text", "target", "edits"] if self._model.is_tagger else ["text", "target"]
+        columns = ["text", "target", "edits"] if self.card.config.network.kind == "tagger" else ["text", "target"]
         for table in rows.windows(columns, shuffler):
             examples = self._examples(table, shuffler)
             # The places that a tagger's masked edits add may take a row past its encoder's limit after all.
@@ -83,18 +93,22 @@ class CorrectorTask:
             self._has_warned = True
 
     def _likelihood(self) -> float:
-        """The geometric mean of the probabilities that it gives the real characters, in percent."""
+        """The geometric mean of the probabilities that it gives what was really written, in percent."""
         loss = torch.zeros((), device=device_of(self.network))
         characters = 0
         with predicting(self.network):
             for planned in self._batches(self._validation, np.random.default_rng(0)):
                 batch = planned.make()
-                count = int((batch.target[:, 1:] != PAD).sum())
+                places = batch.numbers if isinstance(self.network, ReverseTagger) else batch.target[:, 1:]
+                count = int((places != PAD).sum())
                 loss += self.network(batch_to_device(batch, loss.device)) * count
                 characters += count
         return 100 * math.exp(-loss.item() / characters) if characters else 0.0
 
     def validate(self) -> float:
+        if isinstance(self.network, ReverseTagger):
+            sampler = Sampler(self.network, self._model.vocabulary, threshold=0, longest=self._model.longest)
+            self._model.card = self.card.model_copy(update={"threshold": fitted_threshold(sampler, self._validation)})
         if self.card.config.reverse:
             return self._likelihood()  # Many errors would do, so F0.5 against the real ones would say little.
         threshold, score = validate(self._model, self._validation)
@@ -183,7 +197,7 @@ def train_corrector(
     loaded = load_config(
         CorrectorConfig,
         CONFIGS,
-        config or ("small" if reverse else None),
+        config,
         training={"minutes": minutes, "seed": seed},
         network={"encoder": encoder and str(encoder)},
     )

@@ -90,7 +90,8 @@ def _beam_flags(options: BuildOptions) -> list[str]:
 def _workers(options: BuildOptions, runner: RunnerKind, files: Sequence[Input]) -> int:
     """The size of the local pool."""
     if runner.is_local:
-        return options.workers or min(loky.cpu_count(), text_bytes(files) // _BYTES_PER_WORKER)
+        needed = min(loky.cpu_count(), text_bytes(files) // _BYTES_PER_WORKER)
+        return options.workers or min(needed, options.backtranslator.most_workers if options.backtranslator else needed)
     if options.workers:
         raise GecforgeError(f"--workers is for a local build, and the {runner.name} runner has its own; leave it out")
     return 0

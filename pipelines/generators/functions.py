@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from gecforge.pipelines.generators.models import BACK_TRANSLATION
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Recipe
 
@@ -68,6 +69,12 @@ def named_functions(options: Iterable[str]) -> dict[str, Generator]:
     return functions
 
 
+def _how_to_pass(name: str) -> str:
+    if name == BACK_TRANSLATION:
+        return "build --backtranslate MODEL, or as backtranslator= in Python"
+    return f"--generator {name}=FILE.py:FUNCTION, or as generators= in Python"
+
+
 def with_shares(recipe: Recipe, names: Collection[str]) -> Recipe:
     """The recipe, once it is known to agree with the generators passed. If it names none, they share all the rows."""
     if names and not recipe.generators:
@@ -79,10 +86,7 @@ def with_shares(recipe: Recipe, names: Collection[str]) -> Recipe:
             raise GecforgeError(f"generator {name}: the recipe's [generators] gives it no share")
     for name, share in recipe.generators.items():
         if share and name not in names:
-            raise GecforgeError(
-                f"the recipe gives a share to the generator {name}; pass it with --generator {name}=FILE.py:FUNCTION, "
-                "or as generators= in Python"
-            )
+            raise GecforgeError(f"the recipe gives a share to the generator {name}; pass it with {_how_to_pass(name)}")
     return recipe
 
 

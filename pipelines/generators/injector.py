@@ -5,6 +5,7 @@ Every choice follows from the seed, the sentence and the variant, so no batch or
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,9 @@ import pyarrow as pa
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.generated_rows import GeneratedRows
 from gecforge.pipelines.generators.mixing import BatchRules, RuleMix
+from gecforge.pipelines.generators.models import ModelGenerator
 from gecforge.pipelines.generators.rows import Edits, Layout, applied
+from gecforge.pipelines.generators.sampled_rows import SampledRows, Sampling
 from gecforge.pipelines.languages.protocol import Counts, Dictionary, language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, no_changes
@@ -47,6 +50,7 @@ class _Work(NamedTuple):
     keys: np.ndarray  # each row's, from which all its choices follow
     rules: BatchRules
     generated: GeneratedRows | None
+    sampled: Mapping[int, SampledRows]  # by the number of their generator
     changes: Changes
 
 
@@ -98,9 +102,13 @@ class Injector:
                 rules.add(name, rows[chosen], mixed(keys[chosen], -1 - attempt), changes)
                 is_waiting[chosen] = changes.counts[rows[chosen]] == slot
 
+    def _wanted(self, keys: np.ndarray) -> np.ndarray:
+        """How many errors each row should get."""
+        return 1 + np.searchsorted(self._count_bounds, uniform_draws(keys, _COUNT), side="right")
+
     def _add_errors(self, rules: BatchRules, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         changes.counts[rows] = 0
-        wanted = 1 + np.searchsorted(self._count_bounds, uniform_draws(keys, _COUNT), side="right")
+        wanted = self._wanted(keys)
         for slot in range(len(self._mix.attempts)):
             wants_more = (wanted > slot) & (changes.counts[rows] == slot)
             rows = rows[wants_more]
@@ -118,7 +126,12 @@ class Injector:
             return applied(work.sentences, work.changes)
         makers = np.searchsorted(self._generator_bounds, uniform_draws(work.keys[rows], _GENERATOR), side="right")
         for number in range(len(self._generators)):
-            work.generated.make(number, rows[makers == number], keys[makers == number], work.changes)
+            its_rows = rows[makers == number]
+            its_keys = keys[makers == number]
+            if number in work.sampled:
+                work.sampled[number].make(its_rows, its_keys, self._wanted(its_keys), work.changes)
+            else:
+                work.generated.make(number, its_rows, its_keys, work.changes)
         by_rules = makers == len(self._generators)
         self._add_errors(work.rules, rows[by_rules], keys[by_rules], work.changes)
         return work.generated.merged_into(applied(work.sentences, work.changes))
@@ -141,6 +154,16 @@ class Injector:
     def _generated_rows(self, rules: BatchRules, sentences: Text) -> GeneratedRows:
         return GeneratedRows(self._language, self._generators, len(self._mix.names), sentences, rules.protected_spans())
 
+    @cached_property
+    def _samplings(self) -> dict[int, Sampling]:
+        """By their numbers, the generators that are models and sample their errors. Asking loads them."""
+        samplings = {}
+        for number, generator in enumerate(self._generators.values()):
+            if isinstance(generator, ModelGenerator) and generator.sampler:
+                first_rule = len(self._mix.names) + number * len(self._language.TYPES)
+                samplings[number] = Sampling(generator.sampler, self.recipe, self._mix, first_rule)
+        return samplings
+
     def _clean_slots(self, hashes: np.ndarray, clean: float, group: int) -> np.ndarray:
         """For each sentence, which of its variants is left clean, or -1."""
         size = self.recipe.variants
@@ -159,6 +182,8 @@ class Injector:
             with_shares(self.recipe, self._generators)
         size = self.recipe.variants
         rules = BatchRules(self._mix, self.recipe.lang, sentences)
+        samplings = self._samplings if run_generators else {}
+        sampled = {number: SampledRows(each, sentences, rules.protected_spans()) for number, each in samplings.items()}
         hashes = sentences.hashes()
         clean_slots = self._clean_slots(hashes, clean, group)
         earlier: list[np.ndarray] = []
@@ -167,7 +192,7 @@ class Injector:
             is_clean = clean_slots == slot
             changes = no_changes(sentences.size, len(self._mix.attempts), len(self._language.GUARDS), len(self._labels))
             generated = self._generated_rows(rules, sentences) if run_generators and self._generators else None
-            work = _Work(sentences, mixed(ids, self._seed), rules, generated, changes)
+            work = _Work(sentences, mixed(ids, self._seed), rules, generated, sampled, changes)
             rows = np.flatnonzero(~is_clean) if spare_clean else np.arange(sentences.size)
             texts, edits, is_repeat = self._draw_distinct(work, rows, is_clean, earlier)
             yield Variant(ids, is_clean, is_repeat, texts, edits, changes.refusals, changes.refused_rules)

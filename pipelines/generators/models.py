@@ -1,10 +1,12 @@
 """A trained model as a generator."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from gecforge.pipelines.generators.sampled_rows import ErrorSampler
 from gecforge.schemas.build_options import ErrorModel
 
 BACK_TRANSLATION = "back-translation"  # its name in a recipe's [generators], and its rows' rule
@@ -21,8 +23,13 @@ class ModelGenerator:
         return ModelGenerator, (self._model,)
 
     @cached_property
-    def _translate(self) -> Callable[..., Sequence[str]]:
+    def _loaded(self) -> Any:
         return self._model.load()
 
+    @property
+    def sampler(self) -> ErrorSampler | None:
+        """If the model samples errors one by one. Another is called, and writes whole sentences."""
+        return self._loaded if isinstance(self._loaded, ErrorSampler) else None
+
     def __call__(self, sentences: list[str], seeds: np.ndarray) -> Sequence[str]:
-        return self._translate(sentences, seeds)
+        return self._loaded(sentences, seeds)

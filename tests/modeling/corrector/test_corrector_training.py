@@ -87,7 +87,6 @@ def test_backtranslation_makes_ordinary_rows_to_start_from(small, tmp_path):
         ({"start_from": "reverse"}, "add --reverse"),
         ({"start_from": "tagger", "encoder": "google-bert/bert-base-chinese"}, "leave out --encoder"),
         ({"start_from": "tagger", "config": "paper"}, "of the kind tagger, but the config is for fuse"),
-        ({"config": "tiny", "reverse": True}, "only an encoder-decoder"),
         ({"config": corrector_config("tagger", beam=5)}, "are for encoder-decoders"),
         ({"config": corrector_config("tagger", network={"copying": True})}, "are for encoder-decoders"),
         ({"config": corrector_config("tagger", network={"frozen_layers": 1})}, "need a network.encoder"),
