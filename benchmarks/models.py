@@ -1,7 +1,7 @@
 """The models' speed beside their peers', in CPU seconds, in one run. Leave the machine idle meanwhile.
 
 python benchmarks/models.py batches DATASET              making an accelerator's batches alone: rate, shapes, padding
-python benchmarks/models.py training DATASET             the detector, against the same network padded to 128
+python benchmarks/models.py training DATASET             the taggers, against the same networks padded to 128
 python benchmarks/models.py detect MODEL DATASET         against transformers' token-classification pipeline
 python benchmarks/models.py decoding MODEL SENTENCES     a drafted decoder, against plain greedy decoding
 """
@@ -90,7 +90,7 @@ def step_seconds(stepper: Stepper, makers: Sequence[Callable[[], Batch]]) -> flo
 def training(dataset: str) -> None:
     """Both sides have the same batches, precision and optimiser. The peer's time to read its rows is left out."""
     rows = Rows([dataset], "train", "vi")
-    for name, steps in (("paper", 16), ("reduced", 40), ("laptop", 80)):
+    for name, steps in (("paper", 16), ("reduced", 40), ("baseline", 80)):
         config = load_config(DetectorConfig, detectors.CONFIGS, name)
         task = detectors.DetectorTask(detectors.new_detector(config, rows), rows, rows)
         planned = list(islice(task.batches(np.random.default_rng(0)), steps + 1))
