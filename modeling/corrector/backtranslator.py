@@ -1,5 +1,6 @@
 """`gecforge.Backtranslator`: a model trained in reverse, as a build's source of errors."""
 
+import sys
 from pathlib import Path
 
 import torch
@@ -19,6 +20,13 @@ from gecforge.storage.paths import PathLike
 _WORKERS_ON_AN_ACCELERATOR = 3
 
 
+def _most_workers(card: CorrectorCard) -> int:
+    """On a processor, a tagger's threads use every core from one process."""
+    if torch.accelerator.is_available():
+        return _WORKERS_ON_AN_ACCELERATOR
+    return 1 if card.config.network.kind == "tagger" else sys.maxsize
+
+
 class Backtranslator:
     """`gecforge.build(..., backtranslator=Backtranslator(folder))`. Each worker loads the model from that folder.
 
@@ -35,8 +43,7 @@ class Backtranslator:
         self.folder = Path(folder).resolve()
         self.signature = signature(folder) + ("" if threshold is None else f"-{threshold:g}")
         self.lang: str = card.lang
-        # On a processor, the threads of one process use every core.
-        self.most_workers = _WORKERS_ON_AN_ACCELERATOR if torch.accelerator.is_available() else 1
+        self.most_workers = _most_workers(card)
         self._threshold = card.threshold if threshold is None else threshold
 
     def load(self) -> Sampler | Decoding:
