@@ -4,6 +4,7 @@ Every layer takes [sentence, token, channel] and `is_token`, which is None if no
 a sentence's scores.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -36,6 +37,34 @@ def partly_hidden(words: Tensor, dropout: nn.Dropout) -> Tensor:
     return words.masked_fill(torch.rand_like(words, dtype=torch.float32) < dropout.p, UNKNOWN)
 
 
+def _in_float32(vectors: Tensor) -> torch.autocast:
+    """Under any autocast, cuDNN runs an LSTM in float16, where most of an unscaled gradient is rounded to zero."""
+    return torch.autocast(vectors.device.type, enabled=False)
+
+
+class LstmPair(nn.Module):
+    """A BiLSTM for batches that are always padded. Its directions are apart, so each reads the batch only once."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.forwards = nn.LSTM(width, hidden, batch_first=True)
+        self.backwards = nn.LSTM(width, hidden, batch_first=True)
+
+    def forward(self, vectors: Tensor, is_token: Tensor) -> Tensor:
+        """The forward states of each token, and then the backward ones. Those of padding mean nothing."""
+        rows, width = is_token.shape
+        columns = (is_token.sum(dim=1, keepdim=True) - 1 - torch.arange(width, device=vectors.device)) % width
+        mirrored = (columns + width * torch.arange(rows, device=vectors.device)[:, None]).flatten()
+
+        def reversed_in_rows(states: Tensor) -> Tensor:
+            return states.flatten(0, 1).index_select(0, mirrored).unflatten(0, (rows, width))
+
+        with nullcontext() if vectors.is_cpu else _in_float32(vectors):
+            inputs = vectors if vectors.is_cpu else vectors.float()
+            states = [self.forwards(inputs)[0], reversed_in_rows(self.backwards(reversed_in_rows(inputs))[0])]
+        return torch.cat(states, dim=-1).to(vectors.dtype)
+
+
 class BiLstm(nn.LSTM):
     """Gives the forward states of each token, and then the backward ones."""
 
@@ -45,8 +74,7 @@ class BiLstm(nn.LSTM):
     def forward(self, vectors: Tensor, is_token: Tensor | None) -> Tensor:  # type: ignore[override]
         if is_token is None and vectors.is_cpu:
             return super().forward(vectors)[0]
-        # Under any autocast, cuDNN runs an LSTM in float16, where most of an unscaled gradient is rounded to zero.
-        with torch.autocast(vectors.device.type, enabled=False):
+        with _in_float32(vectors):
             vectors = vectors.float()
             return super().forward(vectors)[0] if is_token is None else self._padded(vectors, is_token)
 

@@ -99,9 +99,14 @@ class Model:
         """All the work that needs no network. The sentences are not split further."""
         return (self.checker_reader or self.reader).read(tokenize(sentences))
 
+    @property
+    def pads_batches(self) -> bool:
+        """A checker has many small layers, each of which a processor, too, prepares anew for every shape."""
+        return self.suggests or is_accelerator(self.device)
+
     def _batcher(self) -> Batcher:
         if not is_accelerator(self.device):
-            return Batcher(is_padded=False, rows=_PROCESSOR_ROWS)
+            return Batcher(is_padded=self.pads_batches, rows=_PROCESSOR_ROWS, widest=self.reader.widest)
         return Batcher(is_padded=True, rows=_ACCELERATOR_ROWS, tokens=_ACCELERATOR_TOKENS, widest=self.reader.widest)
 
     def judge(self, encoded: Encoded) -> Judged:

@@ -19,7 +19,6 @@ from gecforge.modeling.detector.model import Model
 from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.detector.vectors import commonest_words, start_vectors
 from gecforge.modeling.detector.words import stored_entry
-from gecforge.modeling.devices import is_accelerator
 from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
 from gecforge.modeling.trainer import Planned, Progress
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
@@ -60,7 +59,7 @@ class DetectorTask:
 
     def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
         batcher = Batcher(
-            is_padded=is_accelerator(self._model.device),
+            is_padded=self._model.pads_batches,
             rows=self.card.config.training.batch,
             tokens=self.card.config.batch_tokens,
             widest=self._model.reader.widest,

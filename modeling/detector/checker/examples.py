@@ -30,8 +30,7 @@ _CAPITAL_LABELS = ("B-capital", "I-capital")
 GUESSED_SHARE = [
     0.25
 ]  # of the tokens, whose word is guessed from the two sides. All of them would double a step's time.
-_ROOM_MULTIPLE = 32  # A processor, too, prepares its matrix products anew for each shape.
-_PLACES_FOR_EACH_FIX = 12  # in a padded batch. The default recipe needs one in twenty.
+_ROOM_MULTIPLE = 64  # A processor, too, prepares its matrix products anew for each shape.
 
 
 class Window(NamedTuple):
@@ -90,9 +89,7 @@ class CheckerExamples(CheckerEncoded):
 
         firsts = np.flatnonzero(is_token.ravel() & (self.fixes.fixes[tokens] != IGNORED))
         lasts = np.minimum(firsts + self.fixes.lengths[tokens[firsts]], len(tokens)) - 1
-        room = _rounded_up(len(tokens) // _PLACES_FOR_EACH_FIX if is_padded else len(firsts))
-        while room < len(firsts):
-            room *= 2
+        room = _rounded_up(len(firsts))
         arrays = (
             np.where(is_token, self.clean_candidates[places], IGNORED),
             guessed_at,

@@ -17,7 +17,7 @@ from gecforge.modeling.detector.checker.fixes import FIXES, REPLACE, WRITING_FIX
 from gecforge.modeling.detector.checker.inputs import SPACING_FEATURES, Sizes
 from gecforge.modeling.detector.checker.rivals import SLIP_ODDS
 from gecforge.modeling.detector.inputs import FEATURES, UNKNOWN, Batch
-from gecforge.modeling.detector.layers import BiLstm, encoder_states, partly_hidden, without_padding
+from gecforge.modeling.detector.layers import LstmPair, encoder_states, partly_hidden, without_padding
 from gecforge.modeling.detector.words import SPELLING_FEATURES
 from gecforge.schemas.detector import Network
 
@@ -169,7 +169,7 @@ class Checker(nn.Module):
         nn.init.normal_(self.words.weight, std=0.2)
         nn.init.normal_(self.bare_words.weight, std=0.2)
         self.letters = nn.Linear(SPELLING_FEATURES + SPACING_FEATURES, shape.width)
-        self.lower = BiLstm(shape.width, shape.hidden)
+        self.lower = LstmPair(shape.width, shape.hidden)
         self.language_model = _LanguageModel(shape, sizes.outputs + 1)
 
         candidate = CANDIDATE_FEATURES + 1  # and its fit
@@ -180,7 +180,7 @@ class Checker(nn.Module):
         self.clues = nn.Sequential(nn.Linear(clues, shape.upper), nn.ReLU())
         encoded = 0 if encoder is None else encoder.config.hidden_size
         self.mix = nn.Linear(2 * shape.hidden + shape.width + shape.upper + encoded, 2 * shape.upper)
-        self.upper = BiLstm(2 * shape.upper, shape.upper)
+        self.upper = LstmPair(2 * shape.upper, shape.upper)
         output = nn.Linear(2 * shape.upper, labels)
         self.head = nn.Sequential(nn.Linear(2 * shape.upper, 2 * shape.upper), nn.ReLU(), output)
         with torch.no_grad():
@@ -218,7 +218,7 @@ class Checker(nn.Module):
     def _read(self, batch: Batch) -> tuple[Reading, Tensor]:
         """And each token's query to the language model."""
         vectors = self._vectors(batch)
-        lower = without_padding(self.lower(vectors, batch.is_token), batch.is_token).to(vectors.dtype)
+        lower = without_padding(self.lower(vectors, batch.is_token), batch.is_token)
         if self.trial.get("drop"):
             lower = functional.dropout(lower, self.trial["drop"], self.training)
         forwards, backwards = lower.chunk(2, dim=-1)
@@ -230,7 +230,7 @@ class Checker(nn.Module):
         if self.encoder is not None:
             parts.append(self.dropout(encoder_states(self.encoder, batch)).to(vectors.dtype))
         mixed = self.mix(torch.cat(parts, dim=-1))
-        states = mixed + self.upper(mixed, batch.is_token).to(mixed.dtype)
+        states = mixed + self.upper(mixed, batch.is_token)
         rivals = batch.evidence.rivals.long()
         parts = [forwards_before, forwards, backwards_before, backwards, vectors, states, rivals, rival_scores]
         return Reading(*parts), queries

@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from gecforge.modeling.detector.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
-from gecforge.modeling.detector.checker.network import Checker, Reading
+from gecforge.modeling.detector.checker.network import Checker, Reading, SpanReading
 from gecforge.modeling.devices import device_of, predicting, to_device
 from gecforge.pipelines.text.batch import Tokens
 
 MOST_REPLACEMENTS = 4
 _LEAST_DOUBT = 0.01  # A token that is less likely to be wrong gets no suggestion, and so costs no memory.
 _LEAST_PROBABILITY = 0.01  # of a suggestion
-_SPANS_AT_ONCE = 256
+_SPANS_AT_ONCE = 192  # Some have two fixes that write, and then fill a batch of 256.
 
 
 class Suggested(NamedTuple):
@@ -63,20 +63,32 @@ class _Choice(NamedTuple):
     probability: float
 
 
-def _choices(network: Checker, reading: Reading, firsts: Tensor, lasts: Tensor, labels: Tensor) -> list[list[_Choice]]:
-    """For each span, its likely fixes; and for those that write, their likeliest phrases."""
+def _columns(table: np.ndarray, device: torch.device) -> Tensor:
+    """Filled up with zeros to one of a few lengths, since each new shape costs more than the work itself."""
+    room = 1 << (len(table) - 1).bit_length()
+    return to_device(np.pad(table, ((0, room - len(table)), (0, 0))), device).T
+
+
+def _choices(network: Checker, reading: Reading, marks: np.ndarray) -> list[list[_Choice]]:
+    """For each mark, its likely fixes; and for those that write, their likeliest phrases.
+
+    A row of `marks` has the first and the last token's place in `reading`, and the label.
+    """
+    firsts, lasts, labels = _columns(marks, device_of(network))
     spans = network.fixer.read(reading.at(firsts), reading.at(lasts), labels)
-    probabilities = network.fixer.fix_scores(spans).softmax(dim=-1).cpu().numpy()
+    probabilities = network.fixer.fix_scores(spans).softmax(dim=-1).cpu().numpy()[: len(marks)]
     choices: list[list[_Choice]] = [[] for _ in probabilities]
     is_likely = probabilities >= _LEAST_PROBABILITY
     for span, fix in np.argwhere(is_likely & (np.arange(FIXES) >= WRITING_FIXES)).tolist():
         choices[span].append(_Choice(fix, 0, float(probabilities[span, fix])))
     writing = np.argwhere(is_likely[:, :WRITING_FIXES])
-    owners, fixes = to_device(writing, firsts.device).T
-    spans = type(spans)(spans.first.at(owners), spans.last.at(owners), spans.hidden[owners])
+    if not len(writing):
+        return choices
+    owners, fixes = _columns(writing, firsts.device)
+    spans = SpanReading(spans.first.at(owners), spans.last.at(owners), spans.hidden[owners])
     scores = network.fixer.phrase_scores(spans, fixes, network.language_model)
     # One more than is wanted, since it may be the word that was typed.
-    best = scores.softmax(dim=-1).topk(MOST_REPLACEMENTS + 1)
+    best = scores[: len(writing)].softmax(dim=-1).topk(MOST_REPLACEMENTS + 1)
     for (span, fix), phrases, shares in zip(writing.tolist(), best.indices.tolist(), best.values.tolist(), strict=True):
         whole = float(probabilities[span, fix])
         choices[span] += [_Choice(fix, phrase, whole * share) for phrase, share in zip(phrases, shares, strict=True)]
@@ -88,14 +100,14 @@ def _all_choices(network: Checker, doubts: Doubts | None, marks: Marks, tokens: 
     rows = np.full(tokens, -1)
     if doubts is not None:
         rows[doubts.tokens] = np.arange(len(doubts.tokens))
-    columns = np.stack([rows[marks.firsts], rows[marks.ends - 1], marks.labels])
-    is_known = columns.min(axis=0) >= 0
-    known = to_device(columns[:, is_known], device_of(network))
+    table = np.column_stack([rows[marks.firsts], rows[marks.ends - 1], marks.labels])
+    is_known = table.min(axis=1) >= 0
+    known = table[is_known]
     found: list[list[_Choice]] = []
     if doubts is not None and is_known.any():
         with predicting(network):
-            for some in known.split(_SPANS_AT_ONCE, dim=1):
-                found += _choices(network, doubts.reading, *some)
+            for start in range(0, len(known), _SPANS_AT_ONCE):
+                found += _choices(network, doubts.reading, known[start : start + _SPANS_AT_ONCE])
     remaining = iter(found)
     return (next(remaining) if has_choices else [] for has_choices in is_known)
 
