@@ -1,17 +1,16 @@
 """The dictionary's text tables, which users edit in spreadsheets and by hand. One line is always one row."""
 
-import io
-import re
-
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import webencodings
 
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import arrow, numbers
 from gecforge.schemas.exceptions import GecforgeError
 
 _DELIMITERS = "\t;,|"
+_SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))  # The last is the ideographic space.
 _TITLE_LINES = 30  # how far down the header may stand
 _QUOTED_CELL = r'^"(.*)"$'
 
@@ -32,7 +31,7 @@ def written_table(table: pa.Table) -> pa.Buffer:
 
 def _header(lines: list[str], path: str, wanted: list[str]) -> tuple[int, str, list[str]]:
     """The number of lines down to the header, its delimiter, and its names."""
-    for number, line in enumerate(lines[:_TITLE_LINES], 1):
+    for number, line in enumerate(lines, 1):
         for delimiter in _DELIMITERS:
             names = [name.strip().strip('"').strip().lower() for name in line.split(delimiter)]
             if all(names.count(name) == 1 for name in wanted):
@@ -60,32 +59,40 @@ def _is_number(cell: str, kind: pa.DataType) -> bool:
     return True
 
 
-def edited_table(content: bytes, path: str, columns: dict[str, pa.DataType]) -> pa.Table:
-    """These columns of a file, in whatever order, case and delimiter its header has them."""
+def _lines(content: bytes, path: str) -> pa.Array:
     try:
         text = webencodings.decode(content, "utf-8", "strict")[0]
     except UnicodeError:
         raise GecforgeError(f"{path}: a dictionary must be saved as UTF-8") from None
-    lines = io.StringIO(text, newline=None).read().split("\n")
-    header, delimiter, names = _header(lines, path, list(columns))
-    has_cells = re.compile(f'[^\\s"{delimiter}]').search
-    numbers = [number for number, line in enumerate(lines[header:], header + 1) if has_cells(line)]
-    rows = [lines[number - 1].split(delimiter) for number in numbers]
+    encoded = text.replace("\r\n", "\n").replace("\r", "\n").encode()
+    bounds = np.array([0, len(encoded)], np.int32)
+    whole = pa.StringArray.from_buffers(1, pa.py_buffer(bounds), pa.py_buffer(encoded))
+    return pc.split_pattern(whole, "\n").flatten()
+
+
+def edited_table(content: bytes, path: str, columns: dict[str, pa.DataType]) -> pa.Table:
+    """These columns of a file, in whatever order, case and delimiter its header has them."""
+    lines = _lines(content, path)
+    header, delimiter, names = _header(lines[:_TITLE_LINES].to_pylist(), path, list(columns))
+    filled = pc.indices_nonzero(pc.utf8_length(pc.utf8_ltrim(lines[header:], f'{_SPACES}"{delimiter}')))
+    line_numbers = numbers(filled) + header + 1
+    rows = pc.split_pattern(lines[header:].take(filled), delimiter)
+    starts = numbers(rows.offsets)[:-1]
+    widths = numbers(pc.list_value_length(rows))
     needed = 1 + max(map(names.index, columns))
-    for number, row in zip(numbers, rows, strict=True):
-        if len(row) < needed or any(map(str.strip, row[len(names) :])):
-            raise GecforgeError(f"{path}: line {number} has {len(row)} cells, and the header {len(names)}")
+    for at in np.flatnonzero((widths < needed) | (widths > len(names))).tolist():
+        if widths[at] < needed or any(map(str.strip, rows[at].as_py()[len(names) :])):
+            raise GecforgeError(f"{path}: line {line_numbers[at]} has {widths[at]} cells, and the header {len(names)}")
 
     arrays = []
     for name, kind in columns.items():
-        at = names.index(name)
-        cells = Text.of([row[at] for row in rows]).to_arrow()
-        cells = _unquoted(cells) if '"' in text else pc.utf8_trim_whitespace(cells)
+        cells = rows.values.take(arrow(starts + names.index(name)))
+        cells = _unquoted(cells) if b'"' in content else pc.utf8_trim_whitespace(cells)
         try:
             arrays.append((pc.utf8_lower(cells) if name == "rule" else cells).cast(_read_as(kind)).cast(kind))
         except pa.ArrowInvalid:
             number, cell = next(
-                row for row in zip(numbers, cells.to_pylist(), strict=True) if not _is_number(row[1], kind)
+                row for row in zip(line_numbers, cells.to_pylist(), strict=True) if not _is_number(row[1], kind)
             )
             raise GecforgeError(
                 f"{path}: line {number}: the {name} {cell!r} is not a plain number, such as 1200 or 2.5"

@@ -26,6 +26,7 @@ _REACHES = {
     "lookalike": 0.97,
     "commonly-confused": 0.9,
     "homophone-word": 0.85,
+    "de-merged": 0.01,
     "near-synonym": 0.68,
     "extra-half": 0.76,
     # Measured: 0.56. Stated higher so that it is drawn less, or it would fill every gap that the patterns leave.

@@ -36,12 +36,12 @@ from gecforge.pipelines.text.hashing import MISSING, mixed, table_of
 
 SOUND_RULES = ("homophone", "near-pinyin", "slipped-key")
 CHARACTER_RULES = (*SOUND_RULES, "lookalike", "commonly-confused")
-LINK_RULES = (*CHARACTER_RULES, "homophone-word", "near-synonym")
-HOMOPHONE, NEAR_PINYIN, SLIPPED_KEY, LOOKS_ALIKE, COMMONLY_CONFUSED, HOMOPHONE_WORD, NEAR_SYNONYM = range(7)
+LINK_RULES = (*CHARACTER_RULES, "homophone-word", "de-merged", "near-synonym")
+HOMOPHONE, NEAR_PINYIN, SLIPPED_KEY, LOOKS_ALIKE, COMMONLY_CONFUSED, HOMOPHONE_WORD, DE_MERGED, NEAR_SYNONYM = range(8)
 # The rule that each relation of two readings belongs to.
 RULE_OF_RELATION = {SLIPPED: SLIPPED_KEY, NEAR: NEAR_PINYIN, FUZZY: NEAR_PINYIN, OTHER_TONE: HOMOPHONE, SAME: HOMOPHONE}
 # For each of LINK_RULES, the most stand-ins of one reading of a character, or of one word.
-MOST_STAND_INS = np.array([18, 8, 6, 6, 10, 5, 10])
+MOST_STAND_INS = np.array([18, 8, 6, 6, 10, 5, 1, 10])
 RARE_WORD = 20  # In the lexicon below this count, a string is more often a misspelling than a word.
 
 # A stand-in's weight is its strength times its frequency to this power: people pick what is familiar.
@@ -99,7 +99,7 @@ def group_keys(table: Links) -> np.ndarray:
 def link_weights(table: Links, per_million: np.ndarray) -> np.ndarray:
     """By the frequency of each id. Listed pairs of a rule that has no others are all as likely."""
     by_frequency = table.strengths * (1 + per_million[table.targets]) ** _PREFERENCE
-    return np.where(np.isin(table.rules, (COMMONLY_CONFUSED, NEAR_SYNONYM)), 1, by_frequency)
+    return np.where(np.isin(table.rules, (COMMONLY_CONFUSED, DE_MERGED, NEAR_SYNONYM)), 1, by_frequency)
 
 
 def strongest(table: Links, weights: np.ndarray, most: np.ndarray) -> np.ndarray:
@@ -229,6 +229,7 @@ def _listed_links() -> Iterator[Links]:
         (LOOKS_ALIKE, listed_lookalikes(), _LISTED_LOOKALIKE),
         (COMMONLY_CONFUSED, _pairs_of(lists["commonly_confused"]), 1),
         (HOMOPHONE_WORD, _pairs_of(lists["confused_words"]), _LISTED_WORD),
+        (DE_MERGED, _pairs_of(lists["de_merged"]), 1),
         (NEAR_SYNONYM, [pair for pair in _pairs_of(lists["near_synonyms"]) if pair not in _interchangeable()], 1),
     ):
         rights, wrongs = (ids_of(Text.of(side)) for side in zip(*pairs, strict=True))

@@ -8,12 +8,13 @@ from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, FREE, SYNO
 from gecforge.pipelines.languages.zh.analysis.characters import basic
 from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUAL_SOUND, sound_at, word_sounds
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, word_id
-from gecforge.pipelines.languages.zh.analysis.words import pair_key
+from gecforge.pipelines.languages.zh.analysis.words import BREAK, pair_key
 from gecforge.pipelines.languages.zh.rules.context import Context
 from gecforge.pipelines.languages.zh.rules.evidence import attraction, is_seen
 from gecforge.pipelines.languages.zh.rules.links import (
     CHARACTER_RULES,
     COMMONLY_CONFUSED,
+    DE_MERGED,
     HOMOPHONE_WORD,
     LINK_RULES,
     NEAR_SYNONYM,
@@ -37,6 +38,7 @@ _SITES_TRIED = 6
 _DRAWS_FOR_A_SITE = 24  # Most rules have many sites, so it is cheaper to draw a character and look than to list them.
 # A word with a greater share of the text is passed over at times, or a few common words would take most errors.
 _COMMON_SHARE = 3e-4
+_GROUND = ord("地")
 _SURE = 255
 _RANGE_BITS = 32
 _FULL_WEIGHT = 8.0  # A word whose homophones weigh less in all is passed over at times: few people would type them.
@@ -70,6 +72,8 @@ def _word_odds(evidence: Evidence, rules: np.ndarray, ids: np.ndarray, weights: 
     odds = np.empty((NEAR_SYNONYM, len(shares)), np.uint8)
     odds[:] = by_rarity.astype(np.uint8)
     odds[COMMONLY_CONFUSED] = _SURE
+    odds[DE_MERGED] = 0
+    odds[DE_MERGED, ids[rules == DE_MERGED]] = _SURE
     totals = np.bincount(ids[rules == HOMOPHONE_WORD], weights[rules == HOMOPHONE_WORD], len(shares))
     odds[HOMOPHONE_WORD] = np.ceil(by_rarity * np.minimum(totals / _FULL_WEIGHT, 1))
     return odds
@@ -219,6 +223,10 @@ def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.nd
     result = word_id(lexicon, letters)
     if result == MISSING:
         return MISSING
+    if rule == DE_MERGED:
+        # Counts say nothing here, since 的 is seen beside any word. But the 地 of 多地 and 等地 is no particle.
+        is_noun = analysis.keys[at] == _GROUND and (word.left < FIRST_LONG or word.right == BREAK)
+        return ANOTHER_WORD if is_noun else MISSING
     if rule >= _FIRST_WORD_RULE:
         return FITS if _fits(evidence, word, result) else MISSING
     if result >= FIRST_LONG and lexicon.counts[result] >= RARE_WORD:
