@@ -7,6 +7,7 @@ from typer import Argument, Option
 import gecforge
 from gecforge.cli.options import Encoding, Exclude, License, Out, Overwrite, Source
 from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
+from gecforge.schemas.build_options import KEEP_SCRIPT_HELP
 
 Pairs = Annotated[
     list[str], Argument(metavar="PAIRS...", help="Wrong and corrected sentences: a table, JSON, M2 or CGED.")
@@ -23,6 +24,7 @@ def import_pairs(
     changed_only: Annotated[bool, Option("--changed-only", help="Drop pairs whose two sides are the same.")] = False,
     longest: Annotated[int | None, Option(min=1, metavar="N", help="Drop pairs with more characters a side.")] = None,
     exclude: Exclude = None,
+    keep_script: Annotated[bool, Option("--keep-script", help=KEEP_SCRIPT_HELP)] = False,
     format: Format = None,
     text_column: TextColumn = None,
     target_column: TargetColumn = None,
@@ -44,6 +46,7 @@ def import_pairs(
         changed_only=changed_only,
         longest=longest,
         exclude=exclude or (),
+        keep_script=keep_script,
         format=format,
         text_column=text_column,
         target_column=target_column,

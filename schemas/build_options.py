@@ -17,6 +17,7 @@ FORMAT_NAMES = (
     "text, paragraphs, numbered, wikipedia, wikiextractor, conllu, "
     "jsonl, json, csv, tsv, parquet, m2, cged, conll, parallel"
 )
+KEEP_SCRIPT_HELP = "Leave Traditional Chinese as it is.  [default: convert it to Simplified]"
 # Told of each finished task: its step, and its share of that step.
 Progress = Callable[[str, float], None]
 
@@ -66,6 +67,7 @@ class BuildOptions:
     exclude: PathLike | Iterable[PathLike] | None = _option(
         None, "A test set, none of whose sentences may get in.", type=list[str], metavar="FILE"
     )
+    keep_script: bool = _option(False, KEEP_SCRIPT_HELP, type=bool, names=("--keep-script",))
     generators: Mapping[str, Callable[..., Sequence[str]]] | None = None
     backtranslator: ErrorModel | None = None
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from gecforge.schemas.recipe import Recipe, Strict
 
 MANIFEST = "manifest.json"
-MANIFEST_FORMAT: Final = 2  # Format 1 lacks `excluded`, `rules` and `checksums`.
+MANIFEST_FORMAT: Final = 3  # Format 2 lacks `keep_script`, and format 1 also `excluded`, `rules` and `checksums`.
 
 
 class InputFile(Strict):
@@ -68,8 +68,9 @@ class RuleCounts(Strict):
 class Manifest(Strict):
     """docs/format.md explains each key. An imported dataset has no recipe and no seed."""
 
-    format_version: Literal[1, 2] = MANIFEST_FORMAT
+    format_version: Literal[1, 2, 3] = MANIFEST_FORMAT
     lang: str
+    keep_script: bool = False  # whether each sentence is in the script that it was written in
     labels: list[str]
     recipe: Recipe | None = None
     seed: int | None = None

@@ -42,7 +42,8 @@ def drive(
         options = replace(options, source=options.source or "gecforge-sample", license=options.license or "CC0 1.0")
     files = [FileTask(number, _reachable(file, runner), stamp) for number, (file, stamp) in enumerate(stamps.items())]
     reading = _reading(options)
-    tests = read_test_sets(options.exclude or (), language(recipe.lang), options.encoding)
+    text_language = language(recipe.lang, keep_script=options.keep_script)
+    tests = read_test_sets(options.exclude or (), text_language, options.encoding)
     files_for_workers = {TEST_SETS: tests.packed()} | _given_dictionary(options, recipe)
     partitions = partitions_for(list(stamps))
 
@@ -109,6 +110,7 @@ def _reading(options: BuildOptions) -> Reading:
         encoding=options.encoding,
         source=options.source,
         license=options.license,
+        keep_script=options.keep_script,
         is_tolerant=options.skip_bad > 0,
     )
 

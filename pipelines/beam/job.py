@@ -55,7 +55,7 @@ class Job:
 
     @property
     def language(self) -> Language:
-        return language(self.recipe.lang)
+        return language(self.recipe.lang, keep_script=self.reading.keep_script)
 
     @property
     def corpus_index(self) -> Place:

@@ -26,6 +26,7 @@ from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.documents import origin_columns, origin_of
+from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.stages.clean import clean
 from gecforge.pipelines.stages.decontaminate import TestSets, read_test_sets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of
@@ -49,7 +50,7 @@ class CleanText(beam.PTransform):
 
     `source` and `license` are for documents that name none. A document's `id` becomes its sentences' `document`.
     `exclude` names test sets, none of whose sentences may pass. Nor may one that holds a phrase which `recipe` lists
-    as wrong.
+    as wrong. With `keep_script`, Traditional Chinese is not converted.
     """
 
     def __init__(
@@ -61,10 +62,12 @@ class CleanText(beam.PTransform):
         source: str | None = None,
         license: str | None = None,
         exclude: PathLike | Iterable[PathLike] = (),
+        keep_script: bool = False,
     ) -> None:
         super().__init__()
         loaded = load_recipe(recipe, lang)
-        self._clean = _Clean(loaded, text_column, source, license, read_test_sets(exclude, language(loaded.lang)))
+        tests = read_test_sets(exclude, language(loaded.lang, keep_script=keep_script))
+        self._clean = _Clean(loaded, text_column, Reading(source=source, license=license, keep_script=keep_script), tests)
 
     def expand(self, documents: beam.PCollection) -> beam.PCollection:
         return documents | "Clean" >> beam.ParDo(self._clean).with_output_types(Record)
@@ -142,13 +145,10 @@ def _refuse_rows(records: Iterable[Record]) -> None:
 
 
 class _Clean(BatchedDoFn):
-    def __init__(
-        self, recipe: Recipe, text_column: str, source: str | None, license: str | None, tests: TestSets
-    ) -> None:
+    def __init__(self, recipe: Recipe, text_column: str, reading: Reading, tests: TestSets) -> None:
         super().__init__(text_column)
         self._recipe = recipe
-        self._source = source
-        self._license = license
+        self._reading = reading
         self._tests = tests
 
     def setup(self) -> None:
@@ -161,8 +161,9 @@ class _Clean(BatchedDoFn):
         tally.add("dropped", "empty-document", count=empty)
         tally.add("documents", count=len(documents) - empty)
 
-        origins = origin_columns([origin_of(record, self._source, self._license) for record in records])
-        sentences, dropped = clean(documents, origins, language(self._recipe.lang), self._tests)
+        origins = origin_columns([origin_of(record, self._reading.source, self._reading.license) for record in records])
+        text_language = language(self._recipe.lang, keep_script=self._reading.keep_script)
+        sentences, dropped = clean(documents, origins, text_language, self._tests)
         tally.update(dropped)
         right, dropped = proofread(Text.from_arrow(sentences["sentence"]), self._wrong_phrases)
         tally.update(dropped)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.dataset.templates import rendered
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.protocol import language, scripts_of
 from gecforge.pipelines.text.batch import numbers
 from gecforge.schemas.manifest import Manifest
 from gecforge.storage.dataset import Dataset
@@ -97,6 +97,12 @@ def _examples(rows: list[Row]) -> Iterator[Row]:
             yield row | {"pieces": list(_pieces(row)), "types": types}
 
 
+def _language_tag(manifest: Manifest, sentences: list[str]) -> str:
+    """Browsers choose their fonts by it."""
+    scripts = scripts_of(manifest.lang) if manifest.keep_script else None
+    return scripts.SECOND_TAG if scripts and scripts.is_mostly_second(sentences) else manifest.lang
+
+
 def report(dataset: Dataset) -> str:
     """The page, from the dataset's manifest and a sample of its rows."""
     manifest = dataset.manifest
@@ -109,6 +115,7 @@ def report(dataset: Dataset) -> str:
         "report.html.jinja",
         manifest=manifest,
         language=language(manifest.lang).NAME,
+        tag=_language_tag(manifest, [row["target"] for row in rows]),
         total=total,
         withheld=withheld,
         found=total + withheld + sum(drop.count for drop in drops.values()),

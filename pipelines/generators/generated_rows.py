@@ -6,7 +6,7 @@ import numpy as np
 
 from gecforge.pipelines.generators.functions import Generator, generated
 from gecforge.pipelines.generators.rows import Edits, packed_edits, with_rows
-from gecforge.pipelines.languages.protocol import PROTECTED, Language
+from gecforge.pipelines.languages.protocol import PROTECTED, Language, scripts_of
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text, ranges
 from gecforge.pipelines.text.changes import Changes
@@ -52,6 +52,8 @@ class GeneratedRows:
         name = list(self._generators)[number]
         targets = self._sentences.take(rows).to_strings()
         texts = generated(name, self._generators[name], targets, keys)
+        if scripts := scripts_of(self._language.FOLDER.name):
+            texts = scripts.kept_in_script(targets, texts)
         found = list(edits_between(self._language, texts, targets))
         is_waiting = np.ones(len(rows), np.bool_)
         for at, corrected in enumerate(corrected_texts(texts, found)):

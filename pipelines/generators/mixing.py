@@ -15,15 +15,17 @@ from gecforge.pipelines.generators.patterns.applying import CODED
 from gecforge.pipelines.generators.patterns.compiling import compile_book
 from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
-from gecforge.pipelines.languages.protocol import FIXED, NAME, Batch, Dictionary, language
+from gecforge.pipelines.languages.protocol import BUILT_IN_PATTERN, CODED_RULE, DEMANDED_RULE, FIXED, NAME, WEIGHTED_RULE, Batch, Dictionary, Scripts, language, scripts_of
 from gecforge.pipelines.languages.rule_files import recipe_rules
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.drawing import draws_below
+from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.recipe import Recipe
 
 _ONE_GROUP = np.zeros(1, np.int64)
 _LEAST_SHARE = 1e-9
+_SCRIPT_TRIES = 3  # for a row whose errors are taken back because of its script; about a third are
 _Add = Callable[[np.ndarray, np.ndarray, Changes], None]  # (rows, their keys, changes)
 
 
@@ -74,6 +76,12 @@ class RuleMix:
         for rule, weight in zip(self._built_in, self._weights.tolist(), strict=True):
             totals[rule.type] += weight
         return totals
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """Where each rule comes from, for `Scripts.settle`."""
+        built_in = [CODED_RULE if at < self._coded_count else BUILT_IN_PATTERN for at in range(len(self._built_in))]
+        return np.array(built_in + [DEMANDED_RULE if rule.weight is None else WEIGHTED_RULE for rule in self._own])
 
     @cached_property
     def built_in_matcher(self) -> Matcher:
@@ -153,6 +161,7 @@ class BatchRules:
     def __init__(self, mix: RuleMix, lang: str, sentences: Text) -> None:
         self._mix = mix
         self._batch = language(lang).analyse(sentences)
+        self._scripts = scripts_of(lang) if self._batch.analysis.writing.any() else None
         self._protected_tokens = np.empty(0, np.int64)
         if mix.protected:
             self._protected_tokens = tokens_within(mix.protected, self._batch.analysis)
@@ -174,8 +183,26 @@ class BatchRules:
         protection[self._protected_tokens] = FIXED
         return _Reprotected(self._batch, protection)
 
+    def _add_in_script(self, scripts: Scripts, add: _Add, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        """Add errors, and write each in its sentence's script. A row whose error is none there gets another try."""
+        analysis = self._batch.analysis
+        for attempt in range(_SCRIPT_TRIES):
+            [others] = analysis.writing[rows].nonzero()
+            counts = changes.counts[rows[others]]
+            add(rows, keys, changes)
+            changed = others[changes.counts[rows[others]] > counts]
+            if not len(changed):
+                return
+            undone = changed[scripts.settle(analysis, rows[changed], self._mix.origins, changes)]
+            if not len(undone):
+                return
+            rows = rows[undone]
+            keys = mixed(keys[undone], attempt)
+
     def _attempt(self, add: _Add, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Add errors, but none that makes a pair of weight 0."""
+        if self._scripts:
+            add = partial(self._add_in_script, self._scripts, add)
         if not self._banned_sites:
             add(rows, keys, changes)
             return

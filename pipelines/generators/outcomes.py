@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from gecforge.pipelines.generators.catalogue import built_in_rules, rule_weights
 from gecforge.pipelines.generators.own_rules import own_rules
+from gecforge.pipelines.languages.protocol import scripts_of
 from gecforge.schemas.manifest import RuleCounts
 from gecforge.schemas.recipe import Recipe
 
@@ -65,10 +66,12 @@ def remarks(recipe: Recipe, rules: Mapping[str, RuleCounts], also_named: Iterabl
         for label in named
         if label in rules and rules[label].made
     ]
+    scripts = scripts_of(recipe.lang)
+    may_be_idle = scripts.SECOND_RULES if scripts else ()
     idle = [
         f"{label} (refused {rules[label].refused:,})" if rules[label].refused else label
         for label in dict.fromkeys([*named, *rules])
-        if label in rules and not rules[label].made
+        if label in rules and not rules[label].made and label not in may_be_idle
     ]
     far_off = list(_far_from_weight(recipe, rules))
     lines = {"Made": made, "Made nothing": idle, "Weights not met, since some rules found too few sites": far_off}

@@ -8,7 +8,7 @@ import numpy as np
 from gecforge.pipelines.generators.catalogue import built_in_confusions
 from gecforge.pipelines.generators.patterns.phrases import find_phrases, phrase_index
 from gecforge.pipelines.languages.notation import sides_of
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.protocol import language, scripts_of
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import MISSING
@@ -36,7 +36,8 @@ class WrongPhrases:
 
     def __init__(self, recipe: Recipe) -> None:
         self._language = language(recipe.lang)
-        self._protected = [plain(phrase).lower() for phrase in recipe.protect]
+        self._scripts = scripts_of(recipe.lang)
+        self._protected = self._comparable(list(map(plain, recipe.protect)))
         listed = list(_listed(recipe))
         self._entries: dict[int, list[tuple[str, str, bool]]] = defaultdict(list)
         if listed:
@@ -49,22 +50,28 @@ class WrongPhrases:
             self._may_be_wrong = np.isin(np.arange(len(self._index.lengths)), list(self._entries))
             self._may_be_wrong |= self._index.shorter_starting != MISSING
 
+    def _readable(self, sentences: Text) -> Text:
+        """A phrase is as wrong in one script as in the other."""
+        return self._scripts.read_as_first(sentences) if self._scripts else sentences
+
+    def _comparable(self, texts: list[str]) -> list[str]:
+        readable = self._readable(Text.of(texts)).to_strings() if self._scripts else texts
+        return [text.lower() for text in readable]
+
     def _counts_in(self, sentence: str, right: str, wrong: str, is_same_word: bool) -> bool:
         """Whether a phrase whose tokens were found in a sentence is a mistake there."""
         if is_same_word:  # Only the case or an accepted spelling differs, so the very letters must be there.
             return wrong in sentence if wrong.lower() == right.lower() else wrong.lower() in sentence.lower()
-        lowered = sentence.lower()
-        excuses = [
-            phrase for phrase in (right.lower(), *self._protected) if wrong.lower() in phrase and phrase in lowered
-        ]
-        return not excuses or lowered.count(wrong.lower()) > sum(map(lowered.count, excuses))
+        sentence, right, wrong = self._comparable([sentence, right, wrong])
+        excuses = [phrase for phrase in (right, *self._protected) if wrong in phrase and phrase in sentence]
+        return not excuses or sentence.count(wrong) > sum(map(sentence.count, excuses))
 
     def held_by(self, sentences: Text) -> np.ndarray:
         """For each sentence, whether it holds a wrong phrase."""
         holds = np.zeros(sentences.size, np.bool_)
         if not self._entries:
             return holds
-        tokens = self._language.tokenize(sentences)
+        tokens = self._language.tokenize(self._readable(sentences))
         firsts, phrases = find_phrases(
             self._index, self._language.token_keys(tokens.spans).astype(np.int64), tokens.offsets
         )

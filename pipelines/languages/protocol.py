@@ -22,6 +22,10 @@ FREE, NAME, FIXED = range(3)
 # The reasons for a refusal that every language's GUARDS start with.
 SHARED_GUARDS = ("protected", "another-word", "fits-its-neighbours", "no-evidence", "synonym")
 PROTECTED, ANOTHER_WORD, FITS, NO_EVIDENCE, SYNONYM = range(len(SHARED_GUARDS))
+# Where a rule comes from. The last two are the recipe's own: with a weight, and without, to be made at every site.
+CODED_RULE, BUILT_IN_PATTERN, WEIGHTED_RULE, DEMANDED_RULE = range(4)
+# A sentence is in one of the two `Language.writings`, or could be in either. There a rule's phrase stays as typed.
+WRITINGS = 3
 
 
 class Cleaned(NamedTuple):
@@ -62,7 +66,7 @@ class Analysis(NamedTuple):
     protection: np.ndarray  # uint8: FREE, NAME or FIXED. A FREE token has a capital only because it opens a sentence
     # For each sentence:
     is_tagged: np.ndarray  # bool, whether `opens_word` and `tags` are filled in
-    writing: np.ndarray  # uint8, which of `Language.writings` it is written in
+    writing: np.ndarray  # uint8, which of `Language.writings` it is written in; 2 if it could be either
 
 
 class Batch(Protocol):
@@ -149,9 +153,62 @@ class Language(Protocol):
         """The type and rule of an error that a person made between two tokens. The rule "other" if none explains it."""
 
 
+class Scripts(Protocol):
+    """What a language with two scripts adds, in `languages/<code>/scripts.py`. Its rules know the first."""
+
+    SECOND_TAG: str  # the second script's language tag, as in HTML
+    SECOND_RULES: tuple[str, ...]  # the rules that have sites only in the second script
+
+    def normalise_as_written(self, documents: Sequence[str]) -> Text:
+        """`Language.normalise`, which converts to the first script, without that."""
+
+    def clean_as_written(self, documents: Sequence[str]) -> Cleaned:
+        """`Language.clean` likewise. A sentence has the same template in both scripts."""
+
+    def read_as_first(self, sentences: Text) -> Text:
+        """The same spans in the first script, character for character."""
+
+    def is_mostly_second(self, texts: Sequence[str]) -> bool: ...
+
+    def settle(self, analysis: Analysis, rows: np.ndarray, origins: np.ndarray, changes: Changes) -> np.ndarray:
+        """Write the latest change of each row, none of which is in the first script, in that row's own.
+
+        One that is no error there is taken back, and counted as refused. Returns whether each was. `origins` says
+        for each rule where it comes from: CODED_RULE and so on.
+        """
+
+    def kept_in_script(self, sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
+        """What a generator made of some sentences, each in the script of its own."""
+
+
 @cache
-def language(code: str) -> Language:
-    """The language with this code, such as "vi"."""
+def scripts_of(code: str) -> Scripts | None:
+    """None for a language with one script."""
+    if not (language(code).FOLDER / "scripts.py").exists():
+        return None
+    return cast(Scripts, import_module(f"gecforge.pipelines.languages.{code}.scripts"))
+
+
+class _AsWritten:
+    """A language that converts no text to another script."""
+
+    def __init__(self, converting: Language, scripts: Scripts) -> None:
+        self._converting = converting
+        self.normalise = scripts.normalise_as_written
+        self.clean = scripts.clean_as_written
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._converting, name)
+
+
+@cache
+def language(code: str, *, keep_script: bool = False) -> Language:
+    """The language with this code, such as "vi". With `keep_script`, it leaves each sentence in its own script."""
+    if keep_script:
+        scripts = scripts_of(code)
+        if not scripts:
+            raise GecforgeError(f"--keep-script is for Chinese, and {language(code).NAME} has one script; check --lang")
+        return cast(Language, _AsWritten(language(code), scripts))
     known = sorted(path.parent.name for path in Path(__file__).parent.glob("*/language.py"))
     if code not in known:
         raise GecforgeError(f"unknown language {code!r}; choose from: {', '.join(known)}")

@@ -66,7 +66,7 @@ def _fault(record: Fields, column: str) -> str | None:
 
 def documents_of(chunk: Chunk, reading: Reading, lang: str, tally: Tally) -> tuple[list[str], list[Text]]:
     """The texts, and their ORIGIN columns. What is left out is counted in the tally."""
-    records = chunk.records(reading.text_column or TEXT, lang, reading.is_tolerant)
+    records = chunk.records(reading.text_column or TEXT, lang, reading.is_tolerant, keep_script=reading.keep_script)
     sample = list(islice(records, _SAMPLE_RECORDS))
     column = reading.text_column or _clean_column(chunk, sample)
     texts = []

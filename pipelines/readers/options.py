@@ -34,6 +34,7 @@ class Reading:
     format: str | None = None  # a key of formats.FORMATS; by default each file's own
     target_column: Sequence[str] | str | None = ()  # the corrections
     no_header: bool = False  # whether the first row of a table is data, whatever it looks like
+    keep_script: bool = False  # whether Traditional Chinese stays so
 
     def __post_init__(self) -> None:
         given = self.target_column or ()

@@ -42,18 +42,18 @@ class Chunk:
         """Where a record stands, for messages."""
         return f"{self.file.shown}: {FORMATS[self.format].unit} {number}"
 
-    def records(self, text_column: str = TEXT, lang: str = "", is_tolerant: bool = False) -> Iterator[Record]:
+    def records(self, text_column: str = TEXT, lang: str = "", is_tolerant: bool = False, *, keep_script: bool = False) -> Iterator[Record]:
         """`lang` is for a dump that does not name its wiki. If tolerated, a broken record comes under BROKEN."""
-        for number, record in self._records(text_column, lang):
+        for number, record in self._records(text_column, lang, keep_script):
             if BROKEN in record and not is_tolerant:
                 raise GecforgeError(f"{self.place(number)}: {record[BROKEN]}")
             yield number, record
 
-    def _records(self, text_column: str, lang: str) -> Iterator[Record]:
+    def _records(self, text_column: str, lang: str, keep_script: bool) -> Iterator[Record]:
         if isinstance(self.content, list):
             yield from self.content
         elif isinstance(self.content, Pages):
-            yield from xml_records(self.content, self.file.shown, lang)
+            yield from xml_records(self.content, self.file.shown, lang, keep_script=keep_script)
         else:
             is_json = self.format == "jsonl"
             for number, line in enumerate(self.content.data.split(b"\n"), self.content.first):

@@ -100,6 +100,7 @@ def import_pairs(
     changed_only: bool = False,
     longest: int | None = None,
     exclude: PathLike | Iterable[PathLike] = (),
+    keep_script: bool = False,
     format: str | None = None,
     text_column: str | None = None,
     target_column: str | Sequence[str] | None = None,
@@ -127,8 +128,9 @@ def import_pairs(
         encoding=encoding,
         source=source,
         license=license,
+        keep_script=keep_script,
     )
-    language = language_of(lang)
+    language = language_of(lang, keep_script=keep_script)
     files, skipped = find_labelled(pairs, reading)
     tests = read_test_sets(exclude, language, encoding)
     unwanted = _Filter(tests, changed_only, longest)
@@ -143,5 +145,5 @@ def import_pairs(
             write_rows(draft.folder, name, shard_path(name, 0, 1), schema, grouped_rows(parcels, is_in_split), tally)
         for file in files:
             tally.add("input", file.name, file.described().sha256)
-        manifest = manifest_of(lang, tally, excluded=tests.report(tally))
+        manifest = manifest_of(lang, tally, keep_script=keep_script, excluded=tests.report(tally))
         return describe(draft.folder, manifest)

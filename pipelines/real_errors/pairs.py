@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.languages.protocol import Language, scripts_of
 from gecforge.pipelines.readers.content import HAN, are_unrelated
 from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
@@ -23,6 +24,7 @@ from gecforge.schemas.rows import Edit
 
 _BATCH_CHARACTERS = 1 << 20
 _MOST_STRAY = 0.1  # of a sentence's characters; with more, it is simply written in the other script
+_FEW_STRAYS = 2  # characters of the wrong form that even a short sentence may have as errors
 
 
 class Pair(NamedTuple):
@@ -97,6 +99,17 @@ def _lost_in_conversion(typed: _Sides, sides: _Sides) -> bool:
     return typed != sides and _han_distance(sides) < _han_distance(typed)
 
 
+def _are_in_two_scripts(language: Language, pairs: Sequence[_Sides]) -> list[bool]:
+    """For each pair whose script is kept: whether its corrector converted the sentence, which is no correction."""
+    scripts = scripts_of(language.FOLDER.name)
+    assert scripts
+    readable = scripts.read_as_first(Text.of(list(chain.from_iterable(pairs)))).to_strings()
+    return [
+        Levenshtein.distance(*sides) - Levenshtein.distance(text, target) > max(_FEW_STRAYS, _MOST_STRAY * len(text))
+        for sides, text, target in zip(pairs, readable[::2], readable[1::2], strict=True)
+    ]
+
+
 def _fault(typed: _Sides, sides: _Sides) -> str | None:
     """Why a pair is of no use."""
     if not all(sides):
@@ -117,8 +130,10 @@ def _pairs(batch: list[Labelled], language: Language, reading: Reading, seen: se
     owners = [sentence for sentence in batch for _ in sentence.references]
     written = [_Sides(sentence.source, reference) for sentence in batch for reference in sentence.references]
     kept = []
-    for sentence, typed, sides in zip(owners, written, _normalised(language, written), strict=True):
-        if fault := _fault(typed, sides):
+    normalised = _normalised(language, written)
+    in_two_scripts = _are_in_two_scripts(language, normalised) if reading.keep_script else [False] * len(written)
+    for sentence, typed, sides, is_mixed in zip(owners, written, normalised, in_two_scripts, strict=True):
+        if fault := "mixed-script" if is_mixed else _fault(typed, sides):
             dropped[fault].append(" → ".join(typed))
         else:
             kept.append((sides, origin_of(sentence.origin, reading.source, reading.license)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import PurePosixPath
 from typing import NamedTuple
@@ -72,9 +73,11 @@ def _verified(release: Dataset, shard: Shard) -> Iterator[pa.Table]:
         raise GecforgeError(f"{release.folder / shard.path}: damaged ({error})") from None
 
 
-def _splitters(lang: str, dataset_format: int) -> list[Splitter]:
+def _splitters(manifest: Manifest, dataset_format: int) -> list[Splitter]:
     """The ways in which gecforge has cut text into sentences, the one for datasets of this format first."""
-    cleaning = import_module(f"gecforge.pipelines.languages.{lang}.cleaning.documents")
+    cleaning = import_module(f"gecforge.pipelines.languages.{manifest.lang}.cleaning.documents")
+    if manifest.keep_script:
+        return [partial(cleaning.sentences_of, keep_script=True)]
     splitters = [cleaning.sentences_of, cleaning.format_1_sentences]
     return splitters[::-1] if dataset_format == 1 else splitters
 
@@ -197,12 +200,14 @@ def restore(
         no_header=no_header,
         source=source,
         license=license,
+        keep_script=dataset.manifest.keep_script,
         is_tolerant=BAD_RECORD in dataset.manifest.dropped,  # The build skipped some, so its input must do here too.
     )
     with staged(out, DATASET, overwrite, [release, *(file.path for file in files)]) as draft:
         lang = dataset.manifest.lang
         hints, dataset_format = _wanted(dataset)
-        candidates = find_candidates(lambda: _documents(files, reading, lang), _splitters(lang, dataset_format), hints)
+        splitters = _splitters(dataset.manifest, dataset_format)
+        candidates = find_candidates(lambda: _documents(files, reading, lang), splitters, hints)
         found = len(hints) - _write(dataset, candidates, draft.folder) if candidates else 0
         if not found:
             raise GecforgeError(f"{', '.join(file.path for file in files[:3])}: holds none of the withheld sentences")

@@ -1,4 +1,4 @@
-"""Keys under which the forms of one sentence meet, however it is spaced, cased or punctuated."""
+"""Keys under which the forms of one sentence meet, however it is spaced, cased or punctuated, and in either script."""
 
 import unicodedata
 from functools import cache
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.pipelines.languages.zh.analysis.scripts import comparable_forms
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
@@ -39,6 +40,7 @@ def folding() -> Folding:
             letters[code] = ord(decomposed[0])
             accents[code] = sum(map(ord, decomposed[1:]))
     letters[letters == ord("y")] = ord("i")  # lý and lí are both accepted
+    letters = comparable_forms()[letters].astype(np.uint32)  # and so are 說 and 说
     breaks = np.zeros(_PLANE, np.uint8)
     breaks[list(map(ord, ":;：；"))] = PAUSE
     breaks[list(map(ord, ".!?…。．！？\n\t|"))] = STOP

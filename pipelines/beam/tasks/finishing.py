@@ -33,6 +33,7 @@ def finish(job: Job, shards: Group) -> Result:
         job.recipe.lang,
         tally,
         job.recipe,
+        keep_script=job.reading.keep_script,
         seed=job.seed,
         excluded=tests_of(job).report(tally),
         rules=rule_counts(job.recipe, tally.counts),

@@ -20,7 +20,7 @@ from gecforge.pipelines.generators.patterns.matching import (
 from gecforge.pipelines.generators.patterns.phrases import scan
 from gecforge.pipelines.generators.patterns.writing import is_unchanged, trimmed, write
 from gecforge.pipelines.languages.notation import REPLACE, REVERSE, SWAP, TWICE
-from gecforge.pipelines.languages.protocol import PROTECTED, Analysis, Evidence
+from gecforge.pipelines.languages.protocol import PROTECTED, WRITINGS, Analysis, Evidence
 from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes, commit, draft, is_untouched, refuse
 from gecforge.pipelines.text.compiled import helper, kernel, prefetch_all
 from gecforge.pipelines.text.drawing import draw
@@ -216,7 +216,7 @@ def _change(search: Search, context: Context, sentence: Sentence, site: Record, 
         number = pattern.outputs + (first_drawn + attempt) % pattern.output_count
         output = book.outputs[number]
         action = output.action
-        spelling = 2 * number + analysis.writing[sentence.row]
+        spelling = WRITINGS * number + analysis.writing[sentence.row]
         phrase = book.letters[book.letter_offsets[spelling] : book.letter_offsets[spelling + 1]]
         span = Span(site.first, site.first + 1 if action == REVERSE else site.turn, site.end)
         if not _can_take(analysis, span, action, len(phrase)):

@@ -176,7 +176,7 @@ def _anchored_groups(index: PhraseIndex, anchors: Iterable[tuple[int, int]]) -> 
 
 
 def _output_writings(lang: Language, pattern: Pattern) -> Iterator[str]:
-    """Each output in the language's two writings. Where the script is the mistake (頭髮, 頭發), it is kept as typed."""
+    """Each output in all WRITINGS. Where the script is the mistake (頭髮, 頭發), it is kept as typed."""
     span = pattern.elements[pattern.first : pattern.end]
     replaced = list(span[0].words.phrases) if len(span) == 1 and len(span[0].words.phrases) == 1 else []
     for output in pattern.outputs:
@@ -184,6 +184,7 @@ def _output_writings(lang: Language, pattern: Pattern) -> Iterator[str]:
         rights = lang.writings(replaced[0]) if replaced and len(replaced[0]) == len(output.phrase) else ("", "")
         for wrong, right in zip(writings, rights, strict=True):
             yield output.phrase if [wrong] == [right] == replaced else wrong
+        yield output.phrase
 
 
 def compile_book(

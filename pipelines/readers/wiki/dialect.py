@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gecforge.pipelines import languages
+from gecforge.pipelines.languages.protocol import scripts_of
 
 _LANGUAGES = Path(languages.__file__).parent
 _MEDIA = ["file", "image", "category"]
@@ -24,7 +25,9 @@ class Dialect(NamedTuple):
     silent: re.Pattern[str]  # names of templates whose loss leaves a sentence whole
     decimal_mark: str
     variants: list[str]  # the choices to take from -{...}-, best first
+    second_variants: list[str]  # those for a page that stays in the language's second script
     rule_templates: frozenset[str]  # names of templates that set a page's conversion rules
+    converts: bool = True  # whether those rules are applied
 
 
 @cache
@@ -38,8 +41,16 @@ def dialect(lang: str) -> Dialect:
         silent=re.compile(silent, re.DOTALL),
         decimal_mark=listed.get("decimal_mark", "."),
         variants=listed.get("variants", []),
+        second_variants=listed.get("second_variants", []),
         rule_templates=frozenset(listed.get("rule_templates", [])),
     )
+
+
+def as_written(markup: Dialect, lang: str, wikitext: str) -> Dialect:
+    """The dialect for a page whose script is kept. Its words stay its editors' own, and choices follow its script."""
+    scripts = scripts_of(lang)
+    is_second = scripts and scripts.is_mostly_second([wikitext])
+    return markup._replace(variants=markup.second_variants if is_second else markup.variants, converts=False)
 
 
 @cache

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from xml.etree import ElementTree
 
 from gecforge.pipelines.readers.lines import Lines
-from gecforge.pipelines.readers.wiki.dialect import dialect, our_wikipedias
+from gecforge.pipelines.readers.wiki.dialect import as_written, dialect, our_wikipedias
 from gecforge.pipelines.readers.wiki.wikitext import plain_text
 from gecforge.pipelines.text.batch import LONGEST_TEXT
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE
@@ -83,7 +83,7 @@ def _origin(wiki: str | None, wikipedia: str | None, title: str) -> dict[str, An
     return {"source": None if is_misleading else wiki}
 
 
-def xml_records(pages: Pages, name: str, lang: str) -> Iterator[tuple[int, dict[str, Any]]]:
+def xml_records(pages: Pages, name: str, lang: str, *, keep_script: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
     """A line number and a record for each page. Another wiki's markup is read in the language `lang`."""
     try:
         root = ElementTree.fromstring(f"<pages>{pages.xml}</pages>")
@@ -97,7 +97,8 @@ def xml_records(pages: Pages, name: str, lang: str) -> Iterator[tuple[int, dict[
         elif page.find("redirect") is not None:
             yield pages.first, {SKIPPED: "redirect"}
         else:
-            text = plain_text(page.findtext("revision[last()]/text", ""), markup)
+            wikitext = page.findtext("revision[last()]/text", "")
+            text = plain_text(wikitext, as_written(markup, lang, wikitext) if keep_script else markup)
             origin = _origin(pages.wiki, pages.wikipedia, page.findtext("title", ""))
             yield pages.first, {"id": page.findtext("id"), "text": text, **origin}
 

@@ -1,4 +1,4 @@
-"""Chinese Wikipedia's conversion markup, read as a reader in mainland China sees it.
+"""Chinese Wikipedia's conversion markup, read as a reader who prefers some variants sees it.
 
 `-{zh-cn:软件;zh-tw:軟體}-` offers a choice, and `-{乾}-` keeps text from conversion. `-{H|...}-` and `{{NoteTA|1=...}}`
 set a rule for the whole page. https://www.mediawiki.org/wiki/Writing_systems/Syntax describes the syntax.

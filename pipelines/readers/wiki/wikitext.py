@@ -164,4 +164,5 @@ def plain_text(wikitext: str, dialect: Dialect) -> str:
     text = _without_brackets(text, dialect, variants)
     for pattern, replacement in _INLINE_MARKUP:
         text = pattern.sub(replacement, text)
-    return variants.applied(_DEBRIS.sub(HOLE, paragraphs(text)))
+    text = _DEBRIS.sub(HOLE, paragraphs(text))
+    return variants.applied(text) if dialect.converts else text

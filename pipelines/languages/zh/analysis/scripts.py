@@ -1,4 +1,8 @@
-"""Which characters belong to the Traditional script alone, by OpenCC's tables."""
+"""Which script a sentence is in, and how it reads in the Simplified one. The tables are OpenCC's, and scripts.toml's.
+
+The word list and the rules know only Simplified characters. So they read a Traditional sentence through a table, one
+character for one, and no offset changes.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,12 +10,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS
-from gecforge.pipelines.text.compiled import cached_arrays
+from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basic, codes
+from gecforge.pipelines.languages.zh.resources import DATA, data
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.text.unicode import BASIC_PLANE
+
+# A sentence's script. EITHER is for one whose characters do not tell: 我在家.
+SIMPLIFIED, TRADITIONAL, EITHER = range(3)
+DATA_FILES = (DATA / "scripts.toml", DATA / "cleaning.toml")
+_CHAR_BITS = 16
 
 
-class Scripts(NamedTuple):
+class Forms(NamedTuple):
+    """By code point, but for the last."""
+
     is_traditional: np.ndarray
+    signs: np.ndarray  # 1 for a character of the Traditional script alone, -1 for one of the Simplified script alone
+    simplified: np.ndarray
+    traditional: np.ndarray  # its commonest form in Taiwan
+    ambiguous: np.ndarray  # the other Simplified form of one that has two, as 着 for 著; or 0
+    keeping_pairs: np.ndarray  # a table of the pairs of characters in which such a one stays: 著名, 乾隆
 
 
 @cache
@@ -22,15 +42,134 @@ def converter(name: str) -> Callable[[str], str]:
     return OpenCC(name).convert
 
 
-def _build_scripts() -> Scripts:
-    marks = np.zeros(len(KINDS), np.bool_)
-    for code in np.flatnonzero(KINDS == HAN).tolist():
-        char = chr(code)
-        marks[code] = not char.encode("gb2312", "ignore") and converter("t2s")(char) != char
-    return Scripts(marks)
+def _converted(conversion: str, is_wanted: np.ndarray) -> np.ndarray:
+    """A table of what OpenCC makes of some characters, each alone. All others stay."""
+    table = np.arange(BASIC_PLANE, dtype=np.uint16)
+    wanted = np.flatnonzero(is_wanted).tolist()
+    results = converter(conversion)("\n".join(map(chr, wanted))).split("\n")
+    for code, result in zip(wanted, results, strict=True):
+        if len(result) == 1 and ord(result) < BASIC_PLANE:
+            table[code] = ord(result)
+    return table
+
+
+def _marked(characters: str) -> np.ndarray:
+    return np.isin(np.arange(BASIC_PLANE), codes(characters))
+
+
+@helper
+def _pair(left: int, right: int) -> int:
+    return (basic(left) << _CHAR_BITS) | basic(right)
+
+
+def _ambiguous_characters() -> tuple[np.ndarray, np.ndarray]:
+    """`Forms.ambiguous` and `Forms.keeping_pairs`."""
+    others = np.zeros(BASIC_PLANE, np.uint16)
+    pairs = []
+    for char, entry in data("cleaning.toml")["ambiguous"].items():
+        others[ord(char)] = ord(entry["other"])
+        pairs += [_pair(*codes(word)) for word in entry["keeps"].split() if len(word) == 2]
+    return others, table_of(np.array(pairs), np.ones(len(pairs)))
+
+
+def _build_forms() -> Forms:
+    lists = data("scripts.toml")
+    unchanged = np.arange(BASIC_PLANE)
+    han = "".join(map(chr, np.flatnonzero(KINDS == HAN).tolist()))
+    in_gb2312 = _marked(han.encode("gb2312", "ignore").decode("gb2312"))
+    may_be_traditional = (KINDS == HAN) & (~in_gb2312 | _marked(lists["nearly_traditional"]))
+
+    simplified = _converted("t2s", may_be_traditional)
+    is_traditional = (simplified != unchanged) & ~in_gb2312
+    for regional in ("hk2s", "tw2s"):
+        simplified = _converted(regional, may_be_traditional & (simplified == unchanged))[simplified]
+    for form, standard in data("cleaning.toml")["regional"].items():
+        if len(form) == 1:
+            simplified[ord(form)] = ord(standard)
+    simplified[ord("麽")] = ord("么")
+
+    traditional = _converted("s2tw", (KINDS == HAN) & (simplified == unchanged))
+    for char, form in lists["usual_forms"].split():
+        traditional[ord(char)] = ord(form)
+    in_both = _marked(lists["in_both"] + lists["hong_kong_signs"] + lists["variants"])
+    is_simplified = (traditional != unchanged) & ~in_both
+    signs = (simplified != unchanged).astype(np.int8) - is_simplified
+    return Forms(is_traditional, signs, simplified, traditional, *_ambiguous_characters())
 
 
 @cache
+def forms() -> Forms:
+    """Made once, and then read from the cache."""
+    return cached_arrays(Forms, _build_forms, DATA_FILES)
+
+
 def is_traditional() -> np.ndarray:
     """For each code point of the basic plane. One that Simplified text also uses, as 乾 in 乾隆, does not count."""
-    return cached_arrays(Scripts, _build_scripts, []).is_traditional
+    return forms().is_traditional
+
+
+@helper
+def _settle_ambiguous(table: Forms, chars: np.ndarray) -> bool:
+    """Make 看著 看着, and leave 著名. Returns whether anything changed."""
+    has_changed = False
+    for at in range(len(chars)):
+        other = table.ambiguous[basic(chars[at])]
+        if not other:
+            continue
+        stays = at > 0 and lookup(table.keeping_pairs, _pair(chars[at - 1], chars[at])) != MISSING
+        stays |= at + 1 < len(chars) and lookup(table.keeping_pairs, _pair(chars[at], chars[at + 1])) != MISSING
+        if not stays:
+            chars[at] = other
+            has_changed = True
+    return has_changed
+
+
+@kernel
+def _read(sentences: Text, table: Forms, simplified: np.ndarray, scripts: np.ndarray) -> None:
+    for row in range(len(scripts)):
+        typed = sentences.chars[sentences.starts[row] : sentences.ends[row]]
+        read = simplified[sentences.starts[row] : sentences.ends[row]]
+        lead = 0
+        for at in range(len(typed)):
+            char = typed[at]
+            read[at] = table.simplified[char] if char < BASIC_PLANE else char
+            lead += table.signs[basic(char)]
+        if lead < 0:
+            scripts[row] = SIMPLIFIED
+        else:
+            has_ambiguous = _settle_ambiguous(table, read)
+            scripts[row] = TRADITIONAL if lead or has_ambiguous else EITHER
+
+
+def read_scripts(sentences: Text) -> tuple[Text, np.ndarray]:
+    """`to_simplified` and `script_of`, in one pass."""
+    simplified = sentences.chars.copy()
+    scripts = np.empty(sentences.size, np.uint8)
+    _read(sentences, forms(), simplified, scripts)
+    return sentences._replace(chars=simplified), scripts
+
+
+def to_simplified(sentences: Text) -> Text:
+    """The same spans over Simplified characters. It is for reading: `cleaning/conversion.py` makes text to keep."""
+    return read_scripts(sentences)[0]
+
+
+def script_of(sentences: Text) -> np.ndarray:
+    """For each, the script to which more of its characters belong alone, or EITHER."""
+    return read_scripts(sentences)[1]
+
+
+@cache
+def comparable_forms() -> np.ndarray:
+    """By code point, a form that is the same for a character and for whatever any conversion makes of it."""
+    table = forms()
+    comparable = np.where(table.ambiguous, table.ambiguous, table.simplified)
+    for spelling, standard in data("cleaning.toml")["regional"].items():
+        comparable[codes(spelling)] = comparable[codes(standard)]
+    return comparable
+
+
+def to_comparable(texts: Text) -> Text:
+    """The same spans in `comparable_forms`. They are for hashing: 著名 is 着名."""
+    chars = texts.chars
+    return texts._replace(chars=np.where(chars < BASIC_PLANE, comparable_forms().take(chars, mode="clip"), chars))

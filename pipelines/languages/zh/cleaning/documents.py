@@ -11,7 +11,7 @@ from gecforge.pipelines.languages.sections import heading_pattern, under_referen
 from gecforge.pipelines.languages.wrapping import unwrap_characters
 from gecforge.pipelines.languages.zh.analysis.scripts import converter
 from gecforge.pipelines.languages.zh.cleaning.conversion import simplified
-from gecforge.pipelines.languages.zh.cleaning.filters import REFERENCE, judge
+from gecforge.pipelines.languages.zh.cleaning.filters import REFERENCE, judge, judge_as_written
 from gecforge.pipelines.languages.zh.cleaning.normalise import tidied
 from gecforge.pipelines.languages.zh.cleaning.sentences import WHOLE_LINE, split, split_with_places
 from gecforge.pipelines.languages.zh.cleaning.stops import with_wide_stops
@@ -28,9 +28,14 @@ def _reference_headings() -> re.Pattern[str]:
     )
 
 
-def _repaired(documents: Sequence[str]) -> Text:
+def _repaired(documents: Sequence[str], *, keep_script: bool = False) -> Text:
     repaired = [with_wide_stops(unwrap_characters(document)) for document in unescaped(documents)]
-    return tidied(repaired, partial(simplified, doubts_strays=True), widen=True)
+    return tidied(repaired, None if keep_script else partial(simplified, doubts_strays=True), widen=True)
+
+
+def _drop_references(readable: Text, owners: np.ndarray, places: np.ndarray, reasons: np.ndarray) -> None:
+    may_be_heading = ((places & WHOLE_LINE) > 0) & (reasons != KEPT)
+    reasons[under_references(readable, owners, may_be_heading, _reference_headings())] = REFERENCE
 
 
 def clean(documents: Sequence[str]) -> Cleaned:
@@ -38,14 +43,22 @@ def clean(documents: Sequence[str]) -> Cleaned:
     normalised = _repaired(documents)
     sentences, owners, places = split_with_places(normalised)
     reasons, templates = judge(sentences, places)
-    may_be_heading = ((places & WHOLE_LINE) > 0) & (reasons != KEPT)
-    reasons[under_references(sentences, owners, may_be_heading, _reference_headings())] = REFERENCE
+    _drop_references(sentences, owners, places, reasons)
     return Cleaned(normalised, sentences, owners, reasons, templates)
 
 
-def sentences_of(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
+def clean_as_written(documents: Sequence[str]) -> Cleaned:
+    """`clean`, with each sentence in its own script. It is judged as it reads in the Simplified one."""
+    normalised = _repaired(documents, keep_script=True)
+    sentences, owners, places = split_with_places(normalised)
+    readable, reasons, templates = judge_as_written(sentences, places)
+    _drop_references(readable, owners, places, reasons)
+    return Cleaned(normalised, sentences, owners, reasons, templates)
+
+
+def sentences_of(documents: Sequence[str], *, keep_script: bool = False) -> tuple[Text, Text, np.ndarray]:
     """The normalised documents, sentences and owners that `clean` gives, without the cost of judging."""
-    normalised = _repaired(documents)
+    normalised = _repaired(documents, keep_script=keep_script)
     sentences, owners = split(normalised)
     return normalised, sentences, owners
 

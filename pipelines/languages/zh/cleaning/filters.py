@@ -20,6 +20,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     UNKNOWN,
     kind,
 )
+from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, forms, read_scripts, to_comparable
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST
@@ -142,20 +143,20 @@ def _patterns() -> dict[int, re.Pattern[str]]:
     return {REASONS.index(name): re.compile("|".join(patterns)) for name, patterns in listed.items()}
 
 
-def _pattern_verdict(sentence: str) -> int:
-    if has_leftover(sentence):
+def _pattern_verdict(sentence: str, is_simplified: bool) -> int:
+    if is_simplified and has_leftover(sentence):
         return MIXED_SCRIPT
     return next((reason for reason, pattern in _patterns().items() if pattern.search(sentence)), KEPT)
 
 
-def _apply_patterns(sentences: Text, reasons: np.ndarray) -> None:
-    """Give a reason to each kept sentence that matches a pattern, or has a leftover of the Traditional script."""
+def _apply_patterns(sentences: Text, is_simplified: np.ndarray, reasons: np.ndarray) -> None:
+    """Give a reason to each kept sentence that matches a pattern, or is Simplified but for a leftover."""
     kept = np.flatnonzero(reasons == KEPT)
     # One pass of Arrow's RE2 finds the few sentences that match anything. Python then looks at those alone.
     anything = "|".join([suspects(), *(pattern.pattern for pattern in _patterns().values())])
     matches = pc.match_substring_regex(sentences.take(kept).to_arrow(), anything)
     rows = kept[numbers(pc.indices_nonzero(matches))]
-    reasons[rows] = [_pattern_verdict(sentence) for sentence in sentences.take(rows).to_strings()]
+    reasons[rows] = list(map(_pattern_verdict, sentences.take(rows).to_strings(), is_simplified[rows]))
 
 
 def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -163,8 +164,21 @@ def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     reasons, templates = np.empty((2, sentences.size), np.int64)
     _judge(sentences, places, reasons, templates)
     reasons[(reasons == KEPT) & has_traditional(sentences)] = MIXED_SCRIPT
-    _apply_patterns(sentences, reasons)
+    _apply_patterns(sentences, np.ones(sentences.size, np.bool_), reasons)
     return reasons, templates
+
+
+def judge_as_written(sentences: Text, places: np.ndarray) -> tuple[Text, np.ndarray, np.ndarray]:
+    """How sentences of either script read in the Simplified one, and what `judge` gives. None may mix the two."""
+    readable, scripts = read_scripts(sentences)
+    reasons, templates = np.empty((2, sentences.size), np.int64)
+    # Both scripts must give one template, whatever a conversion made of 著 or 甚麼.
+    _judge(to_comparable(sentences), places, reasons, templates)
+    signs = forms().signs.take(sentences.chars, mode="clip")
+    is_mixed = (_count_in_each(sentences, signs > 0) > 0) & (_count_in_each(sentences, signs < 0) > 0)
+    reasons[(reasons == KEPT) & is_mixed] = MIXED_SCRIPT
+    _apply_patterns(readable, scripts == SIMPLIFIED, reasons)
+    return readable, reasons, templates
 
 
 def _count_in_each(sentences: Text, is_counted: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""One form for Chinese text: NFC, Simplified script, nothing invisible, no spaces between characters."""
+"""One form for Chinese text: NFC, nothing invisible, no spaces between characters, and Simplified unless kept."""
 
 from collections.abc import Callable, Sequence
 
@@ -70,8 +70,8 @@ def has_traditional(text: Text) -> np.ndarray:
     return found
 
 
-def tidied(documents: list[str], convert: Callable[[str], str], *, widen: bool, leftovers: bool = False) -> Text:
-    """NFC documents with even spacing, after `convert` on those that have Traditional characters.
+def tidied(documents: list[str], convert: Callable[[str], str] | None, *, widen: bool, leftovers: bool = False) -> Text:
+    """NFC documents with even spacing, after any `convert` on those that have Traditional characters.
 
     With `widen`, ASCII punctuation after a Chinese character takes its full-width form. With `leftovers`, those
     whose only sign of the Traditional script is a form such as 看著 are converted too.
@@ -80,7 +80,7 @@ def tidied(documents: list[str], convert: Callable[[str], str], *, widen: bool, 
     needs = has_traditional(text)
     if leftovers:
         needs |= np.fromiter(map(has_leftover, documents), np.bool_, len(documents))
-    if needs.any():
+    if convert and needs.any():
         text = Text.of(
             [convert(document) if need else document for document, need in zip(documents, needs, strict=True)]
         )
@@ -97,3 +97,8 @@ def _simplified_or_hole(document: str) -> str:
 def normalise(documents: Sequence[str]) -> Text:
     """Lines and punctuation stay as typed. A HOLE follows each character whose Simplified form is not certain."""
     return tidied(unescaped(documents), _simplified_or_hole, widen=False, leftovers=True)
+
+
+def normalise_as_written(documents: Sequence[str]) -> Text:
+    """`normalise`, with every character in the script that it has."""
+    return tidied(unescaped(documents), None, widen=False)

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from gecforge.pipelines.languages.protocol import Analysis, Evidence
 from gecforge.pipelines.languages.zh.analysis.lexicon import Lexicon
 
@@ -12,6 +10,5 @@ class Context(NamedTuple):
     """The language's tables, a corpus's evidence, and one batch."""
 
     lexicon: Lexicon
-    traditional: np.ndarray  # each character's Traditional form
     evidence: Evidence
     analysis: Analysis

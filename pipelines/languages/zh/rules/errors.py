@@ -8,7 +8,6 @@ from gecforge.pipelines.languages.zh.rules.context import Context
 from gecforge.pipelines.languages.zh.rules.evidence import evidence_of
 from gecforge.pipelines.languages.zh.rules.halves import HALF_RULES, Halves, halves, reshape
 from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
-from gecforge.pipelines.languages.zh.rules.scripts import character_forms
 from gecforge.pipelines.languages.zh.rules.sites import Sentences
 from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
 from gecforge.pipelines.text.batch import copy_into
@@ -93,7 +92,7 @@ class Errors:
         self._odds = weights / np.array([rule.reach for rule in CODED_RULES])
 
     def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        context = Context(lexicon(), character_forms().traditional, self.evidence, batch.analysis)
+        context = Context(lexicon(), self.evidence, batch.analysis)
         odds = self._odds * [rule.type == error_type for rule in CODED_RULES]
         has_tokens = batch.analysis.offsets[rows] < batch.analysis.offsets[rows + 1]
         _add(context, self._swaps, halves(), np.stack([odds, odds]), rows[has_tokens], keys[has_tokens], changes)

@@ -82,7 +82,7 @@ class _Site(NamedTuple):
 @helper
 def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
     """As if two words that overlap were run together: 参加 and 加入 give 参加入."""
-    known, traditional, evidence, analysis = context
+    known, evidence, analysis = context
     word = site.word
     extra = table.blends[analysis.keys[word.end - 1], int(uniform_draw(site.key, 1) ** 2 * _BLENDS)]
     if not extra:
@@ -91,7 +91,7 @@ def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) ->
     letters[copy_into(analysis.keys[word.first : word.end], letters, 0)] = extra
     if word_id(known, letters[:3]) != MISSING or spells_word(evidence, extra, word.right):
         return refuse(changes, site.rule, ANOTHER_WORD)
-    letters[0] = traditional[extra] if analysis.writing[site.row] else extra
+    letters[0] = extra
     end = analysis.tokens.ends[word.end - 1]
     commit(changes, site.row, end, end, 1, site.rule)
     return True
@@ -99,7 +99,7 @@ def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) ->
 
 @helper
 def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
-    known, _, evidence, analysis = context
+    known, evidence, analysis = context
     word = site.word
     keeps_second = uniform_draw(site.key, 1) < _KEEPS_SECOND
     half = analysis.keys[word.first + keeps_second]
@@ -148,7 +148,7 @@ def _draw_word(known: Lexicon, table: Halves, analysis: Analysis, shape: int, ro
 @helper
 def reshape(context: Context, table: Halves, rule: int, row: int, row_key: int, changes: Changes) -> bool:
     """Try one of HALF_RULES on a few words."""
-    known, _, _, analysis = context
+    known, _, analysis = context
     shape = rule - len(LINK_RULES)
     for attempt in range(_TRIES):
         key = mix(row_key, attempt)

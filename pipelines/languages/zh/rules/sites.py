@@ -22,7 +22,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words, cut
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.languages.zh.rules.scripts import TRADITIONAL, CharacterForms, character_forms
+from gecforge.pipelines.languages.zh.analysis.scripts import read_scripts
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, is_untouched
 from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
@@ -63,23 +63,6 @@ def _build_name_signs() -> _NameSigns:
 @cache
 def _name_signs() -> np.ndarray:
     return cached_arrays(_NameSigns, _build_name_signs, [DATA / "words.toml"]).by_word
-
-
-@kernel
-def _simplify(sentences: Text, forms: CharacterForms, simplified: np.ndarray, writing: np.ndarray) -> None:
-    """A sentence is Traditional if more of its characters belong to that script alone than to the other."""
-    for row in range(len(sentences.starts)):
-        lead = 0
-        for at in range(sentences.starts[row], sentences.ends[row]):
-            char = sentences.chars[at]
-            simplified[at] = char
-            if char < FIRST_LONG:
-                simplified[at] = forms.simplified[char]
-                lead += int(forms.simplified[char] != char) - int(forms.traditional[char] != char)
-        has_traditional = False
-        for at in range(sentences.starts[row], sentences.ends[row] if lead == 0 else 0):
-            has_traditional |= simplified[at] != sentences.chars[at]
-        writing[row] = TRADITIONAL * (lead > 0 or has_traditional)
 
 
 @helper
@@ -175,10 +158,8 @@ class Sentences(NamedTuple):
 
 def analyse(sentences: Text) -> Sentences:
     """Cut sentences into words, tag them, and mark what is protected."""
-    simplified = np.empty(len(sentences.chars), np.uint32)
-    writing = np.empty(sentences.size, np.uint8)
-    _simplify(sentences, character_forms(), simplified, writing)
-    words = cut(sentences._replace(chars=simplified))
+    simplified, writing = read_scripts(sentences)
+    words = cut(simplified)
     protection = np.zeros(len(words.ids), np.uint8)
     _protect(words, _name_signs(), lexicon().tags, protection)
 

@@ -171,8 +171,8 @@ def _fits(evidence: Evidence, word: Word, result: int) -> bool:
 
 @helper
 def _commit_difference(context: Context, changes: Changes, row: int, word: Word, length: int, rule: int) -> bool:
-    """Accept a Simplified draft in the sentence's script, less what it shares with the word at either end."""
-    _, traditional, _, analysis = context
+    """Accept a draft, less what it shares with the word at either end."""
+    analysis = context.analysis
     letters = draft(changes, row)
     old = analysis.keys[word.first : word.end]
     most_shared = min(len(old), length) - 1  # One character of each stays, or the selection would turn into a gap.
@@ -183,8 +183,6 @@ def _commit_difference(context: Context, changes: Changes, row: int, word: Word,
     while head + tail < most_shared and old[len(old) - 1 - tail] == letters[length - 1 - tail]:
         tail += 1
     length = copy_into(letters[head : length - tail], letters, 0)
-    for at in range(length if analysis.writing[row] else 0):
-        letters[at] = traditional[letters[at]] if letters[at] < len(traditional) else letters[at]
     start = analysis.tokens.starts[word.first + head]
     end = analysis.tokens.ends[word.end - 1 - tail]
     if length == end - start == 1 and letters[0] == analysis.tokens.chars[start]:
@@ -219,7 +217,7 @@ def _draw_character(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: 
 @helper
 def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.ndarray, at: int) -> int:
     """Which guard refuses these letters for a word, or MISSING. A rule of characters changed the one at `at`."""
-    lexicon, _, evidence, analysis = context
+    lexicon, evidence, analysis = context
     result = word_id(lexicon, letters)
     if result == MISSING:
         return MISSING

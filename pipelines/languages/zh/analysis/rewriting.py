@@ -1,0 +1,206 @@
+"""Write Simplified characters in a sentence's own script: by their word, and in the forms of its region."""
+
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Levenshtein
+
+from gecforge.pipelines.languages.files import package_file
+from gecforge.pipelines.languages.zh.analysis.characters import basic, codes
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
+from gecforge.pipelines.languages.zh.analysis.scripts import (
+    DATA_FILES,
+    EITHER,
+    SIMPLIFIED,
+    TRADITIONAL,
+    converter,
+    forms,
+    read_scripts,
+    script_of,
+    to_simplified,
+)
+from gecforge.pipelines.languages.zh.analysis.words import cut
+from gecforge.pipelines.languages.zh.resources import data
+from gecforge.pipelines.text.batch import Text, ranges
+from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.unicode import BASIC_PLANE
+
+SCRIPT_NAMES = ("simplified", "traditional")
+_LEAST_KNOWN = 0.05  # of a model's training sentences. Fewer are strays, from which it cannot learn a script
+_FARTHEST_SIGN = 1000  # characters from a line's start in which its region is sought
+
+
+class Spellings(NamedTuple):
+    """How Traditional writers spell. The last four are by code point."""
+
+    words: np.ndarray  # `Lexicon.chars` in Taiwan's forms
+    standard: np.ndarray  # Taiwan's form of a variant; any other character itself
+    has_variants: np.ndarray
+    hong_kong: np.ndarray  # Hong Kong's form for Taiwan's
+    is_hong_kong_sign: np.ndarray
+
+
+def _word_spellings(standard: np.ndarray) -> np.ndarray:
+    known = lexicon()
+    spelt = forms().traditional[known.chars]
+    words = known.spellings.take(FIRST_LONG + np.flatnonzero(known.counts[FIRST_LONG:]))
+    converted = Text.of(converter("s2tw")("\n".join(words.to_strings())).split("\n"))
+    fits = np.flatnonzero(converted.ends - converted.starts == words.ends - words.starts)
+    places = ranges(words.starts[fits], words.ends[fits])
+    chars = converted.chars[ranges(converted.starts[fits], converted.ends[fits])]
+    is_basic = chars < BASIC_PLANE
+    spelt[places[is_basic]] = standard[chars[is_basic]]
+    return spelt
+
+
+def _build_spellings() -> Spellings:
+    lists = data("scripts.toml")
+    standard = np.arange(BASIC_PLANE, dtype=np.uint16)
+    hong_kong = standard.copy()
+    has_variants = np.zeros(BASIC_PLANE, np.bool_)
+    for group in [*lists["regional_forms"].split(), *lists["variants"].split()]:
+        standard[codes(group)] = ord(group[0])
+        has_variants[codes(group)] = True
+    for in_taiwan, in_hong_kong in lists["regional_forms"].split():
+        hong_kong[ord(in_taiwan)] = ord(in_hong_kong)
+    is_sign = np.isin(np.arange(BASIC_PLANE), codes(lists["hong_kong_signs"]))
+    return Spellings(_word_spellings(standard), standard, has_variants, hong_kong, is_sign)
+
+
+@cache
+def spellings() -> Spellings:
+    """Made when Traditional text is first met, and then read from the cache."""
+    return cached_arrays(Spellings, _build_spellings, [*DATA_FILES, package_file("jieba", "dict.txt")])
+
+
+@helper
+def regional_form(table: Spellings, char: int, sentence: np.ndarray) -> int:
+    """The variant of a Traditional character that a sentence has itself, or else the one of its region."""
+    if not table.has_variants[basic(char)]:
+        return int(char)
+    standard = table.standard[char]
+    has_standard = is_of_hong_kong = False
+    for other in sentence[:_FARTHEST_SIGN]:
+        if other != standard and table.standard[basic(other)] == standard:
+            return int(other)
+        has_standard |= other == standard
+        is_of_hong_kong |= table.is_hong_kong_sign[basic(other)]
+    return int(table.hong_kong[standard] if is_of_hong_kong and not has_standard else standard)
+
+
+@kernel
+def _regionalise(table: Spellings, sentences: Text, models: Text) -> None:
+    """Give each sentence the variants of its model."""
+    for row in range(len(sentences.starts)):
+        model = models.chars[models.starts[row] : models.ends[row]]
+        for at in range(sentences.starts[row], sentences.ends[row]):
+            sentences.chars[at] = regional_form(table, sentences.chars[at], model)
+
+
+def _signs(chars: np.ndarray) -> np.ndarray:
+    return forms().signs.take(chars, mode="clip")
+
+
+def to_traditional(sentences: Text) -> Text:
+    """The same spans in Taiwan's forms. Each word decides for its characters: 头发 is 頭髮, and 发现 is 發現."""
+    words = cut(to_simplified(sentences))
+    chars = sentences.chars
+    spelt = np.where(chars < BASIC_PLANE, forms().traditional.take(chars, mode="clip"), chars)
+    is_long = words.ids >= FIRST_LONG
+    listed = lexicon().spellings.take(words.ids[is_long])
+    spelt[ranges(words.starts[is_long], words.ends[is_long])] = spellings().words[ranges(listed.starts, listed.ends)]
+    return sentences._replace(chars=np.where(_signs(chars) > 0, chars, spelt))
+
+
+def _in_script(sentences: Text, script: int, typed: Text) -> Text:
+    """Each sentence in a script, and in the variants of the one that was typed."""
+    if script == SIMPLIFIED:
+        return to_simplified(sentences)
+    converted = to_traditional(sentences)
+    _regionalise(spellings(), converted, typed)
+    return converted
+
+
+def _written_back(typed: Text, read: Text, rewritten: Text, converted: Text) -> list[str]:
+    """The typed sentences, changed only where `rewritten` differs from `read`. The new parts come from `converted`."""
+    results = []
+    for old, before, after, new in zip(*map(Text.to_strings, (typed, read, rewritten, converted)), strict=True):
+        parts = (
+            old[part.src_start : part.src_end] if part.tag == "equal" else new[part.dest_start : part.dest_end]
+            for part in Levenshtein.opcodes(before, after)
+        )
+        results.append("".join(parts))
+    return results
+
+
+def _mended(typed: Text, rewritten: Text, script: int) -> list[str]:
+    """Rewritings of sentences that are all in one script, without any character that only the other script has."""
+    converted = _in_script(rewritten, script, typed)
+    is_stray = _signs(rewritten.chars) == (1 if script == SIMPLIFIED else -1)
+    if script == TRADITIONAL:
+        is_stray |= spellings().has_variants.take(rewritten.chars, mode="clip")
+    # Where the whole sentence was converted, the characters that both scripts have were converted too.
+    was_converted = script_of(rewritten) == (TRADITIONAL if script == SIMPLIFIED else SIMPLIFIED)
+    is_stray[ranges(rewritten.starts[was_converted], rewritten.ends[was_converted])] = True
+    converted = converted._replace(chars=np.where(is_stray, converted.chars, rewritten.chars))
+    strays_only = _written_back(typed, typed, rewritten, converted)
+    whole = _written_back(typed, to_simplified(typed), to_simplified(rewritten), converted)
+    return [whole[at] if was_converted[at] else strays_only[at] for at in range(typed.size)]
+
+
+def in_script_of(
+    typed: Sequence[str], rewritten: Sequence[str], scripts: Collection[int] = (SIMPLIFIED, TRADITIONAL)
+) -> list[str]:
+    """Each rewriting, with what it changed in the script of its typed sentence, if that is one of `scripts`."""
+    results = list(rewritten)
+    changed = np.flatnonzero([old != new for old, new in zip(typed, results, strict=True)])
+    old = Text.of([typed[at] for at in changed])
+    old_scripts = script_of(old)
+    for script in scripts:
+        [members] = (old_scripts == script).nonzero()
+        if len(members):
+            new = Text.of([results[at] for at in changed[members]])
+            for at, mended in zip(changed[members], _mended(old.take(members), new, script), strict=True):
+                results[at] = mended
+    return results
+
+
+def known_scripts(sentences: Text) -> tuple[str, ...]:
+    """Those of SCRIPT_NAMES that a model learns from these sentences."""
+    counts = np.bincount(script_of(sentences), minlength=EITHER)[:EITHER]
+    is_known = (counts > 0) & (counts >= _LEAST_KNOWN * counts.sum())
+    return tuple(name for name, known in zip(SCRIPT_NAMES, is_known, strict=True) if known) or SCRIPT_NAMES[:1]
+
+
+def _rewrite_across(
+    rewrite: Callable[..., Sequence[str]], known: Collection[str], sentences: Sequence[str], *more: Any, **options: Any
+) -> list[str]:
+    typed = Text.of(sentences)
+    simplified, scripts = read_scripts(typed)
+    unknown = TRADITIONAL if SCRIPT_NAMES[TRADITIONAL] not in known else SIMPLIFIED
+    [rows] = ((scripts == unknown) & (SCRIPT_NAMES[unknown] not in known)).nonzero()
+    if not len(rows):
+        return in_script_of(sentences, rewrite(sentences, *more, **options))
+
+    strangers = typed.take(rows)
+    read = simplified.take(rows) if unknown == TRADITIONAL else to_traditional(strangers)
+    readable = list(sentences)
+    for at, sentence in zip(rows, read.to_strings(), strict=True):
+        readable[at] = sentence
+    results = in_script_of(readable, rewrite(readable, *more, **options))
+    rewritten = Text.of([results[at] for at in rows])
+    converted = _in_script(rewritten, unknown, strangers)
+    for at, result in zip(rows, _written_back(strangers, read, rewritten, converted), strict=True):
+        results[at] = result
+    return results
+
+
+def across_scripts(rewrite: Callable[..., Sequence[str]], known: Collection[str]) -> Callable[..., list[str]]:
+    """Let a model that knows only some of SCRIPT_NAMES rewrite sentences of any script, and keep each in its own.
+
+    It reads a sentence of another script converted. Only what it changes is converted back. Further arguments are
+    passed on.
+    """
+    return partial(_rewrite_across, rewrite, known)

@@ -1,0 +1,85 @@
+"""The rules of Simplified Chinese for text in either script. They are shown only Simplified characters."""
+
+import numpy as np
+
+from gecforge.pipelines.languages.protocol import BUILT_IN_PATTERN, Analysis, Counts, Dictionary
+from gecforge.pipelines.languages.zh.analysis.scripts import TRADITIONAL, forms, to_simplified
+from gecforge.pipelines.languages.zh.rules import classify as simplified_classes
+from gecforge.pipelines.languages.zh.rules import dictionary as simplified_dictionary
+from gecforge.pipelines.languages.zh.rules import errors as simplified_rules
+from gecforge.pipelines.languages.zh.rules import halves
+from gecforge.pipelines.languages.zh.rules.scripts import simplified_phrase, write_in_script
+from gecforge.pipelines.languages.zh.rules.sites import Sentences
+from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, add_wrong_forms, listed_forms
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.changes import Changes
+from gecforge.pipelines.text.hashing import mixed, uniform_draws
+from gecforge.schemas.recipe import Recipe
+
+CODED_RULES = (*simplified_rules.CODED_RULES, WRONG_FORM)
+GUARDS = (*halves.GUARDS, "script")
+_WRONG_FORM = CODED_RULES.index(WRONG_FORM)
+_SCRIPT_GUARD = GUARDS.index("script")
+# Any numbers would do that the other rules do not mix into a row's key.
+_TRY_SALT = 1001
+_SITE_SALT = 1002
+
+
+def count(sentences: Text) -> Counts:
+    """A word counts as one in both scripts."""
+    return simplified_dictionary.count(to_simplified(sentences))
+
+
+def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
+    """The type and rule of an error that a person made."""
+    if wrong in listed_forms().get(right, ()):
+        return WRONG_FORM.type, WRONG_FORM.name
+    wrong_read, right_read, before, after = map(simplified_phrase, (wrong, right, *neighbours))
+    if wrong_read == right_read:
+        return WRONG_FORM.type, "other"
+    return simplified_classes.classify(wrong_read, right_read, (before, after))
+
+
+def _with_simplified_confusions(dictionary: Dictionary) -> Dictionary:
+    """A user may have added rows in Traditional characters."""
+    table = dictionary.confusions
+    for name in ("syllable", "confusion"):
+        words = Text.from_arrow(table[name])
+        if (forms().signs.take(words.chars, mode="clip") > 0).any():
+            simplified = Text.of(list(map(simplified_phrase, words.to_strings())))
+            table = table.set_column(table.schema.get_field_index(name), name, simplified.to_arrow())
+    return dictionary._replace(confusions=table)
+
+
+class Errors:
+    """The tables of one dictionary, and the weights of CODED_RULES."""
+
+    def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
+        self._simplified = simplified_rules.Errors(recipe, _with_simplified_confusions(dictionary), weights[:-1])
+        self.evidence = self._simplified.evidence
+        of_its_type = weights[[rule.type == WRONG_FORM.type for rule in CODED_RULES]].sum()
+        self._wrong_form_odds = weights[_WRONG_FORM] / of_its_type / WRONG_FORM.reach if of_its_type else 0.0
+
+    def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+        if self._wrong_form_odds and error_type == WRONG_FORM.type:
+            [tried] = (batch.analysis.writing[rows] == TRADITIONAL).nonzero()
+            if len(tried):
+                tried = tried[uniform_draws(keys[tried], _TRY_SALT) < self._wrong_form_odds]
+                counts = changes.counts[rows]
+                add_wrong_forms(batch.analysis, _WRONG_FORM, rows[tried], mixed(keys[tried], _SITE_SALT), changes)
+                is_waiting = changes.counts[rows] == counts
+                rows = rows[is_waiting]
+                keys = keys[is_waiting]
+        self._simplified.add(batch, error_type, rows, keys, changes)
+
+
+def settle(analysis: Analysis, rows: np.ndarray, origins: np.ndarray, changes: Changes) -> np.ndarray:
+    """See `protocol.Scripts`."""
+    rules = changes.rules[rows, changes.counts[rows] - 1]
+    # `wrong-form` writes Traditional characters itself, as a pattern does.
+    is_void = write_in_script(analysis, rows, np.where(rules == _WRONG_FORM, BUILT_IN_PATTERN, origins[rules]), changes)
+    if is_void.any():
+        changes.counts[rows[is_void]] -= 1
+        changes.refusals[_SCRIPT_GUARD] += np.count_nonzero(is_void)
+        np.add.at(changes.refused_rules, rules[is_void], 1)
+    return is_void

@@ -1,0 +1,79 @@
+"""The error that only Traditional text has: one character for another with the same Simplified form, as in 頭發."""
+
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.languages.protocol import Analysis, CodedRule
+from gecforge.pipelines.languages.zh.analysis.characters import basic, codes
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.rewriting import Spellings, spellings
+from gecforge.pipelines.languages.zh.resources import data
+from gecforge.pipelines.languages.zh.rules.sites import is_free, word_around
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.changes import Changes, commit, draft
+from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.hashing import MISSING, lookup, table_of, uniform_draw
+from gecforge.pipelines.text.unicode import BASIC_PLANE
+
+# Its reach is that in Tatoeba's Traditional sentences, by benchmarks/scripts.py.
+WRONG_FORM = CodedRule("selection", "wrong-form", 0.2)
+_MOST_FORMS = 2  # that one character is mistaken for
+
+
+class _Tables(NamedTuple):
+    wrong_forms: np.ndarray  # [character, n]. One that has fewer repeats them; 0 for none
+    either_form: np.ndarray  # a table of the words in which two forms are accepted
+    spellings: Spellings
+    word_starts: np.ndarray  # in `spellings.words`
+
+
+@cache
+def listed_forms() -> dict[str, list[str]]:
+    """Each character that has wrong forms, with them."""
+    entries = (entry.split(">") for entry in data("scripts.toml")["wrong_forms"].split())
+    return {right: wrongs.split("/") for right, wrongs in entries}
+
+
+@cache
+def _tables() -> _Tables:
+    wrong_forms = np.zeros((BASIC_PLANE, _MOST_FORMS), np.uint16)
+    for right, wrongs in listed_forms().items():
+        wrong_forms[ord(right)] = codes("".join(wrongs))
+    words = ids_of(Text.of(data("scripts.toml")["either_form"].split()))
+    words = words[words != MISSING]
+    return _Tables(wrong_forms, table_of(words, np.ones(len(words))), spellings(), lexicon().offsets)
+
+
+@helper
+def _is_site(tables: _Tables, analysis: Analysis, changes: Changes, row: int, at: int) -> bool:
+    """Only a longer word shows which form is right, and the text must have that one."""
+    typed = basic(analysis.tokens.chars[analysis.tokens.starts[at]])
+    unit = analysis.units[at]
+    if not tables.wrong_forms[typed, 0] or unit < FIRST_LONG or lookup(tables.either_form, unit) != MISSING:
+        return False
+    word = word_around(analysis, row, at)
+    listed = tables.spellings.words[tables.word_starts[unit] + at - word.first]
+    return listed == tables.spellings.standard[typed] and is_free(analysis, changes, row, word)
+
+
+@kernel
+def _add(tables: _Tables, analysis: Analysis, rule: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+    for index, row in enumerate(rows):
+        sites = 0
+        chosen = MISSING
+        for at in range(analysis.offsets[row], analysis.offsets[row + 1]):
+            if _is_site(tables, analysis, changes, row, at):
+                sites += 1
+                chosen = at if uniform_draw(keys[index], sites) * sites < 1 else chosen
+        if chosen != MISSING:
+            start = analysis.tokens.starts[chosen]
+            form = int(uniform_draw(keys[index], 0) * _MOST_FORMS)
+            draft(changes, row)[0] = tables.wrong_forms[analysis.tokens.chars[start], form]
+            commit(changes, row, start, start + 1, 1, rule)
+
+
+def add_wrong_forms(analysis: Analysis, rule: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+    """Try to add one to each of these Traditional rows. `rule` is its number in `Changes.rules`."""
+    _add(_tables(), analysis, rule, rows, keys, changes)

@@ -1,0 +1,31 @@
+"""Chinese in two scripts, in the shape that `protocol.Scripts` asks for."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gecforge.pipelines.languages.zh.analysis.rewriting import in_script_of, to_simplified
+from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, TRADITIONAL, script_of
+from gecforge.pipelines.languages.zh.cleaning.documents import clean_as_written
+from gecforge.pipelines.languages.zh.cleaning.normalise import normalise_as_written
+from gecforge.pipelines.languages.zh.rules.either_script import settle
+from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM
+from gecforge.pipelines.text.batch import Text
+
+__all__ = ["clean_as_written", "normalise_as_written", "settle"]
+
+read_as_first = to_simplified
+
+SECOND_TAG = "zh-Hant"
+SECOND_RULES = (WRONG_FORM.name,)
+
+
+def is_mostly_second(texts: Sequence[str]) -> bool:
+    """Whether more of the texts are Traditional than Simplified."""
+    scripts = script_of(Text.of(texts))
+    return np.count_nonzero(scripts == TRADITIONAL) > np.count_nonzero(scripts == SIMPLIFIED)
+
+
+def kept_in_script(sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
+    """A generator knows Simplified text at least, so only its rewritings of Traditional sentences are mended."""
+    return in_script_of(sentences, rewritten, [TRADITIONAL])
