@@ -5,7 +5,7 @@ import pyarrow.parquet as pq
 
 from gecforge.pipelines.generators.edited_tables import edited_table, written_table
 from gecforge.pipelines.generators.injector import Injector, word_list_dictionary
-from gecforge.pipelines.languages.protocol import Dictionary
+from gecforge.pipelines.languages.protocol import Dictionary, scripts_of
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.recipe import Recipe
@@ -73,13 +73,19 @@ def load_dictionary(folder: Place) -> Dictionary:
     )
 
 
+def _readable(dictionary: Dictionary, lang: str) -> Dictionary:
+    """In the script that the rules read."""
+    scripts = scripts_of(lang)
+    return dictionary._replace(confusions=scripts.readable_confusions(dictionary.confusions)) if scripts else dictionary
+
+
 def given_dictionary(path: Place, recipe: Recipe) -> dict[str, bytes]:
     """The files of an earlier build's folder or of a table of confusions, if a build can use them."""
     is_whole = path.size() is None
     if is_whole:
         dictionary = reuse_dictionary(path, recipe.lang)[0]
     else:
-        dictionary = word_list_dictionary(recipe)._replace(confusions=load_confusions(path))
+        dictionary = _readable(word_list_dictionary(recipe)._replace(confusions=load_confusions(path)), recipe.lang)
     try:
         Injector(recipe, 0, dictionary)
     except GecforgeError as error:
@@ -97,4 +103,4 @@ def reuse_dictionary(folder: PathLike | Place, lang: str | None) -> tuple[Dictio
         raise GecforgeError(f"{folder}: an imported dataset has no dictionary")
     if lang not in (None, manifest.lang):
         raise GecforgeError(f"{folder}: the dictionary is for {manifest.lang}, not for {lang}")
-    return load_dictionary(Place.of(folder)), manifest
+    return _readable(load_dictionary(Place.of(folder)), manifest.lang), manifest

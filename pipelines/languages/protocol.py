@@ -168,6 +168,9 @@ class Scripts(Protocol):
     def read_as_first(self, sentences: Text) -> Text:
         """The same spans in the first script, character for character."""
 
+    def readable_confusions(self, table: pa.Table) -> pa.Table:
+        """`Dictionary.confusions`, with any rows of the second script in the first."""
+
     def is_mostly_second(self, texts: Sequence[str]) -> bool: ...
 
     def settle(self, analysis: Analysis, rows: np.ndarray, origins: np.ndarray, changes: Changes) -> np.ndarray:

@@ -8,11 +8,11 @@ from gecforge.pipelines.languages.zh.analysis.rewriting import in_script_of, to_
 from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, TRADITIONAL, script_of
 from gecforge.pipelines.languages.zh.cleaning.documents import clean_as_written
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise_as_written
-from gecforge.pipelines.languages.zh.rules.either_script import settle
+from gecforge.pipelines.languages.zh.rules.either_script import readable_confusions, settle
 from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM
 from gecforge.pipelines.text.batch import Text
 
-__all__ = ["clean_as_written", "normalise_as_written", "settle"]
+__all__ = ["clean_as_written", "normalise_as_written", "readable_confusions", "settle"]
 
 read_as_first = to_simplified
 

@@ -1,9 +1,11 @@
 """The rules of Simplified Chinese for text in either script. They are shown only Simplified characters."""
 
 import numpy as np
+import pyarrow as pa
 
 from gecforge.pipelines.languages.protocol import BUILT_IN_PATTERN, Analysis, Counts, Dictionary
-from gecforge.pipelines.languages.zh.analysis.scripts import TRADITIONAL, forms, to_simplified
+from gecforge.pipelines.languages.zh.analysis.scripts import TRADITIONAL, to_simplified
+from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.rules import classify as simplified_classes
 from gecforge.pipelines.languages.zh.rules import dictionary as simplified_dictionary
 from gecforge.pipelines.languages.zh.rules import errors as simplified_rules
@@ -40,22 +42,23 @@ def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, 
     return simplified_classes.classify(wrong_read, right_read, (before, after))
 
 
-def _with_simplified_confusions(dictionary: Dictionary) -> Dictionary:
-    """A user may have added rows in Traditional characters."""
-    table = dictionary.confusions
-    for name in ("syllable", "confusion"):
-        words = Text.from_arrow(table[name])
-        if (forms().signs.take(words.chars, mode="clip") > 0).any():
-            simplified = Text.of(list(map(simplified_phrase, words.to_strings())))
-            table = table.set_column(table.schema.get_field_index(name), name, simplified.to_arrow())
-    return dictionary._replace(confusions=table)
+def readable_confusions(table: pa.Table) -> pa.Table:
+    """A table of confusions in Simplified characters. A user may have added rows in Traditional ones."""
+    columns = {name: Text.from_arrow(table[name]) for name in ("syllable", "confusion")}
+    is_added = np.logical_or.reduce([has_traditional(words) for words in columns.values()])
+    if not is_added.any():
+        return table
+    for name, words in columns.items():
+        readable = words.joined(to_simplified(words)).take(np.arange(words.size) + words.size * is_added).to_arrow()
+        table = table.set_column(table.schema.get_field_index(name), name, readable)
+    return table
 
 
 class Errors:
     """The tables of one dictionary, and the weights of CODED_RULES."""
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
-        self._simplified = simplified_rules.Errors(recipe, _with_simplified_confusions(dictionary), weights[:-1])
+        self._simplified = simplified_rules.Errors(recipe, dictionary, weights[:-1])
         self.evidence = self._simplified.evidence
         of_its_type = weights[[rule.type == WRONG_FORM.type for rule in CODED_RULES]].sum()
         self._wrong_form_odds = weights[_WRONG_FORM] / of_its_type / WRONG_FORM.reach if of_its_type else 0.0

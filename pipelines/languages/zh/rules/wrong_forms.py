@@ -17,7 +17,7 @@ from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of, uniform_draw
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
-# Its reach is that in Tatoeba's Traditional sentences, by benchmarks/scripts.py.
+# It has a site in about a tenth of Tatoeba's short sentences, and in more of longer ones.
 WRONG_FORM = CodedRule("selection", "wrong-form", 0.2)
 _MOST_FORMS = 2  # that one character is mistaken for
 
