@@ -67,7 +67,9 @@ class CleanText(beam.PTransform):
         super().__init__()
         loaded = load_recipe(recipe, lang)
         tests = read_test_sets(exclude, language(loaded.lang, keep_script=keep_script))
-        self._clean = _Clean(loaded, text_column, Reading(source=source, license=license, keep_script=keep_script), tests)
+        self._clean = _Clean(
+            loaded, text_column, Reading(source=source, license=license, keep_script=keep_script), tests
+        )
 
     def expand(self, documents: beam.PCollection) -> beam.PCollection:
         return documents | "Clean" >> beam.ParDo(self._clean).with_output_types(Record)

@@ -15,7 +15,19 @@ from gecforge.pipelines.generators.patterns.applying import CODED
 from gecforge.pipelines.generators.patterns.compiling import compile_book
 from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
-from gecforge.pipelines.languages.protocol import BUILT_IN_PATTERN, CODED_RULE, DEMANDED_RULE, FIXED, NAME, WEIGHTED_RULE, Batch, Dictionary, Scripts, language, scripts_of
+from gecforge.pipelines.languages.protocol import (
+    BUILT_IN_PATTERN,
+    CODED_RULE,
+    DEMANDED_RULE,
+    FIXED,
+    NAME,
+    WEIGHTED_RULE,
+    Batch,
+    Dictionary,
+    Scripts,
+    language,
+    scripts_of,
+)
 from gecforge.pipelines.languages.rule_files import recipe_rules
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes

@@ -168,6 +168,9 @@ class Scripts(Protocol):
     def read_as_first(self, sentences: Text) -> Text:
         """The same spans in the first script, character for character."""
 
+    def comparable(self, chars: np.ndarray) -> np.ndarray:
+        """For each code point, one that is the same in both scripts. It is only for hashing."""
+
     def readable_confusions(self, table: pa.Table) -> pa.Table:
         """`Dictionary.confusions`, with any rows of the second script in the first."""
 
@@ -184,10 +187,15 @@ class Scripts(Protocol):
         """What a generator made of some sentences, each in the script of its own."""
 
 
+def language_codes() -> list[str]:
+    """Those of all the languages."""
+    return sorted(path.parent.name for path in Path(__file__).parent.glob("*/language.py"))
+
+
 @cache
 def scripts_of(code: str) -> Scripts | None:
     """None for a language with one script."""
-    if not (language(code).FOLDER / "scripts.py").exists():
+    if not (Path(__file__).parent / code / "scripts.py").exists():
         return None
     return cast(Scripts, import_module(f"gecforge.pipelines.languages.{code}.scripts"))
 
@@ -212,7 +220,7 @@ def language(code: str, *, keep_script: bool = False) -> Language:
         if not scripts:
             raise GecforgeError(f"--keep-script is for Chinese, and {language(code).NAME} has one script; check --lang")
         return cast(Language, _AsWritten(language(code), scripts))
-    known = sorted(path.parent.name for path in Path(__file__).parent.glob("*/language.py"))
+    known = language_codes()
     if code not in known:
         raise GecforgeError(f"unknown language {code!r}; choose from: {', '.join(known)}")
     return cast(Language, import_module(f"gecforge.pipelines.languages.{code}.language"))

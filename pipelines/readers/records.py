@@ -42,7 +42,9 @@ class Chunk:
         """Where a record stands, for messages."""
         return f"{self.file.shown}: {FORMATS[self.format].unit} {number}"
 
-    def records(self, text_column: str = TEXT, lang: str = "", is_tolerant: bool = False, *, keep_script: bool = False) -> Iterator[Record]:
+    def records(
+        self, text_column: str = TEXT, lang: str = "", is_tolerant: bool = False, *, keep_script: bool = False
+    ) -> Iterator[Record]:
         """`lang` is for a dump that does not name its wiki. If tolerated, a broken record comes under BROKEN."""
         for number, record in self._records(text_column, lang, keep_script):
             if BROKEN in record and not is_tolerant:

@@ -35,7 +35,17 @@ _PUBLIC_RECIPE_KEYS = {
     "splits",
     "dictionary",
 }
-_PUBLIC_MANIFEST_KEYS = {"lang", "keep_script", "labels", "seed", "versions", "documents", "excluded", "refused", "error_model"}
+_PUBLIC_MANIFEST_KEYS = {
+    "lang",
+    "keep_script",
+    "labels",
+    "seed",
+    "versions",
+    "documents",
+    "excluded",
+    "refused",
+    "error_model",
+}
 
 
 def _built_in_rules(lang: str) -> set[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.zh.analysis.scripts import comparable_forms
+from gecforge.pipelines.languages.protocol import language_codes, scripts_of
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
@@ -40,7 +40,8 @@ def folding() -> Folding:
             letters[code] = ord(decomposed[0])
             accents[code] = sum(map(ord, decomposed[1:]))
     letters[letters == ord("y")] = ord("i")  # lý and lí are both accepted
-    letters = comparable_forms()[letters].astype(np.uint32)  # and so are 說 and 说
+    for scripts in filter(None, map(scripts_of, language_codes())):
+        letters = scripts.comparable(letters)
     breaks = np.zeros(_PLANE, np.uint8)
     breaks[list(map(ord, ":;：；"))] = PAUSE
     breaks[list(map(ord, ".!?…。．！？\n\t|"))] = STOP

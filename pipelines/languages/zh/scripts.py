@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.rewriting import in_script_of, to_simplified
-from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, TRADITIONAL, script_of
+from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, TRADITIONAL, comparable, script_of
 from gecforge.pipelines.languages.zh.cleaning.documents import clean_as_written
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise_as_written
 from gecforge.pipelines.languages.zh.rules.either_script import readable_confusions, settle
 from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM
 from gecforge.pipelines.text.batch import Text
 
-__all__ = ["clean_as_written", "normalise_as_written", "readable_confusions", "settle"]
+__all__ = ["clean_as_written", "comparable", "normalise_as_written", "readable_confusions", "settle"]
 
 read_as_first = to_simplified
 

@@ -83,7 +83,9 @@ def _origin(wiki: str | None, wikipedia: str | None, title: str) -> dict[str, An
     return {"source": None if is_misleading else wiki}
 
 
-def xml_records(pages: Pages, name: str, lang: str, *, keep_script: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
+def xml_records(
+    pages: Pages, name: str, lang: str, *, keep_script: bool = False
+) -> Iterator[tuple[int, dict[str, Any]]]:
     """A line number and a record for each page. Another wiki's markup is read in the language `lang`."""
     try:
         root = ElementTree.fromstring(f"<pages>{pages.xml}</pages>")

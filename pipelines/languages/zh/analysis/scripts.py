@@ -160,16 +160,14 @@ def script_of(sentences: Text) -> np.ndarray:
 
 
 @cache
-def comparable_forms() -> np.ndarray:
-    """By code point, a form that is the same for a character and for whatever any conversion makes of it."""
+def _comparable_forms() -> np.ndarray:
     table = forms()
-    comparable = np.where(table.ambiguous, table.ambiguous, table.simplified)
+    result = np.where(table.ambiguous, table.ambiguous, table.simplified)
     for spelling, standard in data("cleaning.toml")["regional"].items():
-        comparable[codes(spelling)] = comparable[codes(standard)]
-    return comparable
+        result[codes(spelling)] = result[codes(standard)]
+    return result
 
 
-def to_comparable(texts: Text) -> Text:
-    """The same spans in `comparable_forms`. They are for hashing: 著名 is 着名."""
-    chars = texts.chars
-    return texts._replace(chars=np.where(chars < BASIC_PLANE, comparable_forms().take(chars, mode="clip"), chars))
+def comparable(chars: np.ndarray) -> np.ndarray:
+    """For each character, one that is the same in both scripts, whatever conversion was made. So 著名 is 着名."""
+    return np.where(chars < BASIC_PLANE, _comparable_forms().take(chars, mode="clip"), chars)

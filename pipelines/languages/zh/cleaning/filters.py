@@ -20,7 +20,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     UNKNOWN,
     kind,
 )
-from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, forms, read_scripts, to_comparable
+from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, forms, read_scripts, comparable
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST
@@ -173,7 +173,7 @@ def judge_as_written(sentences: Text, places: np.ndarray) -> tuple[Text, np.ndar
     readable, scripts = read_scripts(sentences)
     reasons, templates = np.empty((2, sentences.size), np.int64)
     # Both scripts must give one template, whatever a conversion made of 著 or 甚麼.
-    _judge(to_comparable(sentences), places, reasons, templates)
+    _judge(sentences._replace(chars=comparable(sentences.chars)), places, reasons, templates)
     signs = forms().signs.take(sentences.chars, mode="clip")
     is_mixed = (_count_in_each(sentences, signs > 0) > 0) & (_count_in_each(sentences, signs < 0) > 0)
     reasons[(reasons == KEPT) & is_mixed] = MIXED_SCRIPT

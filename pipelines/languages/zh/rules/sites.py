@@ -20,9 +20,9 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     kind,
 )
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.scripts import read_scripts
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words, cut
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.languages.zh.analysis.scripts import read_scripts
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, is_untouched
 from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
