@@ -4,8 +4,8 @@ The check shares no table with gecforge. A character is Simplified-only if GB 23
 characters do not, by Python's codecs; or if the corpus's own Simplified sentences have it a hundred times as often as
 its Traditional ones. The second finds 体, 么 and 后, which Big5 has.
 
-`Traditional` is the sentences with a character that only Big5 has. `Converted` is the others, after OpenCC. Some of those
-look the same in both scripts, so nothing in them says which the writer would have used.
+`Traditional` is the sentences with a character that only Big5 has. `Converted` is the others, after OpenCC. Some of
+those look the same in both scripts, so nothing in them says which the writer would have used.
 """
 
 import gzip

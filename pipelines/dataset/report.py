@@ -115,7 +115,7 @@ def report(dataset: Dataset) -> str:
         "report.html.jinja",
         manifest=manifest,
         language=language(manifest.lang).NAME,
-        tag=_language_tag(manifest, [row["target"] for row in rows]),
+        tag=_language_tag(manifest, [row["text"] for row in rows]),
         total=total,
         withheld=withheld,
         found=total + withheld + sum(drop.count for drop in drops.values()),

@@ -23,7 +23,7 @@ SECOND_RULES = (WRONG_FORM.name,)
 def is_mostly_second(texts: Sequence[str]) -> bool:
     """Whether more of the texts are Traditional than Simplified."""
     scripts = script_of(Text.of(texts))
-    return np.count_nonzero(scripts == TRADITIONAL) > np.count_nonzero(scripts == SIMPLIFIED)
+    return bool(np.count_nonzero(scripts == TRADITIONAL) > np.count_nonzero(scripts == SIMPLIFIED))
 
 
 def kept_in_script(sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:

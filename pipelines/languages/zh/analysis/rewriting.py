@@ -156,7 +156,7 @@ def in_script_of(
     """Each rewriting, with what it changed in the script of its typed sentence, if that is one of `scripts`."""
     results = list(rewritten)
     changed = np.flatnonzero([old != new for old, new in zip(typed, results, strict=True)])
-    old = Text.of([typed[at] for at in changed])
+    old = Text.of([typed[at] for at in changed.tolist()])
     old_scripts = script_of(old)
     for script in scripts:
         [members] = (old_scripts == script).nonzero()

@@ -20,7 +20,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     UNKNOWN,
     kind,
 )
-from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, forms, read_scripts, comparable
+from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, comparable, forms, read_scripts
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST

@@ -7,11 +7,11 @@ import numpy as np
 
 from gecforge.pipelines.languages.protocol import Analysis, CodedRule
 from gecforge.pipelines.languages.zh.analysis.characters import basic, codes
-from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
 from gecforge.pipelines.languages.zh.analysis.rewriting import Spellings, spellings
+from gecforge.pipelines.languages.zh.analysis.words import pair_key, pair_keys
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.languages.zh.rules.sites import is_free, word_around
-from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, commit, draft
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of, uniform_draw
@@ -24,7 +24,7 @@ _MOST_FORMS = 2  # that one character is mistaken for
 
 class _Tables(NamedTuple):
     wrong_forms: np.ndarray  # [character, n]. One that has fewer repeats them; 0 for none
-    either_form: np.ndarray  # a table of the words in which two forms are accepted
+    either_form: np.ndarray  # a table of the pairs of characters in which two forms are accepted
     spellings: Spellings
     word_starts: np.ndarray  # in `spellings.words`
 
@@ -41,9 +41,8 @@ def _tables() -> _Tables:
     wrong_forms = np.zeros((BASIC_PLANE, _MOST_FORMS), np.uint16)
     for right, wrongs in listed_forms().items():
         wrong_forms[ord(right)] = codes("".join(wrongs))
-    words = ids_of(Text.of(data("scripts.toml")["either_form"].split()))
-    words = words[words != MISSING]
-    return _Tables(wrong_forms, table_of(words, np.ones(len(words))), spellings(), lexicon().offsets)
+    lefts, rights = np.array([codes(word) for word in data("scripts.toml")["either_form"].split()]).T
+    return _Tables(wrong_forms, table_of(pair_keys(lefts, rights), np.ones(len(lefts))), spellings(), lexicon().offsets)
 
 
 @helper
@@ -51,9 +50,12 @@ def _is_site(tables: _Tables, analysis: Analysis, changes: Changes, row: int, at
     """Only a longer word shows which form is right, and the text must have that one."""
     typed = basic(analysis.tokens.chars[analysis.tokens.starts[at]])
     unit = analysis.units[at]
-    if not tables.wrong_forms[typed, 0] or unit < FIRST_LONG or lookup(tables.either_form, unit) != MISSING:
+    if not tables.wrong_forms[typed, 0] or unit < FIRST_LONG:
         return False
     word = word_around(analysis, row, at)
+    for left in range(max(at - 1, word.first), min(at + 1, word.end - 1)):
+        if lookup(tables.either_form, pair_key(analysis.keys[left], analysis.keys[left + 1])) != MISSING:
+            return False
     listed = tables.spellings.words[tables.word_starts[unit] + at - word.first]
     return listed == tables.spellings.standard[typed] and is_free(analysis, changes, row, word)
 
