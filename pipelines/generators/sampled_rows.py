@@ -15,7 +15,15 @@ import numpy as np
 from gecforge.pipelines.generators.banned import BannedPairs, take_back
 from gecforge.pipelines.generators.mixing import RuleMix
 from gecforge.pipelines.generators.rows import applied
-from gecforge.pipelines.languages.protocol import FITS, FREE, NO_EVIDENCE, SYNONYM, language
+from gecforge.pipelines.languages.protocol import (
+    BUILT_IN_PATTERN,
+    FITS,
+    FREE,
+    NO_EVIDENCE,
+    SYNONYM,
+    language,
+    scripts_of,
+)
 from gecforge.pipelines.languages.rule_files import language_rules, recipe_rules
 from gecforge.pipelines.text.batch import Text, ranges
 from gecforge.pipelines.text.changes import Changes, no_changes
@@ -76,6 +84,7 @@ class Sampling:
         self.sampler = sampler
         self.language = language(recipe.lang)
         self.mix = mix
+        self.scripts = scripts_of(recipe.lang)
         self.type_weights = np.array([recipe.types.get(name, 0) for name in sampler.types])
         self.rules = np.array([first_rule + self.language.TYPES.index(name) for name in sampler.types])
         groups = recipe_rules(recipe).synonyms or language_rules(recipe.lang).synonyms
@@ -116,7 +125,7 @@ class SampledRows:
         self._strings = sentences.to_strings()
         self._reading = self._sampler.reading(sentences)
         analysis = sampling.language.analyse(sentences).analysis
-        self._writing = analysis.writing
+        self._analysis = analysis
         self._synonym_sites = sampling.synonyms.sites(analysis)
         self._banned_sites = sampling.mix.banned.sites(analysis) if sampling.mix.banned else {}
 
@@ -187,7 +196,7 @@ class SampledRows:
                 new = text[turn:end] + text[start:turn]
                 keeps_type.append(new != old)
             else:
-                new = self._sampling.writings(written)[self._writing[row]]
+                new = (*self._sampling.writings(written), written)[self._analysis.writing[row]]
                 keeps_type.append(new[:1] != old[:1] and new[-1:] != old[-1:] and sorted(new) != sorted(old))
             letters.append(new)
         return Text.of(letters), np.array(keeps_type, np.bool_)
@@ -210,6 +219,12 @@ class SampledRows:
         candidates.letters[cells] = letters.chars[ranges(letters.starts, letters.ends)]
         candidates.counts[rows] += 1
 
+        if self._sampling.scripts:
+            origins = np.full(len(candidates.refused_rules), BUILT_IN_PATTERN)  # It writes phrases as those do.
+            self._sampling.scripts.settle(self._analysis, rows[self._analysis.writing[rows] > 0], origins, candidates)
+            is_left = candidates.counts[rows] > at
+            rows = rows[is_left]
+            at = at[is_left]
         take_back(self._sentences.chars, self._synonym_sites, rows, candidates)
         is_left = candidates.counts[rows] > at
         candidates.refusals[SYNONYM] += np.count_nonzero(~is_left)

@@ -14,7 +14,7 @@ from torch.nn import functional
 from gecforge.modeling.batching import Ragged
 from gecforge.modeling.corrector.tagger import CharacterEncoder
 from gecforge.modeling.corrector.vocabulary import PAD, UNKNOWN, Vocabulary, framed
-from gecforge.pipelines.languages.zh.rules.scripts import character_forms
+from gecforge.pipelines.languages.zh.analysis.scripts import to_simplified
 from gecforge.pipelines.text.batch import Text
 
 TYPES = ("selection", "redundant", "missing", "order")
@@ -80,9 +80,7 @@ def count_choice(removed: np.ndarray) -> np.ndarray:
 
 def encoded(texts: Text, vocabulary: Vocabulary) -> Ragged:
     """Framed, and in Simplified characters if the vocabulary has them, so that what is learnt holds in both scripts."""
-    forms = character_forms().simplified
-    chars = np.where(texts.chars < len(forms), forms.take(texts.chars, mode="clip"), texts.chars)
-    simplified = vocabulary.encode(texts._replace(chars=chars))
+    simplified = vocabulary.encode(to_simplified(texts))
     values = np.where(simplified.values == UNKNOWN, vocabulary.encode(texts).values, simplified.values)
     return framed(simplified._replace(values=values))
 
