@@ -43,6 +43,7 @@ class CapitalLists(NamedTuple):
     """The lists of data/capitals.toml, by syllable id."""
 
     before_names: np.ndarray
+    before_either_case: np.ndarray
     may_have_capital: np.ndarray
 
 
@@ -111,6 +112,8 @@ def _weigh_names(sites: Sites, usage: Usage, lists: CapitalLists, row: int, rule
 def _may_gain_capital(sites: Sites, lists: CapitalLists, row: int, at: int) -> bool:
     _, end = bounds(sites, row)
     if not is_free_syllable(sites, at) or not _is_mid_sentence(sites, row, at) or lists.may_have_capital[sites.ids[at]]:
+        return False
+    if lists.before_either_case[sites.ids[at - 1]]:
         return False
     for other in range(at - 1, min(at + _TITLE_REACH + 1, end)):
         if has_capital(sites, other):

@@ -187,7 +187,7 @@ def _cuts(letters: str) -> Iterator[Slip]:
 
 
 def _garbled(syllable: Syllable) -> Iterator[Slip]:
-    """Accents that no syllable has: a tone that its end forbids (kềt), or one beside a vowel that lost its mark (đựoc)."""
+    """A tone that the last letter forbids (kềt), or one beside a vowel that has lost its mark (đựoc)."""
     letters, carrier = syllable.letters()
     if syllable.coda in STOP_CODAS:
         yield from (("accents-garbled", with_tone(letters, carrier, tone)) for tone in (GRAVE, HOOK))

@@ -185,7 +185,7 @@ def _start_twice(sites: Sites, usage: Usage, changes: Changes, row: int, at: int
 
 @helper
 def _is_in_known_name(sites: Sites, usage: Usage, row: int, at: int) -> bool:
-    """Whether a syllable is protected only for its capital, and readers know it with a neighbour: Bắc Giang, Nghị quyết."""
+    """Whether a syllable with a capital is one that readers know with its neighbour: Bắc Giang, Nghị quyết."""
     if sites.protection[at] != NAME or not has_capital(sites, at) or sites.shapes[at] & INNER_CAPITAL:
         return False
     ends_name = is_known_pair(usage, id_at(sites, row, at - 1), sites.ids[at]) and has_capital(sites, at - 1)
