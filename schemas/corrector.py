@@ -16,10 +16,11 @@ MOST_ROUNDS = 10
 class CorrectorNetwork(Strict):
     """Of a corrector."""
 
-    kind: Literal["tagger", "transformer", "init", "fuse"] = "tagger"
+    kind: Literal["tagger", "speller", "transformer", "init", "fuse"] = "tagger"
     encoder: str | None = None  # a hub name or a folder; a plain Transformer takes only its vocabulary
     layers: Count | None = None  # keep only the encoder's first layers
     frozen_layers: Annotated[int, Field(ge=0)] = 0
+    adapter_rank: Annotated[int, Field(ge=0, le=512)] = 0  # train low-rank changes to the layers that are not frozen
     width: Width = 512
     heads: Count = 8
     depth: Annotated[int, Field(ge=1, le=48)] = 6  # of the encoder and of the decoder that are trained from scratch
@@ -36,10 +37,23 @@ class CorrectorNetwork(Strict):
         return self
 
 
+class SpellerSettings(Strict):
+    """How a speller's training rows are varied."""
+
+    masked: Share = 0.15  # of the characters
+    noise: Share = 0.01  # of the characters get one more typo
+    clauses: Share = 0.3  # of the rows are cut down to one clause
+    false_alarms: Share = 0.02  # the most right validation sentences that its threshold may change
+    rare: float = 0.3
+    guessing: float = 0.3
+    words: float = 1.0
+
+
 class CorrectorConfig(Config):
     """docs/corrector.md explains each key."""
 
     network: CorrectorNetwork = CorrectorNetwork()
+    speller: SpellerSettings = SpellerSettings()
     batch_characters: Count | None = None
     reverse: bool = False
     beam: Annotated[int, Field(ge=1, le=MOST_BEAM)] = 1
@@ -50,6 +64,14 @@ class CorrectorConfig(Config):
         network = self.network
         if not network.encoder and (network.layers or network.frozen_layers):
             return "network.layers and network.frozen_layers need a network.encoder"
+        if network.kind != "speller" and (network.adapter_rank or self.speller != SpellerSettings()):
+            return f"network.adapter_rank and the keys under speller are for a speller, and this is a {network.kind}"
+        if network.adapter_rank and not network.encoder:
+            return "network.adapter_rank needs a network.encoder"
+        if network.kind == "speller" and self.reverse:
+            return "a speller cannot be trained in reverse; leave out --config"
+        if network.kind == "speller" and (network.copying or network.label_smoothing or self.beam > 1):
+            return "network.copying, network.label_smoothing and beam are for encoder-decoders, and this is a speller"
         if not network.encoder and self.training.encoder_rate:
             return RATE_WITHOUT_ENCODER
         if network.kind == "transformer" and (network.layers or network.frozen_layers or self.training.encoder_rate):
@@ -69,5 +91,7 @@ class CorrectorCard(Card):
     lang: Literal["zh"] = "zh"
     config: CorrectorConfig
     vocabulary: str  # its characters, in order
-    threshold: Share = 0.5  # of a tagger
+    scripts: tuple[Literal["simplified", "traditional"], ...] = ("simplified",)  # that it was trained on
+    repertoire: str = ""  # the characters that a speller may change and write, in the order of its scores
+    threshold: Share = 0.5  # of a tagger or a speller
     started_from: str | None = None  # the signature of a model

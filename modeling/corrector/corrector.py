@@ -16,6 +16,7 @@ from gecforge.modeling.devices import place
 from gecforge.modeling.protection.terms import Ignored, Terms
 from gecforge.modeling.protection.view import View
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.zh.analysis.rewriting import across_scripts
 from gecforge.pipelines.languages.zh.cleaning.filters import is_chinese
 from gecforge.pipelines.languages.zh.cleaning.sentences import split
 from gecforge.pipelines.text.alignment import edits_between
@@ -62,9 +63,13 @@ class _Version(NamedTuple):
     fluency: float = 0.0
 
 
-def _voted(voters: Sequence[Rewrite], sentences: Sequence[str]) -> list[str]:
+def _edits(before: Sequence[str], after: Sequence[str], in_place: bool) -> Sequence[list[Edit]]:
+    return list(map(edits_in_place, before, after)) if in_place else edits_between(language("zh"), before, after)
+
+
+def _voted(voters: Sequence[Rewrite], only_replace: bool, sentences: Sequence[str]) -> list[str]:
     """The edits that more than half of them make. Any two such edits share a voter, so they cannot clash."""
-    edits_by_voter = [edits_between(language("zh"), sentences, voter(sentences)) for voter in voters]
+    edits_by_voter = [_edits(sentences, voter(sentences), only_replace) for voter in voters]
     carried = []
     for ballots in zip(*edits_by_voter, strict=True):
         votes = Counter(edit for ballot in ballots for edit in ballot)
@@ -85,10 +90,14 @@ def _check_options(models: Sequence[Model], threshold: float | None, beam: int |
     check_threshold(threshold)
     if beam is not None and not 1 <= beam <= MOST_BEAM:
         raise GecforgeError(f"beam must be from 1 to {MOST_BEAM}, not {beam}")
-    if threshold is not None and not any(model.is_tagger for model in models):
-        raise GecforgeError("--threshold is for a tagger, and this is an encoder-decoder, which takes --beam")
-    if beam is not None and beam > 1 and all(model.is_tagger for model in models):
-        raise GecforgeError("--beam is for an encoder-decoder, and this is a tagger, which takes --threshold")
+    if threshold is not None and not any(model.has_threshold for model in models):
+        raise GecforgeError(
+            "--threshold is for a tagger or a speller, and this is an encoder-decoder, which takes --beam"
+        )
+    if beam is not None and beam > 1 and all(model.has_threshold for model in models):
+        raise GecforgeError(
+            f"--beam is for an encoder-decoder, and this is a {models[0].family}, which takes --threshold"
+        )
 
 
 def _refuse_chinese_options(
@@ -166,12 +175,31 @@ class Corrector:
             from gecforge.modeling.corrector.fluency import Fluency  # transformers takes seconds to import
 
             scorer = Fluency(str(fluency), device)
+        return cls.of(models, threshold=threshold, beam=beam, fluency=scorer, rounds=rounds, terms=terms)
+
+    @classmethod
+    def of(
+        cls,
+        models: Sequence[Model],
+        *,
+        threshold: float | None = None,
+        beam: int | None = None,
+        fluency: Fluencies | None = None,
+        rounds: int | None = None,
+        terms: Terms | None = None,
+    ) -> "Corrector":
+        """From models in memory. Those that are alike average their scores, and others vote."""
+        only_replaces = all(model.family == "speller" for model in models)
+        cards = [model.card for model in models]
         rewrite: Rewrite
-        if len({(model.is_tagger, model.card.vocabulary) for model in models}) == 1:
-            rewrite = averaged(models, threshold, beam)
+        if len({(model.family, model.card.vocabulary, model.card.repertoire) for model in models}) == 1:
+            known = set.intersection(*(set(card.scripts) for card in cards)) or cards[0].scripts
+            rewrite = across_scripts(averaged(models, threshold, beam), known)
         else:
-            rewrite = partial(_voted, [averaged([model], threshold, beam) for model in models])
-        return cls(rewrite, scorer, rounds, longest=min(model.longest for model in models), terms=terms)
+            voters = [across_scripts(averaged([model], threshold, beam), model.card.scripts) for model in models]
+            rewrite = partial(_voted, voters, only_replaces)
+        longest = min(model.longest for model in models)
+        return cls(rewrite, fluency, rounds, longest=longest, only_replaces=only_replaces, terms=terms)
 
     def __call__(self, texts: Iterable[str] | str) -> list[Correction]:
         """Texts may have any length. Whatever no edit covers comes back as typed."""
@@ -188,9 +216,7 @@ class Corrector:
         after = [histories[sentence][-1].text for sentence in before]
         edits: list[list[Edit]] = [[] for _ in range(texts.size)]
         rounds: list[list[Round]] = [[] for _ in range(texts.size)]
-        aligned = (
-            map(edits_in_place, before, after) if self._only_replaces else edits_between(language("zh"), before, after)
-        )
+        aligned = _edits(before, after, self._only_replaces)
         for at, in_sentence in zip(changed, aligned, strict=True):
             owner = owners[at]
             text_start = int(texts.starts[owner])

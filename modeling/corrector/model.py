@@ -10,6 +10,10 @@ from gecforge.modeling.corrector.decoding import Decoding
 from gecforge.modeling.corrector.reverse.network import ReverseTagger
 from gecforge.modeling.corrector.search import position_limit
 from gecforge.modeling.corrector.seq2seq import EncoderDecoder
+from gecforge.modeling.corrector.speller.network import Speller
+from gecforge.modeling.corrector.speller.reading import SPELLING_FRAME
+from gecforge.modeling.corrector.speller.repertoire import Repertoire
+from gecforge.modeling.corrector.speller.spelling import Spelling
 from gecforge.modeling.corrector.tagger import EditTagger
 from gecforge.modeling.corrector.tagging import Tagging
 from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, Vocabulary
@@ -26,11 +30,13 @@ class Model:
         shape = card.config.network
         self.card = card
         self.vocabulary = Vocabulary(card.vocabulary)
-        self.network: EditTagger | ReverseTagger | EncoderDecoder
+        self.network: EditTagger | ReverseTagger | Speller | EncoderDecoder
         if shape.kind == "tagger" and card.config.reverse:
             self.network = ReverseTagger(masked_bert, self.vocabulary, shape.dropout)
         elif shape.kind == "tagger":
             self.network = EditTagger(masked_bert, self.vocabulary, shape.dropout)
+        elif shape.kind == "speller":
+            self.network = Speller(masked_bert, self.vocabulary, Repertoire(card.repertoire), card.config)
         else:
             bert = None if shape.kind == "transformer" else masked_bert.bert
             self.network = EncoderDecoder(shape, self.vocabulary.size, bert)
@@ -40,9 +46,20 @@ class Model:
         return isinstance(self.network, EditTagger)
 
     @property
+    def family(self) -> str:
+        """Only models of one family can average their scores: "tagger", "speller" or "decoder"."""
+        return "decoder" if isinstance(self.network, EncoderDecoder) else self.card.config.network.kind
+
+    @property
+    def has_threshold(self) -> bool:
+        """Otherwise it has a beam."""
+        return self.family != "decoder"
+
+    @property
     def longest(self) -> int:
         """The most characters that it reads at once."""
-        return min(LONGEST, position_limit(self.network) - FRAME)
+        frame = SPELLING_FRAME if self.family == "speller" else FRAME
+        return min(LONGEST, position_limit(self.network) - frame)
 
     @classmethod
     def load(cls, folder: PathLike) -> "Model":
@@ -68,13 +85,17 @@ def signature(folder: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def averaged(models: Sequence[Model], threshold: float | None = None, beam: int | None = None) -> Tagging | Decoding:
-    """What rewrites sentences with models that are all taggers or all not, and have one vocabulary."""
+def averaged(
+    models: Sequence[Model], threshold: float | None = None, beam: int | None = None
+) -> Tagging | Spelling | Decoding:
+    """What rewrites sentences with models of one family, one vocabulary and one repertoire."""
     first = models[0]
     longest = min(model.longest for model in models)
+    threshold = fmean(model.card.threshold for model in models) if threshold is None else threshold
+    if spellers := [model.network for model in models if isinstance(model.network, Speller)]:
+        return Spelling(spellers, threshold=threshold, rounds=first.card.config.rounds, longest=longest)
     if first.is_tagger:
         taggers = [model.network for model in models if isinstance(model.network, EditTagger)]
-        threshold = fmean(model.card.threshold for model in models) if threshold is None else threshold
         return Tagging(taggers, first.vocabulary, threshold=threshold, rounds=first.card.config.rounds, longest=longest)
     decoders = [model.network for model in models if isinstance(model.network, EncoderDecoder)]
     return Decoding(decoders, first.vocabulary, beam=beam or first.card.config.beam, longest=longest)

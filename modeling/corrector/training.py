@@ -1,7 +1,7 @@
 """`gecforge.train_corrector`: from datasets and a config to a model's folder."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,28 +12,34 @@ import torch
 
 from gecforge.modeling.batching import Batcher
 from gecforge.modeling.checkpoints import State
+from gecforge.modeling.corrector.defaults import config_for
 from gecforge.modeling.corrector.examples import PairExamples, TaggedExamples
 from gecforge.modeling.corrector.model import Model, signature
 from gecforge.modeling.corrector.reverse.examples import ReverseExamples
 from gecforge.modeling.corrector.reverse.network import ReverseTagger
 from gecforge.modeling.corrector.reverse.sampling import Sampler, fitted_threshold
 from gecforge.modeling.corrector.search import position_limit
+from gecforge.modeling.corrector.speller.examples import SpelledExamples
+from gecforge.modeling.corrector.speller.network import Speller
+from gecforge.modeling.corrector.speller.repertoire import characters_to_write
 from gecforge.modeling.corrector.validation import validate
 from gecforge.modeling.corrector.vocabulary import FRAME, PAD, commonest_characters
 from gecforge.modeling.data import Rows
-from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
+from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting, training_precision
 from gecforge.modeling.monitoring import log
 from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
-from gecforge.modeling.trainer import Planned, Progress
-from gecforge.pipelines.text.batch import arrow, numbers
+from gecforge.modeling.thresholds import basis_of
+from gecforge.modeling.trainer import Planned, Progress, join_processes
+from gecforge.pipelines.languages.zh.analysis.rewriting import known_scripts
+from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.storage.dataset import read_manifest
 from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"
 _MOST_VALIDATION_ROWS = 2000  # A base-size tagger takes minutes for these on a processor.
+_SCRIPT_ROWS = 5000  # that say which scripts a model learns
 
 
 class CorrectorTask:
@@ -42,20 +48,28 @@ class CorrectorTask:
     def __init__(self, model: Model, training: Rows, validation: Rows) -> None:
         self._model = model
         self._training = training
-        self._validation = validation.at_most(_MOST_VALIDATION_ROWS)
+        self._all_validation = validation
+        # Real errors are what the model is for.
+        scored = validation.imported() if validation.imported().size else validation
+        self._validation = scored.at_most(_MOST_VALIDATION_ROWS)
         self._has_warned = False
         self.network = model.network
         self.card = model.card
         self.rows = training.size
         self.validation_rows = self._validation.size
-        self.measure = measure_on("likelihood" if model.card.config.reverse else "F0.5", self._validation, validation)
+        self.measure = measure_on("likelihood" if model.card.config.reverse else "F0.5", self._validation, scored)
 
     def _examples(
         self, table: pa.Table, shuffler: np.random.Generator
-    ) -> TaggedExamples | ReverseExamples | PairExamples:
-        """Of the rows that are short enough."""
-        lengths = np.maximum(numbers(pc.utf8_length(table["text"])), numbers(pc.utf8_length(table["target"])))
-        short = table.take(arrow(np.flatnonzero(lengths <= self._model.longest)))
+    ) -> TaggedExamples | ReverseExamples | SpelledExamples | PairExamples:
+        """Of the rows that are short enough, and for a speller, that keep their length."""
+        lengths, target_lengths = (numbers(pc.utf8_length(table[side])) for side in ("text", "target"))
+        is_usable = np.maximum(lengths, target_lengths) <= self._model.longest
+        if isinstance(self.network, Speller):
+            is_usable &= (lengths == target_lengths) & (lengths > 0)
+        short = table.take(arrow(np.flatnonzero(is_usable)))
+        if isinstance(self.network, Speller):
+            return SpelledExamples(short, self.network, shuffler)
         if self._model.is_tagger:
             return TaggedExamples(short, self._model.vocabulary, shuffler)
         if isinstance(self.network, ReverseTagger):
@@ -89,7 +103,9 @@ class CorrectorTask:
             passed_over -= planned.rows
             yield planned
         if passed_over and not self._has_warned:
-            log.warning(f"{passed_over:,} training rows are over {self._model.longest} characters, and were left out.")
+            cause = f"are over {self._model.longest} characters"
+            cause += " or change their length" if isinstance(self.network, Speller) else ""
+            log.warning(f"{passed_over:,} training rows {cause}, and were left out.")
             self._has_warned = True
 
     def _likelihood(self) -> float:
@@ -111,7 +127,8 @@ class CorrectorTask:
             self._model.card = self.card.model_copy(update={"threshold": fitted_threshold(sampler, self._validation)})
         if self.card.config.reverse:
             return self._likelihood()  # Many errors would do, so F0.5 against the real ones would say little.
-        threshold, score = validate(self._model, self._validation)
+        basis = basis_of(self._all_validation, _MOST_VALIDATION_ROWS)
+        threshold, score = validate(self._model, self._validation, basis)
         self._model.card = self.card.model_copy(update={"threshold": threshold})
         return score
 
@@ -126,30 +143,57 @@ def _frozen(model: Model) -> Model:
     if encoder is not None and layers:
         for module in (encoder.base_model.embeddings, *encoder.base_model.encoder.layer[:layers]):
             module.requires_grad_(False)
+    if model.family == "speller" and training_precision(join_processes().device) == torch.bfloat16:
+        # Mixed precision would otherwise round these anew in every step, which takes a tenth of it on a processor.
+        for module in model.network.modules():
+            if isinstance(module, torch.nn.Linear) and not module.weight.requires_grad:
+                module.bfloat16()
     return model
+
+
+def _scripts_of(rows: Rows) -> tuple[str, ...]:
+    return known_scripts(Text.from_arrow(next(rows.at_most(_SCRIPT_ROWS).windows(["target"]))["target"]))
 
 
 def new_model(config: CorrectorConfig, rows: Rows) -> Model:
     """Untrained, with its encoder's characters, or else those of these rows."""
     shape = config.network
     bert = None
-    if shape.encoder or shape.kind == "tagger":
+    needs_bert = shape.kind in ("tagger", "speller")
+    if shape.encoder or needs_bert:
         from gecforge.modeling.corrector.bert import character_bert, random_bert  # transformers takes seconds to import
     if shape.encoder:
         bert, characters = character_bert(shape.encoder, shape.layers)
     else:
         characters = commonest_characters(rows)
     torch.manual_seed(config.training.seed)
-    if shape.kind == "tagger" and not shape.encoder:
+    if needs_bert and not shape.encoder:
         bert = random_bert(shape, characters)
-    return _frozen(Model(CorrectorCard(config=config, vocabulary=characters, datasets=rows.signatures), bert))
+    scripts = _scripts_of(rows)
+    card = CorrectorCard(
+        config=config,
+        vocabulary=characters,
+        scripts=scripts,
+        repertoire=characters_to_write(characters, scripts) if shape.kind == "speller" else "",
+        datasets=rows.signatures,
+        redrawn=rows.redrawn,
+    )
+    model = Model(card, bert)
+    if isinstance(model.network, Speller):
+        model.network.repertoire.relate()
+    return _frozen(model)
 
 
 def _continued_model(folder: PathLike, config: CorrectorConfig, rows: Rows) -> Model:
     """The network is that model's own; the config says how to train it further."""
     model = Model.load(folder)
     config = config.model_copy(update={"network": model.card.config.network})
-    changes = {"config": config, "datasets": rows.signatures, "started_from": signature(folder)}
+    changes = {
+        "config": config,
+        "datasets": rows.signatures,
+        "redrawn": rows.redrawn,
+        "started_from": signature(folder),
+    }
     model.card = model.card.model_copy(update=changes)
     return _frozen(model)
 
@@ -167,13 +211,6 @@ def _check_start(folder: PathLike, config: CorrectorConfig, *, is_config_named: 
         )
 
 
-def _validation_rows(folders: Sequence[PathLike]) -> Rows:
-    """Those of imported datasets if any has some, since real errors are what the model is for."""
-    manifests = {folder: read_manifest(folder) for folder in folders}
-    imported = [folder for folder, found in manifests.items() if found.recipe is None and "validation" in found.splits]
-    return Rows(imported or list(manifests), "validation", "zh")
-
-
 def train_corrector(
     data: PathLike | Iterable[PathLike],
     *,
@@ -184,6 +221,7 @@ def train_corrector(
     reverse: bool = False,
     minutes: float | None = None,
     seed: int | None = None,
+    fresh_errors: bool | None = None,
     overwrite: bool = False,
     progress: Progress | None = None,
 ) -> State:
@@ -194,11 +232,12 @@ def train_corrector(
     if encoder and start_from:
         raise GecforgeError(f"{start_from}: a model to start from has its own encoder, so leave out --encoder")
     folders = listed(data)
+    chosen = config if reverse else config_for(config, folders, start_from)
     loaded = load_config(
         CorrectorConfig,
         CONFIGS,
-        config,
-        training={"minutes": minutes, "seed": seed},
+        chosen,
+        training={"minutes": minutes, "seed": seed, "fresh_errors": fresh_errors},
         network={"encoder": encoder and str(encoder)},
     )
     loaded = loaded.model_copy(update={"reverse": reverse or loaded.reverse})
@@ -206,8 +245,8 @@ def train_corrector(
         _check_start(start_from, loaded, is_config_named=config is not None)
     elif contradiction := loaded.contradiction():
         raise GecforgeError(f"{config_name(config)}: {contradiction}")
-    training = Rows(folders, "train", "zh")
-    validation = _validation_rows(folders)
+    training = Rows(folders, "train", "zh", fresh_errors=loaded.training.fresh_errors)
+    validation = Rows(folders, "validation", "zh")
 
     def new_task() -> CorrectorTask:
         model = _continued_model(start_from, loaded, training) if start_from else new_model(loaded, training)

@@ -1,29 +1,38 @@
-"""Score a corrector between epochs, and fit a tagger's threshold."""
+"""Score a corrector between epochs, and fit its threshold."""
 
 import numpy as np
 
 from gecforge.modeling.corrector.corrector import Corrector
 from gecforge.modeling.corrector.evaluation import scorer
 from gecforge.modeling.corrector.model import Model, averaged
+from gecforge.modeling.corrector.speller.fitting import fitted_threshold
+from gecforge.modeling.corrector.speller.spelling import Spelling
 from gecforge.modeling.corrector.tagging import Tagging
 from gecforge.modeling.data import Rows
+from gecforge.modeling.thresholds import Basis
 
 _THRESHOLDS = np.geomspace(0.08, 0.9, 18).round(3).tolist()
 
 
-def validate(model: Model, rows: Rows) -> tuple[float, float]:
-    """The threshold for the model, and the F0.5 that `gecforge evaluate` then gives it on these rows."""
+def validate(model: Model, rows: Rows, basis: Basis) -> tuple[float, float]:
+    """The threshold for the model, and the F0.5 that `gecforge evaluate` then gives it on these rows.
+
+    A speller's is fitted on `basis`.
+    """
     texts, score = scorer(rows)
     threshold = model.card.threshold
-    if isinstance(tagging := averaged([model]), Tagging):
+    rewrite = averaged([model])
+    if isinstance(rewrite, Spelling):
+        threshold = fitted_threshold(rewrite, basis, model.card.config.speller.false_alarms)
+    elif isinstance(rewrite, Tagging):
         # One round of proposals is enough to compare all thresholds.
-        proposed = list(zip(texts, tagging.proposals(texts, _THRESHOLDS[0]), strict=True))
+        proposed = list(zip(texts, rewrite.proposals(texts, _THRESHOLDS[0]), strict=True))
         scores = [
-            score([tagging.applied(text, proposals, candidate) for text, proposals in proposed])
+            score([rewrite.applied(text, proposals, candidate) for text, proposals in proposed])
             for candidate in _THRESHOLDS
         ]
         # Neighbouring thresholds share their evidence, so that one lucky edit does not decide.
         smoothed = np.convolve(np.pad(scores, 1, "edge"), [1, 2, 1], "valid")
         threshold = _THRESHOLDS[smoothed.argmax()]
-    corrector = Corrector(averaged([model], threshold), longest=model.longest)
+    corrector = Corrector.of([model], threshold=threshold)
     return threshold, score([correction.target for correction in corrector(texts)])

@@ -61,12 +61,16 @@ class Vocabulary:
         forms = _WIDE.get(char, ""), char, _STAND_INS.get(char, ""), unicodedata.normalize("NFKC", char).lower()
         return next((self._numbers[form] for form in forms if form in self._numbers), UNKNOWN)
 
+    def numbers(self, code_points: np.ndarray) -> np.ndarray:
+        """One for each, in the same shape."""
+        for code_point in np.unique(code_points[self._by_code_point[code_points] == PAD]).tolist():
+            self._by_code_point[code_point] = self._number(chr(code_point))
+        return self._by_code_point[code_points]
+
     def encode(self, texts: Text) -> Ragged:
         """One number for each character of each text."""
         chars = texts.chars[ranges(texts.starts, texts.ends)]
-        for code_point in np.unique(chars[self._by_code_point[chars] == PAD]).tolist():
-            self._by_code_point[code_point] = self._number(chr(code_point))
-        return Ragged(self._by_code_point[chars], offsets_of(texts.ends - texts.starts))
+        return Ragged(self.numbers(chars), offsets_of(texts.ends - texts.starts))
 
     def character(self, number: int) -> str:
         """Empty for what a corrector may not write."""

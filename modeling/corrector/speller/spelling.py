@@ -1,0 +1,146 @@
+"""Correct sentences with spellers: find the doubtful places, judge each again with it masked, and fix the surest."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gecforge.modeling.batching import Batcher, Ragged, Slot
+from gecforge.modeling.corrector.speller.network import Speller
+from gecforge.modeling.corrector.speller.reading import SPELLING_FRAME, Typed, framed_code_points, read
+from gecforge.modeling.corrector.speller.repertoire import OUTSIDE
+from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, MASK
+from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting, to_device
+from gecforge.pipelines.text.batch import Text
+
+_PROCESSOR_ROWS = 128
+_PROCESSOR_CHARACTERS = 2048
+_ACCELERATOR_ROWS = 1024
+_ACCELERATOR_CHARACTERS = 16_384  # Each has a score for 5,000 characters or more, a few times over.
+
+_MOST_DOUBTS = 6  # of one sentence in one round, since each costs a pass of the encoder
+_REACH = 3  # Of fixes this close together, a round makes only the surest. The others may then be needless.
+
+
+class Fix(NamedTuple):
+    """Write `character` at this index of the sentence."""
+
+    at: int
+    character: str
+    probability: float
+
+
+class Spelling:
+    """Rewrites sentences with one or more spellers on one device. One of over `longest` characters stays as it is."""
+
+    masked_weight = 0.5
+    least_doubt = 0.01
+
+    def __init__(self, networks: Sequence[Speller], *, threshold: float, rounds: int, longest: int = LONGEST) -> None:
+        self._networks = networks
+        self._vocabulary = networks[0].vocabulary
+        self._repertoire = networks[0].repertoire
+        self._threshold = threshold
+        self._rounds = rounds
+        self._longest = longest
+        self._device = device_of(networks[0])
+        is_padded = is_accelerator(self._device)
+        self._batcher = Batcher(
+            is_padded=is_padded,
+            rows=_ACCELERATOR_ROWS if is_padded else _PROCESSOR_ROWS,
+            tokens=_ACCELERATOR_CHARACTERS if is_padded else _PROCESSOR_CHARACTERS,
+            widest=longest + SPELLING_FRAME,
+        )
+
+    def __call__(self, sentences: Sequence[str]) -> list[str]:
+        proposed = zip(sentences, self.proposals(sentences, self._threshold), strict=True)
+        return [self.applied(text, fixes, self._threshold) for text, fixes in proposed]
+
+    def applied(self, text: str, fixes: Sequence[Fix], threshold: float) -> str:
+        """With those of its fixes that reach the threshold."""
+        for fix in fixes:
+            if fix.probability >= threshold:
+                text = text[: fix.at] + fix.character + text[fix.at + 1 :]
+        return text
+
+    def proposals(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
+        """Each sentence's fixes that reach this probability. A sentence that a round has changed gets another."""
+        found: list[list[Fix]] = [[] for _ in sentences]
+        texts = Text.of(sentences)
+        current = framed_code_points(texts)
+        lengths = current.lengths
+        waiting = np.flatnonzero(texts.ends - texts.starts <= self._longest)
+        with predicting(*self._networks):
+            for _ in range(self._rounds):
+                changed = []
+                for planned in self._batcher.plan(lengths[waiting], FRAME):
+                    slot = planned._replace(members=waiting[planned.members])
+                    for row, candidates in self._candidates(current, slot, least).items():
+                        for fix in _surest(candidates, found[row]):
+                            current.values[current.offsets[row] + 1 + fix.at] = ord(fix.character)
+                            found[row].append(fix)
+                            changed.append(row)
+                waiting = np.unique(np.array(changed, np.int64))
+        return found
+
+    def _candidates(self, sentences: Ragged, slot: Slot, least: float) -> dict[int, list[Fix]]:
+        """By sentence, the best fix of each doubtful place, if it reaches this probability."""
+        typed = batch_to_device(read(sentences, slot, self._vocabulary, self._repertoire), self._device)
+        seen = self._log_probabilities(typed)
+        doubts = (1 - seen.gather(1, typed.columns[:, None])[:, 0].exp()) * (typed.columns != OUTSIDE)
+        doubtful = _most_doubtful(doubts.view(slot.rows, slot.width).cpu().numpy(), min(self.least_doubt, least))
+        found: dict[int, list[Fix]] = {}
+        for again in self._batcher.plan(np.full(len(doubtful), slot.width), FRAME):
+            places = doubtful[again.members]
+            padded = to_device(np.pad(places, (0, again.rows - len(places))), self._device)
+            probabilities, columns = self._best_fixes(typed, seen, padded)
+            for place, probability, column in zip(places.tolist(), probabilities, columns, strict=False):
+                if probability >= least and column != OUTSIDE:
+                    row, index = divmod(place - 1, slot.width)
+                    fix = Fix(index, chr(self._repertoire.code_points[column]), probability)
+                    found.setdefault(int(slot.members[row]), []).append(fix)
+        return found
+
+    def _best_fixes(self, typed: Typed, seen: Tensor, places: Tensor) -> tuple[list[float], list[int]]:
+        """For each place: the probability of the best other character, and its column.
+
+        Seen, a character hints at what was meant. Masked, it cannot sway what the encoder makes of the rest.
+        """
+        width = typed.numbers.shape[1]
+        numbers = typed.numbers[places // width].scatter(1, places[:, None] % width, MASK)
+        here = typed.at(places)._replace(numbers=numbers)
+        masked_places = torch.arange(len(places), device=places.device) * width + places % width
+        masked = self._log_probabilities(here, masked_places)
+        probabilities = seen[places].lerp(masked, self.masked_weight).softmax(dim=-1)
+        best = probabilities.scatter(1, here.columns[:, None], 0.0).max(dim=-1)
+        return best.values.tolist(), best.indices.tolist()
+
+    def _log_probabilities(self, typed: Typed, masked_places: Tensor | None = None) -> Tensor:
+        """[place, column], from the mean of the networks' scores: at the masked places, or without any, at all."""
+        is_masked = torch.full_like(typed.columns, masked_places is not None, dtype=torch.bool)
+        scores = []
+        for network in self._networks:
+            states = network.states(typed.numbers)
+            states = states if masked_places is None else states[masked_places]
+            scores.append(network.scores(states, network.fits(states), typed, is_masked))
+        return (scores[0] if len(scores) == 1 else torch.stack(scores).mean(dim=0)).log_softmax(dim=-1)
+
+
+def _most_doubtful(doubts: np.ndarray, least: float) -> np.ndarray:
+    """From [sentence, place]: a few places of each sentence, counted through all rows."""
+    ranks = (-doubts).argsort(axis=1, kind="stable").argsort(axis=1)
+    return np.flatnonzero((doubts > least) & (ranks < _MOST_DOUBTS))
+
+
+def _surest(candidates: list[Fix], earlier: list[Fix]) -> Iterator[Fix]:
+    """Those that one round makes. A fix beside an earlier one rests on that, so it is no surer."""
+    made = list(earlier)
+    taken: list[int] = []
+    for fix in sorted(candidates, key=lambda fix: -fix.probability):
+        is_new = all(fix.at != other.at for other in made)
+        if is_new and all(abs(fix.at - index) > _REACH for index in taken):
+            taken.append(fix.at)
+            supports = [other.probability for other in made if abs(fix.at - other.at) <= _REACH]
+            yield fix._replace(probability=min([fix.probability, *supports]))

@@ -1,0 +1,185 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+import torch
+from conftest import write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from small_models import as_accelerator, corrector_config, read_backs, save_chinese_bert, targets
+
+import gecforge
+from gecforge import GecforgeError
+from gecforge.modeling.batching import IGNORED, Slot
+from gecforge.modeling.corrector.defaults import config_for
+from gecforge.modeling.corrector.model import Model
+from gecforge.modeling.corrector.speller.evidence import GAIN, evidence_of
+from gecforge.modeling.corrector.speller.examples import SpelledExamples
+from gecforge.modeling.corrector.speller.reading import framed_code_points
+from gecforge.modeling.corrector.speller.repertoire import Repertoire, characters_to_write
+from gecforge.modeling.corrector.speller.spelling import Fix, _surest
+from gecforge.modeling.corrector.training import CorrectorTask, new_model
+from gecforge.modeling.corrector.vocabulary import MASK
+from gecforge.modeling.data import Rows
+from gecforge.modeling.stepping import Stepper
+from gecforge.pipelines.text.batch import Text
+
+pytest_plugins = ["small_models"]
+
+TYPOS = [
+    ("我们去公圆。", "我们去公园。"),
+    ("我在NASA工做。", "我在NASA工作。"),
+    ("我用 Python 写成序。", "我用 Python 写程序。"),
+    ("今天天汽很好，他跑的很快", "今天天气很好，他跑得很快"),
+]
+TRADITIONAL_TYPOS = [
+    ("我們去公圓。", "我們去公園。"),
+    ("她的頭發很長。", "她的頭髮很長。"),
+    ("我發現了問提。", "我發現了問題。"),
+]
+WRONG, RIGHT = map(list, zip(*TYPOS, strict=True))
+
+
+def datasets(folder, pairs, **options):
+    lines = [f"{text}\t{right}" for wrong, right in pairs for text in (wrong, right)]
+    for split in ("train", "validation"):
+        gecforge.import_pairs(write(folder / "pairs.tsv", lines), out=folder / split, lang="zh", split=split, **options)
+    return [folder / "train"] * 6 + [folder / "validation"]
+
+
+@pytest.fixture(scope="module")
+def typos(tmp_path_factory):
+    return datasets(tmp_path_factory.mktemp("typos"), TYPOS)
+
+
+@pytest.fixture(scope="module")
+def speller(typos, tmp_path_factory):
+    out = tmp_path_factory.mktemp("speller") / "model"
+    gecforge.train_corrector(typos, out=out, config="tiny")
+    return out
+
+
+@pytest.fixture(scope="module")
+def corrector(speller):
+    return gecforge.Corrector.load(speller)
+
+
+@pytest.fixture(scope="module")
+def eager(speller):
+    return gecforge.Corrector.load(speller, threshold=0)
+
+
+def test_typos_alone_train_a_speller(typos, speller, small, corrector):
+    assert Model.load(speller).family == "speller"
+    assert targets(corrector, WRONG + RIGHT) == RIGHT + RIGHT
+    assert config_for("gpu", typos, None) == "spelling-gpu"
+    assert config_for("small", typos, None) == "small"
+    assert config_for("gpu", [*typos, *small.pairs], None) == "gpu"
+    assert config_for("laptop", small.pairs, speller) == "spelling-laptop"
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.lists(st.text("我们去公圆工做的很，。 a1𠮷\n", max_size=30), max_size=3))
+def test_it_only_replaces_chinese_characters(eager, texts):
+    for found in eager(texts):
+        changes = [(old, new) for old, new in zip(found.text, found.target, strict=True) if old != new]
+        assert all(old in "我们去公圆工做的很" and "\u4e00" <= new <= "\u9fff" for old, new in changes)
+        assert all(edit.end - edit.start == len(edit.replacement) for edit in found.edits)
+
+
+def test_padded_batches_give_the_same_corrections(speller):
+    with as_accelerator():
+        assert targets(gecforge.Corrector.load(speller), WRONG + RIGHT) == RIGHT + RIGHT
+
+
+def test_ensembles(speller, small):
+    assert targets(gecforge.Corrector.load(speller, speller), WRONG) == RIGHT
+    voted = gecforge.Corrector.load(speller, small.corrector("tagger"))
+    assert targets(voted, ["我们去公圆。", "他跑很快。"]) == ["我们去公园。", "他跑很快。"]
+    with pytest.raises(GecforgeError, match="this is a speller"):
+        gecforge.Corrector.load(speller, beam=3)
+
+
+def test_each_script_is_corrected_in_its_own_characters(corrector, tmp_path):
+    assert targets(corrector, ["我們去公圓。"]) == ["我們去公園。"]
+    data = datasets(tmp_path, TRADITIONAL_TYPOS, keep_script=True)
+    gecforge.train_corrector(data, out=tmp_path / "model", config="tiny")
+    wrong, right = map(list, zip(*TRADITIONAL_TYPOS, strict=True))
+    assert targets(gecforge.Corrector.load(tmp_path / "model"), wrong + right) == right + right
+    assert characters_to_write("a们們我。", ["traditional"]) == "們我"
+
+
+def options_at(text, at, characters):
+    repertoire = Repertoire(characters)
+    repertoire.relate()
+    evidence = evidence_of(Text.of([text]).chars, repertoire)
+    found = zip(evidence.options[at], evidence.option_features[at, :, GAIN], strict=True)
+    return {chr(repertoire.code_points[column]) for column, gain in found if column and gain > 0}
+
+
+@pytest.mark.parametrize(
+    ("text", "at", "expected"),
+    [
+        ("甲状线结节", 2, {"腺"}),
+        ("甲狀線結節", 2, {"腺"}),
+        ("甲状猫结节", 2, {"腺"}),  # A long word needs no likeness.
+        ("夹壮腺", 0, {"甲"}),  # Two characters are wrong.
+        ("甲状腺结节", 2, set()),
+    ],
+)
+def test_the_word_list_offers_what_makes_a_word(text, at, expected):
+    assert options_at(text, at, "甲状狀线線腺结結节節猫夹壮") == expected
+
+
+def test_a_text_that_ends_in_a_word_is_read_with_a_full_stop():
+    framed = framed_code_points(Text.of(["头疼", "", "头疼？"]))
+    assert "".join(map(chr, framed.values)) == "\n头疼。\n" + "\n\n" + "\n头疼？\n"
+
+
+def test_a_fix_beside_another_waits_for_the_next_round_and_is_no_surer():
+    first = list(_surest([Fix(1, "程", 0.6), Fix(2, "序", 0.5), Fix(9, "园", 0.4)], []))
+    assert first == [Fix(1, "程", 0.6), Fix(9, "园", 0.4)]
+    assert list(_surest([Fix(1, "成", 0.99), Fix(2, "序", 0.9)], first)) == [Fix(2, "序", 0.6)]
+
+
+def varied(speller, sentences, **shares):
+    network = Model.load(speller).network
+    network.settings = network.settings.model_copy(update={"masked": 0, "noise": 0, "clauses": 0} | shares)
+    table = pa.table(list(zip(*sentences, strict=True)), names=["text", "target"])
+    examples = SpelledExamples(table, network, np.random.default_rng(0))
+    return examples.batch(Slot(np.arange(len(table)), len(table), examples.lengths.max()), is_padded=False)
+
+
+def test_a_share_of_the_characters_is_masked_or_mistyped(speller):
+    batch = varied(speller, [(RIGHT[0], RIGHT[0])] * 400, masked=0.2, noise=0.1)
+    is_learnt = batch.right != IGNORED
+    assert is_learnt.sum() == 400 * 5
+    assert (batch.numbers == MASK).sum() / is_learnt.sum() == pytest.approx(0.2, abs=0.03)
+    assert (batch.columns != batch.right)[is_learnt].float().mean() == pytest.approx(0.1, abs=0.03)
+
+
+def test_a_row_that_is_cut_keeps_the_clause_of_its_error(speller):
+    batch = varied(speller, [("今天天气很好，我们去公圆。", "今天天气很好，我们去公园。")] * 9, clauses=1)
+    assert batch.numbers.shape == (9, len("\n我们去公圆。\n"))
+    assert ((batch.columns != batch.right) & (batch.right != IGNORED)).sum() == 9
+
+
+def test_adapters_start_as_the_encoder_and_train_without_waiting_for_the_device(small, tmp_path, caplog):
+    rows = Rows(small.pairs, "train", "zh")
+    bert = save_chinese_bert(tmp_path / "bert")
+    config = corrector_config("speller", bert, network={"adapter_rank": 2, "frozen_layers": 1})
+    network = (model := new_model(config, rows)).network
+    trained = [name for name, weight in network.encoder.named_parameters() if weight.requires_grad]
+    assert len(trained) == 6 * 2 and all(".layer.1." in name for name in trained)
+    with as_accelerator():
+        batches = [planned.make() for planned in CorrectorTask(model, rows, rows).batches(np.random.default_rng(0))]
+        stepper = Stepper(network, config.training)
+        with read_backs() as counts:
+            loss = stepper.step(batches[0], 1.0)
+    assert loss.isfinite() and not counts
+    assert "18 training rows are over 250 characters or change their length" in caplog.text
+    model.save(tmp_path / "model")
+    loaded = Model.load(tmp_path / "model").network
+    assert all(
+        torch.equal(tensor.float(), loaded.state_dict()[name].float()) for name, tensor in network.state_dict().items()
+    )
+    assert (loaded.repertoire.relations == network.repertoire.relations).all()
