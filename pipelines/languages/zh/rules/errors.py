@@ -24,8 +24,8 @@ _REACHES = {
     "slipped-key": 1.0,
     "lookalike": 0.97,
     "commonly-confused": 0.9,
-    "homophone-word": 0.85,
-    "de-merged": 0.01,
+    "homophone-word": 0.75,
+    "de-typo": 0.011,
     "near-synonym": 0.68,
     "extra-half": 0.76,
     # Measured: 0.56. Stated higher so that it is drawn less, or it would fill every gap that the patterns leave.

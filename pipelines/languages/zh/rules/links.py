@@ -36,12 +36,12 @@ from gecforge.pipelines.text.hashing import MISSING, mixed, table_of
 
 SOUND_RULES = ("homophone", "near-pinyin", "slipped-key")
 CHARACTER_RULES = (*SOUND_RULES, "lookalike", "commonly-confused")
-LINK_RULES = (*CHARACTER_RULES, "homophone-word", "de-merged", "near-synonym")
-HOMOPHONE, NEAR_PINYIN, SLIPPED_KEY, LOOKS_ALIKE, COMMONLY_CONFUSED, HOMOPHONE_WORD, DE_MERGED, NEAR_SYNONYM = range(8)
+LINK_RULES = (*CHARACTER_RULES, "homophone-word", "de-typo", "near-synonym")
+HOMOPHONE, NEAR_PINYIN, SLIPPED_KEY, LOOKS_ALIKE, COMMONLY_CONFUSED, HOMOPHONE_WORD, DE_TYPO, NEAR_SYNONYM = range(8)
 # The rule that each relation of two readings belongs to.
 RULE_OF_RELATION = {SLIPPED: SLIPPED_KEY, NEAR: NEAR_PINYIN, FUZZY: NEAR_PINYIN, OTHER_TONE: HOMOPHONE, SAME: HOMOPHONE}
 # For each of LINK_RULES, the most stand-ins of one reading of a character, or of one word.
-MOST_STAND_INS = np.array([18, 8, 6, 6, 10, 5, 1, 10])
+MOST_STAND_INS = np.array([18, 8, 6, 6, 10, 5, 2, 10])
 RARE_WORD = 20  # In the lexicon below this count, a string is more often a misspelling than a word.
 
 # A stand-in's weight is its strength times its frequency to this power: people pick what is familiar.
@@ -55,6 +55,7 @@ _FUZZY_WORD = 0.15  # the strength of a word that sounds nearly the same
 _KINDRED_WORD = 0.4  # of one that shares a character and the part of speech, and so may mean nearly the same
 _SPARE = 1.5  # times MOST_STAND_INS are linked, since a corpus may rank them otherwise
 _RAREST_LINKED = 2  # per million characters of the lexicon, for a stand-in
+_LAST_BASIC = "座".encode("gb2312")  # GB 2312 starts with its 3,755 everyday characters, and this is the last
 _OFFERED_WORD = 150  # the lexicon's count from which a keyboard offers a word that shares no character
 _LONGEST_TYPED_WORD = 4  # characters
 
@@ -99,7 +100,7 @@ def group_keys(table: Links) -> np.ndarray:
 def link_weights(table: Links, per_million: np.ndarray) -> np.ndarray:
     """By the frequency of each id. Listed pairs of a rule that has no others are all as likely."""
     by_frequency = table.strengths * (1 + per_million[table.targets]) ** _PREFERENCE
-    return np.where(np.isin(table.rules, (COMMONLY_CONFUSED, DE_MERGED, NEAR_SYNONYM)), 1, by_frequency)
+    return np.where(np.isin(table.rules, (COMMONLY_CONFUSED, DE_TYPO, NEAR_SYNONYM)), 1, by_frequency)
 
 
 def strongest(table: Links, weights: np.ndarray, most: np.ndarray) -> np.ndarray:
@@ -229,7 +230,7 @@ def _listed_links() -> Iterator[Links]:
         (LOOKS_ALIKE, listed_lookalikes(), _LISTED_LOOKALIKE),
         (COMMONLY_CONFUSED, _pairs_of(lists["commonly_confused"]), 1),
         (HOMOPHONE_WORD, _pairs_of(lists["confused_words"]), _LISTED_WORD),
-        (DE_MERGED, _pairs_of(lists["de_merged"]), 1),
+        (DE_TYPO, _pairs_of(lists["de_typos"]), 1),
         (NEAR_SYNONYM, [pair for pair in _pairs_of(lists["near_synonyms"]) if pair not in _interchangeable()], 1),
     ):
         rights, wrongs = (ids_of(Text.of(side)) for side in zip(*pairs, strict=True))
@@ -254,8 +255,8 @@ def _make_links() -> Links:
     per_million = lexicon().counts * (1e6 / lexicon().counts.sum())
     per_million[:FIRST_LONG] = 1e6 * _character_shares()
     usable = np.flatnonzero(per_million[:FIRST_LONG])
-    # jieba's list also has some characters of wrongly decoded text, such as 熷. None is in the basic character set.
-    is_basic = np.array([bool(chr(code).encode("gb2312", "ignore")) for code in usable.tolist()])
+    # jieba's counts overrate some local place names and wrongly decoded characters, such as 浠 and 熷.
+    is_basic = np.array([b"" < chr(code).encode("gb2312", "ignore") <= _LAST_BASIC for code in usable.tolist()])
     familiar = usable[is_basic & (per_million[usable] >= _RAREST_LINKED)]
     parts = [*_listed_links(), *_links_by_sound(usable, familiar), _links_by_shape(usable, familiar), _links_of_words()]
     table = Links(*map(np.concatenate, zip(*parts, strict=True)))

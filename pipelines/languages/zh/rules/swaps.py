@@ -14,7 +14,7 @@ from gecforge.pipelines.languages.zh.rules.evidence import attraction, is_seen
 from gecforge.pipelines.languages.zh.rules.links import (
     CHARACTER_RULES,
     COMMONLY_CONFUSED,
-    DE_MERGED,
+    DE_TYPO,
     HOMOPHONE_WORD,
     LINK_RULES,
     NEAR_SYNONYM,
@@ -23,7 +23,7 @@ from gecforge.pipelines.languages.zh.rules.links import (
     link_facts,
     link_keys,
 )
-from gecforge.pipelines.languages.zh.rules.sites import Word, is_free, word_around
+from gecforge.pipelines.languages.zh.rules.sites import TAGS, Word, is_free, word_around
 from gecforge.pipelines.text.batch import Text, copy_into, numbers
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import helper, prefetch
@@ -38,7 +38,10 @@ _SITES_TRIED = 6
 _DRAWS_FOR_A_SITE = 24  # Most rules have many sites, so it is cheaper to draw a character and look than to list them.
 # A word with a greater share of the text is passed over at times, or a few common words would take most errors.
 _COMMON_SHARE = 3e-4
-_GROUND = ord("地")
+_ATTRIBUTIVE_DE = ord("的")
+_ADVERBIAL_DE = ord("地")
+_ATTRIBUTIVE_ODDS = 0.02  # 的 has fifty times the sites of 地 and 得, but people mostly err towards it.
+_NOUN = TAGS.index("n")
 _SURE = 255
 _RANGE_BITS = 32
 _FULL_WEIGHT = 8.0  # A word whose homophones weigh less in all is passed over at times: few people would type them.
@@ -72,8 +75,9 @@ def _word_odds(evidence: Evidence, rules: np.ndarray, ids: np.ndarray, weights: 
     odds = np.empty((NEAR_SYNONYM, len(shares)), np.uint8)
     odds[:] = by_rarity.astype(np.uint8)
     odds[COMMONLY_CONFUSED] = _SURE
-    odds[DE_MERGED] = 0
-    odds[DE_MERGED, ids[rules == DE_MERGED]] = _SURE
+    odds[DE_TYPO] = 0
+    odds[DE_TYPO, ids[rules == DE_TYPO]] = _SURE
+    odds[DE_TYPO, _ATTRIBUTIVE_DE] = _ATTRIBUTIVE_ODDS * _SURE
     totals = np.bincount(ids[rules == HOMOPHONE_WORD], weights[rules == HOMOPHONE_WORD], len(shares))
     odds[HOMOPHONE_WORD] = np.ceil(by_rarity * np.minimum(totals / _FULL_WEIGHT, 1))
     return odds
@@ -215,16 +219,24 @@ def _draw_character(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: 
 
 
 @helper
+def _is_plain_particle(analysis: Analysis, word: Word) -> bool:
+    """Whether another de is surely wrong here. Counts cannot say, since 的 is seen beside any word."""
+    if word.right == BREAK:
+        return False
+    if analysis.keys[word.first] == _ATTRIBUTIVE_DE:
+        return analysis.tags[word.end] == _NOUN
+    return analysis.keys[word.first] != _ADVERBIAL_DE or word.left >= FIRST_LONG  # not the noun in 多地 and 等地
+
+
+@helper
 def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.ndarray, at: int) -> int:
     """Which guard refuses these letters for a word, or MISSING. A rule of characters changed the one at `at`."""
     lexicon, evidence, analysis = context
     result = word_id(lexicon, letters)
     if result == MISSING:
         return MISSING
-    if rule == DE_MERGED:
-        # Counts say nothing here, since 的 is seen beside any word. But the 地 of 多地 and 等地 is no particle.
-        is_noun = analysis.keys[at] == _GROUND and (word.left < FIRST_LONG or word.right == BREAK)
-        return ANOTHER_WORD if is_noun else MISSING
+    if rule == DE_TYPO:
+        return MISSING if _is_plain_particle(analysis, word) else FITS
     if rule >= _FIRST_WORD_RULE:
         return FITS if _fits(evidence, word, result) else MISSING
     if result >= FIRST_LONG and lexicon.counts[result] >= RARE_WORD:

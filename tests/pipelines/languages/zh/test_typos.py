@@ -38,7 +38,7 @@ def made(sentence, rule=None, draws=1500):
         ("请再说一遍。", "commonly-confused", "请在说一遍。"),
         ("帮助难民。", "near-pinyin", "帮助兰民。"),
         ("他的运气好。", "slipped-key", "他的原气好。"),
-        ("他跑得很快。", "de-merged", "他跑的很快。"),
+        ("他跑得很快。", "de-typo", "他跑的很快。"),
         ("他很傲慢。", "lookalike", "他很傲漫。"),
     ],
 )
