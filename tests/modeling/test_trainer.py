@@ -145,6 +145,8 @@ def test_a_resumed_run_equals_an_unbroken_one(small, tmp_path, monkeypatch, requ
         assert not (tmp_path / "out").exists()
         resumed = train("out", lambda share, _: shares.append(share))
     assert min(shares) > 0.6 and sorted(path.name for path in tmp_path.iterdir()) == ["out", "unbroken"]
+    card = json.loads(next((tmp_path / "out").glob("*or.json")).read_bytes())
+    assert card["redrawn"] == ([] if case.startswith("tagger") else card["datasets"])  # Its pairs are imported.
     assert np.array_equal(resumed.losses, unbroken.losses) and resumed.best == unbroken.best
     weights = [(tmp_path / name / "model.safetensors").read_bytes() for name in ("out", "unbroken")]
     assert weights[0] == weights[1]
