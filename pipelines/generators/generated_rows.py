@@ -53,7 +53,7 @@ class GeneratedRows:
         targets = self._sentences.take(rows).to_strings()
         texts = generated(name, self._generators[name], targets, keys)
         if scripts := scripts_of(self._language.FOLDER.name):
-            texts = scripts.kept_in_script(targets, texts)
+            texts = scripts.in_second_script(targets, texts)
         found = list(edits_between(self._language, texts, targets))
         is_waiting = np.ones(len(rows), np.bool_)
         for at, corrected in enumerate(corrected_texts(texts, found)):

@@ -183,8 +183,11 @@ class Scripts(Protocol):
         for each rule where it comes from: CODED_RULE and so on.
         """
 
-    def kept_in_script(self, sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
-        """What a generator made of some sentences, each in the script of its own."""
+    def in_script_of(self, sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
+        """What was made of some sentences, each in the script of its own."""
+
+    def in_second_script(self, sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
+        """The same for the sentences of the second script, which a generator may not know. The others pass."""
 
 
 def language_codes() -> list[str]:

@@ -10,7 +10,7 @@ import tomli_w
 from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.injector import word_list_dictionary
 from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE, load_recipe
-from gecforge.pipelines.languages.protocol import Evidence, language
+from gecforge.pipelines.languages.protocol import Evidence, language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
@@ -88,8 +88,9 @@ def learn(
     """
     if confusions < 0:
         raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
+    keep_script = scripts_of(lang) is not None  # Converting would hide the errors that only one script has.
     reading = Reading(
-        format=format, text_column=text_column, target_column=target_column, no_header=no_header, encoding=encoding
+        format=format, text_column=text_column, target_column=target_column, no_header=no_header, encoding=encoding, keep_script=keep_script,
     )
     files, _ = find_labelled(pairs, reading)
     check_output_file(out, overwrite, [file.path for file in files])
@@ -97,7 +98,7 @@ def learn(
     by_rule: Counter[tuple[str, str]] = Counter()
     same_length = 0  # edits that put in as many characters as they take out
     contexts = Contexts(language(lang), _word_list_evidence(lang))
-    for batch in read_pairs(files, language(lang), reading, Tally()):
+    for batch in read_pairs(files, language(lang, keep_script=keep_script), reading, Tally()):
         per_sentence.update(min(len(pair.edits), MOST_ERRORS) for pair in batch)
         by_rule.update((edit.type, edit.rule) for pair in batch for edit in pair.edits)
         same_length += sum(edit.end - edit.start == len(edit.replacement) for pair in batch for edit in pair.edits)

@@ -99,15 +99,18 @@ def _lost_in_conversion(typed: _Sides, sides: _Sides) -> bool:
     return typed != sides and _han_distance(sides) < _han_distance(typed)
 
 
-def _are_in_two_scripts(language: Language, pairs: Sequence[_Sides]) -> list[bool]:
-    """For each pair whose script is kept: whether its corrector converted the sentence, which is no correction."""
+def _in_one_script(language: Language, pairs: Sequence[_Sides]) -> list[_Sides]:
+    """Pairs whose script is kept. Where a corrector converted the whole sentence, that is undone: it is no edit."""
     scripts = scripts_of(language.FOLDER.name)
     assert scripts
     readable = scripts.read_as_first(Text.of(list(chain.from_iterable(pairs)))).to_strings()
-    return [
-        Levenshtein.distance(*sides) - Levenshtein.distance(text, target) > max(_FEW_STRAYS, _MOST_STRAY * len(text))
-        for sides, text, target in zip(pairs, readable[::2], readable[1::2], strict=True)
-    ]
+    mended = []
+    for sides, text, target in zip(pairs, readable[::2], readable[1::2], strict=True):
+        converted = Levenshtein.distance(*sides) - Levenshtein.distance(text, target)
+        if converted > max(_FEW_STRAYS, _MOST_STRAY * len(text)):
+            sides = _Sides(sides.text, *scripts.in_script_of([sides.text], [sides.target]))
+        mended.append(sides)
+    return mended
 
 
 def _fault(typed: _Sides, sides: _Sides) -> str | None:
@@ -131,9 +134,10 @@ def _pairs(batch: list[Labelled], language: Language, reading: Reading, seen: se
     written = [_Sides(sentence.source, reference) for sentence in batch for reference in sentence.references]
     kept = []
     normalised = _normalised(language, written)
-    in_two_scripts = _are_in_two_scripts(language, normalised) if reading.keep_script else [False] * len(written)
-    for sentence, typed, sides, is_mixed in zip(owners, written, normalised, in_two_scripts, strict=True):
-        if fault := "mixed-script" if is_mixed else _fault(typed, sides):
+    if reading.keep_script:
+        normalised = _in_one_script(language, normalised)
+    for sentence, typed, sides in zip(owners, written, normalised, strict=True):
+        if fault := _fault(typed, sides):
             dropped[fault].append(" → ".join(typed))
         else:
             kept.append((sides, origin_of(sentence.origin, reading.source, reading.license)))

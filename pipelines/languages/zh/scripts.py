@@ -12,7 +12,7 @@ from gecforge.pipelines.languages.zh.rules.either_script import readable_confusi
 from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM
 from gecforge.pipelines.text.batch import Text
 
-__all__ = ["clean_as_written", "comparable", "normalise_as_written", "readable_confusions", "settle"]
+__all__ = ["clean_as_written", "comparable", "in_script_of", "normalise_as_written", "readable_confusions", "settle"]
 
 read_as_first = to_simplified
 
@@ -26,6 +26,6 @@ def is_mostly_second(texts: Sequence[str]) -> bool:
     return bool(np.count_nonzero(scripts == TRADITIONAL) > np.count_nonzero(scripts == SIMPLIFIED))
 
 
-def kept_in_script(sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
-    """A generator knows Simplified text at least, so only its rewritings of Traditional sentences are mended."""
+def in_second_script(sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
+    """`in_script_of` for the Traditional sentences alone."""
     return in_script_of(sentences, rewritten, [TRADITIONAL])
