@@ -90,7 +90,12 @@ def learn(
         raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
     keep_script = scripts_of(lang) is not None  # Converting would hide the errors that only one script has.
     reading = Reading(
-        format=format, text_column=text_column, target_column=target_column, no_header=no_header, encoding=encoding, keep_script=keep_script,
+        format=format,
+        text_column=text_column,
+        target_column=target_column,
+        no_header=no_header,
+        encoding=encoding,
+        keep_script=keep_script,
     )
     files, _ = find_labelled(pairs, reading)
     check_output_file(out, overwrite, [file.path for file in files])

@@ -64,7 +64,7 @@ class Book(NamedTuple):
     listed: np.ndarray  # the lists of patterns, end to end
     outputs: np.ndarray  # of OUTPUT
     synonyms: np.ndarray  # a table of `pair(phrase, phrase)`
-    # Output `i` in writing `w` is `letters[letter_offsets[2 * i + w]:letter_offsets[2 * i + w + 1]]`.
+    # Output `i` in writing `w` is in `letters`, from `letter_offsets[WRITINGS * i + w]` to the next offset.
     letters: np.ndarray
     letter_offsets: np.ndarray
 

@@ -20,7 +20,7 @@ from gecforge.pipelines.generators.patterns.book import Book
 from gecforge.pipelines.generators.patterns.matching import Search
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, nothing_found
 from gecforge.pipelines.languages.notation import MOST_ELEMENTS
-from gecforge.pipelines.languages.protocol import Batch, Evidence, Language
+from gecforge.pipelines.languages.protocol import WRITINGS, Batch, Evidence, Language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.hashing import MISSING, mixed
@@ -38,7 +38,8 @@ class Choices(NamedTuple):
 
 
 def _output_units(lang: Language, book: Book) -> np.ndarray:
-    phrases = Text(book.letters, book.letter_offsets[:-1:2].copy(), book.letter_offsets[1::2].copy())
+    offsets = book.letter_offsets
+    phrases = Text(book.letters, offsets[:-1:WRITINGS].copy(), offsets[1::WRITINGS].copy())
     analysis = lang.analyse(phrases).analysis
     starts = analysis.offsets[:-1]
     ends = analysis.offsets[1:]

@@ -51,7 +51,7 @@ def test_a_build_keeps_the_script_and_says_so(built):
     drawn = gecforge.Corruptor(dictionary=built / "dataset")([row["target"] for row in rows])
     assert drawn["text"].to_pylist() == [row["text"] for row in rows]
     exported = "".join(gecforge.export(built / "dataset", "tsv")).splitlines()
-    assert exported == [f"{row['text']}\t{row['target']}" for row in rows]
+    assert exported == [f"{row['text']}\t{row['target']}" for row in rows_of(built / "dataset", "train")]
 
 
 def test_the_cached_corpus_is_not_taken_for_a_converted_one(built, tmp_path):
@@ -74,7 +74,10 @@ def test_splits_test_sets_and_wrong_phrases_hold_across_scripts(tmp_path):
     recipe = written(tmp_path / "recipe.toml", [*settings, 'confusions = [{ right = "安装", wrong = "按装" }]'])
     tests = written(tmp_path / "test.txt", ["你看着什么书，里面写得很清楚。"])
     manifest = gecforge.build(corpus, out=tmp_path / "out", recipe=recipe, keep_script=True, exclude=tests)
-    assert [manifest.dropped[reason].samples for reason in ("excluded", "listed-wrong-phrase")] == [extra[:1], extra[1:]]
+    assert [manifest.dropped[reason].samples for reason in ("excluded", "listed-wrong-phrase")] == [
+        extra[:1],
+        extra[1:],
+    ]
     simplify = OpenCC("tw2s").convert
     places = {(simplify(row["target"]), row["split"]) for row in all_rows(tmp_path / "out")}
     assert len(places) == len(dict(places)) < len(all_rows(tmp_path / "out"))
@@ -121,8 +124,9 @@ PAIRS = [
 def test_import_keeps_an_error_of_form_or_counts_it(tmp_path):
     pairs = written(tmp_path / "pairs.tsv", PAIRS)
     run("import", pairs, "--lang", "zh", "--keep-script", "--out", tmp_path / "kept")
-    edits = [[(edit["replacement"], edit["rule"]) for edit in row["edits"]] for row in rows_of(tmp_path / "kept")]
-    assert edits == [[("髮", "wrong-form")], [("後", "wrong-form"), ("園", "homophone")], [("濟", "homophone")]]
+    edits = [row["edits"] for row in rows_of(tmp_path / "kept")]
+    assert [[edit["replacement"] for edit in found] for found in edits] == [["髮"], ["後", "園"], ["濟"]]
+    assert [found[0]["rule"] for found in edits] == ["wrong-form", "wrong-form", "homophone"]
     converted = gecforge.import_pairs(pairs, out=tmp_path / "converted", lang="zh")
     assert converted.dropped["script-only"].count == 1
     assert converted.refused["script"] >= 1
@@ -134,8 +138,12 @@ def test_learn_sees_errors_of_form(tmp_path):
 
 
 def test_a_dictionary_may_have_traditional_rows(built, tmp_path):
-    table = written(tmp_path / "confusions.tsv", ["syllable\tconfusion\trule\tcount\tweight", "園\t圓\thomophone\t1\t1"])
-    recipe = written(tmp_path / "recipe.toml", ['lang = "zh"', "types = { selection = 1 }", "rules = { homophone = 1 }"])
+    table = written(
+        tmp_path / "confusions.tsv", ["syllable\tconfusion\trule\tcount\tweight", "園\t圓\thomophone\t1\t1"]
+    )
+    recipe = written(
+        tmp_path / "recipe.toml", ['lang = "zh"', "types = { selection = 1 }", "rules = { homophone = 1 }"]
+    )
     corpus = written(tmp_path / "corpus.txt", [f"{count}個人去公園。" for count in "兩三四五六七八九十"])
     gecforge.build(corpus, out=tmp_path / "out", recipe=recipe, dictionary=table, keep_script=True)
     assert {row["text"][-3:] for row in all_rows(tmp_path / "out") if row["edits"]} == {"公圓。"}

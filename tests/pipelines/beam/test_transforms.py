@@ -68,6 +68,12 @@ def test_strings_bytes_and_rows_are_taken_and_other_keys_travel_along():
     assert counters["dropped-empty-document"] == 1
 
 
+def test_traditional_text_is_converted_unless_it_is_kept():
+    for keep_script, expected in [(False, "他们在这里等我。"), (True, "他們在這裡等我。")]:
+        [sentence], _ = through(["他們在這裡等我。"], gecforge.CleanText("zh", keep_script=keep_script))
+        assert sentence["text"] == expected
+
+
 def test_the_copy_that_stays_does_not_depend_on_the_order():
     records = [{"body": SENTENCES[at % 3], "page": at} for at in range(30)]
     kept = [through(order, gecforge.Deduplicate(text_column="body"))[0] for order in (records, records[::-1])]

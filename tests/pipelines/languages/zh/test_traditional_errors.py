@@ -102,6 +102,12 @@ def test_a_users_rule_is_written_in_the_forms_of_the_sentence(tmp_path, sentence
     assert texts_by(tmp_path, sentence, right, wrong) == ({expected} if expected else set())
 
 
+def test_a_guard_judges_the_output_that_is_written(tmp_path):
+    pattern = '[[patterns]]\nname = "own"\ntype = "redundant"\nguard = "words"\nmatch = "[] 水 > 狗 开 猫 汽 桌"\n'
+    errors = errors_in(["他们喝了水。", "他們喝了水。"], recipe_file(tmp_path, pattern), epochs=40)
+    assert {wrong for _, wrong, _, rule in errors if rule == "own"} == set("狗猫貓桌")
+
+
 def test_no_rule_swaps_accepted_spellings():
     errors = errors_in(["這個計畫的部分紀錄。"], "spelling", epochs=150)
     assert len(errors) > 100
