@@ -8,9 +8,9 @@ from gecforge.schemas.model import RATE_WITHOUT_ENCODER, Card, Config, Count, Wi
 from gecforge.schemas.recipe import Share, Strict
 
 MOST_BEAM = 64
-
-
 MOST_ROUNDS = 10
+
+Script = Literal["simplified", "traditional"]
 
 
 class CorrectorNetwork(Strict):
@@ -91,7 +91,7 @@ class CorrectorCard(Card):
     lang: Literal["zh"] = "zh"
     config: CorrectorConfig
     vocabulary: str  # its characters, in order
-    scripts: tuple[Literal["simplified", "traditional"], ...] = ("simplified",)  # that it was trained on
+    scripts: tuple[Script, ...] = ("simplified",)  # that it was trained on
     repertoire: str = ""  # the characters that a speller may change and write, in the order of its scores
     threshold: Share = 0.5  # of a tagger or a speller
     started_from: str | None = None  # the signature of a model

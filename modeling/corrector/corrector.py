@@ -63,8 +63,8 @@ class _Version(NamedTuple):
     fluency: float = 0.0
 
 
-def _edits(before: Sequence[str], after: Sequence[str], in_place: bool) -> Sequence[list[Edit]]:
-    return list(map(edits_in_place, before, after)) if in_place else edits_between(language("zh"), before, after)
+def _edits(before: Sequence[str], after: Sequence[str], in_place: bool) -> Iterable[list[Edit]]:
+    return map(edits_in_place, before, after) if in_place else edits_between(language("zh"), before, after)
 
 
 def _voted(voters: Sequence[Rewrite], only_replace: bool, sentences: Sequence[str]) -> list[str]:

@@ -29,7 +29,7 @@ class Model:
     def __init__(self, card: CorrectorCard, masked_bert: Any) -> None:
         shape = card.config.network
         self.card = card
-        self.vocabulary = Vocabulary(card.vocabulary)
+        self.vocabulary = Vocabulary(card.vocabulary, has_traditional="traditional" in card.scripts)
         self.network: EditTagger | ReverseTagger | Speller | EncoderDecoder
         if shape.kind == "tagger" and card.config.reverse:
             self.network = ReverseTagger(masked_bert, self.vocabulary, shape.dropout)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -32,7 +33,7 @@ from gecforge.modeling.thresholds import basis_of
 from gecforge.modeling.trainer import Planned, Progress, join_processes
 from gecforge.pipelines.languages.zh.analysis.rewriting import known_scripts
 from gecforge.pipelines.text.batch import Text, arrow, numbers
-from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
+from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig, Script
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.model_card import read_card
 from gecforge.storage.paths import PathLike, listed
@@ -151,8 +152,9 @@ def _frozen(model: Model) -> Model:
     return model
 
 
-def _scripts_of(rows: Rows) -> tuple[str, ...]:
-    return known_scripts(Text.from_arrow(next(rows.at_most(_SCRIPT_ROWS).windows(["target"]))["target"]))
+def _scripts_of(rows: Rows) -> tuple[Script, ...]:
+    sample = next(rows.at_most(_SCRIPT_ROWS).windows(["target"]))
+    return cast(tuple[Script, ...], known_scripts(Text.from_arrow(sample["target"])))
 
 
 def new_model(config: CorrectorConfig, rows: Rows) -> Model:

@@ -44,15 +44,18 @@ def visible_places(numbers: torch.Tensor) -> torch.Tensor:
 
 
 class Vocabulary:
-    """Numbers for characters. Other widths and cases of a character get its number."""
+    """Numbers for characters. Other widths and cases of a character get its number.
 
-    def __init__(self, characters: str) -> None:
+    Only a model that `has_traditional` text in its training may change or write a Traditional character.
+    """
+
+    def __init__(self, characters: str, *, has_traditional: bool = False) -> None:
         self.characters = characters
         self.size = SPECIALS + len(characters)
         self._numbers = {char: number for number, char in enumerate(characters, SPECIALS)}
         self._by_code_point = np.zeros(sys.maxunicode + 1, np.int32)  # PAD until a character is first met
-        # Names in other scripts, numbers, spaces, quotation marks and Traditional characters stay as typed.
-        editable = (KINDS == HAN) & ~is_traditional()
+        # Names in other scripts, numbers, spaces and quotation marks stay as typed.
+        editable = (KINDS == HAN) & (has_traditional | ~is_traditional())
         editable[codes(_EDITABLE_MARKS)] = True
         self.writable = frozenset(char for char in characters if ord(char) < len(KINDS) and editable[ord(char)])
         self.is_writable = torch.tensor([False] * SPECIALS + [char in self.writable for char in characters])

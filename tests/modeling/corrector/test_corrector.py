@@ -28,7 +28,9 @@ def test_each_network_learns_and_leaves_the_rest_as_typed(small, kind):
     others = ["", " \n", "The children walked to school.", "今日は天気がいいですね。", "😀"]
     assert [found[:3] for found in corrector(others)] == [(text, text, []) for text in others]
     [long] = corrector("今天天气很好。" * 40 + "我们去公圆。")
-    assert long.edits == [(284, 285, "园", "selection", "homophone")] and long.target.endswith("很好。我们去公园。")
+    assert long.edits == [(284, 285, "园", "selection", "commonly-confused")] and long.target.endswith(
+        "很好。我们去公园。"
+    )
 
 
 def test_a_line_without_stops_is_read_to_its_end():

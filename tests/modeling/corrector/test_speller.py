@@ -123,11 +123,12 @@ def options_at(text, at, characters):
         ("甲狀線結節", 2, {"腺"}),
         ("甲状猫结节", 2, {"腺"}),  # A long word needs no likeness.
         ("夹壮腺", 0, {"甲"}),  # Two characters are wrong.
+        ("旁光炎", 0, {"膀"}),  # Its usual reading is bǎng.
         ("甲状腺结节", 2, set()),
     ],
 )
 def test_the_word_list_offers_what_makes_a_word(text, at, expected):
-    assert options_at(text, at, "甲状狀线線腺结結节節猫夹壮") == expected
+    assert options_at(text, at, "甲状狀线線腺结結节節猫夹壮旁光膀胱炎") == expected
 
 
 def test_a_text_that_ends_in_a_word_is_read_with_a_full_stop():

@@ -7,8 +7,9 @@ import numpy as np
 
 from gecforge.pipelines.languages.files import package_file
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basic
+from gecforge.pipelines.languages.zh.analysis.heteronyms import readings_in_words, word_pinyin
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
-from gecforge.pipelines.languages.zh.analysis.sounds import readings_file, sound_groups
+from gecforge.pipelines.languages.zh.analysis.sounds import readings, readings_file, sound_groups, toneless
 from gecforge.pipelines.text.batch import Text, offsets_of
 from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel, view
 from gecforge.pipelines.text.hashing import MISSING, absorb, lookup, table_of
@@ -42,6 +43,17 @@ def _keys(sounds: np.ndarray, words: Text, hole: int, keys: np.ndarray) -> None:
         keys[index] = _key(sounds, words.chars[words.starts[index] : words.ends[index]], hole)
 
 
+def _as_read(ids: np.ndarray) -> Text:
+    """The words' spellings, with a plain homophone for a character that has another sound there: 块计 for 会计."""
+    plain = {toneless(usual[0]): char for char, usual in readings().items() if KINDS[basic(ord(char))] == HAN}
+    words = lexicon().spellings.take(ids).to_strings()
+    heteronyms = {char for char in readings() if len(readings_in_words(char)) > 1}
+    for at, word in enumerate(words):
+        if not heteronyms.isdisjoint(word):
+            words[at] = "".join(map(plain.get, word_pinyin(word), word))
+    return Text.of(words)
+
+
 def _build_near_words() -> NearWords:
     han = np.flatnonzero(KINDS == HAN)
     sounds = np.full(BASIC_PLANE, BASIC_PLANE, np.int64)
@@ -54,7 +66,8 @@ def _build_near_words() -> NearWords:
     for hole in (BY_SOUND, *range(LONGEST_WORD)):
         members.append(ids[lengths[ids] > hole])
         keys.append(np.empty(len(members[-1]), np.int64))
-        _keys(sounds, known.spellings.take(members[-1]), hole, keys[-1])
+        spellings = _as_read(ids) if hole == BY_SOUND else known.spellings.take(members[-1])
+        _keys(sounds, spellings, hole, keys[-1])
     distinct, groups, sizes = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
     words = np.concatenate(members)[np.argsort(groups, kind="stable")].astype(np.int32)
     return NearWords(sounds, table_of(distinct, np.arange(len(distinct))), offsets_of(sizes), words)
