@@ -114,7 +114,7 @@ def _move_behind(count: int, site: Site) -> str:
 def _split(site: Site) -> str:
     """Between the two commonest syllables that the body can be cut into."""
     cuts = range(1, len(site.body))
-    if not 0 < len(cuts) < _LONGEST_JOINED:
+    if not 0 < len(cuts) < _LONGEST_JOINED or not site.body.isalpha():
         return site.text
     halves = Text.of([half for cut in cuts for half in (site.body[:cut], site.body[cut:])])
     shares = lexicon().shares[ids_of(halves)] + _UNLISTED_SHARE
