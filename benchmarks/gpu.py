@@ -1,11 +1,11 @@
-"""The models on a GPU, each beside a plain transformers loop. It downloads nothing, and needs no data.
+"""The models on a GPU, each beside a plain loop. It downloads nothing, and needs no data.
 
-python benchmarks/gpu.py [detector] [tagger] [fuse]    base-size networks with random weights
-python benchmarks/gpu.py --tiny                        the same code in seconds, on any device; its rates mean nothing
+python benchmarks/gpu.py [MODEL ...]    full-size networks with random weights
+python benchmarks/gpu.py --tiny         the same code in seconds, on any device; its rates mean nothing
 
 For each model it prints the gradients' error against float32, and sentences a second by the clock, in training and in
-prediction. Ours start from Parquet rows or from strings. The plain loop has the same budget of tokens and the same
-precision, its batches are sorted and ready before the clock starts, and it has no LSTM, features or gaps to fill.
+prediction. Ours start from Parquet rows or from strings. The plain loop has the same size of batch and the same
+precision, and its batches are sorted and ready before the clock starts. gpu_peers.py says what else it leaves out.
 """
 
 import argparse
@@ -22,7 +22,7 @@ import numpy as np
 import torch
 import transformers
 from gpu_inputs import BASE, TINY, Corpus, Size, make_corpus
-from gpu_peers import plain_fuse_rates, plain_tagger_rates
+from gpu_peers import plain_checker_rates, plain_fuse_rates, plain_speller_rates, plain_tagger_rates
 from gpu_timing import Stopwatch, seconds_of
 from torch.nn.utils import get_total_norm
 
@@ -40,7 +40,22 @@ from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.model import Training
 
-MODELS = ("detector", "tagger", "fuse")
+
+class Subject(NamedTuple):
+    """A model's config, and the dataset that it is measured on."""
+
+    config: str
+    lang: str
+    recipe: str = "default"
+
+
+MODELS = {
+    "checker": Subject("laptop", "vi"),
+    "detector": Subject("gpu", "vi"),
+    "tagger": Subject("gpu", "zh"),
+    "speller": Subject("spelling-gpu", "zh", "spelling"),
+    "fuse": Subject("paper", "zh"),
+}
 
 
 class Figures(NamedTuple):
@@ -57,7 +72,7 @@ def recomputing(encoder: Any) -> Iterator[None]:
 
     `save_on_cpu` would not do: it undoes the alignment of masks that CUDA's attention needs (PyTorch issue 134995).
     """
-    if not encoder.get_input_embeddings().weight.requires_grad:
+    if encoder is None or not encoder.get_input_embeddings().weight.requires_grad:
         yield
         return
     encoder.gradient_checkpointing_enable({"use_reentrant": False})
@@ -117,32 +132,37 @@ def prediction_rate(predict: Callable[[list[str]], object], texts: list[str], si
     return len(more) / seconds_of(lambda: predict(more)) if len(more) > len(some) else trial_rate
 
 
-def many_times(corpus: Corpus, lang: str) -> Rows:
-    return Rows([Path(corpus.encoder).with_name(lang)] * 50, "train", lang)
+def many_times(corpus: Corpus, lang: str, settings: Training) -> Rows:
+    return Rows([corpus.dataset] * 50, "train", lang, fresh_errors=settings.fresh_errors)
 
 
-def measure_detector(corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
-    config = load_config(DetectorConfig, detectors.CONFIGS, "gpu", network={"encoder": corpus.encoder})
+def measure_detector(name: str, corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
+    is_checker = name == "checker"
+    network = size.checker if is_checker else {"encoder": corpus.encoder}
+    config = load_config(DetectorConfig, detectors.CONFIGS, MODELS[name].config, network=network)
     config = config.model_copy(update={"batch_tokens": size.batch_tokens or config.batch_tokens})
     detector = detectors.new_detector(config, corpus.rows)
     error = gradient_error(detectors.DetectorTask(detector, corpus.rows, corpus.rows), device)
-    task = detectors.DetectorTask(detector, many_times(corpus, "vi"), corpus.rows)
+    task = detectors.DetectorTask(detector, many_times(corpus, "vi", config.training), corpus.rows)
     training = training_rate(task, config.training, size, folder)
     free_memory()
     devices.place(detector.network, str(device))
     prediction = prediction_rate(gecforge.Detector(detector), corpus.texts, size)
-    plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
+    if is_checker:
+        plain_training, plain_prediction = plain_checker_rates(corpus, config, size, device)
+    else:
+        plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
     return Figures(error, training, plain_training, prediction, plain_prediction)
 
 
 def measure_corrector(name: str, corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
     is_fuse = name == "fuse"
     network = {"encoder": corpus.encoder} | (size.decoder if is_fuse else {})
-    config = load_config(CorrectorConfig, correctors.CONFIGS, "paper" if is_fuse else "gpu", network=network)
+    config = load_config(CorrectorConfig, correctors.CONFIGS, MODELS[name].config, network=network)
     config = config.model_copy(update={"batch_characters": size.batch_tokens or config.batch_characters})
     model = correctors.new_model(config, corpus.rows)
     error = gradient_error(correctors.CorrectorTask(model, corpus.rows, corpus.rows), device)
-    task = correctors.CorrectorTask(model, many_times(corpus, "zh"), corpus.rows)
+    task = correctors.CorrectorTask(model, many_times(corpus, "zh", config.training), corpus.rows)
     training = training_rate(task, config.training, size, folder)
     free_memory()
     if is_fuse:
@@ -153,6 +173,8 @@ def measure_corrector(name: str, corpus: Corpus, size: Size, folder: Path, devic
     prediction = prediction_rate(corrector, texts, size)
     if is_fuse:
         plain_training, plain_prediction = plain_fuse_rates(corpus, config, size, device)
+    elif name == "speller":
+        plain_training, plain_prediction = plain_speller_rates(corpus, config.batch_characters, size, device)
     else:
         plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_characters, size, device)
     return Figures(error, training, plain_training, prediction, plain_prediction)
@@ -167,15 +189,13 @@ def free_memory() -> None:
 def measure(names: Iterable[str], size: Size, device: torch.device) -> Iterator[tuple[str, Figures]]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        corpora: dict[str, Corpus] = {}
+        corpora: dict[tuple[str, str], Corpus] = {}
         for name in names:
-            lang = "vi" if name == "detector" else "zh"
-            if lang not in corpora:
-                corpora[lang] = make_corpus(lang, size, folder)
-            if name == "detector":
-                yield name, measure_detector(corpora[lang], size, folder, device)
-            else:
-                yield name, measure_corrector(name, corpora[lang], size, folder, device)
+            _, lang, recipe = MODELS[name]
+            if (lang, recipe) not in corpora:
+                corpora[lang, recipe] = make_corpus(lang, recipe, size, folder)
+            measure_model = measure_detector if lang == "vi" else measure_corrector
+            yield name, measure_model(name, corpora[lang, recipe], size, folder, device)
             free_memory()
 
 

@@ -28,6 +28,7 @@ class Size:
     mbert_tokens: int
     chinese_characters: int
     decoder: dict[str, int]
+    checker: dict[str, int]
     batch_tokens: int | None  # in place of the configs' own
 
 
@@ -40,6 +41,7 @@ BASE = Size(
     mbert_tokens=119_547,
     chinese_characters=9_000,
     decoder={"width": 512, "heads": 8, "depth": 6},
+    checker={},
     batch_tokens=None,
 )
 TINY = Size(
@@ -51,11 +53,13 @@ TINY = Size(
     mbert_tokens=0,
     chinese_characters=0,
     decoder={"width": 8, "heads": 2, "depth": 1},  # Narrower than its BERT, as at the base size.
+    checker={"width": 8, "hidden": 8, "upper": 8},
     batch_tokens=256,
 )
 
 
 class Corpus(NamedTuple):
+    dataset: Path
     rows: Rows
     texts: list[str]
     encoder: str  # the folder of a BERT with random weights
@@ -76,12 +80,14 @@ def spliced_sentences(lang: str, count: int) -> list[str]:
     return spliced
 
 
-def make_corpus(lang: str, size: Size, folder: Path) -> Corpus:
+def make_corpus(lang: str, recipe: str, size: Size, folder: Path) -> Corpus:
+    """A dataset in `folder`, and a BERT whose tokenizer suits it."""
     sentences = spliced_sentences(lang, size.sentences)
     source = folder / f"{lang}.txt"
     source.write_text("\n".join(sentences), encoding="utf-8")
-    gecforge.build(source, out=folder / lang, lang=lang, workers=1)
-    rows = Rows([folder / lang], "train", lang)
+    dataset = folder / f"{lang}-{recipe}"
+    gecforge.build(source, out=dataset, lang=lang, recipe=recipe, workers=1, cache=False)
+    rows = Rows([dataset], "train", lang)
     texts = [text for table in rows.windows(["text"]) for text in table["text"].to_pylist()]
     letters = sorted(set("".join(texts)) - {" "})
     if lang == "vi":
@@ -90,8 +96,8 @@ def make_corpus(lang: str, size: Size, folder: Path) -> Corpus:
     else:
         tokens = [*letters, *(chr(ord("一") + at) for at in range(size.chinese_characters))]
     numbers = {token: number for number, token in enumerate(dict.fromkeys(SPECIAL_TOKENS + tokens))}
-    encoder = folder / f"{lang}-bert"
+    encoder = folder / f"{lang}-{recipe}-bert"
     transformers.BertTokenizer(numbers, do_lower_case=False).save_pretrained(encoder)
     config = transformers.BertConfig(vocab_size=max(len(numbers), size.mbert_tokens * (lang == "vi")), **size.bert)
     transformers.BertForMaskedLM(config).save_pretrained(encoder)
-    return Corpus(rows, texts, str(encoder))
+    return Corpus(dataset, rows, texts, str(encoder))

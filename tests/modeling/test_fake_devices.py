@@ -10,16 +10,21 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 import pytest
 import torch
-from small_models import WRONG, as_accelerator, detector_config, task_of
+from small_models import WRONG, as_accelerator, corrector_config, detector_config, task_of
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
 from gecforge.modeling import devices
 from gecforge.modeling.corrector.fluency import Fluency
 from gecforge.modeling.corrector.model import averaged
+from gecforge.modeling.corrector.reverse.network import SELECTION
+from gecforge.modeling.corrector.reverse.sampling import Sampler
+from gecforge.modeling.corrector.speller import spelling
+from gecforge.modeling.corrector.training import CorrectorTask, new_model
 from gecforge.modeling.corrector.vocabulary import END, SPECIALS
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.training import DetectorTask, new_detector
+from gecforge.pipelines.text.batch import Text
 
 pytest_plugins = ["small_models"]
 
@@ -29,10 +34,16 @@ CARDS = ["meta", *(pytest.param(card, marks=needs_cuda_build) for card in CAPABI
 
 
 def untrained_task(name, small):
-    if name != "checker":
-        return task_of(name, small)
-    rows = Rows([small.typos], "train", "vi")
-    return DetectorTask(new_detector(detector_config(kind="checker", upper=32), rows), rows, rows)
+    if name == "checker":
+        rows = Rows([small.typos], "train", "vi")
+        return DetectorTask(new_detector(detector_config(kind="checker", upper=32), rows), rows, rows)
+    if name == "speller":
+        rows = Rows(small.pairs, "train", "zh")
+        return CorrectorTask(new_model(corrector_config("speller", small.bert), rows), rows, rows)
+    if name == "reverse":
+        rows = Rows(small.pairs, "train", "zh")
+        return CorrectorTask(new_model(corrector_config("tagger", small.bert, reverse=True), rows), rows, rows)
+    return task_of(name, small)
 
 
 @contextmanager
@@ -49,7 +60,7 @@ def reading_back(whole):
         return values(tensor)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(FakeTensor, "numpy", numpy)
+        patch.setattr(torch.Tensor, "numpy", numpy)
         patch.setattr(FakeTensor, "tolist", lambda tensor: values(tensor).tolist())
         patch.setattr(FakeTensor, "__int__", lambda tensor: whole)
         yield
@@ -83,7 +94,8 @@ def short_lstm(monkeypatch):
     def forward(self, vectors):
         gates = torch.nn.functional.linear(vectors, self.weight_ih_l0)
         assert gates.dtype == torch.float32
-        return gates[..., : 2 * self.hidden_size], None
+        directions = 2 if self.bidirectional else 1
+        return gates[..., : directions * self.hidden_size], None
 
     monkeypatch.setattr(torch.nn.LSTM, "forward", forward)
 
@@ -110,7 +122,7 @@ def test_a_network_may_ask_to_predict_in_bfloat16(monkeypatch, gains, precision)
 
 
 @pytest.mark.parametrize("card", CARDS)
-@pytest.mark.parametrize("name", ["checker", "encoder", "mhal", "idcnn", "tagger", "fuse"])
+@pytest.mark.parametrize("name", ["checker", "encoder", "mhal", "idcnn", "tagger", "speller", "reverse", "fuse"])
 def test_a_loss(small, name, card):
     with as_accelerator():
         task = untrained_task(name, small)
@@ -137,6 +149,28 @@ def test_tagging(small, card):
     with on_card(card, model.network), reading_back(SPECIALS):
         found = averaged([model]).proposals(WRONG[:3], least=0.01)
     assert any(proposal.written for proposals in found for proposal in proposals)
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_spelling(small, card, monkeypatch):
+    # Made-up doubts would also fall on the padding.
+    monkeypatch.setattr(spelling, "_most_doubtful", lambda doubts, least: np.array([1]))
+    model = untrained_task("speller", small)._model
+    with on_card(card, model.network), reading_back(1):
+        assert all(averaged([model]).proposals(WRONG[:1], least=0.01))
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_sampling_errors(small, card):
+    model = untrained_task("reverse", small)._model
+    texts = Text.of(["我们去公园", "他跑得很快"])
+    rows = np.arange(2)
+    with on_card(card, model.network), reading_back(SPECIALS):
+        sampler = Sampler(model.network, model.vocabulary, threshold=0, longest=model.longest)
+        types = np.full(2, SELECTION)
+        *_, written = sampler.reading(texts).propose(rows, types, rows.astype(np.uint64), np.ones((2, 5), bool))
+        assert len(written) == 2 and all(written)
+        assert sampler.wrongness(texts, rows, rows, rows + 1).tolist() == [0.5, 0.5]
 
 
 @pytest.mark.parametrize("card", CARDS)

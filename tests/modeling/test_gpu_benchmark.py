@@ -13,6 +13,6 @@ def test_the_gpu_benchmark_runs_on_any_device(capsys, monkeypatch):
         runpy.run_path(str(BENCHMARKS / "gpu.py"))["main"](["--tiny"])
     printed = capsys.readouterr().out
     errors = dict(re.findall(r"(\w+) +gradient error ([\d.]+)%", printed))
-    assert list(errors) == ["detector", "tagger", "fuse"]
+    assert list(errors) == ["checker", "detector", "tagger", "speller", "fuse"]
     assert all(float(error) < 6 for error in errors.values())
-    assert len(re.findall(r"/s +plain loop +[\d,]+/s +[\d.]+x", printed)) == 6
+    assert len(re.findall(r"/s +plain loop +[\d,]+/s +[\d.]+x", printed)) == 2 * len(errors)
