@@ -23,6 +23,8 @@ COLUMNS = ["text", "target", "edits", "labels"]
 SETTINGS = {
     "the default": {},
     "one thread": {"OMP_NUM_THREADS": "1"},
+    "sleeping threads": {"GOMP_SPINCOUNT": "0"},
+    "a longer spin": {"GOMP_SPINCOUNT": "20000"},
     "spinning threads": {"GOMP_SPINCOUNT": "300000"},  # GNU OpenMP's own default
 }
 

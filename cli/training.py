@@ -17,6 +17,13 @@ Config = Annotated[
     str | None, Option(metavar="NAME|FILE", help="gpu, laptop, paper, tiny, or a TOML file.  [default: by hardware]")
 ]
 Minutes = Annotated[float | None, Option(help="A time budget.")]
+FreshErrors = Annotated[
+    bool | None,
+    Option(
+        "--fresh-errors/--stored-errors",
+        help="Draw new errors for built datasets in every epoch, or not.  [default: the config's]",
+    ),
+]
 
 _FEWEST_USEFUL_ROWS = 5000  # A dataset under this size is taken for a trial.
 
@@ -56,10 +63,20 @@ def detector(
     config: Config = None,
     minutes: Minutes = None,
     seed: int | None = None,
+    fresh_errors: FreshErrors = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Train the Vietnamese detector. A run that was stopped goes on when the command is repeated."""
-    _train(gecforge.train_detector, data, out, config=config, minutes=minutes, seed=seed, overwrite=overwrite)
+    """Train the Vietnamese checker. A run that was stopped goes on when the command is repeated."""
+    _train(
+        gecforge.train_detector,
+        data,
+        out,
+        config=config,
+        minutes=minutes,
+        seed=seed,
+        fresh_errors=fresh_errors,
+        overwrite=overwrite,
+    )
 
 
 @train.command()
@@ -74,6 +91,7 @@ def corrector(
     reverse: Annotated[bool, Option("--reverse", help="Learn to make errors, for build --backtranslate.")] = False,
     minutes: Minutes = None,
     seed: int | None = None,
+    fresh_errors: FreshErrors = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train the Chinese corrector. A run that was stopped goes on when the command is repeated."""
@@ -87,5 +105,6 @@ def corrector(
         reverse=reverse,
         minutes=minutes,
         seed=seed,
+        fresh_errors=fresh_errors,
         overwrite=overwrite,
     )

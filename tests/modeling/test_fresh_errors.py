@@ -4,11 +4,14 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import opencc
 import pyarrow as pa
 import pytest
-from conftest import ZH_TYPES, check_row, only, write
+from conftest import ZH_DOCUMENTS, ZH_TYPES, check_row, only, write
+from small_models import corrector_config
 
 import gecforge
+from gecforge.cli import training
 from gecforge.modeling.data import Rows
 from gecforge.pipelines.generators.redrawing import CannotRedraw, Redrawer
 from gecforge.storage.dataset import Dataset
@@ -46,6 +49,21 @@ def test_each_epoch_has_new_errors_in_the_same_sentences(request, caplog, fixtur
         assert np.mean([one["text"] != two["text"] for one, two in zip(first, other, strict=True)]) > 0.7
     for row in first:
         check_row(row, types)
+
+
+def test_traditional_text_gets_new_errors_in_its_own_script(tmp_path):
+    corpus = write(tmp_path / "corpus.txt", map(opencc.OpenCC("s2tw").convert, ZH_DOCUMENTS))
+    gecforge.build(corpus, out=tmp_path / "data", lang="zh", keep_script=True)
+    rows = fresh(tmp_path / "data", lang="zh")
+    text = "".join(row["text"] for row in epoch(rows, 0))
+    assert rows.redrawn and "們" in text and not set("们这说个") & set(text)
+
+
+@pytest.mark.parametrize("is_fresh", [None, False])
+def test_a_card_says_which_datasets_were_redrawn(zh_demo, tmp_path, is_fresh):
+    training.corrector([zh_demo], tmp_path / "out", config=corrector_config("tagger", epochs=1), fresh_errors=is_fresh)
+    card = json.loads((tmp_path / "out/corrector.json").read_bytes())
+    assert card["redrawn"] == (card["datasets"] if is_fresh is None else [])
 
 
 def test_only_the_training_rows_of_built_datasets_change(demo, tmp_path, caplog):
