@@ -44,13 +44,18 @@ def converter(name: str) -> Callable[[str], str]:
 
 def _converted(conversion: str, is_wanted: np.ndarray) -> np.ndarray:
     """A table of what OpenCC makes of some characters, each alone. All others stay."""
-    table = np.arange(BASIC_PLANE, dtype=np.uint16)
+    table = np.arange(BASIC_PLANE, dtype=np.uint32)
     wanted = np.flatnonzero(is_wanted).tolist()
     results = converter(conversion)("\n".join(map(chr, wanted))).split("\n")
     for code, result in zip(wanted, results, strict=True):
-        if len(result) == 1 and ord(result) < BASIC_PLANE:
+        if len(result) == 1:
             table[code] = ord(result)
     return table
+
+
+def _within_plane(table: np.ndarray) -> np.ndarray:
+    """A character whose other form is beyond the basic plane stays as it is: no table has that form."""
+    return np.where(table < BASIC_PLANE, table, np.arange(BASIC_PLANE)).astype(np.uint16)
 
 
 def _marked(characters: str) -> np.ndarray:
@@ -79,21 +84,22 @@ def _build_forms() -> Forms:
     in_gb2312 = _marked(han.encode("gb2312", "ignore").decode("gb2312"))
     may_be_traditional = (KINDS == HAN) & (~in_gb2312 | _marked(lists["nearly_traditional"]))
 
-    simplified = _converted("t2s", may_be_traditional)
-    is_traditional = (simplified != unchanged) & ~in_gb2312
+    converted = _converted("t2s", may_be_traditional)
+    is_traditional = (converted != unchanged) & ~in_gb2312
+    simplified = _within_plane(converted)
     for regional in ("hk2s", "tw2s"):
-        simplified = _converted(regional, may_be_traditional & (simplified == unchanged))[simplified]
+        simplified = _within_plane(_converted(regional, may_be_traditional & (simplified == unchanged)))[simplified]
     for form, standard in data("cleaning.toml")["regional"].items():
         if len(form) == 1:
             simplified[ord(form)] = ord(standard)
     simplified[ord("麽")] = ord("么")
 
-    traditional = _converted("s2tw", (KINDS == HAN) & (simplified == unchanged))
+    traditional = _within_plane(_converted("s2tw", (KINDS == HAN) & (simplified == unchanged)))
     for char, form in lists["usual_forms"].split():
         traditional[ord(char)] = ord(form)
     in_both = _marked(lists["in_both"] + lists["hong_kong_signs"] + lists["variants"])
     is_simplified = (traditional != unchanged) & ~in_both
-    signs = (simplified != unchanged).astype(np.int8) - is_simplified
+    signs = (is_traditional | (simplified != unchanged)).astype(np.int8) - is_simplified
     return Forms(is_traditional, signs, simplified, traditional, *_ambiguous_characters())
 
 

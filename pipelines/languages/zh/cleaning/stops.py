@@ -3,11 +3,7 @@
 import re
 from functools import cache
 
-import numpy as np
-
-from gecforge.pipelines.languages.zh.analysis.scripts import forms
 from gecforge.pipelines.languages.zh.resources import data
-from gecforge.pipelines.text.unicode import codes
 
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff"
 _ANY_HAN = re.compile(f"[{_HAN}]")
@@ -22,9 +18,7 @@ _NUMERALS = "一二三四五六七八九十"  # 一.概述 is a numbered heading
 
 @cache
 def _name_characters() -> frozenset[str]:
-    """In both scripts."""
-    listed = codes("".join(data("cleaning.toml")["name_characters"].split()))
-    return frozenset(map(chr, np.flatnonzero(np.isin(forms().simplified, listed)).tolist()))
+    return frozenset("".join(data("cleaning.toml")["name_characters"].split()))
 
 
 def _line_with_wide_stops(line: str, dots: re.Pattern[str]) -> str:

@@ -8,7 +8,14 @@ from opencc import OpenCC
 import gecforge
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.zh.analysis.rewriting import across_scripts, known_scripts, to_traditional
-from gecforge.pipelines.languages.zh.analysis.scripts import EITHER, SIMPLIFIED, TRADITIONAL, script_of, to_simplified
+from gecforge.pipelines.languages.zh.analysis.scripts import (
+    EITHER,
+    SIMPLIFIED,
+    TRADITIONAL,
+    is_traditional,
+    script_of,
+    to_simplified,
+)
 from gecforge.pipelines.text.batch import Text
 
 ZH = language("zh")
@@ -51,6 +58,13 @@ def texts_by(folder, sentence, right, wrong, weight=""):
 def test_a_sentence_is_read_in_simplified_characters(sentence, script, read):
     text = Text.of([sentence])
     assert (script_of(text).tolist(), to_simplified(text).to_strings()) == ([script], [read])
+
+
+def test_the_characters_that_call_for_conversion_are_openccs():
+    """Releases name converted sentences by hash, so this set must not change."""
+    simplified = OpenCC("t2s").convert
+    rare = [char for char in map(chr, range(0x9B00, 0x9F00)) if not char.encode("gb2312", "ignore")]
+    assert [is_traditional()[ord(char)] for char in rare] == [simplified(char) != char for char in rare]
 
 
 def test_the_word_decides_a_traditional_form():
