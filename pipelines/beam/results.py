@@ -93,7 +93,19 @@ def required(file: Place) -> Result:
     """The result that an earlier step of this build stored."""
     if result := recorded(file):
         return result
-    raise Interrupted(f"{file}: a temporary file was lost; run the command again")
+    raise _lost(file)
+
+
+def required_bytes(file: Place) -> bytes:
+    """Any other file that an earlier step of this build stored."""
+    try:
+        return bytes(file.read())
+    except FileNotFoundError:
+        raise _lost(file) from None
+
+
+def _lost(file: Place) -> Interrupted:
+    return Interrupted(f"{file}: a temporary file was lost; run the command again")
 
 
 def is_intact(result: Result, folder: Place | None = None) -> bool:

@@ -1,12 +1,13 @@
 """Look at the candidates of each sized split, and choose its rows. stages/sample.py says how."""
 
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.beam.results import Group, Result, record, required
+from gecforge.pipelines.beam.results import Group, Result, required_bytes
 from gecforge.pipelines.beam.tasks.counting import Part, injector_of, parts
 from gecforge.pipelines.stages import sample
 from gecforge.pipelines.stages.sample import Request, Survey
@@ -15,8 +16,8 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import SPLITS
 from gecforge.storage.parcels import Parcel, spill
+from gecforge.storage.places import Place
 
-_PILOTS = "pilots.json"
 _PILOT = "pilot"
 _SURVEY = "survey"
 
@@ -56,20 +57,21 @@ def plan_pilots(job: Job) -> Iterator[SurveyTask]:
             yield SurveyTask(_PILOT, part, pilot, 1 / len(splits) / len(all_parts[split]))
 
 
-def _survey_of(job: Job, request: Request, split_parts: Sequence[Part], pilots: Result) -> Survey:
-    tables = [pilots.kept[part.name].read() for part in split_parts]
-    return sample.survey_after(tables, request, job.recipe.variants)
+def _plan_file(job: Job, split: str) -> Place:
+    """Holds the survey that a split's pilot called for, until its rows are chosen."""
+    return job.file(f"surveys/{split}.json")
 
 
 def plan_surveys(job: Job, gathered: Group) -> Iterator[SurveyTask]:
     """A task for each part again, which looks as far as the pilot shows to be needed."""
     pilots = gathered.merged()
-    record(pilots, job.file(_PILOTS))
     all_parts = parts(job)
     splits = sized_splits(job.recipe)
     for split in splits:
         request = _request(job, split, all_parts[split])
-        survey = _survey_of(job, request, all_parts[split], pilots)
+        tables = [pilots.kept[part.name].read() for part in all_parts[split]]
+        survey = sample.survey_after(tables, request, job.recipe.variants)
+        _plan_file(job, split).write(json.dumps(survey._asdict()).encode())
         is_pilot_enough = survey.is_drawn and survey.horizon <= request.pilot_horizon
         for part in all_parts[split]:
             known = pilots.kept[part.name] if is_pilot_enough else None
@@ -108,5 +110,5 @@ def chosen_rows(job: Job, split_parts: Sequence[Part], surveys: Result) -> list[
             f"the corpus is too small: it gives {available:,} {split} rows, {request.size - available:,} fewer than "
             f"the {request.size:,} asked for. Add text, ask for fewer rows, or raise the recipe's variants"
         )
-    survey = _survey_of(job, request, split_parts, required(job.file(_PILOTS)))
+    survey = Survey(**json.loads(required_bytes(_plan_file(job, split))))
     return sample.choose(lambda: map(Parcel.read, parcels), request, survey)
