@@ -1,15 +1,14 @@
 """Split normalised documents into sentences, and note where each stands."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from gecforge.pipelines.languages.lines import Spans, add_span, lines_of, rest_after
 from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.vi.analysis.letters import DIGIT, LOWER, UPPER, WORD, among, kind
 from gecforge.pipelines.languages.vi.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.vi.cleaning.cues import cue_table
 from gecforge.pipelines.languages.vi.cleaning.stops import BULLETS, CLOSERS, ENDS, STOPS, UNCLEAR, Knowledge, judge_stop
-from gecforge.pipelines.languages.wrapping import line_length, may_be_wrapped
+from gecforge.pipelines.languages.wrapping import may_be_wrapped
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.unicode import SPACE, codes
@@ -24,13 +23,6 @@ QUOTES = tuple(codes('"“”'))
 DASHES = tuple(codes("-–—"))
 _LONGEST_DATELINE = 32
 _SHORTEST_WRAPPED = 30  # characters; a shorter line without a stop is taken for a heading
-
-
-class _Spans(NamedTuple):
-    starts: np.ndarray
-    ends: np.ndarray
-    owners: np.ndarray
-    places: np.ndarray
 
 
 @helper
@@ -94,42 +86,34 @@ def _breaks_off(line: np.ndarray, place: int, rest: np.ndarray) -> bool:
 
 
 @kernel
-def _split(documents: Text, known: Knowledge, spans: _Spans) -> int:
+def _split(documents: Text, lines: Spans, known: Knowledge, spans: Spans) -> int:
     count = 0
-    for document in range(len(documents.starts)):
-        base = documents.starts[document]
-        document_end = documents.ends[document]
-        is_open = False
-        while base < document_end:
-            line_end = base + line_length(documents.chars[base:document_end])
-            line = documents.chars[base:line_end]
-            at = first = _after_dateline(line)
-            place = 0
-            while at < len(line):
-                if among(line[0], HEADING_MARKS):
-                    end = len(line)
-                    place = HEADING_LINE
-                else:
-                    end, place = _sentence_end(line, at, known)
-                if at == first and end == len(line):
-                    place |= WHOLE_LINE
-                if at == 0 and is_open:
-                    place |= AFTER_OPEN_LINE
-                start, stop = _trimmed(line, at, end)
-                spans.starts[count] = base + start
-                spans.ends[count] = base + stop
-                spans.owners[count] = document
-                spans.places[count] = place
-                count += 1
-                at = end
-            base = line_end + 1
-            is_open = _breaks_off(line, place, documents.chars[base:document_end])
+    is_open = False
+    for number, base in enumerate(lines.starts):
+        line = documents.chars[base : lines.ends[number]]
+        at = first = _after_dateline(line)
+        place = 0
+        while at < len(line):
+            if among(line[0], HEADING_MARKS):
+                end = len(line)
+                place = HEADING_LINE
+            else:
+                end, place = _sentence_end(line, at, known)
+            if at == first and end == len(line):
+                place |= WHOLE_LINE
+            if at == 0 and is_open:
+                place |= AFTER_OPEN_LINE
+            start, stop = _trimmed(line, at, end)
+            count = add_span(spans, count, base + start, base + stop, lines.owners[number], place)
+            at = end
+        rest = rest_after(documents, lines, number)
+        is_open = len(rest) > 0 and _breaks_off(line, place, rest)
     return count
 
 
 def split(documents: Text, *, reads_context: bool = True) -> tuple[Text, np.ndarray, np.ndarray]:
     """The sentences, the document of each, and the bits of its place there."""
-    spans = _Spans(*np.empty((4, documents.total_length), np.int32))
-    count = _split(documents, Knowledge(cue_table(), lexicon(), reads_context), spans)
-    starts, ends, owners, places = (array[:count] for array in spans)
+    spans = Spans.room_for(documents)
+    count = _split(documents, lines_of(documents), Knowledge(cue_table(), lexicon(), reads_context), spans)
+    starts, ends, owners, places = spans.first(count)
     return Text(documents.chars, starts, ends), owners, places

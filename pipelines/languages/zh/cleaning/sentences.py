@@ -1,11 +1,10 @@
 """Split Chinese text into sentences. One that is too long is cut at the ends of its clauses, and these are marked."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from gecforge.pipelines.languages.lines import Spans, add_span, lines_of, rest_after
 from gecforge.pipelines.languages.sections import HEADING_MARKS
-from gecforge.pipelines.languages.wrapping import line_length, may_be_wrapped
+from gecforge.pipelines.languages.wrapping import may_be_wrapped
 from gecforge.pipelines.languages.zh.analysis.characters import (
     CLOSER,
     DIGIT,
@@ -36,13 +35,6 @@ _COMMAS = tuple(codes("，,、"))
 _LIST_COMMA = ord("、")
 _PLAIN_QUOTE = ord('"')
 _ASCII_END = 0x80
-
-
-class _Spans(NamedTuple):
-    starts: np.ndarray
-    ends: np.ndarray
-    owners: np.ndarray
-    places: np.ndarray
 
 
 @helper
@@ -185,41 +177,33 @@ def _breaks_off(line: np.ndarray, place: int, rest: np.ndarray) -> bool:
 
 
 @kernel
-def _split(documents: Text, spans: _Spans) -> int:
+def _split(documents: Text, lines: Spans, spans: Spans) -> int:
     count = 0
-    for document in range(len(documents.starts)):
-        base = documents.starts[document]
-        document_end = documents.ends[document]
-        is_open = False
-        while base < document_end:
-            line_end = base + line_length(documents.chars[base:document_end])
-            line = documents.chars[base:line_end]
-            at = place = 0
-            while at < len(line):
-                end = _whole_end(line, at) or _part_end(line, at)
-                place = CLAUSE if _is_cut(line, at) or _is_cut(line, end) else 0
-                if at == 0 and end == len(line):
-                    place |= WHOLE_LINE
-                if at == 0 and is_open:
-                    place |= AFTER_OPEN_LINE
-                start, stop = _trimmed(line, at, end)
-                if start < stop:
-                    spans.starts[count] = base + start
-                    spans.ends[count] = base + stop
-                    spans.owners[count] = document
-                    spans.places[count] = place
-                    count += 1
-                at = end
-            base = line_end + 1
-            is_open = _breaks_off(line, place, documents.chars[base:document_end])
+    is_open = False
+    for number, base in enumerate(lines.starts):
+        line = documents.chars[base : lines.ends[number]]
+        at = place = 0
+        while at < len(line):
+            end = _whole_end(line, at) or _part_end(line, at)
+            place = CLAUSE if _is_cut(line, at) or _is_cut(line, end) else 0
+            if at == 0 and end == len(line):
+                place |= WHOLE_LINE
+            if at == 0 and is_open:
+                place |= AFTER_OPEN_LINE
+            start, stop = _trimmed(line, at, end)
+            if start < stop:
+                count = add_span(spans, count, base + start, base + stop, lines.owners[number], place)
+            at = end
+        rest = rest_after(documents, lines, number)
+        is_open = len(rest) > 0 and _breaks_off(line, place, rest)
     return count
 
 
 def split_with_places(documents: Text) -> tuple[Text, np.ndarray, np.ndarray]:
     """The sentences, the document of each, and the bits of its place there."""
-    spans = _Spans(*np.empty((4, documents.total_length), np.int32))
-    count = _split(documents, spans)
-    starts, ends, owners, places = (array[:count] for array in spans)
+    spans = Spans.room_for(documents)
+    count = _split(documents, lines_of(documents), spans)
+    starts, ends, owners, places = spans.first(count)
     return Text(documents.chars, starts, ends), owners, places
 
 

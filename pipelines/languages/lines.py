@@ -1,0 +1,60 @@
+"""What every language's splitter starts from and ends with: the lines of some documents, and its sentences' spans."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gecforge.pipelines.languages.wrapping import line_length
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.compiled import helper, kernel, view
+
+
+class Spans(NamedTuple):
+    """Room for the lines or the sentences of some documents."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    owners: np.ndarray  # the index of each one's document
+    places: np.ndarray  # bits of the language's own
+
+    @classmethod
+    def room_for(cls, documents: Text) -> "Spans":
+        """Each takes up a character at least."""
+        return cls(*np.empty((len(cls._fields), documents.total_length), np.int32))
+
+    def first(self, count: int) -> "Spans":
+        return Spans(*(array[:count] for array in self))
+
+
+@helper
+def add_span(spans: Spans, count: int, start: int, end: int, owner: int, place: int) -> int:
+    """Write one after the first `count`, and return their new number."""
+    spans.starts[count] = start
+    spans.ends[count] = end
+    spans.owners[count] = owner
+    spans.places[count] = place
+    return count + 1
+
+
+@kernel
+def _find_lines(documents: Text, lines: Spans) -> int:
+    count = 0
+    for document in range(len(documents.starts)):
+        start = documents.starts[document]
+        while start < documents.ends[document]:
+            end = start + line_length(documents.chars[start : documents.ends[document]])
+            count = add_span(lines, count, start, end, document, 0)
+            start = end + 1
+    return count
+
+
+def lines_of(documents: Text) -> Spans:
+    """Every line, without its line break."""
+    lines = Spans.room_for(documents)
+    return lines.first(_find_lines(documents, lines))
+
+
+@view
+def rest_after(documents: Text, lines: Spans, number: int) -> np.ndarray:
+    """The characters of a line's document that follow it. None follow its last."""
+    return documents.chars[lines.ends[number] + 1 : documents.ends[lines.owners[number]]]
