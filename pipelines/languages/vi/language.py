@@ -50,17 +50,17 @@ TYPES = (
 UNBLOCKED = 0.93
 # How much oftener than its share each type came out, in builds of news and Wikipedia, until this corrected it.
 TYPE_BIAS = {
-    "conjunction": 1.30,
-    "preposition": 1.08,
-    "correlative": 0.92,
-    "order": 0.94,
+    "conjunction": 1.08,
+    "preposition": 0.98,
+    "correlative": 0.97,
+    "order": 1.06,
     "syllable": 0.85,
-    "classifier": 1.07,
-    "missing": 1.11,
+    "classifier": 1.13,
+    "missing": 1.04,
     "redundant": 1.29,
     "word-choice": 1.19,
     "capital": 0.92,
-    "punctuation": 1.10,
+    "punctuation": 1.19,
 }
 LIBRARIES = ("underthesea",)
 CONFUSED_TYPE = "syllable"
