@@ -25,10 +25,15 @@ _RAREST_TYPED = 8  # per million characters. Nobody picks a rarer one, such as è
 _STAND_INS_IF_RARE = 3  # by each rule, for what is seen less often than the recipe's floor
 
 
+def are_chinese(ids: np.ndarray) -> np.ndarray:
+    """Which ids are of Chinese words or characters."""
+    return (ids >= FIRST_LONG) | (KINDS[np.minimum(ids, FIRST_LONG - 1)] == HAN)
+
+
 def count(sentences: Text) -> Counts:
     """A word's key is its id, which is below that of any pair."""
     ids = cut(sentences).ids
-    is_chinese = (ids >= FIRST_LONG) | (KINDS[np.minimum(ids, FIRST_LONG - 1)] == HAN)
+    is_chinese = are_chinese(ids)
     pairs = pair_keys(ids[:-1], ids[1:])[is_chinese[:-1] | is_chinese[1:]]
     return Counts(*np.unique(np.concatenate([ids[is_chinese], pairs]), return_counts=True))
 

@@ -10,6 +10,7 @@ from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUA
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, word_id
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, pair_key
 from gecforge.pipelines.languages.zh.rules.context import Context
+from gecforge.pipelines.languages.zh.rules.dictionary import are_chinese
 from gecforge.pipelines.languages.zh.rules.evidence import attraction, is_seen
 from gecforge.pipelines.languages.zh.rules.links import (
     CHARACTER_RULES,
@@ -42,7 +43,7 @@ _ATTRIBUTIVE_DE = ord("的")
 _ADVERBIAL_DE = ord("地")
 _ATTRIBUTIVE_ODDS = 0.02  # 的 has fifty times the sites of 地 and 得, but people mostly err towards it.
 _NOUN = TAGS.index("n")
-_SURE = 255
+_SURE = 255  # odds of 1, as a byte holds them
 _RANGE_BITS = 32
 _FULL_WEIGHT = 8.0  # A word whose homophones weigh less in all is passed over at times: few people would type them.
 _FITTING_ATTRACTION = 3.0  # on both sides together, from which a word of one character may be right where it is put
@@ -110,7 +111,8 @@ def swaps_of(dictionary: Dictionary, evidence: Evidence) -> Swaps:
     # A row that our own links do not explain is taken to go with the usual reading.
     sounds = np.maximum(looked_up(link_facts().unusual_sounds, link_keys(rules, ids, ids_of(wrongs))), USUAL_SOUND)
     keys = _group_key(rules, sounds, ids)
-    usable = np.flatnonzero(weights > 0)
+    # A figure or a Latin letter stands for any run of them, which may be longer than a change can be.
+    usable = np.flatnonzero((weights > 0) & are_chinese(ids))
     order = usable[np.argsort(keys[usable], kind="stable")]
     distinct, firsts = np.unique(keys[order], return_index=True)
     ends = np.append(firsts[1:], len(order))[: len(firsts)]

@@ -3,15 +3,18 @@ from collections import Counter
 from functools import cache
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from conftest import ZH_SENTENCES, ZH_TYPES, check_row, write
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gecforge
+from gecforge.pipelines.generators.injector import Injector, word_list_dictionary
 from gecforge.pipelines.generators.recipes import load_recipe, with_only_rule
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.zh.analysis.likeness import LOOKALIKE, shape_likeness, sound_likeness
+from gecforge.pipelines.text.batch import Text
 
 
 @cache
@@ -82,6 +85,14 @@ def test_every_edit_keeps_its_length(pieces, epoch):
     [row] = corruptor()("".join(pieces), epoch).to_pylist()
     check_row(row, ZH_TYPES)
     assert all(edit["end"] - edit["start"] == len(edit["replacement"]) for edit in row["edits"])
+
+
+def test_a_dictionarys_row_for_a_figure_changes_no_number():
+    recipe = with_only_rule(load_recipe("spelling", "zh"), "lookalike")
+    rows = {"syllable": ["0", "园"], "confusion": ["口", "囡"], "rule": ["lookalike"] * 2, "weight": [1.0, 1.0]}
+    dictionary = word_list_dictionary(recipe)._replace(confusions=pa.table(rows))
+    [variant] = Injector(recipe, 0, dictionary).variants(Text.of(["0" * 200, "公园"]), clean=0)
+    assert variant.texts.to_strings() == ["0" * 200, "公囡"]
 
 
 def points(characters):
