@@ -26,7 +26,6 @@ class Network(Strict):
     body: Literal["bilstm", "idcnn", "mhal", "none"] = "bilstm"
     hidden: Width = 128
     upper: Width = 128  # of each direction of a checker's second BiLSTM
-    trial: dict[str, float] = {}
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
 
     @model_validator(mode="after")

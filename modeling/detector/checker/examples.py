@@ -27,9 +27,8 @@ _IN_CAPITALS = 0.025
 _IN_TITLE_CASE = 0.01
 _CAPITAL_LABELS = ("B-capital", "I-capital")
 
-GUESSED_SHARE = [
-    0.25
-]  # of the tokens, whose word is guessed from the two sides. All of them would double a step's time.
+# The tokens whose word is guessed from the two sides. All of them would double a step's time.
+_GUESSED_SHARE = 0.15
 _ROOM_MULTIPLE = 64  # A processor, too, prepares its matrix products anew for each shape.
 
 
@@ -85,7 +84,7 @@ class CheckerExamples(CheckerEncoded):
         tokens = places.ravel()
         clean_words = np.where(is_token.ravel(), self.clean_words[tokens], IGNORED)
         guessed_at = np.argsort(self.draws[tokens] + (clean_words == IGNORED))
-        guessed_at = guessed_at[: _rounded_up(int(GUESSED_SHARE[0] * len(tokens)))]
+        guessed_at = guessed_at[: _rounded_up(int(_GUESSED_SHARE * len(tokens)))]
 
         firsts = np.flatnonzero(is_token.ravel() & (self.fixes.fixes[tokens] != IGNORED))
         lasts = np.minimum(firsts + self.fixes.lengths[tokens[firsts]], len(tokens)) - 1

@@ -1,6 +1,7 @@
 """From a checker's marks to what might be written in their place."""
 
-from collections import Counter
+from collections import defaultdict
+from operator import itemgetter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -9,7 +10,8 @@ import torch
 from torch import Tensor
 
 from gecforge.modeling.detector.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
-from gecforge.modeling.detector.checker.network import Checker, Reading, SpanReading
+from gecforge.modeling.detector.checker.fixer import Reading
+from gecforge.modeling.detector.checker.network import Checker
 from gecforge.modeling.devices import device_of, predicting, to_device
 from gecforge.pipelines.text.batch import Tokens
 
@@ -85,13 +87,14 @@ def _choices(network: Checker, reading: Reading, marks: np.ndarray) -> list[list
     if not len(writing):
         return choices
     owners, fixes = _columns(writing, firsts.device)
-    spans = SpanReading(spans.first.at(owners), spans.last.at(owners), spans.hidden[owners])
-    scores = network.fixer.phrase_scores(spans, fixes, network.language_model)
+    scores = network.fixer.phrase_scores(spans.at(owners), fixes, network.language_model)
     # One more than is wanted, since it may be the word that was typed.
     best = scores[: len(writing)].softmax(dim=-1).topk(MOST_REPLACEMENTS + 1)
     for (span, fix), phrases, shares in zip(writing.tolist(), best.indices.tolist(), best.values.tolist(), strict=True):
         whole = float(probabilities[span, fix])
-        choices[span] += [_Choice(fix, phrase, whole * share) for phrase, share in zip(phrases, shares, strict=True)]
+        for phrase, share in zip(phrases, shares, strict=True):
+            if whole * share >= _LEAST_PROBABILITY:
+                choices[span].append(_Choice(fix, phrase, whole * share))
     return choices
 
 
@@ -119,12 +122,12 @@ def _is_sayable(phrase: str) -> bool:
 
 def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
     """`start` and `end` are those of the site's body. Its spaces are taken in only if the best fix changes them."""
-    found: Counter[str] = Counter()
+    found: dict[str, float] = defaultdict(float)
     for fix, phrase, probability in choices:
         if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
-            found[fixed(site, fix, outputs[phrase])] += probability  # type: ignore[assignment]
-    del found[site.text]
-    likely = {text: probability for text, probability in found.most_common() if probability >= _LEAST_PROBABILITY}
+            found[fixed(site, fix, outputs[phrase])] += probability
+    found.pop(site.text, None)
+    likely = dict(sorted(found.items(), key=itemgetter(1), reverse=True))
     best = next(iter(likely), site.text)
     left = site.left if best.startswith(site.left) else ""
     right = site.right if best[len(left) :].endswith(site.right) else ""
