@@ -22,6 +22,9 @@ _FEWEST_RIGHT_SHARE = 0.1  # Pairs with fewer right sentences were picked for th
 # Pairs label a type if it has this share of their errors. `import` takes a few typos for errors of other types.
 _LABELLED_SHARE = 0.05
 _NEIGHBOURS = np.array([1, 2, 3, 2, 1])  # Thresholds share their evidence, so that one lucky proposal does not decide.
+# Of the thresholds within so many points of the best F0.5, the lowest is taken. People's errors are subtler than built
+# ones, and some marks on the targets are the corpus's own mistakes, so the very best is too high for real text.
+_NEARLY_AS_GOOD = 1.5
 
 
 class Basis(NamedTuple):
@@ -112,14 +115,15 @@ def f_scores(trial: Trial, wrong_share: float | None) -> np.ndarray:
 
 
 def best_threshold(trial: Trial, wrong_share: float | None, false_alarms: float) -> float:
-    """The one with the best of the `f_scores`, among those that touch at most `false_alarms` of the targets."""
+    """The lowest with about the best of the `f_scores`, among those that touch at most `false_alarms` of the targets."""
     highest = np.zeros(len(trial.wanted))
     np.maximum.at(highest, trial.on_targets.rows, trial.on_targets.confidences)
     alarms = _count_above(highest)
     # If every threshold raises too many alarms, the quietest will have to do.
     is_quiet = alarms <= max(false_alarms * len(highest), alarms[-1])
     scores = f_scores(trial, wrong_share)
-    if wrong_share is not None:
-        smoothed = np.convolve(np.pad(scores, len(_NEIGHBOURS) // 2, "edge"), _NEIGHBOURS, "valid")
-        scores = smoothed * (scores > 0)
-    return float(THRESHOLDS[np.where(is_quiet, scores, -1).argmax()])
+    if wrong_share is None:
+        return float(THRESHOLDS[np.where(is_quiet, scores, -1).argmax()])
+    smoothed = np.convolve(np.pad(scores, len(_NEIGHBOURS) // 2, "edge"), _NEIGHBOURS, "valid") / _NEIGHBOURS.sum()
+    allowed = np.where(is_quiet, smoothed * (scores > 0), -np.inf)
+    return float(THRESHOLDS[(allowed >= allowed.max() - _NEARLY_AS_GOOD).argmax()])

@@ -9,8 +9,8 @@ import torch
 
 from gecforge.modeling.batching import WIDEST, Batcher
 from gecforge.modeling.detector.checker.counts import Counts
-from gecforge.modeling.detector.checker.inputs import CheckerReader
 from gecforge.modeling.detector.checker.fixer import Reading
+from gecforge.modeling.detector.checker.inputs import CheckerReader
 from gecforge.modeling.detector.checker.network import Checker
 from gecforge.modeling.detector.checker.spans import whole_spans
 from gecforge.modeling.detector.checker.suggesting import Doubts, Marks, suggestions

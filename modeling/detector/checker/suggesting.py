@@ -1,16 +1,16 @@
 """From a checker's marks to what might be written in their place."""
 
 from collections import defaultdict
-from operator import itemgetter
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gecforge.modeling.detector.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
 from gecforge.modeling.detector.checker.fixer import Reading
+from gecforge.modeling.detector.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
 from gecforge.modeling.detector.checker.network import Checker
 from gecforge.modeling.devices import device_of, predicting, to_device
 from gecforge.pipelines.text.batch import Tokens
