@@ -4,9 +4,9 @@
 
 It trains a reverse tagger on the real PAIRS, and builds the same sentences of TEXT three times: with the rules' errors,
 with sampled errors, and with half of each. The same corrector is trained for one epoch on each build alone. Held-out
-pairs choose its threshold. Each is scored on GOLD, with a paired test against the rules. It needs a GPU.
+pairs choose its threshold. Each is scored on GOLD, with a paired test against the rules. The defaults need a GPU.
 
-WORK/blind gets sheets of sampled errors for `blind_review.py score`.
+WORK/blind gets sheets of sampled errors for `blind_review.py score`. A stopped run goes on when started again.
 """
 
 import argparse
@@ -15,12 +15,13 @@ import random
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pyarrow.parquet as pq
 from blind_review import CLEAN, draw_errors, write_sheets
 
 import gecforge
+from gecforge.modeling.corrector.reverse.network import TYPES
 from gecforge.modeling.corrector.training import CONFIGS
 from gecforge.modeling.runs import load_config
 from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
@@ -29,7 +30,7 @@ from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.options import Reading
 from gecforge.schemas.corrector import CorrectorConfig
 
-HELD_OUT_PAIRS = 1000
+SMALL_SPLITS = {split: {"share": 0.025, "rows": 50} for split in ("validation", "test")}  # They are not used.
 BLIND_ERRORS = 100  # of each type
 BLIND_CLEAN = 300
 
@@ -45,16 +46,28 @@ class Arm(NamedTuple):
 RULES = Arm("rules", 0)
 
 
+def is_done(folder: Path) -> bool:
+    """gecforge moves a dataset or a model into place only once it is whole."""
+    return any((folder / name).exists() for name in ("manifest.json", "corrector.json"))
+
+
 def prepare(options: argparse.Namespace) -> None:
     """The pairs, their held-out part as a dataset of its own, and the reverse tagger."""
     work = options.work
-    exclude = [options.gold, *options.exclude]
-    gecforge.import_pairs(options.pairs, out=work / "pairs", lang="zh", validation=HELD_OUT_PAIRS, exclude=exclude)
-    held_out = "".join(gecforge.export(work / "pairs", "tsv", split="validation"))
-    (work / "held-out.tsv").write_text(held_out, encoding="utf-8")
-    gecforge.import_pairs(work / "held-out.tsv", out=work / "held-out", lang="zh", split="validation")
-    state = gecforge.train_corrector(work / "pairs", out=work / "reverse", config=options.config, reverse=True)
-    print(f"reverse tagger: {state.seconds:.0f} s, likelihood {state.best:.2f} in epoch {state.best_epoch}")
+    if not is_done(work / "pairs"):
+        exclude = [options.gold, *options.exclude]
+        gecforge.import_pairs(
+            options.pairs, out=work / "pairs", lang="zh", validation=options.held_out, exclude=exclude
+        )
+    if not is_done(work / "held-out"):
+        held_out = "".join(gecforge.export(work / "pairs", "tsv", split="validation"))
+        (work / "held-out.tsv").write_text(held_out, encoding="utf-8")
+        gecforge.import_pairs(work / "held-out.tsv", out=work / "held-out", lang="zh", split="validation")
+    if not is_done(work / "reverse"):
+        state = gecforge.train_corrector(
+            work / "pairs", out=work / "reverse", config=options.config, reverse=True, minutes=options.minutes
+        )
+        print(f"reverse tagger: {state.rows:,} rows in {state.seconds:.0f} s, best in epoch {state.best_epoch}")
 
 
 def build(options: argparse.Namespace, arm: Arm) -> None:
@@ -64,7 +77,7 @@ def build(options: argparse.Namespace, arm: Arm) -> None:
     manifest = gecforge.build(
         options.text,
         out=options.work / arm.name,
-        recipe=load_recipe("default", "zh", size=options.rows, generators=generators),
+        recipe=load_recipe("default", "zh", size=options.rows, generators=generators, splits=SMALL_SPLITS),
         backtranslator=model if generators else None,
         cache=False,
         exclude=[options.gold, options.work / "held-out.tsv", *options.exclude],
@@ -74,17 +87,21 @@ def build(options: argparse.Namespace, arm: Arm) -> None:
     print(f"{arm.name}: errors {train.types}; refused {manifest.refused}")
 
 
-def corrections(options: argparse.Namespace, arm: Arm) -> list[str]:
-    """Of the gold's sources, by a corrector that has seen only this arm's errors."""
-    build(options, arm)
+def corrections(options: argparse.Namespace, arm: Arm) -> Path:
+    """A file with the gold's sources, as corrected by a model that has seen only this arm's errors."""
+    dataset = options.work / arm.name
     model = options.work / f"{arm.name}-corrector"
-    config = load_config(CorrectorConfig, CONFIGS, options.config, training={"epochs": 1, "fresh_errors": False})
-    state = gecforge.train_corrector([options.work / arm.name, options.work / "held-out"], out=model, config=config)
-    print(f"{arm.name}: trained on {state.rows:,} rows in {state.seconds:.0f} s; held-out F0.5 {state.best:.1f}")
-    sources = read_gold(options.gold, Reading()).sources
-    found = [correction.target for correction in gecforge.Corrector.load(model)(sources)]
-    (options.work / f"{arm.name}.txt").write_text("".join(line + "\n" for line in found), encoding="utf-8")
-    return found
+    output = options.work / f"{arm.name}.txt"
+    if not is_done(dataset):
+        build(options, arm)
+    if not is_done(model):
+        config = load_config(CorrectorConfig, CONFIGS, options.config, training={"epochs": 1, "fresh_errors": False})
+        state = gecforge.train_corrector([dataset, options.work / "held-out"], out=model, config=config)
+        print(f"{arm.name}: trained on {state.rows:,} rows in {state.seconds:.0f} s; held-out F0.5 {state.best:.1f}")
+    if not output.exists():
+        found = gecforge.Corrector.load(model)(read_gold(options.gold, Reading()).sources)
+        output.write_text("".join(correction.target + "\n" for correction in found), encoding="utf-8")
+    return output
 
 
 def draw_blind_sheets(options: argparse.Namespace) -> None:
@@ -93,17 +110,18 @@ def draw_blind_sheets(options: argparse.Namespace) -> None:
     sentences = pq.read_table(sorted(dataset.glob("data/train-*")), columns=["target"])["target"].unique().to_pylist()
     shuffler = random.Random(options.seed)
     shuffler.shuffle(sentences)
-    recipe = load_recipe("default", "zh", clean=0, errors_per_sentence=[1])
-    generators: dict[str, Any] = {BACK_TRANSLATION: ModelGenerator(gecforge.Backtranslator(options.work / "reverse"))}
+    recipe = load_recipe("default", "zh", clean=0, errors_per_sentence=[1], types=dict.fromkeys(TYPES, 1))
+    generators = {BACK_TRANSLATION: ModelGenerator(gecforge.Backtranslator(options.work / "reverse"))}
     corrupt = gecforge.Corruptor(recipe=recipe, seed=options.seed, dictionary=dataset, generators=generators)
-    errors = draw_errors(corrupt, iter(sentences[BLIND_CLEAN:]), list(recipe.type_shares()), BLIND_ERRORS)
+    enough = sentences[BLIND_CLEAN:][: 3 * len(TYPES) * BLIND_ERRORS // 2]
+    errors = draw_errors(corrupt, iter(enough), list(TYPES), BLIND_ERRORS)
     items = [{"group": CLEAN, "text": text} for text in sentences[:BLIND_CLEAN]]
     items += [item | {"group": f"{item['type']}, sampled"} for item in errors]
     shuffler.shuffle(items)
     write_sheets(items, options.work / "blind")
 
 
-def report(name: str, output: list[str], by_rules: list[str], gold: Path) -> None:
+def report(name: str, output: Path, by_rules: Path, gold: Path) -> None:
     scores = gecforge.score(output, gold, compare=by_rules)
     total = scores.total
     comparison = scores.comparison
@@ -120,6 +138,8 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("--exclude", nargs="+", default=[], help="test sets to keep out, beside GOLD")
     parser.add_argument("--rows", type=int, default=200_000)
+    parser.add_argument("--held-out", type=int, default=1000, help="pairs that choose the thresholds")
+    parser.add_argument("--minutes", type=float, help="for the reverse tagger, at most")
     parser.add_argument("--config", default="gpu", help="of the reverse tagger and of the correctors")
     parser.add_argument("--thresholds", nargs="+", type=float, default=[], help="to sample at too, beside the model's")
     parser.add_argument("--no-mix", action="store_true", help="leave out the build with half of each")
@@ -129,12 +149,13 @@ def main() -> None:
 
     arms = [Arm("sampled", 1), *(Arm(f"sampled-{least:g}", 1, least) for least in options.thresholds)]
     arms += [] if options.no_mix else [Arm("mixed", 0.5)]
-    options.work.mkdir(parents=True)
+    options.work.mkdir(parents=True, exist_ok=True)
     prepare(options)
     with ProcessPoolExecutor(options.at_once, multiprocessing.get_context("spawn")) as pool:
         outputs = {arm: pool.submit(corrections, options, arm) for arm in (RULES, *arms)}
         by_rules = outputs[RULES].result()
-        draw_blind_sheets(options)
+        if not (options.work / "blind").exists():
+            draw_blind_sheets(options)
         for arm, output in outputs.items():
             report(arm.name, output.result(), by_rules, options.gold)
 
