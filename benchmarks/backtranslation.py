@@ -30,7 +30,7 @@ from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.options import Reading
 from gecforge.schemas.corrector import CorrectorConfig
 
-SMALL_SPLITS = {split: {"share": 0.025, "rows": 50} for split in ("validation", "test")}  # They are not used.
+SMALL_SPLITS = {split: {"share": 0.025, "rows": 10} for split in ("validation", "test")}  # They are not used.
 BLIND_ERRORS = 100  # of each type
 BLIND_CLEAN = 300
 
