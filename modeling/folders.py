@@ -85,5 +85,7 @@ def save_model(
 
         names = save_encoder_files(folder / ENCODER, network.encoder.config, tokenizer)
         files += [f"{ENCODER}/{name}" for name in names]
-    stored = type(card).model_validate(_without_paths(card) | {"format_version": MODEL_FORMAT, "files": files})
+    checksums = {name: Place.of(folder / name).sha256() for name in files}
+    written = {"format_version": MODEL_FORMAT, "files": files, "checksums": checksums}
+    stored = type(card).model_validate(_without_paths(card) | written)
     (folder / card.FILE).write_text(stored.model_dump_json(indent=1) + "\n", encoding="utf-8")

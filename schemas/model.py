@@ -53,3 +53,4 @@ class Card(Strict):
     datasets: list[str]  # the signature of each one that it was trained on
     redrawn: list[str] = []  # those of them whose errors were drawn anew in every epoch
     files: list[str] = []  # that hold the model, beside this one
+    checksums: dict[str, str] = {}  # the SHA-256 of each of those, by which --overwrite sees a user's edits

@@ -54,4 +54,6 @@ def _format_1_encoder_files(encoder: Place) -> list[str]:
 
 def model_kind(card: type[Card]) -> Kind:
     """For `staged`: the folder of a model with this kind of card."""
-    return Kind("model", card.FILE, partial(model_files, card))
+    return Kind(
+        "model", card.FILE, partial(model_files, card), checksums=lambda folder: read_card(card, folder).checksums
+    )

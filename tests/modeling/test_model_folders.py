@@ -105,6 +105,14 @@ def test_overwriting_replaces_only_the_models_own_files(small, tmp_path, earlier
     assert not (out / "encoder/config.json").exists() and gecforge.Corrector.load(out, beam=2)
 
 
+def test_overwriting_keeps_a_models_edited_files(small, tmp_path):
+    out = shutil.copytree(small.corrector("tagger"), tmp_path / "out")
+    weights = write(out / "model.safetensors", ["tuned further"])
+    with pytest.raises(GecforgeError, match=r"would lose the changes made to model\.safetensors"):
+        gecforge.train_corrector(small.pairs, out=out, config=corrector_config("tagger", epochs=1), overwrite=True)
+    assert weights.read_text() == "tuned further\n"
+
+
 class Payload:
     def __init__(self, path):
         self.path = path
