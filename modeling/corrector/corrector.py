@@ -16,7 +16,7 @@ from gecforge.modeling.devices import place
 from gecforge.modeling.protection.terms import Ignored, Terms
 from gecforge.modeling.protection.view import View
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.languages.zh.analysis.rewriting import across_scripts
+from gecforge.pipelines.languages.zh.analysis.rewriting import across_scripts, in_script_of_texts
 from gecforge.pipelines.languages.zh.cleaning.filters import is_chinese
 from gecforge.pipelines.languages.zh.cleaning.sentences import split
 from gecforge.pipelines.text.alignment import edits_between
@@ -214,6 +214,7 @@ class Corrector:
         changed = [at for at, sentence in enumerate(sentences) if histories[sentence][-1].text != sentence]
         before = [sentences[at] for at in changed]
         after = [histories[sentence][-1].text for sentence in before]
+        after = in_script_of_texts(before, after, texts, owners[changed])
         edits: list[list[Edit]] = [[] for _ in range(texts.size)]
         rounds: list[list[Round]] = [[] for _ in range(texts.size)]
         aligned = _edits(before, after, self._only_replaces)

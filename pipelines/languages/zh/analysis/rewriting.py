@@ -167,6 +167,26 @@ def in_script_of(
     return results
 
 
+def in_script_of_texts(
+    sentences: Sequence[str], rewritten: Sequence[str], texts: Text, owners: np.ndarray
+) -> list[str]:
+    """Each rewriting of a sentence that could be in either script, in that of the text that owns the sentence."""
+    results = list(rewritten)
+    typed = Text.of(sentences)
+    [undecided] = (script_of(typed) == EITHER).nonzero()
+    if not len(undecided):
+        return results
+    text_scripts = script_of(texts)[owners[undecided]]
+    for script in (SIMPLIFIED, TRADITIONAL):
+        rows = undecided[text_scripts == script]
+        if len(rows):
+            new = Text.of([results[at] for at in rows])
+            converted = _in_script(new, script, texts.take(owners[rows]))
+            for at, mended in zip(rows, _written_back(typed.take(rows), typed.take(rows), new, converted), strict=True):
+                results[at] = mended
+    return results
+
+
 def known_scripts(sentences: Text) -> tuple[str, ...]:
     """Those of SCRIPT_NAMES that a model learns from these sentences."""
     counts = np.bincount(script_of(sentences), minlength=EITHER)[:EITHER]

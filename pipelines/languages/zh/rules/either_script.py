@@ -12,7 +12,7 @@ from gecforge.pipelines.languages.zh.rules import errors as simplified_rules
 from gecforge.pipelines.languages.zh.rules import halves
 from gecforge.pipelines.languages.zh.rules.scripts import simplified_phrase, write_in_script
 from gecforge.pipelines.languages.zh.rules.sites import Sentences
-from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, add_wrong_forms, listed_forms
+from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, add_wrong_forms, listed_forms, reaches
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.hashing import mixed, uniform_draws
@@ -61,13 +61,14 @@ class Errors:
         self._simplified = simplified_rules.Errors(recipe, dictionary, weights[:-1])
         self.evidence = self._simplified.evidence
         of_its_type = weights[[rule.type == WRONG_FORM.type for rule in CODED_RULES]].sum()
-        self._wrong_form_odds = weights[_WRONG_FORM] / of_its_type / WRONG_FORM.reach if of_its_type else 0.0
+        self._wrong_form_share = weights[_WRONG_FORM] / of_its_type if of_its_type else 0.0
 
     def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        if self._wrong_form_odds and error_type == WRONG_FORM.type:
+        if self._wrong_form_share and error_type == WRONG_FORM.type:
             [tried] = (batch.analysis.writing[rows] == TRADITIONAL).nonzero()
             if len(tried):
-                tried = tried[uniform_draws(keys[tried], _TRY_SALT) < self._wrong_form_odds]
+                draws = uniform_draws(keys[tried], _TRY_SALT) * reaches(batch.analysis, rows[tried])
+                tried = tried[draws < self._wrong_form_share]
                 counts = changes.counts[rows]
                 add_wrong_forms(batch.analysis, _WRONG_FORM, rows[tried], mixed(keys[tried], _SITE_SALT), changes)
                 is_waiting = changes.counts[rows] == counts

@@ -17,8 +17,8 @@ from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of, uniform_draw
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
-# It has a site in about a tenth of Tatoeba's short sentences, and in more of longer ones.
-WRONG_FORM = CodedRule("selection", "wrong-form", 0.2)
+WRONG_FORM = CodedRule("selection", "wrong-form", 0.45)  # its reach in news
+_SITES_PER_CHARACTER = 0.013  # fitted to that, and to the tenth of Tatoeba's short sentences that have a site
 _MOST_FORMS = 2  # that one character is mistaken for
 
 
@@ -74,6 +74,11 @@ def _add(tables: _Tables, analysis: Analysis, rule: int, rows: np.ndarray, keys:
             form = int(uniform_draw(keys[index], 0) * _MOST_FORMS)
             draft(changes, row)[0] = tables.wrong_forms[analysis.tokens.chars[start], form]
             commit(changes, row, start, start + 1, 1, rule)
+
+
+def reaches(analysis: Analysis, rows: np.ndarray) -> np.ndarray:
+    """For each row, the odds that a sentence of its length has a site."""
+    return -np.expm1(-_SITES_PER_CHARACTER * (analysis.offsets[rows + 1] - analysis.offsets[rows]))
 
 
 def add_wrong_forms(analysis: Analysis, rule: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:

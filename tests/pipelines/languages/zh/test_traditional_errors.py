@@ -158,6 +158,12 @@ def test_a_model_of_one_script_corrects_the_other_without_converting_it():
     assert known_scripts(Text.of(typed[:1])) == ("traditional",)
 
 
+def test_a_sentence_of_either_script_is_corrected_in_that_of_its_text():
+    corrector = gecforge.Corrector(lambda sentences: [sentence.replace("我蒙", "我们") for sentence in sentences])
+    found = corrector(["這是誰的書？我蒙不知道。", "这是谁的书？我蒙不知道。"])
+    assert [own.target for own in found] == ["這是誰的書？我們不知道。", "这是谁的书？我们不知道。"]
+
+
 @settings(max_examples=50, deadline=None, derandomize=True)
 @given(st.lists(st.text("我們们發髮发著着裏裡後后乾 a，𠮷\n", max_size=12), max_size=4))
 def test_a_model_that_changes_nothing_changes_no_character(sentences):
