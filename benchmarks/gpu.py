@@ -6,6 +6,8 @@ python benchmarks/gpu.py --tiny         the same code in seconds, on any device;
 For each model it prints the gradients' error against float32, and sentences a second by the clock, in training and in
 prediction. Ours start from Parquet rows or from strings. The plain loop has the same size of batch and the same
 precision, and its batches are sorted and ready before the clock starts. gpu_peers.py says what else it leaves out.
+
+A model that has trained for only seconds doubts more than a finished one, so it may predict more slowly.
 """
 
 import argparse
