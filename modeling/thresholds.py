@@ -115,7 +115,7 @@ def f_scores(trial: Trial, wrong_share: float | None) -> np.ndarray:
 
 
 def best_threshold(trial: Trial, wrong_share: float | None, false_alarms: float) -> float:
-    """The lowest with about the best of the `f_scores`, among those that touch at most `false_alarms` of the targets."""
+    """The lowest with about the best `f_scores`, among those that touch at most `false_alarms` of the targets."""
     highest = np.zeros(len(trial.wanted))
     np.maximum.at(highest, trial.on_targets.rows, trial.on_targets.confidences)
     alarms = _count_above(highest)

@@ -69,7 +69,7 @@ def shapes_and_padding(datasets, encoder):
         for planned in DetectorTask(new_detector(config, rows), rows, rows).batches(np.random.default_rng(0)):
             batch = planned.make()
             assert batch.pieces.numel() <= config.batch_tokens
-            shapes.add(tuple(tensor.shape for tensor in batch))
+            shapes.add((batch.words.shape, batch.pieces.shape))
             cells += batch.pieces.numel()
             pieces += int((batch.is_piece & batch.is_token[:, :1]).sum())
             sentences += planned.rows
