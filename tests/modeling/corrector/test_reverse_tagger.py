@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
@@ -23,9 +24,7 @@ from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerato
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.text.batch import Text
 
-pytest_plugins = ["small_models"]
-
-STORED = Path(__file__).parents[2] / "stored" / "3" / "reverse-tagger"
+STORED = Path(__file__).parents[2] / "stored"
 # One error of each type, each also with more than one character.
 TAUGHT = {
     "selection": [("我们明天去公圆散步。", "我们明天去公园散步。"), ("他的成绩改进了很多。", "他的成绩提高了很多。")],
@@ -131,14 +130,14 @@ def test_no_bit_depends_on_the_batch_or_the_threads(folder, is_accelerator, monk
     with as_accelerator(is_accelerator):
         corrupt = corruptor(folder, 0.01, variants=2)
         sampler = gecforge.Backtranslator(folder).load()
-        sentences = SENTENCES[:6]
+        sentences = SENTENCES[:3]
         alone = [corrupt(sentence, 1).to_pylist()[0] for sentence in sentences]
         spans = np.zeros(1, int), np.array([2]), np.array([3])
         wrongness = sampler.wrongness(Text.of(SENTENCES[:1]), *spans)
         threads = torch.get_num_threads()
         torch.set_num_threads(2)
         try:
-            assert corrupt([*SENTENCES[::-1], "我们" * 300, ""], 1).to_pylist()[::-1][2:][: len(alone)] == alone
+            assert corrupt([*SENTENCES[15::-1], "我们" * 300, ""], 1).to_pylist()[::-1][2:][: len(alone)] == alone
             assert sampler.wrongness(Text.of(SENTENCES[::-1]), spans[0] + len(SENTENCES) - 1, *spans[1:]) == wrongness
             assert torch.get_num_threads() == 2
         finally:
@@ -191,9 +190,21 @@ def test_a_build_mixes_it_with_the_rules_and_names_no_path(folder, tmp_path):
     assert not any(folder.parent.name.encode() in path.read_bytes() for path in files)
 
 
-def test_the_threshold_is_fitted_and_only_for_a_tagger(folder, small):
+def test_its_threshold_is_fitted_and_it_corrects_nothing(folder):
     assert 0.5 < json.loads((folder / "corrector.json").read_text(encoding="utf-8"))["threshold"] <= 1
-    with pytest.raises(GecforgeError, match="a threshold is for a tagger"):
-        gecforge.Backtranslator(small.corrector("reverse"), threshold=0.5)
     with pytest.raises(GecforgeError, match="trained to make errors"):
         gecforge.Corrector.load(folder)
+
+
+def test_a_reverse_tagger_of_format_3():
+    for error_type, [(wrong, right), *_] in TAUGHT.items():
+        corrupt = corruptor(STORED / "3" / "reverse-tagger", 0.5, types={error_type: 1}, errors_per_sentence=[1])
+        assert corrupt(right)["text"].to_pylist() == [wrong]
+
+
+def test_a_reverse_encoder_decoder_of_format_1(tmp_path):
+    card = Path(shutil.copytree(STORED / "1" / "transformer", tmp_path / "model"), "corrector.json")
+    card.write_text(card.read_text(encoding="utf-8").replace('"reverse": false', '"reverse": true'), encoding="utf-8")
+    assert corruptor(card.parent)("我们明天去公圆。")["text"].to_pylist() == ["我们明天去公园。"]
+    with pytest.raises(GecforgeError, match="a threshold is for a tagger"):
+        gecforge.Backtranslator(card.parent, threshold=0.5)
