@@ -186,4 +186,4 @@ def fitted_threshold(sampler: Sampler, rows: Rows) -> float:
         errors = Errors.of(table)
         texts = Text.from_arrow(table["text"])
         found += sampler.wrongness(texts, errors.rows, errors.starts, errors.starts + errors.written).tolist()
-    return round(float(np.quantile(found, 1 - _PLAIN_SHARE)), 3) if found else 0.0
+    return float(np.quantile(found, 1 - _PLAIN_SHARE)) if found else 0.0
