@@ -40,6 +40,7 @@ from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"
 _MOST_VALIDATION_ROWS = 2000  # A base-size tagger takes minutes for these on a processor.
+_MORE_COLUMNS = {"tagger": ["edits"], "speller": ["source"]}
 _SCRIPT_ROWS = 5000  # that say which scripts a model learns
 
 
@@ -88,7 +89,7 @@ class CorrectorTask:
             widest=position_limit(self.network),
             is_training=True,
         )
-        columns = ["text", "target", "edits"] if self.card.config.network.kind == "tagger" else ["text", "target"]
+        columns = ["text", "target", *_MORE_COLUMNS.get(self.card.config.network.kind, ())]
         for table in rows.windows(columns, shuffler):
             examples = self._examples(table, shuffler)
             # The places that a tagger's masked edits add may take a row past its encoder's limit after all.

@@ -10,9 +10,23 @@ from gecforge.modeling.corrector.speller.reading import Typed, framed_code_point
 from gecforge.modeling.corrector.speller.repertoire import OUTSIDE
 from gecforge.modeling.corrector.vocabulary import MASK
 from gecforge.pipelines.languages.zh.analysis.characters import KINDS, PAUSE, STOP, UNKNOWN
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, arrow, numbers
 
 _SHORTEST_CLAUSE = 5  # characters. A shorter one seldom shows what was meant.
+_MOST_REPEATS = 3  # of a small source's row, for each time that a row of the largest is read
+
+
+def _balanced(table: pa.Table, shuffler: np.random.Generator) -> pa.Table:
+    """As many rows, of which each source has a share that follows the square root of its size.
+
+    Otherwise the largest source, often news, would crowd out what the encoder knows of other kinds of text.
+    """
+    sources = numbers(table["source"].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode().indices)
+    weights = np.bincount(sources)[sources] ** -0.5
+    weights = np.minimum(weights, _MOST_REPEATS * weights.min(initial=1))
+    bounds = np.cumsum(weights)
+    evenly_spaced = (np.arange(len(table)) + shuffler.random()) * weights.sum() / max(len(table), 1)
+    return table.take(arrow(np.searchsorted(bounds, evenly_spaced).clip(max=len(table) - 1)))
 
 
 def _some_cut_to_a_clause(texts: Text, targets: Text, share: float, shuffler: np.random.Generator) -> Text:
@@ -40,6 +54,7 @@ class SpelledExamples:
         settings = network.settings
         self._vocabulary = network.vocabulary
         self._repertoire = network.repertoire
+        table = _balanced(table, shuffler)
         targets = Text.from_arrow(table["target"])
         texts = _some_cut_to_a_clause(Text.from_arrow(table["text"]), targets, settings.clauses, shuffler)
         self._typed = framed_code_points(texts)

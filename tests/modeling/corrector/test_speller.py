@@ -146,6 +146,7 @@ def varied(speller, sentences, **shares):
     network = Model.load(speller).network
     network.settings = network.settings.model_copy(update={"masked": 0, "noise": 0, "clauses": 0} | shares)
     table = pa.table(list(zip(*sentences, strict=True)), names=["text", "target"])
+    table = table.append_column("source", pa.nulls(len(table), pa.string()))
     examples = SpelledExamples(table, network, np.random.default_rng(0))
     return examples.batch(Slot(np.arange(len(table)), len(table), examples.lengths.max()), is_padded=False)
 
