@@ -38,15 +38,12 @@ class CorrectorNetwork(Strict):
 
 
 class SpellerSettings(Strict):
-    """How a speller's training rows are varied."""
+    """How a speller's training rows are varied, and its threshold is fitted."""
 
     masked: Share = 0.15  # of the characters
-    noise: Share = 0.01  # of the characters get one more typo
+    noise: Share = 0.02  # of the characters get one more typo
     clauses: Share = 0.3  # of the rows are cut down to one clause
     false_alarms: Share = 0.02  # the most right validation sentences that its threshold may change
-    rare: float = 0.3
-    guessing: float = 0.3
-    words: float = 1.0
 
 
 class CorrectorConfig(Config):

@@ -13,6 +13,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import KINDS, PAUSE, ST
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 
 _SHORTEST_CLAUSE = 5  # characters. A shorter one seldom shows what was meant.
+_RARITY_POWER = 0.3  # Added typos favour rare characters, as in the terms of a field, of which a corpus has few.
 _MOST_REPEATS = 3  # of a small source's row, for each time that a row of the largest is read
 
 
@@ -61,7 +62,7 @@ class SpelledExamples:
         meant = framed_code_points(texts._replace(chars=targets.chars), endings=texts).values
         right = self._repertoire.columns(meant)
         is_learnt = (right != OUTSIDE) & (self._repertoire.columns(self._typed.values) != OUTSIDE)
-        weights = is_learnt * np.exp(-settings.rare * self._repertoire.log_counts[right])
+        weights = is_learnt * np.exp(-_RARITY_POWER * self._repertoire.log_counts[right])
         is_noisy = shuffler.random(len(meant)) * weights.sum() < settings.noise * is_learnt.sum() * weights
         self._typed.values[is_noisy] = self._repertoire.mistyped(right[is_noisy], shuffler)
         is_masked = is_learnt & (shuffler.random(len(meant)) < settings.masked)

@@ -24,6 +24,7 @@ _OWN_FEATURES = 4  # of a place, beside the word list's
 # BERT was trained to keep half of the characters that it saw, so it favours what was typed by about this much.
 _PRETRAINED_LEAD_OF_TYPED = 7.0
 _FIRST_WEIGHT_OF_GAIN = 0.25
+_WEIGHT_OF_GUESSING = 0.3  # At 1, that loss would be several times the one of correcting.
 _STATE_SCALE = 0.1  # The state has a hundred times as many channels as there are features, and would drown them.
 
 
@@ -73,7 +74,6 @@ class Speller(nn.Module):
         self.to_options = nn.Linear(_HEAD_WIDTH, _HEAD_WIDTH)
         self.from_option = nn.Linear(OPTION_FEATURES + 1, _HEAD_WIDTH)
         self.to_word_bonus = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
-        self.word_scale = 1.0
 
     def states(self, numbers: Tensor) -> Tensor:
         """[place, channel], counted through all rows."""
@@ -93,7 +93,7 @@ class Speller(nn.Module):
             known_fits.gather(1, typed.columns[:, None])[:, 0] / NATS,
             known_fits.amax(dim=1),
         ]
-        features = torch.cat([typed.features * self.settings.words, torch.stack(own_features, dim=1)], dim=1)
+        features = torch.cat([typed.features, torch.stack(own_features, dim=1)], dim=1)
         place = functional.gelu(self.from_state(states) * _STATE_SCALE + self.from_features(features))
         by_relation = torch.where(is_masked[:, None], self.priors[1], self.priors[0]) + self.to_relations(place)
         scores = fits + by_relation.gather(1, self.relations[typed.columns].long())
@@ -103,7 +103,6 @@ class Speller(nn.Module):
         options = self.from_option(torch.cat([typed.option_features, option_fits], dim=-1))
         learned = self.to_word_bonus(functional.gelu(options + self.to_options(place)[:, None]))[..., 0]
         bonus = learned + _FIRST_WEIGHT_OF_GAIN * NATS * typed.option_features[..., GAIN].clamp(min=0)
-        bonus = bonus * (self.settings.words * self.word_scale)
         return scores.scatter_add_(1, typed.options, bonus * (typed.options != OUTSIDE))
 
     def forward(self, batch: Typed) -> Tensor:
@@ -114,4 +113,4 @@ class Speller(nn.Module):
         fits = self.fits(states)
         loss = functional.cross_entropy(self.scores(states, fits, batch, is_masked), batch.right, reduction="sum")
         guessing = functional.nll_loss(fits, batch.right.masked_fill(~is_masked, IGNORED), reduction="sum")
-        return (loss + self.settings.guessing * guessing) / (batch.right != IGNORED).sum().clamp(min=1)
+        return (loss + _WEIGHT_OF_GUESSING * guessing) / (batch.right != IGNORED).sum().clamp(min=1)
