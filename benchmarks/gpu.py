@@ -53,7 +53,7 @@ class Subject(NamedTuple):
 
 MODELS = {
     "checker": Subject("laptop", "vi"),
-    "detector": Subject("gpu", "vi"),
+    "detector": Subject("gpu", "vi"),  # a checker that also reads mBERT
     "tagger": Subject("gpu", "zh"),
     "speller": Subject("spelling-gpu", "zh", "spelling"),
     "fuse": Subject("paper", "zh"),
@@ -139,8 +139,8 @@ def many_times(corpus: Corpus, lang: str, settings: Training) -> Rows:
 
 
 def measure_detector(name: str, corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
-    is_checker = name == "checker"
-    network = size.checker if is_checker else {"encoder": corpus.encoder}
+    has_encoder = name == "detector"
+    network = size.checker | ({"encoder": corpus.encoder} if has_encoder else {})
     config = load_config(DetectorConfig, detectors.CONFIGS, MODELS[name].config, network=network)
     config = config.model_copy(update={"batch_tokens": size.batch_tokens or config.batch_tokens})
     detector = detectors.new_detector(config, corpus.rows)
@@ -150,10 +150,10 @@ def measure_detector(name: str, corpus: Corpus, size: Size, folder: Path, device
     free_memory()
     devices.place(detector.network, str(device))
     prediction = prediction_rate(gecforge.Detector(detector), corpus.texts, size)
-    if is_checker:
-        plain_training, plain_prediction = plain_checker_rates(corpus, config, size, device)
-    else:
+    if has_encoder:
         plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
+    else:
+        plain_training, plain_prediction = plain_checker_rates(corpus, config, size, device)
     return Figures(error, training, plain_training, prediction, plain_prediction)
 
 
