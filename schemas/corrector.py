@@ -43,7 +43,7 @@ class SpellerSettings(Strict):
     masked: Share = 0.15  # of the characters
     noise: Share = 0.02  # of the characters get one more typo
     clauses: Share = 0.3  # of the rows are cut down to one clause
-    false_alarms: Share = 0.02  # the most right validation sentences that its threshold may change
+    false_alarms: Share = 0.01  # the most right validation sentences that its threshold may change
 
 
 class CorrectorConfig(Config):

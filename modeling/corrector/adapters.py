@@ -1,10 +1,15 @@
 """Low-rank adapters (LoRA; Hu et al., 2021): train a small change to each matrix of an encoder, and not the matrix."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+_ARE_ON = ContextVar("are_on", default=True)  # for each thread, since threads may share a model
 
 
 class Adapted(nn.Module):
@@ -15,14 +20,15 @@ class Adapted(nn.Module):
         self.base = base.requires_grad_(False)
         self.down = nn.Parameter(torch.randn(rank, base.in_features) * base.in_features**-0.5)
         self.up = nn.Parameter(torch.zeros(rank, base.out_features))
-        self.strength = 1.0
 
     def forward(self, inputs: Tensor) -> Tensor:
+        if not _ARE_ON.get():
+            return self.base(inputs)
         rows = inputs.flatten(0, -2)
         if torch.is_autocast_enabled(rows.device.type):
             rows = rows.to(torch.get_autocast_dtype(rows.device.type))  # once for both products
         outputs = self.base(rows)
-        outputs = outputs.addmm_(functional.linear(rows, self.down), self.up.to(outputs.dtype), alpha=self.strength)
+        outputs = outputs.addmm_(functional.linear(rows, self.down), self.up.to(outputs.dtype))
         return outputs.unflatten(0, inputs.shape[:-1])
 
 
@@ -33,3 +39,13 @@ def adapt(encoder: Any, first_layer: int, rank: int) -> None:
         for name, child in list(module.named_children()):
             if isinstance(child, nn.Linear):
                 setattr(module, name, Adapted(child, rank))
+
+
+@contextmanager
+def as_pretrained() -> Iterator[None]:
+    """Around forward passes that should leave all adapters out."""
+    token = _ARE_ON.set(False)
+    try:
+        yield
+    finally:
+        _ARE_ON.reset(token)

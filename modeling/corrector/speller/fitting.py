@@ -6,14 +6,16 @@ from operator import ne
 import numpy as np
 
 from gecforge.modeling.corrector.speller.spelling import Fix, Spelling
-from gecforge.modeling.thresholds import THRESHOLDS, Basis, Proposals, Trial, best_threshold
+from gecforge.modeling.thresholds import Basis, Proposals, Trial, best_threshold
+
+_LEAST_THRESHOLD = 0.9  # In the shortest texts, that is a probability of about a quarter.
 
 
 def _judged(found: Sequence[list[Fix]], targets: Sequence[str]) -> Proposals:
     fixes = [(row, fix) for row, of_row in enumerate(found) for fix in of_row]
     return Proposals(
         np.array([row for row, _ in fixes], np.int64),
-        np.array([fix.probability for _, fix in fixes], np.float64),
+        np.array([fix.confidence for _, fix in fixes], np.float64),
         np.array([targets[row][fix.at : fix.at + 1] == fix.character for row, fix in fixes], np.bool_),
     )
 
@@ -26,10 +28,11 @@ def fitted_threshold(spelling: Spelling, basis: Basis, false_alarms: float) -> f
         texts += table["text"].to_pylist()
         targets += table["target"].to_pylist()
     distinct = list(dict.fromkeys([*texts, *targets]))
-    found = dict(zip(distinct, spelling.proposals(distinct, THRESHOLDS[0]), strict=True))
+    found = dict(zip(distinct, spelling.proposals(distinct, _LEAST_THRESHOLD), strict=True))
     wanted = [
         sum(map(ne, text, target)) if len(text) == len(target) else 1
         for text, target in zip(texts, targets, strict=True)
     ]
     on_texts, on_targets = (_judged([found[sentence] for sentence in side], targets) for side in (texts, targets))
-    return best_threshold(Trial(np.array(wanted), on_texts, on_targets), basis.wrong_share, false_alarms)
+    trial = Trial(np.array(wanted), on_texts, on_targets)
+    return max(best_threshold(trial, basis.wrong_share, false_alarms), _LEAST_THRESHOLD)

@@ -43,7 +43,7 @@ def datasets(folder, pairs, **options):
     lines = [f"{text}\t{right}" for wrong, right in pairs for text in (wrong, right)]
     for split in ("train", "validation"):
         gecforge.import_pairs(write(folder / "pairs.tsv", lines), out=folder / split, lang="zh", split=split, **options)
-    return [folder / "train"] * 6 + [folder / "validation"]
+    return [folder / "train"] * 20 + [folder / "validation"]
 
 
 @pytest.fixture(scope="module")
