@@ -8,7 +8,10 @@ import numpy as np
 from gecforge.modeling.corrector.speller.spelling import Fix, Spelling
 from gecforge.modeling.thresholds import Basis, Proposals, Trial, best_threshold
 
-_LEAST_THRESHOLD = 0.9  # In the shortest texts, that is a probability of about a quarter.
+_LEAST_ON_OWN_PAIRS = 0.5
+# Built rows come from the training corpus, where a model raises a tenth of the false alarms that it does elsewhere.
+# At this threshold, it changes about 4% of the right sentences in CSCD-NS's development set.
+_LEAST_ON_BUILT_ROWS = 0.98
 
 
 def _judged(found: Sequence[list[Fix]], targets: Sequence[str]) -> Proposals:
@@ -27,12 +30,13 @@ def fitted_threshold(spelling: Spelling, basis: Basis, false_alarms: float) -> f
     for table in basis.rows.windows(["text", "target"]):
         texts += table["text"].to_pylist()
         targets += table["target"].to_pylist()
+    least = _LEAST_ON_BUILT_ROWS if basis.types is None else _LEAST_ON_OWN_PAIRS
     distinct = list(dict.fromkeys([*texts, *targets]))
-    found = dict(zip(distinct, spelling.proposals(distinct, _LEAST_THRESHOLD), strict=True))
+    found = dict(zip(distinct, spelling.proposals(distinct, least), strict=True))
     wanted = [
         sum(map(ne, text, target)) if len(text) == len(target) else 1
         for text, target in zip(texts, targets, strict=True)
     ]
     on_texts, on_targets = (_judged([found[sentence] for sentence in side], targets) for side in (texts, targets))
     trial = Trial(np.array(wanted), on_texts, on_targets)
-    return max(best_threshold(trial, basis.wrong_share, false_alarms), _LEAST_THRESHOLD)
+    return max(best_threshold(trial, basis.wrong_share, false_alarms), least)
