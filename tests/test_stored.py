@@ -10,6 +10,7 @@ from gecforge.storage.dataset import read_manifest
 
 FIRST = Path(__file__).parent / "stored" / "1"
 SECOND = FIRST.with_name("2")
+THIRD = FIRST.with_name("3")
 
 
 def test_a_dataset_and_a_recipe_of_format_1():
@@ -37,6 +38,12 @@ def test_a_dataset_of_format_2(tmp_path):
 def test_a_detector_of_format_1():
     [[span]] = gecforge.Detector.load(FIRST / "detector")("Người dân đã quen với mùa mu7a ở miền Trung.")
     assert span == (26, 30, "syllable", pytest.approx(0.8623, abs=0.005))
+
+
+def test_a_checker_of_format_3():
+    [[span]] = gecforge.Detector.load(THIRD / "checker")("Người dân đã quen với mùa mu7a ở miền Trung.")
+    assert (span.start, span.end, span.replacement, set(span.alternatives)) == (26, 30, "mùa", {"mua", "mưa"})
+    assert span.replacement_confidence == pytest.approx(0.6167, abs=0.05)
 
 
 @pytest.mark.parametrize("kind", ["tagger", "transformer"])
