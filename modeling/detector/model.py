@@ -85,8 +85,7 @@ class Model:
 
                 encoder, tokenizer = untrained(Path(folder, ENCODER))
             if card.config.network.kind == "checker":
-                stored = load_counts(folder)
-                counts = Counts(stored["keys"], stored["values"])
+                counts = Counts.checked(load_counts(folder))
             model = cls(card, encoder, tokenizer, counts)
             load_weights(model.network, folder)
         place(model.network, device)

@@ -43,6 +43,15 @@ class Counts(NamedTuple):
     keys: np.ndarray
     values: np.ndarray
 
+    @classmethod
+    def checked(cls, stored: dict[str, np.ndarray]) -> "Counts":
+        """From a model's file. The kernels would read past the end of an array that is too short."""
+        keys = stored["keys"]
+        values = stored["values"]
+        if (keys.dtype, values.dtype) != (np.uint32, np.uint16) or keys.ndim != 1 or keys.shape != values.shape:
+            raise ValueError("its counts do not match their keys")
+        return cls(keys, values)
+
 
 class Running(NamedTuple):
     """Sentences end to end, with edges around each. Sentence `i` runs from `starts[i]` to `starts[i + 1] - MARGIN`."""

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import SENTENCES, rows_of, write
-from safetensors.torch import load_file
+from safetensors.numpy import load_file, save
 from small_models import as_accelerator, detector_config, read_backs
 
 import gecforge
@@ -14,6 +14,7 @@ from gecforge.modeling.detector.training import DetectorTask, new_detector
 from gecforge.pipelines.text.batch import Text
 
 TEXTS = [*SENTENCES[:6], "Mưa", "", " ".join(SENTENCES[:9])]
+UNEVEN_COUNTS = save({"keys": np.arange(9, dtype=np.uint32), "values": np.ones(2, np.uint16)})
 
 pytest_plugins = ["small_models"]
 
@@ -86,7 +87,7 @@ def test_a_checkers_folder_spells_out_no_name_or_number(tmp_path):
     assert "counts.safetensors" in json.loads((tmp_path / "model/detector.json").read_text())["files"]
 
 
-@pytest.mark.parametrize("damage", [b"", b"\x02\0\0\0\0\0\0\0{}", None])
+@pytest.mark.parametrize("damage", [b"", save({}), UNEVEN_COUNTS, None], ids=["empty", "none", "uneven", "lost"])
 def test_damaged_counts_are_named(trained, tmp_path, damage):
     counts = shutil.copytree(trained, tmp_path / "model") / "counts.safetensors"
     assert set(load_file(counts)) == {"keys", "values"}
