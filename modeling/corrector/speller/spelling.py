@@ -21,11 +21,12 @@ _PROCESSOR_CHARACTERS = 2048
 _ACCELERATOR_ROWS = 1024
 _ACCELERATOR_CHARACTERS = 16_384  # Each has a score for 5,000 characters or more, a few times over.
 
-# These four were chosen on CSCD-NS's development set, learners' typos, and model-written legal and medical text.
+# These two were chosen on CSCD-NS's development set, learners' typos, and model-written legal and medical text.
 _MASKED_WEIGHT = 0.6  # of the second reading
 _LENGTH_POWER = 2.0  # See `_lead_of_length`.
+
 _MOST_SECOND_THOUGHT = 5.5  # in log-odds. The second reading seldom makes a fix surer by more, so it can be spared.
-_LEAST_DOUBT = 0.02
+_LEAST_DOUBT = 0.02  # A place with less never gets one.
 
 _USUAL_LENGTH = 50
 _LENGTH_RANGE = (10, 100)

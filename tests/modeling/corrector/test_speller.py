@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -10,13 +12,14 @@ from small_models import as_accelerator, corrector_config, read_backs, save_chin
 import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling.batching import IGNORED, Slot
+from gecforge.modeling.corrector.adapters import Adapted, as_pretrained
 from gecforge.modeling.corrector.defaults import config_for
 from gecforge.modeling.corrector.model import Model
 from gecforge.modeling.corrector.speller.evidence import GAIN, evidence_of
-from gecforge.modeling.corrector.speller.examples import SpelledExamples
+from gecforge.modeling.corrector.speller.examples import SpelledExamples, _balanced
 from gecforge.modeling.corrector.speller.reading import framed_code_points
 from gecforge.modeling.corrector.speller.repertoire import Repertoire, characters_to_write
-from gecforge.modeling.corrector.speller.spelling import Fix, _surest
+from gecforge.modeling.corrector.speller.spelling import Fix, _lead_of_length, _raised, _surest
 from gecforge.modeling.corrector.training import CorrectorTask, new_model
 from gecforge.modeling.corrector.vocabulary import MASK
 from gecforge.modeling.data import Rows
@@ -25,6 +28,8 @@ from gecforge.pipelines.text.batch import Text
 
 pytest_plugins = ["small_models"]
 
+STORED = Path(__file__).parents[2] / "stored" / "3" / "speller"
+LENIENT = 0.9  # A tiny model is less sure than a real one.
 TYPOS = [
     ("我们去公圆。", "我们去公园。"),
     ("我在NASA工做。", "我在NASA工作。"),
@@ -60,7 +65,7 @@ def speller(typos, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def corrector(speller):
-    return gecforge.Corrector.load(speller)
+    return gecforge.Corrector.load(speller, threshold=LENIENT)
 
 
 @pytest.fixture(scope="module")
@@ -77,6 +82,19 @@ def test_typos_alone_train_a_speller(typos, speller, small, corrector):
     assert config_for("laptop", small.pairs, speller) == "spelling-laptop"
 
 
+def test_a_stored_speller_of_format_3():
+    assert targets(gecforge.Corrector.load(STORED, threshold=LENIENT), WRONG[:3] + RIGHT) == RIGHT[:3] + RIGHT
+
+
+def test_a_threshold_from_few_rows_stays_high(speller):
+    assert Model.load(speller).card.threshold >= 0.98
+
+
+def test_a_fix_counts_for_more_in_a_short_sentence():
+    confidences = _raised(0.9, _lead_of_length(np.array([5, 10, 50, 100, 200])))
+    assert confidences == pytest.approx([225 / 226, 225 / 226, 0.9, 9 / 13, 9 / 13])
+
+
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.lists(st.text("我们去公圆工做的很，。 a1𠮷\n", max_size=30), max_size=3))
 def test_it_only_replaces_chinese_characters(eager, texts):
@@ -88,11 +106,11 @@ def test_it_only_replaces_chinese_characters(eager, texts):
 
 def test_padded_batches_give_the_same_corrections(speller):
     with as_accelerator():
-        assert targets(gecforge.Corrector.load(speller), WRONG + RIGHT) == RIGHT + RIGHT
+        assert targets(gecforge.Corrector.load(speller, threshold=LENIENT), WRONG + RIGHT) == RIGHT + RIGHT
 
 
 def test_ensembles(speller, small):
-    assert targets(gecforge.Corrector.load(speller, speller), WRONG) == RIGHT
+    assert targets(gecforge.Corrector.load(speller, speller, threshold=LENIENT), WRONG) == RIGHT
     voted = gecforge.Corrector.load(speller, small.corrector("tagger"))
     assert targets(voted, ["我们去公圆。", "他跑很快。"]) == ["我们去公园。", "他跑很快。"]
     with pytest.raises(GecforgeError, match="this is a speller"):
@@ -165,7 +183,22 @@ def test_a_row_that_is_cut_keeps_the_clause_of_its_error(speller):
     assert ((batch.columns != batch.right) & (batch.right != IGNORED)).sum() == 9
 
 
-def test_adapters_start_as_the_encoder_and_train_without_waiting_for_the_device(small, tmp_path, caplog):
+def test_adapters_can_be_left_out():
+    layer = Adapted(torch.nn.Linear(3, 2), rank=1)
+    inputs = torch.ones(1, 4, 3)
+    assert torch.equal(layer(inputs), layer.base(inputs))
+    torch.nn.init.ones_(layer.up)
+    with as_pretrained():
+        assert torch.equal(layer(inputs), layer.base(inputs))
+    assert not torch.equal(layer(inputs), layer.base(inputs))
+
+
+def test_a_small_source_gets_a_larger_share():
+    table = _balanced(pa.table({"source": ["news"] * 400 + ["exams"] * 100}), np.random.default_rng(0))
+    assert table["source"].to_pylist().count("exams") == pytest.approx(500 / 3, abs=1)
+
+
+def test_only_adapters_train_and_without_waiting_for_the_device(small, tmp_path, caplog):
     rows = Rows(small.pairs, "train", "zh")
     bert = save_chinese_bert(tmp_path / "bert")
     config = corrector_config("speller", bert, network={"adapter_rank": 2, "frozen_layers": 1})
