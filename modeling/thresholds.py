@@ -22,9 +22,9 @@ _FEWEST_RIGHT_SHARE = 0.1  # Pairs with fewer right sentences were picked for th
 # Pairs label a type if it has this share of their errors. `import` takes a few typos for errors of other types.
 _LABELLED_SHARE = 0.05
 _NEIGHBOURS = np.array([1, 2, 3, 2, 1])  # Thresholds share their evidence, so that one lucky proposal does not decide.
-# Of the thresholds within so many points of the best F0.5, the lowest is taken. People's errors are subtler than built
-# ones, and some marks on the targets are the corpus's own mistakes, so the very best is too high for real text.
-_NEARLY_AS_GOOD = 1.5
+# People's errors are subtler than built ones, and some marks on the targets are the corpus's own mistakes. So the best
+# threshold for built rows is too high for real text, and one that costs them so many points of F0.5 is better.
+_SLACK_ON_BUILT_ROWS = 4.0
 
 
 class Basis(NamedTuple):
@@ -33,6 +33,11 @@ class Basis(NamedTuple):
     rows: Rows
     wrong_share: float | None  # of the sentences of the text to fit it for. None takes the rows as they are
     types: frozenset[str] | None = None  # the types of error that a user's pairs label. None for built rows
+
+    @property
+    def slack(self) -> float:
+        """The points of F0.5 that a lower threshold may cost on these rows."""
+        return _SLACK_ON_BUILT_ROWS if self.types is None else 0.0
 
 
 class Proposals(NamedTuple):
@@ -114,8 +119,8 @@ def f_scores(trial: Trial, wrong_share: float | None) -> np.ndarray:
     return f_score(correct, proposed, trial.wanted.sum())
 
 
-def best_threshold(trial: Trial, wrong_share: float | None, false_alarms: float) -> float:
-    """The lowest with about the best `f_scores`, among those that touch at most `false_alarms` of the targets."""
+def best_threshold(trial: Trial, wrong_share: float | None, false_alarms: float, slack: float = 0.0) -> float:
+    """The lowest within `slack` of the best `f_scores`, of those that touch at most `false_alarms` of the targets."""
     highest = np.zeros(len(trial.wanted))
     np.maximum.at(highest, trial.on_targets.rows, trial.on_targets.confidences)
     alarms = _count_above(highest)
@@ -126,4 +131,4 @@ def best_threshold(trial: Trial, wrong_share: float | None, false_alarms: float)
         return float(THRESHOLDS[np.where(is_quiet, scores, -1).argmax()])
     smoothed = np.convolve(np.pad(scores, len(_NEIGHBOURS) // 2, "edge"), _NEIGHBOURS, "valid") / _NEIGHBOURS.sum()
     allowed = np.where(is_quiet, smoothed * (scores > 0), -np.inf)
-    return float(THRESHOLDS[(allowed >= allowed.max() - _NEARLY_AS_GOOD).argmax()])
+    return float(THRESHOLDS[(allowed >= allowed.max() - slack).argmax()])

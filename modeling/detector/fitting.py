@@ -53,7 +53,7 @@ class _Trying:
             marks.append(self._marks_trial(table, on_texts, on_targets))
             if self._detector.model.suggests:
                 edits.append(self._edits_trial(table, on_texts, on_targets))
-        limits = self._basis.wrong_share, self._detector.card.config.false_alarms
+        limits = self._basis.wrong_share, self._detector.card.config.false_alarms, self._basis.slack
         for_edits = best_threshold(Trial.joined(edits), *limits) if edits else None
         return best_threshold(Trial.joined(marks), *limits), for_edits
 

@@ -39,4 +39,4 @@ def fitted_threshold(spelling: Spelling, basis: Basis, false_alarms: float) -> f
     ]
     on_texts, on_targets = (_judged([found[sentence] for sentence in side], targets) for side in (texts, targets))
     trial = Trial(np.array(wanted), on_texts, on_targets)
-    return max(best_threshold(trial, basis.wrong_share, false_alarms), least)
+    return max(best_threshold(trial, basis.wrong_share, false_alarms, basis.slack), least)
