@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.languages.protocol import BUILT_IN_PATTERN, Analysis, Counts, Dictionary
-from gecforge.pipelines.languages.zh.analysis.scripts import TRADITIONAL, to_simplified
+from gecforge.pipelines.languages.zh.analysis.likeness import LOOKALIKE, shape_likeness
+from gecforge.pipelines.languages.zh.analysis.scripts import TRADITIONAL, forms, to_simplified
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.rules import classify as simplified_classes
 from gecforge.pipelines.languages.zh.rules import dictionary as simplified_dictionary
@@ -21,6 +22,7 @@ from gecforge.schemas.recipe import Recipe
 CODED_RULES = (*simplified_rules.CODED_RULES, WRONG_FORM)
 GUARDS = (*halves.GUARDS, "script")
 _WRONG_FORM = CODED_RULES.index(WRONG_FORM)
+_LOOKALIKE = [rule.name for rule in CODED_RULES].index("lookalike")
 _SCRIPT_GUARD = GUARDS.index("script")
 # Any numbers would do that the other rules do not mix into a row's key.
 _TRY_SALT = 1001
@@ -77,11 +79,24 @@ class Errors:
         self._simplified.add(batch, error_type, rows, keys, changes)
 
 
+def _alike_only_in_simplified(analysis: Analysis, rows: np.ndarray, changes: Changes) -> np.ndarray:
+    """Whether each row's latest change, as written, is a lookalike in name only: 村 is like 时, but not like 時."""
+    latest = changes.counts[rows] - 1
+    pairs = np.stack([analysis.tokens.chars[changes.starts[rows, latest]], changes.letters[rows, latest, 0]])
+    # A pair that is alike in neither script comes from the user's dictionary, and is believed.
+    were_alike = shape_likeness(*forms().simplified.take(pairs, mode="clip")) >= LOOKALIKE
+    were_alike |= forms().ambiguous.take(pairs, mode="clip").any(axis=0)  # 乾 and 著 have no one Simplified form.
+    return were_alike & (shape_likeness(*pairs) < LOOKALIKE)
+
+
 def settle(analysis: Analysis, rows: np.ndarray, origins: np.ndarray, changes: Changes) -> np.ndarray:
     """See `protocol.Scripts`."""
     rules = changes.rules[rows, changes.counts[rows] - 1]
     # `wrong-form` writes Traditional characters itself, as a pattern does.
     is_void = write_in_script(analysis, rows, np.where(rules == _WRONG_FORM, BUILT_IN_PATTERN, origins[rules]), changes)
+    [by_shape] = (rules == _LOOKALIKE).nonzero()
+    if len(by_shape):
+        is_void[by_shape] |= _alike_only_in_simplified(analysis, rows[by_shape], changes)
     if is_void.any():
         changes.counts[rows[is_void]] -= 1
         changes.refusals[_SCRIPT_GUARD] += np.count_nonzero(is_void)

@@ -123,9 +123,17 @@ def test_learn_fits_a_recipe_of_typos_to_typos(tmp_path):
     source = gecforge.Corruptor(recipe=load_recipe("spelling", "zh", clean=0, rules={"near-pinyin": 3, "homophone": 1}))
     pairs = [f"{row['text']}\t{row['target']}" for row in source(ZH_SENTENCES).to_pylist()]
     pairs += ["请你帮忙我们。\t请你帮助我们。", "我去学校了了。\t我去学校了。"]
-    gecforge.learn(write(tmp_path / "typos.tsv", pairs), out=tmp_path / "ours.toml", lang="zh")
+    assert gecforge.learn(write(tmp_path / "typos.tsv", pairs), out=tmp_path / "ours.toml", lang="zh").are_typos
     recipe = tomllib.loads((tmp_path / "ours.toml").read_text(encoding="utf-8"))
     assert list(recipe["types"]) == ["selection"] and set(recipe["rules"]) <= set(corruptor().recipe.rules)
     assert max(recipe["rules"], key=recipe["rules"].get) == "near-pinyin"
     rows = gecforge.Corruptor(recipe=tmp_path / "ours.toml")(ZH_SENTENCES).to_pylist()
     assert all(len(row["text"]) == len(row["target"]) for row in rows)
+
+
+def test_a_lookalike_is_one_in_the_script_of_its_sentence():
+    assert "我们准村到学校。" in made("我们准时到学校。", "lookalike")
+    traditional = made("我們準時到學校。", "lookalike")
+    assert "我們準時到學較。" in traditional
+    assert not {"我們準村到學校。", "我們難時到學校。"} & traditional
+    assert "天氣很於燥。" not in made("天氣很乾燥。", "lookalike")
