@@ -62,6 +62,7 @@ def recipes(
     corpus_format: Annotated[str | None, Option(metavar="NAME", help="As build's --format.")] = None,
     corpus_column: Annotated[str | None, Option(metavar="NAME|N", help="As build's --text-column.")] = None,
     corpus_encoding: Annotated[str, Option(help="As build's --encoding.")] = "utf-8",
+    keep_script: Annotated[bool, Option("--keep-script", help="Leave a Traditional Chinese corpus as it is.")] = False,
     generator: Annotated[
         list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="For the recipes that give it a share.")
     ] = None,
@@ -90,6 +91,7 @@ def recipes(
         corpus_format=corpus_format,
         corpus_column=corpus_column,
         corpus_encoding=corpus_encoding,
+        keep_script=keep_script,
         generators=named_functions(generator or ()),
         backtranslator=gecforge.Backtranslator(backtranslate) if backtranslate else None,
     )

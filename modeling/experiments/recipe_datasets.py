@@ -19,6 +19,7 @@ from gecforge.schemas.build_options import ErrorModel
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST
 from gecforge.schemas.recipe import Recipe
+from gecforge.storage.dataset import read_manifest
 
 _TOO_FEW_SENTENCES = "the corpus is too small"  # as a sized build says it
 
@@ -30,6 +31,7 @@ class Corpus(NamedTuple):
     format: str | None
     text_column: str | None
     encoding: str
+    keep_script: bool
 
 
 class RecipeDatasets:
@@ -73,8 +75,17 @@ class RecipeDatasets:
         out = self._folder / key_of(
             self._lang, recipe, signatures, self._stamps, self._corpus[1:], self._test_sentences
         )
-        if (out / MANIFEST).exists():
-            return out
+        if not (out / MANIFEST).exists():
+            self._build_at_most(recipe, out)
+        manifest = read_manifest(out)
+        if "validation" not in manifest.splits:
+            raise GecforgeError(
+                f"{', '.join(self._corpus.paths)}: of so few documents ({manifest.documents:,}), none fell to the "
+                "validation split; give more text, or cut it into more documents"
+            )
+        return out
+
+    def _build_at_most(self, recipe: Recipe, out: Path) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             test_set = Path(scratch, "test.jsonl")
             test_set.write_text("".join(json.dumps({"text": text}) + "\n" for text in self._test_sentences))
@@ -84,7 +95,6 @@ class RecipeDatasets:
                 if _TOO_FEW_SENTENCES not in str(error):
                     raise
                 self._build(recipe.model_copy(update={"size": None}), test_set, out)
-        return out
 
     def _build(self, recipe: Recipe, test_set: Path, out: Path) -> None:
         build(
@@ -97,6 +107,7 @@ class RecipeDatasets:
             format=self._corpus.format,
             text_column=self._corpus.text_column,
             encoding=self._corpus.encoding,
+            keep_script=self._corpus.keep_script,
         )
 
     def _used_by(self, recipe: Recipe) -> list[str]:

@@ -98,7 +98,7 @@ def _verdicts(results: Sequence[RecipeResult]) -> list[str]:
         if lead.differ:
             lines.append(f"{best.name} teaches more than {name}, by {figures}.")
         else:
-            lines.append(f"These pairs do not tell {best.name} from {name}: it leads by {figures}.")
+            lines.append(f"These pairs do not tell {best.name} from {name}: {best.name} leads by {figures}.")
     return lines
 
 

@@ -61,6 +61,7 @@ class RecipeOptions:
     corpus_format: str | None = None
     corpus_column: str | None = None
     corpus_encoding: str = "utf-8"
+    keep_script: bool = False
 
     def __post_init__(self) -> None:
         for name, count in (("rows", self.rows), ("seeds", self.seeds)):
@@ -159,7 +160,9 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
     models = _MODELS[real.gold.lang]
     configs = _configs(models, bench.config, options)
     rows = configs[0].training.rows or 0
-    corpus = Corpus(bench.data, options.corpus_format, options.corpus_column, options.corpus_encoding)
+    corpus = Corpus(
+        bench.data, options.corpus_format, options.corpus_column, options.corpus_encoding, options.keep_script
+    )
     builder = RecipeDatasets(bench.folder, corpus, real.gold, options.generators, options.backtranslator)
     datasets = {}
     for name, recipe in builder.loaded(_named(options.recipes), rows).items():

@@ -16,6 +16,7 @@ from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, mark
 from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.kinds import kinds_in
 from gecforge.pipelines.readers.options import Reading
+from gecforge.storage.dataset import read_manifest
 
 PAIRS = [
     "Hôm nay tôi đi hoc ở trường làng.\tHôm nay tôi đi học ở trường làng.\tTypo",
@@ -145,11 +146,21 @@ def test_the_command_in_chinese_with_a_generator(tmp_path, capsys):
     code = write(tmp_path / "mine.py", ["def cut(sentences, seeds):", "    return [text[1:] for text in sentences]"])
     mine = write(tmp_path / "mine.toml", ["[generators]", "cut = 1"])
     options = {"config": corrector_config("tagger"), "rows": 50, "seeds": 2, "generator": [f"{code}:cut"]}
+    options["keep_script"] = True
     experiments.recipes([str(corpus)], ["default", str(mine)], [str(gold)], str(tmp_path / "out"), **options)
     printed = capsys.readouterr().out
     assert printed == (tmp_path / "out/recipes.md").read_text() and "| missing " in printed and "By seed" in printed
     assert "disadvantage" not in printed  # One epoch holds all the rows.
     assert len(list((tmp_path / "out/runs").iterdir())) == 4
+    assert [read_manifest(dataset).keep_script for dataset in tmp_path.glob("out/datasets/[!.]*")] == [True, True]
+
+
+def test_too_few_documents_are_blamed_on_the_corpus_before_any_training(tmp_path):
+    corpus = write(tmp_path / "corpus.txt", DOCUMENTS[:2])
+    gold = write(tmp_path / "gold.tsv", PAIRS)
+    with pytest.raises(GecforgeError, match=r"corpus.txt: of so few documents \(2\)"):
+        gecforge.experiment("recipes", corpus, recipes="default", gold=gold, out=tmp_path / "out")
+    assert not (tmp_path / "out/runs").exists()
 
 
 @pytest.mark.parametrize(
