@@ -38,5 +38,7 @@ def learn(
         overwrite=overwrite,
     )
     print(f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} patterns listed.")
+    if learned.are_typos:
+        print("They were taken for typos, so the recipe only replaces characters, and its datasets train a speller.")
     if learned.unexplained:
         print(f"Errors that no rule makes: {listing(learned.unexplained)}")

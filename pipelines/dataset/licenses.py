@@ -13,6 +13,7 @@ _ON_THE_HUB = re.compile(
     r"cc-by-(2\.0|2\.5|3\.0|4\.0)|cc-by-sa-[34]\.0|cc-by-nc(-sa)?-[234]\.0|cc-by-nd-4\.0|cc-by-nc-nd-[34]\.0"
     r"|cc0-1\.0|mit|apache-2\.0|gfdl|odc-by|odbl|pddl|unknown"
 )
+_ONLY_VERSIONS = {"cc0": "cc0-1.0"}  # of licences that people name without theirs
 _LONGEST_NAME = 100
 
 
@@ -23,7 +24,8 @@ def identifier(license: str) -> str:
 
 def license_fields(licenses: Iterable[str | None]) -> dict[str, str | list[str]]:
     """The keys of a card's metadata for rows under these licences."""
-    identifiers = sorted({identifier(license or "unknown") for license in licenses}) or ["unknown"]
+    named = {identifier(license or "unknown") for license in licenses}
+    identifiers = sorted({_ONLY_VERSIONS.get(name, name) for name in named}) or ["unknown"]
     if all(map(_ON_THE_HUB.fullmatch, identifiers)):
         return {"license": identifiers}
     # "other" needs a name, of small ASCII letters, digits, dots and hyphens.

@@ -64,6 +64,11 @@ class Corruptor:
         """How many errors each rule has made so far, and how many it was refused, as in a manifest."""
         return rule_counts(self.recipe, self._counts)
 
+    @property
+    def rows_without_site(self) -> int:
+        """How many rows so far were meant to get an error, and had no place for one."""
+        return self._counts["refused", "no-site"]
+
     def _rows(self, sentences: Any, epoch: int) -> pa.Table:
         if not 0 <= epoch < _MOST_EPOCHS:
             raise GecforgeError(f"epoch must be 0 or more, not {epoch}")

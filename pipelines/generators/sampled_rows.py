@@ -15,6 +15,7 @@ import numpy as np
 from gecforge.pipelines.generators.banned import BannedPairs, take_back
 from gecforge.pipelines.generators.mixing import RuleMix
 from gecforge.pipelines.generators.rows import applied
+from gecforge.pipelines.generators.typos import keeps_length
 from gecforge.pipelines.languages.protocol import (
     BUILT_IN_PATTERN,
     FITS,
@@ -86,6 +87,7 @@ class Sampling:
         self.mix = mix
         self.scripts = scripts_of(recipe.lang)
         self.type_weights = np.array([recipe.types.get(name, 0) for name in sampler.types])
+        self.keeps_length = keeps_length(recipe)
         self.rules = np.array([first_rule + self.language.TYPES.index(name) for name in sampler.types])
         groups = recipe_rules(recipe).synonyms or language_rules(recipe.lang).synonyms
         self.synonyms = BannedPairs(self.language, [pair for group in groups for pair in permutations(group, 2)])
@@ -185,7 +187,7 @@ class SampledRows:
         return _Round(candidates, slots)
 
     def _letters(self, rows: np.ndarray, proposals: Proposals) -> tuple[Text, np.ndarray]:
-        """What each writes, in the script of its sentence; and whether that is an error of its own type."""
+        """What each writes, in the script of its sentence; and whether that is the kind of error that was asked for."""
         letters = []
         keeps_type = []
         spans = proposals.starts.tolist(), proposals.turns.tolist(), proposals.ends.tolist()
@@ -197,7 +199,8 @@ class SampledRows:
                 keeps_type.append(new != old)
             else:
                 new = (*self._sampling.writings(written), written)[self._analysis.writing[row]]
-                keeps_type.append(new[:1] != old[:1] and new[-1:] != old[-1:] and sorted(new) != sorted(old))
+                differs = new[:1] != old[:1] and new[-1:] != old[-1:] and sorted(new) != sorted(old)
+                keeps_type.append(differs and (len(new) == len(old) or not self._sampling.keeps_length))
             letters.append(new)
         return Text.of(letters), np.array(keeps_type, np.bool_)
 

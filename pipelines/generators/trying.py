@@ -11,6 +11,7 @@ from gecforge.pipelines.generators.outcomes import remarks
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_only_rule
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import batches
 from gecforge.storage.dataset import read_manifest
 
@@ -41,6 +42,7 @@ class Trial:
             *self._recipe.generators,
             *filter(None, [rule]),
         }
+        self._is_one_rule = bool(rule)
         self._wrong_lines = 0
 
     @cached_property
@@ -54,9 +56,13 @@ class Trial:
         return self._corruptor(lines, epoch)
 
     def remarks(self) -> list[str]:
-        """None for a recipe of built-in rules: on a few lines, most of those rightly make nothing."""
+        """No built-in rule is named unless it is being tried: on a few lines, most of them rightly make nothing."""
         tried = {label: counts for label, counts in self._corruptor.rules.items() if label in self._tried}
         lines = remarks(self._recipe, tried, also_named=tried)
+        made_any = any(counts.made for counts in self._corruptor.rules.values())
+        if self._corruptor.rows_without_site and not made_any and not self._is_one_rule:
+            name = language(self._recipe.lang).NAME
+            lines.append(f"No line had a place for a {name} error. If the text is in another language, give --lang.")
         if self._wrong_lines:
             lines.append(f"Lines that already hold a listed wrong phrase, which a build drops: {self._wrong_lines:,}")
         return lines

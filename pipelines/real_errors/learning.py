@@ -10,6 +10,7 @@ import tomli_w
 from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.injector import word_list_dictionary
 from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE, load_recipe
+from gecforge.pipelines.generators.typos import rules_for_typos
 from gecforge.pipelines.languages.protocol import Evidence, language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import Reading
@@ -33,6 +34,7 @@ class Learned(NamedTuple):
     errors: int
     confusions: int  # the patterns written
     unexplained: dict[str, int]  # errors that neither a rule nor a written pattern makes, by type
+    are_typos: bool  # whether the recipe only replaces characters, and so trains a speller
 
 
 def _word_list_evidence(lang: str) -> Evidence:
@@ -41,16 +43,11 @@ def _word_list_evidence(lang: str) -> Evidence:
     return language(lang).errors(recipe, word_list_dictionary(recipe), weights).evidence
 
 
-def _rules_for_typos(lang: str) -> set[tuple[str, str]]:
-    """The type and name of each rule of the recipe `spelling`."""
-    return {(language(lang).CONFUSED_TYPE, name) for name in load_recipe("spelling", lang).rules}
-
-
 def _are_typos(lang: str, by_rule: Counter[tuple[str, str]], same_length: int) -> bool:
     """Whether the recipe should only replace characters, as a Chinese spelling corrector needs."""
     if language(lang).IS_SPACED or same_length < _TYPOS_SAME_LENGTH * by_rule.total():
         return False
-    return sum(by_rule[rule] for rule in _rules_for_typos(lang)) >= _TYPOS_EXPLAINED * by_rule.total()
+    return sum(by_rule[rule] for rule in rules_for_typos(lang)) >= _TYPOS_EXPLAINED * by_rule.total()
 
 
 def _entry(pattern: Learnt, pairs: int) -> dict[str, Any]:
@@ -117,7 +114,7 @@ def learn(
     for pattern in patterns:
         # One sighting stays with the rule, which stands for all the confusions that these pairs happen to lack.
         by_rule[pattern.type, pattern.rule] -= pattern.sightings - (pattern.rule != "other")
-    known = _rules_for_typos(lang) if are_typos else {(rule.type, rule.name) for rule in built_in_rules(lang)}
+    known = rules_for_typos(lang) if are_typos else {(rule.type, rule.name) for rule in built_in_rules(lang)}
     rules = {rule: count for (error_type, rule), count in by_rule.most_common() if (error_type, rule) in known}
     unexplained: Counter[str] = Counter()
     for (error_type, rule), count in by_rule.items():
@@ -138,4 +135,4 @@ def learn(
         Place.of(out).write((_HEADER.format(pairs=per_sentence.total()) + _as_toml(recipe, entries)).encode())
     except OSError as error:
         raise GecforgeError(f"{out}: cannot write: {error.strerror or error}") from None
-    return Learned(per_sentence.total(), types.total(), len(patterns), dict((+unexplained).most_common()))
+    return Learned(per_sentence.total(), types.total(), len(patterns), dict((+unexplained).most_common()), are_typos)

@@ -8,6 +8,7 @@ import pyarrow as pa
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import sources_of, write_rows, write_tables
 from gecforge.pipelines.generators.catalogue import built_in_rules
+from gecforge.pipelines.generators.models import BACK_TRANSLATION
 from gecforge.pipelines.releases.origins import public_name, public_url
 from gecforge.pipelines.releases.recounting import Recount
 from gecforge.pipelines.releases.rights import Rights, credible_licenses
@@ -49,7 +50,7 @@ _PUBLIC_MANIFEST_KEYS = {
 
 
 def _built_in_rules(lang: str) -> set[str]:
-    return {"confusion", "other", *(rule.name for rule in built_in_rules(lang))}
+    return {"confusion", "other", BACK_TRANSLATION, *(rule.name for rule in built_in_rules(lang))}
 
 
 def _public_recipe(recipe: Recipe) -> Recipe:

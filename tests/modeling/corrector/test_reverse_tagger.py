@@ -115,6 +115,15 @@ def test_the_recipe_gives_the_number_and_the_types(folder):
     assert set(types) == {"selection", "missing"} and types["missing"] / types.total() == pytest.approx(0.25, abs=0.08)
 
 
+def test_under_a_recipe_of_typos_it_keeps_the_length(folder):
+    def changes_in_length(**settings):
+        rows = corruptor(folder, 0, types={"selection": 1}, **settings)(SENTENCES).to_pylist()
+        return {edit["end"] - edit["start"] - len(edit["replacement"]) for row in rows for edit in row["edits"]}
+
+    assert changes_in_length(rules=load_recipe("spelling", "zh").rules) == {0}
+    assert changes_in_length() > {0}
+
+
 def test_an_error_that_does_not_look_wrong_is_refused(folder):
     corrupt = corruptor(folder, 0.9)
     rows = corrupt(SENTENCES).to_pylist()
@@ -188,6 +197,8 @@ def test_a_build_mixes_it_with_the_rules_and_names_no_path(folder, tmp_path):
     assert manifest.error_model == model.signature
     files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
     assert not any(folder.parent.name.encode() in path.read_bytes() for path in files)
+    gecforge.publish(tmp_path / "out", to=tmp_path / "release")
+    assert "| back-translation |" in (tmp_path / "release/README.md").read_text(encoding="utf-8")
 
 
 def test_its_threshold_is_fitted_and_it_corrects_nothing(folder):

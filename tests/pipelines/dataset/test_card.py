@@ -7,6 +7,7 @@ from stand_ins.published import load
 
 import gecforge
 from gecforge.pipelines.dataset.card import card
+from gecforge.pipelines.dataset.licenses import license_fields
 from gecforge.schemas.manifest import RuleCounts, Source
 from gecforge.storage.dataset import read_manifest
 
@@ -33,6 +34,10 @@ def test_the_card_counts_each_rule_and_names_those_that_made_nothing(demo):
     text = card({"default": read_manifest(demo).model_copy(update={"rules": rules})})
     assert "| tone-dropped | 1,200 | 7 |" in text
     assert "These made nothing:\n\n- a\\|b → c (3 refused)\n" in text
+
+
+def test_cc0_is_the_hubs_with_or_without_its_version():
+    assert license_fields(["CC0", "CC0 1.0"]) == {"license": ["cc0-1.0"]}
 
 
 def test_licences_that_the_hub_does_not_list_get_a_name(demo):
