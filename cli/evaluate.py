@@ -17,7 +17,10 @@ def evaluate(
     data: Annotated[list[str], Argument(metavar="DATA...", help=GOLD_HELP)],
     metric: Annotated[
         str | None,
-        Option(help="maxmatch, cherrant, spelling or labels.  [default: maxmatch; for a detector, labels]"),
+        Option(
+            help="maxmatch, cherrant, spelling or labels.  "
+            "[default: labels for a detector, spelling for a speller, else maxmatch]"
+        ),
     ] = None,
     split: Split = None,
     threshold: Threshold = None,

@@ -1,5 +1,6 @@
 """Commands that score and run models."""
 
+import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -29,13 +30,25 @@ Rounds = Annotated[int | None, Option(min=1, max=10, help="The most rounds of --
 Beam = Annotated[int | None, Option(min=1, max=64, help="Of an encoder-decoder.  [default: the model's own]")]
 
 
-def _batches(file: Path | None, encoding: str) -> Iterator["Lines"]:
+# The name of each language, and the characters that tell it from the other.
+_LANGUAGES = {"vi": ("Vietnamese", "[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]"), "zh": ("Chinese", "[\u3400-\u9fff]")}
+
+
+def _batches(file: Path | None, encoding: str, lang: str, *, keeps_returns: bool = False) -> Iterator["Lines"]:
+    """For a model of `lang`. It passes over the other language, which must not look like a text without errors."""
     from gecforge.modeling.protection.lines import Lines
     from gecforge.modeling.protection.markup import OpenBlocks
     from gecforge.pipelines.readers.streaming import line_batches
 
     blocks = OpenBlocks()
-    return (Lines(lines, blocks) for lines in line_batches(file, encoding))
+    seen: set[str] = set()
+    for lines in line_batches(file, encoding, keeps_returns=keeps_returns):
+        if lang not in seen:
+            seen |= {code for code, (_, signs) in _LANGUAGES.items() if re.search(signs, "".join(lines))}
+        yield Lines(lines, blocks, lang)
+    if seen and lang not in seen:
+        found, wanted = (_LANGUAGES[code][0] for code in (seen.pop(), lang))
+        print(f"gecforge: the text is in {found}, but this model checks only {wanted}", file=sys.stderr)
 
 
 def _as_dictionaries(items: list[Any]) -> list[dict[str, Any]]:
@@ -54,7 +67,7 @@ def detect(
     from gecforge.cli.display import print_json, print_marked
 
     loaded = gecforge.Detector.load(model, ignore=ignore, encoding=encoding)
-    for lines in _batches(file, encoding):
+    for lines in _batches(file, encoding, loaded.card.lang):
         found = zip(lines.typed, lines.by_line(loaded(lines.texts, threshold)), strict=True)
         rows = ({"text": line, "edits": _as_dictionaries(spans)} for line, spans in found)
         (print_json if json else print_marked)(rows)
@@ -93,14 +106,16 @@ def correct(
         ignore=ignore,
         encoding=encoding,
     )
-    for lines in _batches(file, encoding):
+    shows_edits = not json and (sys.stdout.isatty() if diff is None else diff)
+    for lines in _batches(file, encoding, loaded.lang, keeps_returns=not (json or shows_edits)):
         corrections = loaded(lines.texts)
         edits = lines.by_line([correction.edits for correction in corrections])
         their_rounds = lines.by_line([correction.rounds for correction in corrections])
         rows = list(map(_as_row, lines.typed, corrected_texts(lines.typed, edits), edits, their_rounds))
         if json:
             print_json(rows)
-        elif diff or (diff is None and sys.stdout.isatty()):
+        elif shows_edits:
             print_diffs(rows)
         else:
-            print(*(row["target"] for row in rows), sep="\n", flush=True)
+            sys.stdout.buffer.writelines(f"{row['target']}\n".encode() for row in rows)  # with no newline translated
+            sys.stdout.buffer.flush()

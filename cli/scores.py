@@ -58,7 +58,10 @@ def _print_spelling(scores: SpellingScores) -> None:
     print(f"Spelling on {scores.sentences:,} sentences. pycorrector counts a wrong fix only as a miss.")
     _print_table(_prefixed(sentence=scores.sentence, pycorrector=scores.pycorrector, character=scores.character), "F1")
     print(f"Accuracy: {scores.accuracy:.1f}% of the sentences")
-    print(f"False alarms: {scores.false_alarms:.1f}% of the right sentences were changed")
+    if scores.total.gold < scores.sentences:
+        print(f"False alarms: {scores.false_alarms:.1f}% of the right sentences were changed")
+    else:
+        print("False alarms: not measured, since the gold has no right sentence")
 
 
 def _print_labels(scores: LabelScores | Evaluation) -> None:

@@ -47,8 +47,8 @@ def evaluate(
 ) -> Any:
     """Run a model on any gold that `score` takes. The keywords are the command's options.
 
-    A detector's result is an Evaluation, by labels. A corrector's is that of `score`, by default by MaxMatch; and
-    so is a detector's by any other metric, which scores what `correct` would write.
+    A detector's result is an Evaluation, by labels. A corrector's is that of `score`, by default by MaxMatch, or
+    a speller's by `spelling`. So is a detector's by any other metric, which scores what `correct` would write.
     """
     metric = checked_choice("metric", metric, METRICS)
     reading = Reading(

@@ -6,7 +6,10 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from gecforge.schemas.corrector import CorrectorCard
+from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError, invalid
+from gecforge.schemas.manifest import MANIFEST
 from gecforge.schemas.model import Card
 from gecforge.storage.ownership import Kind
 from gecforge.storage.paths import PathLike
@@ -17,11 +20,23 @@ AnyCard = TypeVar("AnyCard", bound=Card)
 _MODEL_FILES = ("model.safetensors", "curves.json")
 # What `transformers` 5 saves for a tokenizer that has no tokenizer.json, such as PhoBERT's or BARTpho's.
 _VOCABULARY_FILES = ("vocab.txt", "bpe.codes", "dict.txt", "sentencepiece.bpe.model", "added_tokens.json")
+_OTHER_FOLDERS = {
+    CorrectorCard.FILE: "it is a Chinese corrector, whose edits `correct --diff` or `correct --json` lists",
+    DetectorCard.FILE: "it is a Vietnamese checker",
+    MANIFEST: "it is a dataset, from which `gecforge train` makes a model",
+}
 
 
 def holds_model(kind: type[Card], folder: PathLike) -> bool:
     """Whether the folder has this kind of card."""
     return Path(folder, kind.FILE).exists()
+
+
+def _what_else(path: Path) -> str | None:
+    """What users give in place of the model that a command needs."""
+    if path.is_file():
+        return "it is a file, and the model's folder comes first"
+    return next((what for name, what in _OTHER_FOLDERS.items() if (path / name).is_file()), None)
 
 
 def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
@@ -30,7 +45,9 @@ def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
     try:
         return kind.model_validate_json(path.read_bytes())
     except OSError as error:
-        raise GecforgeError(f"{folder}: not a gecforge {path.stem} ({kind.FILE}: {error.strerror})") from None
+        is_absent = isinstance(error, FileNotFoundError | NotADirectoryError)
+        cause = (is_absent and _what_else(path.parent)) or f"{kind.FILE}: {error.strerror}"
+        raise GecforgeError(f"{folder}: not a gecforge {path.stem} ({cause})") from None
     except ValidationError as error:
         raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
 

@@ -201,6 +201,11 @@ class Corrector:
         longest = min(model.longest for model in models)
         return cls(rewrite, fluency, rounds, longest=longest, only_replaces=only_replaces, terms=terms)
 
+    @property
+    def metric(self) -> str:
+        """The one that `evaluate` uses unless another is named."""
+        return "spelling" if self._only_replaces else "maxmatch"
+
     def __call__(self, texts: Iterable[str] | str) -> list[Correction]:
         """Texts may have any length. Whatever no edit covers comes back as typed."""
         return [correction for some in batches(texts, _TEXTS) for correction in self._corrections(some)]
@@ -268,6 +273,7 @@ class VietnameseCorrector(Corrector):
                 "or train one that does, with the default config of `train detector`"
             )
         self._detector = detector
+        self._only_replaces = False
         self._threshold = threshold
 
     def __call__(self, texts: Iterable[str] | str) -> list[Correction]:

@@ -143,15 +143,21 @@ class Detector:
         folder: str | os.PathLike[str],
         device: str | None = None,
         *,
+        threshold: float | None = None,
         ignore: Ignored = None,
         encoding: str = "utf-8",
     ) -> "Detector":
-        """On CUDA or MPS if there is one, unless a device is named.
+        """On CUDA or MPS if there is one, unless a device is named. A `threshold` takes the place of the model's own.
 
         `ignore` is a list of terms that are never marked, or a file of them, which is in UTF-8 or else in `encoding`.
         """
+        check_threshold(threshold)
         terms = Terms("vi", ignore, encoding)
-        return cls(Model.load(folder, device), terms)
+        model = Model.load(folder, device)
+        if threshold is not None:
+            update = {"threshold": threshold, "thresholds": {}, "correction_threshold": threshold}
+            model.card = model.card.model_copy(update=update)
+        return cls(model, terms)
 
     def __call__(self, texts: Iterable[str] | str, threshold: float | None = None) -> list[list[Span]]:
         """Texts may have any length, and offsets are into them as typed. A lower threshold marks more."""

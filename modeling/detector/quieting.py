@@ -10,8 +10,13 @@ from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, HAS_ACCENT, 
 from gecforge.pipelines.languages.vi.analysis.language_check import is_vietnamese
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, identify
 from gecforge.pipelines.text.batch import Tokens
+from gecforge.pipelines.text.unicode import codes
 
 _HEADLINE_WORDS = 4  # Fewer words that all start with a capital may well be a name.
+_BULLET_TOKENS = 3  # as in "(a)"
+_LEAST_DOUBT = 0.01  # A token that is less likely to be wrong is not worth a look at what stands before it.
+_LIKELY = 0.5
+_PAUSES = codes(";:")  # A comma there may well be a slip for a stop.
 
 
 def _neighbours(tokens: Tokens) -> tuple[np.ndarray, np.ndarray]:
@@ -48,6 +53,27 @@ def _in_other_languages(tokens: Tokens, forms: Forms) -> np.ndarray:
     return ~(np.repeat(is_vietnamese(tokens), np.diff(tokens.offsets)) | is_half_vietnamese)
 
 
+def _in_lists(judged: Judged, shapes: np.ndarray, lacks_capital: np.ndarray, view: View) -> np.ndarray:
+    """For each token: whether it is an item's letter, as in "a)", or the small letter that opens an item or a cell.
+
+    A name of several syllables still needs its capitals there.
+    """
+    tokens = judged.tokens
+    starts = tokens.spans.starts
+    lengths = np.diff(tokens.offsets)
+    firsts = np.repeat(tokens.offsets[:-1], lengths)
+    ends = np.repeat(tokens.offsets[1:], lengths)
+    is_early = np.arange(len(shapes)) - firsts <= _BULLET_TOKENS
+    is_suspect = is_early & lacks_capital & (shapes & CAPITAL == 0) & (judged.confidence > _LEAST_DOUBT)
+    found = np.zeros(len(shapes), np.bool_)
+    for at in np.flatnonzero(is_suspect).tolist():
+        following = range(at + 1, min(firsts[at] + _BULLET_TOKENS + 1, ends[at]))
+        is_bullet = any(view.opens_item(starts[later]) for later in following)
+        is_name = at + 1 < ends[at] and lacks_capital[at + 1] and judged.confidence[at + 1] > _LIKELY
+        found[at] = is_bullet or (view.opens_item(starts[at]) and not is_name)
+    return found
+
+
 def unwanted_marks(judged: Judged, types: Sequence[str], view: View, goes_on: np.ndarray) -> np.ndarray:
     """For each token. `types` has the type of each label, and `goes_on` marks the sentences after a broken line."""
     tokens = judged.tokens
@@ -63,12 +89,15 @@ def unwanted_marks(judged: Judged, types: Sequence[str], view: View, goes_on: np
         return view.holds(starts[before], ends[after], reason)
 
     opens_broken_line = np.repeat(goes_on, lengths) & (before == np.arange(len(before)))
+    # A sentence ends so only where its line does, as in a list or before one.
+    leads_to_next_line = (after == np.arange(len(after))) & np.isin(tokens.spans.chars[starts], _PAUSES)
     return (
         _in_other_languages(tokens, forms)  # To a network, that is one error after another.
         | view.holds(starts, ends)
         # The name that stands in for an address may not suit the grammar around it, but it excuses no typo.
         | (is_beside(Protected.NAME) & ~is_guessed("syllable"))
-        | (is_beside(Protected.MARKUP) & is_guessed("punctuation"))
+        | ((is_beside(Protected.MARKUP) | leads_to_next_line) & is_guessed("punctuation"))
         | (is_beside(Protected.TERM) & is_guessed("order"))
         | ((_in_headlines(tokens, forms.shapes) | opens_broken_line) & is_guessed("capital"))
+        | _in_lists(judged, forms.shapes, is_guessed("capital"), view)
     )

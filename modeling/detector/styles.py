@@ -1,9 +1,10 @@
-"""Write a suggestion as the text around it is written: with its kind of accents, and its placement of tones."""
+"""Write a suggestion as the text around it is written: its kind of accents, placement of tones and entities."""
 
 import re
 from collections import Counter
 from functools import cache, cached_property
 
+from gecforge.modeling.protection.markup import ENTITY, character_of, is_latin_letter
 from gecforge.pipelines.languages.vi.analysis.letters import TONE_MARKS
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
 from gecforge.pipelines.text.unicode import normal_form
@@ -44,6 +45,12 @@ def _with_combining_tones(word: str) -> str:
     )
 
 
+def _entities_in(text: str) -> dict[str, str]:
+    """For each letter that the text writes as an entity, that entity."""
+    entities = {character_of(entity): entity for entity in ENTITY.findall(text)}
+    return {letter: entity for letter, entity in entities.items() if is_latin_letter(letter)}
+
+
 class Style:
     """Of `text[start:end]`, and where that shows none, of the text around it."""
 
@@ -71,6 +78,10 @@ class Style:
         found = Counter(not first for first in _two_placements().findall(normal_form("NFC", self._around)))
         return None if found[True] == found[False] else found[True] > found[False]
 
+    def _with_entities(self, replacement: str) -> str:
+        habits = {letter: entity for letter, entity in _entities_in(self._around).items() if letter not in self._around}
+        return replacement.translate(str.maketrans(habits | _entities_in(self._typed)))
+
     def _word(self, found: re.Match[str]) -> str:
         word = found[0]
         if word in self._typed_words:
@@ -83,4 +94,4 @@ class Style:
 
     def applied_to(self, replacement: str) -> str:
         """A word that it only keeps or moves stays exactly as it was typed."""
-        return _WORD.sub(self._word, normal_form("NFC", replacement))
+        return self._with_entities(_WORD.sub(self._word, normal_form("NFC", replacement)))

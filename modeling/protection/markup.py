@@ -6,6 +6,7 @@ bounded, so the time is linear.
 
 import html
 import re
+from collections import deque
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -17,7 +18,7 @@ class Role(Enum):
     NOTHING = auto()  # <b>, **
     BREAK = auto()  # <p>, a block of code
     SPACE = auto()  # a line break within a sentence
-    CHARACTER = auto()  # &ecirc;
+    CHARACTER = auto()  # &ecirc;, &ldquo;
     NAME = auto()  # an address or a formula, which the sentence uses as it would a name
     WORD = auto()  # iPhone, user_id: a name that is one token as it stands
 
@@ -33,7 +34,7 @@ _HAN = r"\u3400-\u9fff"
 _WIDE_MARKS = r"\u3000-\u303f\uff00-\uffef“”‘’«»…—"
 _WORD_START = rf"(?<![{_LATIN}_])"
 _WORD_END = rf"(?![{_LATIN}])"
-_LINE_START = r"^[ \t]{0,40}+"
+_LINE_START = r"^[ \t\ufeff]{0,40}+"
 _EMPTY_LINE = r"^[ \t\r]*+$"
 _SMALL = "".join(filter(str.islower, map(chr, [*range(0x250), *range(0x1E00, 0x1F00)])))
 # A line of some length stops at a word or a comma, and the next starts with a small letter that numbers no list.
@@ -46,6 +47,8 @@ _REST = (
 )
 _PART = r"[A-Za-z0-9_-]{1,63}+"  # of a host name or a path
 _ENDINGS = "com|net|org|edu|gov|info|vn|cn|io|pdf|docx?|xlsx?|pptx?|txt|csv|jpe?g|png|gif|mp[34]|zip|rar|exe|html?"
+_ENTITY = r"&(?:amp;){0,3}(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
+_FRONT_MATTER_RULE = r"(?:---|\+\+\+)[ \t\r]*+$"
 _ATTRIBUTES = r"""(?:\s++[A-Za-z_:@][-A-Za-z0-9_:.]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++))?+){0,100}+"""
 _BLOCK_TAGS = (
     "p|div|br|hr|li|[uod]l|d[td]|h[1-6]|t[dhr]|table|t(?:head|body|foot)|(?:fig)?caption|figure|blockquote|title|html|"
@@ -76,6 +79,8 @@ class _Block(NamedTuple):
 
 _FENCE = _Block(rf"{_LINE_START}(`{{3,}}+(?![^`\n]*+`)|~{{3,}}+(?![^~\n]*+~))", _LINE_START + "{}[`~]*+", Role.BREAK)
 _COMMENT = _Block("<!--()", "-->", Role.BREAK)
+# Its attributes go on in lines that have not been read yet.
+_UNFINISHED_TAG = _Block(rf"<[a-z][a-z0-9-]*+(){_ATTRIBUTES}\s*+\Z", rf">|{_EMPTY_LINE}", Role.NOTHING)
 _BLOCKS = [
     _COMMENT,
     _Block(rf"<((?i:script|style|pre|svg)){_ATTRIBUTES}\s*+>", r"(?i:</{}\s*+>)", Role.BREAK),
@@ -83,13 +88,13 @@ _BLOCKS = [
     _Block(rf"\\begin\{{((?:{_CODE_ENVIRONMENTS})\*?)\}}", r"\\end\{{}\}", Role.BREAK),
     _Block(r"\$\$()(?!\$)", rf"\$\$|{_EMPTY_LINE}", Role.NAME),
     _Block(r"\\\[()", rf"\\\]|{_EMPTY_LINE}", Role.NAME),
-    # A tag whose attributes go on in the next line.
-    _Block(rf"<[a-z][a-z0-9-]*+(){_ATTRIBUTES}\s*+\Z", rf">|{_EMPTY_LINE}", Role.NOTHING),
+    _UNFINISHED_TAG,
 ]
 
 # The patterns of each group are tried in order, and only where the group's first pattern says that one may start.
 _AT_LINE_START: list[tuple[str, Role | _Block]] = [
     (_FENCE.opener, _FENCE),
+    (rf"\A\ufeff?{_FRONT_MATTER_RULE}\n[a-z][!-9;<>-~]*+ ?[:=](?:.*+\n){{1,500}}?{_FRONT_MATTER_RULE}", Role.BREAK),
     (rf"{_LINE_START}\[[^\[\]\n]{{1,100}}+\]:[ \t]*+(?=\S*[/.#])[!-~]++[ \t\r]*+$", Role.NOTHING),  # [1]: address
     (rf"{_LINE_START}(?:#{{1,6}}+[ \t]|={{2,6}}+|>[> ]*+|[-*+] \[[ xX]\])[ \t]*+", Role.NOTHING),
 ]
@@ -100,8 +105,9 @@ _AT_SIGN: list[tuple[str, Role | _Block]] = [
     (rf"</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}\s*+/?>|<!\[CDATA\[|\]\]>|<[!?][A-Za-z][^<>]*+>|\|", Role.BREAK),
     (rf"</?[A-Za-z][-A-Za-z0-9_:.]*+{_ATTRIBUTES}\s*+/?>", Role.NOTHING),
     (r"&lt;/?[A-Za-z][ -%'-~]{0,300}+&gt;", Role.NAME),  # a tag that the text speaks of
-    (r"&(?:amp;){0,3}(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});", Role.CHARACTER),
+    (_ENTITY, Role.CHARACTER),
     (r"```[^`\n]++```|``(?:[^`\n]|`(?!`)){1,500}+``|`[^`\n]++`", Role.NAME),
+    (r"""\[[a-z][a-z_-]*+ [a-z_-]++=[^\[\]\n]*+\]|\[/?(?:caption|embed|gallery)\]""", Role.BREAK),  # WordPress
     # The marks around a link's text, a footnote's number, and the tags of forums.
     (r"\[\[(?:[^\[\]|\n]{1,200}+\|)?|\]\]|!?\[(?=[^\[\]\n]{0,500}+\](?:\(|\[(?!\d)))", Role.NOTHING),
     (r"\]\((?:[^()\n]++|\([^()\n]*+\))*+\)|\]\[[^\[\]\n]{0,100}+\]", Role.NOTHING),
@@ -164,7 +170,15 @@ def _compiled() -> re.Pattern[str]:
 _MARKUP = _compiled()
 _OPENS_LINE = re.compile(r"(?:^[ \t]*|>)\Z", re.MULTILINE)
 _DEEPEST_INDENT = 80
-_WRAPPED = re.compile(_WRAP)
+_LONGEST_OVERHANG = 500  # characters, by which code or a formula within a sentence may run on into later lines
+_LATIN_LETTER = re.compile(rf"(?!\d)[{_LATIN}]")
+# A bullet, a number or a cell's border, and then any tags and marks that wrap the item's text.
+_ITEM_OPENING = re.compile(
+    r"(?:(?:^|>)[ \t\ufeff]*+(?:[-+*•●▪–](?: \[[ xX]\])?|\(?(?:\d{1,3}|[a-zđ])[.)])(?:\s|&nbsp;)"
+    r"|\||\\item\b|<(?i:li|t[dh]|d[dt]|option)\b[^<>]*+>)(?:[\s*_\[]|<[A-Za-z][^<>]*+>)*+\Z",
+    re.MULTILINE,
+)
+ENTITY = re.compile(_ENTITY)
 
 
 def character_of(entity: str) -> str:
@@ -172,9 +186,20 @@ def character_of(entity: str) -> str:
     return html.unescape(re.sub("^&(?:amp;)+(?=.)", "&", entity))
 
 
-def is_wrapped(line: str, following: str) -> bool:
-    """Whether a sentence goes on from one line into the next."""
-    return _WRAPPED.match(f"{line}\n{following}", len(line)) is not None
+def is_latin_letter(character: str) -> bool:
+    """Web editors write à as &agrave;, and such an entity is as much a part of its word as any letter."""
+    return _LATIN_LETTER.fullmatch(character) is not None
+
+
+def ends_in_item_opening(text: str) -> bool:
+    """Whether what follows the text is an item of a list, or a cell of a table."""
+    return _ITEM_OPENING.search(text) is not None
+
+
+class _Closing(NamedTuple):
+    start: int
+    end: int
+    far_break: int  # the last line break that lies well before it, or -1
 
 
 class _Scan:
@@ -183,7 +208,7 @@ class _Scan:
     def __init__(self, text: str) -> None:
         self.closer: re.Pattern[str] | None = None
         self._text = text
-        self._absent: set[re.Pattern[str]] = set()  # closers that the rest of the text is known to lack
+        self._ahead: dict[re.Pattern[str], _Closing | None] = {}  # the last search for each closer
 
     def __iter__(self) -> Iterator[Markup]:
         at = 0
@@ -193,15 +218,30 @@ class _Scan:
             at = markup.end
             yield markup
 
+    def _closing(self, closer: re.Pattern[str], at: int) -> _Closing | None:
+        """The next place where it matches. No part of the text is searched twice."""
+        known = self._ahead.get(closer)
+        if closer not in self._ahead or (known and known.start < at):
+            found = closer.search(self._text, at)
+            self._ahead[closer] = found and _Closing(
+                *found.span(), far_break=self._text.rfind("\n", at, max(found.start() - _LONGEST_OVERHANG, 0))
+            )
+        return self._ahead[closer]
+
     def _block(self, opener: re.Match[str], block: _Block) -> Markup:
         start, end = opener.span()
         name = opener[(opener.lastindex or 0) + 1]
         closer = re.compile(block.closer.replace("{}", re.escape(name)), re.MULTILINE)
-        if closer not in self._absent and (closed := closer.search(self._text, end)):
-            return Markup(start, closed.end(), block.role)
-        self._absent.add(closer)
-        # Within a sentence, an opener without its closer is only spoken of, and must not hide all that follows.
-        if block in (_FENCE, _COMMENT) or _OPENS_LINE.search(self._text, max(start - _DEEPEST_INDENT, 0), start):
+        # Within a sentence, an opener may be only spoken of, and must not hide all that follows.
+        is_meant = (
+            block in (_FENCE, _COMMENT)
+            or (block is _UNFINISHED_TAG and '="' in opener[0])
+            or _OPENS_LINE.search(self._text, max(start - _DEEPEST_INDENT, 0), start)
+        )
+        closing = self._closing(closer, end)
+        if closing and (is_meant or block.role is not Role.NAME or closing.far_break < end):
+            return Markup(start, closing.end, block.role)
+        if is_meant:
             self.closer = closer
             return Markup(start, len(self._text), block.role)
         return Markup(start, end, Role.NAME)
@@ -213,20 +253,36 @@ def markup_in(text: str) -> Iterator[Markup]:
 
 
 class OpenBlocks:
-    """For a file that is checked line by line: follows the blocks of code that run from one line into the next."""
+    """For a file that is read some lines at a time: follows the blocks of code that run from those into the next."""
 
     def __init__(self) -> None:
         self._closer: re.Pattern[str] | None = None
 
-    def blanked(self, line: str) -> str:
-        """The next line, with spaces in place of what belongs to a block that an earlier line opened."""
+    def paragraphs(self, lines: list[str]) -> list[list[str]]:
+        """The next lines, with those together that a tag, a block or a wrapped sentence joins.
+
+        Spaces take the place of what belongs to a block that earlier lines left open.
+        """
+        text = "\n".join(lines)
         if self._closer:
-            closed = self._closer.search(line)
+            closed = self._closer.search(text)
+            end = closed.end() if closed else len(text)
+            text = re.sub(".", " ", text[:end]) + text[end:]
             if not closed:
-                return " " * len(line)
-            line = line[closed.end() :].rjust(len(line))
-        scan = _Scan(line)
-        for _ in scan:
-            pass
+                return [[line] for line in text.split("\n")]
+        scan = _Scan(text)
+        joining = (markup for markup in scan if text.find("\n", markup.start, markup.end) >= 0)
+        markup = next(joining, None)
+        paragraphs: list[list[str]] = []
+        line_break = -1  # the one before the line
+        for line in text.split("\n"):
+            while markup and markup.end <= line_break:
+                markup = next(joining, None)
+            if markup and markup.start <= line_break:
+                paragraphs[-1].append(line)
+            else:
+                paragraphs.append([line])
+            line_break += 1 + len(line)
+        deque(joining, 0)  # The last line may open a block.
         self._closer = scan.closer
-        return line
+        return paragraphs

@@ -4,10 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.zh.analysis.rewriting import to_traditional
+from gecforge.pipelines.languages.zh.analysis.scripts import to_simplified
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.lines import WrongEncoding, lines_in
 from gecforge.pipelines.text.batch import Text, Tokens, batches
@@ -16,11 +19,12 @@ from gecforge.pipelines.text.unicode import BASIC_PLANE
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.paths import PathLike
 
-# A file's path; or a list, in which a string is a term and a Path is a file.
+# A file's path; or a list of terms and of files.
 Ignored = PathLike | Iterable[PathLike] | None
 
 LONGEST_TERM = 200  # characters
 _TERMS_AT_ONCE = 1 << 16
+_LIST_SUFFIXES = (".txt", ".csv", ".tsv", ".json")
 # A cell of a table or an item of a list: quoted, or up to the next separator. A comma within a number parts nothing.
 _CELL = re.compile(r'\s*+"((?:[^"]|"")*+)"|((?:[^\t,;|，、；]|(?<=\d),(?=\d))++)')
 _AROUND_TERM = " \t\xa0\u3000\ufeff\u200b'“”‘’[]"
@@ -46,17 +50,27 @@ def _terms_in_file(path: PathLike, encoding: str) -> Iterator[str]:
             yield term
 
 
+def _names_a_list(term: str) -> bool:
+    """As a term, a file's name would do nothing: it is left alone anyway."""
+    return term.lower().endswith(_LIST_SUFFIXES) and Path(term).is_file()
+
+
 def _listed(ignore: Ignored, encoding: str) -> Iterator[str]:
     if isinstance(ignore, str | os.PathLike):
         yield from _terms_in_file(ignore, encoding)
         return
     for item in () if ignore is None else ignore:
-        if isinstance(item, os.PathLike):
+        if isinstance(item, os.PathLike) or (isinstance(item, str) and _names_a_list(item)):
             yield from _terms_in_file(item, encoding)
         elif isinstance(item, str) and len(item) <= LONGEST_TERM:
             yield item
         else:
             raise GecforgeError(f"a term to ignore is a string of up to {LONGEST_TERM} characters, not {item!a:.60}")
+
+
+def _in_each_script(terms: Text, lang: str) -> list[Text]:
+    """Folding the text instead would make 頭髮 protect the slip 頭發."""
+    return [terms, to_simplified(terms), to_traditional(terms)] if lang == "zh" else [terms]
 
 
 @cache
@@ -76,7 +90,7 @@ def _is_among(keys: np.ndarray, ordered: np.ndarray) -> np.ndarray:
 
 
 class Terms:
-    """A term matches whole tokens, in any case and in any of their accepted spellings.
+    """A term matches whole tokens, in any case, in either script and in any of their accepted spellings.
 
     Terms are kept as hashes of their tokens, so the time that a text takes hardly grows with their number.
     """
@@ -85,7 +99,8 @@ class Terms:
         self._lang = lang
         beginnings = [np.zeros(0, np.int64)]
         whole = [np.zeros(0, np.int64)]
-        for terms in batches(_listed(ignore, encoding), _TERMS_AT_ONCE):
+        as_listed = batches(_listed(ignore, encoding), _TERMS_AT_ONCE)
+        for terms in (written for some in as_listed for written in _in_each_script(some, lang)):
             tokens, keys = self._keyed(terms)
             has_tokens = np.diff(tokens.offsets) > 0
             places = tokens.offsets[:-1][has_tokens]

@@ -4,12 +4,20 @@ from enum import Enum, auto
 
 import numpy as np
 
-from gecforge.modeling.protection.markup import Markup, Role, character_of, markup_in
+from gecforge.modeling.protection.markup import (
+    Markup,
+    Role,
+    character_of,
+    ends_in_item_opening,
+    is_latin_letter,
+    markup_in,
+)
 from gecforge.modeling.protection.terms import Terms
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 from gecforge.pipelines.text.unicode import BASIC_PLANE, INVISIBLE, SPACE, folding
 
 _FOLDING = folding()
+_LONGEST_ITEM_OPENING = 500  # characters, with the attributes of its tags
 
 
 class Protected(Enum):
@@ -56,15 +64,21 @@ class View:
         lengths = (folded != INVISIBLE).astype(np.int32)  # how many characters stand for each typed one
         bounds: dict[Protected, list[tuple[int, int]]] = {Protected.MARKUP: [], Protected.NAME: []}
         stand_ins = {}  # by where the markup starts
+        self._widths = np.ones(len(lengths), np.uint8)  # of each typed letter, which may be an entity
         for base, text in zip(typed.starts.tolist(), self.typed_strings, strict=True):
             for markup in markup_in(text):
                 start = base + markup.start
                 end = base + markup.end
-                bounds[Protected.NAME if markup.role in (Role.NAME, Role.WORD) else Protected.MARKUP] += [(start, end)]
                 if markup.role is not Role.WORD:
                     stand_ins[start] = _shown(markup, text, name)
                     lengths[start:end] = 0
                     lengths[start] = len(stand_ins[start])
+                if markup.role in (Role.NAME, Role.WORD):
+                    bounds[Protected.NAME].append((start, end))
+                elif markup.role is Role.CHARACTER and is_latin_letter(stand_ins[start]):
+                    self._widths[start] = end - start
+                else:
+                    bounds[Protected.MARKUP].append((start, end))
         offsets = offsets_of(lengths)
         self._origins = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         chars = folded[self._origins]
@@ -84,7 +98,15 @@ class View:
 
     def as_typed(self, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Ranges that are not empty, in `typed.chars`."""
-        return self._origins[starts], self._origins[ends - 1] + 1
+        lasts = self._origins[ends - 1]
+        return self._origins[starts], lasts + self._widths[lasts]
+
+    def opens_item(self, start: int) -> bool:
+        """Whether the character is the first of a list's item or of a table's cell."""
+        typed_start = int(self._origins[start])
+        text_start = self.typed.starts[np.searchsorted(self.typed.starts, typed_start, side="right") - 1]
+        before = self.typed.chars[max(typed_start - _LONGEST_ITEM_OPENING, text_start) : typed_start]
+        return ends_in_item_opening(before.tobytes().decode("utf-32-le"))
 
     def holds(self, starts: np.ndarray, ends: np.ndarray, *reasons: Protected) -> np.ndarray:
         """For each range that is not empty: whether some of it is protected, for one of these reasons or for any."""

@@ -24,7 +24,8 @@ BLOCK = 2 << 20  # bytes that are read at once
 MOST_GROWTH = 200
 LEAST_LIMIT = 1 << 30
 _MOST_THREADS = 16
-_HINT = "name its encoding with --encoding, such as gb18030, cp1258 or utf-16-le"
+_ENCODING_HINT = "name its encoding with --encoding, such as gb18030, cp1258 or utf-16-le"
+_OFFICE_SUFFIXES = (".doc", ".docx", ".ods", ".odt", ".pdf", ".xls", ".xlsx")
 codecs.register_error("as-nul", lambda error: ("\0", error.end))
 
 
@@ -48,13 +49,20 @@ def _decoder(encoding: str, is_tolerant: bool) -> webencodings.IncrementalDecode
     return webencodings.IncrementalDecoder(fallback, "as-nul" if is_tolerant else "strict")
 
 
-def decoded(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False) -> Iterator[tuple[int, str]]:
+def _hint(name: str) -> str:
+    return "save it as plain text or as CSV, in UTF-8" if name.lower().endswith(_OFFICE_SUFFIXES) else _ENCODING_HINT
+
+
+def decoded(
+    blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False, *, keeps_returns: bool = False
+) -> Iterator[tuple[int, str]]:
     """The text of each block and then of the file's end, with the number of the line that it starts in.
 
-    A byte-order mark overrides the encoding. Any line ending becomes a newline. If tolerated, bad bytes become NUL.
+    A byte-order mark overrides the encoding. If tolerated, bad bytes become NUL. Any line ending becomes a newline,
+    unless carriage returns are to be kept.
     """
     decoder = _decoder(encoding, is_tolerant)
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    newlines = io.IncrementalNewlineDecoder(None, translate=not keeps_returns)
     remaining = iter(blocks)
     number = 1
     is_last = False
@@ -65,19 +73,21 @@ def decoded(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool
             text = newlines.decode(decoder.decode(block, is_last), is_last)
         except UnicodeError as error:
             line = number + block[: getattr(error, "start", 0)].count(b"\n")
-            raise WrongEncoding(f"{name}: line {line} is not {encoding} text; {_HINT}") from None
+            raise WrongEncoding(f"{name}: line {line} is not {encoding} text; {_hint(name)}") from None
         if not is_tolerant and "\0" in text:
             line = number + text.count("\n", 0, text.index("\0"))
-            raise WrongEncoding(f"{name}: line {line} holds NUL bytes, so it is not {encoding} text; {_HINT}")
+            raise WrongEncoding(f"{name}: line {line} holds NUL bytes, so it is not {encoding} text; {_hint(name)}")
         yield number, text
         number += text.count("\n")
 
 
-def lines_of(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False) -> Iterator[Lines]:
+def lines_of(
+    blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False, *, keeps_returns: bool = False
+) -> Iterator[Lines]:
     """The lines that each block completes."""
     unfinished = ""
     number = 1
-    for number, more in decoded(blocks, name, encoding, is_tolerant):
+    for number, more in decoded(blocks, name, encoding, is_tolerant, keeps_returns=keeps_returns):
         text = unfinished + more
         if len(text) > LONGEST_TEXT and text.find("\n", 0, LONGEST_TEXT + 1) < 0:
             raise GecforgeError(f"{name}: line {number} is longer than the limit of {LONGEST_TEXT:,} characters")

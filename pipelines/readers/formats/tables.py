@@ -180,8 +180,12 @@ def _first_rows(source: OpenFile, rows: Iterator[NumberedRow]) -> list[NumberedR
     if source.reading.named_columns:
         raise missing_columns(source.name, first, source.reading, source.purpose)
     if may_be_header(first, [cells for _, cells in rest]) and (len(first) > 1 or source.purpose is Purpose.CLEAN_TEXT):
-        unchosen = Reading()  # numbers do not say whether there is a header, so names are asked for
-        error = missing_columns(source.name, first, unchosen, source.purpose)
+        if source.reading.chosen_columns:  # Numbers do not say whether there is a header.
+            raise GecforgeError(
+                f"{source.name}: line {number} may be a header ({', '.join(first):.200}). If it is, give those names "
+                "to --text-column and any --target-column, in place of numbers. If it is not, pass --no-header"
+            )
+        error = missing_columns(source.name, first, source.reading, source.purpose)
         raise GecforgeError(f"{error}. If line {number} is not a header, pass --no-header")
     return sample
 

@@ -82,6 +82,21 @@ def test_typos_alone_train_a_speller(typos, speller, small, corrector):
     assert config_for("laptop", small.pairs, speller) == "spelling-laptop"
 
 
+def test_a_speller_is_scored_by_spelling(corrector, typos):
+    assert gecforge.evaluate(corrector, typos[-1]).signature.startswith("spelling|")
+    assert gecforge.evaluate(corrector, typos[-1], metric="maxmatch").signature.startswith("maxmatch|")
+
+
+def test_what_is_given_in_place_of_a_detector_is_named(speller, typos):
+    for path, cause in [
+        (speller, "a Chinese corrector"),
+        (typos[0], "a dataset"),
+        (speller / "corrector.json", "a file"),
+    ]:
+        with pytest.raises(gecforge.GecforgeError, match=f"not a gecforge detector .it is {cause}"):
+            gecforge.Detector.load(path)
+
+
 def test_a_stored_speller_of_format_3():
     assert targets(gecforge.Corrector.load(STORED, threshold=LENIENT), WRONG[:3] + RIGHT) == RIGHT[:3] + RIGHT
 

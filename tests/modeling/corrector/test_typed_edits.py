@@ -1,4 +1,6 @@
 import gecforge
+from gecforge.modeling.protection.lines import Lines
+from gecforge.modeling.protection.markup import OpenBlocks
 from gecforge.modeling.protection.terms import Terms
 
 
@@ -21,6 +23,17 @@ def test_a_listed_term_stays_and_the_typo_beside_it_is_mended():
     rewrite = rewriting(("圆", "园"), ("完", "玩"), ("方公", "方的公"))
     [found] = gecforge.Corrector(rewrite, terms=Terms("zh", ["方公圆"]))("我去方公圆完，他去公圆。")
     assert found.target == "我去方公圆玩，他去公园。"
+
+
+def test_a_line_that_shows_no_script_is_mended_in_that_of_the_lines_around_it():
+    typed = ["很大的影想", "", "這是報導。", "他有很大的影想。", "这是报道。", "他有很大的影想。"]
+    lines = Lines(typed, OpenBlocks(), "zh")
+    found = gecforge.Corrector(rewriting(("影想", "影响")))(lines.texts)
+    edits = lines.by_line([correction.edits for correction in found])
+    assert [[edit[:3] for edit in of_line] for of_line in edits] == [
+        *([(4, 5, "響")], [], []),
+        *([(6, 7, "響")], [], [(6, 7, "响")]),
+    ]
 
 
 def test_a_model_that_only_replaces_gets_no_insertions():

@@ -29,6 +29,9 @@ SCRIPT = {
     "đỏ": ("order", 0.95, 0, 3, {"áo đỏ": 0.9}),
     "áo": ("order", 0.9, 3, 0, {"áo đỏ": 0.9}),
     "nội": ("syllable", 0.9, 3, 0, {"Hà Nội": 0.7, "Hạ Nội": 0.2}),
+    "dầu": ("capital", 0.9, 0, 0, {"Dầu": 0.9}),
+    "a": ("capital", 0.9, 0, 0, {"A": 0.9}),
+    ";": ("punctuation", 0.9, 0, 0, {".": 0.9}),
     "vàng": ("capital", 0.9, 0, 0, {"vàng": 0.9}),
 }
 
@@ -101,9 +104,31 @@ def test_a_replacement_is_written_as_the_text_is():
 
 
 def test_markup_and_addresses_are_never_marked_or_changed():
-    typed = '<a title="sản suất">Sản <b>suất</b></a> ở https://a.vn/giay, `giay`, #giay, su&#7845;t, đỏ</i> áo giay.'
+    typed = '<a title="sản suất">Sản <b>suất</b></a> ở https://a.vn/giay, `giay`, #giay, đỏ</i> áo giay.'
     assert corrected(typed) == typed.replace("<b>suất", "<b>xuất").replace("áo giay", "áo giấy")
     assert marks("Trang a.vn bị lỗi, còn trang b.vn giay tờ thì có.") == [("giay", "giấy")]
+
+
+def test_a_word_with_entities_is_checked_and_mended_in_kind():
+    assert (
+        corrected("Sản su&#7845;t tờ giay,&nbsp;hoa c&ograve;n.")
+        == "Sản xu&#7845;t tờ gi&#7845;y,&nbsp;h&ograve;a c&ograve;n."
+    )
+    assert marks("T&ocirc;i b&#7883; khen.") == [("b&#7883; ", "", "được ")]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["- {}", "Gồm:\n  2. **{}**", "a) {}", '<ul><li class="a"><p>{}</p>', "<td>{}</td>", "| Xăng | {} |", "<p>+ {}"],
+)
+def test_an_item_or_a_cell_may_start_with_a_small_letter(form):
+    assert marks(form.format("dầu sản suất ở đây;")) == [("suất", "xuất", "suốt")]
+
+
+def test_a_sentence_or_a_name_still_needs_its_capital():
+    assert marks("<p>dầu rất đắt.</p>") == marks("- Giá tăng. dầu rất đắt.") == [("dầu", "Dầu")]
+    assert marks("Giá; vẫn cao.") == [(";", ".")]
+    assert marks("- dầu dầu là tên một làng.") == [("dầu", "Dầu")] * 2
 
 
 def test_a_headline_is_checked_whole_but_not_for_its_capitals():
@@ -131,6 +156,22 @@ def test_a_wrapped_sentence_is_read_whole_and_answered_line_by_line(folder, caps
     assert [len(checked.owners) for checked in detector.checked("\r\n".join(lines))] == [1]
     commands.correct(folder, write(folder / "text.txt", lines))
     assert capsys.readouterr().out == "\n".join(lines).replace("suất", "xuất").replace("giay", "giấy") + "\n"
+
+
+def test_correct_keeps_line_endings_and_tags_that_span_lines(folder, capsys):
+    typed = 'Xem <a\r\n title="sản suất">tờ giay</a> này.\r\n\r\nSản suất.\n'
+    (folder / "text.html").write_bytes(typed.encode())
+    commands.correct(folder, folder / "text.html")
+    assert capsys.readouterr() == (typed.replace("giay", "giấy").replace("Sản suất", "Sản xuất"), "")
+
+
+def test_a_text_in_the_other_language_does_not_pass_for_right(folder, capsys):
+    commands.detect(folder, write(folder / "text.txt", ["我们去公圆。"]))
+    assert "in Chinese, but this model checks only Vietnamese" in capsys.readouterr().err
+
+
+def test_a_threshold_may_be_given_on_loading(folder):
+    assert [mark[0] for mark in marks("Sản suất giay.", gecforge.Detector.load(folder, threshold=0.95))] == ["suất"]
 
 
 def test_corrections_are_scored_by_their_results(folder):

@@ -74,6 +74,8 @@ def test_an_address_or_code_is_read_as_a_name(name):
         ("> Xem [bài này](https://a.vn/b_(c)) và ![ảnh](a.png).", "Xem bài này và ảnh."),
         ("== Lịch sử ==\nỞ [[Hà Nội|thủ đô]].", "Lịch sử \nỞ thủ đô."),
         ("A\n```python\nin_ra('chao')\n```\nB <!-- ghi\nchu --> C", "A\n\n\nB \n C"),
+        ("\ufeff---\r\ntags: [bão]\r\n---\r\nA", "\n\nA"),
+        ('[caption id="a_1" width="600"]Ảnh[/caption] [gallery ids="1,2"]', "\nẢnh\n \n"),
         ("A<style>p { mau: do }</style>B", "A\nB"),
         (r"\section{Mở đầu} Trời \emph{mưa} 5\%.", "\nMở đầu Trời mưa 5%."),
         ("Tr\u00adời\u200b\xa0mưa\r\n", "Trời mưa\n\n"),
@@ -117,8 +119,21 @@ def test_what_is_free_is_what_was_typed(texts):
 def test_blocks_are_followed_from_line_to_line():
     lines = ["a", "~~~~ py", "b", "~~~", "~~~~", "dùng thẻ <script>", "c", "<div><script>", "d</script>e", "<img a='1'"]
     lines += ["  alt='f'>g", "<!-- h", "i -->j", r"\begin{align*}", "k", r"\end{align*}", "l"]
-    kept = [line.strip() for line in map(OpenBlocks().blanked, lines) if len(line.strip()) == 1]
-    assert kept == list("acegjl")
+    lines += ['Xem <img a="1"', 'alt="m">n']
+    blocks = OpenBlocks()
+    kept = [text.strip() for line in lines for [text] in blocks.paragraphs([line]) if len(text.strip()) == 1]
+    assert kept == list("acegjln")
+
+
+def test_lines_that_markup_joins_are_read_together():
+    paragraphs = [["---", "title: a", "---"], ["Xem <a", 'title="b', 'c">d</a', ">."], [""], ["---"], ["e: f"], ["---"]]
+    assert OpenBlocks().paragraphs([line for lines in paragraphs for line in lines]) == paragraphs
+
+
+def test_a_sign_of_code_within_a_sentence_does_not_hide_the_lines_up_to_the_next():
+    between = "Trời mưa.\n" * 60
+    assert seen(f"Giá $$ rẻ.\n{between}Giá $$ đắt.") == f"Giá N rẻ.\n{between}Giá N đắt."
+    assert seen("Gõ <code>a\nb</code> vào.") == "Gõ N vào."
 
 
 def test_a_term_matches_whole_tokens_in_any_case_form_and_tone_placement():
@@ -127,6 +142,11 @@ def test_a_term_matches_whole_tokens_in_any_case_form_and_tone_placement():
     text = f"Tiên nghiệm, tiên phong, {decomposed}, Hòa Phát ở TP.HCM, hạng tiên"
     assert matches(terms, text) == sorted(["Tiên nghiệm", decomposed, "Hòa Phát", "TP.HCM"])
     assert matches(Terms("zh", ["公圆", "圆 A型"]), "去公圆a型") == ["公圆", "圆a型"]
+
+
+def test_a_chinese_term_matches_in_both_scripts_but_not_a_wrong_form():
+    terms = Terms("zh", ["公圆", "頭髮"])
+    assert matches(terms, "公圆，公圓，头发，頭髮，頭發") == sorted(["公圆", "公圓", "头发", "頭髮"])
 
 
 @pytest.mark.parametrize(
@@ -143,15 +163,17 @@ def test_a_term_matches_whole_tokens_in_any_case_form_and_tone_placement():
 def test_a_list_is_read_as_people_save_it(tmp_path, content, encoding):
     path = tmp_path / "terms.txt"
     path.write_bytes(content.encode(encoding))
-    for ignore in (path, str(path), [path, "xe"]):
+    for ignore in (path, str(path), [path, "xe"], [str(path)]):
         found = matches(Terms("vi", ignore, "gb18030"), "a brand ours 2 VinFast tiên nghiệm")
         assert found == ["VinFast", "tiên nghiệm"]
 
 
 def test_what_is_no_list_of_terms_is_refused(tmp_path):
     (tmp_path / "prose.txt").write_text("a\n" + "b " * 200)
+    (tmp_path / "terms.xlsx").write_bytes(b"PK\3\4\0\xff")
     for ignore, message in [
         (tmp_path / "prose.txt", r"prose\.txt: line 2 has a term of over 200"),
+        (tmp_path / "terms.xlsx", r"terms\.xlsx: .* save it as plain text or as CSV"),
         (Path("missing.txt"), r"missing\.txt"),
         (["a", 5], "not 5"),
     ]:

@@ -2,6 +2,7 @@ import pytest
 from conftest import write
 
 import gecforge
+from gecforge.cli.scores import print_scores
 
 # Source, reference and output.
 ROWS = [
@@ -29,6 +30,12 @@ def test_both_countings(tmp_path):
     assert counts(scores.pycorrector) == {"detection": (2, 3, 4), "correction": (1, 2, 4)}
     assert counts(scores.character) == {"detection": (3, 4, 5), "correction": (2, 4, 5)}
     assert (scores.total.f1, scores.false_alarms, scores.accuracy) == pytest.approx((25, 50, 100 / 3))
+
+
+def test_false_alarms_are_not_shown_as_measured_without_a_right_sentence(tmp_path, capsys):
+    for rows, shown in ((ROWS, "50.0%"), (ROWS[:4], "not measured")):
+        print_scores(scored(tmp_path, rows), False)
+        assert f"False alarms: {shown}" in capsys.readouterr().out
 
 
 def test_an_output_of_another_length_is_aligned(tmp_path):

@@ -77,8 +77,8 @@ def test_layouts_of_pairs(tmp_path, name, header, form, pairs):
 )
 def test_an_unknown_header_is_never_a_pair(tmp_path, header, pairs):
     lines = [header, *rows("{right}\t{wrong}", pairs)]
-    for options in ({}, {"text_column": "2", "target_column": "1"}):
-        with pytest.raises(GecforgeError, match=r"a\.tsv: no columns .*--text-column.*--target-column.*--no-header"):
+    for options, cause in (({}, "no columns"), ({"text_column": "2", "target_column": "1"}, "line 1 may be a header")):
+        with pytest.raises(GecforgeError, match=rf"a\.tsv: {cause} .*--text-column.*--target-column.*--no-header"):
             read(tmp_path, "a.tsv", lines, **options)
     right, wrong = header.split("\t")
     assert read(tmp_path, "a.tsv", lines, text_column=wrong.upper(), target_column=right) == pairs
