@@ -104,6 +104,8 @@ def gradient_error(task: Task, device: torch.device) -> float:
         mixed = taken_gradients()
         if get_total_norm(mixed).isfinite():
             break
+    halved = [weight for weight in network.parameters() if weight.dtype == torch.bfloat16]  # a speller's frozen ones
+    network.float()
     with (
         recomputing(network.encoder),
         torch.backends.cudnn.flags(enabled=True, allow_tf32=False),
@@ -111,6 +113,8 @@ def gradient_error(task: Task, device: torch.device) -> float:
     ):
         network(devices.batch_to_device(batch, device)).backward()
     exact = taken_gradients()
+    for weight in halved:
+        weight.data = weight.data.bfloat16()
     for module, share in dropouts.items():
         module.p = share
     differences = [rounded.sub_(right) for rounded, right in zip(mixed, exact, strict=True)]
