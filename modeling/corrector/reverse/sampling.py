@@ -29,6 +29,8 @@ from gecforge.pipelines.text.hashing import mixed
 _LIKELIEST_LETTERS = 20  # A letter is drawn from these.
 # A sampled error must look as wrong as this share of the real ones do. People also correct what is only clumsy.
 _PLAIN_SHARE = 0.6
+# A model that is unsure of the real errors must not pass all samples. Below this, a blind reader accepted a third.
+_LEAST_WRONGNESS = 0.15
 # Each kind of choice mixes its own number into an error's key. Its letters have the numbers from _LETTER on.
 _SITE, _FIRST_SPAN, _SECOND_SPAN, _COUNT, _LETTER = range(5)
 
@@ -186,4 +188,4 @@ def fitted_threshold(sampler: Sampler, rows: Rows) -> float:
         errors = Errors.of(table)
         texts = Text.from_arrow(table["text"])
         found += sampler.wrongness(texts, errors.rows, errors.starts, errors.starts + errors.written).tolist()
-    return float(np.quantile(found, 1 - _PLAIN_SHARE)) if found else 0.0
+    return max(float(np.quantile(found or [0], 1 - _PLAIN_SHARE)), _LEAST_WRONGNESS)

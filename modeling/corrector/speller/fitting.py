@@ -10,8 +10,8 @@ from gecforge.modeling.thresholds import Basis, Proposals, Trial, best_threshold
 
 _LEAST_ON_OWN_PAIRS = 0.5
 # Built rows come from the training corpus, where a model raises a tenth of the false alarms that it does elsewhere.
-# At this threshold, it changes about 4% of the right sentences in CSCD-NS's development set.
-_LEAST_ON_BUILT_ROWS = 0.98
+# After an hour of training, at this threshold it changes about 4% of the right sentences of CSCD-NS.
+_LEAST_ON_BUILT_ROWS = 0.95
 
 
 def _judged(found: Sequence[list[Fix]], targets: Sequence[str]) -> Proposals:

@@ -102,7 +102,7 @@ def test_a_stored_speller_of_format_3():
 
 
 def test_a_threshold_from_few_rows_stays_high(speller):
-    assert Model.load(speller).card.threshold >= 0.98
+    assert Model.load(speller).card.threshold >= 0.95
 
 
 def test_a_fix_counts_for_more_in_a_short_sentence():
