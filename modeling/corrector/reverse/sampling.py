@@ -156,6 +156,7 @@ class Reading:
         is_site = room > (types == ORDER)[:, None]
         # A redundant word needs a character that may change on only one of its sides.
         is_site[:, 1:] |= (types == REDUNDANT)[:, None] & is_open[:, :-1] & is_filled[:, 1:]
+        is_site[:, 0] &= types != MISSING  # A first word is mostly a subject or an adverb, which may go unsaid.
         starts = draws_by_weight(self._types[all_places, types[:, None]] * is_site, mixed(keys, _SITE))
 
         [found] = (starts >= 0).nonzero()

@@ -124,6 +124,12 @@ def test_under_a_recipe_of_typos_it_keeps_the_length(folder):
     assert changes_in_length() > {0}
 
 
+def test_a_first_word_is_never_left_out(folder):
+    rows = corruptor(folder, 0, types={"missing": 1}, errors_per_sentence=[0, 0, 1])(SENTENCES).to_pylist()
+    starts = [edit["start"] for row in rows for edit in row["edits"]]
+    assert len(starts) > len(rows) and min(starts) > 0
+
+
 def test_an_error_that_does_not_look_wrong_is_refused(folder):
     corrupt = corruptor(folder, 0.9)
     rows = corrupt(SENTENCES).to_pylist()
