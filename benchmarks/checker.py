@@ -132,8 +132,12 @@ def main() -> None:
         parser.error("--speed needs the sentences of --vsec or --clean")
 
     detector = gecforge.Detector.load(options.model, options.device)
-    own = {"marks": detector.card.threshold, **detector.card.thresholds, "corrections": detector.correction_threshold}
-    results: dict[str, Any] = {"thresholds": own}
+    fitted = {
+        "marks": detector.card.threshold,
+        **detector.card.thresholds,
+        "corrections": detector.correction_threshold,
+    }
+    results: dict[str, Any] = {"thresholds": fitted}
     timed = []
     if options.clean:
         timed = right_sentences(options.clean, options.source, options.most)

@@ -83,16 +83,16 @@ def main() -> None:
     detector = gecforge.Detector.load(options.model, options.device)
     threshold = lowest_threshold(detector, [pair.right for pair in pairs], options.false_alarms)
     fitted = found_at(detector, pairs, threshold)
-    own = found_at(detector, pairs, None)
+    at_card_threshold = found_at(detector, pairs, None)
     if options.json:
-        print(json.dumps(fitted | {"own": own}))
+        print(json.dumps(fitted | {"own": at_card_threshold}))
         return
     print(f"{'':16}  fitted     own")
-    print(f"{'threshold':16} {fitted['threshold']:7.4f} {own['threshold']:7.4f}")
-    print(f"{'right sentences':16} {fitted['false_alarms']:6.1f}% {own['false_alarms']:6.1f}%")
+    print(f"{'threshold':16} {fitted['threshold']:7.4f} {at_card_threshold['threshold']:7.4f}")
+    print(f"{'right sentences':16} {fitted['false_alarms']:6.1f}% {at_card_threshold['false_alarms']:6.1f}%")
     for kind, share in fitted["kinds"].items():
-        print(f"{kind:16} {share:6.1f}% {own['kinds'][kind]:6.1f}%")
-    print(f"{f'all {len(pairs)}':16} {fitted['all']:6.1f}% {own['all']:6.1f}%")
+        print(f"{kind:16} {share:6.1f}% {at_card_threshold['kinds'][kind]:6.1f}%")
+    print(f"{f'all {len(pairs)}':16} {fitted['all']:6.1f}% {at_card_threshold['all']:6.1f}%")
 
 
 if __name__ == "__main__":

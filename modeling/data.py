@@ -3,7 +3,7 @@
 import copy
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -103,11 +103,6 @@ class Rows:
     def types(self) -> list[str]:
         """The types of error, in the order of `labels`."""
         return [label.removeprefix("B-") for label in self.labels[1::2]]
-
-    def has_several_references(self) -> bool:
-        """Whether any sentence has. They are stored as neighbouring rows with one text."""
-        texts = (text for table in self.windows(["text"]) for text in table["text"].to_pylist())
-        return any(text == following for text, following in pairwise(texts))
 
     def labelled_like(self, labels: Sequence[str]) -> "Rows":
         """The same rows, with a model's numbers for its labels. Labels that the model lacks follow them."""

@@ -80,16 +80,16 @@ def _labelled_types(counts: Counter[str]) -> frozenset[str]:
 
 def basis_of(validation: Rows, most_rows: int) -> Basis:
     """The user's own pairs if they are enough, and otherwise all rows. Give it all validation rows: it samples them."""
-    own = validation.imported().at_most(most_rows)
+    imported = validation.imported().at_most(most_rows)
     wrong = 0
     types: Counter[str] = Counter()
-    for table in own.windows(["edits"]) if own.size else ():
+    for table in imported.windows(["edits"]) if imported.size else ():
         wrong += sum(map(bool, pc.list_value_length(table["edits"]).to_pylist()))
         types.update(pc.struct_field(pc.list_flatten(table["edits"]), "type").to_pylist())
     if wrong < _FEWEST_WRONG_PAIRS:
         return Basis(validation.at_most(most_rows), WRONG_SHARE)
-    is_sample_of_text = own.size - wrong >= _FEWEST_RIGHT_SHARE * own.size
-    return Basis(own, wrong / own.size if is_sample_of_text else WRONG_SHARE, _labelled_types(types))
+    is_sample_of_text = imported.size - wrong >= _FEWEST_RIGHT_SHARE * imported.size
+    return Basis(imported, wrong / imported.size if is_sample_of_text else WRONG_SHARE, _labelled_types(types))
 
 
 def basis_for_the_rest(validation: Rows, most_rows: int, first: Basis, types: Collection[str]) -> Basis | None:

@@ -182,8 +182,8 @@ class Detector:
         """Of each text, by default at the model's own thresholds."""
         view = checked.view
         found: list[list[Span]] = [[] for _ in view.typed_strings]
-        own = [self.card.thresholds.get(name, self.card.threshold) for name in self._types]
-        thresholds = np.array(own) if threshold is None else np.full(len(own), threshold)
+        by_label = [self.card.thresholds.get(name, self.card.threshold) for name in self._types]
+        thresholds = np.array(by_label) if threshold is None else np.full(len(by_label), threshold)
         if checked.judged.confidence.max(initial=0) <= thresholds.min():
             return found  # as most single sentences do, at no further cost
         marks = _marks(checked, thresholds)

@@ -38,9 +38,6 @@ class Judged(NamedTuple):
     guesses: np.ndarray
     doubts: Doubts | None = None  # from which a checker makes its suggestions
 
-    def labels(self, threshold: float) -> np.ndarray:
-        return self.guesses * (self.confidence > threshold)
-
 
 class Model:
     """Works on sentences and tokens. `Detector` puts texts, thresholds and spans around it."""

@@ -13,9 +13,9 @@ def rules_for_typos(lang: str) -> set[tuple[str, str]]:
 
 def keeps_length(recipe: Recipe) -> bool:
     """Whether the recipe asks only for typos, in a language where they leave a sentence as long as it was."""
-    own = language(recipe.lang)
-    if own.IS_SPACED or {name for name, weight in recipe.types.items() if weight} != {own.CONFUSED_TYPE}:
+    lang = language(recipe.lang)
+    if lang.IS_SPACED or {name for name, weight in recipe.types.items() if weight} != {lang.CONFUSED_TYPE}:
         return False
     weighted = zip(built_in_rules(recipe.lang), rule_weights(recipe).tolist(), strict=True)
-    asked = {(rule.type, rule.name) for rule, weight in weighted if weight and rule.type == own.CONFUSED_TYPE}
+    asked = {(rule.type, rule.name) for rule, weight in weighted if weight and rule.type == lang.CONFUSED_TYPE}
     return bool(asked) and asked <= rules_for_typos(recipe.lang)

@@ -59,7 +59,7 @@ class Evidence(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    own: np.ndarray  # the keys of the sentence's clean form, each in the slot of its low bits
+    clean_keys: np.ndarray  # those of the sentence as the counts hold it, each in the slot of its low bits
     asked: np.ndarray  # keys, and then their values
     odds: np.ndarray  # of each rival
 
@@ -92,7 +92,7 @@ def _note_own_keys(own_text: Running, sentence: int, scratch: _Scratch, is_erasi
         keys_at(own_text, at, scratch.asked)
         for found in scratch.asked[:KINDS]:
             if found != NO_KEY:
-                scratch.own[_own_slot(found)] = NO_KEY if is_erasing else found
+                scratch.clean_keys[_own_slot(found)] = NO_KEY if is_erasing else found
 
 
 @helper
@@ -102,7 +102,7 @@ def _answer(table: np.ndarray, scratch: _Scratch, count: int) -> None:
     for at in range(count):
         prefetch_key(table, asked[at])
     for at in range(count):
-        value = lookup(table, asked[at]) - ONE_DOCUMENT * (scratch.own[_own_slot(asked[at])] == asked[at])
+        value = lookup(table, asked[at]) - ONE_DOCUMENT * (scratch.clean_keys[_own_slot(asked[at])] == asked[at])
         least = 2 * ONE_DOCUMENT if asked[at] & NEEDS_TWO else 0
         asked[at] = value if value >= least else 0
 

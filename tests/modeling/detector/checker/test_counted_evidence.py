@@ -34,11 +34,11 @@ def table_for(documents, listed=(1, 1)):
     return CountTable.of(summed([found], keys_of(PAIR, np.array(listed[:1]), listed[1])), WORDS)
 
 
-def evidence(table, row, rivals=(), own=None):
+def evidence(table, row, rivals=(), clean=None):
     numbers = np.zeros((1, MOST_RIVALS), np.uint16)
     numbers[0, : len(rivals)] = rivals
     same_for_all = np.zeros(len(row), np.int64)
-    return evidence_of(table, running([row]), Rivals(numbers, numbers * 0), same_for_all, own and running([own]))
+    return evidence_of(table, running([row]), Rivals(numbers, numbers * 0), same_for_all, clean and running([clean]))
 
 
 def documents_with(documents, phrase):
@@ -64,7 +64,7 @@ def test_a_token_is_shown_in_how_many_documents_its_phrases_stand(documents, row
 @given(corpora, sentences, sentences)
 def test_a_training_sentence_gets_the_evidence_that_it_would_get_from_the_other_documents(documents, clean, typed):
     without = evidence(table_for(documents), typed, rivals=[2])
-    left_out = evidence(table_for([*documents, [clean]]), typed, rivals=[2], own=clean)
+    left_out = evidence(table_for([*documents, [clean]]), typed, rivals=[2], clean=clean)
     assert all(np.array_equal(*arrays) for arrays in zip(without, left_out, strict=True))
 
 

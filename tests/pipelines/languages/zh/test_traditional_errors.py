@@ -161,7 +161,7 @@ def test_a_model_of_one_script_corrects_the_other_without_converting_it():
 def test_a_sentence_of_either_script_is_corrected_in_that_of_its_text():
     corrector = gecforge.Corrector(lambda sentences: [sentence.replace("我蒙", "我们") for sentence in sentences])
     found = corrector(["這是誰的書？我蒙不知道。", "这是谁的书？我蒙不知道。"])
-    assert [own.target for own in found] == ["這是誰的書？我們不知道。", "这是谁的书？我们不知道。"]
+    assert [correction.target for correction in found] == ["這是誰的書？我們不知道。", "这是谁的书？我们不知道。"]
 
 
 @settings(max_examples=50, deadline=None, derandomize=True)
