@@ -1,0 +1,90 @@
+"""The licences that are known to let anyone share a changed copy of a text. All other terms count as closed."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from packaging.licenses import InvalidLicenseExpression, canonicalize_license_expression
+
+
+class License(NamedTuple):
+    """An open licence, and what it asks of someone who shares the text."""
+
+    name: str  # its SPDX identifier, or the name of its family if no version was given
+    url: str | None
+    terms: str
+    needs_credit: bool
+
+
+_CREDIT = "Give credit"
+_SAME_LICENSE = "share under the same licence"
+_NO_CONDITIONS = "No conditions"
+# The open families, by the start of their SPDX identifiers. Text with errors is a changed copy, so none has ND.
+_TERMS = {
+    "CC-BY": _CREDIT,
+    "CC-BY-SA": f"{_CREDIT}; {_SAME_LICENSE}",
+    "CC-BY-NC": f"{_CREDIT}; no commercial use",
+    "CC-BY-NC-SA": f"{_CREDIT}; no commercial use; {_SAME_LICENSE}",
+    "GFDL": f"{_CREDIT}; {_SAME_LICENSE}; include the licence's text",
+    "ODC-By": _CREDIT,
+    "ODbL": f"{_CREDIT}; {_SAME_LICENSE}",
+    "Apache": f"{_CREDIT}; keep the source's notices; include the licence's text",
+    "MIT": f"{_CREDIT}; keep the source's copyright notice; include the licence's text",
+    "CDLA-Permissive": f"{_CREDIT}; include the licence's text",
+    "CDLA-Sharing": f"{_CREDIT}; {_SAME_LICENSE}; include the licence's text",
+    "CC0": _NO_CONDITIONS,
+    "CC-PDM": _NO_CONDITIONS,
+    "PDDL": _NO_CONDITIONS,
+    "Unlicense": _NO_CONDITIONS,
+}
+# A family, its version, and then a country or "only" or "or-later". GFDL's invariant sections may not be changed.
+_SPDX_PARTS = re.compile(r"(?P<family>.+?)(-\d\.\d(-[A-Z]{2,3}|-only|-or-later)?)?")
+# What people name without a version.
+_ONLY_VERSIONS = {"cc0": "cc0-1.0", "odc-by": "odc-by-1.0", "odbl": "odbl-1.0", "pddl": "pddl-1.0"}
+_WITHOUT_VERSION = {
+    **{
+        family.lower(): License(family, "https://creativecommons.org/licenses/", _TERMS[family], needs_credit=True)
+        for family in _TERMS
+        if family.startswith("CC-BY")
+    },
+    "gfdl": License("GFDL", "https://www.gnu.org/licenses/fdl.html", _TERMS["GFDL"], needs_credit=True),
+    "public-domain": License("Public domain", None, _NO_CONDITIONS, needs_credit=False),
+}
+# How a licence's full name or its address is shortened to its identifier, in this order.
+_ABBREVIATIONS = [
+    (r"^https?://(www\.)?creativecommons\.org/(.+?)(/(deed|legalcode)[\w.-]*)?/?$", r"cc-\2"),
+    (r"/", "-"),
+    (r"^creative-commons-|^cc-(licenses|publicdomain)-", "cc-"),
+    (r"^cc-zero", "cc0"),
+    (r"^cc-mark", "cc-pdm"),
+    (r"^cc-attribution", "cc-by"),
+    (r"-non-?commercial", "-nc"),
+    (r"-share-?alike", "-sa"),
+    (r"^gnu-free-documentation", "gfdl"),
+    (r"^the-|-(licen[cs]e,?|international|unported|universal|generic|version)(?=-|$)", ""),
+    (r"-v(?=\d)", "-"),
+]
+
+
+def identifier(name: str) -> str:
+    """The name in small letters and with hyphens: cc-by-4.0 for "CC BY 4.0"."""
+    return re.sub(r"[\s_]+", "-", name.strip().lower())
+
+
+@lru_cache(1024)
+def open_license(name: str | None) -> License | None:
+    """The open licence that this is the identifier, the usual name or the address of. None for anything else."""
+    short = identifier(name or "")
+    for pattern, replacement in _ABBREVIATIONS:
+        short = re.sub(pattern, replacement, short)
+    if short in _WITHOUT_VERSION:
+        return _WITHOUT_VERSION[short]
+    try:
+        spdx = canonicalize_license_expression(_ONLY_VERSIONS.get(short, short))
+    except InvalidLicenseExpression:
+        return None
+    parts = _SPDX_PARTS.fullmatch(spdx)
+    terms = _TERMS.get(parts["family"]) if parts else None
+    if terms is None:
+        return None
+    return License(spdx, f"https://spdx.org/licenses/{spdx}.html", terms, needs_credit=terms != _NO_CONDITIONS)
