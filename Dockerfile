@@ -1,5 +1,6 @@
 # A Dataflow worker. Its Python and its Beam must be the driver's:
-#   docker build --build-arg PYTHON=3.11 --build-arg BEAM=$(python -c 'import apache_beam as b; print(b.__version__)') .
+#   docker build --platform linux/amd64 --build-arg PYTHON=3.11 \
+#       --build-arg BEAM=$(python -c 'import apache_beam as b; print(b.__version__)') .
 ARG PYTHON=3.11
 ARG BEAM=2.79.0
 FROM apache/beam_python${PYTHON}_sdk:${BEAM} AS beam
@@ -13,6 +14,7 @@ ENV GECFORGE_CACHE=/opt/gecforge RUN_PYTHON_SDK_IN_DEFAULT_ENVIRONMENT=1
 ENV NUMBA_CPU_NAME=generic
 # The two small builds leave their tables and compiled kernels in the image.
 RUN pip install --no-cache-dir "/tmp/gecforge[gcp]" "apache-beam==${BEAM}" \
+    && pip check \
     && gecforge build --lang vi --out /tmp/gecforge/vi \
     && gecforge build --lang zh --out /tmp/gecforge/zh \
     && rm -r /tmp/gecforge

@@ -3,11 +3,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # Strict mode links each file, so it is repeated to pick up new ones.
 INSTALL := $(BIN)/python -m pip install -qq --disable-pip-version-check --config-settings editable_mode=strict
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 
 # Numba checks no index by default, so the tests that run its kernels run again with the checks on.
 KERNEL_TESTS := $(addprefix tests/pipelines/,generators languages metrics stages text)
 
-.PHONY: demo test bench link
+.PHONY: demo test test-slow bench link
 
 demo: $(VENV)/.base link
 	$(BIN)/gecforge build --out out/demo --overwrite
@@ -18,8 +19,11 @@ test: $(VENV)/.dev link
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p gecforge
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2 --dist loadfile $(KERNEL_TESTS)
+	$(PYTEST) -m "not slow"
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" $(KERNEL_TESTS)
+
+test-slow: $(VENV)/.dev link
+	$(PYTEST) -m slow
 
 bench: $(VENV)/.bench link
 

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from gecforge.pipelines.releases.restoring import restore
     from gecforge.schemas.exceptions import GecforgeError
 
+    __version__: str
+
 __all__ = [
     "Backtranslator",
     "CleanText",
@@ -82,6 +84,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("gecforge")
     if name not in _MODULES:
         raise AttributeError(f"module 'gecforge' has no attribute {name!r}")
     with needing("train") if _MODULES[name].startswith("modeling") else nullcontext():

@@ -1,7 +1,10 @@
 """The table of commands. Each command imports what it needs when it runs, so that --help is quick."""
 
+from typing import Annotated
+
 import typer
 
+import gecforge
 from gecforge.cli import (
     corrupt,
     crawl,
@@ -25,6 +28,23 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"gecforge {gecforge.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options_of_the_program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Declare the options that come before a command."""
+
+
 app.command()(crawl.crawl)
 app.command()(data.build)
 app.command()(data.cluster)

@@ -32,4 +32,6 @@ def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise GecforgeError(f"this needs {error.name}. In gecforge's folder, run: pip install '.[{extra}]'") from None
+        from gecforge.schemas.extras import command_to_add  # only now, since reading metadata would slow every start
+
+        raise GecforgeError(f"this needs {error.name}, of the {extra} extra. Run: {command_to_add(extra)}") from None

@@ -9,24 +9,20 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from wheel.wheelfile import WheelFile
 
-_NOT_FOR_WORKERS = ("crawlers", "modeling")
+from gecforge.storage.package_files import running_files
+
 _WHEEL = "Wheel-Version: 1.0\nGenerator: gecforge\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
 def write_wheel(folder: Path) -> Path:
     """Write the wheel into a folder, and give its path."""
-    package = Path(__file__).parents[2]
     version = metadata.version("gecforge")
     about = ["Metadata-Version: 2.1", "Name: gecforge", f"Version: {version}"]
     about += [f"Requires-Dist: {requirement}" for requirement in _pinned_requirements()]
     path = folder / f"gecforge-{version}-py3-none-any.whl"
     with WheelFile(path, "w") as wheel:
-        for top in sorted(package.iterdir()):
-            if top.name in _NOT_FOR_WORKERS:
-                continue
-            for file in sorted([top, *top.rglob("*")]):
-                if file.is_file() and "__pycache__" not in file.parts:
-                    wheel.writestr(f"gecforge/{file.relative_to(package).as_posix()}", file.read_bytes())
+        for name, file in running_files().items():
+            wheel.writestr(name, file.read_bytes())
         wheel.writestr(f"gecforge-{version}.dist-info/METADATA", "\n".join(about) + "\n")
         wheel.writestr(f"gecforge-{version}.dist-info/WHEEL", _WHEEL)
     return path

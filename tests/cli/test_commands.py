@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib import metadata
 
 import psutil
 import pyarrow as pa
@@ -17,6 +18,12 @@ def test_help_loads_no_library_of_the_stages():
     result = subprocess.run([sys.executable, "-X", "importtime", COMMAND, "--help"], capture_output=True, text=True)
     assert "corrupt" in result.stdout and "typer" in result.stderr
     assert not any(name in result.stderr for name in ("numpy", "pyarrow", "pydantic", "apache_beam"))
+
+
+def test_the_version():
+    result = run("--version")
+    assert (result.returncode, result.stdout) == (0, f"gecforge {metadata.version('gecforge')}\n")
+    assert gecforge.__version__ == metadata.version("gecforge")
 
 
 def test_build_then_show(demo, tmp_path):
