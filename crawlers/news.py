@@ -9,7 +9,7 @@ from scrapy.http import Response, TextResponse
 
 from gecforge.crawlers import outcomes
 from gecforge.crawlers.links import base_of
-from gecforge.crawlers.listings import Link, day_of, feed_links, sitemap_links
+from gecforge.crawlers.listings import LARGEST_LISTING, Link, day_of, feed_entries, sitemap_entries
 from gecforge.crawlers.newspaper import Listing, Newspaper, Wanted
 from gecforge.crawlers.outcomes import Skip
 from gecforge.crawlers.pages import extract
@@ -17,7 +17,6 @@ from gecforge.crawlers.skips import Skips
 from gecforge.crawlers.spider import Spider, Steps, html_of
 from gecforge.schemas.exceptions import GecforgeError
 
-_ABSENT = (outcomes.NOT_FOUND, outcomes.TO_HOME, outcomes.OFF_SITE)  # how a site says that a listing has ended
 _BROKEN = (outcomes.FAILED, outcomes.TOO_LARGE, outcomes.BAD_LINK)
 
 
@@ -32,6 +31,7 @@ class NewsSpider(Spider):
     def walk(self) -> Steps[None]:
         self._skips = Skips(self.store, self.site.layout)
         self._days: dict[str, dt.date | None] = {}  # of the articles met in this run, by id
+        self._sitemaps: set[str] = set()  # those met in this run, so that an index which names itself has an end
         for listing in self.listings:
             if self._is_full:
                 break
@@ -54,7 +54,7 @@ class NewsSpider(Spider):
     def _listing(self, link: str, is_required: bool) -> Steps[Response | None]:
         """None if one that is not required is absent or broken. Every run reads the listings again."""
         try:
-            return (yield from self.require(link, unless=() if is_required else _ABSENT + _BROKEN))
+            return (yield from self.require(link, unless=() if is_required else outcomes.ABSENT + _BROKEN))
         except Skip as skip:
             if skip.reason in _BROKEN:
                 self._skips.add(link, str(self.locate(link) or link), skip)
@@ -90,21 +90,31 @@ class NewsSpider(Spider):
             link = str(self.locate(next_link, base) or next_link)
 
     def _xml_listing(self, listing: Listing) -> Steps[None]:
-        response = yield from self._listing(listing.path, listing.is_required)
-        read_links = feed_links if listing.kind == "feed" else sitemap_links
-        links = list(read_links(response.body)) if response else []
-        if response is None or not links:
+        """A feed, a sitemap, or an index and the wanted sitemaps in it, newest first."""
+        url = str(self.locate(listing.path) or listing.path)
+        read = feed_entries if listing.kind == "feed" else sitemap_entries
+        try:
+            meta = {"download_maxsize": LARGEST_LISTING}
+            response = yield from self.require(url, unless=outcomes.ABSENT + _BROKEN, meta=meta)
+            links, is_damaged = read(response.body)
+        except Skip as skip:
+            self._skips.add(url, url, skip)
             if listing.is_required:
-                raise GecforgeError(f"{self.home}{listing.path}: this is not a {listing.kind} with articles")
-            self.store.count(outcomes.EMPTY_SITEMAP)
+                raise self.failure(url, skip) from None
             return
+        if is_damaged:
+            self.store.count(outcomes.BAD_LISTING)
+        if not links and listing.is_required:
+            raise GecforgeError(f"{url}: this is not a {listing.kind} with articles")
+        if not links and not is_damaged:
+            self.store.count(outcomes.EMPTY_SITEMAP)
         yield from self._articles(links, response.url)
-        if listing.is_required:  # Only the top sitemap is an index, so one that names itself is not read for ever.
-            parts = [(days, link.href) for link in links if (days := self.site.sitemap_days(link.href))]
-            for days, href in sorted(parts, reverse=True):
-                if not self.wanted.misses(*days) and not self._is_full:
-                    part = str(self.locate(href, response.url) or href)
-                    yield from self._xml_listing(Listing("sitemap", part, is_required=False))
+        parts = [(days, link.href) for link in links if (days := self.site.sitemap_days(link.href))]
+        for days, href in sorted(parts, reverse=True):
+            part = str(self.locate(href, response.url) or href)
+            if part not in self._sitemaps and not self.wanted.misses(*days) and not self._is_full:
+                self._sitemaps.add(part)
+                yield from self._xml_listing(Listing("sitemap", part, is_required=False))
 
     def _articles(self, links: Iterable[Link], base: str) -> Steps[set[str]]:
         """Fetch those that are wanted and new. Returns the id of every article that the links name."""

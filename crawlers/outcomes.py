@@ -23,6 +23,8 @@ UNRECOGNISED = "unrecognised-page"  # not in the site's markup, as a "checking y
 BAD_PAGE = "bad-page"
 BAD_LINK = "bad-link"
 BAD_DATE = "bad-date"
+BAD_LISTING = "bad-listing"  # a sitemap or a feed that is damaged, or is not one
+ABSENT = (NOT_FOUND, TO_HOME, OFF_SITE)  # how a site says that it has no such page
 
 # Nothing is wrong with these.
 OUTSIDE_DATES = "outside-dates"

@@ -16,6 +16,8 @@ from gecforge.crawlers.links import resolve
 from gecforge.crawlers.outcomes import BY_ROBOTS, OFF_SITE, TO_HOME, Skip
 from gecforge.crawlers.pages import LARGEST_PAGE
 
+FOR_ROBOTS = "is_for_robots"  # in the meta of a request for robots.txt, and so of its redirects
+
 _LONGEST_WAIT = 3600  # seconds of Retry-After; a user would take a longer silence for a hang
 _USUAL_WAIT = 30  # seconds, after a 429 that names none
 _DEAD_ENDS = ("/", "/404.html", "/404.htm")  # where the newspapers redirect an address that they do not know
@@ -55,7 +57,7 @@ def settings(politeness: Politeness) -> dict[str, Any]:
         "DOWNLOAD_MAXSIZE": LARGEST_PAGE,
         "DOWNLOAD_VERIFY_CERTIFICATES": True,
         "RETRY_TIMES": 3,
-        "REDIRECT_MAX_TIMES": 5,
+        "REDIRECT_MAX_TIMES": 5,  # RFC 9309 asks for at least five.
         "METAREFRESH_ENABLED": False,
         "COOKIES_ENABLED": False,
         "REFERER_ENABLED": False,
@@ -94,6 +96,14 @@ class PolitenessMiddleware:
         return cls(crawler)
 
     async def process_request(self, request: Request) -> None:
+        if not request.meta.get(FOR_ROBOTS):  # RFC 9309 has that file followed wherever it leads.
+            self._check_place(request)
+        wait = self._last_answer + max(self._pause_asked, self._crawler.spider.robots.delay) - time.monotonic()
+        if wait > _LONGEST_WAIT:
+            raise TooLongAWait(wait)
+        await asyncio.sleep(max(wait, 0))
+
+    def _check_place(self, request: Request) -> None:
         spider = self._crawler.spider
         url = resolve(request.url)
         if url is None or url.origin != spider.home:
@@ -102,10 +112,6 @@ class PolitenessMiddleware:
             raise Barred(TO_HOME, request.url)
         if not spider.robots.allows(request.url):
             raise Barred(BY_ROBOTS, request.url)
-        wait = self._last_answer + max(self._pause_asked, spider.robots.delay) - time.monotonic()
-        if wait > _LONGEST_WAIT:
-            raise TooLongAWait(wait)
-        await asyncio.sleep(max(wait, 0))
 
     def process_response(self, request: Request, response: Response) -> Response:
         self._last_answer = time.monotonic()

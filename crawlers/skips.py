@@ -21,6 +21,7 @@ _UNFETCHED = (
     outcomes.BY_ROBOTS,
     outcomes.BAD_PAGE,
     outcomes.BAD_LINK,
+    outcomes.BAD_LISTING,
 )
 
 

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import AsyncIterator, Generator, Iterator
 from importlib import import_module
+from time import time
 from typing import Any, TypeVar
 
 import scrapy
@@ -15,7 +16,7 @@ from twisted.python.failure import Failure
 from gecforge.crawlers import outcomes
 from gecforge.crawlers.links import resolve
 from gecforge.crawlers.outcomes import Skip
-from gecforge.crawlers.politeness import Politeness, TooLongAWait, settings
+from gecforge.crawlers.politeness import FOR_ROBOTS, Politeness, TooLongAWait, settings
 from gecforge.crawlers.robots import Robots
 from gecforge.crawlers.skips import AGAIN
 from gecforge.crawlers.store import Store
@@ -28,6 +29,8 @@ Steps = Generator[scrapy.Request, Response, Result]
 _TOO_MANY_REQUESTS = 429
 _REFUSALS = (401, 403, _TOO_MANY_REQUESTS, 451)
 _MISSING = (400, 404, 410)
+_ROBOTS_LIFETIME = 24 * 60 * 60  # seconds for which RFC 9309 lets a copy of robots.txt be used
+_ROBOTS_RETRY = 60 * 60  # seconds after which a file that could not be read again is asked for once more
 
 
 class Refused(GecforgeError):
@@ -48,15 +51,16 @@ class Spider(scrapy.Spider):
 
     def __init__(self, site_home: str, mirror: str | None, store: Store, **options: Any) -> None:
         super().__init__(**options)
-        self.home = URL(mirror or site_home).origin  # the only place that requests go to
+        self.home = URL(mirror or site_home).origin  # the only place that pages are fetched from
         self._hosts = {URL(site_home).host, URL(self.home).host}
         self.store = store
         self.robots = Robots()
+        self._robots_expiry: float | None = None  # by the wall clock, which also counts a laptop's sleep
         self.error: BaseException | None = GecforgeError(f"{self.home}: the crawl ended early. {AGAIN}")
-        self._steps = self._all_steps()
+        self._steps = self.walk()
 
     def walk(self) -> Steps[None]:
-        """The whole crawl, once robots.txt has been read."""
+        """The whole crawl."""
         raise NotImplementedError
 
     def locate(self, link: str, base: str | None = None) -> URL | None:
@@ -71,18 +75,9 @@ class Spider(scrapy.Spider):
         url = self.locate(link)
         if url is None:
             raise Skip(outcomes.BAD_LINK, link)
-        try:
-            response = yield scrapy.Request(url.href, self._resume, errback=self._resume, dont_filter=True, **options)
-        except Skip:
-            raise
-        except TooLongAWait as wait:
-            raise GecforgeError(f"{url.href}: the site asks us to wait {wait.seconds:,.0f} s. Then: {AGAIN}") from None
-        except DownloadCancelledError as error:  # Scrapy cancels a download only for its size.
-            raise Skip(outcomes.TOO_LARGE, str(error)) from None
-        except Exception as error:
-            raise Skip(outcomes.FAILED, str(error) or type(error).__name__) from None
-        if response.status in _REFUSALS:
-            raise Refused(f"{url.href}: the site refuses us with HTTP {response.status}", response.status)
+        if self._robots_expiry is None or time() >= self._robots_expiry:
+            yield from self._read_robots()
+        response = yield from self._send(url.href, **options)
         if response.status >= 300:
             reason = outcomes.NOT_FOUND if response.status in _MISSING else outcomes.FAILED
             raise Skip(reason, f"HTTP {response.status}")
@@ -98,8 +93,16 @@ class Spider(scrapy.Spider):
             if skip.reason == outcomes.BY_ROBOTS:
                 rule = self.robots.rule_against(skip.detail)
                 raise Refused(f"{self.home}/robots.txt refuses {skip.detail}: {rule}") from None
-            advice = AGAIN if skip.reason == outcomes.FAILED else "Check the name."
-            raise GecforgeError(f"{self.locate(link) or link}: {skip.reason} ({skip.detail}). {advice}") from None
+            raise self.failure(link, skip) from None
+
+    def failure(self, link: str, skip: Skip) -> GecforgeError:
+        """The error that ends a crawl which cannot do without this page."""
+        message = f"{self.locate(link) or link}: {skip.reason} ({skip.detail})."
+        if skip.reason == outcomes.FAILED:
+            return GecforgeError(f"{message} {AGAIN}")
+        if skip.reason in outcomes.ABSENT:
+            return GecforgeError(f"{message} Check the name.")
+        return GecforgeError(message)
 
     def fetch_article(self, key: str, link: str, **options: Any) -> Steps[Response]:
         """`fetch` for an article. If an earlier run was refused it too, it is closed to us, while the site is not."""
@@ -113,13 +116,37 @@ class Spider(scrapy.Spider):
             self.store.note(key, refused=True)
             raise
 
-    def _all_steps(self) -> Steps[None]:
+    def _send(self, url: str, **options: Any) -> Steps[Response]:
+        """The response, whatever its status, unless it is a refusal. Raises Skip if there is none."""
         try:
-            response = yield from self.require("/robots.txt", unless=(outcomes.NOT_FOUND, outcomes.TO_HOME))
-            self.robots = Robots(response.body.decode("utf-8-sig", "replace"))
+            response = yield scrapy.Request(url, self._resume, errback=self._resume, dont_filter=True, **options)
         except Skip:
-            pass  # A site without the file has no rules.
-        yield from self.walk()
+            raise
+        except TooLongAWait as wait:
+            raise GecforgeError(f"{url}: the site asks us to wait {wait.seconds:,.0f} s. Then: {AGAIN}") from None
+        except Exception as error:
+            reason = outcomes.TOO_LARGE if _is_for_size(error) else outcomes.FAILED
+            raise Skip(reason, str(error) or type(error).__name__) from None
+        if response.status in _REFUSALS:
+            raise Refused(f"{url}: the site refuses us with HTTP {response.status}", response.status)
+        return response
+
+    def _read_robots(self) -> Steps[None]:
+        """While the file is unreachable, an earlier copy holds. If there is none, nothing may be fetched."""
+        url = f"{self.home}/robots.txt"
+        try:
+            response = yield from self._send(url, meta={FOR_ROBOTS: True})
+            if response.status < 300:
+                self.robots = Robots(response.body.decode("utf-8-sig", "replace"))
+            elif 400 <= response.status < 500:
+                self.robots = Robots()  # A site without the file has no rules.
+            else:
+                raise Skip(outcomes.FAILED, f"HTTP {response.status}")
+            self._robots_expiry = time() + _ROBOTS_LIFETIME
+        except Skip as skip:
+            if self._robots_expiry is None:
+                raise self.failure(url, skip) from None
+            self._robots_expiry = time() + _ROBOTS_RETRY
 
     def _resume(self, result: Response | Failure | None) -> Iterator[scrapy.Request]:
         """Scrapy's callback for every request: hand its result to the steps, and Scrapy their next request."""
@@ -138,6 +165,11 @@ class Spider(scrapy.Spider):
     async def start(self) -> AsyncIterator[scrapy.Request]:
         for request in self._resume(None):
             yield request
+
+
+def _is_for_size(error: Exception) -> bool:
+    """Whether Scrapy gave a response up for its size, either as it came or as it was decompressed."""
+    return isinstance(error, DownloadCancelledError) or hasattr(error.__cause__, "max_size")
 
 
 def html_of(response: Response) -> str:

@@ -1,11 +1,14 @@
 import bz2
+import gzip
 import hashlib
 import json
 import os
 import random
 import signal
 import subprocess
+import sys
 import time
+from itertools import pairwise
 
 import psutil
 import pytest
@@ -149,6 +152,8 @@ def test_faults_of_single_pages(express, other_site, tmp_path):
         ),
         ({"/robots.txt": Reply(403)}, "refuses us with HTTP 403"),
         ({"/robots.txt": Reply(503)}, "robots.txt: failed (HTTP 503)"),
+        ({"/robots.txt": redirect("/robots.txt")}, "robots.txt: failed (max redirections reached)"),
+        ({"/robots.txt": "#" * (17 << 20)}, "robots.txt: too-large"),
         ({"/robots.txt": Reply(429, headers=(("Retry-After", "86400"),))}, "asks us to wait 86,400 s"),
     ],
 )
@@ -156,6 +161,69 @@ def test_a_refusal_stops_the_crawl_at_once(express, tmp_path, pages, message):
     express.pages |= pages
     assert message in crawl(express, tmp_path, status=1).stderr
     assert set(express.hits()) == {"/robots.txt"}
+
+
+@pytest.mark.parametrize("hops", [1, 5])
+def test_robots_txt_is_followed_to_another_host_and_binds_the_first(express, other_site, tmp_path, hops):
+    # The last hop is to a home page, which for an article would be a dead end.
+    places = [(express, "/robots.txt"), *((other_site, f"/{hop}") for hop in range(1, hops)), (other_site, "/")]
+    for (host, path), (next_host, next_path) in pairwise(places):
+        host.pages[path] = redirect(next_host.home + next_path)
+    other_site.pages["/"] = f"User-agent: *\nDisallow: {express_path(1)}"
+    express.pages[express_path(2)] = redirect(other_site.home + express_path(2))
+    assert skipped(crawl(express, tmp_path).stdout) == {"robots.txt 1", "off-site 1"}
+    assert titles(tmp_path) == [0, 3, 4, 5] and len(other_site.log) == hops
+
+
+@pytest.mark.parametrize(
+    "reply, fetched",
+    [
+        (Reply(418, "User-agent: *\nDisallow: /"), [0, 1]),
+        (f"\ufeffUser-agent: *\n{'#' * (600 << 10)}\nDisallow: {express_path(0)}", [1, 2]),
+    ],
+    ids=["unavailable", "long"],
+)
+def test_what_robots_txt_allows(express, tmp_path, reply, fetched):
+    express.pages["/robots.txt"] = reply
+    crawl(express, tmp_path, "vnexpress", "--limit", 2)
+    assert titles(tmp_path) == fetched
+
+
+# The command, with a clock on which each article takes ten hours.
+SLOWLY = """
+import sys
+from pathlib import Path
+from gecforge.cli.main import main
+from gecforge.crawlers import spider
+
+documents = Path(sys.argv[sys.argv.index("--out") + 1], "vnexpress.jsonl")
+spider.time = lambda: 10 * 3600 * documents.read_bytes().count(b"\\n") if documents.exists() else 0
+main()
+"""
+
+
+def closing(number):
+    return f"User-agent: *\nDisallow: {express_path(number)}"
+
+
+@pytest.mark.parametrize(
+    "later, fetched, readings, status",
+    [
+        ([closing(3)], [0, 1, 2, 4, 5], 2, 0),
+        ([Reply(404)], [0, 1, 2, 3, 4, 5], 2, 0),
+        ([Reply(501)], [0, 1, 2, 3, 5], 3, 0),
+        ([Reply(501), closing(5)], [0, 1, 2, 3, 4], 3, 0),
+        (["User-agent: *\nDisallow: /"], [0, 1, 2], 2, 1),
+        ([Reply(403)], [0, 1, 2], 2, 1),
+    ],
+    ids=["changed", "gone", "unreachable", "back", "closed", "refused"],
+)
+def test_robots_txt_is_read_again_after_a_day(express, tmp_path, later, fetched, readings, status):
+    express.pages["/robots.txt"] = [closing(4), *later]
+    command = [sys.executable, "-c", SLOWLY, *arguments(express, tmp_path)]
+    result = subprocess.run(command, env=DIRECT, capture_output=True, text=True, timeout=300)
+    assert (result.returncode, result.stderr.count("\n")) == (status, status), result.stderr
+    assert (titles(tmp_path), express.hits()["/robots.txt"]) == (fetched, readings)
 
 
 def test_a_refused_article_stops_one_crawl_but_not_every_one(express, tmp_path):
@@ -312,6 +380,59 @@ def test_thanh_nien(site, other_site, tmp_path):
     site.pages["/timelinelist/1854/2.htm"] = site.pages["/timelinelist/1854/3.htm"] = youth_listing([youth_path(3)])
     crawl(site, tmp_path, "thanhnien", "--category", "thoi-su")
     assert titles(tmp_path) == [0, 1, 2, 3]
+
+
+def test_the_case_of_a_gzipped_sitemap(shared, site, tmp_path):
+    for file in (shared.parent / "cases/gzip-sitemap/site").iterdir():
+        site.pages[f"/{file.name}"] = file.read_bytes() if file.suffix == ".gz" else file.read_text("utf-8")
+    assert crawl(site, tmp_path, "thanhnien").stdout == "Kept 2 new, 0 already held.\n"
+
+
+def with_sitemaps(site, replies):
+    """Serve an index of these replies. Article 0 is in a sitemap of its own, which is read after them."""
+    site.pages |= {youth_path(number): youth_article(number) for number in range(9)}
+    parts = {f"/sitemaps-2026-{month}-1-5.xml.gz": reply for month, reply in enumerate([listing_of(0), *replies], 1)}
+    site.pages |= parts | {"/sitemap.xml": gzip.compress(sitemap("sitemap", parts).encode())}
+
+
+def listing_of(*numbers):
+    return sitemap("url", map(youth_path, numbers)).encode()
+
+
+def as_gzip_encoding(body):
+    return Reply(body=gzip.compress(body, 1), headers=(("Content-Encoding", "gzip"),))
+
+
+def test_a_sitemap_is_read_however_it_is_packed(site, tmp_path):
+    nested = "/sitemaps-2020-1-1-5.xml"
+    site.pages[nested] = listing_of(6)
+    replies = [
+        gzip.compress(listing_of(1)),
+        as_gzip_encoding(listing_of(2)),
+        as_gzip_encoding(gzip.compress(listing_of(3))),
+        gzip.compress(listing_of(4)[:50]) + gzip.compress(listing_of(4)[50:]),
+        listing_of(5).replace(b"<url>", (b"<!---->" + b" " * (1 << 20)) * 17 + b"<url>"),  # larger than a page may be
+        sitemap("sitemap", [nested, "/sitemaps-2026-7-1-5.xml.gz"]),  # which is its own name
+    ]
+    with_sitemaps(site, replies)
+    assert crawl(site, tmp_path, "thanhnien").stdout == "Kept 7 new, 0 already held.\n"
+    assert set(site.hits().values()) == {1}
+
+
+def test_a_sitemap_that_gives_nothing_is_counted_by_its_cause(site, tmp_path):
+    bomb = listing_of(1) + b" " * 52_428_800
+    too_large = [gzip.compress(bomb, 1), as_gzip_encoding(bomb)]
+    bad = ["<html><body>Checking your browser</body></html>", "", gzip.compress(listing_of(2))[:-20]]
+    cut_short = listing_of(3, 4)[:-40]
+    with_sitemaps(site, [*too_large, *bad, cut_short, Reply(404), Reply(501), listing_of()])
+    counts = {"too-large 2", "bad-listing 4", "not-found 1", "failed 1", "empty-sitemap 1"}
+    assert skipped(crawl(site, tmp_path, "thanhnien").stdout) == counts
+    assert titles(tmp_path) == [3, 0]
+
+    site.pages["/sitemap.xml"] = too_large[0]
+    assert "sitemap.xml: too-large (it unpacks to more" in crawl(site, tmp_path, "thanhnien", status=1).stderr
+    site.pages["/sitemap.xml"] = bad[0]
+    assert "sitemap.xml: bad-listing (this is not a sitemap)" in crawl(site, tmp_path, "thanhnien", status=1).stderr
 
 
 def test_wikipedia_pages(site, tmp_path):

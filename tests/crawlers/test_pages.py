@@ -8,7 +8,7 @@ from parsel import Selector
 from stand_ins.sites import express_article, paragraphs, wiki_page
 
 from gecforge.crawlers.crawling import NEWSPAPERS
-from gecforge.crawlers.listings import day_of, feed_links, sitemap_links
+from gecforge.crawlers.listings import day_of, feed_entries, sitemap_entries
 from gecforge.crawlers.outcomes import FINAL, Skip
 from gecforge.crawlers.pages import extract
 from gecforge.crawlers.robots import Robots
@@ -62,8 +62,8 @@ def test_saved_listings(shared):
         ("thanhnien/excerpt-feed-2026-11.rss", ["2026-11-20"] * 2),
         ("vnexpress/excerpt-feed-2025-02.rss", ["2025-02-06"]),
     ):
-        assert [str(day_of(link.published)) for link in feed_links(xml(name))] == days
-    parts = sitemap_links(xml("thanhnien/excerpt-sitemap-index-2026-11.xml"))
+        assert [str(day_of(link.published)) for link in feed_entries(xml(name)).links] == days
+    parts = sitemap_entries(xml("thanhnien/excerpt-sitemap-index-2026-11.xml")).links
     assert sum(NEWSPAPERS["thanhnien"].sitemap_days(link.href) is not None for link in parts) == 5
     robots = Robots(saved(shared, "wikipedia/robots.txt"))
     assert robots.allows("/wiki/Hue") and not robots.allows("/w/api.php")
@@ -90,7 +90,8 @@ TAGS = ["<br>", "<figure>", "</figure>", "<!--", "</p>", "<item>", '<link rel=ca
 @given(st.lists(st.sampled_from(CHARACTERS + TAGS), max_size=8))
 def test_any_page_gives_a_document_or_is_skipped(pieces):
     junk = "".join(pieces)
-    assert all(link.href == "" for link in feed_links(junk.encode(errors="surrogatepass")))
+    with pytest.raises(Skip, match="bad-listing"):
+        feed_entries(junk.encode(errors="surrogatepass"))
     with suppress(Skip):
         document, _ = extract(NEWSPAPERS["vnexpress"].layout, express_article(0).replace("<script>", junk + "<script>"))
         assert document.text.encode().startswith(paragraphs(0)[0].encode())
