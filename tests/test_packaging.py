@@ -59,7 +59,8 @@ def built(source, kind):
 
 def test_the_list_names_every_file_of_the_package_and_no_other(checkout):
     listed = {file.as_posix() for file in listed_files(checkout)}
-    assert not set(own_files()) - listed, "add these to .dockerignore, or they will not be installed"
+    unlisted = sorted(set(own_files()) - listed)
+    assert not unlisted, f"add these to .dockerignore, or they will not be installed: {unlisted}"
     assert listed - set(own_files()) == BUILD_FILES
 
 
