@@ -4,16 +4,10 @@ from enum import Enum, auto
 
 import numpy as np
 
-from gecforge.modeling.protection.markup import (
-    Markup,
-    Role,
-    character_of,
-    ends_in_item_opening,
-    is_latin_letter,
-    markup_in,
-)
+from gecforge.modeling.protection.markup import character_of, ends_in_item_opening, is_latin_letter
 from gecforge.modeling.protection.terms import Terms
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
+from gecforge.pipelines.text.markup import Markup, Role, markup_in
 from gecforge.pipelines.text.unicode import BASIC_PLANE, INVISIBLE, SPACE, folding
 
 _FOLDING = folding()

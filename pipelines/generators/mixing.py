@@ -15,6 +15,7 @@ from gecforge.pipelines.generators.patterns.applying import CODED
 from gecforge.pipelines.generators.patterns.compiling import compile_book
 from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
+from gecforge.pipelines.generators.prose import NotProse
 from gecforge.pipelines.languages.protocol import (
     BUILT_IN_PATTERN,
     CODED_RULE,
@@ -164,6 +165,7 @@ class _Reprotected:
 
     def __init__(self, batch: Batch, protection: np.ndarray) -> None:
         self.analysis = batch.analysis._replace(protection=protection)
+        self.is_foreign = batch.is_foreign
         self.tag = batch.tag
 
 
@@ -174,6 +176,8 @@ class BatchRules:
         self._mix = mix
         self._batch = language(lang).analyse(sentences)
         self._scripts = scripts_of(lang) if self._batch.analysis.writing.any() else None
+        self._not_prose = NotProse(sentences, self._batch)
+        self._batch.analysis.protection[self._not_prose.tokens] = FIXED
         self._protected_tokens = np.empty(0, np.int64)
         if mix.protected:
             self._protected_tokens = tokens_within(mix.protected, self._batch.analysis)
@@ -182,7 +186,7 @@ class BatchRules:
         self._banned_sites = mix.banned.sites(self._batch.analysis) if mix.banned else {}
 
     def _batch_for_own_rules(self) -> Batch:
-        """To the recipe's own rules, a code that it lists is only a name, unless its whole line is fixed as foreign."""
+        """To the recipe's own rules, a code that it lists is only a name, unless it stands outside the prose."""
         analysis = self._batch.analysis
         if not self._mix.codes:
             return self._batch
@@ -193,6 +197,7 @@ class BatchRules:
         protection = analysis.protection.copy()
         protection[tokens] = np.minimum(protection[tokens], NAME)
         protection[self._protected_tokens] = FIXED
+        protection[self._not_prose.tokens] = FIXED
         return _Reprotected(self._batch, protection)
 
     def _add_in_script(self, scripts: Scripts, add: _Add, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
@@ -212,23 +217,23 @@ class BatchRules:
             keys = mixed(keys[undone], attempt)
 
     def _attempt(self, add: _Add, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        """Add errors, but none that makes a pair of weight 0."""
+        """Add errors, but none that makes a pair of weight 0, or touches what is not prose."""
         if self._scripts:
             add = partial(self._add_in_script, self._scripts, add)
-        if not self._banned_sites:
-            add(rows, keys, changes)
-            return
         counts = changes.counts[rows]
         add(rows, keys, changes)
-        take_back(self._batch.analysis.tokens.chars, self._banned_sites, rows[changes.counts[rows] > counts], changes)
+        self._not_prose.take_back(rows, counts, changes)
+        if self._banned_sites:
+            changed = rows[changes.counts[rows] > counts]
+            take_back(self._batch.analysis.tokens.chars, self._banned_sites, changed, changes)
 
     @cached_property
     def _built_in(self) -> BatchMatcher:
         return BatchMatcher(self._mix.built_in_matcher, self._batch)
 
     def protected_spans(self) -> Text:
-        """The tokens of the recipe's protected phrases."""
-        return self._batch.analysis.tokens.take(self._protected_tokens)
+        """The tokens that no generator may change: the recipe's protected phrases, and all that is not prose."""
+        return self._batch.analysis.tokens.take(np.union1d(self._protected_tokens, self._not_prose.tokens))
 
     def _add_own(self, rates: np.ndarray, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         if self._own:

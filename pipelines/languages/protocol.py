@@ -75,6 +75,10 @@ class Batch(Protocol):
     @property
     def analysis(self) -> Analysis: ...
 
+    @property
+    def is_foreign(self) -> np.ndarray:
+        """For each token, whether it is in a sentence, a quotation or a bracket of another language. It is FIXED."""
+
     def tag(self, rows: np.ndarray) -> None:
         """Fill in `opens_word` and `tags` for these sentences."""
 
@@ -127,6 +131,9 @@ class Language(Protocol):
     CONFUSED_TYPE: str  # the type of a recipe's [[confusions]], unless they name another
     IS_SPACED: bool  # whether spaces part its tokens, so that each is a word or a syllable of its own
     FARTHEST_MOVE: int  # tokens that a word may pass over and still count as one error of order
+
+    def recognises(self, sample: str) -> bool:
+        """Whether some prose in NFC is mainly in this language, however badly it is typed. See `recognition.py`."""
 
     def normalise(self, documents: Sequence[str]) -> Text: ...
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from gecforge.pipelines.languages.vi.analysis.crf import TAGS
+from gecforge.pipelines.languages.vi.analysis.recognition import recognises
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.cleaning.documents import clean
 from gecforge.pipelines.languages.vi.cleaning.filters import REASONS as DROP_REASONS
@@ -26,6 +27,7 @@ __all__ = [
     "count",
     "dictionary",
     "normalise",
+    "recognises",
     "token_keys",
     "tokenize",
     "writings",

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from gecforge.pipelines.languages.zh.analysis.recognition import recognises
 from gecforge.pipelines.languages.zh.analysis.words import tokenize
 from gecforge.pipelines.languages.zh.cleaning.documents import clean
 from gecforge.pipelines.languages.zh.cleaning.filters import REASONS as DROP_REASONS
@@ -24,6 +25,7 @@ __all__ = [
     "count",
     "dictionary",
     "normalise",
+    "recognises",
     "token_keys",
     "tokenize",
     "writings",

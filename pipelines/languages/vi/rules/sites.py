@@ -15,7 +15,7 @@ from gecforge.pipelines.languages.vi.analysis.forms import (
     Forms,
     forms_of,
 )
-from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, language_fault
+from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, NOT_VIETNAMESE, language_fault
 from gecforge.pipelines.languages.vi.analysis.letters import WORD, among, codes, kind
 from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
@@ -39,6 +39,7 @@ TRIES = 4  # sites that a rule draws before it gives up
 _QUOTES = tuple(codes("\"“”‘’'«»`"))
 _GLUE = tuple(codes("-_/\\@#<>=&*|~+{}[]"))
 _STOPS = tuple(codes(".!?…:"))
+_PASSAGE_BOUNDS = tuple(codes('.!?…:"“”«»()'))  # where a text may pass from one language to another
 
 
 class Sites(NamedTuple):
@@ -69,7 +70,8 @@ class Batch:
             protection=np.full(len(ids), FIXED, np.uint8),
             weights=np.empty(len(ids), np.float32),
         )
-        _survey(self.sites, lexicon())
+        self.is_foreign = np.zeros(len(ids), np.bool_)
+        _survey(self.sites, lexicon(), self.is_foreign)
         tagging = untagged(tokens)
         units = lexicon().keys[ids]
         self.analysis = Analysis(
@@ -173,16 +175,48 @@ def _protection(sites: Sites, words: Lexicon, row: int, at: int, opens_sentence:
     return FREE if is_common_word else NAME
 
 
+@helper
+def _is_foreign_word(sites: Sites, at: int) -> bool:
+    """Whether a token is a word that is no syllable, and no name either."""
+    plain_word = SMALL | ALL_LETTERS
+    return (sites.ids[at] == FOREIGN) & ((sites.shapes[at] & plain_word) == plain_word)
+
+
+@helper
+def _mark_foreign_passages(sites: Sites, row: int, is_foreign: np.ndarray) -> None:
+    """Mark each sentence, quotation or bracket that has no more accented syllables than foreign words.
+
+    Short words of other languages often look like syllables, and so may their names: "She lives in Đà Nẵng."
+    """
+    start, end = bounds(sites, row)
+    first = start
+    foreign = accented = 0
+    for at in range(start, end):
+        is_name = at > first and has_capital(sites, at)
+        foreign += _is_foreign_word(sites, at) and id_at(sites, row, at - 1) != NUMBER
+        accented += sites.ids[at] >= FIRST_SYLLABLE and (sites.shapes[at] & HAS_ACCENT) > 0 and not is_name
+        if at + 1 == end or (sites.ids[at] == BREAK and among(first_char(sites, at), _PASSAGE_BOUNDS)):
+            if foreign >= max(accented, 1):
+                is_foreign[first : at + 1] = True
+                sites.protection[first : at + 1] = FIXED
+            first = at + 1
+            foreign = accented = 0
+
+
 @kernel
-def _survey(sites: Sites, words: Lexicon) -> None:
-    """Fill in `is_decomposed` and `protection`. A sentence that is not accented Vietnamese stays FIXED."""
+def _survey(sites: Sites, words: Lexicon, is_foreign: np.ndarray) -> None:
+    """Fill in `is_decomposed`, `protection` and `is_foreign`. What is not accented Vietnamese stays FIXED."""
     for row in range(len(sites.is_decomposed)):
         start, end = bounds(sites, row)
-        if language_fault(sites.shapes[start:end], sites.ids[start:end], sites.ways[start:end]) != NO_FAULT:
+        fault = language_fault(sites.shapes[start:end], sites.ids[start:end], sites.ways[start:end])
+        if fault != NO_FAULT:
+            is_foreign[start:end] = fault == NOT_VIETNAMESE
             continue
         opens_sentence = True
         open_quote = -1
+        has_foreign_word = False
         for at in range(start, end):
+            has_foreign_word |= _is_foreign_word(sites, at)
             sites.is_decomposed[row] |= (sites.shapes[at] & DECOMPOSED) > 0
             sites.protection[at] = _protection(sites, words, row, at, opens_sentence)
             is_mark = sites.ids[at] == BREAK
@@ -191,6 +225,8 @@ def _survey(sites: Sites, words: Lexicon) -> None:
                 if open_quote >= 0 and at - open_quote - 1 <= LONGEST_QUOTED_FORM:
                     sites.protection[open_quote + 1 : at] = FIXED
                 open_quote = at if open_quote < 0 else -1
+        if has_foreign_word:
+            _mark_foreign_passages(sites, row, is_foreign)
 
 
 @helper

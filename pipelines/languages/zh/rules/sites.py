@@ -19,11 +19,13 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     codes,
     kind,
 )
+from gecforge.pipelines.languages.zh.analysis.foreign import foreign_tokens
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.scripts import read_scripts
+from gecforge.pipelines.languages.zh.analysis.transliterations import protect_transliterations
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words, cut
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.changes import Changes, is_untouched
 from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
 from gecforge.pipelines.text.hashing import MISSING
@@ -151,6 +153,7 @@ class Sentences(NamedTuple):
     """A token's key is its Simplified character, and its unit is its word's id."""
 
     analysis: Analysis
+    is_foreign: np.ndarray
 
     def tag(self, rows: np.ndarray) -> None:
         """Nothing is left to do: words and tags come from the one pass that cuts a sentence."""
@@ -161,6 +164,7 @@ def analyse(sentences: Text) -> Sentences:
     simplified, writing = read_scripts(sentences)
     words = cut(simplified)
     protection = np.zeros(len(words.ids), np.uint8)
+    protect_transliterations(words, protection)
     _protect(words, _name_signs(), lexicon().tags, protection)
 
     most = sentences.total_length
@@ -179,7 +183,9 @@ def analyse(sentences: Text) -> Sentences:
     used = slice(analysis.offsets[-1])
     by_token = {name: getattr(analysis, name)[used] for name in ("keys", "units", "opens_word", "tags", "protection")}
     tokens = Text(sentences.chars, analysis.tokens.starts[used], analysis.tokens.ends[used])
-    return Sentences(analysis._replace(tokens=tokens, **by_token))
+    is_foreign = foreign_tokens(Tokens(tokens, analysis.offsets))
+    by_token["protection"][is_foreign] = FIXED
+    return Sentences(analysis._replace(tokens=tokens, **by_token), is_foreign)
 
 
 def token_keys(tokens: Text) -> np.ndarray:

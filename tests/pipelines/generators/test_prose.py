@@ -1,0 +1,123 @@
+"""Errors go only into prose of the recipe's language."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from gecforge import Corruptor
+from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.code_spans import code_spans
+
+EPOCHS = 60
+
+# A sentence, with what must stay as it is between ⟦ and ⟧.
+CHINESE = [
+    "请访问 ⟦https://example.org/中文文档/安装说明⟧ 查看第一章的安装步骤。",
+    "详细内容请参考⟦https://zh.example.org/wiki/2008年的经济发展?主题=历史问题⟧，我们已经更新了。",
+    "如果有问题，请联系⟦客户服务@例子公司.中国⟧，我们会尽快回复。",
+    "我们已经准备好了，⟦年度工作报告（最终版本）.docx⟧里面有详细的说明。",
+    "配置文件保存在⟦/home/用户/我的文档/系统设置⟧，请不要随便修改。",
+    "请打开⟦C:\\用户\\我的文档\\会议记录.txt⟧查看昨天会议的内容。",
+    "尊敬的⟦{用户的名字}⟧，您的订单⟦%(订单号码)s⟧已经发货了。",
+    '点击⟦<a href="/帮助" title="这是一个很重要的问题">⟧这里⟦</a>⟧可以查看详细的说明。',
+    '运行⟦`打印("我对音乐很感兴趣")`⟧以后就可以看到结果了。',
+    "我们可以用公式⟦$速度 = 距离 / 时间$⟧来计算这个问题。",
+    "请阅读[使用说明⟦](文档/快速开始的方法.md)⟧以后再开始安装。",
+    "他在会议上用日语说：“⟦私は東京大学で経済学を勉強しています⟧”，大家都觉得他说得非常好，于是热烈地鼓掌，会议的气氛也变得轻松起来了。",
+    "俄军昨天对⟦库皮扬斯克⟧附近的阵地发动了进攻。",
+    "记者在⟦恰索夫亚尔⟧采访了市长⟦博鲁阿尔特⟧，了解当地的情况。",
+]
+TRADITIONAL = [
+    "請訪問 ⟦https://example.org/中文文檔/安裝說明⟧ 查看這個問題的說明。",
+    "尊敬的⟦{用戶的名字}⟧，您從⟦庫皮揚斯克⟧訂購的東西已經發貨了。",
+]
+VIETNAMESE = [
+    "Bạn có thể xem hướng dẫn tại ⟦https://example.vn/tài-liệu?mục=cài+đặt,và,sử,dụng⟧ trước khi cài đặt chương trình.",
+    "Xin chào ⟦{tên của người đã đặt hàng}⟧, đơn hàng của bạn đã được gửi đi.",
+    'Hãy bấm vào ⟦<a title="nếu bạn muốn biết thêm thì hãy đọc trang này của chúng tôi">⟧ đây để xem hướng dẫn.',
+    "Chạy lệnh ⟦`in ra một dòng chữ, rồi dừng lại ở cuối của trang này`⟧ để kiểm tra kết quả.",
+    "Tệp được lưu ở ⟦C:\\Tài liệu\\báo cáo tài chính của năm nay.docx⟧ trên máy của bạn.",
+    'Ông ấy nói với chúng tôi rằng mọi người đều đã biết câu này: ⟦"To be, or not to be, that is the question"⟧.',
+    "Hôm nay trời rất đẹp nên chúng tôi đi dạo ở công viên. ⟦However, my son ran to the van, and sat in it.⟧",
+]
+FOREIGN = {
+    "zh": [
+        "私は毎日図書館で日本語を勉強しています。",
+        "東京都知事選挙の結果発表。",
+        "経済産業省発表",
+        "大韓民國의 主權은 國民에게 있다.",
+        "He said 你好 to me, and then he left the room.",
+        'print("我对音乐很感兴趣")',
+    ],
+    "vi": [
+        "She lives in Đà Nẵng, in a van.",
+        "Tu vas à la gare, là, ce soir.",
+        "Sí, mi mamá no va a la casa.",
+        "Thank you, Nguyễn Văn An.",
+    ],
+}
+
+
+def plain(marked: str) -> str:
+    return marked.replace("⟦", "").replace("⟧", "")
+
+
+def parts(marked: str) -> list[str]:
+    return [piece.partition("⟧")[0] for piece in marked.split("⟦")[1:]]
+
+
+def variants(lang: str, recipe: str, sentences: list[str]) -> list[tuple[str, ...]]:
+    corrupt = Corruptor(recipe=load_recipe(recipe, lang, clean=0))
+    return list(zip(*(corrupt(sentences, epoch)["text"].to_pylist() for epoch in range(EPOCHS)), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("lang", "recipe", "sentences"),
+    [
+        ("zh", "default", CHINESE + TRADITIONAL),
+        ("zh", "spelling", CHINESE + TRADITIONAL),
+        ("vi", "default", VIETNAMESE),
+        ("vi", "spelling", VIETNAMESE),
+    ],
+)
+def test_errors_go_around_addresses_code_and_names(lang, recipe, sentences):
+    for marked, texts in zip(sentences, variants(lang, recipe, list(map(plain, sentences))), strict=True):
+        assert [text for text in texts if not all(part in text for part in parts(marked))] == []
+        assert sum(text != plain(marked) for text in texts) > EPOCHS / 2, marked
+
+
+@pytest.mark.parametrize("lang", FOREIGN)
+@pytest.mark.parametrize("recipe", ["default", "spelling"])
+def test_a_line_in_another_language_gets_no_error(lang, recipe):
+    assert list(map(set, variants(lang, recipe, FOREIGN[lang]))) == [{line} for line in FOREIGN[lang]]
+
+
+def test_nothing_is_added_or_lost_where_an_address_ends():
+    [texts] = variants("zh", "default", ["他的主页是https://example.org/主页，我们都觉得很有意思。"])
+    assert all("是https://example.org/主页，" in text for text in texts)
+
+
+def test_a_users_own_confusion_stays_out_of_a_field():
+    recipe = load_recipe("default", "zh", clean=0, rules={}, confusions=[{"right": "用户", "wrong": "拥护"}])
+    rows = Corruptor(recipe=recipe)(["欢迎{用户}回来。", "欢迎新的用户回来。"])
+    assert rows["text"].to_pylist() == ["欢迎{用户}回来。", "欢迎新的拥护回来。"]
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.permutations([*map(plain, CHINESE), *FOREIGN["zh"], "他的主页是https://example.org/主页", "我们都很高兴"]))
+def test_what_is_protected_does_not_depend_on_the_neighbouring_rows(sentences):
+    corrupt = Corruptor("zh")
+    assert corrupt(sentences)["text"].to_pylist() == [corrupt([line])["text"][0].as_py() for line in sentences]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Ngày 2/9, giá gạo ở TP.HCM tăng 5%, lên 20.000 đồng/kg.",
+        "今年GDP增长5.2%，价格是30元/公斤（含税），3<5。",
+        "1.首先要了解情况；2.其次要解决问题。",
+    ],
+)
+def test_the_signs_of_ordinary_prose_are_no_code(sentence):
+    assert code_spans(Text.of([sentence])).size == 0
