@@ -9,6 +9,8 @@ from pathlib import Path
 
 import docker.utils
 
+from gecforge.storage.package_files import listed_files
+
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("api", "cli", "crawlers", "modeling", "pipelines", "schemas", "storage")
 SECRET = b"not-for-anyone-else"
@@ -52,9 +54,13 @@ def done(*arguments, timeout=600, **options):
 
 
 def own_files():
-    """The package's files as git knows them, new ones too, by their paths in the checkout."""
-    listed = done("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", *FOLDERS, cwd=ROOT)
-    return sorted(name for name in listed.split("\0") if (ROOT / name).is_file())
+    """The package's files, by their paths in the checkout: all that git tracks, and new ones that are listed."""
+
+    def known(*options):
+        return set(done("git", "ls-files", "-z", *options, *FOLDERS, cwd=ROOT).split("\0"))
+
+    new = known("--others") & {file.as_posix() for file in listed_files(ROOT)}
+    return sorted(name for name in known("--cached") | new if (ROOT / name).is_file())
 
 
 def littered_checkout(folder):
