@@ -8,7 +8,6 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.pipelines.languages.protocol import Language, scripts_of
-from gecforge.pipelines.readers.content import HAN, are_unrelated
 from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.labelled import Labelled, labelled_in
@@ -17,8 +16,8 @@ from gecforge.pipelines.real_errors.correlatives import with_correlatives
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.edits import corrected_texts
+from gecforge.pipelines.text.likeness import HAN, pair_fault
 from gecforge.pipelines.text.tally import Tally
-from gecforge.schemas.documents import HOLE
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
 
@@ -115,12 +114,8 @@ def _in_one_script(language: Language, pairs: Sequence[_Sides]) -> list[_Sides]:
 
 def _fault(typed: _Sides, sides: _Sides) -> str | None:
     """Why a pair is of no use."""
-    if not all(sides):
-        return "empty-side"
-    if HOLE in sides.text or HOLE in sides.target:
-        return "not-convertible"
-    if are_unrelated(*sides):
-        return "unrelated-sides"
+    if fault := pair_fault(*sides):
+        return fault
     if sides.text == sides.target and _lost_in_conversion(typed, sides):
         return "script-only"
     return None

@@ -1,14 +1,14 @@
 """Find the typed edits between a wrong sentence and its correction."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein, Opcodes
 
 from gecforge.pipelines.text.batch import Text, Tokens
-from gecforge.pipelines.text.hashing import mixed
+from gecforge.pipelines.text.likeness import plain
 from gecforge.schemas.rows import Edit
 
 _MOST_MERGED = 3  # earlier blocks that may be parts of one move
@@ -23,13 +23,15 @@ class AlignedLanguage(Protocol):
 
     def tokenize(self, sentences: Text) -> Tokens: ...
 
+    def analyse(self, sentences: Text) -> Any: ...
+
     def token_keys(self, tokens: Text) -> np.ndarray: ...
 
     def classify(self, wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]: ...
 
 
 class _Sentence(NamedTuple):
-    """A sentence, and the bounds and key of each token. Tokens with equal keys need no edit."""
+    """A sentence, and the bounds and key of each token. A key is the same for either case and every accepted spelling."""
 
     text: str
     starts: list[int]
@@ -59,10 +61,15 @@ class _Sentence(NamedTuple):
         base = self.starts[first]
         starts = [start - base for start in self.starts[first:end]]
         ends = [token_end - base for token_end in self.ends[first:end]]
-        return _Sentence(self.text[base : self.ends[end - 1]], starts, ends, self.keys[first:end])
+        return _Sentence(self.span(first, end), starts, ends, self.keys[first:end])
 
-    def sorted_words(self, first: int, end: int) -> list[str]:
-        return sorted(self.token(index).lower() for index in range(first, end))
+    def span(self, first: int, end: int) -> str:
+        """The text of the tokens `first` up to `end`."""
+        return self.text[self.starts[first] : self.ends[end - 1]] if first < end else ""
+
+    def words(self, first: int, end: int) -> list[int]:
+        """Those of the tokens `first` up to `end` that are not marks."""
+        return [index for index in range(first, end) if self.text[self.starts[index]].isalnum()]
 
 
 class _Block(NamedTuple):
@@ -82,46 +89,136 @@ class _Block(NamedTuple):
 def _tokenized(language: AlignedLanguage, sentences: Sequence[str]) -> Iterator[_Sentence]:
     text = Text.of(sentences)
     tokens = language.tokenize(text)
-    # A language's keys ignore case, but a wrong case is an error.
-    cases = [token.islower() + 2 * token.isupper() for token in tokens.spans.to_strings()]
-    keys = mixed(language.token_keys(tokens.spans).astype(np.int64), np.array(cases or [0])).tolist()
+    keys = language.token_keys(tokens.spans).astype(np.int64).tolist()
     for sentence, base, (first, end) in zip(sentences, text.starts, pairwise(tokens.offsets), strict=True):
         starts = (tokens.spans.starts[first:end] - base).tolist()
         ends = (tokens.spans.ends[first:end] - base).tolist()
         yield _Sentence(sentence, starts, ends, keys[first:end])
 
 
+def _joined(blocks: Iterable[_Block], apart: Container[_Block] = ()) -> list[_Block]:
+    """Blocks that touch become one, unless either is among `apart`."""
+    joined: list[_Block] = []
+    for block in blocks:
+        if joined and joined[-1].wrong_end == block.wrong_start and joined[-1] not in apart and block not in apart:
+            joined[-1] = joined[-1]._replace(wrong_end=block.wrong_end, right_end=block.right_end)
+        else:
+            joined.append(block)
+    return joined
+
+
+def _differences(opcodes: Opcodes, wrong_start: int = 0, right_start: int = 0) -> list[_Block]:
+    """The blocks that an alignment changes. Its two sides start at these tokens."""
+    return _joined(
+        _Block(wrong_start + wrong_from, wrong_start + wrong_to, right_start + right_from, right_start + right_to)
+        for tag, wrong_from, wrong_to, right_from, right_to in opcodes.as_list()
+        if tag != "equal"
+    )
+
+
+def _trimmed(wrong: _Sentence, right: _Sentence, block: _Block, form: Callable[[str], str]) -> _Block:
+    """A block without the tokens at its ends that have the same `form` on both sides."""
+    start, end, right_start, right_end = block
+    while start < end and right_start < right_end and form(wrong.token(start)) == form(right.token(right_start)):
+        start += 1
+        right_start += 1
+    while start < end and right_start < right_end and form(wrong.token(end - 1)) == form(right.token(right_end - 1)):
+        end -= 1
+        right_end -= 1
+    return _Block(start, end, right_start, right_end)
+
+
 def _is_reordering(wrong: _Sentence, right: _Sentence, block: _Block) -> bool:
-    if not block.pairs_several_tokens:
+    typed = wrong.keys[block.wrong_start : block.wrong_end]
+    return sorted(typed) == sorted(right.keys[block.right_start : block.right_end])
+
+
+def _is_confusion(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> bool:
+    """Whether it puts one word for another as a rule of the language would."""
+    is_replacement = block.wrong_start < block.wrong_end and block.right_start < block.right_end
+    return is_replacement and _edit_of(language, wrong, right, block).rule != _UNEXPLAINED
+
+
+def _is_one_error(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> bool:
+    """Whether it puts one word or listed phrase for another, as 感情 for 情绪. The part that they share is no word."""
+    if _is_reordering(wrong, right, block):
         return False
-    typed = wrong.sorted_words(block.wrong_start, block.wrong_end)
-    return typed == right.sorted_words(block.right_start, block.right_end)
+    sides = [wrong.span(block.wrong_start, block.wrong_end), right.span(block.right_start, block.right_end)]
+    batch = language.analyse(Text.of(sides))
+    batch.tag(np.arange(len(sides)))
+    return batch.analysis.opens_word.sum() == len(sides) or _is_confusion(language, wrong, right, block)
 
 
-def _merge_move(wrong: _Sentence, right: _Sentence, blocks: list[_Block], farthest_move: int) -> None:
-    """Join the last block to those before it, if together they only move words."""
+def _changes_of_words(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> Iterator[_Block]:
+    """The blocks in which words are replaced, added or lost, and not just misspelled in their case or accents."""
+    for whole in _differences(Levenshtein.opcodes(wrong.keys, right.keys)):
+        start, end, right_start, right_end = block = _trimmed(wrong, right, whole, plain)
+        typed = wrong.keys[start:end]
+        meant = right.keys[right_start:right_end]
+        # To Levenshtein, replacing "a b" by "b c" costs no more than keeping "b".
+        if not set(typed).isdisjoint(meant) and not _is_one_error(language, wrong, right, block):
+            yield from _differences(Indel.opcodes(typed, meant), start, right_start)
+        elif typed or meant:
+            yield block
+
+
+def _moved_marks(wrong: _Sentence, right: _Sentence, block: _Block) -> list[_Block]:
+    """If a reordering leaves the words in their order, the places between them whose marks differ."""
+    typed = wrong.words(block.wrong_start, block.wrong_end)
+    meant = right.words(block.right_start, block.right_end)
+    if [wrong.keys[at] for at in typed] != [right.keys[at] for at in meant]:
+        return []
+    wrong_gaps = pairwise([block.wrong_start - 1, *typed, block.wrong_end])
+    right_gaps = pairwise([block.right_start - 1, *meant, block.right_end])
+    return [
+        _Block(before + 1, after, right_before + 1, right_after)
+        for (before, after), (right_before, right_after) in zip(wrong_gaps, right_gaps, strict=True)
+        if wrong.keys[before + 1 : after] != right.keys[right_before + 1 : right_after]
+    ]
+
+
+def _merge_move(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> bool:
+    """Join the last block to those before it, if together they only move words. Returns whether they do."""
     last = blocks[-1]
     for index in reversed(range(max(len(blocks) - 1 - _MOST_MERGED, 0), len(blocks) - 1)):
         earlier = blocks[index]
-        if last.wrong_start - earlier.wrong_end > farthest_move or _is_reordering(wrong, right, earlier):
-            return
+        if last.wrong_start - earlier.wrong_end > language.FARTHEST_MOVE or _is_reordering(wrong, right, earlier):
+            break
         merged = _Block(earlier.wrong_start, last.wrong_end, earlier.right_start, last.right_end)
         if _is_reordering(wrong, right, merged):
-            blocks[index:] = [merged]
-            return
+            if all(_is_confusion(language, wrong, right, block) for block in blocks[index:]):
+                break  # 的 for 地, and later 地 for 的, are two errors.
+            marks = _moved_marks(wrong, right, merged)
+            blocks[index:] = marks or [merged]
+            return not marks
+    return False
 
 
-def _changed_blocks(wrong: _Sentence, right: _Sentence, farthest_move: int) -> list[_Block]:
+def _case_of(token: str) -> tuple[bool, bool, bool]:
+    return token[0].isupper(), token[1:].islower(), token.isupper()
+
+
+def _misspelled_tokens(wrong: _Sentence, right: _Sentence, run: _Block) -> Iterator[_Block]:
+    """Those with wrong accents or a wrong case, in a run that has the same words on both sides."""
+    if wrong.span(run.wrong_start, run.wrong_end) == right.span(run.right_start, run.right_end):
+        return
+    for at, right_at in enumerate(range(run.right_start, run.right_end), run.wrong_start):
+        if wrong.keys[at] != right.keys[right_at] or _case_of(wrong.token(at)) != _case_of(right.token(right_at)):
+            yield _Block(at, at + 1, right_at, right_at + 1)
+
+
+def _changed_blocks(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> list[_Block]:
+    """Moves are found before case and accents are looked at, so that such errors never pass for parts of one."""
     blocks: list[_Block] = []
-    for tag, wrong_start, wrong_end, right_start, right_end in Levenshtein.opcodes(wrong.keys, right.keys).as_list():
-        if tag == "equal":
-            continue
-        if blocks and blocks[-1].wrong_end == wrong_start:
-            blocks[-1] = blocks[-1]._replace(wrong_end=wrong_end, right_end=right_end)
-        else:
-            blocks.append(_Block(wrong_start, wrong_end, right_start, right_end))
-        _merge_move(wrong, right, blocks, farthest_move)
-    return blocks
+    moves = set()
+    for block in _changes_of_words(language, wrong, right):
+        blocks.append(block)
+        if _merge_move(language, wrong, right, blocks):
+            moves.add(blocks[-1])
+    runs = _runs_between(wrong, right, blocks)
+    misspelled = [block for run in runs for block in _misspelled_tokens(wrong, right, run)]
+    # Of "pháp Pháp" for "Pháp", the keys may have kept the wrong one.
+    return [_trimmed(wrong, right, block, str) for block in _joined(sorted(blocks + misspelled), apart=moves)]
 
 
 def _trimmed_edit(language: AlignedLanguage, start: int, typed: str, meant: str, neighbours: tuple[str, str]) -> Edit:
@@ -144,28 +241,27 @@ def _edit_of(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, bloc
     return _trimmed_edit(language, start, wrong.text[start:end], right.text[right_start:right_end], neighbours)
 
 
-def _edit_for_each_token(
-    language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block
-) -> Iterator[Edit]:
-    previous_end = 0
-    for wrong_index, right_index in enumerate(range(block.right_start, block.right_end), block.wrong_start):
-        edit = _edit_of(language, wrong, right, _Block(wrong_index, wrong_index + 1, right_index, right_index + 1))
-        if edit.start < previous_end:  # Both would mend the space between them.
-            edit = edit._replace(start=previous_end, replacement=edit.replacement.lstrip())
-        previous_end = edit.end
-        yield edit
-
-
 def _edits_of_block(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> Iterator[Edit]:
     edit = _edit_of(language, wrong, right, block)
-    if edit.rule == _UNEXPLAINED and language.IS_SPACED and block.pairs_several_tokens:
-        # Neighbouring errors that no one rule explains are several errors.
-        yield from _edit_for_each_token(language, wrong, right, block)
-    else:
+    is_several = edit.rule == _UNEXPLAINED and language.IS_SPACED and block.pairs_several_tokens
+    if not is_several or _is_reordering(wrong, right, block):
         yield edit
+        return
+    # Neighbouring errors that no one rule explains are several errors.
+    for at, right_at in enumerate(range(block.right_start, block.right_end), block.wrong_start):
+        yield _edit_of(language, wrong, right, _Block(at, at + 1, right_at, right_at + 1))
 
 
-def _unchanged_runs(wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> Iterator[_Block]:
+def _without_overlaps(edits: Iterable[Edit]) -> Iterator[Edit]:
+    """Two edits that touch would both mend the space between them, so the second leaves it."""
+    previous_end = 0
+    for edit in edits:
+        is_overlapping = edit.start < previous_end
+        yield edit._replace(start=previous_end, replacement=edit.replacement.lstrip()) if is_overlapping else edit
+        previous_end = edit.end
+
+
+def _runs_between(wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> Iterator[_Block]:
     """Before each changed block, and after the last."""
     edges = [_Block(0, 0, 0, 0), *blocks, _Block(len(wrong.keys), 0, len(right.keys), 0)]
     for before, after in pairwise(edges):
@@ -199,10 +295,10 @@ def _spacing_edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence
 
 
 def _edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> list[Edit]:
-    blocks = _changed_blocks(wrong, right, language.FARTHEST_MOVE)
-    edits = [edit for block in blocks for edit in _edits_of_block(language, wrong, right, block)]
+    blocks = _changed_blocks(language, wrong, right)
+    edits = list(_without_overlaps(edit for block in blocks for edit in _edits_of_block(language, wrong, right, block)))
     if language.IS_SPACED:
-        for run in _unchanged_runs(wrong, right, blocks):
+        for run in _runs_between(wrong, right, blocks):
             edits += _spacing_edits(language, wrong, right, run)
         edits.sort(key=lambda edit: (edit.start, edit.end))
     return edits
