@@ -1,18 +1,18 @@
 """Generators that are code: a user's function, or a model that translates right sentences into wrong ones."""
 
-import hashlib
-import importlib.util
-import sys
-from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cache
-from pathlib import Path
-from typing import Protocol
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 
 from gecforge.pipelines.generators.models import BACK_TRANSLATION
+from gecforge.pipelines.generators.outside_code import PythonFile, running
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Recipe
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Generator(Protocol):
@@ -24,35 +24,32 @@ class Generator(Protocol):
     def __call__(self, sentences: list[str], seeds: np.ndarray, /) -> Sequence[str]: ...
 
 
-@cache
-def _imported(path: Path, name: str, signature: str) -> Callable[..., Sequence[str]]:
-    spec = importlib.util.spec_from_file_location(f"gecforge_generator_{signature}", path)
-    if spec is None or spec.loader is None:
-        raise GecforgeError(f"{path}: not a Python file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise GecforgeError(f"{path}: {type(error).__name__}: {error}") from error
-    if not callable(getattr(module, name, None)):
-        raise GecforgeError(f"{path}: has no function {name}")
-    return getattr(module, name)
+class GeneratorError(GecforgeError):
+    """A generator failed, or returned something other than a string for each sentence."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name = name
+        self._cause = cause
+
+    def __str__(self) -> str:
+        return f"generator {self.name}: {self._cause}"
 
 
 class NamedFunction:
-    """A function in a Python file. It can be pickled, and each process imports the file for itself."""
+    """A function in a Python file. Its signature changes with that file, and with those that it imports beside it."""
 
     def __init__(self, path: str, name: str) -> None:
-        self._path = Path(path).resolve()
+        self._file = PythonFile(path)
         self._name = name
-        try:
-            self.signature = hashlib.sha256(self._path.read_bytes() + name.encode()).hexdigest()[:16]
-        except OSError as error:
-            raise GecforgeError(f"{path}: {error.strerror}") from None
-        _imported(self._path, name, self.signature)  # A mistake should show now, not in a worker.
+        self.signature = f"{self._file.checksum[:16]}-{name}"
+        with self._file.imported() as module:  # A mistake should show now, not in a worker.
+            if not callable(getattr(module, name, None)):
+                raise GecforgeError(f"{self._file.path}: has no function {name}")
 
     def __call__(self, sentences: list[str], seeds: np.ndarray) -> Sequence[str]:
-        return _imported(self._path, self._name, self.signature)(sentences, seeds)
+        with self._file.imported() as module:
+            return _as_list(getattr(module, self._name)(sentences, seeds))
 
 
 def named_functions(options: Iterable[str]) -> dict[str, Generator]:
@@ -90,17 +87,22 @@ def with_shares(recipe: Recipe, names: Collection[str]) -> Recipe:
     return recipe
 
 
+def _as_list(returned: Any) -> list[Any]:
+    """A function that yields does its work only here."""
+    if isinstance(returned, str | bytes | Mapping | Set) or not isinstance(returned, Iterable):
+        raise TypeError(f"it must return a list of sentences, not {returned!r:.60}")
+    return list(returned)
+
+
 def generated(name: str, generator: Generator, sentences: list[str], keys: np.ndarray) -> list[str]:
-    """What a generator makes of some sentences, checked."""
-    try:
-        texts = list(generator(list(sentences), keys & np.iinfo(np.int64).max))
-    except GecforgeError:
-        raise
-    except Exception as error:
-        raise GecforgeError(f"generator {name}: {type(error).__name__}: {error}") from error
+    """A generator's answers: one string for each sentence. `answers.py` judges what they say."""
+    with running(partial(GeneratorError, name)):
+        texts = _as_list(generator(list(sentences), keys & np.iinfo(np.int64).max))
     if len(texts) != len(sentences):
-        raise GecforgeError(f"generator {name}: it was given {len(sentences):,} sentences and returned {len(texts):,}")
-    for text, sentence in zip(texts, sentences, strict=True):
-        if not isinstance(text, str) or text.count("\n") > sentence.count("\n"):
-            raise GecforgeError(f"generator {name}: it returned {text!r:.60}, which is not one line of text")
+        raise GeneratorError(name, f"it was given {len(sentences):,} sentences and returned {len(texts):,}")
+    for text in texts:
+        if not isinstance(text, str):
+            raise GeneratorError(name, f"it returned {text!r:.60}, which is not a string")
+        if _SURROGATE.search(text):
+            raise GeneratorError(name, f"it returned {text!r:.60}, which has half of a surrogate pair")
     return texts

@@ -6,15 +6,17 @@ Every choice follows from the seed, the sentence and the variant, so no batch or
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.generators.functions import Generator, with_shares
-from gecforge.pipelines.generators.generated_rows import GeneratedRows
+from gecforge.pipelines.generators.generated_rows import Answer, GeneratedRows
 from gecforge.pipelines.generators.mixing import BatchRules, RuleMix
 from gecforge.pipelines.generators.models import ModelGenerator
+from gecforge.pipelines.generators.outcomes import ANSWERS, FIT, check_generators
 from gecforge.pipelines.generators.rows import Edits, Layout, applied
 from gecforge.pipelines.generators.sampled_rows import SampledRows, Sampling
 from gecforge.pipelines.languages.protocol import Counts, Dictionary, language
@@ -41,6 +43,7 @@ class Variant(NamedTuple):
     edits: Edits
     refusals: np.ndarray  # by guard
     refused_rules: np.ndarray  # by rule
+    answers: Mapping[int, Answer]  # by row, of the generators that write whole sentences
 
 
 class _Work(NamedTuple):
@@ -87,6 +90,7 @@ class Injector:
         generated = [(error_type, name) for name in self._generators for error_type in self._language.TYPES]
         self.layout = Layout(self._language, self._mix.names + generated)
         self._labels = self._mix.labels + [name for _, name in generated]
+        self._answers_so_far: Counter[tuple[str, ...]] = Counter()
 
     def _add_error(self, rules: BatchRules, slot: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Give rows that have `slot` errors one more: by the recipe's own rules, or else by each type in turn."""
@@ -195,7 +199,13 @@ class Injector:
             work = _Work(sentences, mixed(ids, self._seed), rules, generated, sampled, changes)
             rows = np.flatnonzero(~is_clean) if spare_clean else np.arange(sentences.size)
             texts, edits, is_repeat = self._draw_distinct(work, rows, is_clean, earlier)
-            yield Variant(ids, is_clean, is_repeat, texts, edits, changes.refusals, changes.refused_rules)
+            answers = generated.answers if generated else {}
+            yield Variant(ids, is_clean, is_repeat, texts, edits, changes.refusals, changes.refused_rules, answers)
+
+    def variant(self, sentences: Text, epoch: int) -> Variant:
+        """The variant with this number."""
+        group, slot = divmod(epoch, self.recipe.variants)
+        return next(islice(self.variants(sentences, self.recipe.clean, group), slot, None))
 
     def table(self, variant: Variant, targets: pa.Array, origin: Mapping[str, pa.Array]) -> pa.Table:
         """A variant as rows of a dataset."""
@@ -204,7 +214,8 @@ class Injector:
     def counts(self, variant: Variant, kept: np.ndarray | None = None) -> Counter[tuple[str, ...]]:
         """What a variant's kept rows hold, and what was refused in drawing it. Such counts add up across batches.
 
-        The keys are ("rule-made", rule), ("rule-refused", rule), ("refused", guard) and ("refused", "no-site").
+        The keys are ("rule-made", rule), ("rule-refused", rule), ("refused", guard), ("refused", "no-site") and
+        (ANSWERS, generator, fault). Raises GecforgeError once it is plain that most of a generator's answers are unfit.
         """
         edit_counts = np.diff(variant.edits.offsets)
         kept = np.ones(len(edit_counts), np.bool_) if kept is None else kept
@@ -217,5 +228,14 @@ class Injector:
         ):
             for at in numbers.nonzero()[0].tolist():
                 counts[kind, names[at]] += int(numbers[at])
-        counts["refused", "no-site"] = int((kept & (edit_counts == 0) & ~variant.is_clean).sum())
-        return +counts
+        lacks_site = kept & (edit_counts == 0) & ~variant.is_clean
+        answers: Counter[tuple[str, ...]] = Counter()
+        for row, answer in variant.answers.items():
+            if kept[row]:
+                answers[ANSWERS, answer.generator, answer.fault or FIT] += 1
+                counts["rule-refused", answer.generator] += bool(answer.fault)
+                lacks_site[row] &= not answer.fault
+        counts["refused", "no-site"] = int(lacks_site.sum())
+        self._answers_so_far.update(answers)
+        check_generators(self._answers_so_far, is_final=False)
+        return counts + answers

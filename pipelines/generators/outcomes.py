@@ -1,17 +1,23 @@
 """What each rule made and was refused, and what a user should be told of that."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from gecforge.pipelines.generators.catalogue import built_in_rules, rule_weights
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.languages.protocol import scripts_of
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import RuleCounts
 from gecforge.schemas.recipe import Recipe
 
 _MOST_NAMED = 10  # rules in one line
 _ENOUGH_EXPECTED = 20  # errors. With fewer, a rule may fall short by chance
 _FAR_OFF = 1.6  # times more or fewer errors than a rule's weight asks for
+_BY_CHANCE = 3  # standard deviations
+
+# A generator's answers are counted under (ANSWERS, its name, their fault or FIT).
+ANSWERS = "answers"
+FIT = "fit"
 
 
 def _asked(recipe: Recipe) -> Iterator[tuple[str, str, float | None]]:
@@ -37,6 +43,40 @@ def rule_counts(recipe: Recipe, counts: Mapping[tuple[str, ...], int]) -> dict[s
 def _listing(items: list[str]) -> str:
     more = f", and {len(items) - _MOST_NAMED:,} more" if len(items) > _MOST_NAMED else ""
     return ", ".join(items[:_MOST_NAMED]) + more
+
+
+def _answers_by_generator(counts: Mapping[tuple[str, ...], int]) -> dict[str, Counter[str]]:
+    answers: dict[str, Counter[str]] = defaultdict(Counter)
+    for key, count in sorted(counts.items()):
+        if key[0] == ANSWERS:
+            answers[key[1]][key[2]] = count
+    return answers
+
+
+def _dropped_line(name: str, answers: Counter[str]) -> str:
+    faults = _listing([f"{fault} {count:,}" for fault, count in answers.most_common() if fault != FIT])
+    dropped = answers.total() - answers[FIT]
+    return f"generator {name}: {dropped:,} of its {answers.total():,} answers were dropped ({faults})"
+
+
+def dropped_answers(counts: Mapping[tuple[str, ...], int]) -> list[str]:
+    """A line for each generator that gave unfit answers, from the sum of `Injector.counts`."""
+    by_generator = _answers_by_generator(counts).items()
+    return [_dropped_line(name, answers) for name, answers in by_generator if answers[FIT] < answers.total()]
+
+
+def check_generators(counts: Mapping[tuple[str, ...], int], *, is_final: bool = True) -> None:
+    """Raise GecforgeError if most of a generator's answers were unfit.
+
+    While more are to come, they must be more than half by a margin that chance does not explain.
+    """
+    for name, answers in _answers_by_generator(counts).items():
+        margin = 0 if is_final else _BY_CHANCE * answers.total() ** 0.5
+        if answers.total() - 2 * answers[FIT] > margin:
+            raise GecforgeError(
+                f"{_dropped_line(name, answers)}. It must return the sentences in the order given, "
+                "each with its errors and nothing else"
+            )
 
 
 def _far_from_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterator[str]:

@@ -7,13 +7,20 @@ import pyarrow as pa
 
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import named_functions
-from gecforge.pipelines.generators.outcomes import remarks
+from gecforge.pipelines.generators.outcomes import check_generators, dropped_answers, remarks
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_only_rule
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import batches
 from gecforge.storage.dataset import read_manifest
+
+
+class _Corruptor(Corruptor):
+    def dropped_answers(self) -> list[str]:
+        """A line for each generator that gave unfit answers. Raises GecforgeError if most of one's were."""
+        check_generators(self._counts)
+        return dropped_answers(self._counts)
 
 
 class Trial:
@@ -35,7 +42,7 @@ class Trial:
                 recipe or (built and built.recipe) or "default", lang or (built.lang if built else None)
             )
             recipe = with_only_rule(whole, rule)
-        self._corruptor = Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
+        self._corruptor = _Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
         self._recipe = self._corruptor.recipe
         self._tried = {
             *(entry.label for entry in own_rules(self._recipe)),
@@ -58,7 +65,7 @@ class Trial:
     def remarks(self) -> list[str]:
         """No built-in rule is named unless it is being tried: on a few lines, most of them rightly make nothing."""
         tried = {label: counts for label, counts in self._corruptor.rules.items() if label in self._tried}
-        lines = remarks(self._recipe, tried, also_named=tried)
+        lines = remarks(self._recipe, tried, also_named=tried) + self._corruptor.dropped_answers()
         made_any = any(counts.made for counts in self._corruptor.rules.values())
         if self._corruptor.rows_without_site and not made_any and not self._is_one_rule:
             name = language(self._recipe.lang).NAME

@@ -13,7 +13,8 @@ def inject(sentences: pa.Table, wanted: np.ndarray, injector: Injector, clean_sh
     """The rows of a batch of sentences, with the variants of each sentence together.
 
     `sentences` has the column `sentence`, and those of ORIGIN. `wanted[sentence, variant]` says which rows to make.
-    A variant that repeats an earlier one is dropped and counted.
+    A variant that repeats an earlier one is dropped and counted. So is a generator's unfit answer, whose row stays
+    clean.
     """
     tally = Tally()
     targets = sentences["sentence"]
@@ -25,6 +26,9 @@ def inject(sentences: pa.Table, wanted: np.ndarray, injector: Injector, clean_sh
         is_kept[:, slot] &= ~variant.is_repeat
         tables.append(injector.table(variant, targets, origin))
         tally.counts.update(injector.counts(variant, is_kept[:, slot]))
+        unfit = [answer for row, answer in variant.answers.items() if answer.fault and is_kept[row, slot]]
+        for reason in {answer.reason for answer in unfit}:
+            tally.drop(reason, Text.of([answer.text for answer in unfit if answer.reason == reason]))
 
     if len(tables) == 1 and is_kept.all():
         return tables[0], tally

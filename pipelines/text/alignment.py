@@ -31,7 +31,7 @@ class AlignedLanguage(Protocol):
 
 
 class _Sentence(NamedTuple):
-    """A sentence, and the bounds and key of each token. A key is the same for either case and every accepted spelling."""
+    """A sentence, and the bounds and key of each token. Keys ignore case and the choice of an accepted spelling."""
 
     text: str
     starts: list[int]

@@ -1,7 +1,8 @@
 import pickle
+import sys
 
 import pytest
-from conftest import SENTENCES, check_row, recipe, write
+from conftest import SENTENCES, check_row, recipe, rows_of, run, write
 
 import gecforge
 from gecforge import GecforgeError
@@ -44,7 +45,15 @@ def test_a_generator_may_not_change_a_protected_phrase():
     "function, message",
     [
         (lambda sentences, seeds: sentences[1:], "it was given 2 sentences and returned 1"),
-        (lambda sentences, seeds: [None, None], "it returned None, which is not one line"),
+        (lambda sentences, seeds: [None, None], "it returned None, which is not a string"),
+        (lambda sentences, seeds: [{"text": text} for text in sentences], "it returned {'text'.*not a string"),
+        (lambda sentences, seeds: [text + "\ud83d" for text in sentences], "it returned .* half of a surrogate pair"),
+        (lambda sentences, seeds: ["\udcff", "a"], "it returned .* half of a surrogate pair"),
+        (lambda sentences, seeds: None, "TypeError: it must return a list of sentences, not None"),
+        (lambda sentences, seeds: "ab", "TypeError: it must return a list"),
+        (lambda sentences, seeds: dict.fromkeys(sentences, "a"), "TypeError: it must return a list"),
+        (lambda sentences, seeds: sys.exit(), r"it called sys.exit\(\)"),
+        (lambda sentences, seeds: (sys.exit("no key") for _ in sentences), r"it called sys.exit\('no key'\)"),
         (lambda sentences: sentences, "TypeError"),
     ],
 )
@@ -71,3 +80,51 @@ def test_a_function_in_a_file(tmp_path):
     for option, message in ((f"{path}:whisper", "has no function whisper"), (str(path), "expected NAME=FILE.py")):
         with pytest.raises(GecforgeError, match=message):
             named_functions([option])
+
+
+@pytest.mark.parametrize("line", ["import sys; sys.exit()", "import argparse; argparse.ArgumentParser().error('no')"])
+def test_a_file_that_exits_when_it_is_imported_is_named(tmp_path, line):
+    with pytest.raises(GecforgeError, match=r"mine.py: it called sys.exit"):
+        named_functions([f"{write(tmp_path / 'mine.py', [line])}:shout"])
+
+
+LOUD = [
+    "import ctypes, subprocess, sys",
+    "print('importing')",
+    "def lower(sentences, seeds):",
+    "    print('from Python')",
+    "    subprocess.run([sys.executable, '-c', 'print(\"from a child\")'])",
+    "    ctypes.CDLL(None).puts(b'from C')",
+    "    return [text.lower() for text in sentences]",
+]
+
+
+def test_what_a_generator_prints_goes_to_stderr(tmp_path):
+    options = ["--recipe", write(tmp_path / "all.toml", ["clean = 0"])]
+    result = run("corrupt", *options, "--generator", f"{write(tmp_path / 'loud.py', LOUD)}:lower", stdin="Tôi ở Huế.\n")
+    assert result.stdout == "tôi ở huế.\n"
+    assert {"importing", "from Python", "from a child", "from C"} < set(result.stderr.splitlines())
+
+
+def with_neighbours(folder, mark):
+    """A generator that gets its mark from a package beside it, through a module that it imports only when called."""
+    write(folder / "marks/__init__.py", [f"MARK = {mark!r}"])
+    write(folder / "slips.py", ["from marks import MARK", "def end(text):", "    return text[:-1] + MARK"])
+    lines = ["def mine(sentences, seeds):", "    import slips", "    return list(map(slips.end, sentences))"]
+    return named_functions([f"{write(folder / 'mine.py', lines)}:mine"])["mine"]
+
+
+def test_a_generator_imports_the_files_beside_it_and_its_signature_follows_them(tmp_path):
+    first = with_neighbours(tmp_path / "a", "!")
+    assert first(["Đi."], None) == ["Đi!"] and str(tmp_path / "a") not in sys.path
+    write(tmp_path / "a/unrelated.py", ["pass"])
+    assert with_neighbours(tmp_path / "a", "!").signature == first.signature
+    for folder, mark in (("a", "?!"), ("b", "?")):
+        other = with_neighbours(tmp_path / folder, mark)
+        assert other(["Đi."], None) == [f"Đi{mark}"] and other.signature != first.signature
+
+
+def test_workers_import_the_files_beside_a_generator(tmp_path):
+    generators = {"mine": with_neighbours(tmp_path / "code", "!!")}
+    gecforge.build(out=tmp_path / "out", recipe=recipe(clean=0), generators=generators, workers=2)
+    assert all(row["text"].endswith("!!") for row in rows_of(tmp_path / "out"))
