@@ -14,11 +14,11 @@ def counters_of(tally: Tally) -> dict[str, int]:
     """The counts that are worth watching, by the names of their counters. None is named by a file or a source."""
     counters: Counter[str] = Counter()
     for (kind, *rest), count in tally.counts.items():
-        if kind in ("documents", "rows"):
+        if kind in ("documents", "rows", "bad-elements"):
             counters[kind] += count
         elif kind == "kept":
             counters["sentences"] += count
-        elif kind in ("dropped", "refused"):
+        elif kind in ("dropped", "refused", "bad"):
             counters[f"{kind}-{rest[0]}"] += count
         elif kind == "type":
             counters[f"errors-{rest[-1]}"] += count

@@ -2,12 +2,15 @@
 
     rows = documents | gecforge.CleanText(lang="vi") | gecforge.Deduplicate() | gecforge.InjectErrors(lang="vi")
 
-Each takes strings or dicts and gives dicts. Keys that gecforge does not know travel along.
+Each takes strings or dicts and gives dicts. Keys that gecforge does not know travel along. An element that one of
+them cannot take becomes a dead letter: see dead_letters.py.
 """
 
+import pickle
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -15,16 +18,21 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
+from apache_beam.transforms.trigger import DefaultTrigger
+from apache_beam.transforms.userstate import ReadModifyWriteStateSpec
 from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
-from gecforge.pipelines.beam.batching import BatchedDoFn, Record, is_row
+from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, is_row
 from gecforge.pipelines.beam.counters import counters_of, increment
+from gecforge.pipelines.beam.dead_letters import BadElement, Failure, WithDeadLetters, is_stream
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import Generator
+from gecforge.pipelines.generators.generated_rows import Answer
+from gecforge.pipelines.generators.outcomes import ANSWERS, FIT
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.protocol import FIXED, KEPT, Language, language
 from gecforge.pipelines.readers.documents import origin_columns, origin_of
 from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.stages.clean import clean
@@ -45,7 +53,7 @@ _TIMESTAMP = "gecforge timestamp"  # the key under which a record takes its micr
 _WRITTEN_BY_INJECT = ("target", "edits", "tokens", "labels")
 
 
-class CleanText(beam.PTransform):
+class CleanText(WithDeadLetters):
     """Documents become sentences that are fit to use, as dicts of `sentence_schema()`. The others are counted.
 
     `source` and `license` are for documents that name none. A document's `id` becomes its sentences' `document`.
@@ -71,40 +79,46 @@ class CleanText(beam.PTransform):
             loaded, text_column, Reading(source=source, license=license, keep_script=keep_script), tests
         )
 
-    def expand(self, documents: beam.PCollection) -> beam.PCollection:
-        return documents | "Clean" >> beam.ParDo(self._clean).with_output_types(Record)
+    def expand(self, documents: beam.PCollection) -> Any:
+        return self.outputs(*self.run(documents, "Clean", self._clean, Record))
 
 
-class Deduplicate(beam.PTransform):
+class Deduplicate(WithDeadLetters):
     """Keep one element for each text in each window, as dicts of `sentence_schema()`.
 
-    Which copy stays does not depend on the runner. A worker holds the distinct text of one of `buckets` at a time.
+    The copy that stays keeps its timestamp. In a batch job, which one that is does not depend on the runner, and a
+    worker holds the distinct text of one of `buckets` at a time. On a stream, or under a trigger, it is the first
+    to arrive, and goes on at once.
     """
 
     def __init__(self, *, text_column: str = "text", buckets: int = 1024) -> None:
         super().__init__()
         if not isinstance(buckets, Integral) or not 1 <= buckets <= _MOST_BUCKETS:
             raise GecforgeError(f"buckets must be a whole number from 1 to {_MOST_BUCKETS:,}, not {buckets!r}")
-        self._post: _PostToBuckets = _PostToBuckets(text_column, buckets)
+        self._text_column: str = text_column
+        self._buckets: int = buckets
 
-    def expand(self, sentences: beam.PCollection) -> beam.PCollection:
-        if sentences.windowing.windowfn.is_merging():
+    def expand(self, sentences: beam.PCollection) -> Any:
+        windowing = sentences.windowing
+        if windowing.windowfn.is_merging():
             # They merge by key, so a session would last as long as any other text fell into the same bucket.
             raise GecforgeError("Deduplicate cannot use windows that merge, such as Sessions; use fixed ones")
-        # On a stream, an element given its earlier timestamp back would be late, and a later step could drop it.
-        keep_one = _KeepOne(restores_timestamps=sentences.is_bounded)
-        return (
-            sentences
-            | "Post" >> beam.ParDo(self._post).with_output_types(tuple[int, Any])
-            | beam.GroupByKey()
-            | "Keep one" >> beam.ParDo(keep_one).with_output_types(Record)
-        )
+        if windowing.is_default() and not sentences.is_bounded:
+            raise GecforgeError("Deduplicate would have to remember a stream for ever; put a WindowInto before it")
+        if is_stream(sentences) or windowing.triggerfn != DefaultTrigger():
+            # A GroupByKey would give a text once in each pane, and could not give it back its timestamp.
+            keyed, bad = self.run(sentences, "Key by text", _KeyByText(self._text_column), tuple[str, bytes])
+            return self.outputs(keyed | "Keep first" >> beam.ParDo(_KeepFirst()).with_output_types(Record), bad)
+        parcels, bad = self.run(sentences, "Post", _PostToBuckets(self._text_column, self._buckets), tuple[int, bytes])
+        distinct = parcels | beam.GroupByKey() | "Keep one" >> beam.ParDo(_KeepOne()).with_output_types(Record)
+        return self.outputs(distinct, bad)
 
 
-class InjectErrors(beam.PTransform):
+class InjectErrors(WithDeadLetters):
     """Each sentence becomes the row that `Corruptor` gives it, as a dict of `row_schema(lang)`.
 
-    It takes `Corruptor`'s arguments, and the `epoch` of its call.
+    It takes `Corruptor`'s arguments, and the `epoch` of its call. Without `lang`, it has the language of the
+    CleanText before it. A sentence in another language is a bad element.
     """
 
     def __init__(
@@ -119,13 +133,27 @@ class InjectErrors(beam.PTransform):
         text_column: str = "text",
     ) -> None:
         super().__init__()
+        self._lang = lang
+        self._corruptor_for = partial(
+            _Corruptor, recipe=recipe, seed=seed, dictionary=dictionary, generators=generators
+        )
         # Made here, so that the workers need none of the files that it reads.
-        corruptor = Corruptor(lang, recipe, seed, dictionary, generators=generators)
-        corruptor([], epoch)  # A bad epoch is refused now, and not on a worker.
-        self._inject = _Inject(corruptor, epoch, text_column)
+        self._corruptor = self._corruptor_for(lang)
+        self._corruptor([], epoch)  # A bad epoch is refused now, and not on a worker.
+        self._epoch = epoch
+        self._text_column = text_column
 
-    def expand(self, sentences: beam.PCollection) -> beam.PCollection:
-        return sentences | "Inject" >> beam.ParDo(self._inject).with_output_types(Record)
+    def expand(self, sentences: beam.PCollection) -> Any:
+        corruptor = self._corruptor
+        upstream = _upstream_languages(sentences)
+        if not self._lang and len(upstream) > 1:
+            raise GecforgeError(f"InjectErrors gets sentences in {' and '.join(sorted(upstream))}; give it lang=")
+        if upstream and corruptor.recipe.lang not in upstream:
+            if self._lang:
+                raise GecforgeError(f"InjectErrors has lang={self._lang!r}, but its sentences are in {min(upstream)}")
+            corruptor = self._corruptor_for(min(upstream))
+        inject = _Inject(corruptor, self._epoch, self._text_column)
+        return self.outputs(*self.run(sentences, "Inject", inject, Record))
 
 
 def _dicts(table: pa.Table) -> Iterator[Record]:
@@ -140,15 +168,34 @@ def _origin(record: Record) -> Record:
     return {"source": source or None, "document": document or None, "url": url or None, "license": license or None}
 
 
-def _refuse_rows(records: Iterable[Record]) -> None:
+def _refuse_row(record: Record) -> None:
     """A row's errors would pass for clean text, and end up in targets."""
-    if any(map(is_row, records)):
-        raise GecforgeError("this is a row whose 'text' already has errors; pass text_column='target'")
+    if is_row(record):
+        raise BadElement("has-errors", "this is a row whose 'text' already has errors; pass text_column='target'")
+
+
+def _upstream_languages(sentences: beam.PCollection) -> set[str]:
+    """Those of the nearest CleanText or InjectErrors on each path that leads to a collection."""
+    languages = set()
+    seen = set()
+    waiting = [sentences]
+    while waiting:
+        step = waiting.pop().producer
+        if step is None or step in seen:
+            continue
+        seen.add(step)
+        function = getattr(step.transform, "fn", None)
+        if isinstance(function, _Clean | _Inject):
+            languages.add(function.lang)
+        else:
+            waiting += step.inputs
+    return languages
 
 
 class _Clean(BatchedDoFn):
     def __init__(self, recipe: Recipe, text_column: str, reading: Reading, tests: TestSets) -> None:
         super().__init__(text_column)
+        self.lang = recipe.lang
         self._recipe = recipe
         self._reading = reading
         self._tests = tests
@@ -156,15 +203,17 @@ class _Clean(BatchedDoFn):
     def setup(self) -> None:
         self._wrong_phrases = WrongPhrases(self._recipe)
 
-    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[WindowedValue]:
-        _refuse_rows(records)
+    def check(self, record: Record) -> None:
+        _refuse_row(record)
+
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[Output]:
         documents = [record["text"] for record in records]
         empty = sum(not document or document.isspace() for document in documents)
         tally.add("dropped", "empty-document", count=empty)
         tally.add("documents", count=len(documents) - empty)
 
         origins = origin_columns([origin_of(record, self._reading.source, self._reading.license) for record in records])
-        text_language = language(self._recipe.lang, keep_script=self._reading.keep_script)
+        text_language = language(self.lang, keep_script=self._reading.keep_script)
         sentences, dropped = clean(documents, origins, text_language, self._tests)
         tally.update(dropped)
         right, dropped = proofread(Text.from_arrow(sentences["sentence"]), self._wrong_phrases)
@@ -172,56 +221,77 @@ class _Clean(BatchedDoFn):
         sentences = sentences.take(arrow(right))
         tally.add("kept", count=sentences.num_rows)
 
+        cleaned = sentences.select(["sentence", *ORIGIN]).rename_columns(["text", *ORIGIN]).to_pylist()
         for record in records:
             record.pop("id", None)  # It has become `document`, and is no sentence's own.
-        cleaned = sentences.select(["sentence", *ORIGIN]).rename_columns(["text", *ORIGIN]).to_pylist()
-        for owner, sentence in zip(numbers(sentences["owner"]).tolist(), cleaned, strict=True):
-            yield inputs[owner].with_value(records[owner] | sentence)
+        owned = zip(numbers(sentences["owner"]).tolist(), cleaned, strict=True)
+        return (inputs[owner].with_value(records[owner] | sentence) for owner, sentence in owned)
+
+
+class _KeyByText(BatchedDoFn):
+    """Gives each text with its pickled record."""
+
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> list[Output]:
+        return [
+            whole.with_value((record["text"], pickle.dumps(record | _origin(record))))
+            for whole, record in zip(inputs, records, strict=True)
+        ]
+
+
+class _KeepFirst(beam.DoFn):
+    """The runner keeps its state for each text in each window, across panes, until the window expires."""
+
+    _SEEN = ReadModifyWriteStateSpec("seen", beam.coders.BooleanCoder())
+
+    def process(self, keyed: tuple[str, bytes], seen: Any = beam.DoFn.StateParam(_SEEN)) -> Iterator[Record]:  # noqa: B008
+        if seen.read():
+            increment({"dropped-duplicate": 1})
+        else:
+            seen.write(True)
+            yield pickle.loads(keyed[1])
 
 
 class _PostToBuckets(BatchedDoFn):
-    """Gives a bucket's number and its parcel: those records of a batch whose text belongs there."""
+    """Gives a bucket's number and its parcel: those records of a batch whose text belongs there, pickled.
+
+    They are pickled here, where a record that cannot be is only a bad element.
+    """
 
     def __init__(self, text_column: str, buckets: int) -> None:
         super().__init__(text_column)
         self._buckets = buckets
 
-    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[WindowedValue]:
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> list[Output]:
         # Copies within the batch go now, so that a sentence repeated a million times does not flood one bucket.
         by_window: dict[Any, list[int]] = defaultdict(list)
         for index, whole in enumerate(inputs):
-            records[index][_TIMESTAMP] = whole.timestamp_micros
             for window in whole.windows:
                 by_window[window].append(index)
+        outputs: list[Output] = []
         for window, indices in by_window.items():
-            in_window = [records[index] for index in indices]
+            in_window = [records[index] | {_TIMESTAMP: inputs[index].timestamp_micros} for index in indices]
             kept, hashes = _first_copies(in_window, tally)
             parcels: dict[int, list[Record]] = defaultdict(list)
             for place, bucket in zip(kept, range_of(hashes, self._buckets).tolist(), strict=True):
                 parcels[bucket].append(in_window[place])
-            for parcel in parcels.items():
-                yield WindowedValue(parcel, inputs[indices[0]].timestamp, (window,))
+            for bucket, parcel in parcels.items():
+                outputs.append(WindowedValue((bucket, pickle.dumps(parcel)), inputs[indices[0]].timestamp, (window,)))
+        return outputs
 
 
 class _KeepOne(beam.DoFn):
     """Gives the distinct records of a bucket."""
 
-    def __init__(self, *, restores_timestamps: bool) -> None:
-        super().__init__()
-        self._restores_timestamps = restores_timestamps
-
     def process(
         self,
-        bucket: tuple[int, Iterable[Any]],
-        end_of_window: Any = beam.DoFn.TimestampParam,
+        bucket: tuple[int, Iterable[bytes]],
         window: Any = beam.DoFn.WindowParam,
         pane: Any = beam.DoFn.PaneInfoParam,
     ) -> Iterator[WindowedValue]:
         _, parcels = bucket
-        for record in _distinct_in(parcels):
+        for record in _distinct_in(map(pickle.loads, parcels)):
             sentence = record | _origin(record)
-            micros = sentence.pop(_TIMESTAMP)
-            timestamp = Timestamp(micros=micros) if self._restores_timestamps else end_of_window
+            timestamp = Timestamp(micros=sentence.pop(_TIMESTAMP))
             yield WindowedValue(sentence, timestamp, (window,), pane)
 
 
@@ -262,20 +332,60 @@ def _first_copies(records: Sequence[Record], tally: Tally) -> tuple[list[int], n
     return numbers(kept["index"]).tolist(), numbers(kept["hash"])
 
 
+class _Corruptor(Corruptor):
+    def variant(self, sentences: Text, epoch: int) -> tuple[pa.Table, Mapping[int, Answer]]:
+        """The rows, and by row the generators' answers. Unlike a call, it goes on however many of those are unfit."""
+        injector = self._injector = self._injector or self._new_injector()
+        variant = injector.variant(sentences, epoch)
+        return injector.table(variant, sentences.to_arrow(), {}), variant.answers
+
+
+def _without_prose(sentences: Text, text_language: Language) -> list[int]:
+    """The sentences that could get no error, since none of their words is in this language."""
+    analysis = text_language.analyse(sentences).analysis
+    open_before = np.append(0, np.cumsum(analysis.protection != FIXED))
+    [closed] = ((np.diff(open_before[analysis.offsets]) == 0) & (np.diff(analysis.offsets) > 0)).nonzero()
+    if not len(closed):
+        return []
+    # A short quotation is closed to errors too, but it is a sentence of the language.
+    cleaned = text_language.clean(sentences.take(closed).to_strings())
+    return np.delete(closed, cleaned.owners[cleaned.reasons == KEPT]).tolist()
+
+
 class _Inject(BatchedDoFn):
-    def __init__(self, corruptor: Corruptor, epoch: int, text_column: str) -> None:
+    def __init__(self, corruptor: _Corruptor, epoch: int, text_column: str) -> None:
         super().__init__(text_column)
+        self.lang = corruptor.recipe.lang
         self._corruptor = corruptor
         self._epoch = epoch
 
-    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[WindowedValue]:
-        _refuse_rows(records)
+    def check(self, record: Record) -> None:
+        _refuse_row(record)
         for key in _WRITTEN_BY_INJECT:
-            if any(key in record for record in records):
-                raise GecforgeError(f"the key {key!r} would be overwritten by the row's own; rename it")
-        rows = self._corruptor([record["text"] for record in records], self._epoch)
-        tally.add("rows", count=rows.num_rows)
+            if key in record:
+                raise BadElement("key-clash", f"the key {key!r} would be overwritten by the row's own; rename it")
+
+    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[Output]:
+        sentences = Text.of([record["text"] for record in records])
+        rows, answers = self._corruptor.variant(sentences, self._epoch)
+        faults = {}
+        for at in _without_prose(sentences, language(self.lang)):
+            cause = f"{records[at]['text']!r:.60} is not {language(self.lang).NAME} prose; check InjectErrors' lang="
+            faults[at] = BadElement("other-language", cause)
+        for at, answer in answers.items():
+            if at not in faults:
+                tally.add(ANSWERS, answer.generator, answer.fault or FIT)
+                if answer.fault:
+                    cause = (
+                        f"generator {answer.generator}: its answer was dropped ({answer.fault}): {answer.text!r:.60}"
+                    )
+                    faults[at] = BadElement(answer.reason, cause)
+        tally.add("rows", count=rows.num_rows - len(faults))
         for found in rows["edits"].combine_chunks().flatten().field("type").value_counts().to_pylist():
             tally.add("type", found["values"], count=found["counts"])
-        for whole, record, row in zip(inputs, records, _dicts(rows.drop_columns(list(ORIGIN))), strict=True):
-            yield whole.with_value({**record, **row, **_origin(record)})
+        origins = list(map(_origin, records))
+        made = zip(inputs, records, _dicts(rows.drop_columns(list(ORIGIN))), origins, strict=True)
+        return (
+            Failure(whole, faults[at]) if at in faults else whole.with_value({**record, **row, **origin})
+            for at, (whole, record, row, origin) in enumerate(made)
+        )

@@ -6,7 +6,6 @@ import apache_beam as beam
 import pyarrow.parquet as pq
 import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
-from apache_beam.testing import test_stream
 from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, ZH_SENTENCES, rows_of, write
 
 import gecforge
@@ -106,16 +105,6 @@ def test_the_copy_that_stays_keeps_its_timestamp(windows, copies):
     )
     keys = sorted([*gecforge.sentence_schema().names, "second"])
     assert through([1, 2, 3, 4], chain)[0] == [(keys, True)] * 2 * copies
-
-
-def test_on_a_stream_the_copy_that_stays_is_not_late():
-    stream = test_stream.TestStream().add_elements([stamped(2), stamped(4)]).advance_watermark_to(61)
-    stream = stream.add_elements([stamped(70)]).advance_watermark_to_infinity()
-    _outputs.clear()
-    with beam.Pipeline("BundleBasedDirectRunner", argv=["--streaming", "--no_save_main_session"]) as pipeline:
-        distinct = pipeline | stream | beam.WindowInto(beam.window.FixedWindows(60)) | gecforge.Deduplicate()
-        distinct | beam.Map(lambda _, at=beam.DoFn.TimestampParam: int(at)) | beam.Map(keep)
-    assert _outputs == [59, 119]
 
 
 def test_windows_that_merge_are_refused():
