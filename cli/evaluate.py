@@ -9,7 +9,7 @@ import gecforge
 from gecforge.cli.models import Beam, Fluency, Ignore, Model, Others, Rounds, Threshold
 from gecforge.cli.options import Encoding
 from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
-from gecforge.cli.score import GOLD_HELP, JsonObject, Split
+from gecforge.cli.score import GOLD_HELP, GoldLang, JsonObject, Split
 
 
 def evaluate(
@@ -23,6 +23,7 @@ def evaluate(
         ),
     ] = None,
     split: Split = None,
+    lang: GoldLang = None,
     threshold: Threshold = None,
     ignore: Ignore = None,
     others: Others = None,
@@ -59,6 +60,7 @@ def evaluate(
         data,
         metric=metric,
         split=split,
+        lang=lang,
         threshold=threshold,
         ignore=ignore,
         encoding=encoding,

@@ -10,6 +10,10 @@ from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
 
 GOLD_HELP = "An M2 file, a file of pairs, a CoNLL file or a dataset. With --format parallel, sources and references."
 Split = Annotated[str | None, Option(help="Of a dataset.  [default: the last, usually test]")]
+GoldLang = Annotated[
+    str | None,
+    Option(metavar="CODE", help="vi or zh. Any other, such as en, is scored by plain tokens.  [default: the gold's]"),
+]
 JsonObject = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
@@ -24,6 +28,7 @@ def score(
         str | None, Option(help="For maxmatch: given, gold or characters.  [default: to suit the output and the gold]")
     ] = None,
     split: Split = None,
+    lang: GoldLang = None,
     format: Format = None,
     text_column: TextColumn = None,
     target_column: TargetColumn = None,
@@ -41,6 +46,7 @@ def score(
         compare=compare,
         segmentation=segmentation,
         split=split,
+        lang=lang,
         encoding=encoding,
         format=format,
         text_column=text_column,

@@ -5,10 +5,19 @@ from typing import Any
 
 import orjson
 
-from gecforge.schemas.scores import Comparison, CorrectionScores, Evaluation, LabelScores, Score, Scores, SpellingScores
+from gecforge.schemas.scores import (
+    Comparison,
+    Conventions,
+    CorrectionScores,
+    Evaluation,
+    LabelScores,
+    Score,
+    Scores,
+    SpellingScores,
+)
 
 # JSON has these only where they apply.
-_OPTIONAL = ("comparison", "correction", "correction_comparison", "correction_threshold", "thresholds")
+_OPTIONAL = ("comparison", "conventions", "correction", "correction_comparison", "correction_threshold", "thresholds")
 
 
 def _plain(value: Any) -> Any:
@@ -89,6 +98,14 @@ def _print_comparison(comparison: Comparison) -> None:
     print(f"They differ: the {better} is better." if comparison.differ else "They do not differ significantly.")
 
 
+def _print_conventions(conventions: Conventions, scores: Scores) -> None:
+    measure = "F1" if isinstance(scores, SpellingScores) else "F0.5"
+    now, otherwise = (total.f1 if measure == "F1" else total.f05 for total in (scores.total, conventions.total))
+    kinds = " and ".join(conventions.kinds)
+    print(f"The output differs from the gold in its {kinds}, in {conventions.sentences:,} sentences.")
+    print(f"That alone explains {otherwise - now:.2f} points: with the gold's, {measure} would be {otherwise:.2f}.")
+
+
 def print_scores(scores: Scores | Evaluation, json: bool) -> None:
     """What `score` and `evaluate` print."""
     if json:
@@ -103,6 +120,8 @@ def print_scores(scores: Scores | Evaluation, json: bool) -> None:
     else:
         print(f"Labels of {scores.sentences:,} sentences")
         _print_labels(scores)
+    if not isinstance(scores, Evaluation) and scores.conventions:
+        _print_conventions(scores.conventions, scores)
     if not isinstance(scores, Evaluation) and scores.comparison:
         _print_comparison(scores.comparison)
     if isinstance(scores, LabelScores) and scores.correction_comparison:

@@ -9,7 +9,7 @@ from gecforge.modeling.corrector.corrector import Corrector, VietnameseCorrector
 from gecforge.modeling.detector import evaluation as detection
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.protection.terms import Ignored
-from gecforge.pipelines.metrics.gold import Gold, Reading, read_gold
+from gecforge.pipelines.metrics.gold import PLAIN, Gold, Reading, read_gold
 from gecforge.pipelines.metrics.score import METRICS, checked_choice
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
@@ -21,7 +21,8 @@ from gecforge.storage.paths import PathLike
 def _checked(gold: Gold, lang: str) -> Gold:
     if gold.lang != lang:
         holder = "dataset" if gold.kind == "dataset" else "text"
-        raise GecforgeError(f"{gold.name}: the {holder} is in {gold.lang}, but this model is for {lang}")
+        found = "another language" if gold.lang == PLAIN else gold.lang
+        raise GecforgeError(f"{gold.name}: the {holder} is in {found}, but this model is for {lang}")
     return gold.with_only(gold.sentences)
 
 
@@ -37,6 +38,7 @@ def evaluate(
     *,
     metric: str | None = None,
     split: str | None = None,
+    lang: str | None = None,
     threshold: float | None = None,
     ignore: Ignored = None,
     encoding: str = "utf-8",
@@ -67,7 +69,7 @@ def evaluate(
         if not model.model.suggests:
             raise GecforgeError(f"this detector makes no corrections for {metric} to score; its metric is labels")
         model = VietnameseCorrector(model, threshold)
-    gold = read_gold(data, reading, split)
+    gold = read_gold(data, reading, split, lang)
     if isinstance(model, Corrector):
         return correction.on_gold(model, _checked(gold, model.lang), metric)
     return detection.on_gold(model, _checked(gold, model.card.lang), threshold)

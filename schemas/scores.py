@@ -35,6 +35,14 @@ class Comparison(NamedTuple):
     differ: bool  # whether p is below 0.05
 
 
+class Conventions(NamedTuple):
+    """Ways of writing in which an output differs from the gold throughout. The scores count them as wrong edits."""
+
+    kinds: list[str]  # punctuation, quotation marks, character width, script, spacing or capitals
+    sentences: int  # that differ so
+    total: Score  # what the total would be if the output wrote them as the gold does
+
+
 class CorrectionScores(NamedTuple):
     """Of the metrics maxmatch and cherrant."""
 
@@ -44,6 +52,7 @@ class CorrectionScores(NamedTuple):
     types: dict[str, Score]
     signature: str = ""
     comparison: Comparison | None = None
+    conventions: Conventions | None = None
 
 
 class SpellingScores(NamedTuple):
@@ -58,6 +67,7 @@ class SpellingScores(NamedTuple):
     false_alarms: float  # percent of the right sentences that were changed
     signature: str = ""
     comparison: Comparison | None = None
+    conventions: Conventions | None = None
 
 
 class LabelScores(NamedTuple):
@@ -71,6 +81,7 @@ class LabelScores(NamedTuple):
     comparison: Comparison | None = None
     correction: dict[str, Score] | None = None  # "any" and each type, by token, if the predictions have replacements
     correction_comparison: Comparison | None = None
+    conventions: Conventions | None = None
 
 
 class Evaluation(NamedTuple):

@@ -5,7 +5,6 @@ from itertools import islice
 import numpy as np
 
 from gecforge.pipelines.dataset.token_edits import NO_ORIGIN, CharacterEdits, token_edits
-from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.metrics.tokens import Tokenizer
 from gecforge.pipelines.text.alignment import edits_between
@@ -22,7 +21,7 @@ def reference_edits(gold: Gold) -> list[list[Edit]]:
     """For each of `gold.reference_texts`: a dataset's own edits, or else those that `import` would find."""
     if gold.kind == "dataset":
         return [reference.edits or [] for sentence in gold.sentences for reference in sentence.references]
-    return list(edits_between(language(gold.lang), _source_of_each_reference(gold), gold.reference_texts))
+    return list(edits_between(gold.language, _source_of_each_reference(gold), gold.reference_texts))
 
 
 def annotate(gold: Gold, tokenizer: Tokenizer) -> list[Annotated]:

@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
+from gecforge.pipelines.languages.protocol import language, language_codes
+from gecforge.pipelines.languages.recognition import language_of
+from gecforge.pipelines.metrics import plain_tokens
 from gecforge.pipelines.readers.labelled import Labelled, read_labelled
 from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.text.alignment import AlignedLanguage
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import Annotated
@@ -23,9 +27,19 @@ from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
 DATASET_COLUMNS = ["text", "target", "edits"]
-_HAN = re.compile("[\u4e00-\u9fff]")
-_LATIN_WORD = re.compile("[A-Za-zÀ-ỹ]+")
-_SENTENCES_TO_TELL_LANGUAGE = 200
+PLAIN = "plain"  # in place of the code of a language that we do not know
+_LANGUAGE_TAG = re.compile(rf"({PLAIN}|[a-z]{{2,3}})(?:[-_][a-z0-9]+)*")  # en, or zh-Hant
+
+
+class ScoredLanguage(AlignedLanguage, Protocol):
+    """What scoring needs from a language."""
+
+    TYPES: tuple[str, ...]
+
+
+def scored_language(lang: str) -> ScoredLanguage:
+    """One of our languages by its code, or the stand-in for PLAIN."""
+    return plain_tokens if lang == PLAIN else language(lang)
 
 
 class Reference(NamedTuple):
@@ -54,16 +68,20 @@ class Gold:
 
     name: str
     kind: Literal["m2", "pairs", "conll", "dataset"]
-    lang: str
+    lang: str  # one of our codes, or PLAIN
     sentences: list[Sentence]
     rows: list[Sentence]  # one for each line of a file of pairs, or each row of a dataset
     labels: Sequence[str] = ()  # what a dataset's label numbers stand for
     split: str | None = None
 
     @property
+    def language(self) -> ScoredLanguage:
+        return scored_language(self.lang)
+
+    @property
     def is_spaced(self) -> bool:
         """Whether spaces part its words."""
-        return self.lang != "zh"
+        return self.language.IS_SPACED
 
     @cached_property
     def sources(self) -> list[str]:
@@ -96,6 +114,7 @@ class Gold:
         fields = {
             "gold": f"{self.kind}-{hashlib.sha256(contents.encode()).hexdigest()[:8]}",
             "references": str(max(len(sentence.references) or 1 for sentence in self.sentences)),
+            "lang": self.lang,
             **settings,
             "version": version("gecforge"),
         }
@@ -140,8 +159,16 @@ def _read_dataset(folder: PathLike, split: str | None) -> Gold:
 
 
 def _language_of(sentences: list[Sentence]) -> str:
-    sample = " ".join(sentence.source for sentence in sentences[:_SENTENCES_TO_TELL_LANGUAGE])
-    return "zh" if len(_HAN.findall(sample)) > len(_LATIN_WORD.findall(sample)) else "vi"
+    """By the corrections where there are any, since a source may be past recognition."""
+    texts = [sentence.references[0].text if sentence.references else sentence.source for sentence in sentences]
+    return language_of(texts) or PLAIN
+
+
+def _chosen_language(tag: str) -> str:
+    code = _LANGUAGE_TAG.fullmatch(tag.lower())
+    if not code:
+        raise GecforgeError(f"--lang takes a code such as {', '.join(language_codes())} or en, not {tag!r}")
+    return code[1] if code[1] in language_codes() else PLAIN
 
 
 def _composed(text: str) -> str:
@@ -161,7 +188,7 @@ def _rows_of(records: list[Labelled]) -> Iterator[Sentence]:
         yield from [_sentence_of(record)] * max(record.records, 1)  # An article is one record of many sentences.
 
 
-def _read_files(paths: list[PathLike], reading: Reading) -> Gold:
+def _read_files(paths: list[PathLike], reading: Reading, lang: str | None) -> Gold:
     name = ", ".join(map(str, paths))
     records = list(read_labelled(paths, reading))
     if not records:
@@ -171,22 +198,31 @@ def _read_files(paths: list[PathLike], reading: Reading) -> Gold:
         raise GecforgeError(f"{name}: {' and '.join(sorted(kinds))} cannot be scored as one test set")
     if kinds == {"pairs"}:
         sentences, rows = _grouped(list(_rows_of(records)))
-        return Gold(name, "pairs", _language_of(sentences), sentences, rows)
+        return Gold(name, "pairs", lang or _language_of(sentences), sentences, rows)
     sentences = list(map(_sentence_of, records))
-    return Gold(name, "m2" if kinds == {"m2"} else "conll", _language_of(sentences), sentences, sentences)
+    return Gold(name, "m2" if kinds == {"m2"} else "conll", lang or _language_of(sentences), sentences, sentences)
 
 
 def _is_dataset(path: PathLike) -> bool:
     return (Place.of(path) / MANIFEST).size() is not None
 
 
-def read_gold(gold: PathLike | Iterable[PathLike], reading: Reading, split: str | None = None) -> Gold:
-    """Of a dataset, by default its last split, which is usually the test split."""
+def read_gold(
+    gold: PathLike | Iterable[PathLike], reading: Reading, split: str | None = None, lang: str | None = None
+) -> Gold:
+    """Of a dataset, by default its last split, which is usually the test split.
+
+    Without `lang`, the language of a file is told from its text.
+    """
+    lang = None if lang is None else _chosen_language(lang)
     paths = [gold] if isinstance(gold, str | os.PathLike) else list(gold)
     if len(paths) == 1 and _is_dataset(paths[0]):
         if reading != Reading(encoding=reading.encoding):
             raise GecforgeError(f"{paths[0]} is a dataset, which has no format or columns to choose")
-        return _read_dataset(paths[0], split)
+        dataset = _read_dataset(paths[0], split)
+        if lang not in (None, dataset.lang):
+            raise GecforgeError(f"{paths[0]} is a dataset in {dataset.lang}, which --lang cannot change")
+        return dataset
     if split:
         raise GecforgeError(f"{', '.join(map(str, paths))}: only a dataset has splits")
-    return _read_files(paths, reading)
+    return _read_files(paths, reading, lang)

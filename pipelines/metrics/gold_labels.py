@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.metrics.annotating import reference_edits
 from gecforge.pipelines.metrics.counting import TYPE_NAMES, Counted
 from gecforge.pipelines.metrics.gold import Gold, Sentence
@@ -81,7 +80,7 @@ class GoldLabels:
             return [sentence.annotated.tokens for sentence in self.gold.sentences if sentence.annotated]
         if self.gold.kind == "conll":
             return [[token for token, _ in sentence.labelled_tokens or ()] for sentence in self.gold.sentences]
-        return token_lists(language(self.gold.lang).tokenize(Text.of(self.gold.sources)))
+        return token_lists(self.gold.language.tokenize(Text.of(self.gold.sources)))
 
     def _written_labels(self, row: int, sentence: Sentence) -> list[list[int]]:
         """Of M2 or CoNLL."""

@@ -4,6 +4,7 @@ A prediction is a label for each token, or spans of the text, or a corrected sen
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from numbers import Integral
 from statistics import median
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from rapidfuzz.distance import Indel
 
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.metrics.conventions import with_conventions
 from gecforge.pipelines.metrics.corrections import Edited, with_corrections
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, Sentence
@@ -125,7 +126,7 @@ def _parsed(item: Any, sentence: Sentence) -> _Prediction:
     return _listed(item[key], text, tokens)
 
 
-def _label_names(predictions: list[_Prediction], gold: Gold) -> dict[str, str]:
+def _label_names(predictions: Sequence[_Prediction], gold: Gold) -> dict[str, str]:
     """What numbers stand for: a dataset's labels, or if there are only 0 and 1, right and wrong."""
     used = {label for tags in predictions if isinstance(tags, _Tags) for label in tags.labels}
     gold_types = {
@@ -161,7 +162,7 @@ def _labels_of_corrections(corrections: dict[int, str], gold_labels: GoldLabels,
     if median(map(Indel.normalized_similarity, sources, corrections.values())) < _LEAST_SIMILARITY:
         raise GecforgeError(f"{name}: neither labels such as O, B-TYPE and I-TYPE, nor corrections of the sentences")
     labels = {}
-    aligned = edits_between(language(gold.lang), sources, list(corrections.values()))
+    aligned = edits_between(gold.language, sources, list(corrections.values()))
     for (row, correction), source, edits in zip(corrections.items(), sources, aligned, strict=True):
         if gold.kind in ("m2", "conll"):  # whose spaces around punctuation are not the writer's
             edits = [edit for edit in edits if source[edit.start : edit.end].strip() != edit.replacement.strip()]
@@ -169,15 +170,11 @@ def _labels_of_corrections(corrections: dict[int, str], gold_labels: GoldLabels,
     return labels
 
 
-def score_labels(output: Output, gold: Gold) -> Counted[LabelScores]:
-    """docs/scoring.md lists the forms that predictions may take."""
-    if _is_conll(output.items):
-        output = Output(output.name, list(_conll_sentences(output.items)), unit="sentence")
-    predictions, gold = matched(output, gold, _parsed)
+def _score_predictions(predictions: Sequence[_Prediction], gold: Gold, name: str) -> Counted[LabelScores]:
     gold_labels = GoldLabels(gold)
     names = _label_names(predictions, gold)
     corrections = {row: prediction for row, prediction in enumerate(predictions) if isinstance(prediction, str)}
-    labels = _labels_of_corrections(corrections, gold_labels, output.name) if corrections else {}
+    labels = _labels_of_corrections(corrections, gold_labels, name) if corrections else {}
     for row, prediction in enumerate(predictions):
         try:
             if isinstance(prediction, _Tags):
@@ -185,9 +182,20 @@ def score_labels(output: Output, gold: Gold) -> Counted[LabelScores]:
             elif isinstance(prediction, _Spans):
                 labels[row] = gold_labels.labels_of(row, prediction.marks)
         except ValueError as error:
-            raise GecforgeError(f"{output.name}: sentence {row + 1}: {error}") from None
+            raise GecforgeError(f"{name}: sentence {row + 1}: {error}") from None
     counted = gold_labels.scores([labels[row] for row in range(len(predictions))])
     edited = [prediction.edited for prediction in predictions if isinstance(prediction, _Spans)]
     if len(edited) == len(predictions) and any(sentence.edits for sentence in edited):
         return with_corrections(counted, edited, gold_labels)
     return counted
+
+
+def score_labels(output: Output, gold: Gold) -> Counted[LabelScores]:
+    """docs/scoring.md lists the forms that predictions may take."""
+    if _is_conll(output.items):
+        output = Output(output.name, list(_conll_sentences(output.items)), unit="sentence")
+    predictions, gold = matched(output, gold, _parsed)
+    metric = partial(_score_predictions, name=output.name)
+    counted = metric(predictions, gold)
+    sentences = [prediction for prediction in predictions if isinstance(prediction, str)]
+    return with_conventions(counted, sentences, gold, metric) if len(sentences) == len(predictions) else counted

@@ -1,9 +1,10 @@
 """`gecforge.score`: a system's output against an M2 file, a file of pairs or a dataset."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from gecforge.pipelines.metrics.conventions import Metric, with_conventions
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, read_gold
 from gecforge.pipelines.metrics.outputs import Output, corrected_sentences, read_output
@@ -23,7 +24,7 @@ def checked_choice(what: str, choice: str | None, known: Sequence[str]) -> str |
     return choice and choice.lower()
 
 
-def _correction_metric(metric: str, segmentation: str | None) -> Callable[[list[str], Gold], Counted[Any]]:
+def _correction_metric(metric: str, segmentation: str | None) -> Metric:
     """Each is imported when it is asked for, since loading another's kernels takes as long as scoring."""
     if metric == "cherrant":
         from gecforge.pipelines.metrics.cherrant.scoring import cherrant
@@ -51,8 +52,9 @@ def score_output(
 
         return score_labels(output, gold)
     sentences, gold = corrected_sentences(output, gold)
+    count = _correction_metric(metric, segmentation)
     try:
-        return _correction_metric(metric, segmentation)(sentences, gold)
+        return with_conventions(count(sentences, gold), sentences, gold, count)
     except GecforgeError as error:
         raise GecforgeError(f"{output.name}: {error}") from None
 
@@ -65,6 +67,7 @@ def score(
     compare: PathLike | Iterable[Any] | None = None,
     segmentation: str | None = None,
     split: str | None = None,
+    lang: str | None = None,
     encoding: str = "utf-8",
     format: str | None = None,
     text_column: str | None = None,
@@ -79,7 +82,7 @@ def score(
     reading = Reading(
         encoding=encoding, format=format, text_column=text_column, target_column=target_column, no_header=no_header
     )
-    answers = read_gold(gold, reading, split)
+    answers = read_gold(gold, reading, split, lang)
     first = score_output(read_output(hypotheses, encoding), answers, metric, segmentation)
     if compare is None:
         return first.scores

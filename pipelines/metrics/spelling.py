@@ -7,7 +7,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.pipelines.metrics.counting import Counted, check_size
-from gecforge.pipelines.metrics.gold import Gold
+from gecforge.pipelines.metrics.gold import PLAIN, Gold
 from gecforge.pipelines.metrics.tokens import Tokenizer, without_spaces
 from gecforge.schemas.scores import Score, SpellingScores, score, total_score
 
@@ -74,7 +74,8 @@ def spelling(outputs: list[str], gold: Gold) -> Counted[SpellingScores]:
     counts = np.column_stack([successes["correction"], is_changed, is_wrong]).astype(np.int64)
     settings = {"unit": "character"}
     if tokenizer:
-        settings = {"unit": "syllable", "spacing": "counted" if tokenizer.counts_spacing else "ignored"}
+        unit = "token" if gold.lang == PLAIN else "syllable"
+        settings = {"unit": unit, "spacing": "counted" if tokenizer.counts_spacing else "ignored"}
     scores = SpellingScores(
         sentences=len(outputs),
         total=total_score(counts, interval_beta=1),

@@ -6,8 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.metrics.gold import Gold
+from gecforge.pipelines.metrics.gold import Gold, scored_language
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.unicode import normal_form
 
@@ -61,7 +60,7 @@ class Tokenizer:
     """
 
     def __init__(self, lang: str, *, counts_spacing: bool) -> None:
-        self.language = language(lang)
+        self.language = scored_language(lang)
         self.counts_spacing = counts_spacing
         self._spellings: dict[tuple[int, tuple[bool, ...]], str] = {}  # by a word's key, and which letters are capitals
 

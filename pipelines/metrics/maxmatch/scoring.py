@@ -3,10 +3,9 @@
 import re
 from typing import NamedTuple
 
-from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.metrics.annotating import annotate
 from gecforge.pipelines.metrics.counting import Counted
-from gecforge.pipelines.metrics.gold import Gold
+from gecforge.pipelines.metrics.gold import PLAIN, Gold
 from gecforge.pipelines.metrics.maxmatch import segmenting
 from gecforge.pipelines.metrics.maxmatch.counts import count_edits
 from gecforge.pipelines.metrics.tokens import Tokenizer, narrowed, without_spaces
@@ -26,10 +25,10 @@ class _Cut(NamedTuple):
     settings: dict[str, str]
 
 
-def _has_our_types(sentences: list[Annotated], lang: str) -> bool:
+def _has_our_types(sentences: list[Annotated], gold: Gold) -> bool:
     """Whether an M2 file names its errors as our exports do."""
     types = {edit.type for sentence in sentences for edits in sentence.annotations for edit in edits}
-    return any(name.islower() and name in language(lang).TYPES for name in types)
+    return any(name.islower() and name in gold.language.TYPES for name in types)
 
 
 def _is_by_character(sentences: list[Annotated]) -> bool:
@@ -64,13 +63,13 @@ def _is_cut_like_gold(outputs: list[str], sentences: list[Annotated], gold: Gold
     """Whether the output's spaces part it into units of the gold's kind: tokens, and words if the gold has words."""
     is_segmented = (_is_tokenised if gold.is_spaced else _is_segmented)(outputs, sentences)
     word = segmenting.COMPOUND_JOINT if gold.is_spaced else _CHINESE_WORD
-    gold_has_words = any(word.search(" ".join(sentence.tokens)) for sentence in sentences)
+    gold_has_words = gold.lang != PLAIN and any(word.search(" ".join(sentence.tokens)) for sentence in sentences)
     return is_segmented and (not gold_has_words or any(map(word.search, outputs)))
 
 
 def _usual_segmentation(outputs: list[str], sentences: list[Annotated], gold: Gold) -> str:
     """Against another's M2, an output that is cut into tokens is taken as given, as the official scorer takes it."""
-    if _is_cut_like_gold(outputs, sentences, gold) and not _has_our_types(sentences, gold.lang):
+    if _is_cut_like_gold(outputs, sentences, gold) and not _has_our_types(sentences, gold):
         return "given"
     return "characters" if not gold.is_spaced and _is_by_character(sentences) else "gold"
 
@@ -84,9 +83,9 @@ def _cut_for_m2(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cu
     if segmentation == "given":
         return _Cut([output.split() for output in outputs], sentences, segmentation, any_width=False, settings={})
 
-    is_ours = _has_our_types(sentences, gold.lang)
+    is_ours = _has_our_types(sentences, gold)
     if segmentation == "gold" and gold.is_spaced:
-        if not is_ours:
+        if not is_ours and gold.lang != PLAIN:
             sentences = list(map(segmenting.in_syllables, sentences))
             outputs = [segmenting.COMPOUND_JOINT.sub(" ", output) for output in outputs]
         tokens = segmenting.in_gold_tokens(outputs, sentences, gold.lang)
