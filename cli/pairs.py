@@ -12,13 +12,13 @@ from gecforge.schemas.build_options import KEEP_SCRIPT_HELP
 Pairs = Annotated[
     list[str], Argument(metavar="PAIRS...", help="Wrong and corrected sentences: a table, JSON, M2 or CGED.")
 ]
-PairsLang = Annotated[str, Option(metavar="CODE", help="vi or zh.")]
+PairsLang = Annotated[str | None, Option(metavar="CODE", help="vi or zh.  [default: the pairs' own]")]
 
 
 def import_pairs(
     pairs: Pairs,
     out: Out,
-    lang: PairsLang = "vi",
+    lang: PairsLang = None,
     split: Annotated[str, Option(help="train, validation or test.")] = "train",
     validation: Annotated[int, Option(min=0, metavar="N", help="Set this many pairs aside for validation.")] = 0,
     changed_only: Annotated[bool, Option("--changed-only", help="Drop pairs whose two sides are the same.")] = False,

@@ -8,6 +8,7 @@ from typing import Any, overload
 
 import pyarrow as pa
 
+from gecforge.pipelines.generators.assumed_language import AssumedLanguage, is_assumed
 from gecforge.pipelines.generators.columns import MappedRows, has_columns, map_caller, sentences_in, with_columns
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.injector import BATCH, Injector
@@ -26,6 +27,9 @@ class Corruptor:
     Given a built dataset's folder as `dictionary`, it uses that build's confusions and counts, and also its recipe and
     seed unless others are named. It then draws the rows that the build drew. `generators` are the functions to which
     the recipe's `[generators]` gives a share, by their names there.
+
+    Lines in another language come back unchanged. But if no language is named, Vietnamese is only assumed, and text
+    that plainly is not is refused.
     """
 
     def __init__(
@@ -48,6 +52,7 @@ class Corruptor:
             seed = built.seed if seed is None else seed
         self._generators = dict(generators or {})
         self.recipe = with_shares(load_recipe(recipe or "default", lang), self._generators)
+        self._assumed = AssumedLanguage(self.recipe.lang) if is_assumed(lang, recipe, self.recipe) else None
         self.seed = seed or 0
         self._counts: Counter[tuple[str, ...]] = Counter()
         self._injector: Injector | None = self._new_injector()
@@ -57,7 +62,8 @@ class Corruptor:
 
     def __getstate__(self) -> dict[str, Any]:
         """What it has made is left out too, so that `datasets` knows a used Corruptor for the same one."""
-        return vars(self) | {"_injector": None, "_counts": Counter()}
+        assumed = self._assumed and AssumedLanguage(self.recipe.lang)
+        return vars(self) | {"_injector": None, "_counts": Counter(), "_assumed": assumed}
 
     @property
     def rules(self) -> dict[str, RuleCounts]:
@@ -76,6 +82,8 @@ class Corruptor:
         group, slot = divmod(epoch, self.recipe.variants)
         tables = []
         for batch in batches(sentences, BATCH):
+            if self._assumed:
+                self._assumed.check(batch)
             variant = next(islice(injector.variants(batch, self.recipe.clean, group), slot, None))
             self._counts.update(injector.counts(variant))
             tables.append(injector.table(variant, batch.to_arrow(), {}))

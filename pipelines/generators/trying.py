@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import islice
 
 import pyarrow as pa
 
+from gecforge.pipelines.generators.assumed_language import is_assumed, other_language
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import named_functions
 from gecforge.pipelines.generators.outcomes import check_generators, dropped_answers, remarks
@@ -12,8 +14,12 @@ from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_only_rule
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.recognition import language_of
 from gecforge.pipelines.text.batch import batches
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.dataset import read_manifest
+
+_SAMPLE = 400  # the first lines, by which the language of the text is told
 
 
 class _Corruptor(Corruptor):
@@ -36,6 +42,7 @@ class Trial:
         rule: str | None,
         generators: Iterable[str],
     ) -> None:
+        given = recipe
         if rule:
             built = read_manifest(dictionary) if dictionary else None
             whole = load_recipe(
@@ -51,6 +58,8 @@ class Trial:
         }
         self._is_one_rule = bool(rule)
         self._wrong_lines = 0
+        self._is_assumed = not dictionary and is_assumed(lang, given, self._recipe)
+        self._sample: list[str] = []
 
     @cached_property
     def _wrong_phrases(self) -> WrongPhrases:
@@ -60,16 +69,28 @@ class Trial:
         """One row for each line."""
         for batch in batches(lines, len(lines)) if self._tried else ():
             self._wrong_lines += int(self._wrong_phrases.held_by(batch).sum())
+        with_letters = (line for line in lines if any(map(str.isalpha, line)))
+        self._sample += islice(with_letters, _SAMPLE - len(self._sample))
         return self._corruptor(lines, epoch)
+
+    def _language_remarks(self) -> list[str]:
+        """Raises if the language was only assumed, and the text was too short for the Corruptor to refuse it."""
+        lang = self._recipe.lang
+        found = language_of(self._sample) if self._sample else lang
+        made_any = any(counts.made for counts in self._corruptor.rules.values())
+        if found != lang and self._is_assumed and not made_any:
+            raise GecforgeError(other_language(found, lang))
+        if found != lang and not self._is_assumed:
+            return [f"Only {language(lang).NAME} prose gets errors, and {other_language(found, lang)}."]
+        if self._corruptor.rows_without_site and not made_any and not self._is_one_rule:
+            return [f"No line had a place for a {language(lang).NAME} error."]
+        return []
 
     def remarks(self) -> list[str]:
         """No built-in rule is named unless it is being tried: on a few lines, most of them rightly make nothing."""
         tried = {label: counts for label, counts in self._corruptor.rules.items() if label in self._tried}
         lines = remarks(self._recipe, tried, also_named=tried) + self._corruptor.dropped_answers()
-        made_any = any(counts.made for counts in self._corruptor.rules.values())
-        if self._corruptor.rows_without_site and not made_any and not self._is_one_rule:
-            name = language(self._recipe.lang).NAME
-            lines.append(f"No line had a place for a {name} error. If the text is in another language, give --lang.")
+        lines += self._language_remarks()
         if self._wrong_lines:
             lines.append(f"Lines that already hold a listed wrong phrase, which a build drops: {self._wrong_lines:,}")
         return lines

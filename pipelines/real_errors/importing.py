@@ -10,7 +10,6 @@ import pyarrow as pa
 
 from gecforge.pipelines.dataset.manifest import describe, manifest_of
 from gecforge.pipelines.dataset.shards import shard_path, write_rows
-from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE
 from gecforge.pipelines.generators.rows import aligned_table
 from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.protocol import language as language_of
@@ -18,6 +17,7 @@ from gecforge.pipelines.readers.documents import origin_columns
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.real_errors.arranging import grouped_rows, held_out
+from gecforge.pipelines.real_errors.language import language_of_pairs
 from gecforge.pipelines.real_errors.pairs import Pair, read_pairs, targets_of
 from gecforge.pipelines.stages.decontaminate import EXCLUDED, TestSets, read_test_sets
 from gecforge.pipelines.text.batch import Text
@@ -94,7 +94,7 @@ def import_pairs(
     pairs: PathLike | Iterable[PathLike],
     *,
     out: PathLike,
-    lang: str = DEFAULT_LANGUAGE,
+    lang: str | None = None,
     split: str = "train",
     validation: int = 0,
     changed_only: bool = False,
@@ -130,8 +130,9 @@ def import_pairs(
         license=license,
         keep_script=keep_script,
     )
-    language = language_of(lang, keep_script=keep_script)
     files, skipped = find_labelled(pairs, reading)
+    lang = lang or language_of_pairs(files, reading)
+    language = language_of(lang, keep_script=keep_script)
     tests = read_test_sets(exclude, language, encoding)
     unwanted = _Filter(tests, changed_only, longest)
     tally = Tally()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ import tomli_w
 
 from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.injector import word_list_dictionary
-from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE, load_recipe
+from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.generators.typos import rules_for_typos
 from gecforge.pipelines.languages.protocol import Evidence, language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
+from gecforge.pipelines.real_errors.language import language_of_pairs
 from gecforge.pipelines.real_errors.pairs import read_pairs
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
@@ -70,7 +72,7 @@ def learn(
     pairs: PathLike | Iterable[PathLike],
     *,
     out: PathLike,
-    lang: str = DEFAULT_LANGUAGE,
+    lang: str | None = None,
     confusions: int = 500,
     format: str | None = None,
     text_column: str | None = None,
@@ -85,17 +87,18 @@ def learn(
     """
     if confusions < 0:
         raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
-    keep_script = scripts_of(lang) is not None  # Converting would hide the errors that only one script has.
     reading = Reading(
         format=format,
         text_column=text_column,
         target_column=target_column,
         no_header=no_header,
         encoding=encoding,
-        keep_script=keep_script,
     )
     files, _ = find_labelled(pairs, reading)
     check_output_file(out, overwrite, [file.path for file in files])
+    lang = lang or language_of_pairs(files, reading)
+    keep_script = scripts_of(lang) is not None  # Converting would hide the errors that only one script has.
+    reading = replace(reading, keep_script=keep_script)
     per_sentence: Counter[int] = Counter()
     by_rule: Counter[tuple[str, str]] = Counter()
     same_length = 0  # edits that put in as many characters as they take out
