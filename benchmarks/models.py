@@ -29,12 +29,12 @@ from gecforge.modeling.corrector.vocabulary import PAD
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector import training as detectors
 from gecforge.modeling.detector.inputs import Batch
-from gecforge.modeling.folders import ENCODER
 from gecforge.modeling.runs import load_config
 from gecforge.modeling.stepping import Stepper
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
+from gecforge.schemas.model import ENCODER
 from gecforge.storage.dataset import read_manifest
 
 PADDED = 128

@@ -13,15 +13,12 @@ from safetensors.torch import load_file, save_file
 
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import WORD2VEC, DetectorCard
-from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import MODEL_FORMAT
+from gecforge.schemas.model import COUNTS, ENCODER, MODEL_FORMAT, WEIGHTS
+from gecforge.storage.model_checks import damaged
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 from gecforge.storage.switching import apply_umask
 
-WEIGHTS = "model.safetensors"
-COUNTS = "counts.safetensors"
-ENCODER = "encoder"
 LOCAL = "local"  # what a card says in place of a file or a folder that the model was trained from
 
 
@@ -31,7 +28,7 @@ def reading(folder: PathLike) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        raise GecforgeError(f"{folder}: the model is damaged ({' '.join(str(error).split()):.200})") from None
+        raise damaged(folder, f"{' '.join(str(error).split()):.200}") from None
 
 
 def load_weights(network: torch.nn.Module, folder: PathLike) -> None:

@@ -92,3 +92,7 @@ class CorrectorCard(Card):
     repertoire: str = ""  # the characters that a speller may change and write, in the order of its scores
     threshold: Share = 0.5  # of a tagger or a speller
     started_from: str | None = None  # the signature of a model
+
+    @property
+    def has_encoder_files(self) -> bool:
+        return self.config.network.kind != "transformer"

@@ -73,3 +73,11 @@ class DetectorCard(Card):
     threshold: Share = 0.5
     thresholds: dict[str, Share] = {}  # of the types that have one of their own
     correction_threshold: Share | None = None  # `correct` applies a fix whose probability, times its mark's, is above
+
+    @property
+    def has_counts(self) -> bool:
+        return self.config.network.kind == "checker"
+
+    @property
+    def has_encoder_files(self) -> bool:
+        return bool(self.config.network.encoder)

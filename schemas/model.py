@@ -1,5 +1,6 @@
 """How a model is shaped and trained, and what its folder says of it."""
 
+from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
@@ -13,6 +14,9 @@ Positive = Annotated[float, Field(gt=0)]
 
 # Format 1 lists no files, and has every word of a detector's vocabulary in clear. Format 2 has no checker or speller.
 MODEL_FORMAT = 3
+WEIGHTS = "model.safetensors"
+COUNTS = "counts.safetensors"
+ENCODER = "encoder"
 RATE_WITHOUT_ENCODER = "training.encoder_rate needs a network.encoder; without one, set only training.rate"
 
 
@@ -53,4 +57,19 @@ class Card(Strict):
     datasets: list[str]  # the signature of each one that it was trained on
     redrawn: list[str] = []  # those of them whose errors were drawn anew in every epoch
     files: list[str] = []  # that hold the model, beside this one
-    checksums: dict[str, str] = {}  # the SHA-256 of each of those, by which --overwrite sees a user's edits
+    checksums: dict[str, str] = {}  # the SHA-256 of each of those, which loading and --overwrite check
+
+    @property
+    def has_checksums(self) -> bool:
+        """The cards of formats 1 and 2 lack that key, and so do the first of format 3."""
+        return self.format_version > 3 or "checksums" in self.model_fields_set
+
+    @property
+    def has_counts(self) -> bool:
+        """Whether the model has the file COUNTS."""
+        return False
+
+    @property
+    @abstractmethod
+    def has_encoder_files(self) -> bool:
+        """Whether the model is rebuilt from the files in the folder ENCODER."""

@@ -1,5 +1,6 @@
 """Open the file that says what a model's folder holds."""
 
+import codecs
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -10,14 +11,15 @@ from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError, invalid
 from gecforge.schemas.manifest import MANIFEST
-from gecforge.schemas.model import Card
+from gecforge.schemas.model import WEIGHTS, Card
+from gecforge.storage.model_checks import check_files, is_as_saved
 from gecforge.storage.ownership import Kind
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
 AnyCard = TypeVar("AnyCard", bound=Card)
 
-_MODEL_FILES = ("model.safetensors", "curves.json")
+_MODEL_FILES = (WEIGHTS, "curves.json")
 # What `transformers` 5 saves for a tokenizer that has no tokenizer.json, such as PhoBERT's or BARTpho's.
 _VOCABULARY_FILES = ("vocab.txt", "bpe.codes", "dict.txt", "sentencepiece.bpe.model", "added_tokens.json")
 _OTHER_FOLDERS = {
@@ -43,13 +45,21 @@ def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
     """The card of a detector or a corrector."""
     path = Path(str(folder), kind.FILE)
     try:
-        return kind.model_validate_json(path.read_bytes())
+        # Some editors add a byte-order mark when a threshold is changed.
+        return kind.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
     except OSError as error:
         is_absent = isinstance(error, FileNotFoundError | NotADirectoryError)
         cause = (is_absent and _what_else(path.parent)) or f"{kind.FILE}: {error.strerror}"
         raise GecforgeError(f"{folder}: not a gecforge {path.stem} ({cause})") from None
     except ValidationError as error:
         raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
+
+
+def checked_card(kind: type[AnyCard], folder: PathLike) -> AnyCard:
+    """The card of a model that is about to be loaded. Raises if one of the model's files is not as it was saved."""
+    card = read_card(kind, folder)
+    check_files(folder, card)
+    return card
 
 
 def model_files(card: type[Card], folder: Place) -> set[str]:
@@ -69,8 +79,13 @@ def _format_1_encoder_files(encoder: Place) -> list[str]:
     return ["config.json", "tokenizer_config.json", *(["tokenizer.json"] if is_one_file else _VOCABULARY_FILES)]
 
 
+def _checksums_of_edited(card: type[Card], folder: Place) -> dict[str, str]:
+    """The checksums that the model's files no longer have. A change of line endings is no edit."""
+    present = {name for name in model_kind(card).files_in(folder) if (folder / name).size() is not None}
+    saved = read_card(card, folder).checksums
+    return {name: saved[name] for name in present & saved.keys() if not is_as_saved(folder / name, saved[name])}
+
+
 def model_kind(card: type[Card]) -> Kind:
     """For `staged`: the folder of a model with this kind of card."""
-    return Kind(
-        "model", card.FILE, partial(model_files, card), checksums=lambda folder: read_card(card, folder).checksums
-    )
+    return Kind("model", card.FILE, partial(model_files, card), checksums=partial(_checksums_of_edited, card))

@@ -13,7 +13,7 @@ from gecforge.modeling.devices import place
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import check_threshold
-from gecforge.storage.model_card import read_card
+from gecforge.storage.model_card import checked_card
 from gecforge.storage.paths import PathLike
 
 # Some prepare sentences while another has the device. Each takes about 2 GB of its memory.
@@ -34,14 +34,15 @@ class Backtranslator:
     """
 
     def __init__(self, folder: PathLike, *, threshold: float | None = None) -> None:
-        card = read_card(CorrectorCard, folder)
+        card = checked_card(CorrectorCard, folder)
         if not card.config.reverse:
             raise GecforgeError(f"{folder}: this model corrects errors; train one with --reverse to make them")
         check_threshold(threshold)
         if threshold is not None and card.config.network.kind != "tagger":
             raise GecforgeError(f"{folder}: a threshold is for a tagger, and this is an encoder-decoder")
         self.folder = Path(folder).resolve()
-        self.signature = signature(folder) + ("" if threshold is None else f"-{threshold:g}")
+        self._weights = signature(folder)
+        self.signature = self._weights + ("" if threshold is None else f"-{threshold:g}")
         self.lang: str = card.lang
         self.most_workers = _most_workers(card)
         self._threshold = card.threshold if threshold is None else threshold
@@ -49,6 +50,8 @@ class Backtranslator:
     def load(self) -> Sampler | Decoding:
         """On CUDA or MPS if there is one."""
         model = Model.load(self.folder)
+        if signature(self.folder) != self._weights:
+            raise GecforgeError(f"{self.folder}: the model was replaced while it was in use")
         place(model.network, None)
         if isinstance(model.network, ReverseTagger):
             return Sampler(model.network, model.vocabulary, threshold=self._threshold, longest=model.longest)

@@ -1,6 +1,5 @@
 """One trained network with its card, in memory and in its folder."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
@@ -17,10 +16,12 @@ from gecforge.modeling.corrector.speller.spelling import Spelling
 from gecforge.modeling.corrector.tagger import EditTagger
 from gecforge.modeling.corrector.tagging import Tagging
 from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, Vocabulary
-from gecforge.modeling.folders import ENCODER, WEIGHTS, load_weights, reading, save_model
+from gecforge.modeling.folders import load_weights, reading, save_model
 from gecforge.schemas.corrector import CorrectorCard
-from gecforge.storage.model_card import read_card
+from gecforge.schemas.model import ENCODER, WEIGHTS
+from gecforge.storage.model_card import checked_card, read_card
 from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
 
 
 class Model:
@@ -63,11 +64,11 @@ class Model:
 
     @classmethod
     def load(cls, folder: PathLike) -> "Model":
-        """Onto the processor."""
-        card = read_card(CorrectorCard, folder)
+        """Load the model onto the CPU."""
+        card = checked_card(CorrectorCard, folder)
         bert = None
         with reading(folder):
-            if card.config.network.kind != "transformer":
+            if card.has_encoder_files:
                 from gecforge.modeling.corrector.bert import stored_bert  # transformers takes seconds to import
 
                 bert = stored_bert(Path(folder, ENCODER))
@@ -80,9 +81,10 @@ class Model:
 
 
 def signature(folder: PathLike) -> str:
-    """A hash of a model's weights."""
-    with reading(folder), Path(folder, WEIGHTS).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    """A hash of the weights of a model whose files have been checked. They are read only if its card lacks it."""
+    with reading(folder):
+        checksum = read_card(CorrectorCard, folder).checksums.get(WEIGHTS) or Place.of(Path(folder, WEIGHTS)).sha256()
+    return checksum[:16]
 
 
 def averaged(

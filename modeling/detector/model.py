@@ -18,12 +18,13 @@ from gecforge.modeling.detector.checker.suggesting import Suggested as Suggested
 from gecforge.modeling.detector.inputs import Encoded, Reader
 from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, place, predicting
-from gecforge.modeling.folders import ENCODER, load_counts, load_weights, reading, save_model
+from gecforge.modeling.folders import load_counts, load_weights, reading, save_model
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.storage.model_card import read_card
+from gecforge.schemas.model import ENCODER
+from gecforge.storage.model_card import checked_card
 
 _PROCESSOR_ROWS = 64  # More would leave a processor's cache.
 _ACCELERATOR_ROWS = 2048
@@ -74,14 +75,14 @@ class Model:
     @classmethod
     def load(cls, folder: str | os.PathLike[str], device: str | None = None) -> "Model":
         """On CUDA or MPS if there is one, unless a device is named."""
-        card = read_card(DetectorCard, folder)
+        card = checked_card(DetectorCard, folder)
         with reading(folder):
             encoder = tokenizer = counts = None
-            if card.config.network.encoder:
+            if card.has_encoder_files:
                 from gecforge.modeling.encoders import untrained  # transformers takes seconds to import
 
                 encoder, tokenizer = untrained(Path(folder, ENCODER))
-            if card.config.network.kind == "checker":
+            if card.has_counts:
                 counts = Counts.checked(load_counts(folder))
             model = cls(card, encoder, tokenizer, counts)
             load_weights(model.network, folder)
