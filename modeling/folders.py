@@ -13,13 +13,11 @@ from safetensors.torch import load_file, save_file
 
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import WORD2VEC, DetectorCard
-from gecforge.schemas.model import COUNTS, ENCODER, MODEL_FORMAT, WEIGHTS
+from gecforge.schemas.model import COUNTS, ENCODER, LOCAL, MODEL_FORMAT, WEIGHTS, Card
 from gecforge.storage.model_checks import damaged
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 from gecforge.storage.switching import apply_umask
-
-LOCAL = "local"  # what a card says in place of a file or a folder that the model was trained from
 
 
 @contextmanager
@@ -39,7 +37,7 @@ def load_counts(folder: PathLike) -> dict[str, np.ndarray]:
     return safetensors.numpy.load_file(Path(folder, COUNTS))
 
 
-def _is_on_the_hub(name: str) -> bool:
+def is_on_the_hub(name: str) -> bool:
     """A name like `team/bert` may also be a folder, here or where an earlier model was trained. The cache knows."""
     from huggingface_hub import try_to_load_from_cache
 
@@ -50,14 +48,18 @@ def _is_on_the_hub(name: str) -> bool:
 
 
 def _without_paths(card: DetectorCard | CorrectorCard) -> dict[str, Any]:
-    """A card's only free text is where its encoder and its vectors came from."""
+    """Only where a model's encoder and its vectors came from can be a path."""
     fields = card.model_dump()
     network = fields["config"]["network"]
-    if network["encoder"] and not _is_on_the_hub(network["encoder"]):
+    if network["encoder"] and not is_on_the_hub(network["encoder"]):
         network["encoder"] = LOCAL
     if network.get("vectors") not in (None, WORD2VEC):
         network["vectors"] = LOCAL
     return fields
+
+
+def write_card(folder: Path, card: Card) -> None:
+    (folder / card.FILE).write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
 
 
 def save_model(
@@ -84,5 +86,4 @@ def save_model(
         files += [f"{ENCODER}/{name}" for name in names]
     checksums = {name: Place.of(folder / name).sha256() for name in files}
     written = {"format_version": MODEL_FORMAT, "files": files, "checksums": checksums}
-    stored = type(card).model_validate(_without_paths(card) | written)
-    (folder / card.FILE).write_text(stored.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    write_card(folder, type(card).model_validate(_without_paths(card) | written))

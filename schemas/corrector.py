@@ -96,3 +96,7 @@ class CorrectorCard(Card):
     @property
     def has_encoder_files(self) -> bool:
         return self.config.network.kind != "transformer"
+
+    @property
+    def writes_sentences(self) -> bool:
+        return self.config.network.kind not in ("tagger", "speller")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 # Stands where a formula or a template could not be turned into text. A sentence that holds it is dropped.
 HOLE = "\ufffc"
 WIKIPEDIA_LICENSE = "CC BY-SA 4.0"
+WIKIPEDIA_SOURCE = "wikipedia"  # the one source name that stands for a licence
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,28 @@
 """How a model is shaped and trained, and what its folder says of it."""
 
 from abc import abstractmethod
-from typing import Annotated, ClassVar, Literal
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, ClassVar, Final, Literal
 
-from pydantic import Field
+from pydantic import Field, computed_field, model_validator
 
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.manifest import Source
 from gecforge.schemas.recipe import Share, Strict
 
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 Positive = Annotated[float, Field(gt=0)]
 
-# Format 1 lists no files, and has every word of a detector's vocabulary in clear. Format 2 has no checker or speller.
-MODEL_FORMAT = 3
+# Format 3 does not record its training data, and a checker's counts hold the word list's pairs. Format 2 has no checker
+# or speller. Format 1 lists no files, and has every word of a detector's vocabulary in clear.
+MODEL_FORMAT: Final = 4
 WEIGHTS = "model.safetensors"
 COUNTS = "counts.safetensors"
 ENCODER = "encoder"
+README = "README.md"
+LOCAL = "local"  # what a card says in place of a file or a folder that the model was trained from
 RATE_WITHOUT_ENCODER = "training.encoder_rate needs a network.encoder; without one, set only training.rate"
 
 
@@ -49,15 +55,65 @@ class Config(Strict):
     training: Training = Training()
 
 
+def merged_sources(sources: Iterable[Source]) -> list[Source]:
+    """Each pair of a name and a licence once, the one with the most rows first."""
+    rows: Counter[tuple[str | None, str | None]] = Counter()
+    for source in sources:
+        rows[source.name, source.license] += source.rows
+    return [Source(name=name, license=license, rows=count) for (name, license), count in rows.most_common()]
+
+
+class TrainingData(Strict):
+    """One dataset that a model was trained on. Of a model of format 3 or earlier, only the signature is known."""
+
+    signature: str
+    rows: int | None = None  # in its training split
+    recipe: str | None = None  # the name of a built-in one, or "own"; an imported dataset has none
+    generators: list[str] = []  # that made some of its errors
+    sources: list[Source] = [Source(name=None, license=None, rows=0)]
+
+
 class Card(Strict):
     """The file that says what a model's folder holds."""
 
     FILE: ClassVar[str]
-    format_version: Literal[1, 2, 3] = 3
+    format_version: Literal[1, 2, 3, 4] = MODEL_FORMAT
     datasets: list[str]  # the signature of each one that it was trained on
     redrawn: list[str] = []  # those of them whose errors were drawn anew in every epoch
+    training_data: list[TrainingData] = []  # each dataset once, with those of any model that it started from
+    encoder_license: str | None = None  # as the pretrained encoder's own card states it
     files: list[str] = []  # that hold the model, beside this one
-    checksums: dict[str, str] = {}  # the SHA-256 of each of those, which loading and --overwrite check
+    # The SHA-256 of each of those, which loading and --overwrite check, and of the README, which only the latter does.
+    checksums: dict[str, str] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_derived_key(cls, fields: Any) -> Any:
+        """`holds_text` is stored for those who read the file, and editing it changes nothing."""
+        if not isinstance(fields, dict):
+            return fields
+        return {key: value for key, value in fields.items() if key != "holds_text"}
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def holds_text(self) -> bool:
+        """Whether sentences of the training text can be read back from the model."""
+        return self.has_counts or self.writes_sentences
+
+    @property
+    def known_training_data(self) -> list[TrainingData]:
+        """`training_data`, or the little that a card without it says."""
+        return self.training_data or [TrainingData(signature=signature) for signature in dict.fromkeys(self.datasets)]
+
+    @property
+    def sources(self) -> list[Source]:
+        """The sources of all its training text, the largest first."""
+        return merged_sources(source for data in self.known_training_data for source in data.sources)
+
+    @property
+    def writes_sentences(self) -> bool:
+        """Whether the network writes whole sentences, which it can do from memory."""
+        return False
 
     @property
     def has_checksums(self) -> bool:

@@ -11,7 +11,7 @@ from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError, invalid
 from gecforge.schemas.manifest import MANIFEST
-from gecforge.schemas.model import WEIGHTS, Card
+from gecforge.schemas.model import ENCODER, README, WEIGHTS, Card
 from gecforge.storage.model_checks import check_files, is_as_saved
 from gecforge.storage.ownership import Kind
 from gecforge.storage.paths import PathLike
@@ -63,10 +63,11 @@ def checked_card(kind: type[AnyCard], folder: PathLike) -> AnyCard:
 
 
 def model_files(card: type[Card], folder: Place) -> set[str]:
-    """The path of every file that gecforge wrote for the model in `folder`."""
-    if listed := getattr(read_card(card, folder), "files", None):
-        return {*listed, *_MODEL_FILES}
-    return {*_MODEL_FILES, *(f"encoder/{name}" for name in _format_1_encoder_files(folder / "encoder"))}
+    """The path of every file that gecforge wrote for the model in `folder`, or that a new model would replace."""
+    listed = read_card(card, folder).files
+    names = listed or [f"{ENCODER}/{name}" for name in _format_1_encoder_files(folder / ENCODER)]
+    readme = [] if (folder / README).size() is None else [README]
+    return {*names, *_MODEL_FILES, *readme}
 
 
 def _format_1_encoder_files(encoder: Place) -> list[str]:
@@ -82,7 +83,8 @@ def _format_1_encoder_files(encoder: Place) -> list[str]:
 def _checksums_of_edited(card: type[Card], folder: Place) -> dict[str, str]:
     """The checksums that the model's files no longer have. A change of line endings is no edit."""
     present = {name for name in model_kind(card).files_in(folder) if (folder / name).size() is not None}
-    saved = read_card(card, folder).checksums
+    # A README that has no checksum is the user's own, and is refused before training as an edited one is.
+    saved = {README: ""} | read_card(card, folder).checksums
     return {name: saved[name] for name in present & saved.keys() if not is_as_saved(folder / name, saved[name])}
 
 

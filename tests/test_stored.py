@@ -7,10 +7,12 @@ from conftest import rows_of, run
 
 import gecforge
 from gecforge.storage.dataset import read_manifest
+from gecforge.storage.model_sharing import sharing_warning
 
 FIRST = Path(__file__).parent / "stored" / "1"
 SECOND = FIRST.with_name("2")
 THIRD = FIRST.with_name("3")
+FOURTH = FIRST.with_name("4")
 
 
 def test_a_dataset_and_a_recipe_of_format_1():
@@ -40,10 +42,23 @@ def test_a_detector_of_format_1():
     assert span == (26, 30, "syllable", pytest.approx(0.8623, abs=0.005))
 
 
-def test_a_checker_of_format_3():
-    [[span]] = gecforge.Detector.load(THIRD / "checker")("Người dân đã quen với mùa mu7a ở miền Trung.")
-    assert (span.start, span.end, span.replacement, set(span.alternatives)) == (26, 30, "mùa", {"mua", "mưa"})
-    assert span.replacement_confidence == pytest.approx(0.6167, abs=0.05)
+@pytest.mark.parametrize(("folder", "confidence"), [(THIRD, 0.9648), (FOURTH, 0.8794)], ids=["3", "4"])
+def test_a_checker_of_formats_3_and_4(folder, confidence):
+    [[span]] = gecforge.Detector.load(folder / "checker")("Người dân đã quen với mùa mu7a ở miền Trung.")
+    assert (span.start, span.end, span.replacement, list(span.alternatives)) == (26, 30, "mưa", ["mua"])
+    assert span.replacement_confidence == pytest.approx(confidence, abs=0.02)
+
+
+def test_a_corrector_of_format_4():
+    found = gecforge.Corrector.load(FOURTH / "tagger")(["我们去公圆。", "他跑很快。"])
+    assert [correction.target for correction in found] == ["我们去公园。", "他跑得很快。"]
+
+
+def test_an_earlier_model_that_holds_its_text_is_not_known_to_be_free_to_share():
+    for folder in (THIRD / "checker", FIRST / "transformer"):
+        assert "its card does not say where that text is from" in sharing_warning(folder)
+    for folder in (FOURTH / "checker", FOURTH / "tagger", THIRD / "speller", SECOND / "detector"):
+        assert sharing_warning(folder) is None
 
 
 @pytest.mark.parametrize("kind", ["tagger", "transformer"])

@@ -15,6 +15,7 @@ from gecforge.modeling.detector.checker.network import Checker
 from gecforge.modeling.detector.checker.spans import whole_spans
 from gecforge.modeling.detector.checker.suggesting import Doubts, Marks, suggestions
 from gecforge.modeling.detector.checker.suggesting import Suggested as Suggested
+from gecforge.modeling.detector.checker.word_list import listed_keys
 from gecforge.modeling.detector.inputs import Encoded, Reader
 from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, place, predicting
@@ -84,13 +85,15 @@ class Model:
                 encoder, tokenizer = untrained(Path(folder, ENCODER))
             if card.has_counts:
                 counts = Counts.checked(load_counts(folder))
+                if card.format_version > 3:  # Format 3 stores the word list among its counts.
+                    counts = counts.with_listed(listed_keys(card.vocabulary))
             model = cls(card, encoder, tokenizer, counts)
             load_weights(model.network, folder)
         place(model.network, device)
         return model
 
     def save(self, folder: Path) -> None:
-        counts = None if self._counts is None else self._counts._asdict()
+        counts = None if self._counts is None else self._counts.without_listed()._asdict()
         save_model(folder, self.card, self.network, self.reader.tokenizer, counts)
 
     def read(self, sentences: Text) -> Encoded:

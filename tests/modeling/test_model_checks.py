@@ -144,6 +144,13 @@ def test_a_card_whose_checksums_were_emptied_is_refused(with_encoder, tmp_path, 
         gecforge.Detector.load(folder)
 
 
+def test_only_an_earlier_format_may_have_no_checksums(tmp_path):
+    folder = copy(STORED / "4/checker", tmp_path)
+    edit_card(folder, checksums=None)
+    with pytest.raises(GecforgeError, match=f"{WEIGHTS} has no checksum in detector.json"):
+        gecforge.Detector.load(folder)
+
+
 @pytest.mark.parametrize("name", ["counts.safetensors", "encoder/tokenizer.json"])
 def test_a_file_cannot_be_left_out_of_the_card(with_encoder, tmp_path, name):
     folder = copy(with_encoder, tmp_path)

@@ -1,8 +1,7 @@
 """What a new checker takes from its training rows before it learns: its words, its phrases and their counts."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +9,16 @@ import pyarrow.compute as pc
 
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.checker.counts import (
-    PAIR,
-    WORD,
     Counts,
     Running,
     document_keys,
-    keys_of,
     once_a_document,
     summed,
 )
 from gecforge.modeling.detector.checker.fixes import phrases_in
+from gecforge.modeling.detector.checker.word_list import listed_keys, listed_syllables
 from gecforge.modeling.detector.inputs import UNKNOWN
 from gecforge.modeling.detector.words import distinct_tokens, starts_with_capital, stored_entry, word_of
-from gecforge.pipelines.languages.vi.analysis.lexicon import IN_ENTRY, ids_of, lexicon, pair
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
@@ -99,19 +95,6 @@ def _chosen_words(corpus: _Corpus, listed: list[str]) -> list[str]:
     return writable + [word for word in commonest if entries[word] != word][:_MOST_UNWRITABLE]
 
 
-def _listed_keys(listed: list[str], numbers: dict[str, int]) -> np.ndarray:
-    """Of the word list's syllables, and of those that are neighbours in its entries."""
-    words = lexicon()
-    spellings: dict[int, list[int]] = defaultdict(list)
-    for word, syllable in zip(listed, words.keys[ids_of(Text.of(listed))].tolist(), strict=True):
-        spellings[syllable].append(numbers[word])
-    pair_keys, flags = words.listed.T
-    lefts, rights = np.divmod(pair_keys[flags.clip(min=0) & IN_ENTRY > 0], pair(1, 0))
-    neighbours = zip(lefts.tolist(), rights.tolist(), strict=True)
-    pairs = np.array([both for left, right in neighbours for both in product(spellings[left], spellings[right])])
-    return np.append(keys_of(WORD, np.array([numbers[word] for word in listed])), keys_of(PAIR, *pairs.T))
-
-
 def _keys_by_documents(corpus: _Corpus, word_numbers: np.ndarray) -> Iterator[np.ndarray]:
     """A few whole documents at a time."""
     cuts = np.unique(np.searchsorted(corpus.documents, corpus.documents[::_SENTENCES_AT_ONCE]))
@@ -134,9 +117,9 @@ def _commonest_phrases(rows: Rows) -> list[str]:
 def knowledge_of(rows: Rows) -> Knowledge:
     """From the rows as they are stored, and from the word list."""
     corpus = _read_corpus(rows)
-    listed = lexicon().spellings.take(np.flatnonzero(lexicon().shares)).to_strings()
-    words = _chosen_words(corpus, listed)
+    words = _chosen_words(corpus, listed_syllables())
     numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
     word_numbers = np.array([numbers.get(word, UNKNOWN) for word in corpus.words], np.int64)
-    counts = summed(_keys_by_documents(corpus, word_numbers), _listed_keys(listed, numbers))
-    return Knowledge([stored_entry(word) for word in words], _commonest_phrases(rows), counts)
+    vocabulary = [stored_entry(word) for word in words]
+    counts = summed(_keys_by_documents(corpus, word_numbers), listed_keys(vocabulary))
+    return Knowledge(vocabulary, _commonest_phrases(rows), counts)

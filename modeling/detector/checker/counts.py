@@ -2,6 +2,9 @@
 
 Documents are counted, not occurrences, so that a training sentence's own document can be left out by taking one away.
 The network then meets its rare words as it will meet those of a new article.
+
+Hashing hides nothing here. Trying each word of the vocabulary after the last two spells out a passage that two
+documents share, so a checker counts as holding its training text.
 """
 
 from collections.abc import Iterable
@@ -27,7 +30,7 @@ KINDS = 7
 NO_KEY = -1
 
 _WORD_BITS = 16
-_KEY_BITS = 32  # One search in a thousand finds another's count, which is too many to read the phrases back.
+_KEY_BITS = 32  # One search in a thousand finds another's count.
 _KEY_MASK = (1 << _KEY_BITS) - 1
 # A key's lowest bit says that it is kept only if two documents have it. Most triples are in one alone.
 NEEDS_TWO = 1
@@ -38,7 +41,7 @@ MOST_DOCUMENTS = np.iinfo(np.uint16).max // ONE_DOCUMENT
 
 
 class Counts(NamedTuple):
-    """As a model stores them."""
+    """The keys of words and phrases, and their values. A model stores them without the word list's."""
 
     keys: np.ndarray
     values: np.ndarray
@@ -51,6 +54,16 @@ class Counts(NamedTuple):
         if (keys.dtype, values.dtype) != (np.uint32, np.uint16) or keys.ndim != 1 or keys.shape != values.shape:
             raise ValueError("its counts do not match their keys")
         return cls(keys, values)
+
+    def with_listed(self, listed: np.ndarray) -> "Counts":
+        """Add the word list's keys. A key may then stand twice, and its values add up in the table made of them."""
+        keys, _ = _tallied(listed.astype(np.uint32))
+        return Counts(np.append(self.keys, keys), np.append(self.values, np.full(len(keys), LISTED, np.uint16)))
+
+    def without_listed(self) -> "Counts":
+        """Keep only what was counted in the corpus."""
+        is_counted = self.values != LISTED
+        return Counts(self.keys[is_counted], self.values[is_counted])
 
 
 class Running(NamedTuple):
@@ -137,7 +150,5 @@ def summed(found: Iterable[np.ndarray], listed: np.ndarray) -> Counts:
     """From the results of `document_keys`, and the keys of the word list's words and pairs."""
     keys, documents = _tallied(np.concatenate(list(found)))
     is_kept = documents > (keys & NEEDS_TWO)
-    listed, _ = _tallied(listed.astype(np.uint32))
     values = ONE_DOCUMENT * np.minimum(documents[is_kept], MOST_DOCUMENTS)
-    # A key may stand twice. Its values add up in the table that is made of them.
-    return Counts(np.append(keys[is_kept], listed), np.append(values, np.full(len(listed), LISTED)).astype(np.uint16))
+    return Counts(keys[is_kept], values.astype(np.uint16)).with_listed(listed)
