@@ -1,6 +1,9 @@
 """Commands that train models."""
 
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,13 +44,22 @@ def _too_few_rows(training_rows: int, validation_rows: int) -> str:
     )
 
 
-def _train(function: Callable[..., Any], data: list[str], out: Path, **options: Any) -> None:
+@contextmanager
+def showing_phases() -> Iterator[None]:
+    """Show on standard error what the models' code is doing. Of the processes that torchrun starts, the first does."""
     from gecforge.cli.display import status_line
+    from gecforge.modeling.phases import watched
 
-    with status_line() as show:
-        state = function(
-            data, out=out, progress=lambda share, loss: show(f"Training: {share:.1%}, loss {loss:.4f}"), **options
-        )
+    if os.environ.get("RANK", "0") != "0":
+        yield
+        return
+    with status_line() as show, watched(show, lambda line: print(line, file=sys.stderr)):
+        yield
+
+
+def _train(function: Callable[..., Any], data: list[str], out: Path, **options: Any) -> None:
+    with showing_phases():
+        state = function(data, out=out, **options)
     if state.best is None:  # Of several processes, only the first reports.
         return
     effort = f"{state.rows:,} rows in {state.seconds:,.0f} s"

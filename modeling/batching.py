@@ -5,13 +5,16 @@ every new shape, so its batches are filled to a budget of tokens and padded to o
 """
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.modeling.phases import counted
 from gecforge.pipelines.text.batch import offsets_of
 
 IGNORED = -100  # the label of padding, which torch's cross-entropy passes over
@@ -21,6 +24,23 @@ WIDTHS = (12, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 176, 256, 512)
 WIDEST = WIDTHS[-1]
 _ROWS_MULTIPLE = 8  # Tensor cores work on tiles of 8 rows.
 
+_DIVISOR = ContextVar("divisor", default=1)
+
+
+@contextmanager
+def smaller_batches(divisor: int) -> Iterator[None]:
+    """Within the block, every batch that this thread plans is so many times smaller."""
+    token = _DIVISOR.set(divisor)
+    try:
+        yield
+    finally:
+        _DIVISOR.reset(token)
+
+
+def reduced(rows: int) -> int:
+    """Give the rows of a batch under `smaller_batches`."""
+    return max(rows // _DIVISOR.get(), 1)
+
 
 class Slot(NamedTuple):
     """The plan of one batch: the sentences in it, and its shape. Rows past the members are all padding."""
@@ -28,6 +48,16 @@ class Slot(NamedTuple):
     members: np.ndarray
     rows: int
     width: int
+
+    def parts(self, rows: int) -> list["Slot"]:
+        """Cut the batch into batches of at most so many sentences, in their order."""
+        groups = np.array_split(self.members, -(-len(self.members) // rows))
+        return [Slot(members, len(members), self.width) for members in groups]
+
+
+def with_progress(slots: Sequence[Slot]) -> Iterator[Slot]:
+    """Give the batches, and note how many of their sentences are done."""
+    return counted(slots, sum(len(slot.members) for slot in slots), "sentences", lambda slot: len(slot.members))
 
 
 class Ragged(NamedTuple):
@@ -112,7 +142,7 @@ class Batcher:
         return slots
 
     def _most_rows(self, width: int) -> int:
-        return self.rows if self.tokens is None else max(min(self.rows, self.tokens // width), 1)
+        return reduced(self.rows if self.tokens is None else min(self.rows, self.tokens // width))
 
     def _full_rows(self, width: int) -> int:
         most = self._most_rows(width)
@@ -140,7 +170,7 @@ class Batcher:
         while start < len(order):
             widths = lengths[order[start : start + self.rows]]
             tokens_by_count = (widths - frame) * np.arange(1, len(widths) + 1)
-            count = max(int((tokens_by_count <= (self.tokens or np.inf)).sum()), 1)
+            count = min(int((tokens_by_count <= (self.tokens or np.inf)).sum()), reduced(self.rows)) or 1
             slots.append(Slot(order[start : start + count], count, int(widths[count - 1])))
             start += count
         return slots

@@ -39,15 +39,28 @@ class State:
         return self.validation_rows >= _FEWEST_TELLING_ROWS
 
 
+def weight_bytes(network: torch.nn.Module) -> int:
+    """Give the size of a network's weights in a file."""
+    return sum(tensor.nbytes for tensor in network.state_dict().values())
+
+
+def checkpoint_bytes(network: torch.nn.Module) -> int:
+    """Give the size of a checkpoint, in which each weight that is trained has two moments."""
+    return weight_bytes(network) + 2 * sum(weight.nbytes for weight in network.parameters() if weight.requires_grad)
+
+
 def save_checkpoint(path: Path, stepper: Stepper, state: State) -> None:
-    """A kill leaves the earlier checkpoint whole."""
+    """A kill or a full disk leaves the earlier checkpoint whole."""
     tensors = {f"weights/{name}": tensor for name, tensor in stepper.network.state_dict().items()}
     for number, moments in stepper.optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{number}/{name}": tensor for name, tensor in moments.items()}
     notes = {"state": json.dumps(asdict(state)), "scaler": json.dumps(stepper.scaler.state_dict())}
     draft = path.with_suffix(".draft")
-    save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, draft, notes)
-    draft.replace(path)
+    try:
+        save_file({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, draft, notes)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def restore_checkpoint(path: Path, stepper: Stepper) -> State:
@@ -62,7 +75,8 @@ def restore_checkpoint(path: Path, stepper: Stepper) -> State:
                 if kind == "weights":
                     weights[names[0]] = file.get_tensor(key)
                 else:
-                    moments.setdefault(int(names[0]), {})[names[1]] = file.get_tensor(key)
+                    # Without a copy, Adam would keep the file mapped, and its room taken, after it is replaced.
+                    moments.setdefault(int(names[0]), {})[names[1]] = file.get_tensor(key).clone()
     except SafetensorError as error:
         raise GecforgeError(f"{path}: damaged ({error}); delete it to start again") from None
     stepper.network.load_state_dict(weights)

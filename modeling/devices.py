@@ -1,8 +1,10 @@
 """Where a network runs, in what precision, and how arrays get there."""
 
+import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from gecforge.modeling.hardware import find_hardware
+from gecforge.modeling.memory import needing_memory
+from gecforge.schemas.exceptions import GecforgeError
 
 # Tests and benchmarks set this, to run on a processor all that an accelerator would run.
 CPU_AS_ACCELERATOR = False
@@ -73,18 +79,45 @@ def predicting(*networks: nn.Module) -> Iterator[None]:
         if network.training:  # Setting it walks every layer, which shows when sentences come one at a time.
             network.eval()
     is_halved = any(_prediction_precision(network) == torch.bfloat16 for network in networks)
-    with torch.no_grad(), computing(device_of(networks[0]), torch.bfloat16 if is_halved else torch.float32):
+    device = device_of(networks[0])
+    precision = torch.bfloat16 if is_halved else torch.float32
+    with needing_memory(device, "the model to read a sentence"), torch.no_grad(), computing(device, precision):
         yield
+
+
+@cache
+def _warn_once(line: str) -> None:
+    logging.getLogger("gecforge").warning(line)
+
+
+def _device_for(name: str | None) -> torch.device:
+    """Give the device of this name, or else the best one. One that torch cannot use is refused."""
+    if not name:
+        hardware = find_hardware()
+        if hardware.obstacle:
+            _warn_once(f"Running on the CPU, since {hardware.obstacle}.")
+        return torch.device(hardware.device_type)
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise GecforgeError(f"{name}: no such device; name cpu, cuda, cuda:1 or mps") from None
+    if device.type in ("cuda", "mps"):
+        hardware = find_hardware()
+        if device.type != hardware.device_type or (device.index or 0) >= torch.get_device_module(device).device_count():
+            raise GecforgeError(f"{name}: {hardware.obstacle or 'this machine has no such device'}")
+    return device
 
 
 def place(network: nn.Module, device: str | None) -> None:
     """Make a network ready to predict: on CUDA or MPS if there is one, unless a device is named."""
-    network.to(device or torch.accelerator.current_accelerator(check_available=True) or "cpu")
-    if _has_encoder(network) and _prediction_precision(network) == torch.bfloat16:
-        # `predicting` would otherwise round these anew at every call, to the same values.
-        for module in network.modules():
-            if isinstance(module, nn.Linear):
-                module.bfloat16()
+    chosen = _device_for(device)
+    with needing_memory(chosen, "the model's weights"):
+        network.to(chosen)
+        if _has_encoder(network) and _prediction_precision(network) == torch.bfloat16:
+            # `predicting` would otherwise round these anew at every call, to the same values.
+            for module in network.modules():
+                if isinstance(module, nn.Linear):
+                    module.bfloat16()
 
 
 def to_device(array: np.ndarray | Tensor, device: torch.device) -> Tensor:

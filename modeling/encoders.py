@@ -1,5 +1,6 @@
 """Pretrained encoders and their tokenizers, through transformers. No code of a model's own is ever run."""
 
+import errno
 import os
 import pickle
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub.constants import HF_HUB_CACHE
 from safetensors import SafetensorError
 from torch import Tensor
 from transformers.initialization import no_init_weights
@@ -17,6 +19,7 @@ from transformers.masking_utils import sdpa_mask
 
 from gecforge.modeling.batching import WIDEST
 from gecforge.modeling.devices import is_accelerator, plain_attention, prefers_plain_attention
+from gecforge.modeling.disk import error_number
 from gecforge.schemas.exceptions import GecforgeError
 
 transformers.logging.set_verbosity_error()
@@ -82,6 +85,9 @@ def loading(name: str) -> Iterator[None]:
     except pickle.UnpicklingError:
         raise GecforgeError(f"{name}: its .bin file holds more than weights, or is damaged, and was not run") from None
     except (OSError, ValueError, RuntimeError, EOFError, SafetensorError) as error:
+        number = error_number(error) or error_number(error.__cause__ or error)
+        if number in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise GecforgeError(f"{HF_HUB_CACHE}: cannot download {name} here: {os.strerror(number)}") from None
         cause = str(error).partition("\n")[0]
         raise GecforgeError(f"{name}: cannot load this encoder. Check its name and the network. ({cause})") from None
 

@@ -14,10 +14,13 @@ import torch
 from accelerate import Accelerator
 
 from gecforge.modeling.checkpoints import State, restore_checkpoint, save_checkpoint
+from gecforge.modeling.disk import writing
+from gecforge.modeling.hardware import find_hardware
 from gecforge.modeling.monitoring import Diverged, LossCurve, warn_if_collapsed, warn_if_useless
+from gecforge.modeling.phases import note, phase, say
 from gecforge.modeling.prefetching import prefetched
-from gecforge.modeling.stepping import Stepper
-from gecforge.schemas.exceptions import GecforgeError
+from gecforge.modeling.stepping import Divisible, Stepper
+from gecforge.schemas.exceptions import GecforgeError, Interrupted
 from gecforge.schemas.model import Card, Training
 
 CHECKPOINT_SECONDS = 120.0
@@ -35,6 +38,7 @@ class Planned(NamedTuple):
 
     rows: int
     make: Callable[[], Any]  # gives a named tuple of tensors in the host's memory
+    divisible: Divisible | None = None
 
 
 class Task(Protocol):
@@ -58,6 +62,10 @@ class Task(Protocol):
     def measure(self) -> str:
         """What `validate` gives, in words."""
 
+    @property
+    def model_bytes(self) -> int:
+        """The size of what `save` writes, but for its small files."""
+
     def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
         """One epoch, which depends only on the shuffler and the kind of device. It runs on another thread."""
 
@@ -69,8 +77,7 @@ class Task(Protocol):
 
 def join_processes() -> Accelerator:
     """This process's device, and its place among those that torchrun started. `Stepper` sees to the precision."""
-    has_accelerator = torch.cuda.is_available() or torch.backends.mps.is_available()
-    return Accelerator(cpu=not has_accelerator, mixed_precision="no")
+    return Accelerator(cpu=find_hardware().device_type == "cpu", mixed_precision="no")
 
 
 def _most_epochs(settings: Training, card: Card) -> float:
@@ -125,10 +132,11 @@ class Trainer:
         self._processes = processes
         self._folder = folder
         self._checkpoint = folder / "checkpoint.safetensors"
-        shared = processes.prepare_model(task.network.to(processes.device))
-        self._stepper = Stepper(task.network, settings, shared)
+        self._stepper = Stepper(task.network.to(processes.device), settings, processes.num_processes)
         if self._checkpoint.exists():
-            self.state = restore_checkpoint(self._checkpoint, self._stepper)
+            with phase("Loading the checkpoint"):
+                self.state = restore_checkpoint(self._checkpoint, self._stepper)
+            say(f"Going on after {self.state.rows:,} rows.")
         else:
             self.state = State(task.measure, training_rows=task.rows, validation_rows=task.validation_rows)
         self._schedule = _Schedule(settings, task, processes.num_processes)
@@ -146,7 +154,8 @@ class Trainer:
         is_over = not state.step and self._schedule.is_over(state)
         while not is_over:
             try:
-                self._train_epoch(progress if self._processes.is_main_process else None)
+                with phase("Training"):
+                    self._train_epoch(progress if self._processes.is_main_process else None)
             except Diverged as error:
                 kept = f". The best epoch before that is in {self.best_folder}" if state.best_epoch else ""
                 raise Diverged(f"{error}{kept}") from None
@@ -168,12 +177,13 @@ class Trainer:
             return False
         return self._settings.minutes is None or self.state.seconds >= self._validation_due_at
 
-    def _steps(self, epoch: int, first_step: int) -> Iterator[tuple[int, Any]]:
-        """The rows of each step in all processes together, and this process's batch."""
+    def _steps(self, epoch: int, first_step: int) -> Iterator[tuple[int, Any, Divisible | None]]:
+        """The rows of each step in all processes together, this process's batch, and how to cut that."""
         batches = self._task.batches(np.random.default_rng([self._settings.seed, epoch]))
         one_for_each_process = zip(*[batches] * self._processes.num_processes, strict=False)
         for step in islice(one_for_each_process, first_step, None):
-            yield sum(planned.rows for planned in step), step[self._processes.process_index].make()
+            ours = step[self._processes.process_index]
+            yield sum(planned.rows for planned in step), ours.make(), ours.divisible
 
     def _train_epoch(self, progress: Progress | None) -> None:
         state = self.state
@@ -181,7 +191,7 @@ class Trainer:
         # `state.seconds` counts only training: neither checkpoints, nor the search for a stopped run's next batch.
         started = None if state.step else time.monotonic() - state.seconds
         with closing(prefetched(self._steps(state.epoch, state.step), _STEPS_AHEAD)) as steps:
-            for rows, batch in steps:
+            for rows, batch, divisible in steps:
                 if started is None:
                     started = time.monotonic() - state.seconds
                 share = self._schedule.share_done(state)
@@ -190,14 +200,16 @@ class Trainer:
                 # Dropout follows from the step alone, so a resumed run repeats it.
                 where = (self._settings.seed, state.epoch, state.step, self._processes.process_index)
                 self._stepper.seed(hash(where) % 2**63)
-                loss = self._stepper.step(batch, self._schedule.share_of_peak_rate(share, rows))
+                loss = self._stepper.step(batch, self._schedule.share_of_peak_rate(share, rows), divisible)
                 state.step += 1
                 state.rows += rows
                 self._curve.add(loss, share)
                 state.seconds = time.monotonic() - started
                 if self._processes.is_main_process and state.seconds - self._saved_at >= CHECKPOINT_SECONDS:
-                    self._save_checkpoint()
+                    with phase("saving a checkpoint"):
+                        self._save_checkpoint()
                     started = None
+                note(f"{share:.1%}, epoch {state.epoch + 1}, loss {self._curve.latest:.4f}")
                 if progress:
                     progress(share, self._curve.latest)
         self._curve.read()
@@ -206,21 +218,34 @@ class Trainer:
 
     def _save_checkpoint(self) -> None:
         self._curve.read()
-        save_checkpoint(self._checkpoint, self._stepper, self.state)
+        with writing(self._folder):
+            save_checkpoint(self._checkpoint, self._stepper, self.state)
         self._saved_at = self.state.seconds
+
+    def _save_best(self, score: float) -> None:
+        """Save this epoch's model. The earlier one is deleted only once the checkpoint no longer names it."""
+        earlier = self.best_folder
+        self.state.best = score
+        self.state.best_epoch = self.state.epoch
+        try:
+            with writing(self._folder):
+                self._task.save(self.best_folder)
+            self._save_checkpoint()
+        except Interrupted:
+            shutil.rmtree(self.best_folder, ignore_errors=True)
+            raise
+        shutil.rmtree(earlier, ignore_errors=True)
 
     def _keep_if_best(self) -> None:
         state = self.state
         started = time.monotonic()
-        score = self._task.validate()
+        with phase("Validating"):
+            score = self._task.validate()
         state.scores.append((state.rows, score))
         warn_if_collapsed(state, score)
-        earlier = self.best_folder
-        if state.best is None or score >= state.best:
-            state.best = score
-            state.best_epoch = state.epoch
-            self._task.save(self.best_folder)
-        self._save_checkpoint()
-        if earlier != self.best_folder:
-            shutil.rmtree(earlier, ignore_errors=True)
+        with phase("Saving"):
+            if state.best is None or score >= state.best:
+                self._save_best(score)
+            else:
+                self._save_checkpoint()
         self._validation_due_at = state.seconds + (time.monotonic() - started) / _VALIDATION_SHARE

@@ -3,6 +3,7 @@
 Test files import it and also name it as a plugin, for its fixtures. PYTEST_DONT_REWRITE
 """
 
+import sys
 from collections import Counter
 from contextlib import contextmanager
 from functools import cached_property
@@ -33,6 +34,9 @@ PAIRS = [
     ("她说：“我的 iPad Pro 坏了……”——真可昔。", "她说：“我的 iPad Pro 坏了……”——真可惜。"),
 ]
 WRONG, RIGHT = map(list, zip(*PAIRS, strict=True))
+# Starts the command that follows it in two processes.
+TORCHRUN = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
+TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 SPECIAL_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 
 
@@ -135,14 +139,50 @@ def small(tmp_path_factory):
     return Small(tmp_path_factory.mktemp("small"))
 
 
-def task_of(name, small):
-    if name in ("tagger", "fuse"):
-        rows = Rows(small.pairs, "train", "zh")
+KINDS = ("checker", "encoder", "mhal", "tagger", "speller", "fuse", "reverse")
+
+
+def config_of(name, small, epochs=1):
+    """A config for each of KINDS, and for the token tagger's other bodies."""
+    if name in ("tagger", "speller", "fuse", "reverse"):
+        kind = "tagger" if name == "reverse" else name
         network = {"copying": True, "label_smoothing": 0.1} if name == "fuse" else {}
-        return CorrectorTask(new_model(corrector_config(name, small.bert, network=network), rows), rows, rows)
+        return corrector_config(kind, small.bert, epochs, network, reverse=name == "reverse")
+    networks = {"checker": {"kind": "checker", "upper": 32}, "encoder": {"encoder": small.encoder}}
+    return detector_config(epochs, **networks.get(name, {"body": name}))
+
+
+def train_with(config, small, out, **options):
+    if isinstance(config, CorrectorConfig):
+        return gecforge.train_corrector(small.pairs, out=out, config=config, **options)
+    return gecforge.train_detector(small.typos, out=out, config=config, **options)
+
+
+def task_with(config, small):
+    if isinstance(config, CorrectorConfig):
+        rows = Rows(small.pairs, "train", "zh")
+        return CorrectorTask(new_model(config, rows), rows, rows)
     rows = Rows([small.typos], "train", "vi")
-    network = {"encoder": small.encoder} if name == "encoder" else {"body": name}
-    return DetectorTask(new_detector(detector_config(**network), rows), rows, rows)
+    return DetectorTask(new_detector(config, rows), rows, rows)
+
+
+def task_of(name, small):
+    return task_with(config_of(name, small), small)
+
+
+def stop_after(share):
+    """A `progress` function that presses Ctrl-C."""
+
+    def stop(done, loss):
+        if done > share:
+            raise KeyboardInterrupt
+
+    return stop
+
+
+def tree_of(folder):
+    """Every file's bytes, and every folder."""
+    return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 @contextmanager

@@ -3,13 +3,12 @@
 import sys
 from pathlib import Path
 
-import torch
-
 from gecforge.modeling.corrector.decoding import Decoding
 from gecforge.modeling.corrector.model import Model, averaged, signature
 from gecforge.modeling.corrector.reverse.network import ReverseTagger
 from gecforge.modeling.corrector.reverse.sampling import Sampler
 from gecforge.modeling.devices import place
+from gecforge.modeling.hardware import find_hardware
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import check_threshold
@@ -22,7 +21,7 @@ _WORKERS_ON_AN_ACCELERATOR = 3
 
 def _most_workers(card: CorrectorCard) -> int:
     """On a processor, a tagger's threads use every core from one process."""
-    if torch.accelerator.is_available():
+    if find_hardware().device_type != "cpu":
         return _WORKERS_ON_AN_ACCELERATOR
     return 1 if card.config.network.kind == "tagger" else sys.maxsize
 

@@ -13,6 +13,7 @@ from gecforge.modeling.corrector.typed_edits import as_typed, edits_in_place
 from gecforge.modeling.corrector.vocabulary import LONGEST
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.devices import place
+from gecforge.modeling.phases import phase
 from gecforge.modeling.protection.terms import Ignored, Terms
 from gecforge.modeling.protection.view import View
 from gecforge.pipelines.languages.protocol import language
@@ -247,11 +248,12 @@ class Corrector:
         histories = [[sentence] for sentence in sentences]
         scores: dict[str, float] = {}
         waiting = histories
-        for _ in range(self._rounds):
-            rewritten = zip(waiting, self._rewrite([history[-1] for history in waiting]), strict=True)
-            changed = [(history, new) for history, new in rewritten if new != history[-1] and len(new) <= self._longest]
-            unscored = sorted({text for history, new in changed for text in (history[-1], new)} - scores.keys())
-            scores |= zip(unscored, fluencies(unscored), strict=True)
+        for number in range(1, self._rounds + 1):
+            with phase(f"fluency round {number}"):
+                pairs = zip(waiting, self._rewrite([history[-1] for history in waiting]), strict=True)
+                changed = [(history, new) for history, new in pairs if new != history[-1] and len(new) <= self._longest]
+                unscored = sorted({text for history, new in changed for text in (history[-1], new)} - scores.keys())
+                scores |= zip(unscored, fluencies(unscored), strict=True)
             waiting = []
             for history, new in changed:
                 if scores[new] > scores[history[-1]]:

@@ -1,16 +1,18 @@
 """Rewrite sentences with encoder-decoders."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.modeling.batching import Batcher
+from gecforge.modeling.batching import Batcher, with_progress
 from gecforge.modeling.corrector.search import beam_search, greedy
 from gecforge.modeling.corrector.seq2seq import EncoderDecoder
 from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, Vocabulary
 from gecforge.modeling.devices import device_of, is_accelerator, predicting
+from gecforge.modeling.memory import within_memory
 from gecforge.pipelines.text.batch import Text
 
 _PROCESSOR_ROWS = 64
@@ -61,11 +63,14 @@ class Decoding:
 
     def __call__(self, sentences: Sequence[str], keys: np.ndarray | None = None) -> list[str]:
         """With a key for each sentence, its output is sampled."""
+        return within_memory(self._networks[0], partial(self._rewritten, sentences, keys))
+
+    def _rewritten(self, sentences: Sequence[str], keys: np.ndarray | None) -> list[str]:
         results = list(sentences)
         numbers = self._vocabulary.encode(Text.of(sentences))
         readable = np.flatnonzero(numbers.lengths <= self._longest)
         with predicting(*self._networks):
-            for slot in self._batcher.plan(numbers.lengths[readable] + FRAME, FRAME):
+            for slot in with_progress(self._batcher.plan(numbers.lengths[readable] + FRAME, FRAME)):
                 rows = readable[slot.members]
                 sources = [numbers.row(row) for row in rows]
                 if self._beam > 1 and keys is None:

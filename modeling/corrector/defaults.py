@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 import pyarrow.compute as pc
-import torch
 
 from gecforge.modeling.data import Rows
+from gecforge.modeling.runs import default_config
 from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.model_card import read_card
@@ -41,5 +41,5 @@ def config_for(
     config: PathLike | CorrectorConfig | None, folders: Sequence[PathLike], start_from: PathLike | None
 ) -> PathLike | CorrectorConfig | None:
     """The speller's twin of a built-in config, if all datasets hold only typos or the model to start from is one."""
-    name = config or ("gpu" if torch.cuda.is_available() else "laptop")
+    name = config or default_config()
     return f"spelling-{name}" if name in _WITH_A_SPELLER and _wants_speller(folders, start_from) else config

@@ -1,6 +1,7 @@
 """How fluent a language model finds a sentence: 1 / (1 + H), for its mean cross-entropy H (Ge et al., 2018)."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -8,9 +9,10 @@ import transformers
 from torch import Tensor
 from torch.nn import functional
 
-from gecforge.modeling.batching import Batcher, Ragged
+from gecforge.modeling.batching import Batcher, Ragged, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, place, predicting, to_device
 from gecforge.modeling.encoders import length_limit, loading, pretrained_model
+from gecforge.modeling.memory import within_memory
 
 _STRIDE = 7  # A masked model is asked for every seventh token at once, as in its training.
 _PROCESSOR_ROWS = 64
@@ -67,10 +69,13 @@ class Fluency(torch.nn.Module):
             return []
         tokenized = self._tokenizer(list(sentences), truncation=True, max_length=self._batcher.widest)["input_ids"]
         lines = Ragged.of([line or [0] for line in tokenized])
+        return within_memory(self, partial(self._fluencies, lines))
+
+    def _fluencies(self, lines: Ragged) -> list[float]:
         losses_of = self._masked_losses if self._is_masked else self._causal_losses
-        losses = np.zeros(len(sentences))
+        losses = np.zeros(len(lines.lengths))
         with predicting(self):
-            for slot in self._batcher.plan(lines.lengths):
+            for slot in with_progress(self._batcher.plan(lines.lengths)):
                 numbers = to_device(lines.padded(slot, _NO_TOKEN), device_of(self))
                 batch_losses = losses_of(numbers.clamp(min=0), numbers != _NO_TOKEN)
                 losses[slot.members] = batch_losses[: len(slot.members)].cpu().numpy()

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gecforge.modeling.batching import Batcher, Ragged, Slot
+from gecforge.modeling.batching import Batcher, Ragged, Slot, with_progress
 from gecforge.modeling.corrector.tagger import DELETE, KEEP, REPLACE, EditTagger
 from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, MASK, PAD, Vocabulary, framed
 from gecforge.modeling.devices import device_of, is_accelerator, predicting, to_device
+from gecforge.modeling.memory import within_memory
+from gecforge.modeling.phases import phase
 from gecforge.pipelines.text.batch import Text
 
 _PROCESSOR_ROWS = 128
@@ -132,9 +135,11 @@ class Tagging:
         """A sentence that a round has changed gets another."""
         current = list(sentences)
         waiting = list(range(len(sentences)))
-        for _ in range(self._rounds):
+        for number in range(1, self._rounds + 1):
             before = [current[row] for row in waiting]
-            for row, proposals in zip(waiting, self.proposals(before, self._threshold), strict=True):
+            with phase(f"round {number}"):
+                proposed = self.proposals(before, self._threshold)
+            for row, proposals in zip(waiting, proposed, strict=True):
                 current[row] = self.applied(current[row], proposals, self._threshold)
             waiting = [row for row, text in zip(waiting, before, strict=True) if current[row] != text]
             if not waiting:
@@ -151,11 +156,14 @@ class Tagging:
 
     def proposals(self, sentences: Sequence[str], least: float) -> list[list[Proposal]]:
         """One round: each sentence's edits that could reach this probability, in order."""
+        return within_memory(self._networks[0], partial(self._proposals, sentences, least))
+
+    def _proposals(self, sentences: Sequence[str], least: float) -> list[list[Proposal]]:
         found: list[list[Proposal]] = [[] for _ in sentences]
         numbers = framed(self._vocabulary.encode(Text.of(sentences)))
         readable = np.flatnonzero(numbers.lengths <= self._longest + FRAME)
         with predicting(*self._networks):
-            for planned in self._batcher.plan(numbers.lengths[readable], FRAME):
+            for planned in with_progress(self._batcher.plan(numbers.lengths[readable], FRAME)):
                 slot = planned._replace(members=readable[planned.members])
                 for row, proposals in self._batch_proposals(sentences, numbers, slot, least).items():
                     found[slot.members[row]] = proposals

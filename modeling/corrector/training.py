@@ -1,18 +1,18 @@
 """`gecforge.train_corrector`: from datasets and a config to a model's folder."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 
-from gecforge.modeling.batching import Batcher
-from gecforge.modeling.checkpoints import State
+from gecforge.modeling.batching import IGNORED, Batcher, Slot
+from gecforge.modeling.checkpoints import State, weight_bytes
 from gecforge.modeling.corrector.defaults import config_for
 from gecforge.modeling.corrector.examples import PairExamples, TaggedExamples
 from gecforge.modeling.corrector.model import Model, signature
@@ -20,15 +20,20 @@ from gecforge.modeling.corrector.reverse.examples import ReverseExamples
 from gecforge.modeling.corrector.reverse.network import ReverseTagger
 from gecforge.modeling.corrector.reverse.sampling import Sampler, fitted_threshold
 from gecforge.modeling.corrector.search import position_limit
+from gecforge.modeling.corrector.seq2seq import Pairs
 from gecforge.modeling.corrector.speller.examples import SpelledExamples
 from gecforge.modeling.corrector.speller.network import Speller
+from gecforge.modeling.corrector.speller.reading import Typed
 from gecforge.modeling.corrector.speller.repertoire import characters_to_write
 from gecforge.modeling.corrector.validation import validate
 from gecforge.modeling.corrector.vocabulary import FRAME, PAD, commonest_characters
 from gecforge.modeling.data import Rows
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting, training_precision
+from gecforge.modeling.memory import within_memory
 from gecforge.modeling.monitoring import log
-from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
+from gecforge.modeling.phases import counted, phase
+from gecforge.modeling.runs import Output, config_name, explain_config, load_config, measure_on, train, training_rows
+from gecforge.modeling.stepping import Divisible
 from gecforge.modeling.thresholds import basis_of
 from gecforge.modeling.trainer import Planned, Progress, join_processes
 from gecforge.pipelines.languages.zh.analysis.rewriting import known_scripts
@@ -42,6 +47,19 @@ CONFIGS = Path(__file__).parent / "configs"
 _MOST_VALIDATION_ROWS = 2000  # A base-size tagger takes minutes for these on a processor.
 _MORE_COLUMNS = {"tagger": ["edits"], "speller": ["source"]}
 _SCRIPT_ROWS = 5000  # that say which scripts a model learns
+
+
+def _loss_terms(batch: Any) -> int:
+    """Count the places over which the loss of a batch is a mean."""
+    if isinstance(batch, Typed):
+        assert batch.right is not None
+        return int((batch.right != IGNORED).sum())
+    places = batch.target[:, 1:] if isinstance(batch, Pairs) else batch.numbers
+    return int((places != PAD).sum())
+
+
+def _batches_of_parts(make: Callable[[Slot], Any], parts: list[Slot]) -> list[Any]:
+    return list(map(make, parts))
 
 
 class CorrectorTask:
@@ -58,6 +76,7 @@ class CorrectorTask:
         self.network = model.network
         self.card = model.card
         self.rows = training.size
+        self.model_bytes = weight_bytes(model.network)
         self.validation_rows = self._validation.size
         self.measure = measure_on("likelihood" if model.card.config.reverse else "F0.5", self._validation, scored)
 
@@ -95,9 +114,11 @@ class CorrectorTask:
             # The places that a tagger's masked edits add may take a row past its encoder's limit after all.
             order = shuffler.permutation(np.flatnonzero(examples.lengths <= batcher.widest))
             slots = batcher.plan(examples.lengths[order], FRAME)
+            make = partial(examples.batch, is_padded=batcher.is_padded)
             for at in shuffler.permutation(len(slots)):
                 slot = slots[at]._replace(members=order[slots[at].members])
-                yield Planned(len(slot.members), partial(examples.batch, slot, is_padded=batcher.is_padded))
+                divisible = Divisible(slot, partial(_batches_of_parts, make), _loss_terms)
+                yield Planned(len(slot.members), partial(make, slot), divisible)
 
     def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
         passed_over = self.rows
@@ -114,11 +135,11 @@ class CorrectorTask:
         """The geometric mean of the probabilities that it gives what was really written, in percent."""
         loss = torch.zeros((), device=device_of(self.network))
         characters = 0
+        batches = self._batches(self._validation, np.random.default_rng(0))
         with predicting(self.network):
-            for planned in self._batches(self._validation, np.random.default_rng(0)):
+            for planned in counted(batches, self._validation.size, "rows", lambda planned: planned.rows):
                 batch = planned.make()
-                places = batch.numbers if isinstance(self.network, ReverseTagger) else batch.target[:, 1:]
-                count = int((places != PAD).sum())
+                count = _loss_terms(batch)
                 loss += self.network(batch_to_device(batch, loss.device)) * count
                 characters += count
         return 100 * math.exp(-loss.item() / characters) if characters else 0.0
@@ -126,9 +147,13 @@ class CorrectorTask:
     def validate(self) -> float:
         if isinstance(self.network, ReverseTagger):
             sampler = Sampler(self.network, self._model.vocabulary, threshold=0, longest=self._model.longest)
-            self._model.card = self.card.model_copy(update={"threshold": fitted_threshold(sampler, self._validation)})
+            with phase("fitting the threshold"):
+                threshold = within_memory(self.network, partial(fitted_threshold, sampler, self._validation))
+            self._model.card = self.card.model_copy(update={"threshold": threshold})
         if self.card.config.reverse:
-            return self._likelihood()  # Many errors would do, so F0.5 against the real ones would say little.
+            # Many errors would do, so F0.5 against the real ones would say little.
+            with phase("scoring"):
+                return within_memory(self.network, self._likelihood)
         basis = basis_of(self._all_validation, _MOST_VALIDATION_ROWS)
         threshold, score = validate(self._model, self._validation, basis)
         self._model.card = self.card.model_copy(update={"threshold": threshold})
@@ -163,33 +188,37 @@ def new_model(config: CorrectorConfig, rows: Rows) -> Model:
     shape = config.network
     bert = None
     needs_bert = shape.kind in ("tagger", "speller")
-    if shape.encoder or needs_bert:
-        from gecforge.modeling.corrector.bert import character_bert, random_bert  # transformers takes seconds to import
-    if shape.encoder:
-        bert, characters = character_bert(shape.encoder, shape.layers)
-    else:
-        characters = commonest_characters(rows)
+    with phase("Loading the encoder" if shape.encoder else "Building the vocabulary"):
+        if shape.encoder or needs_bert:
+            # transformers takes seconds to import.
+            from gecforge.modeling.corrector.bert import character_bert, random_bert
+        if shape.encoder:
+            bert, characters = character_bert(shape.encoder, shape.layers)
+        else:
+            characters = commonest_characters(rows)
     torch.manual_seed(config.training.seed)
     if needs_bert and not shape.encoder:
         bert = random_bert(shape, characters)
-    scripts = _scripts_of(rows)
-    card = CorrectorCard(
-        config=config,
-        vocabulary=characters,
-        scripts=scripts,
-        repertoire=characters_to_write(characters, scripts) if shape.kind == "speller" else "",
-        datasets=rows.signatures,
-        redrawn=rows.redrawn,
-    )
-    model = Model(card, bert)
-    if isinstance(model.network, Speller):
-        model.network.repertoire.relate()
+    with phase("Building the network"):
+        scripts = _scripts_of(rows)
+        card = CorrectorCard(
+            config=config,
+            vocabulary=characters,
+            scripts=scripts,
+            repertoire=characters_to_write(characters, scripts) if shape.kind == "speller" else "",
+            datasets=rows.signatures,
+            redrawn=rows.redrawn,
+        )
+        model = Model(card, bert)
+        if isinstance(model.network, Speller):
+            model.network.repertoire.relate()
     return _frozen(model)
 
 
 def _continued_model(folder: PathLike, config: CorrectorConfig, rows: Rows) -> Model:
     """The network is that model's own; the config says how to train it further."""
-    model = Model.load(folder)
+    with phase("Loading the model to start from"):
+        model = Model.load(folder)
     config = config.model_copy(update={"network": model.card.config.network})
     changes = {
         "config": config,
@@ -248,13 +277,16 @@ def train_corrector(
         _check_start(start_from, loaded, is_config_named=config is not None)
     elif contradiction := loaded.contradiction():
         raise GecforgeError(f"{config_name(config)}: {contradiction}")
-    training = Rows(folders, "train", "zh", fresh_errors=loaded.training.fresh_errors)
+    why_a_speller = "the model to start from is a speller" if start_from else "the datasets hold only typos"
+    explanation = explain_config(config, chosen, "" if chosen is config else why_a_speller)
+    Rows(folders, "train", "zh")  # Unfit datasets are refused before the run says anything.
     validation = Rows(folders, "validation", "zh")
 
     def new_task() -> CorrectorTask:
+        training = training_rows(folders, "zh", loaded.training)
         model = _continued_model(start_from, loaded, training) if start_from else new_model(loaded, training)
         return CorrectorTask(model, training, validation)
 
     inputs = [*folders, loaded.network.encoder, config, start_from]
     output = Output(folder=out, card=CorrectorCard, overwrite=overwrite, inputs=inputs)
-    return train(new_task, loaded.training, output, progress)
+    return train(new_task, loaded.training, output, progress, explanation)

@@ -13,6 +13,7 @@ from gecforge.modeling.detector.model import Judged, Model
 from gecforge.modeling.detector.quieting import unwanted_marks
 from gecforge.modeling.detector.spans import Fix, Span, narrowest_fixes, of_one_range
 from gecforge.modeling.detector.styles import Style
+from gecforge.modeling.memory import within_memory
 from gecforge.modeling.prefetching import results_ahead
 from gecforge.modeling.protection.terms import Ignored, Terms
 from gecforge.modeling.protection.view import View
@@ -223,7 +224,7 @@ class Detector:
         return _Prepared(view, sentences, self.model.read(sentences.spans))
 
     def _check(self, prepared: _Prepared) -> Checked:
-        judged = self.model.judge(prepared.encoded)
+        judged = within_memory(self.model.network, partial(self.model.judge, prepared.encoded))
         judged.confidence[unwanted_marks(judged, self._types, prepared.view, prepared.sentences.goes_on)] = 0
         return Checked(prepared.view, prepared.sentences.owners, judged)
 

@@ -9,6 +9,7 @@ from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Checked, Detector
 from gecforge.modeling.detector.evaluation import Scorer, gold_labels, gold_of_rows
 from gecforge.modeling.detector.model import Model
+from gecforge.modeling.phases import counted, phase
 from gecforge.modeling.thresholds import (
     THRESHOLDS,
     Basis,
@@ -46,7 +47,7 @@ class _Trying:
         """For marks, and for the suggestions that are applied."""
         marks = []
         edits = []
-        for table in _tables(self._basis.rows):
+        for table in counted(_tables(self._basis.rows), self._basis.rows.size, "rows", len):
             on_texts, on_targets = (
                 self._detector.check(Text.from_arrow(table[column])) for column in ("text", "target")
             )
@@ -118,7 +119,11 @@ def fit(model: Model, validation: Rows, most_rows: int) -> float:
     `validation` has all the rows, and at most about `most_rows` of them are used.
     """
     detector = Detector(model)
-    model.card = _fitted_card(detector, validation, most_rows)
-    gold = gold_of_rows(validation.at_most(most_rows))
-    scorer = Scorer(detector, gold)
-    return scorer.of_marks(scorer.spans(gold.sources)).scores.token["any"].f05
+    with phase("fitting the threshold"):
+        model.card = _fitted_card(detector, validation, most_rows)
+    with phase("scoring"):
+        gold = gold_of_rows(validation.at_most(most_rows))
+        scorer = Scorer(detector, gold)
+        chunks = [gold.sources[start : start + _ROWS_AT_ONCE] for start in range(0, len(gold.sources), _ROWS_AT_ONCE)]
+        found = [spans for some in counted(chunks, len(gold.sources), "sentences", len) for spans in scorer.spans(some)]
+        return scorer.of_marks(found).scores.token["any"].f05

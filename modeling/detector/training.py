@@ -1,25 +1,27 @@
 """`gecforge.train_detector`: from datasets and a config to a model's folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from gecforge.modeling.batching import Batcher
-from gecforge.modeling.checkpoints import State
+from gecforge.modeling.batching import IGNORED, Batcher, Slot
+from gecforge.modeling.checkpoints import State, weight_bytes
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.checker.corpus import knowledge_of
 from gecforge.modeling.detector.checker.examples import EXAMPLE_COLUMNS, Window, checker_examples
 from gecforge.modeling.detector.evaluation import gold_labels
 from gecforge.modeling.detector.fitting import fit
-from gecforge.modeling.detector.inputs import Encoded
+from gecforge.modeling.detector.inputs import Batch, Encoded
 from gecforge.modeling.detector.model import Model
 from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.detector.vectors import commonest_words, start_vectors
 from gecforge.modeling.detector.words import stored_entry
-from gecforge.modeling.runs import Output, config_name, load_config, measure_on, train
+from gecforge.modeling.phases import phase
+from gecforge.modeling.runs import Output, config_name, explain_config, load_config, measure_on, train, training_rows
+from gecforge.modeling.stepping import Divisible
 from gecforge.modeling.trainer import Planned, Progress
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text
@@ -29,6 +31,27 @@ from gecforge.storage.paths import PathLike, listed
 
 CONFIGS = Path(__file__).parent / "configs"
 _MOST_VALIDATION_ROWS = 30_000
+
+
+def _labelled_tokens(batch: Batch) -> int:
+    assert batch.labels is not None
+    return int((batch.labels != IGNORED).sum())
+
+
+def _batches_of_parts(make: Callable[[Slot], Batch], whole: Slot, parts: list[Slot]) -> list[Batch]:
+    """A checker guesses a sample of a batch's words. Its parts must guess those very words, and no sample of theirs."""
+    batches = list(map(make, parts))
+    if batches[0].lessons is None:
+        return batches
+    lessons = make(whole).lessons
+    start = 0
+    for at, batch in enumerate(batches):
+        places = lessons.guessed_at - start
+        is_here = (places >= 0) & (places < batch.words.numel())
+        guessed = {"guessed_at": places[is_here], "guessed_words": lessons.guessed_words[is_here]}
+        batches[at] = batch._replace(lessons=batch.lessons._replace(**guessed))
+        start += batch.words.numel()
+    return batches
 
 
 class DetectorTask:
@@ -44,6 +67,10 @@ class DetectorTask:
         self.rows = training.size
         self.validation_rows = sample.size
         self.measure = measure_on("F0.5", sample, validation)
+
+    @property
+    def model_bytes(self) -> int:
+        return weight_bytes(self.network) + sum(array.nbytes for array in self._model._counts or ())
 
     def _examples(self, shuffler: np.random.Generator) -> Iterator[tuple[Encoded, np.ndarray]]:
         """One epoch's windows of rows, each with its tokens' labels."""
@@ -67,9 +94,12 @@ class DetectorTask:
         )
         for encoded, labels in self._examples(shuffler):
             slots = encoded.plan(batcher, shuffler.permutation(len(encoded.runs.starts)))
+            make = partial(encoded.batch, is_padded=batcher.is_padded, labels=labels)
             for at in shuffler.permutation(len(slots)):
-                sentences = int(encoded.runs.opens_sentence[slots[at].members].sum())
-                yield Planned(sentences, partial(encoded.batch, slots[at], is_padded=batcher.is_padded, labels=labels))
+                slot = slots[at]
+                sentences = int(encoded.runs.opens_sentence[slot.members].sum())
+                divisible = Divisible(slot, partial(_batches_of_parts, make, slot), _labelled_tokens)
+                yield Planned(sentences, partial(make, slot), divisible)
 
     def validate(self) -> float:
         return fit(self._model, self._validation, _MOST_VALIDATION_ROWS)
@@ -83,21 +113,26 @@ def new_detector(config: DetectorConfig, rows: Rows) -> Model:
     shape = config.network
     encoder = tokenizer = None
     if shape.encoder:
-        from gecforge.modeling.encoders import pretrained  # transformers takes seconds to import
+        with phase("Loading the encoder"):
+            from gecforge.modeling.encoders import pretrained  # transformers takes seconds to import
 
-        encoder, tokenizer = pretrained(shape.encoder, shape.layers)
+            encoder, tokenizer = pretrained(shape.encoder, shape.layers)
     card = DetectorCard(
         labels=rows.labels, config=config, vocabulary=[], datasets=rows.signatures, redrawn=rows.redrawn
     )
     if shape.kind == "checker":
-        vocabulary, phrases, counts = knowledge_of(rows)
+        with phase("Counting the corpus"):
+            vocabulary, phrases, counts = knowledge_of(rows)
+            torch.manual_seed(config.training.seed)
+            card = card.model_copy(update={"vocabulary": vocabulary, "phrases": phrases})
+            return Model(card, encoder, tokenizer, counts)
+    with phase("Building the vocabulary"):
+        words = [] if shape.encoder else commonest_words(rows, shape)
         torch.manual_seed(config.training.seed)
-        return Model(card.model_copy(update={"vocabulary": vocabulary, "phrases": phrases}), encoder, tokenizer, counts)
-    words = [] if shape.encoder else commonest_words(rows, shape)
-    torch.manual_seed(config.training.seed)
-    model = Model(card.model_copy(update={"vocabulary": list(map(stored_entry, words))}), encoder, tokenizer)
+        model = Model(card.model_copy(update={"vocabulary": list(map(stored_entry, words))}), encoder, tokenizer)
     if shape.vectors and isinstance(model.network, Tagger):
-        start_vectors(model.network.vectors, words, rows, config)
+        with phase("Preparing the word vectors"):
+            start_vectors(model.network.vectors, words, rows, config)
     return model
 
 
@@ -121,12 +156,14 @@ def train_detector(
     loaded = load_config(DetectorConfig, CONFIGS, config, training=settings)
     if contradiction := loaded.contradiction():
         raise GecforgeError(f"{config_name(config)}: {contradiction}")
-    training = Rows(folders, "train", "vi", fresh_errors=loaded.training.fresh_errors)
+    explanation = explain_config(config)
+    Rows(folders, "train", "vi")  # Unfit datasets are refused before the run says anything.
     validation = Rows(folders, "validation", "vi")
     inputs = [*folders, loaded.network.encoder, loaded.network.vectors, config]
 
     def new_task() -> DetectorTask:
+        training = training_rows(folders, "vi", loaded.training)
         return DetectorTask(new_detector(loaded, training), training, validation)
 
     output = Output(folder=out, card=DetectorCard, overwrite=overwrite, inputs=inputs)
-    return train(new_task, loaded.training, output, progress)
+    return train(new_task, loaded.training, output, progress, explanation)

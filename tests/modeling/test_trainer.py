@@ -1,7 +1,6 @@
 import json
 import math
 import subprocess
-import sys
 from functools import partial
 from typing import NamedTuple
 
@@ -9,7 +8,8 @@ import numpy as np
 import pytest
 import torch
 from conftest import COMMAND, write
-from small_models import as_accelerator, corrector_config, detector_config, read_backs, task_of
+from safetensors.torch import load_file
+from small_models import TORCHRUN, as_accelerator, corrector_config, detector_config, read_backs, task_of
 
 import gecforge
 from gecforge import GecforgeError
@@ -176,13 +176,21 @@ def test_scaled_steps_may_overflow_but_not_for_long(small, float16):
 )
 def test_a_collapse_is_reported_and_the_best_epoch_kept(small, tmp_path, monkeypatch, caplog, scores, warning):
     remaining = iter(scores)
-    monkeypatch.setattr(CorrectorTask, "validate", lambda self: next(remaining))
+    weights = []
+
+    def validate(task):
+        weights.append({name: tensor.clone() for name, tensor in task.network.state_dict().items()})
+        return next(remaining)
+
+    monkeypatch.setattr(CorrectorTask, "validate", validate)
     monkeypatch.setattr(trainer.State, "has_telling_score", True)
     state = gecforge.train_corrector(
         small.pairs, out=tmp_path / "out", config=corrector_config("transformer", epochs=2)
     )
     assert state.best == max(scores) and (warning in caplog.text if warning else not caplog.text)
     assert [score for _, score in json.loads((tmp_path / "out/curves.json").read_bytes())["validation_f05"]] == scores
+    best = weights[0] if scores[0] > scores[1] else weights[1]
+    torch.testing.assert_close(load_file(tmp_path / "out/model.safetensors"), best, rtol=0, atol=0)
 
 
 def test_a_score_from_a_few_rows_is_called_that_and_blames_no_rate(small, tmp_path, monkeypatch, caplog, capsys):
@@ -261,11 +269,10 @@ def test_weight_decay_shrinks_matrices_alone_and_without_it_the_steps_are_adams(
 
 
 def test_two_processes_share_the_rows_and_the_clock(small, tmp_path):
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--no-python"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     options = ["--out", tmp_path / "out", "--config", "tiny", "--minutes", "3"]
-    command = [*launcher, COMMAND, "train", "detector", small.typos, *options]
+    command = [*TORCHRUN, COMMAND, "train", "detector", small.typos, *options]
     result = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0 and result.stdout.count("Wrote") == 1, result.stderr
+    assert result.stderr.count(", in 2 processes, ") == result.stderr.count("Training...") == 1
     score = gecforge.evaluate(tmp_path / "out", small.typos, split="validation").token["any"].f05
     assert score > 70 and f"validation F0.5 {score:.1f}," in result.stdout

@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from gecforge.modeling.batching import Batcher, Slot
+from gecforge.modeling.batching import Batcher, Slot, reduced
 from gecforge.modeling.devices import device_of, is_accelerator, predicting
 
 _PROCESSOR_PLACES = 512  # in a block of sentences
@@ -39,7 +39,7 @@ class Blocks:
         widths = self._widths[lengths[is_readable]]
         for width in np.unique(widths).tolist():
             members = rows[widths == width]
-            size = max(self._places // width, 1)
+            size = reduced(self._places // width)
             for start in range(0, len(members), size):
                 yield Slot(members[start : start + size], size, width)
 

@@ -1,19 +1,22 @@
 """Correct sentences with spellers: find the doubtful places, judge each again with it masked, and fix the surest."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gecforge.modeling.batching import Batcher, Ragged, Slot
+from gecforge.modeling.batching import Batcher, Ragged, Slot, with_progress
 from gecforge.modeling.corrector.adapters import as_pretrained
 from gecforge.modeling.corrector.speller.network import Speller
 from gecforge.modeling.corrector.speller.reading import SPELLING_FRAME, Typed, framed_code_points, read
 from gecforge.modeling.corrector.speller.repertoire import OUTSIDE
 from gecforge.modeling.corrector.vocabulary import FRAME, LONGEST, MASK
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting, to_device
+from gecforge.modeling.memory import within_memory
+from gecforge.modeling.phases import phase
 from gecforge.pipelines.text.batch import Text
 
 _PROCESSOR_ROWS = 128
@@ -74,23 +77,30 @@ class Spelling:
 
     def proposals(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         """Each sentence's fixes that reach this confidence. A sentence that a round has changed gets another."""
+        return within_memory(self._networks[0], partial(self._proposals, sentences, least))
+
+    def _proposals(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         found: list[list[Fix]] = [[] for _ in sentences]
         texts = Text.of(sentences)
         current = framed_code_points(texts)
-        lengths = current.lengths
         waiting = np.flatnonzero(texts.ends - texts.starts <= self._longest)
         with predicting(*self._networks):
-            for _ in range(self._rounds):
-                changed = []
-                for planned in self._batcher.plan(lengths[waiting], FRAME):
-                    slot = planned._replace(members=waiting[planned.members])
-                    for row, candidates in self._candidates(current, slot, least).items():
-                        for fix in _surest(candidates, found[row]):
-                            current.values[current.offsets[row] + 1 + fix.at] = ord(fix.character)
-                            found[row].append(fix)
-                            changed.append(row)
-                waiting = np.unique(np.array(changed, np.int64))
+            for number in range(1, self._rounds + 1):
+                with phase(f"round {number}"):
+                    waiting = self._round(current, waiting, found, least)
         return found
+
+    def _round(self, current: Ragged, waiting: np.ndarray, found: list[list[Fix]], least: float) -> np.ndarray:
+        """Fix the waiting sentences of `current`, and add their fixes to `found`. Gives those that have changed."""
+        changed = []
+        for planned in with_progress(self._batcher.plan(current.lengths[waiting], FRAME)):
+            slot = planned._replace(members=waiting[planned.members])
+            for row, candidates in self._candidates(current, slot, least).items():
+                for fix in _surest(candidates, found[row]):
+                    current.values[current.offsets[row] + 1 + fix.at] = ord(fix.character)
+                    found[row].append(fix)
+                    changed.append(row)
+        return np.unique(np.array(changed, np.int64))
 
     def _candidates(self, sentences: Ragged, slot: Slot, least: float) -> dict[int, list[Fix]]:
         """By sentence, the best fix of each doubtful place, if it reaches this confidence."""
