@@ -1,49 +1,87 @@
 """The GPU's code, on torch's fake tensors: they have a device, a type and a shape, but no values.
 
 Mixing them with the host's tensors fails as it would on a card. A torch that was built for CUDA can also fake that
-device, with no card, and then applies its rules of mixed precision, which differ from a processor's.
+device, with no card, and then applies its rules of mixed precision, which differ from a processor's. For that it
+replaces parts of its CUDA runtime until the process ends, and an error within those aborts the interpreter. So on such
+a build, the tests with fake tensors get a process of their own.
 """
 
+import os
+import subprocess
+import sys
 from collections import namedtuple
 from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import pytest
 import torch
-from small_models import WRONG, as_accelerator, corrector_config, detector_config, task_of
+from small_models import WRONG, as_accelerator, task_of, task_with
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
 from gecforge.modeling import devices
+from gecforge.modeling.corrector import training as correctors
 from gecforge.modeling.corrector.fluency import Fluency
 from gecforge.modeling.corrector.model import averaged
 from gecforge.modeling.corrector.reverse.network import SELECTION
 from gecforge.modeling.corrector.reverse.sampling import Sampler
 from gecforge.modeling.corrector.speller import spelling
-from gecforge.modeling.corrector.training import CorrectorTask, new_model
 from gecforge.modeling.corrector.vocabulary import END, SPECIALS
-from gecforge.modeling.data import Rows
+from gecforge.modeling.detector import training as detectors
 from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.detector.training import DetectorTask, new_detector
+from gecforge.modeling.runs import load_config
 from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.detector import DetectorConfig
 
 pytest_plugins = ["small_models"]
 
 CAPABILITIES = {"H100": (9, 0), "T4": (7, 5)}
+PRECISIONS = {"meta": torch.float32, "H100": torch.bfloat16, "T4": torch.float16}
+OWN_PROCESS = "GECFORGE_FAKE_CARDS"  # Set it to run those tests in this process, as when debugging one.
+NEEDS_OWN_PROCESS = torch.backends.cuda.is_built() and OWN_PROCESS not in os.environ
+elsewhere = pytest.mark.skipif(NEEDS_OWN_PROCESS, reason="test_fake_cards_in_a_process_of_their_own runs it")
 needs_cuda_build = pytest.mark.skipif(not torch.backends.cuda.is_built(), reason="this torch was built without CUDA")
-CARDS = ["meta", *(pytest.param(card, marks=needs_cuda_build) for card in CAPABILITIES)]
+CARDS = [
+    pytest.param("meta", marks=elsewhere),
+    *(pytest.param(card, marks=[elsewhere, needs_cuda_build]) for card in CAPABILITIES),
+]
+
+# Every other built-in config is tested, and so is any that is added.
+FOR_A_PROCESSOR = {"laptop", "tiny", "recipes", "reduced", "baseline", "small", "spelling-laptop", "spelling-tiny"}
+SHIPPED = [
+    f"{folder.parent.name}/{path.stem}"
+    for folder in (detectors.CONFIGS, correctors.CONFIGS)
+    for path in sorted(folder.glob("*.toml"))
+    if path.stem not in FOR_A_PROCESSOR
+]
 
 
-def untrained_task(name, small):
-    if name == "checker":
-        rows = Rows([small.typos], "train", "vi")
-        return DetectorTask(new_detector(detector_config(kind="checker", upper=32), rows), rows, rows)
-    if name == "speller":
-        rows = Rows(small.pairs, "train", "zh")
-        return CorrectorTask(new_model(corrector_config("speller", small.bert), rows), rows, rows)
-    if name == "reverse":
-        rows = Rows(small.pairs, "train", "zh")
-        return CorrectorTask(new_model(corrector_config("tagger", small.bert, reverse=True), rows), rows, rows)
-    return task_of(name, small)
+def shipped_config(name, small):
+    """With a small encoder and narrow layers. "reverse/gpu" is the corrector's with --reverse."""
+    model, config = name.split("/")
+    if model == "detector":
+        network = {"encoder": small.encoder, "width": 32, "hidden": 32}
+        return load_config(DetectorConfig, detectors.CONFIGS, config, network=network)
+    encoder = small.bert if load_config(CorrectorConfig, correctors.CONFIGS, config).network.encoder else None
+    network = {"encoder": encoder, "width": 48, "heads": 2, "depth": 1}
+    loaded = load_config(CorrectorConfig, correctors.CONFIGS, config, network=network)
+    return loaded.model_copy(update={"reverse": model == "reverse"})
+
+
+def untrained_task(name, small, card):
+    """As it would be made for this card."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(correctors, "training_precision", lambda device: PRECISIONS[card])
+        return task_with(shipped_config(name, small), small) if "/" in name else task_of(name, small)
+
+
+@pytest.mark.skipif(not NEEDS_OWN_PROCESS, reason="the other tests run in this process")
+def test_fake_cards_in_a_process_of_their_own():
+    command = [sys.executable, "-m", "pytest", __file__, "-q", "-p", "no:cacheprovider"]
+    result = subprocess.run(command, env=os.environ | {OWN_PROCESS: "1"}, capture_output=True, text=True)
+    if result.returncode < 0:
+        pytest.skip(f"torch {torch.__version__} crashed while it faked a card: {result.stderr[:300]}")
+    assert result.returncode == 0, result.stdout
 
 
 @contextmanager
@@ -73,6 +111,7 @@ def on_card(card, network):
     with pytest.MonkeyPatch.context() as patch, FakeTensorMode(allow_non_fake_inputs=True):
         if card == "meta":
             patch.setattr(torch, "autocast", lambda *args, **keys: nullcontext())
+            patch.setattr(torch, "is_autocast_enabled", lambda device_type=None: False)
         else:
             patch.setattr(torch.cuda, "get_device_capability", lambda device=None: CAPABILITIES[card])
             patch.setattr(torch.cuda, "is_bf16_supported", lambda *args, **keys: True)
@@ -80,7 +119,7 @@ def on_card(card, network):
             patch.setattr(torch.Tensor, "pin_memory", lambda tensor: tensor)
         for module in network.modules():
             for name, weight in list(module.named_parameters(recurse=False)):
-                moved = torch.empty(weight.shape, device=device)
+                moved = torch.empty(weight.shape, dtype=weight.dtype, device=device)
                 setattr(module, name, torch.nn.Parameter(moved, weight.requires_grad))
             for name, buffer in list(module.named_buffers(recurse=False)):
                 setattr(module, name, torch.empty(buffer.shape, dtype=buffer.dtype, device=device))
@@ -100,8 +139,9 @@ def short_lstm(monkeypatch):
     monkeypatch.setattr(torch.nn.LSTM, "forward", forward)
 
 
-def test_a_tensor_left_on_the_host_is_caught():
-    with on_card("meta", torch.nn.Identity()) as device, pytest.raises(RuntimeError, match="device"):
+@pytest.mark.parametrize("card", CARDS)
+def test_a_tensor_left_on_the_host_is_caught(card):
+    with on_card(card, torch.nn.Identity()) as device, pytest.raises(RuntimeError, match="device"):
         torch.zeros(3, device=device) + torch.arange(3)
 
 
@@ -122,30 +162,30 @@ def test_a_network_may_ask_to_predict_in_bfloat16(monkeypatch, gains, precision)
 
 
 @pytest.mark.parametrize("card", CARDS)
-@pytest.mark.parametrize("name", ["checker", "encoder", "mhal", "idcnn", "tagger", "speller", "reverse", "fuse"])
+@pytest.mark.parametrize("name", [*SHIPPED, "reverse/gpu", "checker", "mhal", "idcnn", "fuse"])
 def test_a_loss(small, name, card):
     with as_accelerator():
-        task = untrained_task(name, small)
+        task = untrained_task(name, small, card)
         batch = next(task.batches(np.random.default_rng(0))).make()
     with on_card(card, task.network) as device, torch.no_grad():
         with devices.computing(device, devices.training_precision(device)):
             loss = task.network.train()(devices.batch_to_device(batch, device))
             product = torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)
         assert (loss.device, loss.dtype) == (device, torch.float32)
-    assert product.dtype == {"meta": torch.float32, "H100": torch.bfloat16, "T4": torch.float16}[card]
+    assert product.dtype == PRECISIONS[card]
 
 
 @pytest.mark.parametrize("card", CARDS)
-@pytest.mark.parametrize("name", ["checker", "encoder"])
+@pytest.mark.parametrize("name", ["checker", "detector/gpu", "detector/paper"])
 def test_detecting(small, name, card):
-    detector = Detector(untrained_task(name, small)._model)
+    detector = Detector(untrained_task(name, small, card)._model)
     with on_card(card, detector.model.network), reading_back(1):
         assert all(detector(["Nhà máy sản suất giấy.", "Tôi đi học."], threshold=0.1))
 
 
 @pytest.mark.parametrize("card", CARDS)
 def test_tagging(small, card):
-    model = task_of("tagger", small)._model
+    model = untrained_task("corrector/gpu", small, card)._model
     with on_card(card, model.network), reading_back(SPECIALS):
         found = averaged([model]).proposals(WRONG[:3], least=0.01)
     assert any(proposal.written for proposals in found for proposal in proposals)
@@ -155,14 +195,14 @@ def test_tagging(small, card):
 def test_spelling(small, card, monkeypatch):
     # Made-up doubts would also fall on the padding.
     monkeypatch.setattr(spelling, "_most_doubtful", lambda doubts, least: np.array([1]))
-    model = untrained_task("speller", small)._model
+    model = untrained_task("corrector/spelling-gpu", small, card)._model
     with on_card(card, model.network), reading_back(1):
         assert all(averaged([model]).proposals(WRONG[:1], least=0.01))
 
 
 @pytest.mark.parametrize("card", CARDS)
 def test_sampling_errors(small, card):
-    model = untrained_task("reverse", small)._model
+    model = untrained_task("reverse/gpu", small, card)._model
     texts = Text.of(["我们去公园", "他跑得很快"])
     rows = np.arange(2)
     with on_card(card, model.network), reading_back(SPECIALS):
@@ -174,9 +214,16 @@ def test_sampling_errors(small, card):
 
 
 @pytest.mark.parametrize("card", CARDS)
-@pytest.mark.parametrize(("beam", "keys"), [(1, None), (1, np.arange(8, dtype=np.uint64)), (2, None)])
-def test_decoding(small, card, beam, keys):
-    model = task_of("fuse", small)._model
+@pytest.mark.parametrize(
+    ("name", "beam", "keys"),
+    [
+        ("fuse", 1, None),
+        ("fuse", 1, np.arange(8, dtype=np.uint64)),
+        *((name, 2, None) for name in SHIPPED if name.startswith("corrector/paper")),
+    ],
+)
+def test_decoding(small, card, name, beam, keys):
+    model = untrained_task(name, small, card)._model
     with on_card(card, model.network), reading_back(END):
         assert averaged([model], beam=beam)(list("我们去公园他跑很"), keys) == [""] * 8
 

@@ -10,8 +10,9 @@ from conftest import run
 from small_models import config_of, stop_after, train_with, tree_of
 
 from gecforge import GecforgeError
-from gecforge.modeling import encoder_files, encoders, folders, runs, trainer
+from gecforge.modeling import encoder_files, encoders, runs, trainer
 from gecforge.modeling.detector.model import Model
+from gecforge.schemas.model import WEIGHTS
 
 pytest_plugins = ["small_models"]
 
@@ -105,7 +106,7 @@ def test_a_disk_that_fills_gets_one_line_and_the_same_command_goes_on(small, dis
     shares.clear()
     train_with(config, small, out, overwrite=True, progress=lambda share, _: shares.append(share))
     assert min(shares, default=1) >= 0.49 and sorted(path.name for path in disk.folder.iterdir()) == ["out"]
-    assert (out / folders.WEIGHTS).read_bytes() == earlier[Path(folders.WEIGHTS)]
+    assert (out / WEIGHTS).read_bytes() == earlier[Path(WEIGHTS)]
 
 
 @pytest.mark.parametrize("model", ["detector", "corrector"])

@@ -1,3 +1,4 @@
+import itertools
 import json
 import shutil
 import unicodedata
@@ -43,12 +44,25 @@ def test_each_architecture_learns_and_needs_only_its_folder(small, tmp_path, net
     assert np.array_equal(before.confidence, after.confidence)
 
 
-@pytest.mark.parametrize("false_alarms", [0, 0.04])
-def test_the_score_given_is_the_saved_models_and_the_best_of_all_epochs(demo, tmp_path, false_alarms):
+@pytest.mark.parametrize(("false_alarms", "spoilt_epoch"), [(0, 4), (0.04, 3)])
+def test_the_score_given_is_the_saved_models_and_the_best_of_all_epochs(
+    small, tmp_path, monkeypatch, false_alarms, spoilt_epoch
+):
+    epochs = itertools.count(1)
+    validate = DetectorTask.validate
+
+    def spoil_and_validate(task):
+        if next(epochs) >= spoilt_epoch:
+            torch.nn.init.zeros_(task.network.head[0].weight)
+        return validate(task)
+
+    monkeypatch.setattr(DetectorTask, "validate", spoil_and_validate)
     config = detector_config(4).model_copy(update={"false_alarms": false_alarms})
-    state = gecforge.train_detector(demo, out=tmp_path / "out", config=config)
-    saved = gecforge.evaluate(tmp_path / "out", demo, split="validation").token["any"].f05
-    assert saved == pytest.approx(state.best) == max(score for _, score in state.scores)
+    state = gecforge.train_detector(small.typos, out=tmp_path / "out", config=config)
+    scores = [score for _, score in state.scores]
+    assert max(scores) > max(scores[0], scores[-1]) + 1  # Neither the first epoch nor the last would do.
+    saved = gecforge.evaluate(tmp_path / "out", small.typos, split="validation").token["any"].f05
+    assert saved == pytest.approx(state.best) == max(scores)
 
 
 def test_the_score_given_counts_a_sentence_with_several_references_once(small, tmp_path):
