@@ -17,7 +17,8 @@ from gecforge.pipelines.text.unicode import codes
 _DOMAINS = "com|net|org|edu|gov|info|io|cn|vn|tw|hk"
 _EXTENSION = rf"\.(?:[a-z][a-z0-9]{{0,4}}|PDF|DOCX?|XLSX?|PPTX?|TXT|JPE?G|PNG|ZIP)(?![{LATIN}@]|\.[a-z])"
 _ENCLOSED = re.compile(
-    r"\{[^{}\n]*+\}|<[^<>\s][^<>\n]*+>|\[\[[^\[\]\n]*+\]\]|(?<!\d)%\w++%"  # a field, a tag or a wiki's link
+    r"\{[^{}\n]*+\}|<[^<>\s][^<>\n]*+>|\[\[[^\[\]\n]*+\]\]"  # a field, a tag or a wiki's link
+    r"|(?<!\d)%(?:\w++%|\([^()\n]*+\)[a-z])"  # a field of a shell or of Python
     r"|\$(?![\s\d])[^$\n]++\$|\]\([^()\n]*+\)"  # a formula, or the target of a link
     r"""|(?<=[A-Za-z_])\((?=[^()\n]*["'])[^()\n]*+\)|= ?(?:"[^"\n]*+"|'[^'\n]*+')"""  # a string in a line of code
     rf"|(?:[A-Za-z]:\\|(?<!\S)[~.]?/)\w[\w\u0300-\u036f /\\-]{{0,200}}+{_EXTENSION}"  # a path with spaces in it

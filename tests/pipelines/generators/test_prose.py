@@ -26,6 +26,7 @@ CHINESE = [
     "请阅读[使用说明⟦](文档/快速开始的方法.md)⟧以后再开始安装。",
     "他在会议上用日语说：“⟦私は東京大学で経済学を勉強しています⟧”，大家都觉得他说得非常好，于是热烈地鼓掌，会议的气氛也变得轻松起来了。",
     "俄军昨天对⟦库皮扬斯克⟧附近的阵地发动了进攻。",
+    "总统⟦泽连斯基⟧昨天会见了来访的客人。",
     "记者在⟦恰索夫亚尔⟧采访了市长⟦博鲁阿尔特⟧，了解当地的情况。",
 ]
 TRADITIONAL = [
@@ -37,6 +38,8 @@ VIETNAMESE = [
     "Xin chào ⟦{tên của người đã đặt hàng}⟧, đơn hàng của bạn đã được gửi đi.",
     'Hãy bấm vào ⟦<a title="nếu bạn muốn biết thêm thì hãy đọc trang này của chúng tôi">⟧ đây để xem hướng dẫn.',
     "Chạy lệnh ⟦`in ra một dòng chữ, rồi dừng lại ở cuối của trang này`⟧ để kiểm tra kết quả.",
+    "Ông nói ⟦I think that you are right, but we can not go on⟧ rồi bỏ đi ngay lập tức khỏi phòng họp.",
+    "Bạn có ⟦%(số tin mới)d⟧ tin nhắn chưa đọc trong hộp thư của mình.",
     "Tệp được lưu ở ⟦C:\\Tài liệu\\báo cáo tài chính của năm nay.docx⟧ trên máy của bạn.",
     'Ông ấy nói với chúng tôi rằng mọi người đều đã biết câu này: ⟦"To be, or not to be, that is the question"⟧.',
     "Hôm nay trời rất đẹp nên chúng tôi đi dạo ở công viên. ⟦However, my son ran to the van, and sat in it.⟧",
@@ -54,6 +57,7 @@ FOREIGN = {
         "She lives in Đà Nẵng, in a van.",
         "Tu vas à la gare, là, ce soir.",
         "Sí, mi mamá no va a la casa.",
+        "Errore: non è specificata la destinazione.",
         "Thank you, Nguyễn Văn An.",
     ],
 }
@@ -102,6 +106,16 @@ def test_a_users_own_confusion_stays_out_of_a_field():
     recipe = load_recipe("default", "zh", clean=0, rules={}, confusions=[{"right": "用户", "wrong": "拥护"}])
     rows = Corruptor(recipe=recipe)(["欢迎{用户}回来。", "欢迎新的用户回来。"])
     assert rows["text"].to_pylist() == ["欢迎{用户}回来。", "欢迎新的拥护回来。"]
+
+
+def test_a_generator_may_change_only_the_prose():
+    def mistype(sentences, seeds):
+        return [sentence.replace("文档", "文当") for sentence in sentences]
+
+    recipe = load_recipe("default", "zh", clean=0, generators={"mistype": 1.0})
+    sentences = ["请访问 https://example.org/文档 了解情况。", "请阅读这份文档，了解情况。"]
+    rows = Corruptor(recipe=recipe, generators={"mistype": mistype})(sentences)
+    assert rows["text"].to_pylist() == [sentences[0], "请阅读这份文当，了解情况。"]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

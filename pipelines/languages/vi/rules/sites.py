@@ -35,6 +35,7 @@ from gecforge.pipelines.text.changes import Changes, is_untouched
 from gecforge.pipelines.text.compiled import helper, kernel, view
 
 LONGEST_QUOTED_FORM = 6  # tokens; anything longer is speech, and may hold errors
+_LEAST_IN_FOREIGN_RUN = 3  # foreign words; fewer are loans within a Vietnamese phrase
 TRIES = 4  # sites that a rule draws before it gives up
 _QUOTES = tuple(codes("\"“”‘’'«»`"))
 _GLUE = tuple(codes("-_/\\@#<>=&*|~+{}[]"))
@@ -183,24 +184,50 @@ def _is_foreign_word(sites: Sites, at: int) -> bool:
 
 
 @helper
+def _is_accented_syllable(sites: Sites, at: int) -> bool:
+    return sites.ids[at] >= FIRST_SYLLABLE and (sites.shapes[at] & HAS_ACCENT) > 0
+
+
+@helper
+def _mark_foreign_runs(sites: Sites, row: int, is_foreign: np.ndarray) -> None:
+    """Mark what lies between two accented syllables, if it has several foreign words. No quotation marks are needed."""
+    start, end = bounds(sites, row)
+    first = start
+    foreign = 0
+    for at in range(start, end + 1):
+        if at < end and not _is_accented_syllable(sites, at):
+            foreign += _is_foreign_word(sites, at)
+            continue
+        if foreign >= _LEAST_IN_FOREIGN_RUN:
+            is_foreign[first:at] = True
+        first = at + 1
+        foreign = 0
+
+
+@helper
 def _mark_foreign_passages(sites: Sites, row: int, is_foreign: np.ndarray) -> None:
     """Mark each sentence, quotation or bracket that has no more accented syllables than foreign words.
 
     Short words of other languages often look like syllables, and so may their names: "She lives in Đà Nẵng."
+    What has neither is foreign if all the rest is.
     """
     start, end = bounds(sites, row)
     first = start
     foreign = accented = 0
+    has_foreign = has_vietnamese = False
     for at in range(start, end):
         is_name = at > first and has_capital(sites, at)
         foreign += _is_foreign_word(sites, at) and id_at(sites, row, at - 1) != NUMBER
-        accented += sites.ids[at] >= FIRST_SYLLABLE and (sites.shapes[at] & HAS_ACCENT) > 0 and not is_name
+        accented += _is_accented_syllable(sites, at) and not is_name
         if at + 1 == end or (sites.ids[at] == BREAK and among(first_char(sites, at), _PASSAGE_BOUNDS)):
             if foreign >= max(accented, 1):
                 is_foreign[first : at + 1] = True
-                sites.protection[first : at + 1] = FIXED
+            has_foreign |= foreign > 0
+            has_vietnamese |= accented > foreign
             first = at + 1
             foreign = accented = 0
+    if has_foreign and not has_vietnamese:
+        is_foreign[start:end] = True
 
 
 @kernel
@@ -227,6 +254,9 @@ def _survey(sites: Sites, words: Lexicon, is_foreign: np.ndarray) -> None:
                 open_quote = at if open_quote < 0 else -1
         if has_foreign_word:
             _mark_foreign_passages(sites, row, is_foreign)
+            _mark_foreign_runs(sites, row, is_foreign)
+            for at in range(start, end):
+                sites.protection[at] = FIXED if is_foreign[at] else sites.protection[at]
 
 
 @helper

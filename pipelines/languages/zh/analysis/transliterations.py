@@ -20,11 +20,10 @@ _NAME_TAGS = (TAGS.index("nr"), TAGS.index("ns"))
 _SHORTEST_EXAMPLE = 3  # characters
 _NAME_DOTS = "·•・"  # between a given name and a family name
 _UNSEEN_USES = 0.5  # of a Chinese character that no example holds
-_USUAL_USES = 50  # of a character that is common in the examples
 _SCALE = 4  # A gain is a log-likelihood ratio, held in quarters so that it fits a byte.
 _LEAST_GAIN = 3 * _SCALE  # of a name
-_MOST_GAIN = _LEAST_GAIN - 2  # of one word, since it takes two to show an unknown name
-_LISTED_GAIN = 2 * _SCALE  # of a listed name, which may be part of a longer one
+_LISTED_GAIN = 2  # the least of a listed name, which may be part of a longer one
+_MOST_GAIN = _LEAST_GAIN - _LISTED_GAIN  # of one word, since it takes two to show an unknown name
 
 
 class _NameGains(NamedTuple):
@@ -43,8 +42,7 @@ def _build_gains() -> _NameGains:
     as_name = np.add.reduceat(by_character[known.chars], starts)
     as_prose = np.log(np.maximum(known.counts, 1) / known.counts.sum())
     gains = np.clip(_SCALE * (as_name - as_prose), -_LEAST_GAIN, _MOST_GAIN).astype(np.int8)
-    is_foreign_name = is_name & (np.minimum.reduceat(uses[known.chars], starts) >= _USUAL_USES)
-    gains[is_foreign_name] = np.maximum(gains[is_foreign_name], _LISTED_GAIN)
+    gains[is_name] = np.maximum(gains[is_name], _LISTED_GAIN)
     gains[codes(_NAME_DOTS)] = _MOST_GAIN
     return _NameGains(gains)
 
