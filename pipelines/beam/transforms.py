@@ -148,10 +148,11 @@ class InjectErrors(WithDeadLetters):
         upstream = _upstream_languages(sentences)
         if not self._lang and len(upstream) > 1:
             raise GecforgeError(f"InjectErrors gets sentences in {' and '.join(sorted(upstream))}; give it lang=")
-        if upstream and corruptor.recipe.lang not in upstream:
-            if self._lang:
-                raise GecforgeError(f"InjectErrors has lang={self._lang!r}, but its sentences are in {min(upstream)}")
+        if not self._lang and upstream and corruptor.recipe.lang not in upstream:
             corruptor = self._corruptor_for(min(upstream))
+        # A step in between may translate. If it does not, the sentences will be bad elements.
+        if _language_of(sentences) not in (None, corruptor.recipe.lang):
+            raise GecforgeError(f"InjectErrors has lang={self._lang!r}, but its sentences are in {min(upstream)}")
         inject = _Inject(corruptor, self._epoch, self._text_column)
         return self.outputs(*self.run(sentences, "Inject", inject, Record))
 
@@ -174,21 +175,24 @@ def _refuse_row(record: Record) -> None:
         raise BadElement("has-errors", "this is a row whose 'text' already has errors; pass text_column='target'")
 
 
+def _language_of(sentences: beam.PCollection) -> str | None:
+    """That of the CleanText or InjectErrors whose output it is, if it is one's."""
+    function = getattr(getattr(sentences.producer, "transform", None), "fn", None)
+    return function.lang if isinstance(function, _Clean | _Inject) else None
+
+
 def _upstream_languages(sentences: beam.PCollection) -> set[str]:
     """Those of the nearest CleanText or InjectErrors on each path that leads to a collection."""
     languages = set()
     seen = set()
     waiting = [sentences]
     while waiting:
-        step = waiting.pop().producer
-        if step is None or step in seen:
-            continue
-        seen.add(step)
-        function = getattr(step.transform, "fn", None)
-        if isinstance(function, _Clean | _Inject):
-            languages.add(function.lang)
-        else:
-            waiting += step.inputs
+        collection = waiting.pop()
+        if lang := _language_of(collection):
+            languages.add(lang)
+        elif collection.producer and collection.producer not in seen:
+            seen.add(collection.producer)
+            waiting += collection.producer.inputs
     return languages
 
 
@@ -340,16 +344,16 @@ class _Corruptor(Corruptor):
         return injector.table(variant, sentences.to_arrow(), {}), variant.answers
 
 
-def _without_prose(sentences: Text, text_language: Language) -> list[int]:
-    """The sentences that could get no error, since none of their words is in this language."""
+def _without_prose(sentences: Text, text_language: Language) -> np.ndarray:
+    """The indices of the sentences that could get no error, since none of their words is in this language."""
     analysis = text_language.analyse(sentences).analysis
     open_before = np.append(0, np.cumsum(analysis.protection != FIXED))
     [closed] = ((np.diff(open_before[analysis.offsets]) == 0) & (np.diff(analysis.offsets) > 0)).nonzero()
     if not len(closed):
-        return []
+        return closed
     # A short quotation is closed to errors too, but it is a sentence of the language.
     cleaned = text_language.clean(sentences.take(closed).to_strings())
-    return np.delete(closed, cleaned.owners[cleaned.reasons == KEPT]).tolist()
+    return np.delete(closed, cleaned.owners[cleaned.reasons == KEPT])
 
 
 class _Inject(BatchedDoFn):
@@ -368,8 +372,10 @@ class _Inject(BatchedDoFn):
     def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[Output]:
         sentences = Text.of([record["text"] for record in records])
         rows, answers = self._corruptor.variant(sentences, self._epoch)
+        edits = rows["edits"].combine_chunks()
         faults = {}
-        for at in _without_prose(sentences, language(self.lang)):
+        [unchanged] = (np.diff(numbers(edits.offsets)) == 0).nonzero()
+        for at in unchanged[_without_prose(sentences.take(unchanged), language(self.lang))].tolist():
             cause = f"{records[at]['text']!r:.60} is not {language(self.lang).NAME} prose; check InjectErrors' lang="
             faults[at] = BadElement("other-language", cause)
         for at, answer in answers.items():
@@ -381,7 +387,7 @@ class _Inject(BatchedDoFn):
                     )
                     faults[at] = BadElement(answer.reason, cause)
         tally.add("rows", count=rows.num_rows - len(faults))
-        for found in rows["edits"].combine_chunks().flatten().field("type").value_counts().to_pylist():
+        for found in edits.flatten().field("type").value_counts().to_pylist():
             tally.add("type", found["values"], count=found["counts"])
         origins = list(map(_origin, records))
         made = zip(inputs, records, _dicts(rows.drop_columns(list(ORIGIN))), origins, strict=True)
