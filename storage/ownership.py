@@ -92,6 +92,9 @@ def work_folder(parent: Place, key: str) -> Place:
 
 
 def work_folders_in(parent: Place) -> list[Place]:
-    """The folders that `work_folder` has named in a local folder."""
-    found = (path for path in Path(parent.path).glob("*-*") if path.is_dir() and not path.is_symlink())
-    return [parent / path.name for path in found if work_folder(parent, path.name.rpartition("-")[0]).name == path.name]
+    """The folders that `work_folder` has named in `parent`."""
+    if parent.is_remote:
+        names = {name.partition("/")[0] for name in parent.listing() if "/" in name}
+    else:
+        names = {path.name for path in Path(parent.path).glob("*-*") if path.is_dir() and not path.is_symlink()}
+    return [parent / name for name in sorted(names) if work_folder(parent, name.rpartition("-")[0]).name == name]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.exceptions import Interrupted
 from gecforge.storage.places import Place
 
 
@@ -27,7 +27,7 @@ class Parcel(NamedTuple):
             stored = b""
         if zlib.crc32(stored) != self.checksum:
             Place(self.path).delete()
-            raise GecforgeError(f"{self.path}: a temporary file was lost or damaged; run the command again")
+            raise Interrupted(f"{self.path}: a temporary file was lost or damaged; run the command again")
         return _decoded(stored)
 
 

@@ -2,8 +2,10 @@
 
 Only the files of an earlier result are replaced. Whatever else the folder holds stays where it is, and if it stands
 where a new file must go, the run is refused. So it is if the user has edited one of the result's own files.
+saved_work.py says what becomes of a run that does not finish.
 """
 
+import errno
 import os
 import time
 import uuid
@@ -27,12 +29,14 @@ from gecforge.storage.ownership import (
 )
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place, cause_of
+from gecforge.storage.saved_work import is_refusal, keep_unless_given_up, making_folder
 from gecforge.storage.switching import DRAFT, JOURNAL, Switch, apply_umask
 
-__all__ = ["Draft", "Kind", "staged"]
+__all__ = ["Draft", "Kind", "saved_work", "staged"]
 
 _CLAIM_SECONDS = 3600  # Copying a result within a store takes minutes, so an older claim is a dead run's.
 _COMMITTED = "committed"  # in a work folder in an object store: the draft has been copied to its place
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,7 @@ class Draft:
     @property
     def beside(self) -> Place:
         """Holds the work of every run that writes to `out`."""
-        name = f".{self.out.name}.gecforge"
-        return self.out / name if _stands_alone(self.out) else self.out.parent / name
+        return _beside(self.out)
 
     @cached_property
     def work(self) -> Place:
@@ -75,17 +78,15 @@ class Draft:
 
     def commit(self) -> None:
         """Move the draft into place. In an object store this may be repeated, by any machine."""
-        if not self.out.is_remote:
-            new = self._new_files()
-            apply_umask(self.folder, list(new))
-            if Path(self.out.path).exists():
-                self._switch(new).run()
-            else:
-                Path(self.folder.path).rename(self.out.path)
-        elif not self._is_committed():
-            with self._claimed():
-                self._switch(self._new_files()).run()
-                (self.work / _COMMITTED).write(b"")
+        try:
+            if not self.out.is_remote:
+                self._move_in()
+            elif not self._is_committed():
+                with self._claimed():
+                    self._switch(self._new_files()).run()
+                    (self.work / _COMMITTED).write(b"")
+        except GecforgeError as error:
+            raise Interrupted(str(error)) from None  # The draft is finished, and waits until `out` is free.
 
     def clear(self) -> None:
         """Delete this run's work folder. It may be repeated, and never raises, lest it hide an earlier error."""
@@ -101,6 +102,14 @@ class Draft:
             with self._claimed():
                 cut_short.settle()
             work_folder(self.beside, cut_short.key).delete_folder()
+
+    def _move_in(self) -> None:
+        new = self._new_files()
+        apply_umask(self.folder, list(new))
+        if Path(self.out.path).exists():
+            self._switch(new).run()
+        else:
+            Path(self.folder.path).rename(self.out.path)
 
     def _present(self) -> Collection[str]:
         """Every file of `out` in an object store. On a disk only its top, since a .git there may be huge."""
@@ -201,6 +210,21 @@ class Draft:
                 (claims / self.key).delete()
 
 
+def saved_work(out: PathLike | Place, kind: Kind) -> list[Place]:
+    """The work folder of each unfinished run that was writing this kind of result to `out`, and that can go on."""
+    folders = work_folders_in(_beside(Place.of(out).resolved()))
+    return [folder for folder in folders if folder.name.startswith(_key_prefix(kind))]
+
+
+def _key_prefix(kind: Kind) -> str:
+    return f"{kind.name}_"
+
+
+def _beside(out: Place) -> Place:
+    name = f".{out.name}.gecforge"
+    return out / name if _stands_alone(out) else out.parent / name
+
+
 def _stands_alone(folder: Place) -> bool:
     """Whether files cannot be made beside a folder and renamed into it, as with a container's volume or a home."""
     if folder.is_remote or not Path(folder.path).is_dir():
@@ -213,9 +237,14 @@ def _is_plain_file(file: Place) -> bool:
     return file.resolved() == Place.of(file.path) and file.size() is not None
 
 
-def _clear_other_work(draft: Draft) -> None:
+def _clear_useless_work(draft: Draft) -> None:
+    """Once the result is in place. On a disk only: in an object store, which has no locks, another run may be alive.
+
+    A run without a key cannot go on, and no result of another kind may replace this one.
+    """
+    useful = saved_work(draft.out, draft.kind)
     for leftover in work_folders_in(draft.beside):
-        if leftover != draft.work:
+        if leftover not in useful:
             leftover.delete_folder()
     for path in Path(draft.beside.path).glob(".*.draft"):
         if Place(path.name).is_half_written:
@@ -224,30 +253,43 @@ def _clear_other_work(draft: Draft) -> None:
 
 @contextmanager
 def _locked(draft: Draft) -> Iterator[None]:
-    """Hold a local folder for this run alone, and clear up after runs that died."""
+    """Hold a local folder for this run alone. What killed runs left is cleared only if this one succeeds."""
     beside = Path(draft.beside.path)
     lock = beside.with_name(beside.name + ".lock")
-    beside.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(lock, timeout=0):
+    was_left_by_a_kill = lock.exists()
+    with making_folder(beside.parent), FileLock(lock, timeout=0):
         try:
             if cut_short := Switch.unfinished(draft.out, draft.beside):
                 cut_short.settle()
-            draft.check()
-            _clear_other_work(draft)
-            Path(draft.folder.path).mkdir(parents=True, exist_ok=True)
             yield
-            _clear_other_work(draft)  # A killed run's workers may have outlived it.
+            _clear_useless_work(draft)
+            was_left_by_a_kill = False
         finally:
-            for tidy in (beside.rmdir, lock.unlink):
+            with suppress(OSError):
+                beside.rmdir()
+            if not was_left_by_a_kill:
                 with suppress(OSError):
-                    tidy()
+                    lock.unlink()
 
 
-def _would_fail_again(error: BaseException, out: Place) -> bool:
-    """Bad input or a full disk would stop a rerun too. A lost connection or Ctrl-C would not."""
-    if isinstance(error, GecforgeError):
-        return not isinstance(error, Interrupted)
-    return isinstance(error, OSError) and not out.is_remote
+@contextmanager
+def _working(draft: Draft, can_go_on: bool) -> Iterator[None]:
+    """Make the run's work folder, and delete it afterwards unless the same command could go on from it."""
+    was_saved = can_go_on and bool(draft.work.listing())
+    try:
+        if not draft.out.is_remote:
+            Path(draft.folder.path).mkdir(parents=True, exist_ok=True)
+        yield
+    except BaseException as error:
+        if not can_go_on or (is_refusal(error) and not was_saved):
+            draft.clear()
+        elif isinstance(error, OSError) and error.errno in _NO_ROOM:
+            raise Interrupted(
+                f"{draft.shown}: cannot write: {cause_of(error)}; "
+                f"make room and repeat the command to go on, or delete {draft.work}"
+            ) from None
+        raise
+    draft.clear()
 
 
 @contextmanager
@@ -259,22 +301,20 @@ def staged(out: PathLike, kind: Kind, overwrite: bool, inputs: Sequence[PathLike
     place = Place.of(out).resolved()
     if place.is_remote and place.path.count("/") < 3:
         raise GecforgeError(f"{out}: name a folder in the bucket")
-    draft = Draft(place, str(out), kind, overwrite, tuple(map(str, inputs)), key or uuid.uuid4().hex)
+    work_key = _key_prefix(kind) + key if key else uuid.uuid4().hex
+    draft = Draft(place, str(out), kind, overwrite, tuple(map(str, inputs)), work_key)
     try:
         with ExitStack() as held:
             if place.is_remote:
                 draft.finish_earlier_copy()
-                draft.check()
             else:
                 held.enter_context(_locked(draft))
-            try:
+            draft.check()
+            with _working(draft, can_go_on=bool(key)):
                 yield draft
                 draft.commit()
-            except BaseException as error:
-                if not key or _would_fail_again(error, place):
-                    draft.clear()
-                raise
-            draft.clear()
+            with suppress(OSError):  # The result is in place, so the run has succeeded.
+                keep_unless_given_up(folder for folder in saved_work(place, kind) if folder != draft.work)
     except Timeout:
         raise GecforgeError(f"{out}: another gecforge is writing to it") from None
     except OSError as error:

@@ -86,6 +86,12 @@ def files_of(folder):
     return {path.name: path.read_bytes() for path in folder.glob("*/*")}
 
 
+def tree_of(folder):
+    """The bytes of every file below a folder, and None for every folder, by relative path."""
+    paths = folder.rglob("*")
+    return {path.relative_to(folder).as_posix(): path.read_bytes() if path.is_file() else None for path in paths}
+
+
 def write(path, lines):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")

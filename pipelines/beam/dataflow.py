@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,10 +13,13 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, SetupOptions, WorkerOptions
 
 from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.beam.tasks.reading import FileTask
-from gecforge.schemas.exceptions import GecforgeError, Interrupted, needing
+from gecforge.pipelines.generators.functions import Generator
+from gecforge.schemas.exceptions import GecforgeError, needing
 from gecforge.schemas.stopping import delaying_exit
-from gecforge.storage.paths import is_remote
+from gecforge.storage.dataset import DATASET
+from gecforge.storage.paths import PathLike, is_remote
+from gecforge.storage.places import Place, cause_of
+from gecforge.storage.staging import saved_work
 
 _SUBMITTED = "dataflow-job.json"  # in the work folder: the last job that was given it
 _CONSOLE = "https://console.cloud.google.com/dataflow/jobs"
@@ -37,25 +40,26 @@ class _Submitted(NamedTuple):
 
 
 @contextmanager
-def prepared(job: Job, files: Sequence[FileTask], options: PipelineOptions) -> Iterator[None]:
+def prepared(
+    options: PipelineOptions, out: Place, reached: Iterable[Place], generators: Mapping[str, Generator]
+) -> Iterator[None]:
     """Check the job and complete its options. The wheel that they name lasts as long as the block."""
     with needing("gcp"):
         import google.cloud.storage  # noqa: F401 - Beam would only say that it knows no such runner
 
         from gecforge.pipelines.beam.worker_wheel import write_wheel
 
-    for path in (*(task.file.path for task in files), job.draft.out.path, job.corpus.path):
-        if not is_remote(path):
-            raise GecforgeError(f"{path}: Dataflow's workers cannot reach a local path; use gs://")
+    for place in (*reached, out):
+        if not place.is_remote:
+            raise GecforgeError(f"{place}: Dataflow's workers cannot reach a local path; use gs://")
     has_image = bool(options.view_as(WorkerOptions).sdk_container_image)
-    for name, generator in job.generators.items():
+    for name, generator in generators.items():
         if hasattr(generator, "signature") and not has_image:  # It is loaded from files, and not pickled whole.
             raise GecforgeError(f"generator {name}: on Dataflow, its files must be in an --sdk_container_image")
 
     # Dataflow refuses a job while another of the same name is active, so two can never start on one output.
     cloud = options.view_as(GoogleCloudOptions)
-    cloud.job_name = cloud.job_name or f"gecforge-{hashlib.sha256(job.draft.out.path.encode()).hexdigest()[:16]}"
-    _refuse_if_running(job, options)
+    cloud.job_name = cloud.job_name or f"gecforge-{hashlib.sha256(out.path.encode()).hexdigest()[:16]}"
 
     setup = options.view_as(SetupOptions)
     with TemporaryDirectory() as folder:
@@ -64,41 +68,63 @@ def prepared(job: Job, files: Sequence[FileTask], options: PipelineOptions) -> I
         yield
 
 
-def _refuse_if_running(job: Job, options: PipelineOptions) -> None:
-    """A job outlives a driver that was killed, and under another --job_name or region Dataflow would not notice."""
-    from apache_beam.runners.dataflow.dataflow_runner import DataflowPipelineResult
-    from apache_beam.runners.dataflow.internal.apiclient import DataflowApplicationClient
-    from apache_beam.runners.runner import PipelineState
-    from google.api_core.exceptions import GoogleAPIError, NotFound
+def refuse_if_running(out: PathLike, options: PipelineOptions) -> None:
+    """Refuse a build into `out`, with any options and on any runner, while an earlier job is still building it.
 
-    try:
-        earlier = _Submitted(*json.loads(job.file(_SUBMITTED).read()))
-    except FileNotFoundError:
+    A job outlives a driver that was killed, and under another --job_name or region Dataflow would not notice.
+    """
+    if not is_remote(out):
         return
-    where = {"project": earlier.project, "region": earlier.region}
-    client = DataflowApplicationClient(PipelineOptions([], **options.get_all_options(drop_default=True) | where))
     try:
+        records = [work / _SUBMITTED for work in saved_work(out, DATASET)]
+        jobs = {record: _Submitted(*json.loads(record.read())) for record in records if record.size()}
+    except OSError as error:
+        raise GecforgeError(f"{out}: cannot write: {cause_of(error)}") from None
+    for record, earlier in jobs.items():
+        if _is_running(earlier, record, options):
+            raise GecforgeError(
+                f"{out}: Dataflow job {earlier.id} is still building it ({earlier.console}); "
+                f"wait for it, or run: {earlier.cancel_command}"
+            )
+
+
+def _is_running(job: _Submitted, record: Place, options: PipelineOptions) -> bool:
+    with needing("gcp"):
+        from apache_beam.runners.dataflow.dataflow_runner import DataflowPipelineResult
+        from apache_beam.runners.dataflow.internal.apiclient import DataflowApplicationClient
+        from apache_beam.runners.runner import PipelineState
+        from google.api_core.exceptions import GoogleAPIError, NotFound
+        from google.auth.exceptions import GoogleAuthError
+
+    where = {"project": job.project, "region": job.region}
+    try:
+        client = DataflowApplicationClient(PipelineOptions([], **options.get_all_options(drop_default=True) | where))
         # Without Beam's retries, which would wait for hours for a job that Dataflow has forgotten.
-        state = type(client).get_job.__wrapped__(client, earlier.id).current_state
+        state = type(client).get_job.__wrapped__(client, job.id).current_state
     except NotFound:
-        return
-    except GoogleAPIError as error:
-        raise Interrupted(f"cannot tell whether Dataflow job {earlier.id} has ended: {error}") from None
-    if not PipelineState.is_terminal(DataflowPipelineResult.api_jobstate_to_pipeline_state(state)):
-        raise Interrupted(
-            f"{job.draft.shown}: Dataflow job {earlier.id} is still building it ({earlier.console}); "
-            f"wait for it, or run: {earlier.cancel_command}"
-        )
+        return False
+    except (GoogleAPIError, GoogleAuthError) as error:
+        raise GecforgeError(
+            f"cannot tell whether Dataflow job {job.id} has ended: {error}; if it has, delete {record}"
+        ) from None
+    return not PipelineState.is_terminal(DataflowPipelineResult.api_jobstate_to_pipeline_state(state))
 
 
 def run(pipeline: beam.Pipeline, job: Job) -> Any:
     """Submit the job and wait for it."""
+    from apache_beam.runners.dataflow.internal.apiclient import DataflowJobAlreadyExistsError
+    from google.api_core.exceptions import ClientError
+    from google.auth.exceptions import GoogleAuthError
+
     cloud = pipeline.options.view_as(GoogleCloudOptions)
     try:
         result = pipeline.run()
     except KeyboardInterrupt:
         _say(f"Stopped while submitting {cloud.job_name}. If it started, cancel it: {_CONSOLE}?project={cloud.project}")
         raise
+    except (ClientError, DataflowJobAlreadyExistsError, GoogleAuthError) as error:
+        # After any other error a job may have started, and must keep its folder.
+        raise GecforgeError(f"Dataflow refused the job: {error}") from None
     if not getattr(result, "has_job", False):  # a dry run, or a template
         return result
     submitted = _Submitted(result.job_id(), cloud.project, cloud.region)

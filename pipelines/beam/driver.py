@@ -1,12 +1,14 @@
 """Turn a build's options into a job, run it, and move the dataset into place."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from gecforge.pipelines.beam import runners
-from gecforge.pipelines.beam.corpus_cache import corpus_place, key_of, make_cache_folder
+from gecforge.pipelines.beam.corpus_cache import CORPUS_INDEX, corpus_place, key_of, using
 from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, TEST_SETS, Job, partitions_for
 from gecforge.pipelines.beam.local_pool import local_run, stop_workers
+from gecforge.pipelines.beam.results import is_whole
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.beam.tasks.finishing import finishes_alone
 from gecforge.pipelines.beam.tasks.reading import FileTask
@@ -24,7 +26,7 @@ from gecforge.schemas.manifest import MANIFEST, Manifest
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.dataset import DATASET, read_manifest
 from gecforge.storage.places import Place
-from gecforge.storage.staging import staged
+from gecforge.storage.staging import Draft, saved_work, staged
 
 _NAMED_INPUTS = 3  # in a message about all of them
 
@@ -60,12 +62,16 @@ def drive(
         (corpus_key, cached_corpus, files, skipped, runner),
         (recipe, signatures, options.seed, options.shards, options.skip_bad, files_for_workers),
     )
+    # Work that no later run can find is not kept, unless the job may still be using it when the driver ends.
+    keeps_work = token not in signatures.values() or not runner.shuffles_in_memory
 
+    reached = [Place(task.file.path) for task in files] + ([cached_corpus] if cached_corpus else [])
     never_replaced = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus)
-    with staged(options.out, DATASET, options.overwrite, never_replaced, build_key) as draft:
-        if cached_corpus and not cached_corpus.is_remote:
-            make_cache_folder(cached_corpus)
-        corpus = cached_corpus or draft.work / "corpus"
+    with (
+        runners.checked_pipeline(flags, options.out, reached, generators) as pipeline,
+        staged(options.out, DATASET, options.overwrite, never_replaced, build_key if keeps_work else "") as draft,
+        using(cached_corpus, draft.work) if cached_corpus else nullcontext(),
+    ):
         job = Job(
             token=token,
             runner=runner,
@@ -80,18 +86,24 @@ def drive(
             seed=options.seed,
             shards=options.shards,
             partitions=partitions,
-            corpus=corpus,
-            splits=corpus / f"splits-{splits_key}",
+            corpus=cached_corpus or _uncached_corpus(draft, corpus_key),
+            splits=(cached_corpus or draft.work) / f"splits-{splits_key}",
             draft=draft,
         )
         for name, content in files_for_workers.items():
             job.file(name).write(content)
         try:
-            runners.run(job, files, flags)
+            runners.run(pipeline, job, files)
             _delete_spill_in_parallel(job)
         finally:
             stop_workers(token)  # before their folder is moved or removed
         return _manifest_of_finished(job)
+
+
+def _uncached_corpus(draft: Draft, key: str) -> Place:
+    """Its folder in this run's work, unless a stopped build with another seed, size or recipe has the same one."""
+    folders = [work / f"corpus-{key}" for work in (draft.work, *saved_work(draft.out, DATASET))]
+    return next((folder for folder in folders if is_whole(folder / CORPUS_INDEX)), folders[0])
 
 
 def _recipe(options: BuildOptions) -> Recipe:

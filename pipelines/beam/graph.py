@@ -11,12 +11,11 @@ from typing import Any
 import apache_beam as beam
 
 from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.beam.results import Group, Result, each_once, is_intact, recorded
+from gecforge.pipelines.beam.results import Group, Result, each_once, is_whole
 from gecforge.pipelines.beam.running_tasks import Step
 from gecforge.pipelines.beam.steps import Read, RunTasks
 from gecforge.pipelines.beam.tasks import corpus, counting, finishing, sampling, writing
 from gecforge.pipelines.beam.tasks.reading import FileTask
-from gecforge.storage.places import Place
 
 _FEWEST_LANES = 4
 _MOST_LANES = 256
@@ -24,8 +23,8 @@ _MOST_LANES = 256
 
 def wire(pipeline: beam.Pipeline, job: Job, files: Sequence[FileTask]) -> None:
     """Add the whole build to an empty pipeline."""
-    has_corpus = _is_cached(job.corpus_index)
-    has_splits = has_corpus and _is_cached(job.splits_index)
+    has_corpus = is_whole(job.corpus_index)
+    has_splits = has_corpus and is_whole(job.splits_index)
 
     # Dask keeps as many partitions as the first step has elements.
     lanes = 1 if job.runner.is_local else min(max(2 * job.partitions, _FEWEST_LANES), _MOST_LANES)
@@ -78,11 +77,6 @@ def _write_dataset(start: beam.PCollection, job: Job) -> None:
         # After a shuffle, so that the runner never has to repeat the manifest's step without its files.
         flow |= "Gather manifest" >> _gathered()
         flow |= "Clear" >> _alone(lambda _: job.draft.clear())
-
-
-def _is_cached(index: Place) -> bool:
-    result = recorded(index)
-    return result is not None and is_intact(result, index.parent)
 
 
 def _start_once(lanes: beam.PCollection, job: Job) -> beam.PCollection:

@@ -108,6 +108,12 @@ def _lost(file: Place) -> Interrupted:
     return Interrupted(f"{file}: a temporary file was lost; run the command again")
 
 
+def is_whole(index: Place) -> bool:
+    """Whether a part of the build has stored this index, and the files that it names are still beside it."""
+    result = recorded(index)
+    return result is not None and is_intact(result, index.parent)
+
+
 def is_intact(result: Result, folder: Place | None = None) -> bool:
     """Whether the files that a result names are still there. Given their `folder`, one listing answers for all."""
     parcels = [parcel for parcel in (*result.outbox.values(), *result.kept.values()) if isinstance(parcel, Parcel)]

@@ -1,9 +1,10 @@
 """Run the build's pipeline on the runner that its options name, and mend what each runner needs."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any
+import shutil
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from typing import Any, NoReturn
 
 import apache_beam as beam
 from apache_beam.options.pipeline_options import PipelineOptions
@@ -12,48 +13,67 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 from gecforge.pipelines.beam import dataflow
 from gecforge.pipelines.beam.graph import wire
 from gecforge.pipelines.beam.job import Job
+from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.beam.tasks.reading import FileTask
+from gecforge.pipelines.generators.functions import Generator
 from gecforge.schemas.exceptions import GecforgeError, Interrupted, needing
+from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
 
 _DASK_RUNNER = "apache_beam.runners.dask.dask_runner.DaskRunner"
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60  # A cluster that has just been started may have no worker yet.
 
 
-def run(job: Job, files: Sequence[FileTask], flags: Sequence[str]) -> Any:
-    """Run the build to its end, and give Beam's result."""
+@contextmanager
+def checked_pipeline(
+    flags: Sequence[str], out: PathLike, reached: Iterable[Place], generators: Mapping[str, Generator]
+) -> Iterator[beam.Pipeline]:
+    """An empty pipeline whose runner has accepted the flags and the job. Nothing is written that outlasts the block.
 
-    def pipeline_on(runner: object, options: PipelineOptions) -> beam.Pipeline:
-        try:
-            pipeline = beam.Pipeline(runner, options)
-        except (ValueError, ImportError) as error:
-            raise GecforgeError(f"Beam options: {error}") from None
-        wire(pipeline, job, files)
-        return pipeline
-
-    if job.runner.name == "dask":
-        with _dask_options(flags) as options, _original_errors(job):
-            return _finished(pipeline_on(_DASK_RUNNER, options))
-    options = _options(["--no_save_main_session", *flags])
-    if job.runner.name == "dataflow":
-        with dataflow.prepared(job, files, options), _original_errors(job):
-            return dataflow.run(pipeline_on(None, options), job)
+    `reached` are the other files and folders that the workers must reach.
+    """
+    runner = RunnerKind.of(flags)
+    options = _dask_options(flags) if runner.name == "dask" else _options(["--no_save_main_session", *flags])
     # Left to choose, Beam's direct runner would download a program.
-    with _original_errors(job):
-        return _finished(pipeline_on(FnApiRunner() if job.runner.is_local else None, options))
+    chosen_runner = {"local": FnApiRunner(), "dask": _DASK_RUNNER}.get(runner.name)
+    with ExitStack() as held:
+        if runner.name == "dataflow":
+            held.enter_context(dataflow.prepared(options, Place.of(out), reached, generators))
+        try:
+            pipeline = beam.Pipeline(chosen_runner, options)
+        except (ValueError, ImportError) as error:
+            raise GecforgeError(f"Beam options: {' '.join(str(error).split())}") from None
+        held.callback(shutil.rmtree, pipeline.local_tempdir, ignore_errors=True)  # Beam deletes it only after a run.
+        dataflow.refuse_if_running(out, options)
+        yield pipeline
 
 
-def _finished(pipeline: beam.Pipeline) -> Any:
-    result = pipeline.run()
-    result.wait_until_finish()
-    return result
+def run(pipeline: beam.Pipeline, job: Job, files: Sequence[FileTask]) -> Any:
+    """Run the build to its end, and give Beam's result."""
+    on_cluster = _on_dask(pipeline.options) if job.runner.name == "dask" else nullcontext()
+    with on_cluster, _original_errors(job):
+        wire(pipeline, job, files)
+        if job.runner.name == "dataflow":
+            return dataflow.run(pipeline, job)
+        result = pipeline.run()
+        result.wait_until_finish()
+        return result
 
 
 def _options(flags: Sequence[str]) -> PipelineOptions:
-    options = PipelineOptions(list(flags))
-    if unknown := options.get_all_options(retain_unknown_options=True).keys() - options.get_all_options().keys():
-        raise GecforgeError(f"Beam options: unknown option --{min(unknown)}")
-    return options
+    """Beam alone would ignore a flag that it does not know, and end the program over a bad value."""
+
+    def refuse(message: str) -> NoReturn:
+        raise GecforgeError(f"Beam options: {message}")
+
+    def parse_strictly(parser: Any) -> None:
+        parser.error = refuse
+        if unknown := parser.parse_known_args(flags)[1]:
+            refuse(f"unknown option {unknown[0].partition('=')[0]}")
+
+    PipelineOptions([]).get_all_options(add_extra_args_fn=parse_strictly)
+    return PipelineOptions(list(flags))
 
 
 @contextmanager
@@ -70,8 +90,7 @@ def _original_errors(job: Job) -> Iterator[None]:
         raise Interrupted(f"the {job.runner.name} job failed: {original}") from None
 
 
-@contextmanager
-def _dask_options(flags: Sequence[str]) -> Iterator[PipelineOptions]:
+def _dask_options(flags: Sequence[str]) -> PipelineOptions:
     """For a scheduler that answers."""
     with needing("dask"):
         import distributed
@@ -90,9 +109,18 @@ def _dask_options(flags: Sequence[str]) -> Iterator[PipelineOptions]:
         with distributed.Client(address, scheduler_file=scheduler_file, timeout=_CONNECT_SECONDS) as client:
             client.wait_for_workers(1, _WORKER_SECONDS)
     except (OSError, ValueError):
-        raise Interrupted(f"{scheduler}: no Dask scheduler with a worker answers there") from None
+        raise GecforgeError(f"{scheduler}: no Dask scheduler with a worker answers there") from None
+    return options
+
+
+@contextmanager
+def _on_dask(options: PipelineOptions) -> Iterator[None]:
+    import distributed
+    from apache_beam.runners.dask.dask_runner import DaskOptions
+
+    scheduler = options.view_as(DaskOptions).address or options.view_as(DaskOptions).scheduler_file
     try:
-        yield options
+        yield
     except (distributed.KilledWorker, distributed.CancelledError) as error:
         raise Interrupted(f"{scheduler}: the cluster lost the job ({type(error).__name__}); run it again") from None
     finally:

@@ -8,7 +8,9 @@ from gecforge.pipelines.beam.counters import counters_of
 from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.results import Group, Result, is_intact, record, recorded
 from gecforge.pipelines.beam.tasks.reading import ChunkTask
+from gecforge.pipelines.beam.tasks.writing import ShardTask
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.exceptions import GecforgeError, Interrupted
 
 
 class Step(NamedTuple):
@@ -36,7 +38,19 @@ def _once(job: Job, step: Step, task: Any) -> Result:
         return step.work(job, task)  # What it posts is in the runner's care, and does not outlive the job.
     done = job.file(f"done/{step.name}/{task.name}")
     result = recorded(done)
-    if result is None or not is_intact(result):
+    if result is not None and is_intact(result) and not _has_lost_its_shard(job, task):
+        return result
+    try:
         result = step.work(job, task)
-        record(result, done)
+    except GecforgeError as error:
+        # The same options have made other shards, so the fault may pass, as when a generator's service is down.
+        if isinstance(task, ShardTask) and done.parent.listing():
+            raise Interrupted(str(error)) from error.__cause__
+        raise
+    record(result, done)
     return result
+
+
+def _has_lost_its_shard(job: Job, task: Any) -> bool:
+    """A build that was killed just after moving its dataset into place has records, and no shards."""
+    return isinstance(task, ShardTask) and (job.draft.folder / task.path).size() is None

@@ -14,7 +14,7 @@ from stand_ins.gcs import cloud_storage
 from gecforge import GecforgeError
 from gecforge.storage.ownership import check_output_file, work_folder
 from gecforge.storage.places import Place
-from gecforge.storage.staging import Kind, staged
+from gecforge.storage.staging import Kind, saved_work, staged
 
 
 def listed_files(folder):
@@ -155,6 +155,45 @@ def test_only_our_own_leftovers_are_cleared(tmp_path):
     (work_folder(beside, "dead") / "draft/a").write(b"ours")
     save(tmp_path / "out", NEW)
     assert contents(beside) == foreign
+
+
+def stop(out, key, error=KeyboardInterrupt, kind=THING):
+    with pytest.raises((error, GecforgeError)), staged(str(out), kind, True, [], key) as draft:
+        (draft.work / "done").write(key.encode())
+        raise error("stopped")
+
+
+def test_saved_work_outlasts_refusals_and_other_runs_and_goes_when_its_own_run_finishes(out, capsys):
+    stop(out, "first")
+    before = contents(out.parent)
+    for key in ("first", "second", ""):
+        stop(out, key, GecforgeError)
+        assert contents(out.parent) == before
+    save(out, NEW, key="second")
+    [work] = saved_work(out, THING)
+    assert contents(work) == {"done": b"first"} and f"delete {work}\n" in capsys.readouterr().err
+    save(out, OLD, key="first")
+    assert {name.partition("/")[0] for name in out.parent.listing()} == {"out"} and not capsys.readouterr().err
+
+
+def test_a_finished_draft_waits_if_its_folder_was_taken_meanwhile(tmp_path):
+    with (
+        pytest.raises(GecforgeError, match="already holds"),
+        staged(tmp_path / "out", THING, False, [], "key") as draft,
+    ):
+        (draft.folder / "list.json").write(b"hours of work")
+        (draft.out / "list.json").write(OLD["list.json"])
+    assert contents(draft.folder) == {"list.json": b"hours of work"}
+
+
+def test_work_goes_when_it_is_a_month_old_or_may_not_replace_the_result(tmp_path):
+    for days in (29, 31):
+        stop(tmp_path / "out", f"day{days}")
+        [file] = tmp_path.glob(f".out.gecforge/*day{days}*/done")
+        os.utime(file, (file.stat().st_mtime - days * 86400,) * 2)
+    stop(tmp_path / "out", "private", kind=Kind("other", "other.json", listed_files))
+    save(tmp_path / "out", NEW)
+    assert list(contents(tmp_path / ".out.gecforge").values()) == [b"day29"]
 
 
 @pytest.mark.parametrize("umask, mode", [(0o022, 0o644), (0o007, 0o660)])

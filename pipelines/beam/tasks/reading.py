@@ -8,7 +8,7 @@ from gecforge.pipelines.beam.results import Result
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.lines import check_growth
 from gecforge.pipelines.readers.records import Chunk, chunks_of
-from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.exceptions import GecforgeError, Interrupted
 from gecforge.storage.paths import is_remote
 from gecforge.storage.places import Place
 
@@ -52,9 +52,15 @@ class ChunkTask:
 
 def chunks_in_memory(job: Job, task: FileTask) -> Iterator[ChunkTask]:
     """The chunks of a file, as they are read."""
-    check_growth(task.file)
-    for number, chunk in enumerate(chunks_of(task.file, job.reading)):
-        yield ChunkTask(task, number, chunk)
+    try:
+        check_growth(task.file)
+        for number, chunk in enumerate(chunks_of(task.file, job.reading)):
+            yield ChunkTask(task, number, chunk)
+    except GecforgeError as error:
+        # A download that breaks off is no fault of the input, so it must not cost the build its work.
+        if is_remote(task.file.path) and isinstance(error.__context__, OSError):
+            raise Interrupted(str(error)) from None
+        raise
 
 
 def store_chunks(job: Job, task: FileTask) -> int:

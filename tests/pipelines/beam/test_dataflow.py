@@ -172,6 +172,7 @@ class Jobs:
 
     def __init__(self):
         self.jobs = {}
+        self.api_endpoint = "stand-in"
         self.first_state = api.JobState.JOB_STATE_RUNNING
 
     def create_job(self, request):
@@ -241,12 +242,49 @@ def test_a_job_that_has_not_started_yet_is_cancelled_too_and_a_failure_is_told(s
         service.submit("gs://data/pending", RuntimeError("no quota"))
 
 
-def test_two_jobs_never_mix(server, service):
+def test_a_running_job_keeps_its_folder_and_no_other_build_races_it(server, service):
     with pytest.raises(Killed):
-        service.submit("gs://data/busy", Killed)
-    for flags in ([], ["--job_name=another", "--region=europe-west1"]):
-        with pytest.raises(GecforgeError, match=r"job-1 is still building it .* gcloud dataflow jobs cancel job-1"):
-            service.submit("gs://data/busy", Killed, *flags)
-    with pytest.raises(GecforgeError, match="already active job named gecforge-"):
-        service.submit("gs://data/busy", Killed, seed=1)
-    assert len(service.jobs) == 1
+        service.submit("gs://data/busy/out", Killed)
+    before = server.files("data/busy")
+    still_running = r"job-1 is still building it .* gcloud dataflow jobs cancel job-1"
+    for flags, options, message in [
+        (["--regoin=x"], {}, "unknown option --regoin"),
+        (["--project="], {}, "project"),
+        ([], {"workers": 2}, "--workers is for a local build"),
+        ([], {}, still_running),
+        (["--job_name=another", "--region=europe-west1"], {}, still_running),
+        (["--job_name=another"], {"seed": 1}, still_running),
+        (["--runner=DirectRunner"], {"size": 20, "overwrite": True}, still_running),
+    ]:
+        with pytest.raises(GecforgeError, match=message):
+            service.submit("gs://data/busy/out", Killed, *flags, **options)
+        assert server.files("data/busy") == before and len(service.jobs) == 1
+
+    service.jobs["us-central1", "job-1"].current_state = api.JobState.JOB_STATE_CANCELLED
+    service.submit("gs://data/busy/out", Killed, "--runner=DirectRunner", size=20)
+    assert before.items() < server.files("data/busy").items()
+
+
+def test_a_job_that_dataflow_refuses_leaves_nothing(server, service, monkeypatch):
+    with pytest.raises(Killed):
+        service.submit("gs://data/first/out", Killed, "--job_name=taken")
+    with pytest.raises(GecforgeError, match="already active job named taken"):
+        service.submit("gs://data/refused/out", Killed, "--job_name=taken")
+
+    def deny(request):
+        raise exceptions.PermissionDenied("no such project")
+
+    monkeypatch.setattr(service, "create_job", deny)
+    with pytest.raises(GecforgeError, match="Dataflow refused the job: 403 no such project"):
+        service.submit("gs://data/refused/out", Killed, "--project=test-porject")
+    assert server.files("data/refused") == {}
+
+
+def test_a_download_that_breaks_off_costs_no_work(server):
+    server.fail("read", "data/in/1.txt")
+    try:
+        with pytest.raises(GecforgeError, match=r"in/1\.txt"):
+            gecforge.build("gs://data/in", out="gs://data/broken/out")
+    finally:
+        server.mend()
+    assert any("/done/Clean/" in name for name in server.files("data/broken"))

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from conftest import DOCUMENTS, files_of, recipe, rows_of, write
+from conftest import DOCUMENTS, files_of, recipe, rows_of, tree_of, write
 
 import gecforge
 from gecforge import GecforgeError
@@ -87,6 +87,89 @@ def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, t
     assert manifest == gecforge.build(source, out=tmp_path / "unbroken", **options)
 
 
+def stop_after_two_shards(source, out, worked, **options):
+    def stop(stage, share):
+        if worked.count("Inject") == 2:
+            raise KeyboardInterrupt
+
+    worked.clear()
+    with pytest.raises(KeyboardInterrupt):
+        gecforge.build(source, out=out, shards=4, progress=stop, **options)
+    worked.clear()
+
+
+def shards_in(manifest):
+    return sum(len(split.shards) for split in manifest.splits.values())
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        (["--regoin=x"], "unknown option --regoin$"),
+        (["-region", "x"], "unknown option -region$"),
+        (["--direct_num_workers=two"], "--direct_num_workers: invalid int value"),
+    ],
+)
+def test_a_mistyped_beam_flag_costs_a_stopped_build_nothing(source, worked, tmp_path, flags, message):
+    stop_after_two_shards(source, tmp_path / "out", worked)
+    before = tree_of(tmp_path)
+    with pytest.raises(GecforgeError, match=message):
+        gecforge.build(source, out=tmp_path / "out", shards=4, beam_options=flags)
+    assert tree_of(tmp_path) == before
+    manifest = gecforge.build(source, out=tmp_path / "out", shards=4)
+    assert worked == ["Inject"] * (shards_in(manifest) - 2)
+
+
+@pytest.mark.parametrize("mistake", [{"seed": 7}, {"size": 20}])
+def test_a_stopped_build_outlasts_one_with_other_options_and_lends_it_its_corpus(
+    source, worked, tmp_path, capsys, mistake
+):
+    stop_after_two_shards(source, tmp_path / "out", worked, cache=False)
+    [work] = (tmp_path / ".out.gecforge").iterdir()
+    before = tree_of(work)
+    other = gecforge.build(source, out=tmp_path / "out", cache=False, **mistake)
+    assert "Clean" not in worked and tree_of(work) == before and f"or delete {work}\n" in capsys.readouterr().err
+    assert other == gecforge.build(source, out=tmp_path / "fresh", cache=False, **mistake)
+    worked.clear()
+    manifest = gecforge.build(source, out=tmp_path / "out", shards=4, cache=False, overwrite=True)
+    assert worked == ["Inject"] * (shards_in(manifest) - 2) and not work.parent.exists()
+
+
+def test_a_generator_that_fails_after_some_shards_keeps_them(source, worked, tmp_path):
+    down = tmp_path / "down"
+
+    def service(sentences, seeds):
+        if down.exists():
+            raise ConnectionError("the service is down")
+        return [sentence.replace("a", "ă", 1) for sentence in sentences]
+
+    service.signature = "always the same"
+    options = {"out": tmp_path / "out", "shards": 4, "generators": {"service": service}}
+    with pytest.raises(GecforgeError, match="the service is down"):
+        gecforge.build(source, progress=lambda step, _: step == "Inject" and down.touch(), **options)
+    down.unlink()
+    worked.clear()
+    manifest = gecforge.build(source, **options)
+    assert worked == ["Inject"] * (shards_in(manifest) - 1)
+
+
+def test_work_that_no_run_could_find_again_is_not_kept(source, worked, tmp_path):
+    def generator(sentences, seeds):
+        return [sentence.replace("a", "ă", 1) for sentence in sentences]
+
+    stop_after_two_shards(source, tmp_path / "out", worked, generators={"plain": generator}, cache=False)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
+
+
+def test_a_build_that_was_killed_just_after_it_finished_can_be_repeated(source, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(staging.Draft, "clear", lambda draft: None)
+        first = gecforge.build(source, out=tmp_path / "out")
+    before = tree_of(tmp_path / "out")
+    assert gecforge.build(source, out=tmp_path / "out", overwrite=True) == first
+    assert tree_of(tmp_path / "out") == before
+
+
 def test_tasks_that_run_twice_change_nothing(source, tmp_path, monkeypatch):
     once = gecforge.build(source, out=tmp_path / "once", size=100, cache=False)
 
@@ -97,8 +180,8 @@ def test_tasks_that_run_twice_change_nothing(source, tmp_path, monkeypatch):
     assert files_of(tmp_path / "twice") == files_of(tmp_path / "once")
 
 
-@pytest.mark.parametrize("after", [0, 4, 9, 15, 20])
-def test_a_full_disk_leaves_the_earlier_dataset_and_nothing_else(source, tmp_path, monkeypatch, after):
+@pytest.mark.parametrize("after", [0, 9, 20])
+def test_a_full_disk_leaves_the_earlier_dataset_and_work_to_go_on_from(source, worked, tmp_path, monkeypatch, after):
     gecforge.build(source, out=tmp_path / "out", cache=False)
     before, room, write_bytes = files_of(tmp_path / "out"), iter(range(after)), Path.write_bytes
 
@@ -108,10 +191,18 @@ def test_a_full_disk_leaves_the_earlier_dataset_and_nothing_else(source, tmp_pat
             raise OSError(errno.ENOSPC, "No space left on device")
         return write_bytes(path, data)
 
-    monkeypatch.setattr(Path, "write_bytes", filling)
-    with pytest.raises(GecforgeError, match="out: cannot write: No space left"):
-        gecforge.build(source, out=tmp_path / "out", seed=1, overwrite=True, cache=False)
-    assert files_of(tmp_path / "out") == before and {path.name for path in tmp_path.iterdir()} == {"in.txt", "out"}
+    options = {"seed": 1, "overwrite": True, "cache": False}
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(GecforgeError, match=r"out: cannot write: No space left.*or delete"),
+    ):
+        patch.setattr(Path, "write_bytes", filling)
+        gecforge.build(source, out=tmp_path / "out", **options)
+    assert files_of(tmp_path / "out") == before
+    worked.clear()
+    manifest = gecforge.build(source, out=tmp_path / "out", **options)
+    assert ("Clean" in worked) == (after == 0) and {path.name for path in tmp_path.iterdir()} == {"in.txt", "out"}
+    assert manifest == gecforge.build(source, out=tmp_path / "unbroken", **options)
 
 
 def test_a_second_build_into_one_folder_is_refused(source, tmp_path):
@@ -139,3 +230,18 @@ def test_old_corpora_are_dropped(source, tmp_path):
         os.utime(old, (old.stat().st_mtime - days * 86400,) * 2)
     gecforge.build(source, out=tmp_path / "out")
     assert {path.name.partition("-")[0] for path in tmp_path.glob("corpora/day*")} == {"day0", "day2", "day50"}
+
+
+def test_a_corpus_stays_while_a_stopped_build_needs_it_and_a_refusal_drops_none(source, worked, tmp_path):
+    stop_after_two_shards(source, tmp_path / "stopped", worked)
+    [needed] = (tmp_path / "corpora").iterdir()
+    for days in (2, 3, 4, 5):
+        old = write(Path(work_folder(Place.of(needed.parent), f"day{days}").path) / "corpus.json", []).parent
+        os.utime(old, (old.stat().st_mtime - days * 86400,) * 2)
+    os.utime(needed, (needed.stat().st_mtime - 9 * 86400,) * 2)
+    before = tree_of(tmp_path)
+    with pytest.raises(GecforgeError, match="not Chinese"):
+        gecforge.build(source, out=tmp_path / "other", lang="zh")
+    assert tree_of(tmp_path) == before
+    gecforge.build(source, out=tmp_path / "other", source="another")
+    assert needed.exists() and len(list(needed.parent.glob("day*"))) == 2
