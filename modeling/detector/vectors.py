@@ -66,7 +66,8 @@ class _CleanSentences:
             yield from (flat[start:end] for start, end in pairwise(words.offsets.tolist()))
 
 
-def _read_vectors(path: Path, width: int) -> Any:
+def read_vectors(path: Path, width: int) -> Any:
+    """Reads a file of word2vec or GloVe vectors, each of which must have `width` numbers."""
     from gensim.models import KeyedVectors
 
     try:
@@ -90,7 +91,7 @@ def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, confi
         sentences = _CleanSentences(rows, shape)
         known = Word2Vec(sentences, vector_size=shape.width, min_count=1, workers=1, seed=config.training.seed).wv
     else:
-        known = _read_vectors(Path(shape.vectors or ""), shape.width)
+        known = read_vectors(Path(shape.vectors or ""), shape.width)
     keys = [(key or "").removeprefix("\ufeff") for key in known.index_to_key]  # gensim keeps a byte-order mark.
     # Such files list the commonest spelling of a word first.
     places = {_word(key, shape): at for at, key in reversed(list(enumerate(keys))) if key}

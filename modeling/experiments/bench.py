@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gecforge.modeling.runs import CURVES
+from gecforge.modeling.data import Rows
+from gecforge.modeling.runs import CURVES, config_name
+from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Config
 from gecforge.storage.dataset import read_manifest
@@ -45,6 +48,25 @@ class Bench:
         if not (out / CURVES).exists():
             train(data, out=out, config=config, progress=partial(self.progress, row_name) if self.progress else None)
         return out
+
+
+def check_config(config: DetectorConfig | CorrectorConfig, given: PathLike | Config | None) -> None:
+    """Refuse now a config that training would refuse only hours later. `given` is how the user named it."""
+    if contradiction := config.contradiction():
+        raise GecforgeError(f"{config_name(given)}: {contradiction}")
+    if encoder := config.network.encoder:
+        from transformers import AutoConfig  # transformers takes seconds to import
+
+        from gecforge.modeling.encoders import loading
+
+        with loading(encoder):
+            AutoConfig.from_pretrained(encoder, trust_remote_code=False)
+
+
+def training_rows(folders: Sequence[str], lang: str) -> int:
+    """Counts the datasets' training rows. Raises unless they have validation rows too, as training needs."""
+    Rows(folders, "validation", lang)
+    return Rows(folders, "train", lang).size
 
 
 def minutes_of(model: Path) -> float:

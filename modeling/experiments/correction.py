@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from gecforge.modeling.corrector.corrector import Corrector
 from gecforge.modeling.corrector.training import CONFIGS, train_corrector
-from gecforge.modeling.data import Rows
-from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, minutes_of
+from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import load_config
 from gecforge.schemas.corrector import CorrectorConfig
@@ -61,7 +60,9 @@ def _config(row: _Row, bench: Bench) -> CorrectorConfig:
     config = load_config(
         CorrectorConfig, CONFIGS, given or _CONFIGS[row.kind], network=network, training=AS_IN_THE_PAPERS
     )
-    return _without_encoder_settings(config) if row.kind == "transformer" else config
+    config = _without_encoder_settings(config) if row.kind == "transformer" else config
+    check_config(config, given)
+    return config
 
 
 def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[Corrector], CorrectionScores]) -> Result:
@@ -76,7 +77,7 @@ def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[C
         setting=f"width {config.network.width}, depth {config.network.depth}, {config.training.epochs} epochs",
         paper=row.paper,
         score=scores.total,
-        rows=Rows(folders, "train", "zh").size,
+        rows=training_rows(folders, "zh"),
         minutes=sum(map(minutes_of, models)),
         types={name: type_score.f05 for name, type_score in scores.types.items()},
     )
@@ -85,6 +86,7 @@ def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[C
 def results(bench: Bench, score: Callable[[Corrector], CorrectionScores]) -> Iterator[Result]:
     """The first dataset holds the real pairs. The rest are the "more data"."""
     configs = {row: _config(row, bench) for row in TABLE if not bench.skips(row.name)}  # A bad one stops it at once.
+    training_rows(bench.data, "zh")  # So does a bad dataset that only the last rows read.
     for row in TABLE:
         if row not in configs:
             yield Result(row.name, "skipped", row.paper)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
@@ -10,7 +11,8 @@ from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.evaluation import on_dataset
 from gecforge.modeling.detector.training import CONFIGS, train_detector
-from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, minutes_of
+from gecforge.modeling.detector.vectors import read_vectors
+from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.runs import config_name, load_config
 from gecforge.schemas.detector import DetectorConfig
@@ -56,28 +58,40 @@ def _setting(config: DetectorConfig) -> str:
     return f"{size}, 1 epoch" if config.training.epochs == 1 else f"{size}, {config.training.epochs} epochs"
 
 
+def _config(row: _Row, bench: Bench, glove: PathLike | None) -> DetectorConfig:
+    """The mBERT rows take `config` and the others `baseline`. Raises if the row could not be trained."""
+    has_encoder = row.name.startswith(_MBERT.name)
+    by_hardware = "paper" if torch.cuda.is_available() else "reduced"
+    given = (bench.config or by_hardware) if has_encoder else (bench.baseline or "baseline")
+    base = load_config(DetectorConfig, CONFIGS, given)
+    if has_encoder and not base.network.encoder:
+        raise GecforgeError(f"{config_name(given)}: the mBERT rows need a config with a network.encoder")
+    network = row.network | {"vectors": str(glove) if "GloVe" in row.name else None}
+    config = load_config(DetectorConfig, CONFIGS, base, network=network, training=AS_IN_THE_PAPERS)
+    check_config(config, given)
+    return config
+
+
 def results(name: str, bench: Bench, glove: PathLike | None) -> Iterator[Result]:
     """Every model is scored on the first dataset's test rows. Scaling trains on each dataset, the rest on all."""
     test = Rows(bench.data[:1], "test", "vi")
     if name == "scaling" and len(bench.data) < 2:
         raise GecforgeError("scaling needs two or more datasets: builds of one corpus that differ in --size")
-    by_hardware = "paper" if torch.cuda.is_available() else "reduced"
-    for_encoders = load_config(DetectorConfig, CONFIGS, bench.config or by_hardware)
-    for_baselines = load_config(DetectorConfig, CONFIGS, bench.baseline or "baseline")
-    if not for_encoders.network.encoder:
-        raise GecforgeError(f"{config_name(bench.config)}: the mBERT rows need a config with a network.encoder")
     training_sets = [[folder] for folder in bench.data] if name == "scaling" else [list(bench.data)]
-    for row, folders in product(TABLES[name], training_sets):
-        rows = Rows(folders, "train", "vi").size
-        is_glove = "GloVe" in row.name
-        if bench.skips(row.name):
-            yield Result(row.name, "skipped", row.paper, rows=rows)
-        elif is_glove and not glove:
-            yield Result(row.name, "needs --glove", row.paper, rows=rows)
-        else:
-            base = for_encoders if row.name.startswith(_MBERT.name) else for_baselines
-            network = row.network | {"vectors": str(glove) if is_glove else None}
-            config = load_config(DetectorConfig, CONFIGS, base, network=network, training=AS_IN_THE_PAPERS)
+    sizes = [training_rows(folders, "vi") for folders in training_sets]
+    configs = {
+        row.name: _config(row, bench, glove)
+        for row in TABLES[name]
+        if not bench.skips(row.name) and (glove or "GloVe" not in row.name)
+    }
+    if glove:
+        for width in {config.network.width for row_name, config in configs.items() if "GloVe" in row_name}:
+            read_vectors(Path(glove), width)
+
+    for row, (folders, rows) in product(TABLES[name], zip(training_sets, sizes, strict=True)):
+        if config := configs.get(row.name):
             model = bench.model(row.name, train_detector, folders, config)
             score = on_dataset(Detector.load(model), test).token["any"]
             yield Result(row.name, _setting(config), row.paper, score, rows, minutes_of(model))
+        else:
+            yield Result(row.name, "skipped" if bench.skips(row.name) else "needs --glove", row.paper, rows=rows)

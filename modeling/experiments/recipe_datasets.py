@@ -1,6 +1,7 @@
 """Build the datasets of `experiment recipes`: alike in all but their errors, and free of the test's sentences."""
 
 import json
+import shutil
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
@@ -20,6 +21,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.dataset import read_manifest
+from gecforge.storage.saved_work import making_folder
 
 _TOO_FEW_SENTENCES = "the corpus is too small"  # as a sized build says it
 
@@ -75,14 +77,17 @@ class RecipeDatasets:
         out = self._folder / key_of(
             self._lang, recipe, signatures, self._stamps, self._corpus[1:], self._test_sentences
         )
-        if not (out / MANIFEST).exists():
+        if (out / MANIFEST).exists():
+            return out
+        with making_folder(self._folder):
             self._build_at_most(recipe, out)
-        manifest = read_manifest(out)
-        if "validation" not in manifest.splits:
-            raise GecforgeError(
-                f"{', '.join(self._corpus.paths)}: of so few documents ({manifest.documents:,}), none fell to the "
-                "validation split; give more text, or cut it into more documents"
-            )
+            manifest = read_manifest(out)
+            if "validation" not in manifest.splits:
+                shutil.rmtree(out)  # Nothing can be trained on it.
+                raise GecforgeError(
+                    f"{', '.join(self._corpus.paths)}: of so few documents ({manifest.documents:,}), none fell to the "
+                    "validation split; give more text, or cut it into more documents"
+                )
         return out
 
     def _build_at_most(self, recipe: Recipe, out: Path) -> None:

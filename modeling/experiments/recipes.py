@@ -12,7 +12,7 @@ from gecforge.modeling.corrector import training as chinese
 from gecforge.modeling.corrector.corrector import Corrector
 from gecforge.modeling.detector import training as vietnamese
 from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.experiments.bench import Bench, minutes_of
+from gecforge.modeling.experiments.bench import Bench, check_config, minutes_of
 from gecforge.modeling.experiments.marking import Marker, Marking, RealMistakes
 from gecforge.modeling.experiments.recipe_datasets import Corpus, RecipeDatasets
 from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by
@@ -118,10 +118,9 @@ def _configs(models: _Models, given: PathLike | Config | None, options: RecipeOp
     rows = options.rows or models.config(given or _DEFAULT_CONFIG).training.rows
     rows = rows or models.config(_DEFAULT_CONFIG).training.rows
     config = models.config(given or _DEFAULT_CONFIG, training={"rows": rows})
-    if contradiction := config.contradiction():
-        raise GecforgeError(f"{config_name(given)}: {contradiction}")
     if isinstance(config, CorrectorConfig) and (config.reverse or config.network.kind in _ENCODER_DECODERS):
         raise GecforgeError(f"{config_name(given)}: recipes are compared at a threshold, and this model has none")
+    check_config(config, given)
     seeds = range(config.training.seed, config.training.seed + options.seeds)
     trainings = (config.training.model_copy(update={"minutes": None, "seed": seed}) for seed in seeds)
     return [config.model_copy(update={"training": training}) for training in trainings]
