@@ -68,10 +68,10 @@ def test_a_release_is_restored_in_its_script(built, tmp_path):
 
 
 def test_splits_test_sets_and_wrong_phrases_hold_across_scripts(tmp_path):
-    extra = ["妳看著甚麼書，裡面寫得很清楚。", "他們已經按裝了新的設備。"]
+    extra = ["妳看著甚麼書，裡面寫得很清楚。", "他們已經安裝了新的設被。"]
     corpus = written(tmp_path / "corpus.txt", [*TRADITIONAL, *ZH_DOCUMENTS, *extra])
     settings = ['lang = "zh"', "splits = { validation = { share = 0.3 }, test = { share = 0.3 } }"]
-    recipe = written(tmp_path / "recipe.toml", [*settings, 'confusions = [{ right = "安装", wrong = "按装" }]'])
+    recipe = written(tmp_path / "recipe.toml", [*settings, 'confusions = [{ right = "设备", wrong = "设被" }]'])
     tests = written(tmp_path / "test.txt", ["你看着什么书，里面写得很清楚。"])
     manifest = gecforge.build(corpus, out=tmp_path / "out", recipe=recipe, keep_script=True, exclude=tests)
     assert [manifest.dropped[reason].samples for reason in ("excluded", "listed-wrong-phrase")] == [

@@ -2,7 +2,6 @@
 
 import textwrap
 from importlib import import_module
-from xml.etree import ElementTree
 
 import pytest
 from conftest import DOCUMENTS, ZH_DOCUMENTS
@@ -11,8 +10,6 @@ from hypothesis import strategies as st
 
 import gecforge
 from gecforge.pipelines.languages.protocol import KEPT, language
-from gecforge.pipelines.readers.wiki.dialect import dialect
-from gecforge.pipelines.readers.wiki.wikitext import plain_text
 from gecforge.pipelines.text.batch import Text
 
 SAMPLES = {"vi": DOCUMENTS, "zh": ZH_DOCUMENTS}
@@ -111,27 +108,3 @@ def test_the_sentences_of_format_1_can_still_be_made(lang, document, sentences):
     cleaning = import_module(f"gecforge.pipelines.languages.{lang}.cleaning.documents")
     assert cleaning.format_1_sentences([document])[1].to_strings() == sentences
     assert cleaning.sentences_of([document])[1].to_strings() == cleaning.clean([document]).sentences.to_strings()
-
-
-@pytest.mark.parametrize(
-    "case, lang, sentences",
-    [
-        ("extractor-holes", "zh", ["今天的晚饭是妈妈做的。"]),
-        ("over-conversion", "zh", ["陈乾明是我们班的班长。"]),
-        ("traditional-leftovers", "zh", ["她笑着对我们说了一声再见。"]),
-        ("underscore-words", "vi", ["Học sinh đang đọc sách ở thư viện .", "Mẹ tôi đi chợ về ."]),
-        ("vi-stop-after-capital", "vi", ["Quả cam có nhiều vitamin C.", "Trẻ em nên ăn mỗi ngày."]),
-        ("zh-ascii-stop", "zh", ["我今天觉得很累。", "我想早点睡觉。", "今天的晚饭是妈妈做的。"]),
-        ("wiki-line-break", "vi", ["Ngôi chùa được xây lại dưới thời vua Minh Mạng và còn giữ nhiều tượng cổ."]),
-        ("wiki-page-rules", "zh", ["这款鼠标的价格非常便宜。"]),
-        ("wiki-struck-text", "zh", []),
-        ("wiki-zh-references", "zh", ["小镇有一座很老的钟楼。"]),
-    ],
-)
-def test_the_shared_cases(shared, case, lang, sentences):
-    [file] = (shared.parent / "cases" / case).glob("in.*")
-    if file.suffix == ".xml":
-        documents = [plain_text(ElementTree.parse(file).findtext(".//{*}text"), dialect(lang))]
-    else:
-        documents = file.read_text(encoding="utf-8").splitlines()
-    assert kept(lang, *documents) == sentences

@@ -1,27 +1,16 @@
-"""The single checks on a Vietnamese sentence. `filters` puts them in order."""
+"""A Vietnamese sentence as the checks see it, and the checks on its shape. `filters` puts them all in order."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, HAS_ACCENT, SMALL
-from gecforge.pipelines.languages.vi.analysis.letters import (
-    LATIN,
-    LETTER,
-    LOWER,
-    ORDINARY,
-    TONED,
-    WORD,
-    among,
-    kind,
-    part,
-)
-from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, FOREIGN, NUMBER, Lexicon
-from gecforge.pipelines.languages.vi.cleaning.cues import ABBREVIATION, INTRODUCTION, cues_at, signals
+from gecforge.pipelines.languages.vi.analysis.forms import SMALL
+from gecforge.pipelines.languages.vi.analysis.letters import LATIN, LETTER, LOWER, ORDINARY, WORD, among, kind
+from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, IS_WORD, NUMBER, Lexicon, listed
+from gecforge.pipelines.languages.vi.cleaning.cues import INTRODUCTION, cues_at
 from gecforge.pipelines.languages.vi.cleaning.sentences import DASHES, QUOTES
 from gecforge.pipelines.languages.vi.cleaning.stops import CLOSERS, OPENERS, STOPS
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import MISSING, absorb, lookup, mix
 from gecforge.pipelines.text.unicode import codes
 
 MOST_REPEATED = 0.9  # the share of a sentence's syllables that may stand in it more than once
@@ -29,9 +18,7 @@ _LONGEST_LABEL = 10  # tokens before the colon of "Ban tổ chức trận đấu
 _LONGEST_DATE = 5  # tokens before the dash of "2 tháng 9 năm 1945 – ..."
 _FEWEST_IN_NAME_LIST = 8
 _WORDS_PER_SMALL_WORD = 4  # more than this, and the words are nearly all names and numbers
-_PAUSES = tuple(codes(",;:"))
-_COMMAS = tuple(codes(",;"))
-_DOT = ord(".")
+PAUSES = tuple(codes(",;:"))
 _OPEN = ord("(")
 _CLOSE = ord(")")
 
@@ -80,7 +67,7 @@ def opens_well(chars: np.ndarray) -> bool:
 
 
 @helper
-def _mark(sentence: Sentence, at: int) -> int:
+def mark_at(sentence: Sentence, at: int) -> int:
     """The first character of a token that is punctuation. 0 for a word, and outside the sentence."""
     if 0 <= at < len(sentence.ids) and sentence.ids[at] == BREAK:
         return int(sentence.batch[sentence.starts[at]])
@@ -88,14 +75,38 @@ def _mark(sentence: Sentence, at: int) -> int:
 
 
 @helper
+def id_at(sentence: Sentence, at: int) -> int:
+    """The id of a token. It is BREAK outside the sentence."""
+    return int(sentence.ids[at]) if 0 <= at < len(sentence.ids) else BREAK
+
+
+@helper
+def length_at(sentence: Sentence, at: int) -> int:
+    """The number of characters in a token."""
+    return sentence.ends[at] - sentence.starts[at]
+
+
+@helper
+def touches_next(sentence: Sentence, at: int) -> bool:
+    """Whether another token follows this one without a space."""
+    return 0 <= at < len(sentence.ids) - 1 and sentence.starts[at + 1] == sentence.ends[at]
+
+
+@helper
+def makes_word(lexicon: Lexicon, left: int, right: int) -> bool:
+    """Whether two syllables are a word of the word list."""
+    return (listed(lexicon, left, right) & IS_WORD) > 0
+
+
+@helper
 def has_broken_brackets(sentence: Sentence) -> bool:
     """Unpaired brackets, or the "( )" and ", ," that a lost template or formula leaves behind."""
     depth = previous = 0
     for at in range(len(sentence.ids)):
-        mark = _mark(sentence, at)
+        mark = mark_at(sentence, at)
         if mark:
             depth += int(mark == _OPEN) - int(mark == _CLOSE)
-            is_empty = (previous == _OPEN or among(previous, _PAUSES)) and (mark == _CLOSE or among(mark, _PAUSES))
+            is_empty = (previous == _OPEN or among(previous, PAUSES)) and (mark == _CLOSE or among(mark, PAUSES))
             if depth < 0 or is_empty:
                 return True
         previous = mark
@@ -103,68 +114,12 @@ def has_broken_brackets(sentence: Sentence) -> bool:
 
 
 @helper
-def _touches_next(sentence: Sentence, at: int) -> bool:
-    return 0 <= at < len(sentence.ids) - 1 and sentence.starts[at + 1] == sentence.ends[at]
-
-
-@helper
-def _is_stray_dot(sentence: Sentence, at: int, cues: np.ndarray) -> bool:
-    """Of a token of dots: "xong..", "xong,." and "xong. rồi" are slips."""
-    length = sentence.ends[at] - sentence.starts[at]
-    if length > 1:
-        return length != len("...")
-    before = _mark(sentence, at - 1)
-    if among(before, _PAUSES) or among(before, STOPS):
-        return True
-    is_between_words = 0 < at < len(sentence.ids) - 1 and not _mark(sentence, at + 1)
-    if not (is_between_words and sentence.shapes[at - 1] & SMALL):
-        return False
-    return not signals(cues, sentence.lowered[at - 1], ABBREVIATION)
-
-
-@helper
-def _is_stray_mark(sentence: Sentence, at: int, cues: np.ndarray) -> bool:
-    mark = _mark(sentence, at)
-    following = _mark(sentence, at + 1)
-    if mark == _DOT:
-        return _is_stray_dot(sentence, at, cues)
-    if among(mark, _COMMAS):  # mến,em
-        return _touches_next(sentence, at) and not following
-    if among(mark, OPENERS):  # an empty quotation, or two apostrophes for a quotation mark
-        return (mark == ord("“") and following == ord("”")) or (following == mark and _touches_next(sentence, at))
-    if mark == ord("-"):  # two hyphens, or the dateline that joins a headline to its article: ... (NLĐ)- Chiều qua
-        is_dateline = _mark(sentence, at - 1) == _CLOSE and _touches_next(sentence, at - 1)
-        return is_dateline or sentence.ends[at] - sentence.starts[at] > 1
-    return mark == ord("&") and _touches_next(sentence, at - 1) != _touches_next(sentence, at)  # a broken entity
-
-
-@helper
-def has_faulty_punctuation(sentence: Sentence, cues: np.ndarray) -> bool:
-    """A stray mark, an unpaired quotation mark, or a space before some commas and stops only.
-
-    Tokenised text has a space before every one, and passes.
-    """
-    quotes = spaced = unspaced = 0
-    for at in range(len(sentence.ids)):
-        mark = _mark(sentence, at)
-        if not mark:
-            continue
-        if _is_stray_mark(sentence, at, cues):
-            return True
-        quotes += among(mark, QUOTES)
-        is_single = sentence.ends[at] - sentence.starts[at] == 1
-        if is_single and (mark == _DOT or among(mark, _COMMAS)):
-            unspaced += _touches_next(sentence, at - 1)
-            spaced += not _touches_next(sentence, at - 1)
-    return quotes % 2 == 1 or (spaced > 0 and unspaced > 0)
-
-
-@helper
 def _opens_with_label(sentence: Sentence, cues: np.ndarray) -> bool:
     """As "Khí hậu: nóng ẩm." and "1945 – Chiến tranh kết thúc." do."""
     for at in range(1, min(len(sentence.ids) - 1, _LONGEST_LABEL + 1)):
-        mark = _mark(sentence, at)
-        if mark == ord(":") and not among(_mark(sentence, at + 1), QUOTES):
+        mark = mark_at(sentence, at)
+        is_time_or_ratio = sentence.ids[at + 1] == NUMBER and touches_next(sentence, at)
+        if mark == ord(":") and not is_time_or_ratio and not among(mark_at(sentence, at + 1), QUOTES):
             for before in range(at):
                 if cues_at(cues, sentence.lowered, before) & INTRODUCTION:
                     return False
@@ -180,7 +135,7 @@ def is_list_item(sentence: Sentence, cues: np.ndarray) -> bool:
     """A labelled entry, a name with a note in brackets, or a run of names and numbers."""
     words = small = small_outside = depth = 0
     for at in range(len(sentence.ids)):
-        mark = _mark(sentence, at)
+        mark = mark_at(sentence, at)
         depth += int(mark == _OPEN) - int(mark == _CLOSE)
         words += not mark
         if sentence.shapes[at] & SMALL:
@@ -204,29 +159,3 @@ def is_repetitive(sentence: Sentence, words: int) -> bool:
             if words - single <= MOST_REPEATED * words:
                 return False
     return True
-
-
-@helper
-def _has_wrong_accents(word: np.ndarray, syllables: np.ndarray) -> bool:
-    """Of an accented word that is no syllable: it has misplaced marks (đaị) or two tones (sệcánh), unlike ôtô."""
-    bare_hash = 1
-    tones = 0
-    for char in word:
-        bare_hash = absorb(bare_hash, ord("d") if char == ord("đ") else part(char, 0))
-        tones += (kind(char) & TONED) > 0
-    return tones > 1 or lookup(syllables, mix(0, bare_hash)) != MISSING
-
-
-@helper
-def is_misspelled(sentence: Sentence, lexicon: Lexicon) -> bool:
-    """Whether a word in lower case has wrong accents, or is an accented syllable that no listed word holds."""
-    for at in range(len(sentence.ids)):
-        if sentence.shapes[at] != SMALL | ALL_LETTERS | HAS_ACCENT:
-            continue
-        word_id = sentence.ids[at]
-        if word_id == FOREIGN:
-            if _has_wrong_accents(sentence.batch[sentence.starts[at] : sentence.ends[at]], lexicon.table):
-                return True
-        elif word_id >= FIRST_SYLLABLE and not lexicon.shares[word_id] and not lexicon.shares[lexicon.keys[word_id]]:
-            return True
-    return False

@@ -24,8 +24,13 @@ CITATION = 1 << 5
 BYLINE = 1 << 6
 INTRODUCTION = 1 << 7
 LOST_WORDS = 1 << 8
-DOUBLED = 1 << 9
-_GOES_ON = 1 << 10  # a longer phrase starts with this one
+LOST_NUMBER = 1 << 9
+EXTRA_WORD = 1 << 10
+SET_PHRASE = 1 << 11
+NAME = 1 << 12
+NO_CAPITAL = 1 << 13
+RARE_WORD = 1 << 14
+_GOES_ON = 1 << 15  # a longer phrase starts with this one
 
 _LISTS = {
     "abbreviations": ABBREVIATION,
@@ -36,6 +41,11 @@ _LISTS = {
     "citations": CITATION,
     "bylines": BYLINE,
     "introductions": INTRODUCTION,
+    "never_together": EXTRA_WORD,
+    "set_phrases": SET_PHRASE,
+    "names": NAME,
+    "never_capitalised": NO_CAPITAL,
+    "rare_words": RARE_WORD,
 }
 
 
@@ -47,12 +57,13 @@ def _phrases() -> Iterator[tuple[str, int]]:
     for before, after in (
         *product(holes["unfinished"], ",.;)"),
         *product(holes["unfinished_sentence"], ".;"),
-        *product(holes["before_numbers"], holes["units"]),
         *product(holes["before_amounts"], holes["after_amounts"]),
     ):
         yield f"{before} {after}", LOST_WORDS
     yield from ((phrase, LOST_WORDS) for phrase in holes["closed_up"])
-    yield from ((f"{word} {word}", DOUBLED) for word in holes["never_doubled"])
+    yield from ((f"{word} {unit}", LOST_NUMBER) for word, unit in product(holes["before_numbers"], holes["units"]))
+    yield from ((f"{word} {word}", EXTRA_WORD) for word in items(lists["never_doubled"]))
+    yield from ((phrase, SET_PHRASE) for phrase in lists["set_phrases_with_commas"])
 
 
 @cache
@@ -94,3 +105,17 @@ def cues_at(cues: np.ndarray, lowered: np.ndarray, start: int) -> int:
         found |= entry
         at += 1
     return found
+
+
+@helper
+def phrase_end(cues: np.ndarray, lowered: np.ndarray, start: int, cue: int) -> int:
+    """Where the shortest phrase with a cue ends that starts at a token, or 0 if there is none."""
+    key = 0
+    for at in range(start, len(lowered)):
+        key = lowered[at] if at == start else mix(key, lowered[at])
+        entry = max(lookup(cues, key), 0)
+        if entry & cue:
+            return at + 1
+        if not entry & _GOES_ON:
+            break
+    return 0

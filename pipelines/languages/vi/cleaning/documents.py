@@ -9,7 +9,7 @@ from gecforge.pipelines.languages.sections import under_references
 from gecforge.pipelines.languages.vi.cleaning.cues import reference_headings
 from gecforge.pipelines.languages.vi.cleaning.filters import REFERENCE, judge
 from gecforge.pipelines.languages.vi.cleaning.normalise import normalise, tidied
-from gecforge.pipelines.languages.vi.cleaning.segmented import without_underscores
+from gecforge.pipelines.languages.vi.cleaning.segmented import detokenised, in_tokenised_documents, without_underscores
 from gecforge.pipelines.languages.vi.cleaning.sentences import WHOLE_LINE, split
 from gecforge.pipelines.languages.wrapping import unwrap_words
 from gecforge.pipelines.text.batch import Text
@@ -24,6 +24,11 @@ def clean(documents: Sequence[str]) -> Cleaned:
     """Every sentence of the documents, with the reason to drop it or KEPT."""
     normalised = _repaired(documents)
     sentences, owners, places = split(normalised)
+    tokenised = in_tokenised_documents(sentences, owners)
+    if len(tokenised):
+        chosen = np.arange(sentences.size)
+        chosen[tokenised] = sentences.size + np.arange(len(tokenised))
+        sentences = sentences.joined(detokenised(sentences.take(tokenised))).take(chosen)
     reasons, templates = judge(sentences, places)
     may_be_heading = (places & WHOLE_LINE) > 0
     reasons[under_references(sentences, owners, may_be_heading, reference_headings())] = REFERENCE
@@ -31,9 +36,16 @@ def clean(documents: Sequence[str]) -> Cleaned:
 
 
 def sentences_of(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
-    """The normalised documents, sentences and owners that `clean` gives, without the cost of judging."""
+    """The normalised documents, sentences and owners that `clean` gives, without the cost of judging.
+
+    A tokenised sentence comes both mended and as it stands, since releases hold it in either form.
+    """
     normalised = _repaired(documents)
     sentences, owners, _ = split(normalised)
+    tokenised = in_tokenised_documents(sentences, owners)
+    if len(tokenised):
+        sentences = sentences.joined(detokenised(sentences.take(tokenised)))
+        owners = np.append(owners, owners[tokenised])
     return normalised, sentences, owners
 
 

@@ -14,20 +14,31 @@ from gecforge.pipelines.languages.vi.cleaning.checks import (
     Sentence,
     count_special,
     has_broken_brackets,
-    has_faulty_punctuation,
     has_stop,
     is_list_item,
-    is_misspelled,
     is_repetitive,
     opens_well,
 )
-from gecforge.pipelines.languages.vi.cleaning.cues import BYLINE, CITATION, DOUBLED, LOST_WORDS, cue_table, cues_at
+from gecforge.pipelines.languages.vi.cleaning.cues import (
+    BYLINE,
+    CITATION,
+    EXTRA_WORD,
+    LOST_NUMBER,
+    LOST_WORDS,
+    NAME,
+    NO_CAPITAL,
+    cue_table,
+    cues_at,
+)
+from gecforge.pipelines.languages.vi.cleaning.marks import has_faulty_punctuation
+from gecforge.pipelines.languages.vi.cleaning.phrases import FAULTS, faults_at
 from gecforge.pipelines.languages.vi.cleaning.sentences import (
     AFTER_OPEN_LINE,
     HEADING_LINE,
     HOLDS_UNCLEAR_STOP,
     WHOLE_LINE,
 )
+from gecforge.pipelines.languages.vi.cleaning.typos import SlipIndex, is_misspelled, slip_index
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import mix
@@ -48,6 +59,8 @@ REASONS = (
     "unclear-boundary",
     "list-item",
     "punctuation",
+    "extra-word",
+    "capital",
 )
 HEADING = REASONS.index("heading")
 REFERENCE = REASONS.index("reference")
@@ -63,6 +76,8 @@ INCOMPLETE = REASONS.index("lost-words")
 UNCLEAR_BOUNDARY = REASONS.index("unclear-boundary")
 LIST_ITEM = REASONS.index("list-item")
 PUNCTUATION = REASONS.index("punctuation")
+REDUNDANT = REASONS.index("extra-word")
+WRONG_CASE = REASONS.index("capital")
 
 # Lengths in words: syllables, numbers and foreign words.
 FEWEST_WORDS = 3
@@ -104,12 +119,15 @@ def _sentence(batch: _Batch, index: int) -> Sentence:
 
 
 @helper
-def _survey(sentence: Sentence, cues: np.ndarray) -> _Survey:
+def _survey(sentence: Sentence, cues: np.ndarray, known: Lexicon) -> _Survey:
     words = small_words = found = 0
     for at in range(len(sentence.ids)):
         words += sentence.ids[at] != BREAK
         small_words += (sentence.shapes[at] & SMALL) > 0
-        found |= cues_at(cues, sentence.lowered, at)
+        here = cues_at(cues, sentence.lowered, at)
+        found |= here & ~FAULTS
+        if here & FAULTS:
+            found |= faults_at(sentence, at, here, cues, known)
     return _Survey(words, small_words, found)
 
 
@@ -147,16 +165,16 @@ def _why_not_whole(sentence: Sentence, survey: _Survey, place: int) -> int:
         return FRAGMENT
     if survey.words > MOST_WORDS:
         return LONG
-    if survey.cues & LOST_WORDS:
+    if survey.cues & (LOST_WORDS | LOST_NUMBER):
         return INCOMPLETE
     return UNCLEAR_BOUNDARY if place & (AFTER_OPEN_LINE | HOLDS_UNCLEAR_STOP) else KEPT
 
 
 @helper
-def _verdict(sentence: Sentence, place: int, cues: np.ndarray, known: Lexicon) -> int:
+def _verdict(sentence: Sentence, place: int, cues: np.ndarray, known: Lexicon, slips: SlipIndex) -> int:
     if place & HEADING_LINE:
         return HEADING
-    survey = _survey(sentence, cues)
+    survey = _survey(sentence, cues, known)
     reason = _why_not_prose(sentence, survey, cues)
     if reason == KEPT:
         reason = _why_not_whole(sentence, survey, place)
@@ -164,10 +182,14 @@ def _verdict(sentence: Sentence, place: int, cues: np.ndarray, known: Lexicon) -
         return reason
     if is_repetitive(sentence, survey.words):
         return REPEATED
-    if survey.cues & DOUBLED or is_misspelled(sentence, known):
+    if is_misspelled(sentence, cues, known, slips):
         return MISSPELLED
     if is_list_item(sentence, cues):
         return LIST_ITEM
+    if survey.cues & EXTRA_WORD:
+        return REDUNDANT
+    if survey.cues & (NAME | NO_CAPITAL):
+        return WRONG_CASE
     return PUNCTUATION if has_faulty_punctuation(sentence, cues) else KEPT
 
 
@@ -181,10 +203,12 @@ def _template(sentence: Sentence, known: Lexicon) -> int:
 
 
 @kernel
-def _judge(batch: _Batch, cues: np.ndarray, known: Lexicon, reasons: np.ndarray, templates: np.ndarray) -> None:
+def _judge(
+    batch: _Batch, cues: np.ndarray, known: Lexicon, slips: SlipIndex, reasons: np.ndarray, templates: np.ndarray
+) -> None:
     for index in range(len(reasons)):
         sentence = _sentence(batch, index)
-        reasons[index] = _verdict(sentence, batch.places[index], cues, known)
+        reasons[index] = _verdict(sentence, batch.places[index], cues, known, slips)
         templates[index] = _template(sentence, known) if reasons[index] == KEPT else 0
 
 
@@ -194,5 +218,6 @@ def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     forms = forms_of(tokens.spans)
     reasons = np.empty(sentences.size, np.uint8)
     templates = np.empty(sentences.size, np.int64)
-    _judge(_Batch(sentences, places, tokens, forms, *identify(forms)), cue_table(), lexicon(), reasons, templates)
+    batch = _Batch(sentences, places, tokens, forms, *identify(forms))
+    _judge(batch, cue_table(), lexicon(), slip_index(), reasons, templates)
     return reasons, templates

@@ -1,12 +1,18 @@
-"""Undo what word segmenters such as pyvi and VnCoreNLP write: Học_sinh đọc sách ở thư_viện."""
+"""Undo what tokenisers and word segmenters such as VnCoreNLP write: Học_sinh đọc sách , viết bài ."""
 
 import re
 from functools import lru_cache
 
+import numpy as np
+
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, ids_of
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.unicode import SPACE, codes
 
 _COMPOUND = re.compile(r"(?<!\w)[^\W\d_]++(?:_[^\W\d_]++)++(?!\w)")
+_STOPS = codes(".?!")
+_SPACE_AT_MARK = re.compile(r" (?:(?=[,;:.?!…)”](?!\w))|(?<=[(“] ))")
+_SPACED_QUOTATION = re.compile(r'"(?<!\S") ([^"]*) "')
 
 
 @lru_cache(50_000)
@@ -37,3 +43,20 @@ def without_underscores(document: str) -> str:
     if "_" not in document:
         return document
     return "\n".join(_line_without_underscores(line) if "_" in line else line for line in document.split("\n"))
+
+
+def in_tokenised_documents(sentences: Text, owners: np.ndarray) -> np.ndarray:
+    """The indices of the sentences in whose document most final stops follow a space.
+
+    In any other document, a space before a mark is a slip, or shows where a word was lost.
+    """
+    has_stop = np.isin(sentences.chars[sentences.ends - 1], _STOPS)
+    is_spaced = sentences.chars.take(sentences.ends - 2, mode="clip") == SPACE
+    lead = np.bincount(owners, has_stop * np.where(is_spaced, 1, -1))
+    return np.flatnonzero(lead[owners] > 0)
+
+
+def detokenised(sentences: Text) -> Text:
+    """The sentences without the spaces that a tokeniser put between words and their marks."""
+    closed_up = (_SPACE_AT_MARK.sub("", _SPACED_QUOTATION.sub(r'"\1"', text)) for text in sentences.to_strings())
+    return Text.of(list(closed_up))

@@ -22,6 +22,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
 )
 from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, comparable, forms, read_scripts
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
+from gecforge.pipelines.languages.zh.cleaning.doubling import has_doubled_noun
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST
 from gecforge.pipelines.languages.zh.resources import data
@@ -43,6 +44,8 @@ REASONS = (
     "lost-words",
     "list-item",
     "punctuation",
+    "extra-word",
+    "misspelled",
 )
 HEADING = REASONS.index("heading")
 OTHER_LANGUAGE = REASONS.index(FOREIGN_TEXT)
@@ -53,6 +56,7 @@ REPEATED = REASONS.index("repeated-characters")
 REFERENCE = REASONS.index("reference")
 UNCLEAR_BOUNDARY = REASONS.index("unclear-boundary")
 MIXED_SCRIPT = REASONS.index("mixed-script")
+EXTRA_WORD = REASONS.index("extra-word")
 
 FEWEST_CHARACTERS = 5
 LONGEST_REPEAT = 4  # 好好好好 is still speech
@@ -137,26 +141,37 @@ def _judge(sentences: Text, places: np.ndarray, reasons: np.ndarray, templates: 
 
 
 @cache
-def _patterns() -> dict[int, re.Pattern[str]]:
-    """For each reason in [patterns] of data/cleaning.toml, one regular expression."""
-    listed = data("cleaning.toml")["patterns"]
+def _patterns(table: str = "patterns") -> dict[int, re.Pattern[str]]:
+    """For each reason in a table of data/cleaning.toml, one regular expression."""
+    listed = data("cleaning.toml")[table]
     return {REASONS.index(name): re.compile("|".join(patterns)) for name, patterns in listed.items()}
+
+
+def _holds(sentence: str, reason: int) -> bool:
+    """Whether a pattern of this reason has a match that overlaps none of its exceptions."""
+    exceptions = _patterns("exceptions").get(reason)
+    for match in _patterns()[reason].finditer(sentence):
+        excuses = exceptions.finditer(sentence) if exceptions else ()
+        if not any(excuse.start() < match.end() and match.start() < excuse.end() for excuse in excuses):
+            return True
+    return False
 
 
 def _pattern_verdict(sentence: str, is_simplified: bool) -> int:
     if is_simplified and has_leftover(sentence):
         return MIXED_SCRIPT
-    return next((reason for reason, pattern in _patterns().items() if pattern.search(sentence)), KEPT)
+    return next((reason for reason in _patterns() if _holds(sentence, reason)), KEPT)
 
 
 def _apply_patterns(sentences: Text, is_simplified: np.ndarray, reasons: np.ndarray) -> None:
-    """Give a reason to each kept sentence that matches a pattern, or is Simplified but for a leftover."""
+    """Give a reason to each kept sentence that matches a pattern, doubles a noun, or has a Traditional leftover."""
     kept = np.flatnonzero(reasons == KEPT)
     # One pass of Arrow's RE2 finds the few sentences that match anything. Python then looks at those alone.
     anything = "|".join([suspects(), *(pattern.pattern for pattern in _patterns().values())])
     matches = pc.match_substring_regex(sentences.take(kept).to_arrow(), anything)
     rows = kept[numbers(pc.indices_nonzero(matches))]
     reasons[rows] = list(map(_pattern_verdict, sentences.take(rows).to_strings(), is_simplified[rows]))
+    reasons[(reasons == KEPT) & has_doubled_noun(sentences)] = EXTRA_WORD
 
 
 def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -32,7 +32,7 @@ def test_one_spelling_for_each_character(typed):
     "sentences, joint",
     [
         (["Chợ đã tan.", "Mọi người về nhà."], ""),
-        (["Trời đã tạnh .", "Lan ra chợ mua rau."], " "),
+        (["Trời đã tạnh.", "Lan ra chợ mua rau."], " "),
         (["Chị Mai sống ở TP. Cần Thơ.", "Chị dạy toán."], " "),
         (["Anh làm việc tại TP.HCM.", "Vợ anh ở Huế."], " "),
         (["GS. Lê Văn Tám gặp ông J. Smith hôm qua.", "Họ bàn về ASP.Net và giá 2.500 đồng."], " "),
@@ -68,7 +68,7 @@ def test_sentences(sentences, joint):
         ("Đi đi đi đi đi đi.", "repeated-syllables"),
         ("Tôi học ở trường đaị học.", "misspelled"),
         ("Họ đang tăng cuờng kiểm tra.", "misspelled"),
-        ("Đây là nhà của của tôi.", "misspelled"),
+        ("Đây là nhà của của tôi.", "extra-word"),
         ("Xã có diện tích km², nằm ven sông.", "lost-words"),
         ("Ngôi trường được thành lập vào năm, gần bờ sông.", "lost-words"),
         ("Con sông dài khoảng và chảy qua ba tỉnh.", "lost-words"),
@@ -95,11 +95,16 @@ def test_reasons(text, reason):
 
 
 @pytest.mark.parametrize(
-    "segmented",
-    ["Sinh_viên Hà_Nội rất chăm_chỉ.", "Ông Barack_Obama tham_gia cuộc họp .", "Chúng_tôi mua bàn_ghế , sách_vở ."],
+    "segmented, sentence",
+    [
+        ("Sinh_viên Hà_Nội rất chăm_chỉ.", "Sinh viên Hà Nội rất chăm chỉ."),
+        ("Ông Barack_Obama tham_gia cuộc họp .", "Ông Barack Obama tham gia cuộc họp."),
+        ("Chúng_tôi mua bàn_ghế , sách_vở .", "Chúng tôi mua bàn ghế, sách vở."),
+        ('Họ ( cả hai ) gọi đó là " lộc trời " , phải không ?', 'Họ (cả hai) gọi đó là "lộc trời", phải không?'),
+    ],
 )
-def test_a_segmenters_underscores_become_spaces(segmented):
-    assert judged(segmented) == [(segmented.replace("_", " "), "kept")]
+def test_what_a_tokeniser_wrote_is_undone(segmented, sentence):
+    assert judged(segmented) == [(sentence, "kept")]
 
 
 def test_a_reference_list_ends_at_the_next_heading():
@@ -122,5 +127,5 @@ def test_cleaning_any_text_keeps_sentences_inside_their_documents(documents):
     cleaned = vi.clean(documents)
     normalised = cleaned.documents.to_strings()
     for sentence, owner in zip(cleaned.sentences.to_strings(), cleaned.owners, strict=True):
-        assert sentence in normalised[owner]
+        assert sentence.replace(" ", "") in normalised[owner].replace(" ", "")
     assert normalise([unicodedata.normalize("NFD", text) for text in documents]).to_strings() == normalised
