@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.readers.annotations import interpreter_of
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields, pair_columns
-from gecforge.pipelines.readers.content import HAN, is_written_in, marker_of
+from gecforge.pipelines.readers.content import HAN, decoded, ends_sentence, is_written_in, marker_of
+from gecforge.pipelines.readers.decorations import without_markup
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.formats.tokenised import LABELS, TOKENS, untokenised
 from gecforge.pipelines.readers.labelled import sentences_of
@@ -73,8 +75,13 @@ def _passages(record: Fields, place: str, lang: str) -> list[Passage]:
     if columns := pair_columns(record, Reading()):
         wanted = [columns.text, *columns.targets]
     texts = list(map(_without_word_tags, _strings([record[name] for name in wanted])))
-    sentences = [text for text in texts if not text.isascii() or " " in text] or texts
+    sentences = [text for text in texts if " " in text or not decoded(text).isascii()] or texts
     return [Passage(sentences, is_running_text=len(sentences) == 1 and TARGET not in record)] if sentences else []
+
+
+def _is_last_number(line: str) -> bool:
+    """Whether a line has only a number and a stop, as the end of a wrapped sentence may."""
+    return ends_sentence(line) and not any(map(str.isalpha, line))
 
 
 def _passages_in(file: Input, encoding: str, lang: str) -> list[Passage]:
@@ -83,6 +90,8 @@ def _passages_in(file: Input, encoding: str, lang: str) -> list[Passage]:
         for number, record in chunk.records(lang=lang):
             if chunk.format == "conllu":
                 passages.append(Passage([record[TEXT]]))
+            elif chunk.format == "text" and _is_last_number(record[TEXT]):
+                passages.append(Passage([record[TEXT]], is_running_text=True))
             elif SKIPPED not in record:
                 passages += _passages(record, chunk.place(number), lang)
         if len(passages) > MOST_PASSAGES:
@@ -95,6 +104,11 @@ def _is_one_word(text: str) -> bool:
     return all(map(str.isascii, others)) and len(others) < 4 and len(HAN.findall(first_word)) < 3
 
 
+def _prose(text: str) -> str:
+    """The text without its markup, unless a sentence may stand inside a tag."""
+    return without_markup(text) or ("" if text.isascii() else text)
+
+
 def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]:
     """Refuses a file that turns out to hold no sentences of the language.
 
@@ -104,7 +118,8 @@ def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]
         passages = _passages_in(file, "utf-8", language.FOLDER.name)
     except WrongEncoding:
         passages = _passages_in(file, encoding, language.FOLDER.name)
-    longest = [max(passage.forms, key=len) for passage in passages[:_SAMPLE]]
+    plain = (max(map(_prose, passage.forms), key=len) for passage in passages)
+    longest = list(islice(filter(None, plain), _SAMPLE))
     if not longest:
         raise GecforgeError(f"{file.shown}: no sentences to exclude")
     if sum(map(_is_one_word, longest)) > 0.7 * len(longest):

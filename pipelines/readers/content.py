@@ -8,7 +8,7 @@ from itertools import cycle, islice, pairwise
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
-from gecforge.pipelines.text.unicode import normal_form
+from gecforge.pipelines.text.unicode import normal_form, unescaped
 from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR
 
 HAN_RANGE = "\u3400-\u9fff"
@@ -16,6 +16,7 @@ HAN = re.compile(f"[{HAN_RANGE}]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _UNITS = re.compile(f"[{HAN_RANGE}]|[^\\W_{HAN_RANGE}]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
+_ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")  # Surrogates are no letters.
 _FINAL_STOP = re.compile(r"[.!?…。！？][\s\"'”’»)）」』]*$")
 
 _COMPARED_CHARACTERS = 400  # the start of a long text tells as much as the whole
@@ -42,6 +43,16 @@ _NOT_THE_LANGUAGE = (FOREIGN_TEXT, "no-accents")
 def ends_sentence(text: str) -> bool:
     """Whether it ends in a stop, perhaps inside quotation marks or brackets."""
     return _FINAL_STOP.search(text[-12:]) is not None
+
+
+def decoded(text: str) -> str:
+    """The text with characters in place of HTML's entities and of the escapes that source code uses."""
+    return unescaped([_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)])[0]
+
+
+def may_go_on(line: str) -> bool:
+    """Whether its last sentence may go on in the next line. Subtitles show that with an ellipsis."""
+    return not ends_sentence(line) or line.endswith(("...", "…"))
 
 
 def units_of(text: str) -> list[str]:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import orjson
 
 from gecforge.pipelines.readers.columns import BAD_BYTES, BROKEN, TEXT, Record, broken
+from gecforge.pipelines.readers.content import ends_sentence
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.formats import FORMATS, checked_format
 from gecforge.pipelines.readers.formats.json_files import parsed_line
+from gecforge.pipelines.readers.formats.subtitles import has_time_columns, subtitles_refused
 from gecforge.pipelines.readers.lines import BLOCK, lines_of
 from gecforge.pipelines.readers.open_file import OpenFile, open_file
 from gecforge.pipelines.readers.options import Purpose, Reading
@@ -17,6 +20,7 @@ from gecforge.pipelines.readers.wiki.dumps import Pages, from_cirrus, pages_of, 
 from gecforge.schemas.exceptions import GecforgeError
 
 _SIZE_OF_OTHER_FIELDS = 100  # in characters: what a field that is not text counts for in a chunk
+_SAMPLE_RECORDS = 50
 
 
 class _EncodedLines(NamedTuple):
@@ -107,6 +111,14 @@ def _contents(source: OpenFile, name: str) -> Iterator[_Content]:
     return (_EncodedLines(run.first, run.text.encode()) for run in source.runs())
 
 
+def _refuse_cues(chunk: Chunk) -> None:
+    """A table or JSON file may be subtitles too. Its rows then have times, and some of its texts end in no stop."""
+    sample = [record for _, record in islice(chunk.records(is_tolerant=True), _SAMPLE_RECORDS)]
+    texts = [record.get(TEXT) for record in sample if has_time_columns(record)]
+    if any(isinstance(text, str) and not ends_sentence(text) for text in texts):
+        raise subtitles_refused(chunk.file.shown, "a timed transcript")
+
+
 def chunks_of(file: Input, reading: Reading, purpose: Purpose = Purpose.CLEAN_TEXT) -> Iterator[Chunk]:
     """A file's records, in order."""
     with open_file(file, reading, purpose) as source:
@@ -114,5 +126,8 @@ def chunks_of(file: Input, reading: Reading, purpose: Purpose = Purpose.CLEAN_TE
         done = 0
         for content in _contents(source, name):
             position = max(done, file.size if source.raw.closed else source.raw.tell())
-            yield Chunk(file, name, content, position - done)
+            chunk = Chunk(file, name, content, position - done)
+            if not done and purpose is Purpose.CLEAN_TEXT and reading.format is None and name != "wikipedia":
+                _refuse_cues(chunk)
+            yield chunk
             done = position

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned, Language
+from gecforge.pipelines.readers.formats.subtitles import CUE_TIMES
 from gecforge.pipelines.stages.decontaminate import EXCLUDED, TestSets
 from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.pipelines.text.hashing import mixed, uniform_draws
@@ -15,6 +16,7 @@ from gecforge.schemas.documents import HOLE
 from gecforge.schemas.rows import ORIGIN
 
 _LOST_MARKUP = "lost-markup"
+_SUBTITLES = "subtitles"
 _SPLIT_SALT = 7  # Any number would do, but another would move documents to other splits.
 
 
@@ -55,8 +57,9 @@ def clean(
 
 def _kept(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: Tally) -> np.ndarray:
     """The indices of the sentences that have no reason to go. The others are counted."""
-    names = [*language.DROP_REASONS, _LOST_MARKUP, EXCLUDED]
+    names = [*language.DROP_REASONS, _LOST_MARKUP, _SUBTITLES, EXCLUDED]
     reasons = np.where(_has_hole(cleaned.sentences), names.index(_LOST_MARKUP), cleaned.reasons)
+    reasons[_is_in_subtitles(cleaned)] = names.index(_SUBTITLES)
     if tests:
         reasons[tests.find(cleaned.sentences, tally)] = names.index(EXCLUDED)
     for reason, name in enumerate(names):
@@ -68,6 +71,15 @@ def _kept(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: T
 def _has_hole(sentences: Text) -> np.ndarray:
     holes = np.flatnonzero(sentences.chars == ord(HOLE))
     return np.searchsorted(holes, sentences.starts) < np.searchsorted(holes, sentences.ends)
+
+
+def _is_in_subtitles(cleaned: Cleaned) -> np.ndarray:
+    """For each sentence, whether its document has the times of a cue. Any line of that may be half a sentence."""
+    chars, starts, _ = cleaned.sentences
+    has_colon = (chars.take(starts + 1, mode="clip") == ord(":")) | (chars.take(starts + 2, mode="clip") == ord(":"))
+    suspects = np.flatnonzero(has_colon)
+    are_times = [CUE_TIMES.match(line) is not None for line in cleaned.sentences.take(suspects).to_strings()]
+    return np.isin(cleaned.owners, cleaned.owners[suspects[np.array(are_times, np.bool_)]])
 
 
 def _origin_columns(origins: Sequence[Text], document_hashes: np.ndarray) -> dict[str, pa.Array]:

@@ -1,6 +1,5 @@
 """Keep the sentences of test sets out of a dataset, and count how many of them were met."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -8,9 +7,16 @@ from itertools import chain
 import numpy as np
 import orjson
 
-from gecforge.pipelines.languages.protocol import Language
+from gecforge.pipelines.languages.protocol import Cleaned, Language
 from gecforge.pipelines.readers.all_text import MOST_PASSAGES, Passage, passages_in
-from gecforge.pipelines.readers.content import ends_sentence
+from gecforge.pipelines.readers.content import decoded, ends_sentence, may_go_on
+from gecforge.pipelines.readers.decorations import (
+    cut_at_edges,
+    inner_texts,
+    without_asides,
+    without_line_numbers,
+    without_markup,
+)
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.stages.masked_sentences import Mask, mask_of, matches
 from gecforge.pipelines.stages.sentence_keys import PAUSE, STOP, Keys, keys_of
@@ -27,10 +33,9 @@ TEST_SENTENCE = "test-sentence"  # in a tally, before the number of one that was
 _SHORTEST_TEST_PIECE = 3
 _SHORTEST_PIECE = 5  # of a longer sentence in the corpus
 _BATCH = 10_000  # passages
-# An id that starts a line, such as "doc_12 ", or a label that starts a sentence, such as "Câu sai:".
-_ID_OR_LABEL = re.compile(r"^[!-~]{0,40}?\d[!-~]{0,40}?[\s.):,|、]+|(?:^|(?<=[.!?。！？]))[^.!?。！？:：]{1,12}[:：]")
 _LONGEST_WRAPPED_LINE = 200  # characters
-_MOST_JOINED = 4  # lines
+_FEWEST_JOINED = 3  # lines after the first
+_MOST_JOINED = 10  # lines
 
 
 def _no_numbers() -> np.ndarray:
@@ -120,23 +125,45 @@ class _Collector:
         is_counted = numbers[owners] >= 0
         return Keys(keys[is_counted], numbers[owners][is_counted])
 
-    def _add_other_readings(self, lines: Sequence[str], numbers: np.ndarray) -> None:
-        """Lines without their ids and labels, and lines that break off joined to the next."""
+    def _add_readings(self, readings: Sequence[tuple[str, int]], fewest_words: int = _SHORTEST_TEST_PIECE) -> None:
+        """Add other ways to read some test sentences, each with its number. Short ones would match by chance."""
+        readings = [reading for reading in dict.fromkeys(readings) if reading[1] >= 0]
+        texts = self._language.normalise([text for text, _ in readings])
+        numbers = np.array([number for _, number in readings], np.int64)
+        long_enough = keys_of(texts, fewest_words=fewest_words).owners
+        keys, owners = keys_of(texts.take(long_enough), STOP, fewest_words)
+        self._spare_keys.append(Keys(keys, numbers[long_enough[owners]]))
+
+    def _add_undecorated(self, texts: Sequence[str], numbers: np.ndarray, cleaned: Cleaned, inner: np.ndarray) -> None:
+        """No list can name every decoration, so each way in which one could surround a sentence gets its keys.
+
+        `texts` are as the file has them, and `cleaned` is made from them. `inner` are the numbers of its sentences.
+        """
+        numbered = list(zip(map(decoded, texts), numbers.tolist(), strict=True))
+        sentences = zip(cleaned.sentences.to_strings(), inner.tolist(), strict=True)
+        self._add_readings([(reading, number) for text, number in numbered for reading in (text, without_asides(text))])
+        self._add_readings([(part, number) for text, number in (*numbered, *sentences) for part in inner_texts(text)])
+        self._add_readings([(cut_at_edges(text), number) for text, number in numbered], _SHORTEST_PIECE)
+
+    def _add_joined(self, lines: Sequence[str], numbers: np.ndarray) -> None:
+        """Join each line that breaks off to those that follow, up to the end of a sentence."""
+        filled = [at for at, line in enumerate(lines) if line]
         readings = []
-        for at, line in enumerate(lines):
-            if (bare := _ID_OR_LABEL.sub("", line)) != line:
-                readings.append((at, bare))
-            if not ends_sentence(line) and len(line) <= _LONGEST_WRAPPED_LINE:
-                readings.append(
-                    (at, " ".join(after[:_LONGEST_WRAPPED_LINE] for after in lines[at : at + _MOST_JOINED]))
-                )
-        if readings:
-            texts = self._language.normalise([text for _, text in readings])
-            self._spare_keys.append(self._keys_for(texts, numbers[[at for at, _ in readings]]))
+        for place, at in enumerate(filled):
+            joined = lines[at][-_LONGEST_WRAPPED_LINE:]
+            if not may_go_on(joined):
+                continue
+            for following in filled[place + 1 : place + _MOST_JOINED]:
+                joined = f"{joined} {lines[following][:_LONGEST_WRAPPED_LINE]}".replace("\n", " ")
+                readings += [(part, int(numbers[at])) for part in (joined, *inner_texts(joined))]
+                if ends_sentence(joined) and following >= at + _FEWEST_JOINED:  # An earlier stop may be an initial's.
+                    break
+        self._add_readings(readings)
 
     def add_running_text(self, lines: Sequence[str]) -> None:
         """Each sentence counts. The lines get keys too, since the corpus may be cut elsewhere."""
-        cleaned = self._language.clean(lines)
+        plain = list(map(without_markup, lines))
+        cleaned = self._language.clean(plain)
         numbers = self._numbered(cleaned.sentences, _SHORTEST_TEST_PIECE)
         self._keys.append(self._keys_for(cleaned.sentences, numbers))
         line_numbers = np.full(len(lines), -1)
@@ -144,12 +171,16 @@ class _Collector:
         short_lines = np.flatnonzero(line_numbers < 0)
         line_numbers[short_lines] = self._numbered(cleaned.documents.take(short_lines))
         self._spare_keys.append(self._keys_for(cleaned.documents, line_numbers))
-        self._add_other_readings(lines, line_numbers)
+        # A sentence in an attribute leaves nothing of its line but markup.
+        tags = [at for at in np.flatnonzero(line_numbers < 0).tolist() if not lines[at].isascii()]
+        line_numbers[tags] = self._numbered(self._language.normalise([lines[at] for at in tags]))
+        self._add_undecorated(lines, line_numbers, cleaned, numbers)
+        self._add_joined(without_line_numbers(plain), line_numbers)
 
     def add_labelled(self, passages: Sequence[Passage]) -> None:
         counts = np.array([len(passage.forms) for passage in passages])
         forms = list(chain.from_iterable(passage.forms for passage in passages))
-        cleaned = self._language.clean(forms)
+        cleaned = self._language.clean(list(map(without_markup, forms)))
         numbers = self._numbered(cleaned.documents.take(counts.cumsum() - counts))
         for at in np.flatnonzero(numbers < 0).tolist():  # the first form has no letters
             numbers[at] = self._numbered(self._language.normalise([max(passages[at].forms, key=len)]))[0]
@@ -159,6 +190,7 @@ class _Collector:
         self._keys.append(
             self._keys_for(cleaned.sentences.take(long_enough), form_numbers[cleaned.owners[long_enough]])
         )
+        self._add_undecorated(forms, form_numbers, cleaned, form_numbers[cleaned.owners])
         for passage, number in zip(passages, numbers.tolist(), strict=True):
             if passage.tokens and passage.labels and number >= 0:
                 tokens = self._language.normalise(passage.tokens).to_strings()

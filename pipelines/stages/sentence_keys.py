@@ -121,7 +121,7 @@ def _fill_keys(text: Text, table: Folding, cut_at: int, fewest_words: int, runs:
                 pieces += 1
                 has_new_letters = False
             in_word = letter > 0
-        if has_new_letters:
+        if has_new_letters and pieces:  # An only piece is the whole text, whose key comes next.
             count = _close_piece(runs, pieces, fewest_words, found.keys, count)
         if runs.words[0] >= fewest_words or (runs.words[0] and cut_at != NOWHERE):
             found.keys[count] = mix(runs.letter_hashes[0], runs.accent_hashes[0])

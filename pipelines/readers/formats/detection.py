@@ -7,7 +7,8 @@ from itertools import pairwise
 import orjson
 
 from gecforge.pipelines.readers.formats.json_files import items_in
-from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_wrapped, may_be_wrapped
+from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_ragged, is_wrapped, may_be_wrapped
+from gecforge.pipelines.readers.formats.subtitles import subtitle_kind, subtitles_refused
 from gecforge.pipelines.readers.formats.tables import find_header
 from gecforge.pipelines.readers.formats.tokenised import CONLLU_COLUMNS, TOKEN_LABEL, conll_cells
 from gecforge.pipelines.readers.open_file import OpenFile
@@ -70,6 +71,8 @@ def _markup_format(source: OpenFile, lines: list[str]) -> str | None:
         return "wikipedia"
     if any(map(_CGED_SENTENCE.search, lines)):
         return "cged"
+    if source.purpose is Purpose.ALL_TEXT:
+        return "text"  # A test set's sentences are found inside any tags.
     if lines[0].startswith("<doc id="):
         return "wikiextractor"
     if source.file.suffix != ".xml" and _share(lines, _TAG.match) >= 0.3:
@@ -78,6 +81,13 @@ def _markup_format(source: OpenFile, lines: list[str]) -> str | None:
             "or name its format with --format"
         )
     return None
+
+
+def _subtitle_format(source: OpenFile, lines: list[str]) -> str | None:
+    kind = subtitle_kind(lines)
+    if kind and source.purpose is Purpose.CLEAN_TEXT:
+        raise subtitles_refused(source.name, kind)
+    return "text" if kind and source.purpose is Purpose.ALL_TEXT else None
 
 
 def _is_m2(source: OpenFile, lines: list[str]) -> bool:
@@ -118,7 +128,9 @@ def _plain_format(source: OpenFile, lines: list[str]) -> str:
                 f"{source.name}: its lines start with numbers; pass --format numbered if those are ids, "
                 "or --format text if they belong to the sentences"
             )
-    is_in_doubt = source.purpose is Purpose.CLEAN_TEXT and may_be_wrapped(source.head)
+        if source.purpose is Purpose.ALL_TEXT:
+            return "text"  # Joining its lines would put their numbers inside the sentences.
+    is_in_doubt = source.purpose is Purpose.CLEAN_TEXT and (may_be_wrapped(source.head) or is_ragged(source.head))
     return "paragraphs" if is_in_doubt or is_wrapped(source.head) else "text"
 
 
@@ -130,5 +142,7 @@ def detect(source: OpenFile) -> str:
     by_suffix = _BY_SUFFIX.get(source.file.suffix)
     if not lines:
         return by_suffix or "text"
-    by_content = _json_format(source, lines) or _markup_format(source, lines) or _tokenised_format(source, lines)
-    return by_content or by_suffix or _plain_format(source, lines)
+    for format_by_content in (_json_format, _subtitle_format, _markup_format, _tokenised_format):
+        if name := format_by_content(source, lines):
+            return name
+    return by_suffix or _plain_format(source, lines)

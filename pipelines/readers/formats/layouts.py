@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields
-from gecforge.pipelines.readers.content import HAN, direction, ends_sentence, likeness, may_correct, units_of
+from gecforge.pipelines.readers.content import HAN, decoded, direction, ends_sentence, likeness, may_correct, units_of
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
 from gecforge.schemas.exceptions import GecforgeError
@@ -202,6 +202,14 @@ def _text_layout(source: OpenFile, rows: Sequence[Row], delimiter: str) -> Layou
     return fields_of
 
 
+def _every_text(row: Row, delimiter: str) -> Fields:
+    """The cells that are no ids. Unquoted commas may have cut a sentence into cells, so their row comes whole too."""
+    fields = {str(column): cell for column, cell in enumerate(row, 1) if not _is_id(decoded(cell).strip())}
+    if len(fields) > 1 and delimiter != "\t":
+        fields["row"] = delimiter.join(row)
+    return fields
+
+
 def layout_of(source: OpenFile, rows: Sequence[Row], delimiter: str) -> Layout:
     """How to read each row of a table that starts with `rows`."""
     width = max(map(len, rows))
@@ -212,4 +220,4 @@ def layout_of(source: OpenFile, rows: Sequence[Row], delimiter: str) -> Layout:
         return _pair_layout(source, rows, None if delimiter == "\t" else len(rows[0]))
     if source.purpose is Purpose.CLEAN_TEXT:
         return _text_layout(source, rows, delimiter)
-    return lambda row: {str(column): cell for column, cell in enumerate(row, 1) if not _is_id(cell.strip())}
+    return lambda row: _every_text(row, delimiter)

@@ -1,4 +1,4 @@
-"""Plain text that is not one document a line: hard-wrapped paragraphs, and numbered lines."""
+"""Plain text that is not one document a line: hard-wrapped paragraphs, parts of sentences, and numbered lines."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,9 @@ from itertools import chain, pairwise
 from statistics import median
 
 from gecforge.pipelines.readers.columns import BAD_BYTES, TEXT, Record, broken
-from gecforge.pipelines.readers.content import HAN, ends_sentence
+from gecforge.pipelines.readers.content import HAN, ends_sentence, may_go_on
 from gecforge.pipelines.readers.open_file import OpenFile
+from gecforge.pipelines.readers.options import Purpose
 from gecforge.pipelines.text.batch import LONGEST_TEXT
 
 LINE_NUMBER = re.compile(r"\s*[(\[]?(\d{1,18})(?:[.,:](?!\d)|[)\]|;、．，：\s])[\s|]*(?=\S)")
@@ -17,6 +18,10 @@ _WIDEST = 200
 _FULL = 0.8  # a line that reaches this share of the usual width was broken for lack of room
 _NO_ROOM = 0.95  # the same, for a line with the next word added
 _FEW_LINES = 20  # in a longer file, wrapping shows in many lines
+_WIDEST_CUE = 100  # columns
+_MOST_HELD = 1000  # lines
+# Cleaning joins no lines across an empty one, and drops the sentence after a line that ends in a comma.
+_DOUBTFUL_BREAK = ",\n\n"
 _PAUSES = tuple(",，、")
 _LATIN_LETTERS = re.compile("[A-Za-z]+")
 _FIRST_WIDE_CHARACTER = "\u2e80"  # from here on, scripts are written without spaces
@@ -85,6 +90,44 @@ def _doubtful_records(source: OpenFile) -> Iterator[Record]:
             held = []
 
 
+def _is_open(line: str) -> bool:
+    """A marked heading is closed, and so is a line before a list's item, which ends in a colon or a semicolon."""
+    return may_go_on(line) and not line.endswith(tuple(":;：；")) and not line.startswith(("=", "#"))
+
+
+def is_ragged(head: Sequence[str]) -> bool:
+    """Whether sentences often go on in the next line with no margin to break them, as in captions and verse."""
+    lines = [line.strip() for line in head if line.strip()]
+    width = _width(lines)
+    shortest_full = _FULL * width if is_wrapped(head) else _WIDEST
+    following = [after for line, after in pairwise(lines) if _is_open(line) and len(line) < shortest_full]
+    # Formulas and code start with small letters too, but have no accents.
+    if sum(after[0].islower() and not after.isascii() for after in following) >= max(2, 0.05 * len(lines)):
+        return True
+    # A capital or a Chinese character may also follow a heading. But headings are few, and head longer lines.
+    columns = 2 * width if any(map(HAN.search, lines)) else width
+    return columns <= _WIDEST_CUE and sum(map(ends_sentence, following)) >= max(2, 0.1 * len(lines))
+
+
+def _ragged_records(source: OpenFile) -> Iterator[Record]:
+    """A line that starts with a small letter is joined to the one before. After any other open line, it is in doubt."""
+    held: list[str] = []
+    first = 0
+    for number, line in enumerate(map(str.strip, source.lines()), 1):
+        if not line:
+            continue
+        if held:
+            held.append(" " if line[0].islower() and not ends_sentence(held[-1]) else _DOUBTFUL_BREAK)
+        else:
+            first = number
+        held.append(line)
+        if not _is_open(line) or len(held) > _MOST_HELD:
+            yield _record(source, first, "".join(held))
+            held = ["…"] if _is_open(line) else []
+    if held:
+        yield _record(source, first, "".join(held))
+
+
 def _continues(previous: str, line: str, width: float, is_after_gap: bool) -> bool:
     """Whether `line` belongs to the paragraph whose last line so far is `previous`."""
     text = line.strip()
@@ -113,6 +156,9 @@ def _joined(lines: Sequence[str], width: float) -> str:
 
 def paragraph_records(source: OpenFile) -> Iterator[Record]:
     """One document for each paragraph of hard-wrapped lines."""
+    if source.reading.format is None and source.purpose is Purpose.CLEAN_TEXT and is_ragged(source.head):
+        yield from _ragged_records(source)
+        return
     if source.reading.format is None and not is_wrapped(source.head):
         yield from _doubtful_records(source)
         return

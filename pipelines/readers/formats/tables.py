@@ -30,6 +30,7 @@ from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose, Reading, column_name
 from gecforge.pipelines.text.batch import LONGEST_TEXT
+from gecforge.pipelines.text.unicode import unescaped
 from gecforge.schemas.exceptions import GecforgeError
 
 _DELIMITERS = "\t;|,"  # from the least likely to stand in a sentence
@@ -75,7 +76,7 @@ def find_header(source: OpenFile) -> Header | None:
 
 def _delimiter(head: Sequence[str], default: str) -> str:
     """Of a table without a header."""
-    lines = [line for line in head if line.strip()]
+    lines = unescaped([line for line in head if line.strip()])  # The semicolon of an entity parts no cells.
     for delimiter in _DELIMITERS:
         share = sum(delimiter in line for line in lines) / max(len(lines), 1)
         if share >= (0.5 if delimiter == "\t" else 0.9):

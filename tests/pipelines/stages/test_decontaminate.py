@@ -1,5 +1,7 @@
 """A test set is excluded or refused, and never passed over in silence."""
 
+import csv
+import html
 import json
 import pickle
 import textwrap
@@ -8,6 +10,7 @@ import pytest
 from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, ZH_SENTENCES, rows_of, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from subtitle_files import SUBTITLES
 
 import gecforge
 from gecforge import GecforgeError
@@ -90,6 +93,90 @@ def test_however_the_lines_are_joined_or_spelt(tmp_path, lang, lines):
     assert found(write(tmp_path / "a.txt", lines), OTHERS[lang] + HIDDEN[lang], lang)[0] == HIDDEN[lang]
 
 
+def inline(before, after):
+    """Put marks around some characters in the middle of a sentence."""
+    return lambda text: f"{text[:3]}{before}{text[3:7]}{after}{text[7:]}"
+
+
+def around(template):
+    return lambda text: template.replace("@", text)
+
+
+DECORATIONS = [
+    *map(
+        around, ["<p>@</p>", '<seg id="s7">@</seg>', "<br>@<br/>", "<li><b>@</b></li>", '<s text="@"/>', "<!-- @ -->"]
+    ),
+    *map(around, ["<t><![CDATA[@]]></t>", "&lt;p&gt;@&lt;/p&gt;", "<td>train</td><td>@</td>", "<doc id=3>@</doc>"]),
+    *map(around, ["- **@**", "> ## @", "[@](http://a.vn/b)", "| x1 | @ | ok |", "[quote=Lan]@[/quote]", r"\item @"]),
+    *map(
+        around, ['msgid "@"', "“@” (Lan)", "【例句】@", "[Ví dụ] @", "Câu 12 - @", "第三、@", "b) @", "__label__ok @"]
+    ),
+    *map(around, ["neg @", "VALUES (7,'@');", "[00:12.30]@", "{10}{25}@", "Lan → @ // tốt"]),
+    inline("<b>", "</b>"),
+    inline('<a href="http://a.vn/b.htm">', "</a>"),
+    inline("[color=red]", "[/color]"),
+    inline("[", "](http://a.vn/b_(c))"),
+    inline("[[Trang|", "]]"),
+    inline(r"{\i1}", r"{\i0}"),
+    inline(r"\emph{", "}"),
+    inline("", "<sup>ghi chú</sup>"),
+    inline("", "[2]"),
+    lambda text: "".join(f"&#{ord(char)};" for char in text) + "<br>",
+    lambda text: f"<p>{text[:-1]}</p>",
+    lambda text: f"{text[2:-1]} => {text[:-1]}",
+    lambda text: "key=" + json.dumps(text)[1:-1],
+]
+
+
+def saved(folder, kind, lines):
+    """The lines as a file of their own, or as the cells of a table."""
+    path = folder / f"test.{kind}"
+    if kind == "jsonl":
+        return write(path, [json.dumps({"text": line}) for line in lines])
+    if kind == "csv":
+        with path.open("w", encoding="utf-8", newline="") as file:
+            csv.writer(file).writerows([("note", "câu"), *(("ok", line) for line in lines)])
+        return path
+    return write(path, lines)
+
+
+@pytest.mark.parametrize("lang", HIDDEN)
+@pytest.mark.parametrize("kind", ["txt", "jsonl", "csv"])
+def test_sentences_are_found_inside_any_decoration(tmp_path, lang, kind):
+    for decorate in DECORATIONS:
+        lines = list(map(decorate, HIDDEN[lang]))
+        assert found(saved(tmp_path, kind, lines), OTHERS[lang] + HIDDEN[lang], lang)[0] == HIDDEN[lang], lines
+
+
+@pytest.mark.parametrize("lang, sentences", [("vi", SENTENCES[:50]), ("zh", ZH_SENTENCES[:50])])
+@pytest.mark.parametrize("name", ["a.txt", "a.xml"])
+def test_fifty_paragraphs_are_all_found(tmp_path, lang, sentences, name):
+    lines = ['<?xml version="1.0"?>'] * (name == "a.xml") + [f"<p>{html.escape(text)}</p>" for text in sentences]
+    excluded, (met, total) = found(write(tmp_path / name, lines), sentences + HIDDEN[lang], lang)
+    assert excluded == sentences and met == total == 50
+
+
+@pytest.mark.parametrize("lang", HIDDEN)
+@pytest.mark.parametrize("kind", SUBTITLES)
+def test_a_sentence_that_subtitles_cut_into_cues_is_found(tmp_path, lang, kind):
+    cues = [cue for text in HIDDEN[lang] for cue in textwrap.wrap(text, 16 if lang == "vi" else 5)]
+    assert found(write(tmp_path / kind, SUBTITLES[kind](cues)), OTHERS[lang] + HIDDEN[lang], lang)[0] == HIDDEN[lang]
+
+
+@pytest.mark.parametrize(
+    "name, lines",
+    [
+        ("a.csv", ["<p>Sáng nay, trời mưa, ai cũng ở nhà.</p>"]),
+        ("a.csv", ["<p>S&aacute;ng nay, trời mưa, ai cũng ở nh&agrave;.</p>"]),
+        ("a.txt", ["Hãy sửa lỗi chính tả và ngữ pháp trong câu sau đây: Sáng nay, trời mưa, ai cũng ở nhà."]),
+        ("a.txt", ["10 Sáng nay, trời", "20 mưa, ai cũng", "30 ở nhà."]),
+    ],
+)
+def test_a_sentence_is_found_across_cells_and_lines_and_after_a_task(tmp_path, name, lines):
+    hidden = ["Sáng nay, trời mưa, ai cũng ở nhà."]
+    assert found(write(tmp_path / name, lines), OTHERS["vi"] + hidden, "vi")[0] == hidden
+
+
 @settings(max_examples=20)
 @given(st.lists(st.sampled_from(["\n", " ", "", "\t"]), min_size=8, max_size=8))
 def test_any_joining_of_test_sentences(tmp_path, joints):
@@ -124,7 +211,7 @@ def test_our_own_exports_and_datasets(request, tmp_path, dataset, lang, format):
     "name, lines, message",
     [
         ("a.txt", [], "no sentences to exclude"),
-        ("a.txt", ['<seg id="1">Cả làng sống hòa thuận.</seg>'], "markup of an unknown kind"),
+        ("a.txt", ["<seg></seg>"], "no sentences to exclude"),
         ("a.txt", ["{'text': 'Cả làng sống hòa thuận.'}"], "broken JSON"),
         ("a.txt", ["Cả N", "làng N", "sống V"], "single words"),
         ("a.txt", HIDDEN["zh"], "not Vietnamese"),
