@@ -13,6 +13,7 @@ from gecforge.schemas.rows import Edit
 
 _MOST_MERGED = 3  # earlier blocks that may be parts of one move
 _UNEXPLAINED = "other"  # the rule of an error that no rule explains
+_ORDER = "order"  # the type of a move, in every language
 
 
 class AlignedLanguage(Protocol):
@@ -177,6 +178,18 @@ def _moved_marks(wrong: _Sentence, right: _Sentence, block: _Block) -> list[_Blo
     ]
 
 
+def _are_separate(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> bool:
+    """Whether blocks that undo each other are errors of their own all the same.
+
+    So are 的 for 地 with 地 for 的, and one word too many in a clause with the same word missing from another.
+    """
+    passed = range(blocks[0].wrong_end, blocks[-1].wrong_start)
+    is_one_token = sum(block.wrong_end - block.wrong_start for block in blocks) == 1
+    if is_one_token and len(wrong.words(passed.start, passed.stop)) < len(passed):
+        return True
+    return all(_is_confusion(language, wrong, right, block) for block in blocks)
+
+
 def _merge_move(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> bool:
     """Join the last block to those before it, if together they only move words. Returns whether they do."""
     last = blocks[-1]
@@ -186,11 +199,15 @@ def _merge_move(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, b
             break
         merged = _Block(earlier.wrong_start, last.wrong_end, earlier.right_start, last.right_end)
         if _is_reordering(wrong, right, merged):
-            if all(_is_confusion(language, wrong, right, block) for block in blocks[index:]):
-                break  # 的 for 地, and later 地 for 的, are two errors.
-            marks = _moved_marks(wrong, right, merged)
-            blocks[index:] = marks or [merged]
-            return not marks
+            if marks := _moved_marks(wrong, right, merged):
+                blocks[index:] = marks
+                break
+            if _are_separate(language, wrong, right, blocks[index:]):
+                break
+            if _edit_of(language, wrong, right, merged).type != _ORDER:  # The language has the last word.
+                break
+            blocks[index:] = [merged]
+            return True
     return False
 
 
