@@ -42,13 +42,18 @@ def corrupt(
     json: Json = False,
 ) -> None:
     """Put errors into text: one line out for each line in."""
+    from gecforge.pipelines.generators.assumed_language import OtherLanguage
     from gecforge.pipelines.generators.trying import Trial
     from gecforge.pipelines.readers.streaming import line_batches
 
     if rule and generator:
         raise gecforge.GecforgeError("--rule makes every error by one rule, so --generator could make none")
     trial = Trial(lang=lang, recipe=recipe, seed=seed, dictionary=dictionary, rule=rule, generators=generator or [])
-    for lines in line_batches(file, encoding):
-        _print_rows(trial.rows(lines, epoch), json)
-    for remark in trial.remarks():
+    try:
+        for lines in line_batches(file, encoding):
+            _print_rows(trial.rows(lines, epoch), json)
+        remarks = trial.remarks()
+    except OtherLanguage as error:
+        raise gecforge.GecforgeError(f"{file or 'standard input'}: {error}") from None
+    for remark in remarks:
         print(remark, file=sys.stderr)

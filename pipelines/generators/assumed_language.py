@@ -9,6 +9,10 @@ from gecforge.schemas.recipe import Recipe
 _ENOUGH_LINES = 10  # to say that a text is in no language of ours. Fewer may be the title of one that is.
 
 
+class OtherLanguage(GecforgeError):
+    """The text is not in the language that was assumed."""
+
+
 def is_assumed(lang: str | None, given: RecipeLike | None, loaded: Recipe) -> bool:
     """Whether the recipe has its language only by default."""
     return not lang and not isinstance(given, Recipe) and loaded.lang == DEFAULT_LANGUAGE
@@ -37,5 +41,5 @@ class AssumedLanguage:
         found = language_of(lines)
         self._is_confirmed = found == self._lang
         if not self._is_confirmed and (found or len(lines) >= _ENOUGH_LINES):
-            raise GecforgeError(other_language(found, self._lang))
+            raise OtherLanguage(other_language(found, self._lang))
         self._doubtful_lines = [] if self._is_confirmed else lines

@@ -6,7 +6,7 @@ from itertools import islice
 
 import pyarrow as pa
 
-from gecforge.pipelines.generators.assumed_language import is_assumed, other_language
+from gecforge.pipelines.generators.assumed_language import OtherLanguage, is_assumed, other_language
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import named_functions
 from gecforge.pipelines.generators.outcomes import check_generators, dropped_answers, remarks
@@ -16,7 +16,6 @@ from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.recognition import language_of
 from gecforge.pipelines.text.batch import batches
-from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.dataset import read_manifest
 
 _SAMPLE = 400  # the first lines, by which the language of the text is told
@@ -79,7 +78,7 @@ class Trial:
         found = language_of(self._sample) if self._sample else lang
         made_any = any(counts.made for counts in self._corruptor.rules.values())
         if found != lang and self._is_assumed and not made_any:
-            raise GecforgeError(other_language(found, lang))
+            raise OtherLanguage(other_language(found, lang))
         if found != lang and not self._is_assumed:
             return [f"Only {language(lang).NAME} prose gets errors, and {other_language(found, lang)}."]
         if self._corruptor.rows_without_site and not made_any and not self._is_one_rule:
