@@ -18,7 +18,8 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.parcels import spill
 
 _RUN_BYTES = 16 << 20  # of parcels, which one task holds at once
-_FOREIGN_FILE = 20  # foreign sentences, with none to keep, that show a file to be in another language
+_FOREIGN_FILE = 20  # foreign sentences, with next to none to keep, that show a file to be in another language
+_FOREIGN_PER_KEPT = 50  # A few sentences in a thousand of Portuguese or Italian look Vietnamese by chance.
 
 
 def tests_of(job: Job) -> TestSets:
@@ -118,8 +119,9 @@ def _check_language(job: Job, tally: Tally) -> None:
     dropped = sum(tally.under("dropped").values())
     for path, foreign in tally.under(FOREIGN_TEXT).items():
         is_most_of_the_input = not kept_by_file and 2 * foreign >= dropped
-        if path not in kept_by_file and (foreign >= _FOREIGN_FILE or is_most_of_the_input):
+        kept = kept_by_file.get(path, 0)
+        if foreign >= max(_FOREIGN_FILE, _FOREIGN_PER_KEPT * kept) or is_most_of_the_input:
             raise GecforgeError(
-                f"{path}: the text is not {job.language.NAME} ({foreign:,} foreign sentences, none to keep); "
+                f"{path}: the text is not {job.language.NAME} ({foreign:,} foreign sentences, {kept:,} to keep); "
                 "check --lang and --encoding, or leave the file out"
             )

@@ -59,6 +59,14 @@ def test_import_and_learn_refuse_english(tmp_path, command):
     assert not (tmp_path / "out").exists()
 
 
+def test_build_refuses_a_language_of_which_a_sentence_passes_by_chance(tmp_path):
+    lines = [f"O programa encontrou {number} arquivos neste diretório." for number in range(80)]
+    corpus = tmp_path / "corpus.txt"
+    corpus.write_text("\n".join([*lines, "Bem-vindo à sua nova conta!"]), encoding="utf-8")
+    with pytest.raises(gecforge.GecforgeError, match=r"not Vietnamese \(80 foreign sentences, 1 to keep"):
+        gecforge.build(corpus, out=tmp_path / "out")
+
+
 def test_a_corruptor_without_a_language_refuses_another():
     with pytest.raises(gecforge.GecforgeError, match="is Chinese, not Vietnamese; give --lang zh"):
         gecforge.Corruptor()(CHINESE[0])
