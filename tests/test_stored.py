@@ -42,7 +42,7 @@ def test_a_detector_of_format_1():
     assert span == (26, 30, "syllable", pytest.approx(0.8623, abs=0.005))
 
 
-@pytest.mark.parametrize(("folder", "confidence"), [(THIRD, 0.9648), (FOURTH, 0.8794)], ids=["3", "4"])
+@pytest.mark.parametrize(("folder", "confidence"), [(THIRD, 0.9648), (FOURTH, 0.7451)], ids=["3", "4"])
 def test_a_checker_of_formats_3_and_4(folder, confidence):
     [[span]] = gecforge.Detector.load(folder / "checker")("Người dân đã quen với mùa mu7a ở miền Trung.")
     assert (span.start, span.end, span.replacement, list(span.alternatives)) == (26, 30, "mưa", ["mua"])

@@ -1,20 +1,13 @@
 """What a new checker takes from its training rows before it learns: its words, its phrases and their counts."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
 from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.checker.counts import (
-    Counts,
-    Running,
-    document_keys,
-    once_a_document,
-    summed,
-)
+from gecforge.modeling.detector.checker.counts import Counts, Running, counted, once_a_group
 from gecforge.modeling.detector.checker.fixes import phrases_in
 from gecforge.modeling.detector.checker.word_list import listed_keys, listed_syllables
 from gecforge.modeling.detector.inputs import UNKNOWN
@@ -24,13 +17,13 @@ from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 from gecforge.pipelines.text.hashing import uniform_draws
 
-_MOST_COUNTED_ROWS = 1_000_000  # These give some 7 million counts, which are 40 MB on disk and 270 MB in memory.
+_MOST_COUNTED_ROWS = 1_000_000  # Half as many give 3 million counts, which are 17 MB on disk.
 _LONGEST_DOCUMENT = 500  # sentences. A longer one may be a whole corpus, and counts as several.
-_SENTENCES_AT_ONCE = 20_000
 _LEAST_DOCUMENTS = 3  # Rarer words are unknown, as some words of every new text will be.
 _MOST_UNWRITABLE = 30_000
 _LEAST_PHRASE_COUNT = 5
 _MOST_PHRASES = 600
+_LONGEST_PHRASE = 4  # syllables. The card shows each phrase, and a longer one could be someone's sentence.
 _PHRASE_ROWS = 200_000
 
 
@@ -69,12 +62,12 @@ def _read_corpus(rows: Rows) -> _Corpus:
     parts = []
     for table in rows.windows(["target", "document"]):
         targets = Text.from_arrow(table["target"])
-        counted = np.flatnonzero(are_counted(targets, rows))
-        tokens = tokenize(targets.take(counted))
+        sample = np.flatnonzero(are_counted(targets, rows))
+        tokens = tokenize(targets.take(sample))
         strings, distinct = distinct_tokens(tokens)
         indices = np.array([known.setdefault(word_of(token), len(known)) for token in strings], np.int32)
         # A sentence of no known document is one by itself.
-        names = Text.from_arrow(pc.coalesce(table["document"], table["target"])).hashes()[counted]
+        names = Text.from_arrow(pc.coalesce(table["document"], table["target"])).hashes()[sample]
         parts.append((indices[distinct], starts_with_capital(strings)[distinct], np.diff(tokens.offsets), names))
     indices, has_capital, lengths, names = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(names, kind="stable")
@@ -85,7 +78,7 @@ def _read_corpus(rows: Rows) -> _Corpus:
 
 
 def _chosen_words(corpus: _Corpus, listed: list[str]) -> list[str]:
-    found = once_a_document(corpus.indices, np.repeat(corpus.documents, np.diff(corpus.offsets)))
+    found = once_a_group(corpus.indices, np.repeat(corpus.documents, np.diff(corpus.offsets)))
     documents = Counter(dict(zip(corpus.words, np.bincount(found).tolist(), strict=True)))
     words = {word for word, count in documents.items() if count >= _LEAST_DOCUMENTS}.union(listed)
     entries = {word: stored_entry(word) for word in words}
@@ -95,23 +88,14 @@ def _chosen_words(corpus: _Corpus, listed: list[str]) -> list[str]:
     return writable + [word for word in commonest if entries[word] != word][:_MOST_UNWRITABLE]
 
 
-def _keys_by_documents(corpus: _Corpus, word_numbers: np.ndarray) -> Iterator[np.ndarray]:
-    """A few whole documents at a time."""
-    cuts = np.unique(np.searchsorted(corpus.documents, corpus.documents[::_SENTENCES_AT_ONCE]))
-    for first, end in zip(cuts, [*cuts[1:], len(corpus.documents)], strict=True):
-        offsets = corpus.offsets[first : end + 1]
-        tokens = slice(offsets[0], offsets[-1])
-        text = Running.of(word_numbers[corpus.indices[tokens]], corpus.has_capital[tokens], offsets - offsets[0])
-        yield document_keys(text, corpus.documents[first:end])
-
-
 def _commonest_phrases(rows: Rows) -> list[str]:
     """Of several syllables, that fixes write: "tuy nhiên"."""
     counts: Counter[str] = Counter()
     for table in rows.at_most(_PHRASE_ROWS).windows(["text", "edits"]):
         counts.update(phrases_in(table))
     common = [phrase for phrase, count in counts.most_common() if count >= _LEAST_PHRASE_COUNT]
-    return sorted([phrase for phrase in common if " " in phrase and all(map(parse, phrase.split()))][:_MOST_PHRASES])
+    short = [phrase for phrase in common if 1 < len(phrase.split()) <= _LONGEST_PHRASE]
+    return sorted([phrase for phrase in short if all(map(parse, phrase.split()))][:_MOST_PHRASES])
 
 
 def knowledge_of(rows: Rows) -> Knowledge:
@@ -121,5 +105,6 @@ def knowledge_of(rows: Rows) -> Knowledge:
     numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
     word_numbers = np.array([numbers.get(word, UNKNOWN) for word in corpus.words], np.int64)
     vocabulary = [stored_entry(word) for word in words]
-    counts = summed(_keys_by_documents(corpus, word_numbers), listed_keys(vocabulary))
+    text = Running.of(word_numbers[corpus.indices], corpus.has_capital, corpus.offsets)
+    counts = counted(text, corpus.documents).with_listed(listed_keys(vocabulary))
     return Knowledge(vocabulary, _commonest_phrases(rows), counts)

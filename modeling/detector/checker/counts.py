@@ -1,13 +1,14 @@
-"""In how many documents of the training text each word, pair and triple of words occurs.
+"""In how many separate passages of the training text each word, pair and triple of words occurs.
 
-Documents are counted, not occurrences, so that a training sentence's own document can be left out by taking one away.
-The network then meets its rare words as it will meet those of a new article.
+A phrase's count is the least of three numbers: of its documents, of the different words before it, and of those after
+it. A count of 1 is not stored. So a passage that is copied, however often, adds no phrase of its own, and cannot be
+spelled out by trying each word after the last two. Many copies that each differ by a word still can be, so a checker
+counts as holding its training text.
 
-Hashing hides nothing here. Trying each word of the vocabulary after the last two spells out a passage that two
-documents share, so a checker counts as holding its training text.
+A training sentence's own document is left out by taking one away. The network then meets its rare words as it will meet
+those of a new article.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -28,12 +29,14 @@ TRIPLE = 5
 GAP = 6  # two words with any one between them
 KINDS = 7
 NO_KEY = -1
+# For each kind, how many of its words come before the place where it is counted, and how many after.
+_REACH = ((0, 0), (1, 0), (0, 0), (1, 0), (0, 1), (2, 0), (2, 0))
+_CONTEXT = 3  # words on either side of a phrase, by which its passages are told apart
+LEAST_COUNT = 2
 
 _WORD_BITS = 16
 _KEY_BITS = 32  # One search in a thousand finds another's count.
 _KEY_MASK = (1 << _KEY_BITS) - 1
-# A key's lowest bit says that it is kept only if two documents have it. Most triples are in one alone.
-NEEDS_TWO = 1
 # A value is twice the count, and one more if the word list has the word or the pair.
 LISTED = 1
 ONE_DOCUMENT = 2
@@ -85,7 +88,7 @@ class Running(NamedTuple):
 def key(kind: int, first: int, second: int, third: int) -> int:
     """A kind that has fewer words takes 0 for the rest."""
     words = (((np.int64(first) << _WORD_BITS) | second) << _WORD_BITS) | third
-    return (mix(kind, int(words)) & _KEY_MASK & ~NEEDS_TWO) | (kind >= TRIPLE)
+    return (mix(kind, int(words)) & _KEY_MASK & ~1) | (kind >= TRIPLE)  # Stored models have this lowest bit.
 
 
 @helper
@@ -105,10 +108,46 @@ def keys_at(text: Running, at: int, keys: np.ndarray) -> None:
         keys[CAPITAL_FIRST] = key(CAPITAL_FIRST, word, text.words[at + 1], 0)
 
 
+class _Occurrences(NamedTuple):
+    """Of the phrases of one kind. Each array has an item for each time that one occurs."""
+
+    keys: np.ndarray
+    documents: np.ndarray
+    before: np.ndarray  # a hash of the words before it
+    after: np.ndarray
+
+
+@helper
+def _hash_of(words: np.ndarray, start: int, end: int) -> int:
+    found = 0
+    for at in range(start, end):
+        found = mix(found, words[at])
+    return found & _KEY_MASK
+
+
 @kernel
-def _all_keys(text: Running, keys: np.ndarray) -> None:
-    for at in range(MARGIN, len(text.words)):
-        keys_at(text, at, keys[at - MARGIN])
+def _find(text: Running, documents: np.ndarray, kind: int, keys: np.ndarray, found: _Occurrences) -> int:
+    """Fill in the occurrences, and give their number. Where a sentence ends too soon, all of it is the context."""
+    words_before, words_after = _REACH[kind]
+    count = 0
+    for sentence in range(len(documents)):
+        start = text.starts[sentence]
+        end = text.starts[sentence + 1] - MARGIN
+        whole = _hash_of(text.words, start, end)
+        for at in range(start, end + MARGIN):
+            keys_at(text, at, keys)
+            if keys[kind] == NO_KEY:
+                continue
+            first = at - words_before
+            last = at + words_after
+            has_room_before = first - _CONTEXT >= start and first < end
+            has_room_after = last + _CONTEXT < end
+            found.keys[count] = keys[kind]
+            found.documents[count] = documents[sentence]
+            found.before[count] = _hash_of(text.words, first - _CONTEXT, first + 1) if has_room_before else whole
+            found.after[count] = _hash_of(text.words, last, last + _CONTEXT + 1) if has_room_after else whole
+            count += 1
+    return count
 
 
 @kernel
@@ -131,24 +170,29 @@ def _tallied(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values[firsts], np.diff(firsts, append=len(values))
 
 
-def once_a_document(values: np.ndarray, documents: np.ndarray) -> np.ndarray:
-    """Values of up to 32 bits, without their repeats in any one document."""
-    distinct, _ = _tallied((documents.astype(np.int64) << _KEY_BITS) | values)
-    return distinct.astype(np.uint32)
+def once_a_group(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Values of up to 32 bits, without their repeats in any one group, such as a document."""
+    both = groups.astype(np.int64)
+    both <<= _KEY_BITS
+    both |= values
+    both.sort()
+    return both[np.append(True, both[1:] != both[:-1])].astype(np.uint32)
 
 
-def document_keys(text: Running, documents: np.ndarray) -> np.ndarray:
-    """Each key once for each document that has it. `documents` numbers that of each sentence."""
-    keys = np.empty((len(text.words) - MARGIN, KINDS), np.int64)
-    _all_keys(text, keys)
-    owners = np.broadcast_to(np.repeat(documents, np.diff(text.starts))[:, None], keys.shape)
-    is_counted = keys != NO_KEY
-    return once_a_document(keys[is_counted], owners[is_counted])
-
-
-def summed(found: Iterable[np.ndarray], listed: np.ndarray) -> Counts:
-    """From the results of `document_keys`, and the keys of the word list's words and pairs."""
-    keys, documents = _tallied(np.concatenate(list(found)))
-    is_kept = documents > (keys & NEEDS_TWO)
-    values = ONE_DOCUMENT * np.minimum(documents[is_kept], MOST_DOCUMENTS)
-    return Counts(keys[is_kept], values.astype(np.uint16)).with_listed(listed)
+def counted(text: Running, documents: np.ndarray) -> Counts:
+    """Count the phrases of the text. `documents` numbers that of each sentence."""
+    found = _Occurrences(*np.empty((len(_Occurrences._fields), len(text.words)), np.uint32))
+    kept_keys = []
+    kept_counts = []
+    for kind in range(KINDS):
+        size = _find(text, documents, kind, np.empty(KINDS, np.int64), found)
+        if not size:
+            continue
+        keys, counts = _tallied(once_a_group(found.keys[:size], found.documents[:size]))
+        for contexts in () if kind == WORD else (found.before, found.after):
+            _, different = _tallied(once_a_group(found.keys[:size], contexts[:size]))
+            counts = np.minimum(counts, different)
+        kept_keys.append(keys[counts >= LEAST_COUNT])
+        kept_counts.append(counts[counts >= LEAST_COUNT])
+    values = ONE_DOCUMENT * np.minimum(np.concatenate(kept_counts), MOST_DOCUMENTS)
+    return Counts(np.concatenate(kept_keys), values.astype(np.uint16))

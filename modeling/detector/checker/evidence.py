@@ -11,10 +11,10 @@ from gecforge.modeling.detector.checker.counts import (
     EDGE,
     GAP,
     KINDS,
+    LEAST_COUNT,
     LISTED,
     MARGIN,
     MOST_DOCUMENTS,
-    NEEDS_TWO,
     NO_KEY,
     ONE_DOCUMENT,
     PAIR,
@@ -102,9 +102,11 @@ def _answer(table: np.ndarray, scratch: _Scratch, count: int) -> None:
     for at in range(count):
         prefetch_key(table, asked[at])
     for at in range(count):
-        value = lookup(table, asked[at]) - ONE_DOCUMENT * (scratch.clean_keys[_own_slot(asked[at])] == asked[at])
-        least = 2 * ONE_DOCUMENT if asked[at] & NEEDS_TWO else 0
-        asked[at] = value if value >= least else 0
+        value = max(lookup(table, asked[at]), 0)
+        if scratch.clean_keys[_own_slot(asked[at])] == asked[at]:
+            would_be_stored = value // ONE_DOCUMENT > LEAST_COUNT
+            value = value - ONE_DOCUMENT if would_be_stored else value & LISTED
+        asked[at] = value
 
 
 @helper

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gecforge.modeling.detector.checker.counts import EDGE, PAIR, Running, document_keys, keys_of, summed
+from gecforge.modeling.detector.checker.counts import EDGE, PAIR, Running, counted, keys_of
 from gecforge.modeling.detector.checker.evidence import LEVELS_FOR_EACH_E, CountTable, evidence_of
 from gecforge.modeling.detector.checker.rivals import (
     KEY_MISSING,
@@ -19,7 +19,7 @@ from gecforge.modeling.detector.checker.spans import whole_spans
 from gecforge.pipelines.text.batch import offsets_of
 
 WORDS = 5
-sentences = st.lists(st.integers(1, WORDS), min_size=1, max_size=6)
+sentences = st.lists(st.integers(1, WORDS), min_size=1, max_size=12)
 corpora = st.lists(st.lists(sentences, min_size=1, max_size=3), min_size=1, max_size=6)
 
 
@@ -30,8 +30,8 @@ def running(rows):
 
 def table_for(documents, listed=(1, 1)):
     owners = np.array([number for number, document in enumerate(documents) for _ in document])
-    found = document_keys(running([row for document in documents for row in document]), owners)
-    return CountTable.of(summed([found], keys_of(PAIR, np.array(listed[:1]), listed[1])), WORDS)
+    counts = counted(running([row for document in documents for row in document]), owners)
+    return CountTable.of(counts.with_listed(keys_of(PAIR, np.array(listed[:1]), listed[1])), WORDS)
 
 
 def evidence(table, row, rivals=(), clean=None):
@@ -41,35 +41,59 @@ def evidence(table, row, rivals=(), clean=None):
     return evidence_of(table, running([row]), Rivals(numbers, numbers * 0), same_for_all, clean and running([clean]))
 
 
-def documents_with(documents, phrase):
-    def holds(row):
-        framed = [EDGE, EDGE, *row, EDGE, EDGE]
-        return any(framed[at : at + len(phrase)] == phrase for at in range(len(framed)))
+def framed(row):
+    return [EDGE, EDGE, *row, EDGE, EDGE]
 
-    count = sum(any(map(holds, document)) for document in documents)
-    return count if len(phrase) < 3 or count > 1 else 0
+
+def places_of(phrase, row):
+    return [at for at in range(len(row) + 4) if framed(row)[at : at + len(phrase)] == phrase]
+
+
+def passages_with(documents, phrase):
+    """The least of its documents, of the different three words before it, and of those after it."""
+    found = []
+    for number, document in enumerate(documents):
+        for row in document:
+            for at in places_of(phrase, row):
+                last = at + len(phrase) - 1
+                sides = framed(row)[max(at - 3, 0) : at + 1], framed(row)[last : last + 4]
+                found.append((number, *(tuple(row if EDGE in side else side) for side in sides)))
+    counts = [len(set(column)) for column in zip(*found, strict=True)] or [0]
+    return counts[0] if len(phrase) == 1 else min(counts)
+
+
+def phrases_of(row):
+    reaches = [(2, 3), (1, 3), (2, 4), (0, 3), (1, 4), (2, 5)]
+    return [[framed(row)[at + start : at + end] for start, end in reaches] for at in range(len(row))]
+
+
+def levels(counts):
+    """A count of 1 is not stored."""
+    counts = np.array(counts)
+    return np.round(LEVELS_FOR_EACH_E * np.log1p(counts * (counts > 1))).tolist()
 
 
 @settings(max_examples=60)
 @given(corpora, sentences)
-def test_a_token_is_shown_in_how_many_documents_its_phrases_stand(documents, row):
+def test_a_token_is_shown_in_how_many_passages_its_phrases_stand(documents, row):
     shown = evidence(table_for(documents), row).candidates[:, 0, :6]
-    framed = [EDGE, EDGE, *row, EDGE, EDGE]
-    reaches = [(2, 3), (1, 3), (2, 4), (0, 3), (1, 4), (2, 5)]
-    counts = [[documents_with(documents, framed[at + a : at + b]) for a, b in reaches] for at in range(len(row))]
-    assert shown.tolist() == np.round(LEVELS_FOR_EACH_E * np.log1p(counts)).tolist()
+    assert shown.tolist() == levels([[passages_with(documents, phrase) for phrase in some] for some in phrases_of(row)])
 
 
 @settings(max_examples=60)
 @given(corpora, sentences, sentences)
-def test_a_training_sentence_gets_the_evidence_that_it_would_get_from_the_other_documents(documents, clean, typed):
-    without = evidence(table_for(documents), typed, rivals=[2])
-    left_out = evidence(table_for([*documents, [clean]]), typed, rivals=[2], clean=clean)
-    assert all(np.array_equal(*arrays) for arrays in zip(without, left_out, strict=True))
+def test_a_training_sentence_is_taken_out_of_its_own_evidence(others, clean, typed):
+    documents = [*others, [clean]]
+    shown = evidence(table_for(documents), typed, clean=clean).candidates[:, 0, :6]
+    counts = [
+        [passages_with(documents, phrase) - bool(places_of(phrase, clean)) for phrase in some]
+        for some in phrases_of(typed)
+    ]
+    assert shown.tolist() == levels(counts)
 
 
 def test_the_rival_that_fits_both_neighbours_comes_first_and_the_word_list_counts_too():
-    table = table_for([[[1, 3, 5]], [[1, 3, 5]], [[2, 2]]], listed=(1, 2))
+    table = table_for([[[1, 3, 5]], [[1, 3, 5, 1]], [[2, 2]], [[2]]], listed=(1, 2))
     found = evidence(table, [1, 4, 5], rivals=[5, 2, 3])
     assert found.rivals[1].tolist() == [3, 2, 5, 0]
     assert (found.candidates[1, 1:4, 7] > 0).tolist() == [False, True, False]
