@@ -49,6 +49,7 @@ WRITERS = {
             *("--recipe absent.toml", "--recipe IN/broken.toml", "--size 0", "--size 1000000", "--out IN/text.txt"),
             *("--dictionary IN/absent", "--exclude IN/absent.m2", "--backtranslate IN/absent", "--cache IN/text.txt"),
             *("--generator bad=IN/generators.py:fail", "--generator bad=IN/absent.py:f", "--cache caches/a --no-cache"),
+            *("--generator bad=IN/generators.py:reverse", "--generator bad=IN/generators.py:leave"),
             *("--dask DEAF", "--dask DEAF --workers 2", "-- --runner=DaskRunner", "-- --runner=DataflowRunner"),
             *("-- --regoin=x", "-- --runner=Nothing", "-- --direct_num_workers=two", "-- seed=3"),
         ],
@@ -130,7 +131,12 @@ def inputs(tmp_path_factory, small):
         "broken.jsonl": ["{text"],
         "broken.toml": ["[types"],
         "article.html": [express_article(0)],
-        "generators.py": ["def fail(sentences, seeds):", "    raise ValueError('no')"],
+        "generators.py": [
+            "import sys",
+            "def fail(sentences, seeds): raise ValueError('no')",
+            "def reverse(sentences, seeds): return sentences[::-1]",
+            "def leave(sentences, seeds): sys.exit()",
+        ],
         "pairs.tsv": [
             "Hôm nay tôi đi hoc ở trường làng.\tHôm nay tôi đi học ở trường làng.",
             "Nhà may của anh sản xuất giấy trắng.\tNhà máy của anh sản xuất giấy trắng.",
