@@ -14,7 +14,7 @@ from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gecforge.modeling.hardware import find_hardware
-from gecforge.modeling.memory import needing_memory
+from gecforge.modeling.memory import PREDICTING, needing_memory
 from gecforge.schemas.exceptions import GecforgeError
 
 # Tests and benchmarks set this, to run on a processor all that an accelerator would run.
@@ -81,7 +81,7 @@ def predicting(*networks: nn.Module) -> Iterator[None]:
     is_halved = any(_prediction_precision(network) == torch.bfloat16 for network in networks)
     device = device_of(networks[0])
     precision = torch.bfloat16 if is_halved else torch.float32
-    with needing_memory(device, "the model to read a sentence"), torch.no_grad(), computing(device, precision):
+    with needing_memory(device, PREDICTING), torch.no_grad(), computing(device, precision):
         yield
 
 

@@ -18,6 +18,8 @@ from gecforge.schemas.exceptions import Interrupted
 
 Result = TypeVar("Result")
 
+PREDICTING = "the model to read a sentence"
+
 # Only torch's own allocator raises OutOfMemoryError. cuBLAS, cuDNN, the driver, MPS and the CPU raise RuntimeError.
 _OUT_OF_MEMORY = re.compile(r"out of memory|ALLOC(ATION)?_FAILED|can't allocate memory")
 _LARGEST_DIVISOR = 2048  # No batch has more sentences.
@@ -48,9 +50,10 @@ def needing_memory(device: torch.device, need: str) -> Iterator[None]:
 def within_memory(network: torch.nn.Module, predict: Callable[[], Result]) -> Result:
     """Call `predict`, and call it again with batches of half the size for as long as it runs out of memory."""
     divisor = _divisors.get(network, 1)
+    device = next(network.parameters()).device
     while True:
         try:
-            with smaller_batches(divisor):
+            with needing_memory(device, PREDICTING), smaller_batches(divisor):
                 result = predict()
         except OutOfMemory:
             if divisor >= _LARGEST_DIVISOR:

@@ -24,7 +24,6 @@ log = logging.getLogger("gecforge")
 @dataclass
 class _Phase:
     name: str
-    started: float
     detail: str = ""  # how far it has come
 
 
@@ -34,6 +33,7 @@ class _Watcher:
     def __init__(self, show: Callable[[str], None], write: Callable[[str], None]) -> None:
         self._show = show
         self._write = write
+        self._started = time.monotonic()
         self._announced: set[str] = set()
         self._lock = threading.Lock()
         self.phases: list[_Phase] = []
@@ -49,13 +49,13 @@ class _Watcher:
             self.write(f"{name}...")
 
     def refresh(self) -> None:
-        """Show the phases, how far the innermost has come, and how long the outermost has lasted."""
+        """Show the phases, how far the innermost has come, and how long the whole run has lasted."""
         phases = list(self.phases)
         if not phases:
             return
         names = ", ".join(each.name for each in phases)
         detail = f": {phases[-1].detail}" if phases[-1].detail else ""
-        elapsed = timedelta(seconds=int(time.monotonic() - phases[0].started))
+        elapsed = timedelta(seconds=int(time.monotonic() - self._started))
         with self._lock, suppress(OSError):
             self._show(f"{names}{detail} ({elapsed})")
 
@@ -104,7 +104,7 @@ def phase(name: str) -> Iterator[None]:
         return
     if not watcher.phases:
         watcher.announce(name)
-    watcher.phases.append(_Phase(name, time.monotonic()))
+    watcher.phases.append(_Phase(name))
     try:
         watcher.refresh()
         yield

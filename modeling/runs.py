@@ -54,7 +54,7 @@ def explain_config(asked: PathLike | Config | None, chosen: PathLike | Config | 
     if isinstance(asked, Config):
         return "the config that was passed in"
     hardware = find_hardware()
-    if asked in _GPU_CONFIGS and hardware.obstacle:
+    if str(asked) in _GPU_CONFIGS and hardware.obstacle:
         raise GecforgeError(f"the config {asked} is for a GPU, but {hardware.obstacle}")
     default = "the default with a CUDA card" if hardware.device_type == "cuda" else "the default without a CUDA card"
     reasons = [f"you named {asked}" if asked else default, *([why] if why else [])]

@@ -82,7 +82,7 @@ def test_a_log_gets_a_line_every_half_minute_and_a_name_only_once(clock, capsys)
     assert capsys.readouterr().err.splitlines() == [
         "Counting...",
         "Counting, words: 3,000 of 4,000 rows (0:00:30)",
-        "Counting, words: 2,000 of 4,000 rows (0:00:20)",
+        "Counting, words: 2,000 of 4,000 rows (0:01:00)",
     ]
 
 

@@ -22,6 +22,7 @@ from gecforge.modeling.corrector.reverse.network import (
 from gecforge.modeling.corrector.vocabulary import FRAME, PAD, SPECIALS, Vocabulary
 from gecforge.modeling.data import Rows
 from gecforge.modeling.devices import device_of, to_device
+from gecforge.modeling.memory import needing_memory
 from gecforge.pipelines.generators.sampled_rows import Proposals, draws_by_weight
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 from gecforge.pipelines.text.hashing import mixed
@@ -89,7 +90,8 @@ class Reading:
         self._types = np.zeros((places, NO_ERROR), np.float32)
         self._sizes = np.zeros((places, shapes.SIZE_CHOICES, LONGEST_SPAN), np.float32)
         writer = sampler.network.into_writer.weight
-        self._states = writer.new_empty((places, sampler.network.encoder.config.hidden_size))
+        with needing_memory(sampler.device, "the sentences of a batch"):
+            self._states = writer.new_empty((places, sampler.network.encoder.config.hidden_size))
 
     def _read(self, slot: Slot) -> None:
         network = self._sampler.network
