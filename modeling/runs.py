@@ -28,9 +28,10 @@ from gecforge.modeling.trainer import Progress, Task, Trainer, join_processes
 from gecforge.schemas.exceptions import GecforgeError, Interrupted, invalid
 from gecforge.schemas.model import Card, Config, Training
 from gecforge.storage.model_card import model_kind
-from gecforge.storage.ownership import work_folder
+from gecforge.storage.ownership import work_folder, work_folders_in
 from gecforge.storage.paths import PathLike, is_remote, read_settings
 from gecforge.storage.places import Place, cause_of
+from gecforge.storage.saved_work import keep_unless_given_up
 from gecforge.storage.staging import Draft, staged
 from gecforge.storage.switching import Switch
 
@@ -204,6 +205,8 @@ def train(
         state = trainer.fit(progress)
         with phase("Writing the model"), writing(run):
             _copy_model(trainer.best_folder, Path(draft.folder.path), state)
-    shutil.rmtree(run)
+    with suppress(OSError):  # The model is in place, so the run has succeeded.
+        shutil.rmtree(run)
+        keep_unless_given_up(work_folders_in(runs))
     _remove_if_empty(run.parent)
     return state

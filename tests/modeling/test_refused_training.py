@@ -68,11 +68,12 @@ def test_a_refusal_comes_before_anything_is_written(small, models, faults, monke
     assert tree_of(models) == before
 
 
-def test_a_run_with_other_options_leaves_a_stopped_run_able_to_go_on(small, tmp_path):
+def test_a_run_with_other_options_leaves_a_stopped_run_able_to_go_on(small, tmp_path, capsys):
     config = config_of("tagger", small, 2)
     with pytest.raises(KeyboardInterrupt):
         train_with(config, small, tmp_path / "out", progress=stop_after(0.6))
     train_with(config, small, tmp_path / "out", seed=1)
+    assert "Kept the work of a stopped run" in capsys.readouterr().err
     shares = []
     train_with(config, small, tmp_path / "out", overwrite=True, progress=lambda share, _: shares.append(share))
     assert min(shares) == 0.5 and [path.name for path in tmp_path.iterdir()] == ["out"]
