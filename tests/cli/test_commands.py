@@ -112,8 +112,8 @@ def test_a_stopped_build_leaves_no_dataset_and_no_lock(busy_build, tmp_path, sto
     driver.send_signal(stop)
     assert driver.wait(60) != 0 and not (tmp_path / "out").exists()
     assert stop == signal.SIGKILL or "Traceback" not in driver.stderr.read()
-    gecforge.build(out=tmp_path / "out")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["in.txt", "out"]
+    gecforge.build(out=tmp_path / "out")  # of other text, so the stopped build's work stays
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".out.gecforge", "in.txt", "out"]
 
 
 def test_a_plain_build_reads_parquet_columns_for_which_arrow_needs_pandas(tmp_path):
