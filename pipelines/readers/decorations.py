@@ -18,6 +18,7 @@ _MARKUP = re.compile(
             r"(?<=\[\[)[^\[\]|]*\|",  # the page that a wiki link leads to
             r"\{\\[^{}]*\}|\{\d+\}",  # ASS styles and MicroDVD frames
             r"\\[A-Za-z]+(?=\{)|\\item\b|\\[Nnrth]",  # LaTeX, and escaped line breaks
+            r"\x1b\[[\d;]*m",  # a terminal's colours
             CUE_TIMES.pattern,
             EVENT_FIELDS.pattern,
             r"^[\[(]?\d+:\d\d[\d:., >–-]*",  # the time before a line of a transcript

@@ -5,7 +5,6 @@ from functools import partial
 from typing import NamedTuple
 
 from gecforge.pipelines.readers.columns import Record
-from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.formats.detection import detect
 from gecforge.pipelines.readers.formats.json_files import json_records
 from gecforge.pipelines.readers.formats.markup import cged_records, wikiextractor_records
@@ -13,8 +12,8 @@ from gecforge.pipelines.readers.formats.parquet import parquet_records
 from gecforge.pipelines.readers.formats.plain_text import numbered_records, paragraph_records
 from gecforge.pipelines.readers.formats.tables import table_records
 from gecforge.pipelines.readers.formats.tokenised import conll_records, conllu_records, m2_records
-from gecforge.pipelines.readers.open_file import OpenFile, open_file
-from gecforge.pipelines.readers.options import Purpose, Reading
+from gecforge.pipelines.readers.open_file import OpenFile
+from gecforge.pipelines.readers.options import Purpose
 from gecforge.schemas.exceptions import GecforgeError
 
 
@@ -58,12 +57,6 @@ def _name_of(source: OpenFile) -> str:
     return chosen or detect(source)
 
 
-def format_of(file: Input, reading: Reading) -> str:
-    """The format that the user named, or else the file's own: a key of FORMATS."""
-    with open_file(file, reading, Purpose.ALL_TEXT) as source:
-        return _name_of(source)
-
-
 def _check_options(source: OpenFile, found: Format) -> None:
     """A column's name may be meant for other files among the inputs, unless --format speaks for them all."""
     reading = source.reading
@@ -76,7 +69,7 @@ def _check_options(source: OpenFile, found: Format) -> None:
 
 
 def checked_format(source: OpenFile) -> str:
-    """As `format_of`, but refuses a format that cannot hold what is wanted."""
+    """The format that the user named, or else the file's own. Refuses one that cannot hold what is wanted."""
     name = _name_of(source)
     found = FORMATS[name]
     _check_options(source, found)

@@ -121,6 +121,7 @@ DECORATIONS = [
     inline(r"\emph{", "}"),
     inline("", "<sup>ghi chú</sup>"),
     inline("", "[2]"),
+    inline("\x1b[31m", "\x1b[0m"),
     lambda text: "".join(f"&#{ord(char)};" for char in text) + "<br>",
     lambda text: f"<p>{text[:-1]}</p>",
     lambda text: f"{text[2:-1]} => {text[:-1]}",
