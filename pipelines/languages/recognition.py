@@ -28,4 +28,4 @@ def named(lang: str | None) -> str:
     """For a message that goes on from "the text is"."""
     if lang:
         return language(lang).NAME
-    return "neither " + " nor ".join(language(code).NAME for code in language_codes())
+    return "not " + " or ".join(language(code).NAME for code in language_codes())

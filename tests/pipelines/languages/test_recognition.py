@@ -54,7 +54,7 @@ def test_import_and_learn_find_that_pairs_are_chinese(tmp_path):
 
 @pytest.mark.parametrize("command", [gecforge.import_pairs, gecforge.learn])
 def test_import_and_learn_refuse_english(tmp_path, command):
-    with pytest.raises(gecforge.GecforgeError, match=r"pairs\.tsv: .* is neither Vietnamese nor Chinese"):
+    with pytest.raises(gecforge.GecforgeError, match=r"pairs\.tsv: .* is not Vietnamese or Chinese"):
         command(pairs_file(tmp_path, ENGLISH), out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
@@ -70,7 +70,7 @@ def test_build_refuses_a_language_of_which_a_sentence_passes_by_chance(tmp_path)
 def test_a_corruptor_without_a_language_refuses_another():
     with pytest.raises(gecforge.GecforgeError, match="is Chinese, not Vietnamese; give --lang zh"):
         gecforge.Corruptor()(CHINESE[0])
-    with pytest.raises(gecforge.GecforgeError, match="neither Vietnamese nor Chinese"):
+    with pytest.raises(gecforge.GecforgeError, match="not Vietnamese or Chinese"):
         gecforge.Corruptor(recipe="spelling")(ENGLISH[0] * 5)
 
 
@@ -86,5 +86,5 @@ def test_foreign_lines_pass_once_the_language_is_named_or_seen():
 def test_the_command_fails_on_even_one_line_of_english():
     trial = Trial(lang=None, recipe=None, seed=None, dictionary=None, rule=None, generators=[])
     trial.rows([ENGLISH[0][1]], epoch=0)
-    with pytest.raises(gecforge.GecforgeError, match="neither Vietnamese nor Chinese"):
+    with pytest.raises(gecforge.GecforgeError, match="not Vietnamese or Chinese"):
         trial.remarks()
