@@ -25,10 +25,11 @@ _MAIN = "refs/heads/main"
 
 
 class _Head(NamedTuple):
-    """The repository as it was found."""
+    """The repository's main branch, as the Hub describes it."""
 
     commit: str | None
     files: set[str]
+    large_files: dict[str, str]  # the SHA-256 of each, by its path
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,8 @@ class Upload:
                     "rename it, or name a new repository"
                 )
             self._send(hub, folder, names, ours, head.commit)
-            if lost := sorted(set(names) - self._head(hub).files):
-                raise GecforgeError(f"{self.repo}: the Hub left out {lost[0]}; does a .gitignore there name it?")
-            return self._older_revisions(hub) if ours else []
+            self._read_back(hub, folder, names, ours)
+            return self._older_revisions(hub) if ours or self.erase_history else []
         except GecforgeError:
             raise
         except Exception as error:  # The client raises its own errors, its transport's, and RuntimeError.
@@ -67,15 +67,20 @@ class Upload:
     def _head(self, hub: HfApi) -> _Head:
         """Creates the repository if there is none."""
         try:
-            found = hub.dataset_info(self.repo)
+            found = hub.dataset_info(self.repo, files_metadata=True)
         except RepositoryNotFoundError:
             hub.create_repo(self.repo, repo_type="dataset", private=not self.public)
-            found = hub.dataset_info(self.repo)
+            found = hub.dataset_info(self.repo, files_metadata=True)
         if found.private and self.public:
             raise GecforgeError(f"{self.repo}: the repository is private; leave out --public to publish there")
         if not found.private and not self.public:
             raise GecforgeError(f"{self.repo}: the repository is public; pass --public to publish there")
-        return _Head(found.sha, {file.rfilename for file in found.siblings or ()})
+        files = found.siblings or []
+        large_files = {file.rfilename: file.lfs.sha256 for file in files if file.lfs}
+        return _Head(found.sha, {file.rfilename for file in files}, large_files)
+
+    def _download(self, hub: HfApi, head: _Head, name: str, folder: str) -> Place:
+        return Place(hub.hf_hub_download(self.repo, name, repo_type="dataset", revision=head.commit, local_dir=folder))
 
     def _replaceable(self, hub: HfApi, head: _Head) -> set[str]:
         """The files of an earlier release or of a broken upload. Raises unless they may be replaced."""
@@ -85,7 +90,7 @@ class Upload:
         with TemporaryDirectory() as scratch:
             for name in visible:
                 if PurePosixPath(name).name in _DESCRIPTIONS and name.count("/") <= 1:
-                    hub.hf_hub_download(self.repo, name, repo_type="dataset", revision=head.commit, local_dir=scratch)
+                    self._download(hub, head, name, scratch)
             try:
                 contents = read_contents(Place(scratch))
                 if contents and not contents.is_whole:
@@ -99,15 +104,20 @@ class Upload:
             if not self.overwrite:
                 raise GecforgeError(f"{self.repo}: already holds a release; pass --overwrite to replace it")
             if contents:  # Cards are often edited on the Hub's own pages.
-                refuse_edited(Place(scratch), sorted(Place(scratch).listing()), contents.checksums, self.repo)
+                unfinished = unfinished_card().encode()
+                found = [name for name in Place(scratch).listing() if Path(scratch, name).read_bytes() != unfinished]
+                refuse_edited(Place(scratch), sorted(found), contents.checksums, self.repo)
         return head.files & ours
 
     def _send(self, hub: HfApi, folder: Path, names: Collection[str], ours: set[str], parent: str | None) -> None:
         """Large files go ahead, in parts, so that nothing shows in the repository until all of them have arrived."""
         in_order = sorted(names, key=lambda name: (name in _DESCRIPTIONS, name))
         additions = [CommitOperationAdd(name, folder / name) for name in in_order]
-        for start in range(0, len(additions), _MOST_FILES):
-            hub.preupload_lfs_files(self.repo, additions[start : start + _MOST_FILES], repo_type="dataset")
+        # The client notes now which files are unchanged, and later leaves those out of their commit. So a file that
+        # our first commit may change must not go ahead.
+        ahead = [addition for addition in additions if addition.path_in_repo not in _DESCRIPTIONS]
+        for start in range(0, len(ahead), _MOST_FILES):
+            hub.preupload_lfs_files(self.repo, ahead[start : start + _MOST_FILES], repo_type="dataset")
         deletions = [CommitOperationDelete(name) for name in sorted(ours.difference(names))]
         for changes in _commits([*deletions, *additions], ours.union(names)):
             # With its parent named, a commit fails if someone has changed the repository since we looked.
@@ -115,6 +125,22 @@ class Upload:
                 self.repo, changes, commit_message=_MESSAGE, repo_type="dataset", parent_commit=parent
             )
             parent = made.oid
+
+    def _read_back(self, hub: HfApi, folder: Path, names: Collection[str], replaced: set[str]) -> None:
+        """Raise unless the Hub now serves this release, and nothing of the one before it."""
+        head = self._head(hub)
+        if lost := sorted(set(names) - head.files):
+            raise GecforgeError(f"{self.repo}: the Hub left out {lost[0]}; does a .gitignore there name it?")
+        if left := sorted(head.files.intersection(replaced).difference(names)):
+            raise GecforgeError(f"{self.repo}: the Hub still has {left[0]} of the earlier release; delete it there")
+        with TemporaryDirectory() as scratch:
+            for name in sorted(names):
+                served = head.large_files.get(name) or self._download(hub, head, name, scratch).sha256()
+                if served != Place(str(folder / name)).sha256():
+                    raise GecforgeError(
+                        f"{self.repo}: the Hub's {name} is not the one that was sent; "
+                        "delete it there, and publish again with --overwrite"
+                    )
 
     def _older_revisions(self, hub: HfApi) -> list[str]:
         """Git keeps what was replaced. Squashing erases it from the main branch, and from nowhere else."""

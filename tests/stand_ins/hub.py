@@ -2,7 +2,8 @@
 
 It follows huggingface_hub's source and the Hub's documentation. Like the Hub, it wants a token, checks a card's
 metadata and a commit's parent and files, honours .gitignore, and serves every revision until the history is squashed.
-Where the Hub only advises fewer than 100 files in a commit, it insists. Large files come by LFS, not by Xet.
+Where the Hub only advises fewer than 100 files in a commit, it insists. Large files come by LFS, not by Xet. Before an
+upload it gives the `oid` of each file that it has, and the client then leaves the unchanged ones out of its commit.
 """
 
 import base64
@@ -13,7 +14,7 @@ import threading
 from contextlib import contextmanager
 from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import yaml
 
@@ -21,6 +22,7 @@ REPO = "me/errors"
 TOKEN = "hf_made_up"
 # Part of the Hub's list.
 LICENSES = {"apache-2.0", "mit", "cc0-1.0", "cc-by-4.0", "cc-by-sa-3.0", "cc-by-sa-4.0", "gfdl", "unknown", "other"}
+LICENSES |= {"odbl", "odc-by", "pddl", "unlicense", "cdla-permissive-2.0"}
 
 
 class Refusal(Exception):
@@ -41,6 +43,30 @@ def card_faults(card):
     return faults
 
 
+def is_large(path):
+    return path.endswith(".parquet")
+
+
+def git_hash(data):
+    return hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest()
+
+
+def oid(path, data):
+    return hashlib.sha256(data).hexdigest() if is_large(path) else git_hash(data)
+
+
+def sibling(path, data, with_blobs):
+    """A file, as the repository's description lists it."""
+    if not with_blobs:
+        return {"rfilename": path}
+    listed = {"rfilename": path, "size": len(data), "blobId": git_hash(data)}
+    if is_large(path):
+        pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid(path, data)}\nsize {len(data)}\n"
+        lfs = {"sha256": oid(path, data), "size": len(data), "pointerSize": len(pointer)}
+        listed |= {"blobId": git_hash(pointer.encode()), "lfs": lfs}
+    return listed
+
+
 class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -51,6 +77,8 @@ class Hub(ThreadingHTTPServer):
         self.blobs = {}
         self.commits = 0
         self.most_blobs = self.most_commits = 1000  # Past these it fails, as an outage would.
+        self.fault = lambda files: files  # what goes wrong, unreported, with the files of each commit
+        self.committed = []  # the paths that the client has put in its commits
 
     @property
     def head(self):
@@ -77,6 +105,7 @@ class Hub(ThreadingHTTPServer):
         files = dict(self.files)
         for change in changes:
             kind, value = change["key"], change["value"]
+            self.committed.append(value["path"])
             if kind == "file":
                 files[value["path"]] = base64.b64decode(value["content"])
             elif kind == "lfsFile" and value["oid"] in self.blobs:
@@ -85,7 +114,7 @@ class Hub(ThreadingHTTPServer):
                 del files[value["path"]]
             else:
                 raise Refusal(404, "A file with this name doesn't exist", "EntryNotFound")
-        self.push(files)
+        self.push(self.fault(files))
         self.commits += 1
         return {"commitUrl": f"{self.address}/datasets/{REPO}/commit/{self.head}", "commitOid": self.head}
 
@@ -103,7 +132,8 @@ class Hub(ThreadingHTTPServer):
         patterns = self.files.get(".gitignore", b"").decode().split()
         return {
             "path": path,
-            "uploadMode": "lfs" if path.endswith(".parquet") else "regular",
+            "uploadMode": "lfs" if is_large(path) else "regular",
+            **({"oid": oid(path, self.files[path])} if path in self.files else {}),
             "shouldIgnore": any(fnmatch(path, pattern) for pattern in patterns),
         }
 
@@ -163,8 +193,9 @@ class Handler(BaseHTTPRequestHandler):
     def route_in_repository(self, path, body):
         hub = self.server
         match path.split("/", 3)[1:] or [""]:
-            case [""]:
-                siblings = [{"rfilename": name} for name in hub.files]
+            case [""] | ["revision", "main"]:
+                with_blobs = "blobs" in parse_qs(urlsplit(self.path).query)
+                siblings = [sibling(name, data, with_blobs) for name, data in hub.files.items()]
                 return {"id": REPO, "sha": hub.head, "private": hub.private, "siblings": siblings}
             case ["resolve", commit, name] if name in hub.revisions.get(commit, ()):
                 return hub.revisions[commit][name]

@@ -3,13 +3,14 @@ import shutil
 from pathlib import Path
 
 import pytest
-from conftest import DOCUMENTS, run, write
+from conftest import DOCUMENTS, rows_of, run, write
 from huggingface_hub import constants
 from stand_ins.hub import REPO, TOKEN, serving
 from stand_ins.published import load
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.pipelines.dataset.card import unfinished_card
 
 ADDRESS = f"hf://{REPO}"
 FORMAT_1 = Path(__file__).parents[2] / "stored/1/release"
@@ -159,6 +160,55 @@ def test_over_100_files_go_in_parts_and_a_broken_upload_goes_on(hub, many_shards
     assert b"not finished" not in hub.files["README.md"]
     smaller = gecforge.publish(demo, to=ADDRESS, overwrite=True)  # over 100 deletions
     assert hub.files.keys() == {".gitattributes", *smaller.files}
+
+
+def test_the_client_leaves_unchanged_files_out_of_a_commit(hub, demo):
+    gecforge.publish(demo, to=ADDRESS)
+    hub.committed.clear()
+    gecforge.publish(demo, to=ADDRESS, overwrite=True)
+    assert not any(name.startswith("data/") for name in hub.committed)
+
+
+@pytest.mark.parametrize("erase_history", [True, False])
+def test_a_large_release_that_is_published_again_has_its_real_card(erase_history, hub, many_shards, tmp_path):
+    gecforge.publish(many_shards, to=ADDRESS)
+    first = dict(hub.files)
+    gecforge.publish(many_shards, to=ADDRESS, overwrite=True, erase_history=erase_history)
+    assert hub.files == first
+    assert load(downloaded(hub, tmp_path / "release"))["train"].to_list() == rows_of(many_shards, "train")
+
+
+def test_a_card_that_was_left_unfinished_is_no_edit_of_the_users(hub, demo):
+    gecforge.publish(demo, to=ADDRESS)
+    whole = dict(hub.files)
+    hub.push(whole | {"README.md": unfinished_card().encode()})
+    gecforge.publish(demo, to=ADDRESS, overwrite=True)
+    assert hub.files == whole
+
+
+@pytest.mark.parametrize("name", ["README.md", "dictionary/syllables.tsv", "data/train-00000-of-00001.parquet"])
+def test_an_upload_is_read_back_before_any_history_is_erased(name, hub, private, demo):
+    gecforge.publish(private, to=ADDRESS, license="MIT")
+    earlier = hub.head
+    hub.fault = lambda files: files | {name: hub.revisions[earlier][name]}
+    with pytest.raises(GecforgeError, match=f"the Hub's {name} is not the one that was sent"):
+        gecforge.publish(demo, to=ADDRESS, overwrite=True, erase_history=True)
+    assert earlier in hub.revisions
+
+
+def test_a_file_that_should_have_gone_is_noticed(hub, private):
+    gecforge.publish(private, to=ADDRESS, license="MIT")
+    earlier = dict(hub.files)
+    hub.fault = lambda files: earlier | files
+    with pytest.raises(GecforgeError, match="the Hub still has data/"):
+        gecforge.publish(private, to=ADDRESS, overwrite=True)
+
+
+def test_history_is_erased_even_if_the_release_was_deleted_by_hand(hub, private):
+    gecforge.publish(private, to=ADDRESS, license="MIT")
+    hub.push({".gitattributes": hub.files[".gitattributes"]})
+    gecforge.publish(private, to=ADDRESS, overwrite=True, erase_history=True)
+    assert not serves_rows(hub)
 
 
 @pytest.mark.parametrize(
