@@ -12,6 +12,8 @@ from gecforge.cli.reading import Format, NoHeader, TextColumn
 if TYPE_CHECKING:
     from gecforge.schemas.manifest import Manifest
 
+_SOURCES_SHOWN = 5
+
 
 def _datasets(arguments: list[str]) -> list[str] | dict[str, str]:
     """The folders, by name if they were given as NAME=DIR."""
@@ -25,14 +27,22 @@ def _datasets(arguments: list[str]) -> list[str] | dict[str, str]:
 
 
 def _print_counts(name: str, manifest: "Manifest") -> None:
+    from gecforge.pipelines.dataset.licenses import by_license
+
     shown = sum(split.rows for split in manifest.splits.values())
-    withheld = sum(shard.rows for shards in manifest.withheld.values() for shard in shards)
+    withheld = manifest.withheld_rows
     left_out = manifest.dropped["no-licence"].count if "no-licence" in manifest.dropped else 0
     if shown:
         counts = {"rows with their text": shown, "withheld": withheld, "left out": left_out}
         print(f"{name}: " + ", ".join(f"{count:,} {what}" for what, count in counts.items() if count))
     else:
         print(f"{name}: all {withheld:,} rows are withheld, so nothing can be loaded until it is restored.")
+    for group in by_license(manifest.sources):
+        sources = ", ".join(source or "not named" for source in group.sources[:_SOURCES_SHOWN])
+        more = ", ..." if len(group.sources) > _SOURCES_SHOWN else ""
+        print(f"  Under {group.name}: {group.rows:,} rows ({sources}{more})")
+    if manifest.uncredited:
+        print(f"  {manifest.uncredited:,} rows that need credit name no article, since the input had no title or url.")
     if withheld or left_out:
         print("  Text of unknown or closed licence does not go out. If it is yours, declare one with --license.")
 
@@ -50,7 +60,17 @@ def publish(
     to: Annotated[str, Option(metavar="DIR|hf://OWNER/NAME", help="A folder, or a repository on the Hub.")],
     license: Annotated[
         list[str] | None,
-        Option("--license", "--licence", metavar="[SOURCE=]LICENCE", help="Declare one for your own text."),
+        Option("--license", "--licence", metavar="[SOURCE=]LICENCE", help="Declare an open one for your own text."),
+    ] = None,
+    own_terms: Annotated[
+        list[str] | None,
+        Option(metavar="[SOURCE=]TERMS", help="Send out your own text under terms that are not an open licence."),
+    ] = None,
+    creator: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Whom to cite; repeatable.  [default: the owner on the Hub]")
+    ] = None,
+    url: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Where the release will be found.  [default: its page on the Hub]")
     ] = None,
     public: Annotated[bool, Option("--public", help="On the Hub.  [default: private]")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check and list the files, but send and keep nothing.")] = False,
@@ -64,6 +84,9 @@ def publish(
         _datasets(data),
         to=to,
         license=license or (),
+        own_terms=own_terms or (),
+        creator=creator or (),
+        url=url,
         public=public,
         dry_run=dry_run,
         overwrite=overwrite,

@@ -14,10 +14,12 @@ class License(NamedTuple):
     url: str | None
     terms: str
     needs_credit: bool
+    included_text: str | None = None  # the SPDX identifier of the text that must go with each copy
 
 
 _CREDIT = "Give credit"
 _SAME_LICENSE = "share under the same licence"
+_INCLUDE_TEXT = "include the licence's text"
 _NO_CONDITIONS = "No conditions"
 # The open families, by the start of their SPDX identifiers. Text with errors is a changed copy, so none has ND.
 _TERMS = {
@@ -25,20 +27,18 @@ _TERMS = {
     "CC-BY-SA": f"{_CREDIT}; {_SAME_LICENSE}",
     "CC-BY-NC": f"{_CREDIT}; no commercial use",
     "CC-BY-NC-SA": f"{_CREDIT}; no commercial use; {_SAME_LICENSE}",
-    "GFDL": f"{_CREDIT}; {_SAME_LICENSE}; include the licence's text",
+    "GFDL": f"{_CREDIT}; {_SAME_LICENSE}; {_INCLUDE_TEXT}",
     "ODC-By": _CREDIT,
     "ODbL": f"{_CREDIT}; {_SAME_LICENSE}",
-    "Apache": f"{_CREDIT}; keep the source's notices; include the licence's text",
-    "MIT": f"{_CREDIT}; keep the source's copyright notice; include the licence's text",
-    "CDLA-Permissive": f"{_CREDIT}; include the licence's text",
-    "CDLA-Sharing": f"{_CREDIT}; {_SAME_LICENSE}; include the licence's text",
+    "Apache": f"{_CREDIT}; keep the source's notices; {_INCLUDE_TEXT}",
+    "MIT": f"{_CREDIT}; keep the source's copyright notice; {_INCLUDE_TEXT}",
     "CC0": _NO_CONDITIONS,
     "CC-PDM": _NO_CONDITIONS,
     "PDDL": _NO_CONDITIONS,
     "Unlicense": _NO_CONDITIONS,
 }
 # A family, its version, and then a country or "only" or "or-later". GFDL's invariant sections may not be changed.
-_SPDX_PARTS = re.compile(r"(?P<family>.+?)(-\d\.\d(-[A-Z]{2,3}|-only|-or-later)?)?")
+_SPDX_PARTS = re.compile(r"(?P<text>(?P<family>.+?)(-\d\.\d)?)((?<=\d)(-[A-Z]{2,3}|-only|-or-later))?")
 # What people name without a version.
 _ONLY_VERSIONS = {"cc0": "cc0-1.0", "odc-by": "odc-by-1.0", "odbl": "odbl-1.0", "pddl": "pddl-1.0"}
 _WITHOUT_VERSION = {
@@ -47,7 +47,7 @@ _WITHOUT_VERSION = {
         for family in _TERMS
         if family.startswith("CC-BY")
     },
-    "gfdl": License("GFDL", "https://www.gnu.org/licenses/fdl.html", _TERMS["GFDL"], needs_credit=True),
+    "gfdl": License("GFDL", "https://www.gnu.org/licenses/fdl.html", _TERMS["GFDL"], True, "GFDL-1.3"),
     "public-domain": License("Public domain", None, _NO_CONDITIONS, needs_credit=False),
 }
 # How a licence's full name or its address is shortened to its identifier, in this order.
@@ -84,7 +84,13 @@ def open_license(name: str | None) -> License | None:
     except InvalidLicenseExpression:
         return None
     parts = _SPDX_PARTS.fullmatch(spdx)
-    terms = _TERMS.get(parts["family"]) if parts else None
-    if terms is None:
+    if not parts or parts["family"] not in _TERMS:
         return None
-    return License(spdx, f"https://spdx.org/licenses/{spdx}.html", terms, needs_credit=terms != _NO_CONDITIONS)
+    terms = _TERMS[parts["family"]]
+    return License(
+        name=spdx,
+        url=f"https://spdx.org/licenses/{spdx}.html",
+        terms=terms,
+        needs_credit=terms != _NO_CONDITIONS,
+        included_text=parts["text"] if _INCLUDE_TEXT in terms else None,
+    )

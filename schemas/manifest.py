@@ -8,7 +8,9 @@ from pydantic import Field
 from gecforge.schemas.recipe import Recipe, Strict
 
 MANIFEST = "manifest.json"
-MANIFEST_FORMAT: Final = 3  # Format 2 lacks `keep_script`, and format 1 also `excluded`, `rules` and `checksums`.
+# Format 3 lacks `given_dictionary`, `omitted` and `uncredited`. Format 2 also lacks `keep_script`, and format 1 also
+# `excluded`, `rules` and `checksums`.
+MANIFEST_FORMAT: Final = 4
 
 
 class InputFile(Strict):
@@ -65,10 +67,17 @@ class RuleCounts(Strict):
     refused: int
 
 
+class Omitted(Strict):
+    """What a release's recipe leaves out of the build's, since it is its author's own."""
+
+    generators: dict[str, float] = {}  # the share of each. One is named only if a published row names it
+    own_rules: int = 0  # confusions and patterns
+
+
 class Manifest(Strict):
     """docs/format.md explains each key. An imported dataset has no recipe and no seed."""
 
-    format_version: Literal[1, 2, 3] = MANIFEST_FORMAT
+    format_version: Literal[1, 2, 3, 4] = MANIFEST_FORMAT
     lang: str
     keep_script: bool = False  # whether each sentence is in the script that it was written in
     labels: list[str]
@@ -85,6 +94,9 @@ class Manifest(Strict):
     shortfalls: list[str] = []
     sources: list[Source] = []
     error_model: str | None = None  # the signature of the model that made the errors, if rules did not
+    given_dictionary: bool = False  # whether the confusions came from --dictionary, and not from this text
+    omitted: Omitted = Omitted()  # in a release
+    uncredited: int = 0  # in a release: rows whose licence asks for credit, and that have no title or address
     withheld: dict[str, list[Shard]] = {}  # in a release, by split: the files that stand for rows which may not go out
     checksums: dict[str, str] = {}  # the SHA-256 of each file but the shards, by which --overwrite sees a user's edits
 
@@ -93,6 +105,25 @@ class Manifest(Strict):
         """A short hash that changes with any row."""
         shards = (shard.sha256 for split in self.splits.values() for shard in split.shards)
         return hashlib.sha256("".join(shards).encode()).hexdigest()[:16]
+
+    @property
+    def generators(self) -> dict[str, float]:
+        """Each generator's share of the wrong rows."""
+        shares = self.omitted.generators | (self.recipe.generators if self.recipe else {})
+        return {name: share for name, share in shares.items() if share}
+
+    @property
+    def own_rules(self) -> int:
+        """How many confusions and patterns the build's recipe added to the built-in rules."""
+        if not self.recipe:
+            return 0
+        patterns = {pattern.name for pattern in self.recipe.patterns}
+        return self.omitted.own_rules + len(self.recipe.confusions) + len(patterns)
+
+    @property
+    def withheld_rows(self) -> int:
+        """How many rows a release has only as stubs."""
+        return sum(shard.rows for shards in self.withheld.values() for shard in shards)
 
     @property
     def types(self) -> list[str]:

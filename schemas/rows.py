@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-DATASET_FORMAT = 1  # of the rows; the manifest has its own
+DATASET_FORMAT = 2  # of the rows; the manifest has its own. Format 1 has no `title`
 SPLITS = ("train", "validation", "test")
-ORIGIN = ("source", "document", "url", "license")  # where a sentence came from
+ORIGIN = ("source", "document", "url", "license", "title")  # where a sentence came from
 
 EDIT = pa.struct(
     [

@@ -69,6 +69,11 @@ def _replaceable_files(folder: Place) -> set[str]:
 DATASET = Kind("dataset", MANIFEST, _replaceable_files, checksums=_checksums)
 
 
+def with_titles(rows: pa.Table) -> pa.Table:
+    """Rows of format 1 have no `title`, and get an empty one."""
+    return rows if "title" in rows.column_names else rows.append_column("title", pa.nulls(len(rows), pa.string()))
+
+
 class Dataset:
     """Only the shards that the manifest names are read, and each must hold the rows that it says."""
 
@@ -100,7 +105,8 @@ class Dataset:
         """The shard's rows, so many at a time."""
         with self.opened(shard) as file:
             for batch in file.iter_batches(rows, columns=columns, use_threads=False):
-                yield pa.Table.from_batches([batch])
+                table = pa.Table.from_batches([batch])
+                yield with_titles(table) if columns is None or "title" in columns else table
 
     def verify(self, shard: Shard) -> None:
         """Raises GecforgeError unless the file is, byte for byte, the one that the manifest names."""

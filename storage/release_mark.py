@@ -7,7 +7,7 @@ from gecforge.storage.places import Place
 
 CONTENTS = "release.json"
 CROISSANT = "croissant.json"
-DESCRIPTION = "Sentences with labelled errors, and their corrections."
+DESCRIPTION = "Sentences with labelled errors, and their corrections."  # A release is known by these words.
 
 
 def is_release(folder: Place) -> bool:

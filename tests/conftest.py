@@ -78,6 +78,11 @@ def rows_of(folder, split="*"):
     return [row for path in paths for row in pq.read_table(path).to_pylist()]
 
 
+def with_titles(rows):
+    """Rows that were stored before there were titles, as they are read today."""
+    return [{"title": None} | row for row in rows]
+
+
 def records_of(path):
     return [json.loads(line) for line in pa.input_stream(path).read().splitlines()]
 

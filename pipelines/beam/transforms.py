@@ -165,8 +165,7 @@ def _dicts(table: pa.Table) -> Iterator[Record]:
 
 def _origin(record: Record) -> Record:
     """A record's ORIGIN fields as a build would read them."""
-    source, document, url, license = origin_of(record, None, None)
-    return {"source": source or None, "document": document or None, "url": url or None, "license": license or None}
+    return {name: value or None for name, value in zip(ORIGIN, origin_of(record, None, None), strict=True)}
 
 
 def _refuse_row(record: Record) -> None:

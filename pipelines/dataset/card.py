@@ -1,20 +1,32 @@
 """README.md: a dataset's card, which also tells Hugging Face's `datasets` how to load it."""
 
 import re
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date
+from typing import Any, NamedTuple
 
-import tomli_w
 import yaml
 
-from gecforge.pipelines.dataset.licenses import is_from_wikipedia, license_fields
+from gecforge.pipelines.dataset.licenses import LicensedRows, by_license, is_from_wikipedia, license_fields
 from gecforge.pipelines.dataset.templates import rendered
+from gecforge.pipelines.languages.notices import notices_of
 from gecforge.pipelines.languages.protocol import language
-from gecforge.schemas.manifest import Manifest
+from gecforge.schemas.manifest import Manifest, Split
 
 CARD = "README.md"
 DEFAULT = "default"  # the name of a lone dataset's config
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>|#!&~]|(?<=\w):(?=//)")
+_BIBTEX_MARKUP = re.compile(r"[&%$#_]")
+_SHARD_NUMBER = re.compile(r"\d+(?=-of-\d+\.parquet$)")
+_RULES_NAMED = 5
+
+
+class Credit(NamedTuple):
+    """Who made a release, and where it is found, as far as they said."""
+
+    creators: list[str]
+    url: str | None
 
 
 def prefix_of(name: str, configs: Collection[str]) -> str:
@@ -30,22 +42,27 @@ def _loading_nothing(reason: str) -> dict[str, Any]:
     return {"viewer": False, "configs": [{"config_name": DEFAULT, "data_files": f"{reason}.parquet"}]}
 
 
+def _shard_patterns(split: Split) -> list[str]:
+    """One pattern stands for all of a split's shards, however many they are."""
+    return sorted({_SHARD_NUMBER.sub("*", shard.path) for shard in split.shards})
+
+
 def _config(name: str, manifest: Manifest, prefix: str) -> dict[str, Any]:
     return {
         "config_name": name,
         # The cache of `datasets` is keyed by this block, and would otherwise serve an earlier build's rows.
         "description": f"gecforge {manifest.signature}",
         "data_files": [
-            {"split": split_name, "path": [prefix + shard.path for shard in split.shards]}
+            {"split": split_name, "path": [prefix + pattern for pattern in _shard_patterns(split)]}
             for split_name, split in manifest.splits.items()
         ],
     }
 
 
-def _front_matter(configs: Mapping[str, Manifest]) -> dict[str, Any]:
+def _front_matter(configs: Mapping[str, Manifest], licenses: Iterable[LicensedRows]) -> dict[str, Any]:
     metadata = {
         "language": sorted({manifest.lang for manifest in configs.values()}),
-        **license_fields(source.license for manifest in configs.values() for source in manifest.sources),
+        **license_fields(licenses),
         "task_categories": ["token-classification", "text-generation"],
         "tags": ["grammatical-error-correction", "gecforge"],
     }
@@ -59,7 +76,7 @@ def _front_matter(configs: Mapping[str, Manifest]) -> dict[str, Any]:
 
 
 def _as_yaml(metadata: dict[str, Any]) -> str:
-    return yaml.safe_dump(metadata, allow_unicode=True, sort_keys=False)
+    return yaml.safe_dump(metadata, allow_unicode=True, sort_keys=False, default_flow_style=None, width=120)
 
 
 def _plain(text: object) -> str:
@@ -67,22 +84,52 @@ def _plain(text: object) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(str(text).split()))
 
 
-def card(configs: Mapping[str, Manifest]) -> str:
-    """The card of one dataset, or of the named datasets of a release."""
-    recipes = {
-        name: tomli_w.dumps(manifest.recipe.model_dump(exclude_none=True))
-        for name, manifest in configs.items()
-        if manifest.recipe
+def _commonest(counts: Iterable[Mapping[str, int]], most: int | None = None) -> list[tuple[str, float]]:
+    """The names with the largest shares of the sum of these counts, and their shares."""
+    total = sum(map(Counter, counts), Counter())
+    return [(name, count / total.total()) for name, count in total.most_common(most)]
+
+
+def _title(configs: Mapping[str, Manifest]) -> str:
+    languages = dict.fromkeys(language(manifest.lang).NAME for manifest in configs.values())
+    return f"{' and '.join(languages)} sentences with labelled errors"
+
+
+def citation(configs: Mapping[str, Manifest], credit: Credit) -> str:
+    """A release's BibTeX entry. Braces keep each creator's name whole, since the family name may come first."""
+    creators = [_BIBTEX_MARKUP.sub(r"\\\g<0>", creator) for creator in credit.creators]
+    signatures = [manifest.signature for manifest in configs.values()]
+    fields = {
+        "author": " and ".join(f"{{{creator}}}" for creator in creators),
+        "title": _title(configs),
+        "year": date.today().year,
+        "url": credit.url,
+        "note": f"Made with gecforge. Version {'+'.join(signatures)}",
     }
+    lines = [f"  {key} = {{{value}}}," for key, value in fields.items() if value]
+    return "\n".join([f"@misc{{gecforge-{signatures[0][:8]},", *lines, "}"])
+
+
+def card(configs: Mapping[str, Manifest], credit: Credit | None = None) -> str:
+    """The card of one dataset, or of the named datasets of a release. Only a release has a `credit`."""
+    manifests = list(configs.values())
+    licenses = by_license(source for manifest in manifests for source in manifest.sources)
+    built = [manifest for manifest in manifests if manifest.recipe]
     return rendered(
         "card.md.jinja",
-        front_matter=_as_yaml(_front_matter(configs)),
-        languages=" and ".join(dict.fromkeys(language(manifest.lang).NAME for manifest in configs.values())),
+        front_matter=_as_yaml(_front_matter(configs, licenses)),
+        title=_title(configs),
         configs=configs,
         loadable=[name for name, manifest in configs.items() if manifest.splits],
-        recipes=recipes,
+        built=built,
+        imported=[manifest for manifest in manifests if not manifest.recipe],
+        type_shares=lambda manifest: _commonest(split.types for split in manifest.splits.values()),
+        rule_shares=lambda manifest: _commonest((split.rules for split in manifest.splits.values()), _RULES_NAMED),
+        licenses=licenses,
+        has_wikipedia=any(is_from_wikipedia(source, each.lang) for each in manifests for source in each.sources),
+        notices=[notice for lang in sorted({each.lang for each in manifests}) for notice in notices_of(lang).values()],
+        citation=citation(configs, credit) if credit else None,
         plain=_plain,
-        is_from_wikipedia=is_from_wikipedia,
     )
 
 

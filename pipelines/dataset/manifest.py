@@ -1,11 +1,12 @@
 """Say what a dataset holds: in its card, its report and, last of all, its manifest."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
 
-from gecforge.pipelines.dataset.card import CARD, DEFAULT, card
+from gecforge.pipelines.dataset.card import CARD, DEFAULT, Credit, card
 from gecforge.pipelines.dataset.report import REPORT, report
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.tally import Tally
@@ -22,9 +23,6 @@ _LEAST_SHORTFALL = 0.05  # of what was asked for; in a large build, chance alone
 def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields: Any) -> Manifest:
     """From the tally of everything that was read, dropped and written. `fields` are further keys of the manifest."""
     splits = {name: split for name in SPLITS if (split := _split(name, tally)).shards}
-    sources = [
-        Source(name=name or None, license=license or None, rows=rows) for name, license, rows in tally.keyed("source")
-    ]
     return Manifest(
         lang=lang,
         labels=label_names(language(lang).TYPES),
@@ -36,7 +34,7 @@ def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields:
         dropped=tally.drops(),
         refused=tally.under("refused"),
         shortfalls=list(_shortfalls(recipe, splits)) if recipe else [],
-        sources=sorted(sources, key=lambda source: -source.rows)[:_MOST_SOURCES],
+        sources=_sources(tally),
         **fields,
     )
 
@@ -53,15 +51,24 @@ def manifest_like(earlier: Manifest, tally: Tally, **fields: Any) -> Manifest:
     return earlier.model_copy(update=changed | fields)
 
 
-def describe(folder: Place, manifest: Manifest) -> Manifest:
+def describe(folder: Place, manifest: Manifest, credit: Credit | None = None) -> Manifest:
     """Write the card, the report and the manifest beside the shards. Gives the manifest as it was stored."""
-    (folder / CARD).write(card({DEFAULT: manifest}).encode())
+    (folder / CARD).write(card({DEFAULT: manifest}, credit).encode())
     (folder / REPORT).write(report(Dataset(folder, manifest)).encode())
     files = [name for name in FILES_BESIDE_SHARDS if (folder / name).size() is not None]
     checksums = {name: hashlib.sha256((folder / name).read()).hexdigest() for name in files}
     stored = manifest.model_copy(update={"checksums": checksums})
     (folder / MANIFEST).write(stored.model_dump_json(indent=2).encode() + b"\n")
     return stored
+
+
+def _sources(tally: Tally) -> list[Source]:
+    """The largest sources by name. The others are added up by licence, so that no licence goes unmentioned."""
+    found = sorted(tally.keyed("source"), key=lambda source: -source[-1])
+    rows: Counter[tuple[str, str]] = Counter()
+    for place, (name, license, count) in enumerate(found):
+        rows[name if place < _MOST_SOURCES else "", license] += count
+    return [Source(name=name or None, license=license or None, rows=count) for (name, license), count in rows.items()]
 
 
 def _split(name: str, tally: Tally) -> Split:

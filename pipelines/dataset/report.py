@@ -63,7 +63,7 @@ def _pieces(row: Row) -> Iterator[tuple[str, Row | None]]:
 def _mix(manifest: Manifest) -> list[_Share]:
     """The shares of clean rows and of each type of error, in the first split."""
     split_name, split = next(iter(manifest.splits.items()))
-    recipe = None if manifest.error_model else manifest.recipe  # A model does not follow the recipe's shares.
+    recipe = None if manifest.generators or manifest.error_model else manifest.recipe  # They follow no shares.
     errors = sum(split.types.values()) or 1
     mix = [_Share("clean rows", split.clean, split.clean / split.rows, recipe.clean_of(split_name) if recipe else None)]
     for name in manifest.types:
@@ -109,7 +109,7 @@ def report(dataset: Dataset) -> str:
     tables = _sample(dataset)
     rows = [row for table in tables for row in table.drop_columns("labels").to_pylist()]
     total = sum(split.rows for split in manifest.splits.values())
-    withheld = sum(shard.rows for shards in manifest.withheld.values() for shard in shards)
+    withheld = manifest.withheld_rows
     drops = {reason: drop for reason, drop in manifest.dropped.items() if reason not in _WHOLE_RECORDS}
     return rendered(
         "report.html.jinja",

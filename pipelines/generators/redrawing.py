@@ -102,8 +102,8 @@ def _injector_of(dataset: Dataset) -> Injector:
         raise CannotRedraw("it was imported")
     if manifest.error_model:
         raise CannotRedraw("a model made some of them")
-    if names := [name for name, share in manifest.recipe.generators.items() if share]:
-        raise CannotRedraw(f"the generator {names[0]} made some of them")
+    if manifest.generators:
+        raise CannotRedraw(f"the generator {next(iter(manifest.generators))} made some of them")
     if tuple(manifest.types) != language(manifest.lang).TYPES:
         raise CannotRedraw(_why_rows_differ(dataset))
     _check_dictionary(dataset)

@@ -25,6 +25,7 @@ def origin_of(record: Fields, source: str | None, license: str | None) -> list[s
         record.get("document", record.get("id")),
         record.get("url"),
         record.get("license") or record.get("licence") or license,
+        record.get("title"),
     )
     # pandas saves a missing value as NaN, which differs from itself.
     return ["" if value is None or value != value else str(value).strip() for value in fields]

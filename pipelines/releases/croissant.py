@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from datetime import date
 from typing import Any
 
-from gecforge.pipelines.dataset.card import prefix_of
+from gecforge.pipelines.dataset.card import Credit, citation, prefix_of
+from gecforge.pipelines.dataset.licenses import by_license
 from gecforge.schemas.manifest import Manifest, Split
 from gecforge.schemas.rows import ORIGIN
 from gecforge.storage.release_mark import DESCRIPTION
@@ -27,7 +28,6 @@ _CONTEXT = {
     "examples": {"@id": "cr:examples", "@type": "@json"},
     **{term: f"cr:{term}" for term in _TERMS.split()},
 }
-# Every release has said this, and is known by it.
 _PARQUET = "application/x-parquet"
 
 
@@ -64,7 +64,13 @@ def _files(name: str, split_name: str, split: Split, prefix: str) -> Iterator[di
         }
 
 
-def croissant(configs: Mapping[str, Manifest], repo: str | None) -> dict[str, Any]:
+def _licenses(configs: Mapping[str, Manifest]) -> list[str]:
+    """Croissant asks for their addresses."""
+    groups = by_license(source for manifest in configs.values() for source in manifest.sources)
+    return sorted((group.license and group.license.url) or group.name for group in groups if group.name)
+
+
+def croissant(configs: Mapping[str, Manifest], credit: Credit, repo: str | None) -> dict[str, Any]:
     """The metadata of a release of these datasets. `repo` is its OWNER/NAME, if it goes to the Hub."""
     files: list[dict[str, Any]] = []
     record_sets = []
@@ -82,8 +88,11 @@ def croissant(configs: Mapping[str, Manifest], repo: str | None) -> dict[str, An
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": repo.partition("/")[2] if repo else "-".join(["gecforge", *languages]),
         "description": f"{DESCRIPTION} The errors were made on purpose." if is_synthetic else DESCRIPTION,
-        **({"url": f"https://huggingface.co/datasets/{repo}"} if repo else {}),
-        "license": sorted({source.license for manifest in manifests for source in manifest.sources if source.license}),
+        # Croissant requires both. A relative address stands for the folder that this file is in.
+        "url": credit.url or "./",
+        "creator": [{"@type": "sc:Person", "name": name} for name in credit.creators or ["Anonymous"]],
+        "citeAs": citation(configs, credit),
+        "license": _licenses(configs),
         "inLanguage": languages,
         "datePublished": date.today().isoformat(),
         "distribution": files,

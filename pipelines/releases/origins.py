@@ -13,6 +13,8 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 # Words, with the punctuation of names and titles. No slash, colon, "=" or "@", so no path, address or password.
 _NAME = re.compile(r"\w[\w .,'’&+()·–-]{0,63}")
 _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{0,4}")
+# A title may hold any mark but those of a path, an address or a password. It has at most one slash in a word: AC/DC.
+_TITLE = re.compile(r"(?![/~])(?!.*(/\S*/|:/))[^\\@=\x00-\x1f]{1,255}")
 _HEX_ID = re.compile(r"[0-9a-f]{1,64}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 # Keys and tokens are long runs of letters and digits. Words are shorter, and a number such as post1234567 ends its run.
@@ -49,6 +51,13 @@ def public_name(name: str) -> str:
     if _FILE_NAME.fullmatch(last_part) and is_plain_name(last_part):
         return last_part
     return hashlib.sha256(name.encode()).hexdigest()[:16]
+
+
+@lru_cache(_REMEMBERED)
+def public_title(title: str) -> str | None:
+    """The title of an article, or None if it may be something else."""
+    is_path = "/" in title and _FILE_NAME.fullmatch(title)
+    return title if _TITLE.fullmatch(title) and _holds_no_token(title) and not is_path else None
 
 
 def _public_path(path: str) -> str | None:

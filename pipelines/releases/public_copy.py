@@ -5,18 +5,20 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.dataset.card import Credit
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import sources_of, write_rows, write_tables
 from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.models import BACK_TRANSLATION
-from gecforge.pipelines.releases.origins import public_name, public_url
+from gecforge.pipelines.releases.crediting import uncredited_rows, with_wikipedia_addresses
+from gecforge.pipelines.releases.origins import public_name, public_title, public_url
 from gecforge.pipelines.releases.recounting import Recount
 from gecforge.pipelines.releases.rights import Rights, credible_licenses
 from gecforge.pipelines.releases.withholding import stub_schema, stubs_for
 from gecforge.pipelines.text.batch import arrow
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.manifest import Drop, Manifest, Shard
+from gecforge.schemas.manifest import Drop, Manifest, Omitted, Shard
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import row_schema
 from gecforge.storage.dataset import Dataset
@@ -46,6 +48,7 @@ _PUBLIC_MANIFEST_KEYS = {
     "excluded",
     "refused",
     "error_model",
+    "given_dictionary",
 }
 
 
@@ -60,14 +63,22 @@ def _public_recipe(recipe: Recipe) -> Recipe:
     return Recipe.model_validate(recipe.model_dump(include=_PUBLIC_RECIPE_KEYS) | {"rules": rules})
 
 
-def _public_manifest(manifest: Manifest) -> Manifest:
-    """What may be said of the build as a whole. Samples of dropped text do not say whose they are."""
-    built_in = _built_in_rules(manifest.lang)
+def _public_manifest(manifest: Manifest, published_rules: set[str]) -> Manifest:
+    """What may be said of the build as a whole. Samples of dropped text do not say whose they are.
+
+    The name of one of the user's own rules or generators goes out only if a published row already holds it.
+    """
+    public_names = _built_in_rules(manifest.lang) | published_rules
+    generators = {
+        name if name in public_names else f"generator {number}": share
+        for number, (name, share) in enumerate(manifest.generators.items(), 1)
+    }
     return Manifest(
         **manifest.model_dump(include=_PUBLIC_MANIFEST_KEYS),
         recipe=manifest.recipe and _public_recipe(manifest.recipe),
         dropped={reason: Drop(count=drop.count, samples=[]) for reason, drop in manifest.dropped.items()},
-        rules={name: counts for name, counts in manifest.rules.items() if name in built_in},
+        rules={name: counts for name, counts in manifest.rules.items() if name in public_names},
+        omitted=Omitted(generators=generators, own_rules=manifest.own_rules),
         inputs=[],
         splits={},
     )
@@ -93,6 +104,7 @@ def _open_rows(rows: pa.Table, rights: Rights) -> tuple[pa.Table, np.ndarray]:
     shown = _mapped(shown, "source", public_name)
     shown = _mapped(shown, "document", public_name)
     shown = _mapped(shown, "url", public_url)
+    shown = _mapped(shown, "title", public_title)
     return shown, np.flatnonzero(~is_open)
 
 
@@ -105,6 +117,7 @@ class _PublicCopy:
         self._schema = row_schema(self._manifest.lang, self._manifest.types)
         self._tally = Tally()
         self._withheld: dict[str, list[Shard]] = {}
+        self._uncredited = 0
         self._recount = self._manifest.recipe and Recount(self._manifest.recipe)
 
     def _parted(self, shard: Shard, stubs: list[pa.Table], schema_of_stubs: pa.Schema) -> Iterator[pa.Table]:
@@ -120,6 +133,8 @@ class _PublicCopy:
                 hidden = rows.drop_columns(["tokens", "labels"]).take(arrow(closed))
                 stubs.append(stubs_for(hidden, first_row + closed, schema_of_stubs))
             first_row += len(rows)
+            shown = with_wikipedia_addresses(shown, self._manifest.lang)
+            self._uncredited += uncredited_rows(shown)
             yield shown
 
     def add_shard(self, split: str, shard: Shard) -> None:
@@ -134,21 +149,24 @@ class _PublicCopy:
             count, checksum = write_tables(self._folder / path, schema_of_stubs, stubs)
             self._withheld.setdefault(split, []).append(Shard(path=path, rows=count, sha256=checksum))
 
-    def finish(self) -> Manifest:
-        manifest = manifest_like(_public_manifest(self._manifest), self._tally, withheld=self._withheld)
+    def finish(self, credit: Credit | None) -> Manifest:
+        published_rules = {rule for _, rule, _ in self._tally.keyed("rule")}
+        public = _public_manifest(self._manifest, published_rules)
+        manifest = manifest_like(public, self._tally, withheld=self._withheld, uncredited=self._uncredited)
         if not manifest.splits and not manifest.withheld:
             raise GecforgeError(
                 f"{self._dataset.folder}: none of its text may go out. If it is yours, declare a licence with --license"
             )
-        if self._recount:
+        # With no row to count, a dictionary would hold nothing but other people's word lists.
+        if self._recount and manifest.splits:
             self._recount.save(self._folder)
-        return describe(self._folder, manifest)
+        return describe(self._folder, manifest, credit)
 
 
-def write_public_copy(dataset: Dataset, rights: Rights, folder: Place) -> Manifest:
+def write_public_copy(dataset: Dataset, rights: Rights, folder: Place, credit: Credit | None) -> Manifest:
     """Write a dataset to `folder` that holds the open rows of this one, and stubs for the rest."""
     copy = _PublicCopy(dataset, rights, folder)
     for name, split in dataset.manifest.splits.items():
         for shard in split.shards:
             copy.add_shard(name, shard)
-    return copy.finish()
+    return copy.finish(credit)

@@ -1,5 +1,6 @@
 """`gecforge.publish`: one or more datasets as a release, which holds only what is known to be safe."""
 
+import hashlib
 import os
 import re
 from collections import Counter
@@ -9,13 +10,16 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import orjson
+import pyarrow as pa
 
-from gecforge.pipelines.dataset.card import CARD, DEFAULT, card, prefix_of
+from gecforge.pipelines.dataset.card import CARD, DEFAULT, Credit, card, prefix_of
 from gecforge.pipelines.dataset.shards import sources_of
 from gecforge.pipelines.releases.contents import CONFIG_NAME, RELEASE, Contents
+from gecforge.pipelines.releases.crediting import LICENSE_FOLDER, write_license_texts
 from gecforge.pipelines.releases.croissant import croissant
+from gecforge.pipelines.releases.origins import public_url
 from gecforge.pipelines.releases.public_copy import write_public_copy
-from gecforge.pipelines.releases.rights import Rights, SourceAndLicense
+from gecforge.pipelines.releases.rights import Rights, SourceAndLicense, credible_licenses
 from gecforge.schemas.exceptions import GecforgeError, needing
 from gecforge.schemas.manifest import Manifest
 from gecforge.storage.dataset import Dataset, shard_checksums
@@ -25,6 +29,7 @@ from gecforge.storage.release_mark import CONTENTS, CROISSANT
 from gecforge.storage.staging import staged
 
 _HUB_ADDRESS = re.compile(r"hf://(?:datasets/)?(?P<repo>(?!datasets/)\w[\w.-]*/\w[\w.-]*)/?", re.ASCII | re.IGNORECASE)
+_CREATOR = re.compile(r"[^{}\\`\x00-\x1f]{1,200}")  # Those marks would end its place in the card or the citation.
 
 
 class Release(NamedTuple):
@@ -47,6 +52,23 @@ def _hub_repo(to: PathLike) -> str | None:
     return None
 
 
+def _credit(creators: list[str], url: str | None, repo: str | None) -> Credit:
+    """On the Hub, the repository and its owner are the defaults."""
+    for creator in creators:
+        if not _CREATOR.fullmatch(creator.strip()):
+            raise GecforgeError(f"--creator {creator!r}: give a name on one line, without braces or backslashes")
+    if url and public_url(url) != url:
+        raise GecforgeError(f"--url {url}: give a plain address on the public web, without a key or a password")
+    creators = [creator.strip() for creator in creators]
+    if repo:
+        return Credit(creators or [repo.partition("/")[0]], url or f"https://huggingface.co/datasets/{repo}")
+    return Credit(creators, url)
+
+
+def _strings(values: str | Iterable[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
 def _names_by_language(datasets: list[Dataset]) -> list[str]:
     """vi and zh, or vi-1 and vi-2. The names of the user's folders are private."""
     if len(datasets) == 1:
@@ -67,7 +89,7 @@ def _configs(data: PathLike | Iterable[PathLike] | Mapping[str, PathLike]) -> di
     datasets = [Dataset(folder) for folder in folders]
     names = [str(name) for name in data] if isinstance(data, Mapping) else _names_by_language(datasets)
     # Each name becomes a folder, on file systems that may ignore case.
-    folder_names = [name.lower() for name in (*names, CARD, CROISSANT, CONTENTS)]
+    folder_names = [name.lower() for name in (*names, CARD, CROISSANT, CONTENTS, LICENSE_FOLDER)]
     if len(set(folder_names)) < len(folder_names) or not all(map(CONFIG_NAME.fullmatch, names)):
         raise GecforgeError(f"{', '.join(folders)}: each dataset needs a name of its own, in ASCII; write NAME=DIR")
     return dict(zip(names, datasets, strict=True))
@@ -82,7 +104,9 @@ def _verified_sources(dataset: Dataset) -> set[SourceAndLicense]:
         for shard in split.shards:
             dataset.verify(shard)
             with dataset.opened(shard) as file:
-                sources.update(sources_of(file.read(["source", "license"]))[0])
+                rows = file.read(["source", "url", "license"])
+            credible = {"source": rows["source"], "license": credible_licenses(rows, dataset.manifest)}
+            sources.update(sources_of(pa.table(credible))[0])
     return sources
 
 
@@ -96,21 +120,34 @@ def _checksums(folder: Place, configs: dict[str, Manifest]) -> dict[str, str]:
     return {path: known.get(path) or (folder / path).sha256() for path in sorted(folder.listing())}
 
 
-def _write(datasets: dict[str, Dataset], rights: Rights, folder: Place, repo: str | None) -> dict[str, Manifest]:
+def _write(
+    datasets: dict[str, Dataset], rights: Rights, credit: Credit, folder: Place, repo: str | None
+) -> dict[str, Manifest]:
     """Put the whole release in an empty folder."""
     try:
-        configs = {
-            name: write_public_copy(dataset, rights, Place.of(f"{folder}/{prefix_of(name, datasets)}"))
-            for name, dataset in datasets.items()
-        }
-        (folder / CARD).write(card(configs).encode())
-        (folder / CROISSANT).write(orjson.dumps(croissant(configs, repo), option=orjson.OPT_INDENT_2))
+        configs = {}
+        for name, dataset in datasets.items():
+            prefix = prefix_of(name, datasets)
+            configs[name] = write_public_copy(
+                dataset, rights, Place.of(f"{folder}/{prefix}"), None if prefix else credit
+            )
+        (folder / CARD).write(card(configs, credit).encode())
+        write_license_texts(configs.values(), folder)
+        (folder / CROISSANT).write(orjson.dumps(croissant(configs, credit, repo), option=orjson.OPT_INDENT_2))
         checksums = _checksums(folder, configs)
         contents = Contents(format_version=2, is_whole=True, files=sorted([*checksums, CONTENTS]), checksums=checksums)
         (folder / CONTENTS).write(contents.stored())
     except OSError as error:
         raise GecforgeError(f"{folder}: cannot write: {cause_of(error)}") from None
     return configs
+
+
+def _read_back(folder: Place, written: bytes) -> None:
+    """Raise unless an object store serves the release whose release.json is `written`."""
+    checksums = Contents.model_validate_json(written).checksums | {CONTENTS: hashlib.sha256(written).hexdigest()}
+    for name, checksum in checksums.items():
+        if (folder / name).size() is None or (folder / name).sha256() != checksum:
+            raise GecforgeError(f"{folder / name}: is not the file that was sent; delete it, and publish again")
 
 
 def _sizes(folder: Place) -> dict[str, int]:
@@ -122,6 +159,9 @@ def publish(
     *,
     to: PathLike,
     license: str | Iterable[str] = (),
+    own_terms: str | Iterable[str] = (),
+    creator: str | Iterable[str] = (),
+    url: str | None = None,
     public: bool = False,
     dry_run: bool = False,
     overwrite: bool = False,
@@ -137,18 +177,22 @@ def publish(
         raise GecforgeError(f"{to}: is a folder, and {option} is for the Hub; for that, write hf://OWNER/NAME")
     if erase_history and not overwrite:
         raise GecforgeError("--erase-history erases the release that --overwrite replaces; pass both")
+    credit = _credit(_strings(creator), url, repo)
     datasets = _configs(data)
     sources = {source for dataset in datasets.values() for source in _verified_sources(dataset)}
-    rights = Rights.of([license] if isinstance(license, str) else license, sources)
+    rights = Rights.of(_strings(license), _strings(own_terms), sources)
 
     if not repo and not dry_run:
         with staged(to, RELEASE, overwrite, [dataset.folder.path for dataset in datasets.values()]) as draft:
-            configs = _write(datasets, rights, draft.folder, repo=None)
+            configs = _write(datasets, rights, credit, draft.folder, repo=None)
             files = _sizes(draft.folder)
+            written = (draft.folder / CONTENTS).read()
+        if draft.out.is_remote:
+            _read_back(draft.out, written)
         return Release(str(to), is_hub=False, configs=configs, files=files, older_revisions=[])
 
     with TemporaryDirectory() as scratch:
-        configs = _write(datasets, rights, Place(scratch), repo)
+        configs = _write(datasets, rights, credit, Place(scratch), repo)
         files = _sizes(Place(scratch))
         older_revisions = []
         if repo and not dry_run:

@@ -27,7 +27,7 @@ from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
 from gecforge.schemas.rows import row_schema
-from gecforge.storage.dataset import DATASET, Dataset
+from gecforge.storage.dataset import DATASET, Dataset, with_titles
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 from gecforge.storage.staging import staged
@@ -123,7 +123,7 @@ def _whole_shard(release: Dataset, parts: _Parts, candidates: Candidates, tally:
     rows = schema.empty_table()
     if parts.open_rows:
         with _verified(release, parts.open_rows) as table:
-            rows = table.cast(schema)
+            rows = with_titles(table).cast(schema)
     if parts.stubs:
         with _verified(release, parts.stubs) as stubs:
             rebuilt, places = _rebuilt(stubs, candidates, release.manifest.lang)

@@ -1,69 +1,79 @@
-"""Whose text may be published. A licence needs exact evidence: the row's own, or the user's word."""
+"""Whose text may be published. It needs an open licence, or its owner's explicit word that it goes out without one."""
 
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.dataset.licenses import WIKIPEDIA_SOURCE, identifier
+from gecforge.pipelines.dataset.licenses import WIKIPEDIA_SOURCE
 from gecforge.pipelines.releases.origins import is_plain_name, public_url
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.licenses import open_license
 from gecforge.schemas.manifest import Manifest
 
-# Licences that let anyone share a changed copy. One with ND does not, and corrupted text is a changed copy.
-_OPEN = re.compile(
-    r"cc-by(-nc)?(-sa)?(-\d\.\d)?|cc0(-1\.0)?|public-domain|mit|apache-2\.0|gfdl(-1\.\d)?|odc-by|odbl|pddl"
-)
-# What people write to say that there is no licence. Declared as one, it would send the text out.
-_NO_LICENSE = re.compile(
-    r".*all-rights-reserved.*|no(ne|-licen[cs]e)?|null|unknown|unlicen[cs]ed|private|confidential|closed|withh[eo]ld"
-)
 _SOURCES_SHOWN = 20
 
 SourceAndLicense = tuple[str | None, str | None]
 
 
 class Rights(NamedTuple):
-    """The licences that the user declared, by source. Under None is that of rows which name no source or licence."""
+    """The terms that the user declared, by source. Under None are those of rows which name no source or licence."""
 
     declared: dict[str | None, str]
 
     @classmethod
-    def of(cls, declarations: Iterable[str], sources: Iterable[SourceAndLicense]) -> "Rights":
-        """From `SOURCE=LICENCE` and `LICENCE`. The second never covers a source that the user has not named."""
-        present = set(sources)
-        names = sorted({name for name, _ in present if name})
+    def of(cls, licenses: Iterable[str], own_terms: Iterable[str], sources: Collection[SourceAndLicense]) -> "Rights":
+        """From the values of --license and --own-terms, and the sources and licences that the rows state."""
         declared: dict[str | None, str] = {}
-        for declaration in declarations:
-            source, _, license = (part.strip() for part in declaration.rpartition("="))
-            covers_rows = source in names if source else (None, None) in present
-            if not license or not covers_rows:
-                shown = ", ".join(f"{name:.80}" for name in names[:_SOURCES_SHOWN]) or "none"
-                raise GecforgeError(
-                    f"--license {declaration}: covers no rows; write SOURCE=LICENCE (the sources: {shown})"
-                )
-            if _NO_LICENSE.fullmatch(identifier(license)):
-                raise GecforgeError(
-                    f"--license {declaration}: declared text goes out, and this grants no right to it; "
-                    "name the licence that you give, or leave the option out"
-                )
-            if not is_plain_name(license) and public_url(license) != license:
-                raise GecforgeError(f"--license {declaration}: give the licence's short name or its web address")
-            if declared.setdefault(source or None, license) != license:
-                raise GecforgeError(f"--license {declaration}: those rows were already given another licence")
+        for option, values in (("--license", licenses), ("--own-terms", own_terms)):
+            for value in values:
+                source, terms = _source_and_terms(value, sources)
+                cause = _fault(source, terms, sources, must_be_open=option == "--license")
+                if not cause and declared.setdefault(source, terms) != terms:
+                    cause = "those rows were already given another licence"
+                if cause:
+                    raise GecforgeError(f"{option} {value}: {cause}")
         return cls(declared)
 
     def license(self, source: str | None, stated: str | None) -> str | None:
-        """The licence under which rows of this source and stated licence go out, or None if they may not."""
+        """The terms under which rows of this source and stated licence go out, or None if they may not."""
+        if open_license(stated):
+            return stated
         if source in self.declared and (source or not stated):
             return self.declared[source]
-        if stated:
-            return stated if _OPEN.fullmatch(identifier(stated)) else None
-        return WIKIPEDIA_LICENSE if (source or "").lower() == WIKIPEDIA_SOURCE else None
+        return WIKIPEDIA_LICENSE if not stated and (source or "").lower() == WIKIPEDIA_SOURCE else None
+
+
+def _source_and_terms(value: str, sources: Collection[SourceAndLicense]) -> tuple[str | None, str]:
+    """The two sides of SOURCE=TERMS. Either may hold "=", as an address does, so the longest known source is taken."""
+    sides = [(value[:at].strip(), value[at + 1 :].strip()) for at, char in enumerate(value) if char == "="]
+    names = {name for name, _ in sources}
+    known = [(source, terms) for source, terms in sides if source in names]
+    source, terms = (known or sides or [("", value.strip())])[-1]
+    return source or None, terms
+
+
+def _fault(source: str | None, terms: str, sources: Collection[SourceAndLicense], *, must_be_open: bool) -> str | None:
+    """Why these terms cannot be declared. Terms with no source never cover a source that the user has not named."""
+    stated = {license for name, license in sources if name == source and (source or not license)}
+    if not terms or not stated:
+        names = sorted({name for name, _ in sources if name})
+        shown = ", ".join(f"{name:.80}" for name in names[:_SOURCES_SHOWN]) or "none"
+        return f"covers no rows; write SOURCE=LICENCE (the sources: {shown})"
+    if must_be_open and not open_license(terms):
+        return (
+            "declared text goes out, and this is not a known open licence, such as CC-BY-4.0. To withhold the text, "
+            "leave the option out; to publish your own text under other terms, use --own-terms"
+        )
+    if not open_license(terms) and not is_plain_name(terms) and public_url(terms) != terms:
+        return "give the terms' short name or their web address"
+    stated_open = {open_license(license) for license in stated}
+    if None not in stated_open and open_license(terms) not in stated_open:
+        return f"those rows state an open licence, {min(filter(None, stated))}, and go out under it"
+    return None
 
 
 def credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:

@@ -150,7 +150,7 @@ def _open_unsealed(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Op
     """A stub of format 1 holds its sentence's whole hash, and its id, errors and origin in clear."""
     indices = np.flatnonzero(Text.from_arrow(sentences).hashes() == numbers(stubs["hash"]))
     found = stubs.take(arrow(indices))
-    origin = {name: found[name].combine_chunks() for name in ORIGIN}
+    origin = {name: found[name].combine_chunks() for name in ORIGIN if name in found.column_names}
     return indices, Opened(found["id"].combine_chunks(), found["errors"].combine_chunks(), origin, origin_checks(found))
 
 

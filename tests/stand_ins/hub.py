@@ -22,7 +22,7 @@ REPO = "me/errors"
 TOKEN = "hf_made_up"
 # Part of the Hub's list.
 LICENSES = {"apache-2.0", "mit", "cc0-1.0", "cc-by-4.0", "cc-by-sa-3.0", "cc-by-sa-4.0", "gfdl", "unknown", "other"}
-LICENSES |= {"odbl", "odc-by", "pddl", "unlicense", "cdla-permissive-2.0"}
+LICENSES |= {"odbl", "odc-by", "pddl", "unlicense"}
 
 
 class Refusal(Exception):

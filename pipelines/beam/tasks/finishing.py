@@ -2,10 +2,11 @@
 
 import json
 
-from gecforge.pipelines.beam.job import Job
+from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, Job
 from gecforge.pipelines.beam.results import Group, Result, required
 from gecforge.pipelines.beam.tasks.corpus import tests_of
 from gecforge.pipelines.dataset.manifest import describe, manifest_of
+from gecforge.pipelines.generators.dictionary_files import CONFUSIONS
 from gecforge.pipelines.generators.outcomes import rule_counts
 from gecforge.pipelines.readers.documents import BAD_RECORD
 from gecforge.pipelines.text.batch import Text
@@ -38,6 +39,7 @@ def finish(job: Job, shards: Group) -> Result:
         excluded=tests_of(job).report(tally),
         rules=rule_counts(job.recipe, tally.counts),
         error_model=job.error_model,
+        given_dictionary=(job.file(GIVEN_DICTIONARY) / CONFUSIONS).size() is not None,
     )
     describe(job.draft.folder, manifest)
     if finishes_alone(job):

@@ -74,13 +74,13 @@ def pages_of(runs: Iterable[Lines], name: str) -> Iterator[Pages]:
 
 
 def _origin(wiki: str | None, wikipedia: str | None, title: str) -> dict[str, Any]:
-    """An article's source; and its address and licence, if it is from the Wikipedia of the language `wikipedia`."""
+    """An article's source and title, and its address and licence if `wikipedia` gives its Wikipedia's language."""
     if wikipedia:
         url = f"https://{wikipedia}.wikipedia.org/wiki/{quote(title.replace(' ', '_'))}"
-        return {"source": wiki or f"{wikipedia}wiki", "url": url, "license": WIKIPEDIA_LICENSE}
+        return {"source": wiki or f"{wikipedia}wiki", "url": url, "license": WIKIPEDIA_LICENSE, "title": title}
     # Another wiki may have named its database after Wikipedia. As a source, that name would pass for the real one.
     is_misleading = wiki in our_wikipedias() or "wikipedia" in (wiki or "").lower()
-    return {"source": None if is_misleading else wiki}
+    return {"source": None if is_misleading else wiki, "title": title}
 
 
 def xml_records(

@@ -7,8 +7,10 @@ from stand_ins.published import load
 
 import gecforge
 from gecforge.pipelines.dataset.card import card
-from gecforge.pipelines.dataset.licenses import license_fields
-from gecforge.schemas.manifest import RuleCounts, Source
+from gecforge.pipelines.dataset.licenses import by_license, license_fields
+from gecforge.pipelines.dataset.manifest import manifest_of
+from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.manifest import Source
 from gecforge.storage.dataset import read_manifest
 
 
@@ -29,15 +31,24 @@ def test_a_build_loads_everywhere_even_when_rebuilt(tmp_path):
     assert "on purpose" in (out / "README.md").read_text("utf-8")
 
 
-def test_the_card_counts_each_rule_and_names_those_that_made_nothing(demo):
-    rules = {"tone-dropped": RuleCounts(made=1200, refused=7), "a|b → c": RuleCounts(made=0, refused=3)}
-    text = card({"default": read_manifest(demo).model_copy(update={"rules": rules})})
-    assert "| tone-dropped | 1,200 | 7 |" in text
-    assert "These made nothing:\n\n- a\\|b → c (3 refused)\n" in text
+def test_users_names_stay_text(demo):
+    sources = [Source(name="a|b <script>", license="[x](y)", rows=1200)]
+    text = card({"default": read_manifest(demo).model_copy(update={"sources": sources})})
+    assert "| \\[x\\](y) | Not known to be open: ask the owner | a\\|b \\<script\\> | 1,200 |" in text
 
 
-def test_cc0_is_the_hubs_with_or_without_its_version():
-    assert license_fields(["CC0", "CC0 1.0"]) == {"license": ["cc0-1.0"]}
+def test_spellings_of_one_licence_are_one_licence():
+    groups = by_license(Source(name=name, license=name, rows=1) for name in ("CC0", "CC0 1.0"))
+    assert [(group.name, group.rows) for group in groups] == [("CC0-1.0", 2)]
+    assert license_fields(groups) == {"license": ["cc0-1.0"]}
+
+
+def test_the_licence_of_the_smallest_of_many_sources_is_named():
+    tally = Tally()
+    for number in range(300):
+        tally.add("source", f"blog {number}", "MIT" if number else "CC BY-NC 4.0", count=1 + number)
+    groups = by_license(manifest_of("vi", tally).sources)
+    assert [(group.name, group.rows) for group in groups] == [("MIT", sum(range(2, 301))), ("CC-BY-NC-4.0", 1)]
 
 
 def test_licences_that_the_hub_does_not_list_get_a_name(demo):

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from stand_ins.published import load
 import gecforge
 from gecforge import GecforgeError
 from gecforge.pipelines.dataset.card import unfinished_card
+from gecforge.schemas.manifest import Manifest
 
 ADDRESS = f"hf://{REPO}"
 FORMAT_1 = Path(__file__).parents[2] / "stored/1/release"
@@ -66,7 +68,7 @@ def test_an_upload_is_one_private_commit_or_none(hub, demo, tmp_path):
     assert gecforge.publish(demo, to=f"hf://datasets/{REPO}").older_revisions == []
     local = gecforge.publish(demo, to=tmp_path / "copy")
     assert hub.commits == 1 and hub.files.keys() == {".gitattributes", *local.files}
-    assert hub.files["manifest.json"] == (tmp_path / "copy/manifest.json").read_bytes()
+    assert Manifest.model_validate_json(hub.files["manifest.json"]).splits == local.configs["default"].splits
     assert not any(TOKEN.encode() in data or bytes(tmp_path.parent) in data for data in hub.files.values())
 
 
@@ -162,6 +164,12 @@ def test_over_100_files_go_in_parts_and_a_broken_upload_goes_on(hub, many_shards
     assert hub.files.keys() == {".gitattributes", *smaller.files}
 
 
+def test_the_hub_gives_a_release_its_creator_and_address(hub, demo):
+    gecforge.publish(demo, to=ADDRESS)
+    metadata = json.loads(hub.files["croissant.json"])
+    assert (metadata["creator"][0]["name"], metadata["url"]) == ("me", f"https://huggingface.co/datasets/{REPO}")
+
+
 def test_the_client_leaves_unchanged_files_out_of_a_commit(hub, demo):
     gecforge.publish(demo, to=ADDRESS)
     hub.committed.clear()
@@ -212,13 +220,15 @@ def test_history_is_erased_even_if_the_release_was_deleted_by_hand(hub, private)
 
 
 @pytest.mark.parametrize(
-    "license, metadata",
+    "terms, metadata",
     [
-        ("CC BY-SA 4.0", "license:\n- cc-by-sa-4.0\n"),
+        ("CC BY-SA 4.0", "license: [cc-by-sa-4.0]\n"),
+        ("GFDL-1.3-or-later", "license: [gfdl]\n"),
+        ("CC-BY-3.0-IGO", "license: other\nlicense_name: cc-by-3.0-igo\n"),
         ("Our terms (2026)", "license: other\nlicense_name: our-terms-2026\n"),
         ("内部许可", "license: other\nlicense_name: custom\n"),
     ],
 )
-def test_the_hub_takes_the_card(license, metadata, hub, private):
-    gecforge.publish(private, to=ADDRESS, license=license)
+def test_the_hub_takes_the_card(terms, metadata, hub, private):
+    gecforge.publish(private, to=ADDRESS, own_terms=terms)
     assert metadata in hub.files["README.md"].decode()

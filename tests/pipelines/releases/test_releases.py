@@ -5,12 +5,14 @@ from pathlib import Path
 import mlcroissant
 import pytest
 from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, rows_of, write
+from stand_ins import gcs
 from stand_ins.published import everything_in, load
 from typer.testing import CliRunner
 
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli.commands import app
+from gecforge.storage.places import Place
 
 STORED = Path(__file__).parents[2] / "stored"
 
@@ -74,6 +76,18 @@ def test_pairs_without_a_licence_are_left_out(tmp_path):
     assert not any(text[:30] in everything_in(tmp_path / "release") for text in SENTENCES[1:4])
 
 
+@pytest.mark.parametrize("name", ["train-00000-of-00001.parquet", "release.json"])
+def test_a_release_in_an_object_store_is_read_back(name, demo, monkeypatch):
+    def copy_with_a_fault(source, target):
+        target.write(source.read()[: -1 if source.name == name else None])
+
+    with gcs.cloud_storage():
+        gecforge.publish(demo, to="gs://data/whole")
+        monkeypatch.setattr(Place, "copy_to", copy_with_a_fault)
+        with pytest.raises(GecforgeError, match=f"{name}: is not the file that was sent"):
+            gecforge.publish(demo, to="gs://data/cut")
+
+
 def test_a_damaged_shard_stops_a_release(demo, tmp_path):
     shard = next(shutil.copytree(demo, tmp_path / "built").glob("data/train-*"))
     stored = bytearray(shard.read_bytes())
@@ -130,6 +144,7 @@ def test_only_a_releases_own_files_are_replaced(earlier, private, demo, zh_demo,
         gecforge.publish({"old_zh": private, "old": demo}, to=release)
     if earlier == "format 1 with configs":
         (release / "release.json").unlink()
+        write(release / "README.md", ["## old\\_zh", "## old"])
     shutil.copytree(zh_demo, release / "mine")
     for name in (".git/HEAD", "LICENSE", "withheld/notes.txt", "old/data/more.parquet"):
         write(release / name, ["mine"])

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, only, recipe, rows_of, write
+from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, only, recipe, rows_of, with_titles, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stand_ins.published import everything_in, load
@@ -112,7 +112,7 @@ def test_no_moved_phrase_or_word_pair_of_withheld_text_goes_out(lang, documents,
     stubs = everything_in(tmp_path / "release/withheld")
     assert len(moved) > 20 and [phrase for phrase in moved if len(phrase.encode()) > 5 and phrase in stubs] == []
     assert pq.read_table(tmp_path / "built/dictionary/neighbours.parquet").num_rows > 0
-    assert pq.read_table(tmp_path / "release/dictionary/neighbours.parquet").num_rows == 0
+    assert not (tmp_path / "release/dictionary").exists()
     gecforge.restore(tmp_path / "release", text, out=tmp_path / "whole")
     assert rows_of(tmp_path / "whole") == rows
 
@@ -156,7 +156,7 @@ def test_a_dataset_of_format_1_is_published_and_restored(tmp_path):
     gecforge.publish(dataset, to=tmp_path / "release")
     copy = write(tmp_path / "copy.txt", [row["target"] for row in rows_of(dataset)])
     assert gecforge.restore(tmp_path / "release", copy, out=tmp_path / "whole") == (2, 2)
-    assert texts_of(rows_of(tmp_path / "whole")) == texts_of(rows_of(dataset))
+    assert texts_of(rows_of(tmp_path / "whole")) == texts_of(with_titles(rows_of(dataset)))
     assert read_manifest(tmp_path / "whole").labels == read_manifest(dataset).labels
 
 
@@ -164,6 +164,6 @@ def test_a_release_of_format_2(tmp_path):
     """Never remake these files."""
     stored = STORED / "2"
     assert gecforge.restore(stored / "release", stored / "release-input.jsonl", out=tmp_path / "whole") == (4, 4)
-    assert rows_of(tmp_path / "whole") == json.loads((stored / "release-rows.json").read_bytes())
+    assert rows_of(tmp_path / "whole") == with_titles(json.loads((stored / "release-rows.json").read_bytes()))
     shutil.copytree(stored / "release", tmp_path / "release")
     gecforge.publish(tmp_path / "whole", to=tmp_path / "release", overwrite=True)

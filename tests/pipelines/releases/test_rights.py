@@ -2,7 +2,7 @@ import json
 
 import pyarrow as pa
 import pytest
-from conftest import DOCUMENTS, rows_of, write
+from conftest import DOCUMENTS, rows_of, run, write
 
 import gecforge
 from gecforge import GecforgeError
@@ -30,12 +30,13 @@ WIKIPEDIAS = "CC BY-SA 4.0"
         ("blog", None, ["MIT"], None),
         (None, None, ["MIT"], "MIT"),
         (None, "All rights reserved", ["MIT"], None),
-        ("blog", "All rights reserved", ["blog=Our terms"], "Our terms"),
-        ("blog", None, ["blog=https://example.org/terms"], "https://example.org/terms"),
+        ("blog", "All rights reserved", ["blog=CC BY 4.0"], "CC BY 4.0"),
+        ("blog", "proprietary", [], None),
+        ("a=b", None, ["a=b=MIT"], "MIT"),
     ],
 )
 def test_which_text_may_go_out(source, stated, declared, expected):
-    assert Rights.of(declared, [(source, stated), (None, None)]).license(source, stated) == expected
+    assert Rights.of(declared, [], [(source, stated), (None, None)]).license(source, stated) == expected
 
 
 @pytest.mark.parametrize(
@@ -43,15 +44,53 @@ def test_which_text_may_go_out(source, stated, declared, expected):
     [
         (["MIT"], r"covers no rows.*the sources: blog"),
         (["blogs=MIT"], "covers no rows"),
-        (["blog=/home/minh/LICENSE"], "short name"),
-        (["blog=None"], "grants no right"),
-        (["blog=Example Ltd, All Rights Reserved"], "grants no right"),
+        (["wiki=MIT"], "state an open licence, CC BY-SA 4.0"),
         (["blog=MIT", "blog=CC0"], "another licence"),
     ],
 )
 def test_a_bad_declaration_is_refused(declared, cause):
     with pytest.raises(GecforgeError, match=cause):
-        Rights.of(declared, [("blog", None)])
+        Rights.of(declared, [], [("blog", None), ("wiki", WIKIPEDIAS)])
+
+
+def test_a_declaration_never_relabels_a_row_that_has_an_open_licence():
+    rights = Rights.of(["blog=CC0"], [], [("blog", None), ("blog", WIKIPEDIAS)])
+    assert (rights.license("blog", None), rights.license("blog", WIKIPEDIAS)) == ("CC0", WIKIPEDIAS)
+
+
+@pytest.fixture(scope="module")
+def news(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("news")
+    gecforge.build(write(folder / "in.txt", DOCUMENTS[:3]), out=folder / "built", source="news")
+    return folder / "built"
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        *("proprietary", "internal use only", "không có", "版权所有", "None", "Example Ltd, All Rights Reserved"),
+        *("CC BY-NC-ND 4.0", "TBD", "https://example.org/terms", "open", "BUSL-1.1"),
+    ],
+)
+def test_only_an_open_licence_lets_declared_text_out(terms, news, tmp_path):
+    with pytest.raises(GecforgeError, match=r"not a known open licence.*--own-terms"):
+        gecforge.publish(news, to=tmp_path / "release", license=f"news={terms}")
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize("terms", ["Research use only", "https://example.org/terms?id=2"])
+def test_other_terms_need_an_option_of_their_own(terms, news, tmp_path):
+    printed = run("publish", news, "--to", tmp_path / "release", "--own-terms", f"news={terms}").stdout
+    assert f"Under {terms}: {len(rows_of(news))} rows (news)" in printed
+    assert {row["license"] for row in rows_of(tmp_path / "release")} == {terms}
+    assert "Not known to be open" in (tmp_path / "release/README.md").read_text("utf-8")
+    # Whoever gets those rows has no right to pass them on.
+    assert not gecforge.publish(tmp_path / "release", to=tmp_path / "again").configs["default"].splits
+
+
+def test_a_path_is_no_name_for_terms():
+    with pytest.raises(GecforgeError, match="short name"):
+        Rights.of([], ["blog=/home/minh/LICENSE"], [("blog", None)])
 
 
 @pytest.mark.parametrize(
