@@ -1,9 +1,9 @@
 """Inject errors into a caller's own sentences, with no Beam and no corpus."""
 
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import islice
 from typing import Any, overload
 
 import pyarrow as pa
@@ -12,7 +12,7 @@ from gecforge.pipelines.generators.assumed_language import AssumedLanguage, is_a
 from gecforge.pipelines.generators.columns import MappedRows, has_columns, map_caller, sentences_in, with_columns
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.injector import BATCH, Injector
-from gecforge.pipelines.generators.outcomes import rule_counts
+from gecforge.pipelines.generators.outcomes import check_generators, rule_counts
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.text.batch import batches
 from gecforge.schemas.exceptions import GecforgeError
@@ -75,18 +75,25 @@ class Corruptor:
         """How many rows so far were meant to get an error, and had no place for one."""
         return self._counts["refused", "no-site"]
 
+    def _warn_of_generators(self) -> None:
+        """Most of a few answers may be unfit by chance. Once chance cannot explain it, the injector raises."""
+        try:
+            check_generators(self._counts)
+        except GecforgeError as error:
+            warnings.warn(str(error), stacklevel=4)
+
     def _rows(self, sentences: Any, epoch: int) -> pa.Table:
         if not 0 <= epoch < _MOST_EPOCHS:
             raise GecforgeError(f"epoch must be 0 or more, not {epoch}")
         injector = self._injector = self._injector or self._new_injector()
-        group, slot = divmod(epoch, self.recipe.variants)
         tables = []
         for batch in batches(sentences, BATCH):
             if self._assumed:
                 self._assumed.check(batch)
-            variant = next(islice(injector.variants(batch, self.recipe.clean, group), slot, None))
+            variant = injector.variant(batch, epoch)
             self._counts.update(injector.counts(variant))
             tables.append(injector.table(variant, batch.to_arrow(), {}))
+        self._warn_of_generators()
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], injector.layout.schema)
 
     @overload

@@ -22,6 +22,9 @@ _SAMPLE = 400  # the first lines, by which the language of the text is told
 
 
 class _Corruptor(Corruptor):
+    def _warn_of_generators(self) -> None:
+        """The command judges them when its input ends."""
+
     def dropped_answers(self) -> list[str]:
         """A line for each generator that gave unfit answers. Raises GecforgeError if most of one's were."""
         check_generators(self._counts)

@@ -7,7 +7,7 @@ from gecforge.pipelines.beam.results import Group, Result, required
 from gecforge.pipelines.beam.tasks.corpus import tests_of
 from gecforge.pipelines.dataset.manifest import describe, manifest_of
 from gecforge.pipelines.generators.dictionary_files import CONFUSIONS
-from gecforge.pipelines.generators.outcomes import rule_counts
+from gecforge.pipelines.generators.outcomes import check_generators, rule_counts
 from gecforge.pipelines.readers.documents import BAD_RECORD
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.tally import Tally
@@ -23,6 +23,7 @@ def finish(job: Job, shards: Group) -> Result:
     """Write the card, the report and the manifest."""
     results = [required(job.corpus_index), required(job.splits_index), shards.merged()]
     tally = Tally.total(result.tally for result in results)
+    check_generators(tally.counts)
     tally.drop("not-a-data-file", Text.of(job.skipped_files))
     if bad_records := tally.keyed(BAD_RECORD):
         lines = (

@@ -219,3 +219,11 @@ def test_a_change_to_what_is_protected_is_taken_back_alone():
 def test_a_generator_puts_no_error_into_addresses_code_or_another_language(lang, sentence, kept):
     [text] = variant_of(each(str.lower), [sentence], lang).texts.to_strings()
     assert text != sentence and text.lower() == sentence.lower() and all(part in text for part in kept)
+
+
+def test_a_few_sentences_are_enough_to_show_that_most_answers_are_dropped(tmp_path):
+    options = {"recipe": recipe(clean=0), "generators": {"mine": each(lambda _: "Sorry, I cannot help")}}
+    with pytest.raises(GecforgeError, match="3 of its 3 answers were dropped"):
+        gecforge.build(write(tmp_path / "few.txt", SENTENCES[:3]), out=tmp_path / "out", **options)
+    with pytest.warns(UserWarning, match="2 of its 2 answers were dropped"):
+        assert gecforge.Corruptor(**options)(SENTENCES[:2])["text"].to_pylist() == SENTENCES[:2]
