@@ -1,6 +1,7 @@
 """Read pages that a user has saved, with no network."""
 
 import hashlib
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from gecforge.schemas.exceptions import GecforgeError
 
 def read_saved(paths: Sequence[Path], layout: Layout, store: Store) -> None:
     """Keep each article among these files, and the .html files in these folders. The other pages are counted."""
-    for path in _pages(paths):
+    for path in list(_pages(paths)):  # A mistyped path is refused before any page is kept.
         try:
             store.keep(_document(path, layout))
         except Skip as skip:
@@ -32,7 +33,7 @@ def read_saved(paths: Sequence[Path], layout: Layout, store: Store) -> None:
 
 def _pages(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
-        if not path.is_dir():
+        if not stat.S_ISDIR(path.stat().st_mode):
             yield path
             continue
         pages = sorted(page for page in path.rglob("*") if page.suffix.lower() in (".htm", ".html") and page.is_file())

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 from gecforge.crawlers.outcomes import HELD, KEPT
 from gecforge.schemas.documents import Document
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.storage.saved_work import making_folder
 
 # Told the counts of what was kept and skipped, each time that they grow.
 OnChange = Callable[[Counter[str]], None]
@@ -97,10 +98,14 @@ class Store:
 @contextmanager
 def opened(folder: Path, source: str, on_change: OnChange) -> Iterator[Store]:
     """The folder's store for one source, held for this run alone."""
+    lock = folder / f".{source}.lock"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / f".{source}.lock", timeout=0):
-            yield Store(folder, source, on_change)
+        with making_folder(folder), FileLock(lock, timeout=0):
+            try:
+                yield Store(folder, source, on_change)
+            finally:
+                with suppress(OSError):
+                    lock.unlink()
     except Timeout:
         raise GecforgeError(f"{folder}: another crawl of {source} is writing to it") from None
     except OSError as error:

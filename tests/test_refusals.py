@@ -39,7 +39,7 @@ DETECTION = [*TABLES, "IN/zh", "--gold IN/gold.m2"]
 WRITERS = {
     "crawl": Writer(
         f"vnexpress --from-files IN/article.html {OUT}",
-        ["--limit 3", "--since yesterday", "--lang zh", "--home nowhere", "--out IN/text.txt"],
+        ["--limit 3", "--since yesterday", "--lang zh", "--home nowhere", "--out IN/text.txt", "IN/absent.html"],
     ),
     "build": Writer(
         f"IN/text.txt {OUT} --shards 2",
