@@ -58,6 +58,8 @@ def showing_phases() -> Iterator[None]:
 
 
 def _train(function: Callable[..., Any], data: list[str], out: Path, **options: Any) -> None:
+    from gecforge.storage.model_sharing import sharing_warning
+
     with showing_phases():
         state = function(data, out=out, **options)
     if state.best is None:  # Of several processes, only the first reports.
@@ -66,6 +68,8 @@ def _train(function: Callable[..., Any], data: list[str], out: Path, **options: 
     print(f"Wrote {out}: validation {state.measure} {state.best:.1f}, after {effort}.")
     if not state.has_telling_score:
         print(_too_few_rows(state.training_rows, state.validation_rows))
+    if warning := sharing_warning(out):
+        print(warning)
 
 
 @train.command()

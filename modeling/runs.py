@@ -24,6 +24,7 @@ from gecforge.modeling.disk import check_room, writing
 from gecforge.modeling.hardware import device_name, find_hardware
 from gecforge.modeling.memory import needing_memory
 from gecforge.modeling.phases import counted, phase, say
+from gecforge.modeling.readme import add_readme
 from gecforge.modeling.trainer import Progress, Task, Trainer, join_processes
 from gecforge.schemas.exceptions import GecforgeError, Interrupted, invalid
 from gecforge.schemas.model import Card, Config, Training
@@ -205,6 +206,7 @@ def train(
         state = trainer.fit(progress)
         with phase("Writing the model"), writing(run):
             _copy_model(trainer.best_folder, Path(draft.folder.path), state)
+            add_readme(Path(draft.folder.path), task.card, state)
     with suppress(OSError):  # The model is in place, so the run has succeeded.
         shutil.rmtree(run)
         keep_unless_given_up(work_folders_in(runs))

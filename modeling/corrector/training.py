@@ -32,6 +32,7 @@ from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.monitoring import log
 from gecforge.modeling.phases import counted, phase
+from gecforge.modeling.provenance import training_data
 from gecforge.modeling.runs import Output, config_name, explain_config, load_config, measure_on, train, training_rows
 from gecforge.modeling.stepping import Divisible
 from gecforge.modeling.thresholds import basis_of
@@ -208,6 +209,7 @@ def new_model(config: CorrectorConfig, rows: Rows) -> Model:
             repertoire=characters_to_write(characters, scripts) if shape.kind == "speller" else "",
             datasets=rows.signatures,
             redrawn=rows.redrawn,
+            training_data=training_data(rows.manifests),
         )
         model = Model(card, bert)
         if isinstance(model.network, Speller):
@@ -224,6 +226,7 @@ def _continued_model(folder: PathLike, config: CorrectorConfig, rows: Rows) -> M
         "config": config,
         "datasets": rows.signatures,
         "redrawn": rows.redrawn,
+        "training_data": training_data(rows.manifests, model.card),
         "started_from": signature(folder),
     }
     model.card = model.card.model_copy(update=changes)

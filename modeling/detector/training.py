@@ -20,6 +20,7 @@ from gecforge.modeling.detector.network import Tagger
 from gecforge.modeling.detector.vectors import commonest_words, start_vectors
 from gecforge.modeling.detector.words import stored_entry
 from gecforge.modeling.phases import phase
+from gecforge.modeling.provenance import training_data
 from gecforge.modeling.runs import Output, config_name, explain_config, load_config, measure_on, train, training_rows
 from gecforge.modeling.stepping import Divisible
 from gecforge.modeling.trainer import Planned, Progress
@@ -118,7 +119,12 @@ def new_detector(config: DetectorConfig, rows: Rows) -> Model:
 
             encoder, tokenizer = pretrained(shape.encoder, shape.layers)
     card = DetectorCard(
-        labels=rows.labels, config=config, vocabulary=[], datasets=rows.signatures, redrawn=rows.redrawn
+        labels=rows.labels,
+        config=config,
+        vocabulary=[],
+        datasets=rows.signatures,
+        redrawn=rows.redrawn,
+        training_data=training_data(rows.manifests),
     )
     if shape.kind == "checker":
         with phase("Counting the corpus"):
