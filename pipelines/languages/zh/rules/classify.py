@@ -89,6 +89,11 @@ def _order_rule(wrong: str, right: str) -> str:
     return "modifier-misplaced" if "的" in right or front in _words("$counted") else "complement-misplaced"
 
 
+def _moves_only_a_particle(wrong: str, right: str) -> bool:
+    """Writers seldom move 的 over a word. They put one too many in one place, and leave one out in another."""
+    return len(right) > 2 and wrong.replace("的", "") == right.replace("的", "")
+
+
 def _word_around(character: str, neighbours: tuple[str, str]) -> tuple[str, str]:
     """The neighbour with which a character makes its commonest word, if either does, and "" for the other."""
     options = [(neighbours[0], ""), ("", neighbours[1])]
@@ -98,7 +103,7 @@ def _word_around(character: str, neighbours: tuple[str, str]) -> tuple[str, str]
 
 def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
     """The type follows from the edit's shape. The rule is the one that could have made it, or "other"."""
-    if wrong and sorted(wrong) == sorted(right):
+    if wrong and sorted(wrong) == sorted(right) and not _moves_only_a_particle(wrong, right):
         return "order", _order_rule(wrong, right)
     error_type = "selection" if wrong and right else "redundant" if wrong else "missing"
     before, after = _word_around(right, neighbours) if wrong and len(right) == 1 else ("", "")
