@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.readers.annotations import interpreter_of
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields, pair_columns
-from gecforge.pipelines.readers.content import HAN, decoded, ends_sentence, is_written_in, marker_of
+from gecforge.pipelines.readers.content import decoded, is_written_in, marker_of
 from gecforge.pipelines.readers.decorations import without_markup
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.formats.tokenised import LABELS, TOKENS, untokenised
@@ -17,6 +17,7 @@ from gecforge.pipelines.readers.lines import WrongEncoding
 from gecforge.pipelines.readers.options import Purpose, Reading
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.readers.wiki.dumps import SKIPPED
+from gecforge.pipelines.text.likeness import HAN, ends_sentence
 from gecforge.schemas.exceptions import GecforgeError
 
 MOST_PASSAGES = 1_000_000

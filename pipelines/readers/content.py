@@ -1,30 +1,18 @@
 """Checks on what was read. They catch a misreading whatever its cause."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle, islice, pairwise
 
-from rapidfuzz.distance import Levenshtein
-
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
+from gecforge.pipelines.text.likeness import COMPARED_CHARACTERS, UNITS, are_close, ends_sentence, likeness
 from gecforge.pipelines.text.unicode import normal_form, unescaped
 from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR
 
-HAN_RANGE = "\u3400-\u9fff"
-HAN = re.compile(f"[{HAN_RANGE}]")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_UNITS = re.compile(f"[{HAN_RANGE}]|[^\\W_{HAN_RANGE}]+")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")  # Surrogates are no letters.
-_FINAL_STOP = re.compile(r"[.!?…。！？][\s\"'”’»)）」』]*$")
 
-_COMPARED_CHARACTERS = 400  # the start of a long text tells as much as the whole
-_LATIN_BY_CHANCE = 0.25  # the share of letters that two unrelated sentences in one alphabet have in the same order
-_CLOSE = 0.7
 _RESEMBLING = 0.25  # most corrections reach 0.7
-_UNRELATED = 0.1  # no longer pair of CGED, YACLC, NLPCC or VSEC is below it
-_SHORT = 5  # characters: so short a sentence may be corrected as a whole, as 父父！ to 爸爸！
 
 _MEAN_NO_ERROR = (
     *(NO_ERROR, "无错误", "无错", "无误", "没有语病", "无语病", "句子正确", "无需修改"),
@@ -40,11 +28,6 @@ _PROBED_TEXTS = 200
 _NOT_THE_LANGUAGE = (FOREIGN_TEXT, "no-accents")
 
 
-def ends_sentence(text: str) -> bool:
-    """Whether it ends in a stop, perhaps inside quotation marks or brackets."""
-    return _FINAL_STOP.search(text[-12:]) is not None
-
-
 def decoded(text: str) -> str:
     """The text with characters in place of HTML's entities and of the escapes that source code uses."""
     return unescaped([_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)])[0]
@@ -55,34 +38,9 @@ def may_go_on(line: str) -> bool:
     return not ends_sentence(line) or line.endswith(("...", "…"))
 
 
-def units_of(text: str) -> list[str]:
-    """Chinese characters and other words, without their case and accents."""
-    plain = _ACCENTS.sub("", normal_form("NFKD", text[:_COMPARED_CHARACTERS].lower()))
-    return _UNITS.findall(plain.replace("đ", "d"))
-
-
-def likeness(first: str, second: str) -> float:
-    """About 0 for unrelated sentences, and 1 for those that differ only in accents, case and punctuation."""
-    first_units = units_of(first)
-    second_units = units_of(second)
-    in_order = Levenshtein.normalized_similarity("".join(first_units), "".join(second_units))
-    if not HAN.search(first):
-        in_order = (in_order - _LATIN_BY_CHANCE) / (1 - _LATIN_BY_CHANCE)
-    if in_order >= 0.5:
-        return in_order
-    # A correction may move a whole clause. Words in any order are weaker evidence, so they count half.
-    shared = (Counter(first_units) & Counter(second_units)).total()
-    return max(in_order, shared / max(len(first_units), len(second_units)) / 2)
-
-
 def marker_of(cell: str) -> str | None:
     """NO_ERROR or CANNOT_ANNOTATE, if an annotator wrote one in place of a correction."""
     return _MARKERS.get(cell.strip("。.()（）[]【】 \t\r\n\u3000").lower()) if len(cell) <= _LONGEST_MARKER else None
-
-
-def are_close(first: str, second: str) -> bool:
-    """True of most real pairs, and much quicker to tell than their likeness."""
-    return Levenshtein.normalized_similarity(first[:_COMPARED_CHARACTERS], second[:_COMPARED_CHARACTERS]) >= _CLOSE
 
 
 def may_correct(text: str, correction: str) -> bool:
@@ -90,16 +48,8 @@ def may_correct(text: str, correction: str) -> bool:
     return are_close(text, correction) or marker_of(correction) is not None or likeness(text, correction) >= _RESEMBLING
 
 
-def are_unrelated(text: str, correction: str) -> bool:
-    """Whether they share so little that the second is a remark or another sentence, not even a free rewriting."""
-    if are_close(text, correction):
-        return False
-    is_too_short = max(len(text), len(correction)) <= _SHORT and ends_sentence(text) and ends_sentence(correction)
-    return not is_too_short and likeness(text, correction) < _UNRELATED
-
-
 def _neighbours(text: str) -> set[tuple[str, str]]:
-    return set(pairwise(_UNITS.findall(normal_form("NFC", text[:_COMPARED_CHARACTERS].lower()))))
+    return set(pairwise(UNITS.findall(normal_form("NFC", text[:COMPARED_CHARACTERS].lower()))))
 
 
 def direction(pairs: Sequence[tuple[str, str]]) -> float:
@@ -125,7 +75,7 @@ def is_written_in(language: Language, texts: Sequence[str]) -> bool:
 
     A few words are too little to judge, so the words are run together into longer sentences.
     """
-    normalised = language.normalise([text[:_COMPARED_CHARACTERS] for text in texts[:_PROBED_TEXTS]])
+    normalised = language.normalise([text[:COMPARED_CHARACTERS] for text in texts[:_PROBED_TEXTS]])
     words = _LETTERS.findall(" ".join(normalised.to_strings()).lower())
     words = list(islice(cycle(words), max(len(words), _PROBE_WORDS)))
     probes = [" ".join(words[at : at + _PROBE_WORDS]).capitalize() + "." for at in range(0, len(words), _PROBE_WORDS)]

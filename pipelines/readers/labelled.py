@@ -11,13 +11,14 @@ from typing import Any
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.annotations import Corrected, interpreter_of
 from gecforge.pipelines.readers.columns import Fields, missing_columns, pair_columns
-from gecforge.pipelines.readers.content import are_close, is_written_in, marker_of, may_correct
+from gecforge.pipelines.readers.content import is_written_in, marker_of, may_correct
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.formats import PARALLEL
 from gecforge.pipelines.readers.formats.tokenised import ANNOTATED, LABELS, TOKENS
 from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.readers.options import Purpose, Reading
 from gecforge.pipelines.readers.records import chunks_of
+from gecforge.pipelines.text.likeness import are_close
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR, Annotated
 from gecforge.storage.paths import PathLike, listed

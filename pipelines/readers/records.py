@@ -8,7 +8,6 @@ from typing import NamedTuple
 import orjson
 
 from gecforge.pipelines.readers.columns import BAD_BYTES, BROKEN, TEXT, Record, broken
-from gecforge.pipelines.readers.content import ends_sentence
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.formats import FORMATS, checked_format
 from gecforge.pipelines.readers.formats.json_files import parsed_line
@@ -17,6 +16,7 @@ from gecforge.pipelines.readers.lines import BLOCK, lines_of
 from gecforge.pipelines.readers.open_file import OpenFile, open_file
 from gecforge.pipelines.readers.options import Purpose, Reading
 from gecforge.pipelines.readers.wiki.dumps import Pages, from_cirrus, pages_of, xml_records
+from gecforge.pipelines.text.likeness import ends_sentence
 from gecforge.schemas.exceptions import GecforgeError
 
 _SIZE_OF_OTHER_FIELDS = 100  # in characters: what a field that is not text counts for in a chunk

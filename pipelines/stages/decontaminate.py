@@ -9,7 +9,7 @@ import orjson
 
 from gecforge.pipelines.languages.protocol import Cleaned, Language
 from gecforge.pipelines.readers.all_text import MOST_PASSAGES, Passage, passages_in
-from gecforge.pipelines.readers.content import decoded, ends_sentence, may_go_on
+from gecforge.pipelines.readers.content import decoded, may_go_on
 from gecforge.pipelines.readers.decorations import (
     cut_at_edges,
     inner_texts,
@@ -21,6 +21,7 @@ from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.stages.masked_sentences import Mask, mask_of, matches
 from gecforge.pipelines.stages.sentence_keys import PAUSE, STOP, Keys, keys_of
 from gecforge.pipelines.text.batch import Text, ranges
+from gecforge.pipelines.text.likeness import ends_sentence
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Excluded

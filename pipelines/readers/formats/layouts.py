@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from statistics import median
 
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields
-from gecforge.pipelines.readers.content import HAN, decoded, direction, ends_sentence, likeness, may_correct, units_of
+from gecforge.pipelines.readers.content import decoded, direction, may_correct
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
+from gecforge.pipelines.text.likeness import HAN, ends_sentence, likeness, units_of
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR
 

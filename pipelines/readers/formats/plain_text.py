@@ -6,10 +6,11 @@ from itertools import chain, pairwise
 from statistics import median
 
 from gecforge.pipelines.readers.columns import BAD_BYTES, TEXT, Record, broken
-from gecforge.pipelines.readers.content import HAN, ends_sentence, may_go_on
+from gecforge.pipelines.readers.content import may_go_on
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
 from gecforge.pipelines.text.batch import LONGEST_TEXT
+from gecforge.pipelines.text.likeness import HAN, ends_sentence
 
 LINE_NUMBER = re.compile(r"\s*[(\[]?(\d{1,18})(?:[.,:](?!\d)|[)\]|;、．，：\s])[\s|]*(?=\S)")
 

@@ -16,7 +16,6 @@ from gecforge.pipelines.readers.columns import (
     missing_columns,
     pair_columns,
 )
-from gecforge.pipelines.readers.content import ends_sentence
 from gecforge.pipelines.readers.formats.layouts import (
     Layout,
     Row,
@@ -30,6 +29,7 @@ from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose, Reading, column_name
 from gecforge.pipelines.text.batch import LONGEST_TEXT
+from gecforge.pipelines.text.likeness import ends_sentence
 from gecforge.pipelines.text.unicode import unescaped
 from gecforge.schemas.exceptions import GecforgeError
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Record
-from gecforge.pipelines.readers.content import HAN
 from gecforge.pipelines.readers.open_file import OpenFile
+from gecforge.pipelines.text.likeness import HAN
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import read_m2
 
