@@ -383,7 +383,10 @@ def test_thanh_nien(site, other_site, tmp_path):
 
 
 def test_the_case_of_a_gzipped_sitemap(shared, site, tmp_path):
-    for file in (shared.parent / "cases/gzip-sitemap/site").iterdir():
+    case = shared.parent / "cases/gzip-sitemap/site"
+    if not case.is_dir():
+        pytest.skip("../shared lacks this case")
+    for file in case.iterdir():
         site.pages[f"/{file.name}"] = file.read_bytes() if file.suffix == ".gz" else file.read_text("utf-8")
     assert crawl(site, tmp_path, "thanhnien").stdout == "Kept 2 new, 0 already held.\n"
 

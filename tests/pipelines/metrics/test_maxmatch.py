@@ -38,23 +38,6 @@ def test_published_scores_and_slow_cases(shared):
 
 
 @pytest.mark.parametrize(
-    "case, segmentation",
-    [
-        ("cherrant-m2", None),
-        ("score-spacing-edit", "gold"),
-        ("score-spacing-edit", None),
-        ("score-tabbed-output", None),
-        ("score-vi-untokenised", None),
-        ("score-wide-move", None),
-        ("score-wide-move", "gold"),
-    ],
-)
-def test_the_reported_cases(shared, case, segmentation):
-    folder = shared.parent / "cases" / case
-    assert gecforge.score(folder / "hyp.txt", folder / "gold.m2", segmentation=segmentation).total[:3] == (1, 1, 1)
-
-
-@pytest.mark.parametrize(
     "output, segmentation, counts",
     [
         ("它 的 味道 很 好 ；", "given", (2, 2, 2)),

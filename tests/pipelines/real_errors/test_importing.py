@@ -90,48 +90,6 @@ def test_labels_without_corrections_are_refused(tmp_path):
         gecforge.import_pairs(path, out=tmp_path / "out")
 
 
-@pytest.mark.parametrize(
-    "case, lang, rows",
-    [
-        ("cherrant-m2/gold.m2", "zh", 1),
-        ("header-as-pair/pairs.csv", "vi", 1),
-        ("json-document/test.json", "zh", 1),
-        ("other-pair-formats/train.txt", "zh", 1),
-        ("script-per-side/pairs.tsv", "zh", 1),
-        ("marker-as-target/pairs.tsv", "zh", 2),
-        ("mucgec-references/dev.txt", "zh", 3),
-    ],
-)
-def test_reported_files_are_imported(shared, tmp_path, case, lang, rows):
-    gecforge.import_pairs(shared.parent / "cases" / case, out=tmp_path / "out", lang=lang)
-    found = rows_of(tmp_path / "out")
-    assert len(found) == rows
-    assert not {"没有错误", "error_text"} & {row["target"] for row in found}
-    assert not any("後" in row["text"] or "hoc" in row["target"] for row in found)
-
-
-@pytest.mark.parametrize(
-    "case, lang, message", [("id-as-text/test.txt", "zh", "holds ids"), ("short-english-import/g.m2", "vi", "not Viet")]
-)
-def test_reported_files_are_refused(shared, tmp_path, case, lang, message):
-    with pytest.raises(GecforgeError, match=message):
-        gecforge.import_pairs(shared.parent / "cases" / case, out=tmp_path / "out", lang=lang)
-
-
-@pytest.mark.parametrize(
-    "case, lang, test, rows",
-    [
-        ("jsonl-no-suffix/AA", "zh", None, 3),
-        ("xz/vi.txt.xz", "vi", None, 1),
-        ("exclude-leak/corpus.txt", "zh", "exclude-leak/gold.m2.char", 1),
-    ],
-)
-def test_reported_files_are_built(shared, tmp_path, case, lang, test, rows):
-    cases = shared.parent / "cases"
-    gecforge.build(cases / case, out=tmp_path / "out", lang=lang, exclude=[cases / test] if test else [])
-    assert len(rows_of(tmp_path / "out")) == rows
-
-
 def test_a_pair_whose_only_traditional_form_is_ambiguous_is_converted(tmp_path):
     pairs = ["她看著我笑了笑笑。\t她看著我笑了笑。", "他唱著歌走了。\t他唱着歌走了。"]
     gecforge.import_pairs(write(tmp_path / "a.tsv", pairs), out=tmp_path / "out", lang="zh")

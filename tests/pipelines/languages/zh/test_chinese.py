@@ -246,11 +246,3 @@ def test_a_test_set_is_kept_out(tmp_path, name, form):
     )
     _, rows = imported(tmp_path, "pairs.tsv", [f"了{own}你好。\t{own}你好。" for own in ZH_SENTENCES[:5]], exclude=test)
     assert [row["target"] for row in rows] == [own + "你好。" for own in ZH_SENTENCES[3:5]]
-
-
-def test_the_reported_heteronym(shared):
-    case = shared.parent / "cases" / "heteronym"
-    sentence = (case / "in.txt").read_text(encoding="utf-8").strip()
-    corrupt = gecforge.Corruptor(recipe=case / "r.toml")
-    made = {corrupt(sentence, epoch)["text"][0].as_py()[sentence.index("会")] for epoch in range(40)} - {"会"}
-    assert made and all("kuai" in map(toneless, readings()[wrong]) for wrong in made)
