@@ -1,6 +1,5 @@
 """Commands that train several models and compare them."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ import gecforge
 from gecforge.cli.options import Out
 from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
 from gecforge.cli.score import Split
+from gecforge.cli.training import showing_phases
 
 _PAPER_TABLES = {
     "comparison": "The Vietnamese paper's table of networks, and its plot.",
@@ -27,15 +27,9 @@ experiment = Typer(
 
 
 def _run(name: str, data: list[str], **options: Any) -> list[Any]:
-    from gecforge.cli.display import status_line
-
     run = gecforge.experiment  # First, since this names the extra to install if it is missing.
-    with status_line() as show:
-
-        def progress(row: str, share: float, loss: float) -> None:
-            show(row if math.isnan(share) else f"{row}: {share:.1%}, loss {loss:.4f}")
-
-        return run(name, data, progress=progress, **options)
+    with showing_phases():
+        return run(name, data, **options)
 
 
 @experiment.command()

@@ -13,7 +13,7 @@ from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
 def learn(
     pairs: Pairs,
     out: Annotated[str, Option("--out", "-o", metavar="RECIPE", help="The TOML file to write.")],
-    lang: PairsLang = "vi",
+    lang: PairsLang = None,
     confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list as patterns.")] = 500,
     format: Format = None,
     text_column: TextColumn = None,

@@ -52,8 +52,7 @@ def _recipe_name(recipe: Recipe) -> str:
 
 
 def _generators(manifest: Manifest) -> list[str]:
-    names = [name for name, share in manifest.recipe.generators.items() if share] if manifest.recipe else []
-    return list(dict.fromkeys([*names, *([BACK_TRANSLATION] if manifest.error_model else [])]))
+    return list(dict.fromkeys([*manifest.generators, *([BACK_TRANSLATION] if manifest.error_model else [])]))
 
 
 def training_data(manifests: Iterable[Manifest], earlier: Card | None = None) -> list[TrainingData]:

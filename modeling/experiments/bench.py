@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from gecforge.modeling.data import Rows
+from gecforge.modeling.phases import say
 from gecforge.modeling.runs import CURVES, config_name
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
@@ -46,6 +47,7 @@ class Bench:
         causes = config.model_dump_json(), [read_manifest(folder).signature for folder in data]
         out = self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
         if not (out / CURVES).exists():
+            say(f"Training {row_name}.")
             train(data, out=out, config=config, progress=partial(self.progress, row_name) if self.progress else None)
         return out
 

@@ -7,6 +7,7 @@ from gecforge.modeling.corrector.corrector import Corrector
 from gecforge.modeling.corrector.training import CONFIGS, train_corrector
 from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
+from gecforge.modeling.phases import phase
 from gecforge.modeling.runs import load_config
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.scores import CorrectionScores
@@ -71,7 +72,8 @@ def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[C
     for seed in range(config.training.seed, config.training.seed + row.models):
         seeded = load_config(CorrectorConfig, CONFIGS, config, training={"seed": seed})
         models.append(bench.model(row.name, train_corrector, folders, seeded))
-    scores = score(Corrector.load(*models, fluency=config.network.encoder if row.is_boosted else None))
+    with phase(f"Scoring {row.name}"):
+        scores = score(Corrector.load(*models, fluency=config.network.encoder if row.is_boosted else None))
     return Result(
         name=row.name,
         setting=f"width {config.network.width}, depth {config.network.depth}, {config.training.epochs} epochs",

@@ -5,8 +5,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import torch
-
 from gecforge.modeling.data import Rows
 from gecforge.modeling.detector.detector import Detector
 from gecforge.modeling.detector.evaluation import on_dataset
@@ -14,6 +12,8 @@ from gecforge.modeling.detector.training import CONFIGS, train_detector
 from gecforge.modeling.detector.vectors import read_vectors
 from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
+from gecforge.modeling.hardware import find_hardware
+from gecforge.modeling.phases import phase
 from gecforge.modeling.runs import config_name, load_config
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
@@ -61,7 +61,7 @@ def _setting(config: DetectorConfig) -> str:
 def _config(row: _Row, bench: Bench, glove: PathLike | None) -> DetectorConfig:
     """The mBERT rows take `config` and the others `baseline`. Raises if the row could not be trained."""
     has_encoder = row.name.startswith(_MBERT.name)
-    by_hardware = "paper" if torch.cuda.is_available() else "reduced"
+    by_hardware = "paper" if find_hardware().device_type == "cuda" else "reduced"
     given = (bench.config or by_hardware) if has_encoder else (bench.baseline or "baseline")
     base = load_config(DetectorConfig, CONFIGS, given)
     if has_encoder and not base.network.encoder:
@@ -91,7 +91,8 @@ def results(name: str, bench: Bench, glove: PathLike | None) -> Iterator[Result]
     for row, (folders, rows) in product(TABLES[name], zip(training_sets, sizes, strict=True)):
         if config := configs.get(row.name):
             model = bench.model(row.name, train_detector, folders, config)
-            score = on_dataset(Detector.load(model), test).token["any"]
+            with phase(f"Scoring {row.name}"):
+                score = on_dataset(Detector.load(model), test).token["any"]
             yield Result(row.name, _setting(config), row.paper, score, rows, minutes_of(model))
         else:
             yield Result(row.name, "skipped" if bench.skips(row.name) else "needs --glove", row.paper, rows=rows)

@@ -16,6 +16,7 @@ from gecforge.modeling.experiments.bench import Bench, check_config, minutes_of
 from gecforge.modeling.experiments.marking import Marker, Marking, RealMistakes
 from gecforge.modeling.experiments.recipe_datasets import Corpus, RecipeDatasets
 from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by
+from gecforge.modeling.phases import phase
 from gecforge.modeling.runs import config_name, load_config
 from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.recipes import RecipeLike
@@ -166,7 +167,8 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
     datasets = {}
     for name, recipe in builder.loaded(_named(options.recipes), rows).items():
         progress(f"{name}: building", math.nan, math.nan)
-        datasets[name] = builder.built(recipe)
+        with phase(f"Building {name}"):
+            datasets[name] = builder.built(recipe)
 
     markings: dict[str, list[Marking]] = {name: [] for name in datasets}
     runs: dict[str, list[Run]] = {name: [] for name in datasets}
@@ -175,7 +177,8 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
             run_name = name if len(configs) == 1 else f"{name}, seed {config.training.seed}"
             model = bench.model(run_name, models.train, [str(dataset)], config)
             progress(f"{run_name}: scoring", math.nan, math.nan)
-            marking = real.marking(models.marker(model), options.false_alarms)
+            with phase(f"Scoring {run_name}"):
+                marking = real.marking(models.marker(model), options.false_alarms)
             markings[name].append(marking)
             runs[name].append(_run(bench, model, read_card(models.card, model), marking))
     return [

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from gecforge.pipelines.beam.corpus_cache import CORPUS_INDEX
 from gecforge.pipelines.beam.results import address
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.generators.functions import Generator
@@ -60,7 +61,7 @@ class Job:
     @property
     def corpus_index(self) -> Place:
         """Written last, so it says that the corpus is whole."""
-        return self.corpus / "corpus.json"
+        return self.corpus / CORPUS_INDEX
 
     @property
     def splits_index(self) -> Place:

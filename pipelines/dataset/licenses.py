@@ -5,11 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from gecforge.schemas.documents import WIKIPEDIA_LICENSE
+from gecforge.schemas.documents import WIKIPEDIA_LICENSE, WIKIPEDIA_SOURCE
 from gecforge.schemas.licenses import License, identifier, open_license
 from gecforge.schemas.manifest import Source
-
-WIKIPEDIA_SOURCE = "wikipedia"  # the one source name that stands for a licence
 
 # From the list in the Hub's documentation. It refuses a card with any identifier that is not there.
 _ON_THE_HUB = re.compile(

@@ -7,9 +7,8 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.dataset.licenses import WIKIPEDIA_SOURCE
 from gecforge.pipelines.releases.origins import is_plain_name, public_url
-from gecforge.schemas.documents import WIKIPEDIA_LICENSE
+from gecforge.schemas.documents import WIKIPEDIA_LICENSE, WIKIPEDIA_SOURCE
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.licenses import open_license
 from gecforge.schemas.manifest import Manifest
