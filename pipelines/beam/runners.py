@@ -34,10 +34,10 @@ def checked_pipeline(
     `reached` are the other files and folders that the workers must reach.
     """
     runner = RunnerKind.of(flags)
-    options = _dask_options(flags) if runner.name == "dask" else _options(["--no_save_main_session", *flags])
     # Left to choose, Beam's direct runner would download a program.
     chosen_runner = {"local": FnApiRunner(), "dask": _DASK_RUNNER}.get(runner.name)
     with ExitStack() as held:
+        options = _dask_options(flags, held) if runner.name == "dask" else _options(["--no_save_main_session", *flags])
         if runner.name == "dataflow":
             held.enter_context(dataflow.prepared(options, Place.of(out), reached, generators))
         try:
@@ -90,11 +90,13 @@ def _original_errors(job: Job) -> Iterator[None]:
         raise Interrupted(f"the {job.runner.name} job failed: {original}") from None
 
 
-def _dask_options(flags: Sequence[str]) -> PipelineOptions:
-    """For a scheduler that answers."""
+def _dask_options(flags: Sequence[str], held: ExitStack) -> PipelineOptions:
+    """For a scheduler that answers. It can be reached until `held` is closed."""
     with needing("dask"):
         import distributed
         from apache_beam.runners.dask.dask_runner import DaskOptions
+
+        from gecforge.pipelines.beam.dask_cluster import reaching
 
     if not any(flag.startswith(("--dask_npart", "--dask_partition")) for flag in flags):
         flags = [*flags, "--dask_partition_size=1"]  # A partition for each lane, or one worker would do everything.
@@ -104,6 +106,8 @@ def _dask_options(flags: Sequence[str]) -> PipelineOptions:
     scheduler = address or scheduler_file
     if not scheduler:
         raise GecforgeError("Dask needs a scheduler: start one with `gecforge cluster`, and pass --dask ADDRESS")
+    if address:
+        address = options.view_as(DaskOptions).address = held.enter_context(reaching(address))
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         with distributed.Client(address, scheduler_file=scheduler_file, timeout=_CONNECT_SECONDS) as client:

@@ -1,5 +1,6 @@
 import os
 import signal
+import stat
 import subprocess
 import sys
 import threading
@@ -14,12 +15,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import COMMAND, DOCUMENTS, SENTENCES, ZH_DOCUMENTS, files_of, rows_of, write
+from distributed.comm.core import FatalCommClosedError
 from packaging.requirements import Requirement
 from stand_ins.s3 import s3
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.beam import corpus_cache, job
+from gecforge.pipelines.beam import corpus_cache, dask_cluster, job
 from gecforge.pipelines.beam.worker_wheel import write_wheel
 from gecforge.pipelines.readers.files import Input
 from gecforge.storage.dataset import read_manifest
@@ -63,6 +65,22 @@ def local_copy(tmp_path, **options):
 
 def stored(folder):
     return {name.partition("/")[2]: (folder / name).read() for name in folder.listing() if "/" in name}
+
+
+def test_only_a_client_with_the_users_key_is_served(cluster):
+    port = cluster[0].rpartition(":")[2]
+    assert stat.S_IMODE(dask_cluster._key_file(port).stat().st_mode) == 0o600
+    for scheme, security in (("tcp", None), ("tls", distributed.Security.temporary())):
+        with pytest.raises((OSError, FatalCommClosedError)):
+            distributed.Client(f"{scheme}://127.0.0.1:{port}", security=security, timeout=1)
+    with dask_cluster.reaching(f"tcp://localhost:{port}") as address, distributed.Client(address) as client:
+        assert client.submit(abs, -3).result() == 3
+
+
+def test_the_key_that_a_killed_cluster_left_is_not_used(monkeypatch, tmp_path):
+    monkeypatch.setattr(dask_cluster, "_key_file", lambda port: write(tmp_path / "left.pem", ["key"]))
+    with dask_cluster.reaching("tcp://127.0.0.1:8786") as address:
+        assert address == "tcp://127.0.0.1:8786"
 
 
 @pytest.mark.parametrize("lang, documents", [("vi", DOCUMENTS), ("zh", ZH_DOCUMENTS)])
