@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 
+import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.generators.assumed_language import OtherLanguage, is_assumed, other_language
@@ -15,7 +16,8 @@ from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.recognition import language_of
-from gecforge.pipelines.text.batch import batches
+from gecforge.pipelines.text.batch import arrow, batches
+from gecforge.pipelines.text.code_spans import CodeBlocks
 from gecforge.storage.dataset import read_manifest
 
 _SAMPLE = 400  # the first lines, by which the language of the text is told
@@ -62,14 +64,28 @@ class Trial:
         self._wrong_lines = 0
         self._is_assumed = not dictionary and is_assumed(lang, given, self._recipe)
         self._sample: list[str] = []
+        self._blocks = CodeBlocks()
 
     @cached_property
     def _wrong_phrases(self) -> WrongPhrases:
         return WrongPhrases(self._recipe)
 
+    @cached_property
+    def _without_errors(self) -> Corruptor:
+        return Corruptor(self._recipe.lang, load_recipe("default", self._recipe.lang, clean=1))
+
     def rows(self, lines: list[str], epoch: int) -> pa.Table:
-        """One row for each line."""
-        for batch in batches(lines, len(lines)) if self._tried else ():
+        """One row for each line. Those in a block of code stay as they are."""
+        is_code = np.fromiter(map(self._blocks.continues_block, lines), np.bool_, len(lines))
+        if not is_code.any():
+            return self._rows_of_prose(lines, epoch)
+        prose = self._rows_of_prose(list(compress(lines, ~is_code)), epoch)
+        code = self._without_errors(list(compress(lines, is_code)), epoch)
+        places = np.argsort(is_code, kind="stable")  # of the prose's lines, and then of the code's
+        return pa.concat_tables([prose, code]).take(arrow(np.argsort(places)))
+
+    def _rows_of_prose(self, lines: list[str], epoch: int) -> pa.Table:
+        for batch in batches(lines, len(lines)) if self._tried and lines else ():
             self._wrong_lines += int(self._wrong_phrases.held_by(batch).sum())
         with_letters = (line for line in lines if any(map(str.isalpha, line)))
         self._sample += islice(with_letters, _SAMPLE - len(self._sample))

@@ -5,13 +5,14 @@ doubtful cases count here too: Chinese has no spaces to show where 请打开年�
 """
 
 import re
+from collections import deque
 from collections.abc import Iterator
 
 import numpy as np
 
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.markup import HAN, LATIN, WIDE_MARKS, Role, markup_in
+from gecforge.pipelines.text.markup import HAN, LATIN, WIDE_MARKS, Role, Scan, markup_in
 from gecforge.pipelines.text.unicode import codes
 
 _DOMAINS = "com|net|org|edu|gov|info|io|cn|vn|tw|hk"
@@ -35,6 +36,7 @@ _SIGN_OF_NAME = re.compile(
     r"|(?:^|/[^/]++)/[^\W\d]|\\\w|\w_\w|\w\(\)|\w=|\$[^\W\d]"  # a path, or a name in code
 )
 _PROSE_AFTER_EXTENSION = re.compile(rf"{_EXTENSION}(?=[{HAN}][^./\\_@=]*+$)")
+_MAY_OPEN_BLOCK = re.compile(r"```|~~~|<|\\|\$\$")
 _PAGE_OF_SITE = re.compile("://[^/]*+/")
 
 _ALWAYS, _STOP, _SLASH, _OPENS_FIELD, _BRACKET = range(1, 6)
@@ -130,3 +132,25 @@ def code_spans(sentences: Text) -> Text:
         for start, end in _spans_in(sentence)
     ]
     return Text(sentences.chars, *np.array(spans, np.int32).reshape(-1, 2).T.copy())
+
+
+class CodeBlocks:
+    """Follows fenced code, scripts, comments and formulas through a text that comes some lines at a time."""
+
+    def __init__(self) -> None:
+        self._closer: re.Pattern[str] | None = None
+
+    def continues_block(self, line: str) -> bool:
+        """Whether the next line starts inside a block that an earlier line opened."""
+        closer = self._closer
+        if closer:
+            closed = closer.search(line)
+            if not closed:
+                return True
+            self._closer = None
+            line = line[closed.end() :]
+        if _MAY_OPEN_BLOCK.search(line):
+            scan = Scan(line)
+            deque(scan, maxlen=0)
+            self._closer = scan.closer
+        return closer is not None

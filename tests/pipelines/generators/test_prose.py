@@ -1,11 +1,13 @@
 """Errors go only into prose of the recipe's language."""
 
 import pytest
+from conftest import SENTENCES, ZH_SENTENCES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gecforge import Corruptor
 from gecforge.pipelines.generators.recipes import load_recipe
+from gecforge.pipelines.generators.trying import Trial
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.code_spans import code_spans
 
@@ -135,3 +137,18 @@ def test_what_is_protected_does_not_depend_on_the_neighbouring_rows(sentences):
 )
 def test_the_signs_of_ordinary_prose_are_no_code(sentence):
     assert code_spans(Text.of([sentence])).size == 0
+
+
+@pytest.mark.parametrize(
+    "lang, sentences, opener, closer",
+    [("zh", ZH_SENTENCES, "```python", "```"), ("vi", SENTENCES, "<script>", "</script>")],
+    ids=["fence", "script"],
+)
+def test_corrupt_follows_a_block_of_code_from_line_to_line(lang, sentences, opener, closer):
+    lines = [*sentences[:10], opener, *sentences[10:20], closer, *sentences[20:30]]
+    trial = Trial(lang=lang, recipe="spelling", seed=0, dictionary=None, rule=None, generators=[])
+    parts = [lines[:13], lines[13:15], lines[15:]]
+    rows = [row for part in parts for row in trial.rows(part, 0).to_pylist()]
+    alone = Corruptor(lang, "spelling")(lines).to_pylist()
+    assert [row["text"] for row in rows[10:22]] == lines[10:22] != [row["text"] for row in alone[10:22]]
+    assert rows[:10] + rows[22:] == alone[:10] + alone[22:]
