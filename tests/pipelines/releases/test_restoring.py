@@ -167,3 +167,13 @@ def test_a_release_of_format_2(tmp_path):
     assert rows_of(tmp_path / "whole") == with_titles(json.loads((stored / "release-rows.json").read_bytes()))
     shutil.copytree(stored / "release", tmp_path / "release")
     gecforge.publish(tmp_path / "whole", to=tmp_path / "release", overwrite=True)
+
+
+def test_a_release_of_format_4(tmp_path):
+    """Never remake these files."""
+    stored = STORED / "4"
+    manifest = read_manifest(stored / "release")
+    assert (manifest.format_version, manifest.generators, manifest.own_rules) == (4, {"lost-n": 0.5}, 1)
+    assert gecforge.restore(stored / "release", stored / "release-input.jsonl", out=tmp_path / "whole") == (2, 2)
+    assert rows_of(tmp_path / "whole") == json.loads((stored / "release-rows.json").read_bytes())
+    assert {row["title"] for row in rows_of(tmp_path / "whole")} == {"sông Hương", "Chợ hoa ngày Tết", None}
