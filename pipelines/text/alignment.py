@@ -1,11 +1,12 @@
 """Find the typed edits between a wrong sentence and its correction."""
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from rapidfuzz.distance import Indel, Levenshtein, Opcodes
+from rapidfuzz.distance import Indel, LCSseq, Levenshtein, Opcodes
 
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.likeness import plain
@@ -68,6 +69,10 @@ class _Sentence(NamedTuple):
         """The text of the tokens `first` up to `end`."""
         return self.text[self.starts[first] : self.ends[end - 1]] if first < end else ""
 
+    def plain_tokens(self, first: int, end: int) -> list[str]:
+        """The tokens `first` up to `end`, without their case and accents."""
+        return [plain(self.token(index)) for index in range(first, end)]
+
     def words(self, first: int, end: int) -> list[int]:
         """Those of the tokens `first` up to `end` that are not marks."""
         return [index for index in range(first, end) if self.text[self.starts[index]].isalnum()]
@@ -80,11 +85,6 @@ class _Block(NamedTuple):
     wrong_end: int
     right_start: int
     right_end: int
-
-    @property
-    def pairs_several_tokens(self) -> bool:
-        """Whether both runs have the same length, of two or more."""
-        return self.wrong_end - self.wrong_start == self.right_end - self.right_start > 1
 
 
 def _tokenized(language: AlignedLanguage, sentences: Sequence[str]) -> Iterator[_Sentence]:
@@ -190,24 +190,40 @@ def _are_separate(language: AlignedLanguage, wrong: _Sentence, right: _Sentence,
     return all(_is_confusion(language, wrong, right, block) for block in blocks)
 
 
-def _merge_move(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> bool:
-    """Join the last block to those before it, if together they only move words. Returns whether they do."""
+def _is_misspelled_move(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> bool:
+    """Whether these blocks move words in a clause, if accents are ignored and fewer words are replaced than moved."""
+    typed = wrong.plain_tokens(blocks[0].wrong_start, blocks[-1].wrong_end)
+    meant = right.plain_tokens(blocks[0].right_start, blocks[-1].right_end)
+    if len(typed) != len(meant) or len(typed) < 2 or not "".join(typed + meant).isalnum():
+        return False
+    replaced = (Counter(typed) - Counter(meant)).total()
+    moved = len(typed) - replaced - LCSseq.similarity(typed, meant)
+    return moved > replaced and not any(_is_confusion(language, wrong, right, end) for end in (blocks[0], blocks[-1]))
+
+
+def _merge_move(
+    language: AlignedLanguage, wrong: _Sentence, right: _Sentence, blocks: list[_Block], moves: Container[_Block]
+) -> bool:
+    """Join the last block to those before it, if together they move words. Returns whether they do."""
     last = blocks[-1]
-    for index in reversed(range(max(len(blocks) - 1 - _MOST_MERGED, 0), len(blocks) - 1)):
+    for index in reversed(range(max(len(blocks) - 1 - _MOST_MERGED, 0), len(blocks))):
         earlier = blocks[index]
-        if last.wrong_start - earlier.wrong_end > language.FARTHEST_MOVE or _is_reordering(wrong, right, earlier):
+        passed = sum(after.wrong_start - before.wrong_end for before, after in pairwise(blocks[index:]))
+        if passed > language.FARTHEST_MOVE or earlier in moves or _is_reordering(wrong, right, earlier):
             break
         merged = _Block(earlier.wrong_start, last.wrong_end, earlier.right_start, last.right_end)
         if _is_reordering(wrong, right, merged):
             if marks := _moved_marks(wrong, right, merged):
                 blocks[index:] = marks
                 break
-            if _are_separate(language, wrong, right, blocks[index:]):
-                break
             if _edit_of(language, wrong, right, merged).type != _ORDER:  # The language has the last word.
                 break
-            blocks[index:] = [merged]
-            return True
+        elif not _is_misspelled_move(language, wrong, right, blocks[index:]):
+            continue
+        if _are_separate(language, wrong, right, blocks[index:]):
+            break
+        blocks[index:] = [_trimmed(wrong, right, merged, str)]
+        return True
     return False
 
 
@@ -224,18 +240,22 @@ def _misspelled_tokens(wrong: _Sentence, right: _Sentence, run: _Block) -> Itera
             yield _Block(at, at + 1, right_at, right_at + 1)
 
 
-def _changed_blocks(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> list[_Block]:
-    """Moves are found before case and accents are looked at, so that such errors never pass for parts of one."""
+def _changed_blocks(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> tuple[list[_Block], set[_Block]]:
+    """All the changed blocks, and those of them that are moves.
+
+    Moves are found before case and accents are looked at, so that such errors never pass for parts of one.
+    """
     blocks: list[_Block] = []
-    moves = set()
+    moves: set[_Block] = set()
     for block in _changes_of_words(language, wrong, right):
         blocks.append(block)
-        if _merge_move(language, wrong, right, blocks):
+        if _merge_move(language, wrong, right, blocks, moves):
             moves.add(blocks[-1])
     runs = _runs_between(wrong, right, blocks)
     misspelled = [block for run in runs for block in _misspelled_tokens(wrong, right, run)]
     # Of "pháp Pháp" for "Pháp", the keys may have kept the wrong one.
-    return [_trimmed(wrong, right, block, str) for block in _joined(sorted(blocks + misspelled), apart=moves)]
+    joined = _joined(sorted(blocks + misspelled), apart=moves)
+    return [_trimmed(wrong, right, block, str) for block in joined], moves
 
 
 def _trimmed_edit(language: AlignedLanguage, start: int, typed: str, meant: str, neighbours: tuple[str, str]) -> Edit:
@@ -258,15 +278,69 @@ def _edit_of(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, bloc
     return _trimmed_edit(language, start, wrong.text[start:end], right.text[right_start:right_end], neighbours)
 
 
-def _edits_of_block(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> Iterator[Edit]:
+def _cuts(wrong: _Sentence, right: _Sentence, block: _Block) -> Iterator[tuple[int, int]]:
+    """The places in both sentences, as indices of tokens, at which one error of a block ends and the next starts."""
+    typed = wrong.plain_tokens(block.wrong_start, block.wrong_end)
+    meant = right.plain_tokens(block.right_start, block.right_end)
+    changes = _differences(Levenshtein.opcodes(typed, meant), block.wrong_start, block.right_start)
+    at, right_at = block.wrong_start, block.right_start
+    for change in [*changes, _Block(block.wrong_end, block.wrong_end, block.right_end, block.right_end)]:
+        yield from zip(range(at, change.wrong_start + 1), range(right_at, change.right_start + 1), strict=True)
+        start, at, right_start, right_at = change
+        words = wrong.words(start, at)
+        right_words = right.words(right_start, right_at)
+        if at - start == right_at - right_start:
+            yield from zip(range(start, at), range(right_start, right_at), strict=True)
+        elif words and len(words) == len(right_words):
+            for word, right_word in zip(words, right_words, strict=True):
+                yield from [(word, right_word), (word + 1, right_word + 1)]
+        elif words and right_words:
+            yield from [(words[0], right_words[0]), (words[-1] + 1, right_words[-1] + 1)]
+
+
+def _parts(wrong: _Sentence, right: _Sentence, block: _Block) -> list[_Block]:
+    """A block's single errors: each misspelled word, and each run of other words or of marks."""
+    cuts = dict.fromkeys(_cuts(wrong, right, block))
+    parts = [_Block(start, end, right_start, right_end) for (start, right_start), (end, right_end) in pairwise(cuts)]
+    if len(parts) > 1 and (parts[0].wrong_start == parts[0].wrong_end or parts[0].right_start == parts[0].right_end):
+        # An extra or missing first word takes the capital from the next, or leaves it one. That is the same error.
+        both = _joined(parts[:2])[0]
+        have_capitals = wrong.token(both.wrong_start)[:1].isupper() and right.token(both.right_start)[:1].isupper()
+        if have_capitals and wrong.keys[both.wrong_end - 1] == right.keys[both.right_end - 1]:
+            parts[:2] = [both]
+    return parts
+
+
+def _edits_of_parts(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> Iterator[Edit]:
+    start, last_end = wrong.bounds_with_spaces(block.wrong_start, block.wrong_end)
+    right_start, last_right_end = right.bounds_with_spaces(block.right_start, block.right_end)
+    parts = _parts(wrong, right, block)
+    for part in parts:
+        # A space goes with the part before it, unless a mark comes next.
+        is_before_word = wrong.token(part.wrong_end).isalnum() and right.token(part.right_end).isalnum()
+        end = max(start, wrong.bounds_with_spaces(part.wrong_end, part.wrong_end)[is_before_word])
+        right_end = max(right_start, right.bounds_with_spaces(part.right_end, part.right_end)[is_before_word])
+        if part == parts[-1]:
+            end, right_end = last_end, last_right_end
+        typed = wrong.text[start:end]
+        meant = right.text[right_start:right_end]
+        if typed != meant:
+            neighbours = wrong.token(part.wrong_start - 1), wrong.token(part.wrong_end)
+            yield _trimmed_edit(language, start, typed, meant, neighbours)
+        start, right_start = end, right_end
+
+
+def _edits_of_block(
+    language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block, is_move: bool
+) -> Iterable[Edit]:
     edit = _edit_of(language, wrong, right, block)
-    is_several = edit.rule == _UNEXPLAINED and language.IS_SPACED and block.pairs_several_tokens
-    if not is_several or _is_reordering(wrong, right, block):
-        yield edit
-        return
+    if is_move and edit.type != _ORDER:  # No one rule both moves and misspells.
+        return [edit._replace(type=_ORDER, rule=_UNEXPLAINED)]
+    if edit.rule != _UNEXPLAINED or not language.IS_SPACED or _is_reordering(wrong, right, block):
+        return [edit]
     # Neighbouring errors that no one rule explains are several errors.
-    for at, right_at in enumerate(range(block.right_start, block.right_end), block.wrong_start):
-        yield _edit_of(language, wrong, right, _Block(at, at + 1, right_at, right_at + 1))
+    is_several = max(block.wrong_end - block.wrong_start, block.right_end - block.right_start) > 1
+    return _edits_of_parts(language, wrong, right, block) if is_several else [edit]
 
 
 def _without_overlaps(edits: Iterable[Edit]) -> Iterator[Edit]:
@@ -312,8 +386,9 @@ def _spacing_edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence
 
 
 def _edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> list[Edit]:
-    blocks = _changed_blocks(language, wrong, right)
-    edits = list(_without_overlaps(edit for block in blocks for edit in _edits_of_block(language, wrong, right, block)))
+    blocks, moves = _changed_blocks(language, wrong, right)
+    found = (edit for block in blocks for edit in _edits_of_block(language, wrong, right, block, block in moves))
+    edits = list(_without_overlaps(found))
     if language.IS_SPACED:
         for run in _runs_between(wrong, right, blocks):
             edits += _spacing_edits(language, wrong, right, run)

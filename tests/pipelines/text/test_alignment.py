@@ -135,3 +135,61 @@ def test_words_that_pass_over_others_are_one_edit(lang, start, moved, passed):
     typed = words[turn:end] + words[start:turn]
     found = aligned(lang, space.join(words[:start] + typed + words[end:]), space.join(words))
     assert found == [(space.join(typed), space.join(words[start:end]), "order")]
+
+
+@pytest.mark.parametrize(
+    "wrong, right, edits",
+    [
+        ("Và tôi đi học mỗi ngày.", "Tôi đi học mỗi ngày.", [("Và tôi", "Tôi", "redundant")]),
+        ("Qua nghiên cứu cho thấy.", "Nghiên cứu cho thấy.", [("Qua nghiên", "Nghiên", "redundant")]),
+        ("Trời mưa nên tôi ở nhà.", "Vì trời mưa nên tôi ở nhà.", [("Trời", "Vì trời", "missing")]),
+        ("Mưa. Do đó, em vê.", "Mưa. Em về.", [("Do đó, em", "Em", "redundant"), ("vê", "về", "syllable")]),
+    ],
+)
+def test_a_first_word_is_extra_or_missing_though_the_capital_moves(wrong, right, edits):
+    assert aligned("vi", wrong, right) == edits
+
+
+@pytest.mark.parametrize(
+    "lang, wrong, right, moved",
+    [
+        ("vi", "Nó thich rất ăn kem vào mua hè.", "Nó rất thích ăn kem vào mùa hè.", ["thich rất"]),
+        ("vi", "Nó thich rat ăn kem.", "Nó rất thích ăn kem.", ["thich rat"]),
+        ("vi", "Họ xây nhà mơi một ngôi ở quê.", "Họ xây một ngôi nhà mới ở quê.", ["nhà mơi một ngôi"]),
+        (
+            "vi",
+            "Ở nhà tôi hôm nay nấu cơm cho mẹ.",
+            "Hôm nay tôi nấu cơm cho mẹ ở nhà.",
+            ["Ở nhà tôi hôm nay nấu cơm cho mẹ"],
+        ),
+        ("zh", "我学习汉语再学校。", "我在学校学习汉语。", ["学习汉语再学校"]),
+        ("zh", "我买了一个书昨天在书店。", "我昨天在书店买了一本书。", ["买了一个书昨天在书店"]),
+        ("zh", "他十年开始学琴，快五岁过。", "他十岁开始学琴，快五年了。", []),
+        ("vi", "t dang di hoc k", "tôi đang đi học không", []),
+    ],
+)
+def test_a_move_with_a_slip_in_it_is_still_a_move(lang, wrong, right, moved):
+    assert [typed for typed, _, error_type in aligned(lang, wrong, right) if error_type == "order"] == moved
+
+
+@pytest.mark.parametrize(
+    "wrong, right, edits",
+    [
+        ("dang doc sach", "đang đọc sách.", [("dang", "đang"), ("doc", "đọc"), ("sach", "sách"), ("", ".")]),
+        (
+            "hs co di ko",
+            "Học sinh có đi không?",
+            [("hs", "Học sinh"), ("co", "có"), ("di", "đi"), ("ko", "không"), ("", "?")],
+        ),
+    ],
+)
+def test_a_run_of_errors_is_cut_into_single_ones(wrong, right, edits):
+    assert [edit[:2] for edit in aligned("vi", wrong, right)] == edits
+
+
+@settings(max_examples=300)
+@given(st.data())
+def test_the_edits_of_dense_noise_give_the_target(data):
+    words = st.lists(st.sampled_from(["Tôi", "tôi", "toi", "t", "đi", "di", "Và", "học,", "hoc", "ko."]), min_size=1)
+    text, target = (" ".join(data.draw(words)) for _ in range(2))
+    assert corrected_texts([text], list(edits_between(language("vi"), [text], [target]))) == [target]

@@ -185,6 +185,11 @@ def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
     plain_neighbours = _plain(neighbours[0]), _plain(neighbours[1])
     if not typed or not meant:
         return _gap_or_extra(typed, meant, plain_neighbours)
+    shorter, longer = sorted((typed, meant), key=len)
+    if " " not in shorter and longer.endswith(f" {shorter}") and wrong.lstrip()[0].isupper() and right != right.lower():
+        # A first word is extra or missing. The next is in the edit only for its capital.
+        extra, gap = (side.removesuffix(shorter).strip() for side in (typed, meant))
+        return _gap_or_extra(extra, gap, (plain_neighbours[0], shorter))
     if sorted(typed.split()) == sorted(meant.split()):
         return "order", _order_rule(normal_form("NFC", right.strip()))
     if typed.replace(" ", "") == meant.replace(" ", "") and typed.count(" ") != meant.count(" "):
