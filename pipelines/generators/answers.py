@@ -13,9 +13,15 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel, LCSseq, Levenshtein
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
-from gecforge.pipelines.text.likeness import UNITS, UNRELATED, likeness, pair_fault, plain
+from gecforge.pipelines.text.likeness import UNITS, UNRELATED, is_abbreviated, likeness, pair_fault, plain
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # with every kind of line break
+# What a chat model puts around its words. None of it is an error of writing.
+_DEBRIS = re.compile(
+    r"^\s*(?:[-–—+*>#]+\s|[•·])"  # a bullet, or the sign of a heading or quotation
+    r"|(?:\*\*?|`|~~|\b__?)\w.*?(?:[*`~]|_\b)|</?[a-z]+>"  # Markdown's emphasis, or a tag
+    r"|[\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff\ufffd]"  # an emoji, or the sign of a lost character
+)
 _TOKENS = re.compile(rf"{UNITS.pattern}|\S")
 _LEAST_LIKENESS = 0.4  # of an answer to its sentence
 _LEAST_MISSPELLED = 0.25  # the likeness of words to their misspellings, even if a third of the letters are wrong
@@ -94,6 +100,8 @@ def _fault_at_ends(language: Language, answer: _Side, sentence: _Side) -> str | 
     has_remark = any(words >= phrase or (words and marks) for words, marks in added)
     if is_wrapped or has_remark or _opens_with_label(answer, sentence):
         return "added-text"
+    if len(sentence.tokens) - len(answer.tokens) < phrase and is_abbreviated(answer.text, sentence.text):
+        return None  # It lacks letters everywhere, and few words.
     lost = _extra_ends(sentence, answer)
     return "truncated" if any(words >= phrase or (words > 1 and marks) for words, marks in lost) else None
 
@@ -109,7 +117,7 @@ def _is_translation(language: Language, answer: _Side, sentence: _Side) -> bool:
 
 def _fault_of_rewriting(language: Language, answer: _Side, sentence: _Side) -> str | None:
     """For an answer that lacks many of the sentence's letters. Telex and lost accents keep them all."""
-    if answer.letters in sentence.letters:
+    if answer.letters in sentence.letters or is_abbreviated(answer.text, sentence.text):
         return None  # Its ends will tell.
     if likeness(sentence.text, answer.text) < _LEAST_LIKENESS:
         return UNRELATED
@@ -120,6 +128,8 @@ def _fault(language: Language, answer: _Side, sentence: _Side) -> str | None:
     if Counter(_CONTROL.findall(answer.text)) - Counter(_CONTROL.findall(sentence.text)):
         return "control-characters"
     fault = pair_fault(answer.text, sentence.text)
+    if not fault and len(_DEBRIS.findall(answer.text)) > len(_DEBRIS.findall(sentence.text)):
+        return "added-text"
     if not fault and answer.letters == sentence.letters:
         return None
     if not fault and LCSseq.similarity(answer.letters, sentence.letters) < _NEARLY_ALL * len(sentence.letters):

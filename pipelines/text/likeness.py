@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import LCSseq, Levenshtein
 
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.documents import HOLE
@@ -19,6 +19,7 @@ _LATIN_BY_CHANCE = 0.25  # the share of letters that two unrelated sentences in 
 _CLOSE = 0.7
 _UNRELATED = 0.1  # no longer pair of CGED, YACLC, NLPCC or VSEC is below it
 _SHORT = 5  # characters: so short a sentence may be corrected as a whole, as 父父！ to 爸爸！
+_SAME_INITIALS = 2 / 3  # of the short forms in a chat message; the others are like `0` for "không"
 
 UNRELATED = "unrelated-sides"
 
@@ -57,12 +58,24 @@ def are_close(first: str, second: str) -> bool:
     return Levenshtein.normalized_similarity(first[:COMPARED_CHARACTERS], second[:COMPARED_CHARACTERS]) >= _CLOSE
 
 
+def is_abbreviated(text: str, correction: str) -> bool:
+    """Whether its own words are short forms of the correction's, as in chat: fewer letters, and the same initials."""
+    units = units_of(text)
+    full_units = units_of(correction)
+    short = [unit for unit in units if unit not in full_units]
+    full = [unit for unit in full_units if unit not in units]
+    if not short or 2 * len(units) < len(full_units) or 3 * len("".join(short)) > 2 * len("".join(full)):
+        return False
+    same_initials = LCSseq.similarity([unit[0] for unit in short], [unit[0] for unit in full])
+    return same_initials >= _SAME_INITIALS * len(short) and 2 * len(short) >= len(full)
+
+
 def are_unrelated(text: str, correction: str) -> bool:
     """Whether they share so little that the second is a remark or another sentence, not even a free rewriting."""
     if are_close(text, correction):
         return False
     is_too_short = max(len(text), len(correction)) <= _SHORT and ends_sentence(text) and ends_sentence(correction)
-    return not is_too_short and likeness(text, correction) < _UNRELATED
+    return not is_too_short and likeness(text, correction) < _UNRELATED and not is_abbreviated(text, correction)
 
 
 def pair_fault(text: str, target: str) -> str | None:

@@ -1,5 +1,7 @@
 """A generator's answers are checked before they become rows."""
 
+import csv
+import gzip
 import random
 import re
 import unicodedata
@@ -12,9 +14,11 @@ from hypothesis import strategies as st
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli.display import print_summary
+from gecforge.pipelines.generators.answers import faults_of
 from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.generators.trying import Trial
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import Text
 
 ALIKE = [f"Sáng nay {who} mua {what} ở chợ." for who in ("mẹ", "bố", "chị") for what in ("rau", "cá", "thịt", "gạo")]
@@ -227,3 +231,38 @@ def test_a_few_sentences_are_enough_to_show_that_most_answers_are_dropped(tmp_pa
         gecforge.build(write(tmp_path / "few.txt", SENTENCES[:3]), out=tmp_path / "out", **options)
     with pytest.warns(UserWarning, match="2 of its 2 answers were dropped"):
         assert gecforge.Corruptor(**options)(SENTENCES[:2])["text"].to_pylist() == SENTENCES[:2]
+
+
+@pytest.mark.parametrize(
+    "answer, sentence, fault",
+    [
+        ("hom nay t ko di hoc", "Hôm nay tôi không đi học.", None),
+        ("e cx k bt dc", "Em cũng không biết được.", None),
+        ("I am not at school today", "Hôm nay tôi không đi học.", "unrelated-sides"),
+        ("Ko", "Không ai biết anh ấy đi đâu.", "unrelated-sides"),
+    ],
+)
+def test_the_short_forms_of_chat_are_no_other_language(answer, sentence, fault):
+    assert faults(each(lambda _: answer), [sentence]) == [fault]
+
+
+@pytest.mark.parametrize("form", ["- {}{}{}", "• {}{}{}", "{}{}{} 😊", "{}**{}**{}", "{}`{}`{}", "{}{}\ufffd{}"])
+@pytest.mark.parametrize(
+    "lang, parts", [("vi", ("Hôm nay tôi ", "không", " đi học.")), ("zh", ("我们", "明天", "去公园。"))]
+)
+def test_a_chat_models_debris_is_dropped_unless_the_sentence_has_it(form, lang, parts):
+    assert faults(each(lambda _: form.format(*parts)), ["".join(parts)], lang) == ["added-text"]
+    assert faults(each(lambda text: text.replace("tôi", "toi").replace("园", "圆")), [form.format(*parts)], lang) == [
+        None
+    ]
+
+
+def test_nearly_all_real_chat_and_ocr_pairs_pass(shared):
+    with gzip.open(shared / "vi/errors/vilexnorm-train.csv.gz", "rt", encoding="utf-8") as file:
+        chat = [(row["original"], row["normalized"]) for row in csv.DictReader(file)][::10]
+    with gzip.open(shared / "vi/errors/ocr.tsv.gz", "rt", encoding="utf-8") as file:
+        scanned = [line.rstrip("\n").split("\t")[:2] for line in file]
+    for pairs in (chat, scanned):
+        answers, sentences = zip(*pairs, strict=True)
+        found = faults_of(language("vi"), answers, sentences, answers.__getitem__)
+        assert found.count(None) >= 0.99 * len(pairs)
