@@ -35,6 +35,11 @@ def record_of(element: Any, text_column: str) -> Record:
             "no-text-column", f"no key {text_column!r} (found: {found:.200}); name the right one with text_column="
         )
     for key, value in record.items():
+        # Beam's coder for the outputs takes no other keys.
+        if not isinstance(key, str):
+            raise BadElement("wrong-type", f"the key {key!r:.60} is not a string")
+        if not key.isascii():
+            _as_text(key, key)
         # NaN is pandas' way to say that a cell is empty.
         if isinstance(value, float) and isnan(value) and key in (text_column, "id", *ORIGIN):
             record[key] = None

@@ -28,7 +28,6 @@ ELEMENTS = "elements"  # the key under which a tally counts the elements that ca
 _BAD_ELEMENTS = "bad-elements"
 _BAD = "bad"
 _SUMMARIES = "summaries"
-_ENOUGH_FOREIGN = 10  # sentences, with none that is kept, to show that the language is the wrong one
 
 _logger = logging.getLogger("gecforge")
 Catchable = type[Exception] | tuple[type[Exception], ...]
@@ -133,7 +132,7 @@ def _check_job(summary: _Summary, transform: str) -> None:
     counts, example = summary
     if counts[_BAD_ELEMENTS,] and counts[_BAD_ELEMENTS,] == counts[ELEMENTS,]:
         raise GecforgeError(f"{transform}: every element was bad ({counts[ELEMENTS,]:,} in all): {example}")
-    if counts["dropped", FOREIGN_TEXT] >= _ENOUGH_FOREIGN and not counts["kept",]:
+    if counts["dropped", FOREIGN_TEXT] and not counts["kept",]:
         raise GecforgeError(f"{transform}: no sentence was kept, and the text is in another language; check lang=")
     try:
         check_generators(counts)

@@ -50,6 +50,7 @@ _ROWS_AT_ONCE = 64
 _RUN_PARCELS = 2048  # of a bucket's parcels, which are compared at once with the sentences kept so far
 _MOST_BUCKETS = 2**31 - 1  # `range_of` would overflow
 _TIMESTAMP = "gecforge timestamp"  # the key under which a record takes its microseconds through the shuffle
+_NO_WORD = "qxz"  # in any language; it has the unit that all unknown words share
 _WRITTEN_BY_INJECT = ("target", "edits", "tokens", "labels")
 
 
@@ -344,15 +345,21 @@ class _Corruptor(Corruptor):
 
 
 def _without_prose(sentences: Text, text_language: Language) -> np.ndarray:
-    """The indices of the sentences that could get no error, since none of their words is in this language."""
-    analysis = text_language.analyse(sentences).analysis
+    """The indices of the sentences that could get no error, since they are not in this language as it is written."""
+    batch = text_language.analyse(sentences)
+    analysis = batch.analysis
     open_before = np.append(0, np.cumsum(analysis.protection != FIXED))
     [closed] = ((np.diff(open_before[analysis.offsets]) == 0) & (np.diff(analysis.offsets) > 0)).nonzero()
     if not len(closed):
         return closed
     # A short quotation is closed to errors too, but it is a sentence of the language.
     cleaned = text_language.clean(sentences.take(closed).to_strings())
-    return np.delete(closed, cleaned.owners[cleaned.reasons == KEPT])
+    closed = np.delete(closed, cleaned.owners[cleaned.reasons == KEPT])
+    # So is one that needs no accents, as "Cho em xin." Where they were lost, some words are unknown.
+    unknown = text_language.analyse(Text.of([_NO_WORD])).analysis.units[0]
+    is_lower = np.array([token.islower() for token in analysis.tokens.to_strings()])
+    odd_before = np.append(0, np.cumsum(batch.is_foreign | (is_lower & (analysis.units == unknown))))
+    return closed[np.diff(odd_before[analysis.offsets])[closed] > 0]
 
 
 class _Inject(BatchedDoFn):

@@ -84,6 +84,20 @@ def test_bad_elements_go_to_a_second_output_and_take_no_others_with_them(transfo
     assert {name: count for name, count in counters.items() if name.startswith("bad")} == expected
 
 
+@pytest.mark.parametrize("transform", [gecforge.CleanText, gecforge.Deduplicate, gecforge.InjectErrors])
+def test_a_key_that_is_not_a_string_makes_a_bad_element(transform):
+    unfit = [{"text": GOOD[1], 1: 2}, {"text": GOOD[2], b"desk": 2}]
+    good, bad = batch_of([*unfit, {"text": GOOD[0], "mục": 2}]) | transform().with_exception_handling()
+    good, bad, counters = outputs_of(good.pipeline, good=good, bad=bad)
+    assert texts(good) == GOOD[:1] and [element for element, _ in bad] == unfit and counters["bad-wrong-type"] == 2
+
+
+def test_rows_get_new_errors_from_a_second_use():
+    rows = batch_of(GOOD) | gecforge.InjectErrors()
+    again, _ = result_of(rows | "again" >> gecforge.InjectErrors(epoch=1, text_column="target"))
+    assert [row["text"] for row in again] == gecforge.Corruptor()(GOOD, epoch=1)["text"].to_pylist()
+
+
 def test_a_dead_letter_that_is_not_unicode_can_be_shuffled():
     unfit = ["n\ud83da", {"text": "\udcff"}]
     _, bad = batch_of(unfit, "BundleBasedDirectRunner") | gecforge.CleanText().with_exception_handling()
@@ -179,7 +193,7 @@ def test_a_chain_of_two_languages_is_refused(demo):
 
 
 def test_a_file_of_another_language_fails_a_batch_job(tmp_path):
-    (tmp_path / "zh.txt").write_text("\n".join(ZH_SENTENCES[:20]), "utf-8")
+    (tmp_path / "zh.txt").write_text("\n".join(ZH_SENTENCES[:3]), "utf-8")
     for transform, message in (
         (gecforge.InjectErrors(), "is not Vietnamese"),
         (gecforge.CleanText(), "another language"),
@@ -193,6 +207,7 @@ def test_a_file_of_another_language_fails_a_batch_job(tmp_path):
     "lang, own, foreign",
     [
         ("vi", [GOOD[0], ""], [ZH_DOCUMENTS[0], "The shop opens at nine every day."]),
+        ("vi", ["Cho em xin.", "Anh Nam mua xe.", "Ba em mua xe Honda."], ["Hom nay toi di hoc.", "She can run fast."]),
         ("zh", [ZH_SENTENCES[0], "“我们明天再见吧。”"], [GOOD[0], "私は毎日学校へ行きます。"]),
     ],
 )
