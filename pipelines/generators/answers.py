@@ -13,6 +13,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import Indel, LCSseq, Levenshtein
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
+from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.likeness import UNITS, UNRELATED, is_abbreviated, likeness, pair_fault, plain
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # with every kind of line break
@@ -112,6 +113,9 @@ def _is_translation(language: Language, answer: _Side, sentence: _Side) -> bool:
     rests = [" ".join(token for token in side.tokens if token not in shared) for side in (sentence, answer)]
     if not all(rests) or likeness(*rests) >= _LEAST_MISSPELLED:
         return False
+    # Cleaning takes short foreign words for syllables if accented names stand among them.
+    if language.analyse(Text.of([answer.text])).is_foreign.all():
+        return True
     return FOREIGN_TEXT in [language.DROP_REASONS[reason] for reason in language.clean([answer.text]).reasons]
 
 

@@ -192,9 +192,13 @@ def _are_separate(language: AlignedLanguage, wrong: _Sentence, right: _Sentence,
 
 def _is_misspelled_move(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> bool:
     """Whether these blocks move words in a clause, if accents are ignored and fewer words are replaced than moved."""
-    typed = wrong.plain_tokens(blocks[0].wrong_start, blocks[-1].wrong_end)
-    meant = right.plain_tokens(blocks[0].right_start, blocks[-1].right_end)
-    if len(typed) != len(meant) or len(typed) < 2 or not "".join(typed + meant).isalnum():
+    start, end = blocks[0].wrong_start, blocks[-1].wrong_end
+    right_start, right_end = blocks[0].right_start, blocks[-1].right_end
+    if end - start != right_end - right_start or end - start < 2:
+        return False
+    typed = wrong.plain_tokens(start, end)
+    meant = right.plain_tokens(right_start, right_end)
+    if not "".join(typed + meant).isalnum():
         return False
     replaced = (Counter(typed) - Counter(meant)).total()
     moved = len(typed) - replaced - LCSseq.similarity(typed, meant)

@@ -239,6 +239,7 @@ def test_a_few_sentences_are_enough_to_show_that_most_answers_are_dropped(tmp_pa
         ("hom nay t ko di hoc", "Hôm nay tôi không đi học.", None),
         ("e cx k bt dc", "Em cũng không biết được.", None),
         ("I am not at school today", "Hôm nay tôi không đi học.", "unrelated-sides"),
+        ("Mary went to Hà Nội in 2020.", "Mary đã đến Hà Nội năm 2020.", "other-language"),
         ("Ko", "Không ai biết anh ấy đi đâu.", "unrelated-sides"),
     ],
 )
