@@ -23,6 +23,8 @@ SUBTITLES = {
     "a.smi": _each("<SYNC Start={at}000><P Class=CC>{cue}", "<SAMI><BODY>"),
     "transcript.txt": _each("0:{at}\n{cue}"),
     "whisper.txt": _each("[00:{at}.000 --> 00:{at}.900]  {cue}"),
+    "audacity.txt": _each("{at}.000000\t{at}.900000\t{cue}"),
+    "seconds.txt": _each("[{at}.00s -> {at}.90s] {cue}"),
     "whisper.tsv": _each("{at}000\t{at}900\t{cue}", "start\tend\ttext"),
     "cues.json": lambda cues: [json.dumps([{"text": cue, "start": 1.5, "duration": 2} for cue in cues])],
 }

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, NamedTuple
 
 from gecforge.pipelines.languages.protocol import Language
@@ -110,6 +110,12 @@ def _prose(text: str) -> str:
     return without_markup(text) or ("" if text.isascii() else text)
 
 
+def _is_code(passage: Passage) -> bool:
+    """Whether a line of a web page belongs to its styles or scripts."""
+    text = _prose(passage.forms[0])
+    return text.isascii() and any(sign in text for sign in "{};=")
+
+
 def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]:
     """Refuses a file that turns out to hold no sentences of the language.
 
@@ -119,6 +125,8 @@ def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]
         passages = _passages_in(file, "utf-8", language.FOLDER.name)
     except WrongEncoding:
         passages = _passages_in(file, encoding, language.FOLDER.name)
+    if file.is_web_page:
+        passages = list(filterfalse(_is_code, passages))
     plain = (max(map(_prose, passage.forms), key=len) for passage in passages)
     longest = list(islice(filter(None, plain), _SAMPLE))
     if not longest:

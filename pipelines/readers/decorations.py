@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from gecforge.pipelines.readers.content import decoded
-from gecforge.pipelines.readers.formats.subtitles import CUE_TIMES, EVENT_FIELDS
+from gecforge.pipelines.readers.formats.subtitles import CUE_SECONDS, CUE_TIMES, EVENT_FIELDS
 from gecforge.pipelines.text.likeness import HAN, HAN_RANGE
 
 _BLOCK_TAG = re.compile(r"</?(?:p|div|li|t[dhr]|h[1-6]|seg|sentence|title|item|source|target)\b[^<>]*>", re.IGNORECASE)
@@ -21,6 +21,7 @@ _MARKUP = re.compile(
             r"\\[A-Za-z]+(?=\{)|\\item\b|\\[Nnrth]",  # LaTeX, and escaped line breaks
             r"\x1b\[[\d;]*m",  # a terminal's colours
             CUE_TIMES.pattern,
+            CUE_SECONDS.pattern,
             EVENT_FIELDS.pattern,
             r"^[\[(]?\d+:\d\d[\d:., >–-]*",  # the time before a line of a transcript
         ]
@@ -32,6 +33,13 @@ _ASIDE = re.compile(
     r"<(sup|rt|rp|ref|note|del|strike)\b[^<>]*>[^<>]*</\1>|~~[^~]*~~|\[[^\[\]]*\]|【[^【】]*】|\([^()]*\)|（[^（）]*）",
     re.IGNORECASE,
 )
+# An edit that is written into its sentence, with the old words and then the new.
+_INLINE_EDITS = [
+    re.compile(r"\{(?:~~)?([^{}]*?)(?:[-=~]+>|[→⇒|])([^{}]*?)(?:~~|:::[^{}]*)?\}"),  # {old=>new}, and CriticMarkup
+    re.compile(r"[\[(【（]([^\[\]()【】（）]*?)(?:[-=]+>|[→⇒|/])([^\[\]()【】（）]*)[\])】）]"),  # [old→new]
+    re.compile(r"(?:\[-|\{--)(.*?)(?:-\]|--\})()"),  # a deletion of wdiff or CriticMarkup
+    re.compile(r"()\{\+(.*?)\+\}"),  # an insertion
+]
 # Where a decoration may meet a sentence: at any sign but a clause's comma, after a number, or between scripts.
 _EDGE = re.compile(
     rf"[^\w\s,，、]+|_+|,(?=\S)|\s\s+|(?<=[\d一二三四五六七八九十])[\s,，、]+|(?<=[A-Za-z\d])(?=[{HAN_RANGE}])"
@@ -52,6 +60,15 @@ def without_markup(text: str) -> str:
 def without_asides(text: str) -> str:
     """`without_markup`, and also without notes and whatever stands in brackets."""
     return without_markup(_ASIDE.sub("", text))
+
+
+def sides_of_edits(text: str) -> tuple[str, str]:
+    """The text before and after the edits that are written into it."""
+    old = new = text
+    for edit in _INLINE_EDITS:
+        old = edit.sub(r"\1", old)
+        new = edit.sub(r"\2", new)
+    return old, new
 
 
 def without_line_numbers(lines: Sequence[str]) -> list[str]:

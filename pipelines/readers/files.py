@@ -23,7 +23,7 @@ _DATA_SUFFIXES = {
     *(".m2", ".char", ".word", ".train", ".para", ".conll", ".conllu", ".sgml"),
 }
 _UNREADABLE_SUFFIXES = {
-    *(".doc", ".docx", ".htm", ".html", ".odt", ".pdf", ".xls", ".xlsx"),
+    *(".doc", ".docx", ".odt", ".pdf", ".xls", ".xlsx"),
     *(".7z", ".rar", ".tar", ".tgz", ".zip"),
 }
 _NOT_DATA = ("readme", "license", "licence", "sha256sums")
@@ -61,6 +61,11 @@ class Input:
     @property
     def is_parquet(self) -> bool:
         return self.suffix == ".parquet"
+
+    @property
+    def is_web_page(self) -> bool:
+        """Such a file serves only as a test set, whose sentences are found inside any tags."""
+        return self.suffix in (".htm", ".html")
 
     def open(self) -> BinaryIO:
         """The bytes as stored."""
@@ -194,7 +199,7 @@ def _expand(pattern: str, split: str | None, is_test_set: bool) -> tuple[list[In
             files += _shards(match.path, split, is_test_set) if match.is_named or is_test_set else []
         elif not match.is_named and not _is_data(file, is_test_set):
             skipped.append(file.name)
-        elif file.suffix in _UNREADABLE_SUFFIXES:
+        elif file.suffix in _UNREADABLE_SUFFIXES or (file.is_web_page and not is_test_set):
             raise GecforgeError(f"{file.shown}: cannot read this format; use {SUPPORTED}")
         else:
             files.append(file)

@@ -13,6 +13,7 @@ from gecforge.pipelines.readers.content import decoded, may_go_on
 from gecforge.pipelines.readers.decorations import (
     cut_at_edges,
     inner_texts,
+    sides_of_edits,
     without_asides,
     without_line_numbers,
     without_markup,
@@ -143,6 +144,8 @@ class _Collector:
         numbered = list(zip(map(decoded, texts), numbers.tolist(), strict=True))
         sentences = zip(cleaned.sentences.to_strings(), inner.tolist(), strict=True)
         self._add_readings([(reading, number) for text, number in numbered for reading in (text, without_asides(text))])
+        edited = [(side, number) for text, number in numbered for side in sides_of_edits(text) if side != text]
+        self._add_readings([(without_markup(side), number) for side, number in edited])
         self._add_readings([(part, number) for text, number in (*numbered, *sentences) for part in inner_texts(text)])
         self._add_readings([(cut_at_edges(text), number) for text, number in numbered], _SHORTEST_PIECE)
 

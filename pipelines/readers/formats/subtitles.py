@@ -11,6 +11,8 @@ _EXACT_TIME = r"\d{1,2}:\d\d[:.,]\d[\d:.,]+"
 CUE_TIMES = re.compile(rf"^{_EXACT_TIME}(?: *-{{1,2}}> *{_EXACT_TIME}.*|,{_EXACT_TIME})", re.MULTILINE)
 # The fields before the text of an event of ASS or SSA.
 EVENT_FIELDS = re.compile(r"^(?:Dialogue|Comment): ?(?:Marked=)?\d+,(?:[^,\n]*,){8}", re.MULTILINE)
+# The seconds before a cue of Audacity's labels, or of a speech recogniser's output.
+CUE_SECONDS = re.compile(r"^\[?\d+[.,]\d+s?(?:\s+| *-+> *)\d+[.,]\d+s?\]?\s", re.MULTILINE)
 _SURE_SIGNS = {
     "WebVTT subtitles": re.compile("WEBVTT"),
     "SRT or SBV subtitles": CUE_TIMES,
@@ -36,7 +38,8 @@ def subtitle_kind(lines: Sequence[str]) -> str | None:
     for name, sign in _COMMON_SIGNS.items():
         if sum(bool(sign.match(line)) for line in lines) >= max(2, _LEAST_SHARE * len(lines)):
             return name
-    return None
+    # A table of scores may have such rows too, but it starts with a header.
+    return "labels timed in seconds" if lines and CUE_SECONDS.match(lines[0]) else None
 
 
 def has_time_columns(columns: Collection[str]) -> bool:

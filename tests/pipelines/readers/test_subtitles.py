@@ -83,6 +83,11 @@ def test_ragged_lines_are_joined_where_a_small_letter_shows_that_they_go_on(tmp_
     assert kept == ["Mẹ tôi đi chợ từ sáng sớm.", "Bà mua cá, mua rau rồi ghé thăm ông ngoại."]
 
 
+def test_a_table_of_scores_is_no_file_of_cues(tmp_path):
+    path = write(tmp_path / "a.tsv", ["low\thigh\ttext", *(f"0.25\t0.75\t{text}" for text in SENTENCES[:3])])
+    assert targets(path, "vi")[0] == SENTENCES[:3]
+
+
 def test_prose_with_times_and_rows_with_whole_sentences_are_read(tmp_path):
     write(tmp_path / "in/a.txt", ["10:30 là giờ tàu chạy vào ga.", *DOCUMENTS[:3]])
     write(tmp_path / "in/b.tsv", SUBTITLES["whisper.tsv"](CUES["vi"][-1:]))

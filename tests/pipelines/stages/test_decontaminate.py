@@ -121,6 +121,11 @@ DECORATIONS = [
     inline(r"\emph{", "}"),
     inline("", "<sup>ghi chú</sup>"),
     inline("", "[2]"),
+    inline("{abc=>", "}"),
+    inline("{", "=>abc}"),
+    inline("[sai→", "]"),
+    inline("[-abc-]{+", "+}"),
+    inline("{~~abc~>", "~~}"),
     inline("\x1b[31m", "\x1b[0m"),
     lambda text: "".join(f"&#{ord(char)};" for char in text) + "<br>",
     lambda text: f"<p>{text[:-1]}</p>",
@@ -150,11 +155,21 @@ def test_sentences_are_found_inside_any_decoration(tmp_path, lang, kind):
 
 
 @pytest.mark.parametrize("lang, sentences", [("vi", SENTENCES[:50]), ("zh", ZH_SENTENCES[:50])])
-@pytest.mark.parametrize("name", ["a.txt", "a.xml"])
+@pytest.mark.parametrize("name", ["a.txt", "a.xml", "a.html"])
 def test_fifty_paragraphs_are_all_found(tmp_path, lang, sentences, name):
     lines = ['<?xml version="1.0"?>'] * (name == "a.xml") + [f"<p>{html.escape(text)}</p>" for text in sentences]
     excluded, (met, total) = found(write(tmp_path / name, lines), sentences + HIDDEN[lang], lang)
     assert excluded == sentences and met == total == 50
+
+
+@pytest.mark.parametrize("lang", HIDDEN)
+def test_a_whole_web_page_is_a_test_set_but_no_corpus(tmp_path, lang):
+    style = [f".c{number} {{ margin: 0; }}" for number in range(300)]
+    head = ["<!DOCTYPE html>", "<html><head><style>", *style, "</style></head><body>"]
+    page = write(tmp_path / "a.htm", [*head, *(f"<p>{text}</p>" for text in HIDDEN[lang]), "</body></html>"])
+    assert found(page, OTHERS[lang] + HIDDEN[lang], lang)[0] == HIDDEN[lang]
+    with pytest.raises(GecforgeError, match="cannot read this format"):
+        gecforge.build(page, out=tmp_path / "out", lang=lang, workers=1)
 
 
 @pytest.mark.parametrize("lang", HIDDEN)
