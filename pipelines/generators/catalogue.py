@@ -34,6 +34,7 @@ class _Summary(NamedTuple):
     names: np.ndarray
     reaches: np.ndarray
     confusions: np.ndarray  # [confusion, (right, wrong)], of those whose wrong side is never right
+    doubtful: np.ndarray  # the same, of those whose wrong side two right words can also spell
 
 
 def _language_files(code: str) -> list[Path]:
@@ -46,18 +47,19 @@ def _summarise(code: str) -> _Summary:
     types: dict[str, str] = {}
     reaches: dict[str, float] = {}
     confusions: list[tuple[str, str]] = []
+    doubtful: list[tuple[str, str]] = []
     for entry in language_rules(code).entries:
         settings = entry.settings
         types[settings.name] = settings.type
         if settings.reach:
             reaches.setdefault(settings.name, settings.reach)
-        if not settings.also_right:
-            confusions += map(sides_of, settings.confusions)
+        (doubtful if settings.also_right else confusions).extend(map(sides_of, settings.confusions))
     return _Summary(
         types=np.array(list(types.values())),
         names=np.array(list(types)),
         reaches=np.array([reaches.get(name, _USUAL_REACH) for name in types]),
         confusions=np.array(confusions, np.str_).reshape(-1, 2),
+        doubtful=np.array(doubtful, np.str_).reshape(-1, 2),
     )
 
 
@@ -75,9 +77,10 @@ def built_in_rules(code: str) -> tuple[Rule, ...]:
     return tuple(Rule(*rule) for rule in [*lang.CODED_RULES, *patterns])
 
 
-def built_in_confusions(code: str) -> list[tuple[str, str]]:
-    """The right and the wrong phrase of each misspelling that a language lists as never right."""
-    return [(right, wrong) for right, wrong in _summary(code).confusions.tolist()]
+def built_in_confusions(code: str, *, also_right: bool = False) -> list[tuple[str, str]]:
+    """The right and the wrong phrase of each misspelling that a language lists as never right, or as also right."""
+    summary = _summary(code)
+    return [(right, wrong) for right, wrong in (summary.doubtful if also_right else summary.confusions).tolist()]
 
 
 @cache

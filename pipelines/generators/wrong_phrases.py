@@ -1,6 +1,6 @@
 """Find the corpus's own mistakes: sentences that hold a phrase which is listed as wrong. They must not be targets."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from gecforge.pipelines.generators.catalogue import built_in_confusions
 from gecforge.pipelines.generators.patterns.phrases import find_phrases, phrase_index
 from gecforge.pipelines.languages.notation import sides_of
-from gecforge.pipelines.languages.protocol import language, scripts_of
+from gecforge.pipelines.languages.protocol import FREE, Analysis, language, scripts_of
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import MISSING
@@ -25,13 +25,23 @@ def _listed(recipe: Recipe) -> Iterator[tuple[str, str]]:
     rights = {right.lower() for right, _, _ in entries} | {
         wrong.lower() for _, wrong, also_right in entries if also_right
     }
-    yield from ((right, wrong) for right, wrong in built_in_confusions(recipe.lang) if wrong.lower() not in rights)
+    built_in = built_in_confusions(recipe.lang) + built_in_confusions(recipe.lang, also_right=True)
+    yield from ((right, wrong) for right, wrong in built_in if wrong.lower() not in rights)
+
+
+def _stands_alone(analysis: Analysis, start: int, end: int, opens_sentence: bool) -> bool:
+    """Whether some tokens are in no name, and share no word with their neighbours."""
+    ends_word = end == len(analysis.keys) or analysis.opens_word[end]
+    # A sentence's first word passes for a name whenever it makes no word with the next, as a misspelt one does not.
+    is_free = (analysis.protection[start + opens_sentence : end] == FREE).all()
+    return bool(analysis.opens_word[start] and ends_word and is_free)
 
 
 class WrongPhrases:
     """The language's well-known misspellings, and the wrong sides of a recipe's confusions.
 
-    A wrong phrase does not count inside its own right one, or inside a protected one.
+    A wrong phrase does not count inside its own right one, or inside a protected one. One that the language
+    lists as also right does not count in a name, or where a word reaches into it: "cơ quan cảnh sát".
     """
 
     def __init__(self, recipe: Recipe) -> None:
@@ -39,6 +49,9 @@ class WrongPhrases:
         self._scripts = scripts_of(recipe.lang)
         self._protected = self._comparable(list(map(plain, recipe.protect)))
         listed = list(_listed(recipe))
+        # What the recipe lists again counts wherever it stands.
+        doubtful = Counter(built_in_confusions(recipe.lang, also_right=True))
+        self._certain = set(Counter(listed) - doubtful)
         self._entries: dict[int, list[tuple[str, str, bool]]] = defaultdict(list)
         if listed:
             self._index, numbers = phrase_index(self._language, [phrase for sides in listed for phrase in sides])
@@ -77,11 +90,16 @@ class WrongPhrases:
         )
         is_suspect = self._may_be_wrong[phrases]
         rows = np.searchsorted(tokens.offsets, firsts[is_suspect], side="right") - 1
-        suspects = dict.fromkeys(zip(rows.tolist(), phrases[is_suspect].tolist(), strict=True))
-        distinct = np.unique(rows)
+        distinct, places = np.unique(rows, return_inverse=True)
+        batch = self._language.analyse(self._readable(sentences.take(distinct)))
+        batch.tag(np.arange(len(distinct)))
+        in_sentence = firsts[is_suspect] - tokens.offsets[rows]
+        starts = batch.analysis.offsets[places] + in_sentence
         texts = dict(zip(distinct.tolist(), map(plain, sentences.take(distinct).to_strings()), strict=True))
-        for row, phrase in suspects:
+        for row, start, is_first, phrase in zip(rows, starts, in_sentence == 0, phrases[is_suspect], strict=True):
             while phrase != MISSING and not holds[row]:
-                holds[row] = any(self._counts_in(texts[row], *entry) for entry in self._entries.get(phrase, ()))
+                is_alone = _stands_alone(batch.analysis, start, start + self._index.lengths[phrase], is_first)
+                entries = [entry for entry in self._entries.get(phrase, ()) if is_alone or entry[:2] in self._certain]
+                holds[row] = any(self._counts_in(texts[row], *entry) for entry in entries)
                 phrase = int(self._index.shorter_starting[phrase])
         return holds

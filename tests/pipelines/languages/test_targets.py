@@ -37,6 +37,8 @@ WRONG = {
         "Khi tôi về Huế. trời đang mưa.",
         "Quả cam có nhiều vitamin C..",
         "Cây cầu này tốn 500tỷ đồng.",
+        *("Anh ấy, đã về quê.", "Tôi, muốn học tiếng Pháp.", "Lan; đã kể chuyện ấy."),
+        *("Bạn có cần chúng tôi giúp đỡ không.", "Tại sao em đến muộn.", "Bạn có biết anh ấy không.", "Nhà ga ở đâu."),
     ],
     ("vi", "misspelled"): [
         *("Tôi là sinh vieen ở đây.", "Họ đã chonj xong.", "Anh ấy luo6n đến sớm.", "Tôi biết nhieu việc lắm."),
@@ -49,12 +51,20 @@ WRONG = {
         ),
         *("Họ ra nhàga đón bạn.", "Ông sinh vào năm1976 ở Huế.", "Đây là nhà c ủa tôi.", "Họ đã ph phản đối."),
         *("Tôi là người VIệt.", "Họ sống tạiHuế đã lâu."),
+        *("Tôi khoong có tiền.", "Tooi tặng em gái tôi một món quà.", "Tom hỏi Mary lieeuj cô có tin anh."),
+        *("Xin vui lòng nói lại một lần nữ a.", "Đây là ví củ a tôi."),
     ],
     ("vi", "capital"): ["Tôi sống ở hà nội.", "Tôi yêu Việt nam.", "Họ lên ubnd xã.", "Trời mưa, Nhưng tôi vẫn đi."],
-    ("vi", "extra-word"): ["Các những học sinh đã về.", "Mai tôi sẽ đã đi Huế.", "Anh ấy cũng cũng đến."],
+    ("vi", "extra-word"): [
+        *("Các những học sinh đã về.", "Mai tôi sẽ đã đi Huế.", "Cậu bé vẫn chưa đã được tìm thấy."),
+        *("Anh ấy cũng cũng đến.", "Tôi tôi đi học mỗi ngày.", "Cô ấy đi đến trường trường mỗi sáng."),
+        *("Anh ấy rất là là giỏi.", "Chính phủ đã ban hành ban hành nghị định mới.", "Em không không biết bơi."),
+        *("Anh ta nợ rất khá nhiều tiền.", "Món này rất ngon lắm.", "Nhà mới rất rộng hơn nhà cũ."),
+        *("Vì trời mưa nhưng tôi ở nhà.", "Do đường tắc, nhưng xe đến muộn."),
+    ],
     ("vi", "lost-words"): [
         *("Đây là tác phẩm của.", "Trái với lời của, họ vẫn đi.", "Thủ phủ của tỉnh là.", "Tôi đang, đọc sách."),
-        *("Con đường dài km và rất hẹp.", "Trụ sở được đặt tại."),
+        *("Con đường dài km và rất hẹp.", "Trụ sở được đặt tại.", "Chắc là hôm nay trời sẽ, mưa."),
     ],
     ("zh", "punctuation"): [
         "你明天也来学校吗。",
@@ -62,7 +72,11 @@ WRONG = {
         "但是、我们还是去了。",
         "你怎么还不来？？",
     ],
-    ("zh", "extra-word"): ["这是我的的朋友。", "他在在学校看书。", "我的朋友朋友来了。", "这里的风景最很美。"],
+    ("zh", "extra-word"): [
+        *("这是我的的朋友。", "他在在学校看书。", "我的朋友朋友来了。", "这里的风景最很美。"),
+        *("他被被老师批评了。", "他从从北京来到上海。", "他很很喜欢这个地方。", "他是是一个很好的老师。"),
+        *("她她明天要去上班。", "他比我很高一些。", "今天比昨天非常冷。", "因为下雨，但是我没有去。"),
+    ],
     ("zh", "misspelled"): ["我们己经到家了。", "大部份学生都来了。", "外面好象下雨了。", "我买了二个苹果。"],
     ("zh", "lost-words"): ["这种鱼体长可达。", "这座公园占地，十分安静。"],
 }
@@ -94,6 +108,16 @@ RIGHT = {
         "Đội bóng Đắk Lắk đến sông Mê Kông.",
         "Họ tập trung quốc phòng ở miền núi.",
         "Tôi đã đọc Những người khốn khổ.",
+        *("Nhà tôi ở xa xa phía kia.", "Các học sinh sinh năm 2010 đã đến.", "Đó là hành vi vi phạm pháp luật."),
+        *("Tôi thấy lo lo cho mẹ.", "Nhà xuất bản xuất bản sách mới.", "Chim bay là là trên mặt nước."),
+        *(
+            "Em ấy học rất khá.",
+            "Nhà họ rất khá giả.",
+            "Uống một cốc vẫn chưa đã khát.",
+            "Căn phòng sạch sẽ, gọn gàng.",
+        ),
+        *("Họ rất thống nhất với nhau.", "Vì mưa nên đường trơn, nhưng tôi vẫn đi.", "Bác sĩ đã cắt khối u ở phổi."),
+        *("Tôi không biết anh ấy có đến không.", "Tôi không rõ họ ở đâu.", "Tôi, anh và cô ấy cùng đi."),
     ],
     "zh": [
         *(
@@ -110,6 +134,7 @@ RIGHT = {
             "你问这个干吗。",
             "今天的比赛在8:30开始，一共有3,500人参加。",
         ),
+        *("但是是谁告诉你的呢？", "他告诉我我考上了。", "棉被被雨淋湿了。", "光速比音速快很多。", "这场比赛很好看。"),
     ],
 }
 
@@ -160,6 +185,11 @@ def test_few_typos_survive(rule):
     """Those that do are other real words, or could be English."""
     left, made = survivors("vi", SENTENCES, only("syllable", rule))
     assert left < 0.2 * made and made > 100
+
+
+def test_few_doubled_syllables_survive():
+    left, made = survivors("vi", SENTENCES, only("syllable", "doubled"))
+    assert left < 0.25 * made and made > 100
 
 
 def test_few_doubled_chinese_words_survive():

@@ -30,7 +30,8 @@ SET_PHRASE = 1 << 11
 NAME = 1 << 12
 NO_CAPITAL = 1 << 13
 RARE_WORD = 1 << 14
-_GOES_ON = 1 << 15  # a longer phrase starts with this one
+MAY_DOUBLE = 1 << 15
+_GOES_ON = 1 << 16  # a longer phrase starts with this one
 
 _LISTS = {
     "abbreviations": ABBREVIATION,
@@ -41,6 +42,7 @@ _LISTS = {
     "citations": CITATION,
     "bylines": BYLINE,
     "introductions": INTRODUCTION,
+    "may_be_doubled": MAY_DOUBLE,
     "never_together": EXTRA_WORD,
     "set_phrases": SET_PHRASE,
     "names": NAME,
@@ -62,7 +64,6 @@ def _phrases() -> Iterator[tuple[str, int]]:
         yield f"{before} {after}", LOST_WORDS
     yield from ((phrase, LOST_WORDS) for phrase in holes["closed_up"])
     yield from ((f"{word} {unit}", LOST_NUMBER) for word, unit in product(holes["before_numbers"], holes["units"]))
-    yield from ((f"{word} {word}", EXTRA_WORD) for word in items(lists["never_doubled"]))
     yield from ((phrase, SET_PHRASE) for phrase in lists["set_phrases_with_commas"])
 
 

@@ -1,9 +1,11 @@
 """Keep a sentence, or say why not. Also find its template: what is left without names and numbers."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.pipelines.languages.fault_patterns import FaultPatterns
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, SMALL, Forms, forms_of
 from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, WITHOUT_ACCENTS, language_fault
@@ -31,7 +33,7 @@ from gecforge.pipelines.languages.vi.cleaning.cues import (
     cues_at,
 )
 from gecforge.pipelines.languages.vi.cleaning.marks import has_faulty_punctuation
-from gecforge.pipelines.languages.vi.cleaning.phrases import FAULTS, faults_at
+from gecforge.pipelines.languages.vi.cleaning.phrases import FAULTS, faults_at, has_doubled_word
 from gecforge.pipelines.languages.vi.cleaning.sentences import (
     AFTER_OPEN_LINE,
     HEADING_LINE,
@@ -39,6 +41,7 @@ from gecforge.pipelines.languages.vi.cleaning.sentences import (
     WHOLE_LINE,
 )
 from gecforge.pipelines.languages.vi.cleaning.typos import SlipIndex, is_misspelled, slip_index
+from gecforge.pipelines.languages.vi.resources import data
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import mix
@@ -186,7 +189,7 @@ def _verdict(sentence: Sentence, place: int, cues: np.ndarray, known: Lexicon, s
         return MISSPELLED
     if is_list_item(sentence, cues):
         return LIST_ITEM
-    if survey.cues & EXTRA_WORD:
+    if survey.cues & EXTRA_WORD or has_doubled_word(sentence, cues, known):
         return REDUNDANT
     if survey.cues & (NAME | NO_CAPITAL):
         return WRONG_CASE
@@ -212,6 +215,11 @@ def _judge(
         templates[index] = _template(sentence, known) if reasons[index] == KEPT else 0
 
 
+@cache
+def _patterns() -> FaultPatterns:
+    return FaultPatterns(data("cleaning.toml"), REASONS)
+
+
 def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each sentence's index in REASONS, and the hash of its lower-case syllables."""
     tokens = tokenize(sentences)
@@ -220,4 +228,6 @@ def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     templates = np.empty(sentences.size, np.int64)
     batch = _Batch(sentences, places, tokens, forms, *identify(forms))
     _judge(batch, cue_table(), lexicon(), slip_index(), reasons, templates)
+    rows = _patterns().candidates(sentences, reasons)
+    reasons[rows] = [_patterns().verdict(text[0].lower() + text[1:]) for text in sentences.take(rows).to_strings()]
     return reasons, templates

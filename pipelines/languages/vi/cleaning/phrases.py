@@ -1,20 +1,23 @@
-"""Decide whether a phrase from the lists of data/cleaning.toml is a fault where it stands."""
+"""Decide whether a doubled word, or a phrase from the lists of data/cleaning.toml, is a fault where it stands."""
 
 import numpy as np
 
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, INNER_CAPITAL, SMALL
-from gecforge.pipelines.languages.vi.analysis.lexicon import FOREIGN, NUMBER, Lexicon
-from gecforge.pipelines.languages.vi.cleaning.checks import Sentence, id_at, makes_word, mark_at
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, FOREIGN, NUMBER, Lexicon
+from gecforge.pipelines.languages.vi.cleaning.checks import Sentence, id_at, is_in_entry, makes_word, mark_at
 from gecforge.pipelines.languages.vi.cleaning.cues import (
     EXTRA_WORD,
     LOST_NUMBER,
     LOST_WORDS,
+    MAY_DOUBLE,
     NAME,
     NO_CAPITAL,
     SET_PHRASE,
     phrase_end,
+    signals,
 )
 from gecforge.pipelines.text.compiled import helper
+from gecforge.pipelines.text.hashing import mix
 
 FAULTS = LOST_WORDS | LOST_NUMBER | EXTRA_WORD | NAME | NO_CAPITAL
 _LONGEST_SET_PHRASE = 4  # tokens
@@ -49,6 +52,37 @@ def _has_needless_capital(sentence: Sentence, at: int) -> bool:
         return False
     is_inside = sentence.shapes[at - 1] & SMALL or mark_at(sentence, at - 1) == ord(",")
     return bool(is_inside and sentence.shapes[at + 1] & SMALL)
+
+
+@helper
+def _may_stand_twice(sentence: Sentence, at: int, cues: np.ndarray, lexicon: Lexicon) -> bool:
+    """Whether a list explains why the next syllable is the same: "xa xa", "máy bay bay", "hành vi vi phạm"."""
+    syllable = sentence.ids[at]
+    is_name = at > 0 and sentence.shapes[at] & CAPITAL
+    # The word list has "là là" and "không không", but a word of grammar is far more often typed twice.
+    if not lexicon.is_function_word[syllable] and (is_name or is_in_entry(lexicon, syllable, syllable)):
+        return True
+    if signals(cues, sentence.lowered[at], MAY_DOUBLE) or _is_in_set_phrase(sentence, at, cues):
+        return True
+    ends_word = is_in_entry(lexicon, id_at(sentence, at - 1), syllable)
+    return ends_word and is_in_entry(lexicon, syllable, id_at(sentence, at + 2))
+
+
+@helper
+def has_doubled_word(sentence: Sentence, cues: np.ndarray, lexicon: Lexicon) -> bool:
+    """Whether one syllable or two are typed twice, and nothing explains it."""
+    ids = sentence.ids
+    for at in range(len(ids) - 1):
+        if ids[at] < FIRST_SYLLABLE or ids[at + 1] < FIRST_SYLLABLE or not sentence.shapes[at + 1] & SMALL:
+            continue
+        if ids[at] == ids[at + 1]:
+            if not _may_stand_twice(sentence, at, cues, lexicon):
+                return True
+        elif ids[at] == id_at(sentence, at + 2) and ids[at + 1] == id_at(sentence, at + 3):
+            both = mix(sentence.lowered[at], sentence.lowered[at + 1])
+            if sentence.shapes[at + 2] & SMALL and not signals(cues, both, MAY_DOUBLE):
+                return True
+    return False
 
 
 @helper

@@ -122,8 +122,9 @@ def _is_slip(sentence: Sentence, at: int, is_plain: bool, known: Lexicon, index:
         return False
     elif sentence.shapes[at] & SMALL and is_among_syllables and length >= _SHORTEST_SURE_SLIP:
         return True
+    may_be_grammar = is_among_syllables and ((sentence.shapes[at] & SMALL) > 0 or length >= _SHORTEST_SURE_SLIP)
     for source in index.sources[index.offsets[number] : index.offsets[number + 1]]:
-        if sentence.shapes[at] & SMALL and is_among_syllables and known.is_function_word[source]:
+        if may_be_grammar and known.is_function_word[source]:
             return True
         if _fits_between(sentence, at, source, known):
             return True
@@ -198,6 +199,16 @@ def _is_part_of_syllable(sentence: Sentence, at: int, cues: np.ndarray, known: L
 
 
 @helper
+def _is_split_vowel(sentence: Sentence, at: int, cues: np.ndarray, known: Lexicon) -> bool:
+    """Whether a lone vowel, which is a syllable too, belongs to its neighbour: "củ a", but not "khối u"."""
+    if length_at(sentence, at) > 1 or sentence.shapes[at] != SMALL | ALL_LETTERS:
+        return False
+    if signals(cues, sentence.lowered[at], RARE_WORD) or _fits_between(sentence, at, sentence.ids[at], known):
+        return False
+    return _is_part_of_syllable(sentence, at, cues, known)
+
+
+@helper
 def _has_stray_capital(sentence: Sentence, at: int) -> bool:
     """Of a word with a capital after its first letter: VIệt and tạiHà are slips, unlike UBND, TTg, CaO and iPhone."""
     if not sentence.shapes[at] & ALL_LETTERS:
@@ -250,4 +261,6 @@ def is_misspelled(sentence: Sentence, cues: np.ndarray, known: Lexicon, index: S
         elif not known.shares[word_id] and not known.shares[known.keys[word_id]]:
             if _is_typo(sentence, at, cues, known, index):
                 return True
+        elif _is_split_vowel(sentence, at, cues, known):
+            return True
     return False

@@ -1,11 +1,10 @@
 """Keep a Chinese sentence, or say why not. Also find its template: what is left without numbers and foreign words."""
 
-import re
 from functools import cache
 
 import numpy as np
-import pyarrow.compute as pc
 
+from gecforge.pipelines.languages.fault_patterns import FaultPatterns
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.zh.analysis.characters import (
@@ -26,7 +25,7 @@ from gecforge.pipelines.languages.zh.cleaning.doubling import has_doubled_noun
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST
 from gecforge.pipelines.languages.zh.resources import data
-from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 
@@ -141,35 +140,19 @@ def _judge(sentences: Text, places: np.ndarray, reasons: np.ndarray, templates: 
 
 
 @cache
-def _patterns(table: str = "patterns") -> dict[int, re.Pattern[str]]:
-    """For each reason in a table of data/cleaning.toml, one regular expression."""
-    listed = data("cleaning.toml")[table]
-    return {REASONS.index(name): re.compile("|".join(patterns)) for name, patterns in listed.items()}
-
-
-def _holds(sentence: str, reason: int) -> bool:
-    """Whether a pattern of this reason has a match that overlaps none of its exceptions."""
-    exceptions = _patterns("exceptions").get(reason)
-    for match in _patterns()[reason].finditer(sentence):
-        excuses = exceptions.finditer(sentence) if exceptions else ()
-        if not any(excuse.start() < match.end() and match.start() < excuse.end() for excuse in excuses):
-            return True
-    return False
+def _patterns() -> FaultPatterns:
+    return FaultPatterns(data("cleaning.toml"), REASONS)
 
 
 def _pattern_verdict(sentence: str, is_simplified: bool) -> int:
     if is_simplified and has_leftover(sentence):
         return MIXED_SCRIPT
-    return next((reason for reason in _patterns() if _holds(sentence, reason)), KEPT)
+    return _patterns().verdict(sentence)
 
 
 def _apply_patterns(sentences: Text, is_simplified: np.ndarray, reasons: np.ndarray) -> None:
     """Give a reason to each kept sentence that matches a pattern, doubles a noun, or has a Traditional leftover."""
-    kept = np.flatnonzero(reasons == KEPT)
-    # One pass of Arrow's RE2 finds the few sentences that match anything. Python then looks at those alone.
-    anything = "|".join([suspects(), *(pattern.pattern for pattern in _patterns().values())])
-    matches = pc.match_substring_regex(sentences.take(kept).to_arrow(), anything)
-    rows = kept[numbers(pc.indices_nonzero(matches))]
+    rows = _patterns().candidates(sentences, reasons, suspects())
     reasons[rows] = list(map(_pattern_verdict, sentences.take(rows).to_strings(), is_simplified[rows]))
     reasons[(reasons == KEPT) & has_doubled_noun(sentences)] = EXTRA_WORD
 
