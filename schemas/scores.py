@@ -38,7 +38,7 @@ class Comparison(NamedTuple):
 class Conventions(NamedTuple):
     """Ways of writing in which an output differs from the gold throughout. The scores count them as wrong edits."""
 
-    kinds: list[str]  # punctuation, quotation marks, character width, script, spacing or capitals
+    kinds: list[str]  # punctuation, final marks, quotation marks, character width, script, spacing or capitals
     sentences: int  # that differ so
     total: Score  # what the total would be if the output wrote them as the gold does
 

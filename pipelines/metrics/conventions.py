@@ -24,6 +24,8 @@ Metric = Callable[[list[str], Gold], Counted[Any]]
 _UNIT = re.compile(r"\S\s*")  # a character, with the spaces after it
 _QUOTES = "\"'“”‘’„‚«»‹›「」『』＂＇"
 _NARROW_MARKS = str.maketrans("。｡、､【】—–−", "..,,[]---")  # those that NFKC leaves wide
+_FINAL_MARKS = ".!?…。！？．｡"
+_FINAL = "final marks"  # the convention of having them or not
 _SAMPLE = 200  # sentences, on which a convention is found and tried
 _LEAST_SHARE = 0.1  # of the sentences. A system's own slips of one kind are rarer.
 _LEAST_GAIN = 1.0  # points
@@ -68,6 +70,23 @@ def _aligned(units: list[str], text: str, lang: str) -> dict[int, str]:
     return {block.a + at: theirs[block.b + at] for block in steps.as_matching_blocks() for at in range(block.size)}
 
 
+def _final_marks(text: str) -> str:
+    """The marks that end a text, with any spaces before them."""
+    return text[len(text.rstrip(_FINAL_MARKS + " ")) :].rstrip()
+
+
+def _final_differences(output: str, sentence: Sentence) -> Iterator[_Difference]:
+    """The final marks that an output has lost or gained, against both the source and every reference."""
+    units = _UNIT.findall(output)
+    ours = _UNIT.findall(_final_marks(output))
+    theirs = [_final_marks(text) for text in (*(each.text for each in sentence.references), sentence.source)]
+    if not ours and all(theirs):
+        yield _Difference(len(units), _FINAL, theirs[0], is_undisputed=True)
+    elif not any(theirs):
+        for place in range(len(units) - len(ours), len(units)):
+            yield _Difference(place, _FINAL, "", is_undisputed=True)
+
+
 def _differences(output: str, sentence: Sentence, lang: str) -> Iterator[_Difference]:
     """A unit that is as in the source, or as in the nearest reference, is no difference."""
     units = _UNIT.findall(output)
@@ -79,10 +98,11 @@ def _differences(output: str, sentence: Sentence, lang: str) -> Iterator[_Differ
         if ours not in (in_source.get(place), in_reference.get(place)):
             is_undisputed = in_source.get(place) == in_reference.get(place)
             yield _Difference(place, _convention(ours[0], theirs[0]), theirs, is_undisputed)
+    yield from _final_differences(output, sentence)
 
 
 def _rewritten(output: str, differences: list[_Difference], conventions: Collection[str]) -> str:
-    units = _UNIT.findall(output)
+    units = [*_UNIT.findall(output), ""]  # The last is the place of a lost final mark.
     for difference in differences:
         if difference.convention in conventions:
             units[difference.place] = difference.in_gold
@@ -119,7 +139,8 @@ def _costly_conventions(sample: _Trial) -> list[str]:
     if not names:
         return []
     signature = sample.following([]).scores.signature
-    names = [name for name in names if sample.following([name]).scores.signature == signature]
+    # No metric passes over final marks, but an output without them may seem to be spaced in another way.
+    names = [name for name in names if name == _FINAL or sample.following([name]).scores.signature == signature]
     # Each is left out in turn, since in a score by sentence one convention can hide what another costs.
     with_all = sample.following(names).counts
     return [name for name in names if (sample.following(set(names) - {name}).counts != with_all).any()]

@@ -45,6 +45,9 @@ def test_ascii_marks_alone_explain_a_low_score(tmp_path, metric):
         (VIETNAMESE, lambda text: text.translate(STRAIGHT_QUOTES), {"quotation marks"}),
         (VIETNAMESE, lambda text: text.replace("“", "“ ").replace("”", " ”"), {"spacing"}),
         (VIETNAMESE, str.lower, {"capitals"}),
+        (VIETNAMESE, lambda text: text[:-1], {"final marks"}),
+        (CHINESE, lambda text: text.rstrip("。？").translate(TRADITIONAL), {"final marks", "script"}),
+        ([(wrong[:-1], right[:-1]) for wrong, right in VIETNAMESE], lambda text: text + ".", {"final marks"}),
     ],
 )
 def test_other_conventions(tmp_path, pairs, rewrite, kinds):
@@ -64,6 +67,11 @@ def test_the_other_score_is_that_of_the_same_output_with_the_golds_marks(tmp_pat
 def test_marks_that_are_left_uncorrected_are_no_convention(tmp_path):
     pairs = [(right.translate(ASCII_MARKS), right) for _, right in CHINESE]
     assert scored(tmp_path, pairs, [wrong for wrong, _ in pairs], metric="spelling").conventions is None
+
+
+def test_final_marks_that_are_left_missing_are_no_convention(tmp_path):
+    pairs = [(right[:-1], right) for _, right in VIETNAMESE]
+    assert scored(tmp_path, pairs, [wrong for wrong, _ in pairs], metric="maxmatch").conventions is None
 
 
 def test_what_the_metric_ignores_is_not_blamed(tmp_path):
