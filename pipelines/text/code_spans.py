@@ -16,13 +16,23 @@ from gecforge.pipelines.text.markup import HAN, LATIN, WIDE_MARKS, Role, Scan, m
 from gecforge.pipelines.text.unicode import codes
 
 _DOMAINS = "com|net|org|edu|gov|info|io|cn|vn|tw|hk"
+_CHINESE_DOMAINS = "中国|中國|公司|网络|網絡|网址|香港|台湾|台灣"
 _EXTENSION = rf"\.(?:[a-z][a-z0-9]{{0,4}}|PDF|DOCX?|XLSX?|PPTX?|TXT|JPE?G|PNG|ZIP)(?![{LATIN}@]|\.[a-z])"
 _ENCLOSED = re.compile(
     r"\{[^{}\n]*+\}|<[^<>\s][^<>\n]*+>|\[\[[^\[\]\n]*+\]\]"  # a field, a tag or a wiki's link
-    r"|(?<!\d)%(?:\w++%|\([^()\n]*+\)[a-z])"  # a field of a shell or of Python
+    r"|(?<!\d)%(?:\w++%|[^\W\d][\w\u0300-\u036f ]{0,40}+(?<![\d ])%|\([^()\n]*+\)[a-z])"  # a shell's or Python's field
     r"|\$(?![\s\d])[^$\n]++\$|\]\([^()\n]*+\)"  # a formula, or the target of a link
     r"""|(?<=[A-Za-z_])\((?=[^()\n]*["'])[^()\n]*+\)|= ?(?:"[^"\n]*+"|'[^'\n]*+')"""  # a string in a line of code
     rf"|(?:[A-Za-z]:\\|(?<!\S)[~.]?/)\w[\w\u0300-\u036f /\\-]{{0,200}}+{_EXTENSION}"  # a path with spaces in it
+)
+# Nothing shows where the last name of such a path ends, so it takes a few more words.
+_PATH_TO_FOLDER = re.compile(
+    rf"(?:(?<![A-Za-z])[A-Za-z]:\\|(?<!\S)(?:\\\\|~/|/home/|/Users/))(?:[\w\u0300-\u036f -]{{1,60}}+[\\/])*+"
+    rf"(?:(?:[^\W{HAN}]|[\u0300-\u036f-])++ ?){{1,3}}(?<! )"
+)
+# A path from no root looks like a list, such as 桌子/椅子/柜子, so it takes only a word or two at either end.
+_SLASHED_NAMES = re.compile(
+    rf"(?:[{HAN}]{{1,2}}|[^/{HAN}]{{0,60}}+)(?:/[^/]++){{1,20}}/(?=[^\W\d])(?:[{HAN}]{{1,4}}|[^{HAN}]++)"
 )
 _UNBROKEN_RUN = re.compile(rf"""(?:[^\s<>"'`,;{WIDE_MARKS}]|[（）【】])++""")
 # Where an address or a path plainly starts.
@@ -33,7 +43,8 @@ _ROOT = re.compile(
 _SIGN_OF_NAME = re.compile(
     rf"(?!(?<=[{LATIN}])\.(?:{_DOMAINS})(?![a-z]))(?<=[\w)）】]){_EXTENSION}"  # a file
     rf"|[{HAN}](?:[._-][{LATIN}]++)?@|@[{HAN}]++\."  # an e-mail address
-    r"|(?:^|/[^/]++)/[^\W\d]|\\\w|\w_\w|\w\(\)|\w=|\$[^\W\d]"  # a path, or a name in code
+    rf"|[^\W\d]\.(?:{_CHINESE_DOMAINS})"  # a site
+    r"|^/[^\W\d]|\\\w|\w_\w|\w\(\)|\w=|\$[^\W\d]"  # a path, or a name in code
 )
 _PROSE_AFTER_EXTENSION = re.compile(rf"{_EXTENSION}(?=[{HAN}][^./\\_@=]*+$)")
 _MAY_OPEN_BLOCK = re.compile(r"```|~~~|<|\\|\$\$")
@@ -77,7 +88,8 @@ def _is_sign(chars: np.ndarray, at: int, sign: int) -> bool:
     before = chars[max(at - 1, 0)]
     after = chars[at + 1]
     if sign == _STOP:
-        return ord("a") <= after <= ord("z") or (ord("A") <= after <= ord("Z") and before >= _FIRST_WIDE)
+        is_in_chinese = max(before, after) >= _FIRST_WIDE and _is_letter(after) and not ord("0") <= before <= ord("9")
+        return ord("a") <= after <= ord("z") or is_in_chinese
     if sign == _SLASH:
         return after == ord("/") or (_is_letter(after) and (before >= _FIRST_WIDE or _has_earlier_slash(chars, at)))
     if sign == _OPENS_FIELD:
@@ -109,13 +121,16 @@ def _names_in_runs(sentence: str) -> Iterator[tuple[int, int]]:
         if root or _SIGN_OF_NAME.search(run):
             ending = None if _PAGE_OF_SITE.search(run) else _PROSE_AFTER_EXTENSION.search(run)
             yield found.start() + (root.start() if root else 0), found.start() + (ending.end() if ending else len(run))
+        else:
+            yield from (names.span() for names in _SLASHED_NAMES.finditer(sentence, *found.span()))
 
 
 def _spans_in(sentence: str) -> Iterator[tuple[int, int]]:
     for markup in markup_in(sentence):
         if markup.role not in (Role.SPACE, Role.WORD):
             yield markup.start, markup.end
-    yield from (found.span() for found in _ENCLOSED.finditer(sentence))
+    for pattern in (_ENCLOSED, _PATH_TO_FOLDER):
+        yield from (found.span() for found in pattern.finditer(sentence))
     yield from _names_in_runs(_ENCLOSED.sub(lambda found: " " * len(found[0]), sentence))
 
 

@@ -5,9 +5,11 @@ from conftest import SENTENCES, ZH_SENTENCES
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gecforge import Corruptor
+from gecforge import Corruptor, GecforgeError
+from gecforge.pipelines.generators.prose import NotProse
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.generators.trying import Trial
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.code_spans import code_spans
 
@@ -30,6 +32,14 @@ CHINESE = [
     "俄军昨天对⟦库皮扬斯克⟧附近的阵地发动了进攻。",
     "总统⟦泽连斯基⟧昨天会见了来访的客人。",
     "记者在⟦恰索夫亚尔⟧采访了市长⟦博鲁阿尔特⟧，了解当地的情况。",
+    "昨天⟦岸田文雄⟧和⟦高市早苗⟧来到我们的学校参观。",
+    "昨天⟦山本太郎⟧和⟦买买提⟧来到我们的学校参观。",
+    "我们都觉得⟦小泉进次郎⟧没有读过⟦村上春树⟧的小说。",
+    "请你打开⟦例子.中国/新闻⟧，然后再看一下这个问题。",
+    "我们的网站是⟦北京大学.公司⟧，欢迎大家提出意见。",
+    "请把⟦桌子/椅子/柜子⟧都搬到外面去。",
+    "⟦学生/老师/家长⟧都来参加会议。",
+    "我们已经把照片保存在⟦/数据/项目/会议记录⟧里面了。",
 ]
 TRADITIONAL = [
     "請訪問 ⟦https://example.org/中文文檔/安裝說明⟧ 查看這個問題的說明。",
@@ -45,6 +55,15 @@ VIETNAMESE = [
     "Tệp được lưu ở ⟦C:\\Tài liệu\\báo cáo tài chính của năm nay.docx⟧ trên máy của bạn.",
     'Ông ấy nói với chúng tôi rằng mọi người đều đã biết câu này: ⟦"To be, or not to be, that is the question"⟧.',
     "Hôm nay trời rất đẹp nên chúng tôi đi dạo ở công viên. ⟦However, my son ran to the van, and sat in it.⟧",
+    "Anh ấy nói rằng ⟦the man in the van ran to me⟧ rồi bỏ đi ra ngoài.",
+    "Cô ấy hát câu ⟦you can go on, my son⟧ rồi cúi đầu chào khán giả.",
+    "Hôm qua ông Ludwig⟦ van ⟧Beethoven và ông Leonardo⟦ da ⟧Vinci đã đến thăm nhà máy.",
+    "Hôm qua ông Mô-ha-mét⟦ bin ⟧Xan-man đã xem tranh của họa sĩ ⟦van ⟧Gogh.",
+    "Bạn hãy xem tại ⟦D:\\Ảnh cưới\\năm nay⟧ để biết thêm chi tiết.",
+    "Chúng tôi đã chép ảnh vào ⟦/home/an/tài liệu/bản nháp mới⟧ từ tuần trước.",
+    "Bạn hãy xem tại ⟦%TÊN KHÁCH%⟧ và ⟦%số đơn hàng%⟧ để biết thêm chi tiết.",
+    "Bạn hãy xem tại ⟦SELECT ten, tuoi FROM hoc_sinh⟧ để biết thêm chi tiết.",
+    "Bạn hãy chạy lệnh ⟦DELETE FROM lop WHERE ma IS NULL⟧ để xóa các dòng thừa.",
 ]
 FOREIGN = {
     "zh": [
@@ -61,6 +80,10 @@ FOREIGN = {
         "Sí, mi mamá no va a la casa.",
         "Errore: non è specificata la destinazione.",
         "Thank you, Nguyễn Văn An.",
+        "Ele só dá a mão.",
+        "Não há mão de obra lá, só você.",
+        "Là, tu es là.",
+        "Elle va là, à pied.",
     ],
 }
 
@@ -97,6 +120,32 @@ def test_errors_go_around_addresses_code_and_names(lang, recipe, sentences):
 @pytest.mark.parametrize("recipe", ["default", "spelling"])
 def test_a_line_in_another_language_gets_no_error(lang, recipe):
     assert list(map(set, variants(lang, recipe, FOREIGN[lang]))) == [{line} for line in FOREIGN[lang]]
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    ["Bà là ai?", "Mary có hai con mèo.", "Tôi cho em hai con dao to.", "Lúa tăng 5% và ngô tăng 7% một năm."],
+)
+def test_vietnamese_that_looks_a_little_foreign_is_prose(sentence):
+    batch = language("vi").analyse(Text.of([sentence]))
+    assert NotProse(Text.of([sentence]), batch).tokens.size == 0
+
+
+def test_the_command_refuses_one_short_line_of_portuguese():
+    trial = Trial(lang=None, recipe="spelling", seed=0, dictionary=None, rule=None, generators=[])
+    for epoch in range(5):
+        trial.rows(["Ele só dá a mão."], epoch)
+    with pytest.raises(GecforgeError, match="not Vietnamese or Chinese"):
+        trial.remarks()
+
+
+def test_no_verb_is_doubled():
+    recipe = load_recipe("default", "zh", clean=0, types={"redundant": 1.0}, rules={"doubled": 1.0})
+    corrupt = Corruptor(recipe=recipe)
+    sentences = ["请老师指导学生体验生活。", "大家布置教室，想象未来。"]
+    texts = " ".join(text for epoch in range(EPOCHS) for text in corrupt(sentences, epoch)["text"].to_pylist())
+    assert "学生学生" in texts
+    assert [verb for verb in ("指导", "体验", "布置", "想象") if verb * 2 in texts] == []
 
 
 def test_nothing_is_added_or_lost_where_an_address_ends():

@@ -56,6 +56,8 @@ _WORD_LISTS = {"corpus/data/Viet11K.txt": 6.0, "corpus/data/Viet22K.txt": 2.0, "
 # A word list understates the commonest words, so each of those in common.toml gets this much more of running text.
 _FUNCTION_WORD_SHARE = 0.003
 _CONTENT_WORD_SHARE = 0.002
+# The syllables that look like short words of English, French, Portuguese or Spanish: man, thing, là, mão, têm.
+_INTERNATIONAL = re.compile("(?:[bcdghlmnprstv]|ch|th|tr|qu)?(?:[aeiouy]+(?:[mn]|ng)?|[àáèéêìíòóôùú]|ão|[éê]m|[áóú]n)")
 
 
 class Lexicon(NamedTuple):
@@ -68,6 +70,8 @@ class Lexicon(NamedTuple):
     shares: np.ndarray  # id -> estimated share of running text; 0 if not in the word list
     is_function_word: np.ndarray
     is_unit: np.ndarray
+    is_name_particle: np.ndarray
+    is_telling: np.ndarray  # id -> whether it is a syllable unlike the words of other languages
     listed: np.ndarray  # pair of keys -> IN_ENTRY | IS_WORD | ...
 
     @property
@@ -202,6 +206,8 @@ def _build_lexicon() -> Lexicon:
         shares=shares / shares.sum(),
         is_function_word=np.isin(np.arange(len(spellings)), function_words),
         is_unit=np.isin(spellings, items(common["units"])),
+        is_name_particle=np.isin(spellings, items(common["name_particles"])),
+        is_telling=np.array([word in syllables and not _INTERNATIONAL.fullmatch(word) for word in spellings]),
         listed=_listed_pairs(ids, keys),
     )
 

@@ -21,6 +21,7 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
     FIRST_SYLLABLE,
     FOREIGN,
+    IN_ENTRY,
     IS_WORD,
     NUMBER,
     Lexicon,
@@ -35,7 +36,7 @@ from gecforge.pipelines.text.changes import Changes, is_untouched
 from gecforge.pipelines.text.compiled import helper, kernel, view
 
 LONGEST_QUOTED_FORM = 6  # tokens; anything longer is speech, and may hold errors
-_LEAST_IN_FOREIGN_RUN = 3  # foreign words; fewer are loans within a Vietnamese phrase
+_LEAST_FOREIGNNESS = 6  # of a run of words; one with less is loans within a Vietnamese phrase
 TRIES = 4  # sites that a rule draws before it gives up
 _QUOTES = tuple(codes("\"“”‘’'«»`"))
 _GLUE = tuple(codes("-_/\\@#<>=&*|~+{}[]"))
@@ -150,6 +151,15 @@ def _is_glued(sites: Sites, at: int, other: int) -> bool:
 
 
 @helper
+def _is_name_particle(sites: Sites, words: Lexicon, row: int, at: int) -> bool:
+    """Whether a token is the small word of a name, as in Leonardo da Vinci and van Gogh."""
+    start, end = bounds(sites, row)
+    if not words.is_name_particle[sites.ids[at]] or at + 1 == end or not has_capital(sites, at + 1):
+        return False
+    return sites.ids[at + 1] == FOREIGN or has_capital(sites, max(at - 1, start))
+
+
+@helper
 def _protection(sites: Sites, words: Lexicon, row: int, at: int, opens_sentence: bool) -> int:
     start, end = bounds(sites, row)
     syllable = sites.ids[at]
@@ -168,7 +178,7 @@ def _protection(sites: Sites, words: Lexicon, row: int, at: int, opens_sentence:
     if syllable < FIRST_SYLLABLE or shape & INNER_CAPITAL or is_unit or may_be_foreign:
         return NAME
     if not shape & CAPITAL:
-        return FREE
+        return NAME if _is_name_particle(sites, words, row, at) else FREE
     # The capital that opens a sentence may hide a name, unless the word is known to be another.
     if not opens_sentence or at + 1 == end or has_capital(sites, at + 1):
         return NAME
@@ -189,43 +199,60 @@ def _is_accented_syllable(sites: Sites, at: int) -> bool:
 
 
 @helper
-def _mark_foreign_runs(sites: Sites, row: int, is_foreign: np.ndarray) -> None:
-    """Mark what lies between two accented syllables, if it has several foreign words. No quotation marks are needed."""
-    start, end = bounds(sites, row)
-    first = start
-    foreign = 0
-    for at in range(start, end + 1):
-        if at < end and not _is_accented_syllable(sites, at):
-            foreign += _is_foreign_word(sites, at)
-            continue
-        if foreign >= _LEAST_IN_FOREIGN_RUN:
-            is_foreign[first:at] = True
-        first = at + 1
-        foreign = 0
+def _foreignness(sites: Sites, words: Lexicon, row: int, at: int) -> int:
+    """2 for a foreign word, 1 for a word in capitals or a syllable that may well be a foreign word, and else 0."""
+    syllable = sites.ids[at]
+    if syllable == FOREIGN and sites.shapes[at] & (SMALL | INNER_CAPITAL):
+        return 1 + _is_foreign_word(sites, at)
+    if not sites.shapes[at] & SMALL or words.is_telling[syllable] or words.is_function_word[syllable]:
+        return 0
+    return 0 if listed(words, id_at(sites, row, at - 1), syllable) & IN_ENTRY else 1
 
 
 @helper
-def _mark_foreign_passages(sites: Sites, row: int, is_foreign: np.ndarray) -> None:
+def _mark_foreign_runs(sites: Sites, words: Lexicon, row: int, is_foreign: np.ndarray) -> None:
+    """Mark what lies between two accented syllables, if it is foreign enough. No quotation marks are needed."""
+    start, end = bounds(sites, row)
+    first = start
+    for at in range(start, end + 1):
+        if at < end and not _is_accented_syllable(sites, at):
+            continue
+        if 2 * (at - first) >= _LEAST_FOREIGNNESS:  # Most runs are too short to be worth a look.
+            foreignness = 0
+            for other in range(first, at):
+                foreignness += _foreignness(sites, words, row, other)
+            if foreignness >= _LEAST_FOREIGNNESS:
+                is_foreign[first:at] = True
+        first = at + 1
+
+
+@helper
+def _mark_foreign_passages(sites: Sites, words: Lexicon, row: int, is_foreign: np.ndarray) -> None:
     """Mark each sentence, quotation or bracket that has no more accented syllables than foreign words.
 
     Short words of other languages often look like syllables, and so may their names: "She lives in Đà Nẵng."
-    What has neither is foreign if all the rest is.
+    What has neither is foreign if all the rest is. If no syllable is telling, as in "Ele só dá a mão", the accents
+    count for nothing, and the first word is not taken for a name.
     """
     start, end = bounds(sites, row)
     first = start
     foreign = accented = 0
-    has_foreign = has_vietnamese = False
+    has_foreign = has_vietnamese = is_told = False
     for at in range(start, end):
         is_name = at > first and has_capital(sites, at)
         foreign += _is_foreign_word(sites, at) and id_at(sites, row, at - 1) != NUMBER
         accented += _is_accented_syllable(sites, at) and not is_name
+        is_told |= words.is_telling[sites.ids[at]]
         if at + 1 == end or (sites.ids[at] == BREAK and among(first_char(sites, at), _PASSAGE_BOUNDS)):
+            if accented and not is_told and (foreign or sites.ids[first] == FOREIGN):
+                foreign = accented
             if foreign >= max(accented, 1):
                 is_foreign[first : at + 1] = True
             has_foreign |= foreign > 0
             has_vietnamese |= accented > foreign
             first = at + 1
             foreign = accented = 0
+            is_told = False
     if has_foreign and not has_vietnamese:
         is_foreign[start:end] = True
 
@@ -241,7 +268,7 @@ def _survey(sites: Sites, words: Lexicon, is_foreign: np.ndarray) -> None:
             continue
         opens_sentence = True
         open_quote = -1
-        has_foreign_word = False
+        has_foreign_word = sites.ids[start] == FOREIGN
         for at in range(start, end):
             has_foreign_word |= _is_foreign_word(sites, at)
             sites.is_decomposed[row] |= (sites.shapes[at] & DECOMPOSED) > 0
@@ -253,10 +280,10 @@ def _survey(sites: Sites, words: Lexicon, is_foreign: np.ndarray) -> None:
                     sites.protection[open_quote + 1 : at] = FIXED
                 open_quote = at if open_quote < 0 else -1
         if has_foreign_word:
-            _mark_foreign_passages(sites, row, is_foreign)
-            _mark_foreign_runs(sites, row, is_foreign)
-            for at in range(start, end):
-                sites.protection[at] = FIXED if is_foreign[at] else sites.protection[at]
+            _mark_foreign_passages(sites, words, row, is_foreign)
+        _mark_foreign_runs(sites, words, row, is_foreign)
+        for at in range(start, end):
+            sites.protection[at] = FIXED if is_foreign[at] else sites.protection[at]
 
 
 @helper

@@ -27,7 +27,8 @@ def _is_never_doubled() -> np.ndarray:
     """For each id of the lexicon, whether it is a noun of several characters that cannot be said twice."""
     is_noun = lexicon().tags == TAGS.index("n")
     is_noun[:FIRST_LONG] = False
-    is_noun[cut(Text.of(data("cleaning.toml")["reduplicated"].split())).ids] = False
+    reduplicated = data("patterns.toml")["sets"]["reduplicated"].replace("|", " ").split()
+    is_noun[cut(Text.of(reduplicated)).ids] = False
     return is_noun
 
 

@@ -20,7 +20,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     kind,
 )
 from gecforge.pipelines.languages.zh.analysis.foreign import foreign_tokens
-from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.scripts import read_scripts
 from gecforge.pipelines.languages.zh.analysis.transliterations import protect_transliterations
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words, cut
@@ -28,7 +28,7 @@ from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.changes import Changes, is_untouched
 from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
-from gecforge.pipelines.text.hashing import MISSING
+from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
 TAGS = (*word_list.TAGS, "digits")
 NAME_TAGS = tuple(TAGS.index(tag) for tag in ("nr", "ns", "nt", "nz"))
@@ -39,12 +39,19 @@ _TITLE_MARK = ord("《")
 _LONGEST_TITLE = 30  # characters
 _LONGEST_TERM = 8  # characters in quotation marks; anything longer is speech, and may hold errors
 _LONGEST_GIVEN_NAME = 2
+_LONGEST_JAPANESE_GIVEN_NAME = 3
 # What a word says of names.
 _PLAIN, _FUNCTION_WORD, _NAME, _SELDOM_ALONE, _SURNAME = range(5)
 
 
 class _NameSigns(NamedTuple):
     by_word: np.ndarray
+    long_surnames: np.ndarray  # a table of `_pair` keys, since the lexicon lacks many of them
+
+
+@helper
+def _pair(first: int, second: int) -> int:
+    return (int(first) << ID_BITS) + int(second)
 
 
 def _build_name_signs() -> _NameSigns:
@@ -59,12 +66,14 @@ def _build_name_signs() -> _NameSigns:
     signs[mistagged[mistagged != MISSING]] = _PLAIN
     common = ids_of(Text.of(lists["never_names"].split()))
     signs[common[common != MISSING]] = _FUNCTION_WORD
-    return _NameSigns(signs)
+    signs[ids_of(Text.of(lists["untagged_names"].split()))] = _NAME
+    surnames = np.array([_pair(*map(ord, surname)) for surname in lists["long_surnames"].split()])
+    return _NameSigns(signs, table_of(surnames, surnames, room=16))
 
 
 @cache
-def _name_signs() -> np.ndarray:
-    return cached_arrays(_NameSigns, _build_name_signs, [DATA / "words.toml"]).by_word
+def _name_signs() -> _NameSigns:
+    return cached_arrays(_NameSigns, _build_name_signs, [DATA / "words.toml"])
 
 
 @helper
@@ -73,11 +82,11 @@ def _is_character(words: Words, at: int) -> bool:
 
 
 @helper
-def _protect_given_name(words: Words, signs: np.ndarray, surname: int, protection: np.ndarray) -> None:
-    """Protect a surname, and the whole words of up to two characters after it: 王和霖, 李建国."""
+def _protect_given_name(words: Words, signs: np.ndarray, surname: int, longest: int, protection: np.ndarray) -> None:
+    """Protect a surname, and the whole words of up to `longest` characters after it: 王和霖, 李建国."""
     protection[surname] = NAME
     at = surname + 1
-    while words.ends[at] - words.ends[surname] <= _LONGEST_GIVEN_NAME:
+    while words.ends[at] - words.ends[surname] <= longest:
         if not (_is_character(words, at) or words.ids[at] >= FIRST_LONG):
             break
         # 和 in 王和霖 is no conjunction: a lone character follows it, which is no function word.
@@ -96,7 +105,7 @@ def _protect_names(words: Words, signs: np.ndarray, tags: np.ndarray, at: int, p
     elif sign == _SURNAME:
         is_counted = words.ids[at - 1] == NUMBER or tags[words.ids[at - 1]] in _COUNTING_TAGS  # 3张, not Mr 张
         if not is_counted:
-            _protect_given_name(words, signs, at, protection)
+            _protect_given_name(words, signs, at, _LONGEST_GIVEN_NAME, protection)
     elif sign == _SELDOM_ALONE:
         # A name that the lexicon lacks falls into single characters.
         for other in (at - 1, at + 1):
@@ -106,13 +115,28 @@ def _protect_names(words: Words, signs: np.ndarray, tags: np.ndarray, at: int, p
                     protection[other] = NAME
 
 
+@helper
+def _protect_long_surname(words: Words, signs: _NameSigns, at: int, protection: np.ndarray) -> None:
+    """Protect a name whose surname opens a word, as in 村上春树, or falls into two characters, as in 岸田文雄."""
+    start = words.starts[at]
+    if lookup(signs.long_surnames, _pair(words.chars[start], words.chars[start + 1])) == MISSING:
+        return
+    last = at + _is_character(words, at)
+    if last == at or _is_character(words, last):
+        protection[at] = NAME
+        _protect_given_name(words, signs.by_word, last, _LONGEST_JAPANESE_GIVEN_NAME, protection)
+
+
 @kernel
-def _protect(words: Words, signs: np.ndarray, tags: np.ndarray, protection: np.ndarray) -> None:
+def _protect(words: Words, signs: _NameSigns, tags: np.ndarray, protection: np.ndarray) -> None:
     """Mark each word that is part of a name, a title or a quoted term."""
     for row in range(len(words.offsets) - 1):
+        last_character = words.ends[words.offsets[row + 1] - 1] - 1
         for at in range(words.offsets[row] + 1, words.offsets[row + 1] - 1):
-            if signs[words.ids[at]] > _FUNCTION_WORD:
-                _protect_names(words, signs, tags, at, protection)
+            if signs.by_word[words.ids[at]] > _FUNCTION_WORD:
+                _protect_names(words, signs.by_word, tags, at, protection)
+            if words.starts[at] < last_character:
+                _protect_long_surname(words, signs, at, protection)
         opened = 0
         for at in range(words.offsets[row] + 1, words.offsets[row + 1] - 1):
             bits = kind(words.ids[at])
