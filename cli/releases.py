@@ -41,8 +41,10 @@ def _print_counts(name: str, manifest: "Manifest") -> None:
         sources = ", ".join(source or "not named" for source in group.sources[:_SOURCES_SHOWN])
         more = ", ..." if len(group.sources) > _SOURCES_SHOWN else ""
         print(f"  Under {group.name}: {group.rows:,} rows ({sources}{more})")
+        if not group.license:
+            print("    Add the text of these terms to the release, as LICENSE.")
     if manifest.uncredited:
-        print(f"  {manifest.uncredited:,} rows that need credit name no article, since the input had no title or url.")
+        print(f"  {manifest.uncredited:,} rows that need credit have no title or url that is safe to publish.")
     if withheld or left_out:
         print("  Text of unknown or closed licence does not go out. If it is yours, declare one with --license.")
 

@@ -80,6 +80,8 @@ class Rows:
                 raise GecforgeError(
                     f"{dataset.folder}: the dataset is in {dataset.manifest.lang}, but this model is for {lang}"
                 )
+            if dataset.manifest.withheld and not dataset.manifest.splits:
+                raise GecforgeError(f"{dataset.folder}: every row of this release is withheld; restore it first")
         self.split = split
         self.manifests = [dataset.manifest for dataset in datasets]
         self.signatures = [manifest.signature for manifest in self.manifests]

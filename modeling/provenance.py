@@ -7,14 +7,13 @@ from gecforge.pipelines.generators.models import BACK_TRANSLATION
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE, WIKIPEDIA_SOURCE
-from gecforge.schemas.licenses import open_license
+from gecforge.schemas.licenses import OTHER_TERMS, open_license
 from gecforge.schemas.manifest import Manifest, Source
 from gecforge.schemas.model import Card, TrainingData, merged_sources
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.paths import built_in
 
 OWN_RECIPE = "own"
-_OTHER_TERMS = "other terms"
 # A record's source and licence are free text. Only words are kept: no path, address or markup.
 _PLAIN_WORDS = re.compile(r"\w[\w .,'’&+()-]{0,63}")
 
@@ -30,7 +29,7 @@ def _shown_source(source: Source) -> Source:
     if known := open_license(stated):
         stated = known.name
     elif stated:
-        stated = plain_words(stated) or _OTHER_TERMS
+        stated = plain_words(stated) or OTHER_TERMS
     return Source(name=plain_words(source.name), license=stated, rows=source.rows)
 
 

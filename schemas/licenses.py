@@ -17,6 +17,8 @@ class License(NamedTuple):
     included_text: str | None = None  # the SPDX identifier of the text that must go with each copy
 
 
+OTHER_TERMS = "other terms"  # stands for a licence that is not open, where its own words may not be shown
+
 _CREDIT = "Give credit"
 _SAME_LICENSE = "share under the same licence"
 _INCLUDE_TEXT = "include the licence's text"
@@ -39,6 +41,9 @@ _TERMS = {
 }
 # A family, its version, and then a country or "only" or "or-later". GFDL's invariant sections may not be changed.
 _SPDX_PARTS = re.compile(r"(?P<text>(?P<family>.+?)(-\d\.\d)?)((?<=\d)(-[A-Z]{2,3}|-only|-or-later))?")
+_NOT_FOR_TEXT = ("Apache-1.0", "Apache-1.1")  # Each copy of these names its own owner.
+# SPDX lacks Creative Commons' ports to the countries of our languages.
+_PORT = re.compile(r"(?P<unported>cc-(?P<kind>by[a-z-]*)-(?P<version>2\.[05]|3\.0))-(?P<country>vn|cn|tw|hk)")
 # What people name without a version.
 _ONLY_VERSIONS = {"cc0": "cc0-1.0", "odc-by": "odc-by-1.0", "odbl": "odbl-1.0", "pddl": "pddl-1.0"}
 _WITHOUT_VERSION = {
@@ -79,12 +84,15 @@ def open_license(name: str | None) -> License | None:
         short = re.sub(pattern, replacement, short)
     if short in _WITHOUT_VERSION:
         return _WITHOUT_VERSION[short]
+    if (port := _PORT.fullmatch(short)) and (unported := open_license(port["unported"])):
+        url = f"https://creativecommons.org/licenses/{port['kind']}/{port['version']}/{port['country']}/"
+        return unported._replace(name=short.upper(), url=url)
     try:
         spdx = canonicalize_license_expression(_ONLY_VERSIONS.get(short, short))
     except InvalidLicenseExpression:
         return None
     parts = _SPDX_PARTS.fullmatch(spdx)
-    if not parts or parts["family"] not in _TERMS:
+    if not parts or parts["family"] not in _TERMS or spdx in _NOT_FOR_TEXT:
         return None
     terms = _TERMS[parts["family"]]
     return License(

@@ -103,7 +103,8 @@ class Manifest(Strict):
     @property
     def signature(self) -> str:
         """A short hash that changes with any row."""
-        shards = (shard.sha256 for split in self.splits.values() for shard in split.shards)
+        groups = [*(split.shards for split in self.splits.values()), *self.withheld.values()]
+        shards = (shard.sha256 for group in groups for shard in group)
         return hashlib.sha256("".join(shards).encode()).hexdigest()[:16]
 
     @property

@@ -17,6 +17,7 @@ from gecforge.schemas.manifest import Manifest, Split
 CARD = "README.md"
 DEFAULT = "default"  # the name of a lone dataset's config
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>|#!&~]|(?<=\w):(?=//)")
+_ADDRESS = re.compile(r"https?://[\w./%?=&-]+", re.ASCII)
 _BIBTEX_MARKUP = re.compile(r"[&%$#_]")
 _SHARD_NUMBER = re.compile(r"\d+(?=-of-\d+\.parquet$)")
 _RULES_NAMED = 5
@@ -130,6 +131,7 @@ def card(configs: Mapping[str, Manifest], credit: Credit | None = None) -> str:
         notices=[notice for lang in sorted({each.lang for each in manifests}) for notice in notices_of(lang).values()],
         citation=citation(configs, credit) if credit else None,
         plain=_plain,
+        is_address=_ADDRESS.fullmatch,
     )
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gecforge.pipelines.text.likeness import plain
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE, WIKIPEDIA_SOURCE
 from gecforge.schemas.licenses import License, identifier, open_license
 from gecforge.schemas.manifest import Source
@@ -52,7 +53,7 @@ def license_fields(groups: Iterable[LicensedRows]) -> dict[str, str | list[str]]
     if all(map(_ON_THE_HUB.fullmatch, identifiers)):
         return {"license": identifiers}
     # "other" needs a name, of small ASCII letters, digits, dots and hyphens.
-    words = re.findall(r"[a-z0-9.]+", " and ".join(identifiers))
+    words = re.findall(r"[a-z0-9.]+", plain(" and ".join(identifiers)))
     return {"license": "other", "license_name": "-".join(words)[:_LONGEST_NAME] or "custom"}
 
 

@@ -10,11 +10,12 @@ import unicodedata
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-# Words, with the punctuation of names and titles. No slash, colon, "=" or "@", so no path, address or password.
-_NAME = re.compile(r"\w[\w .,'’&+()·–-]{0,63}")
+# Words, with the punctuation of names and titles. No colon, "=" or "@", so no address or password,
+# and a slash only in a date or a number, so no path.
+_NAME = re.compile(r"\w(?:[\w .,'’&+()·–-]|(?<=\d)/(?=\d)){0,63}")
 _FILE_NAME = re.compile(r".+\.[A-Za-z][A-Za-z0-9]{0,4}")
-# A title may hold any mark but those of a path, an address or a password. It has at most one slash in a word: AC/DC.
-_TITLE = re.compile(r"(?![/~])(?!.*(/\S*/|:/))[^\\@=\x00-\x1f]{1,255}")
+# A title may hold any mark but those of a path, an address or a password.
+_TITLE = re.compile(r"(?![/~]|[a-z.]+/\S*/|.*:/)[^\\@=\x00-\x1f]{1,255}")
 _HEX_ID = re.compile(r"[0-9a-f]{1,64}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 # Keys and tokens are long runs of letters and digits. Words are shorter, and a number such as post1234567 ends its run.
@@ -27,6 +28,8 @@ _PATH_SEGMENT = re.compile(r"[\w.,'+()-]{0,200}")
 _WIKIPEDIA_ARTICLE = re.compile(r"https://[a-z-]+\.wikipedia\.org/wiki/[\w%/.,:'()!*~-]+")
 # The parameters by which sites name a page.
 _PAGE_PARAMETERS = {"id", "p", "page", "page_id", "article", "articleid", "author", "lang", "title", "curid", "oldid"}
+_PAGE_NUMBERS = {"aid", "docid", "f", "itemid", "newsid", "nid", "pageid", "post", "postid", "t", "tid", "topic"}
+_LONGEST_PAGE_NUMBER = 10  # digits
 
 _REMEMBERED = 1 << 16  # The sentences of one document are spread over all shards.
 
@@ -74,6 +77,12 @@ def _is_uuid(text: str) -> bool:
     return "-" in text and bool(_HEX_ID.fullmatch(text.lower()))
 
 
+def _names_page(key: str, value: str) -> bool:
+    if key in _PAGE_NUMBERS:
+        return value.isdecimal() and len(value) <= _LONGEST_PAGE_NUMBER
+    return key in _PAGE_PARAMETERS and is_plain_name(value) and not _is_uuid(value)
+
+
 @lru_cache(_REMEMBERED)
 def public_url(url: str) -> str | None:
     """The address of a page on the public web; only its site if the path may hold a secret; or None."""
@@ -92,9 +101,5 @@ def public_url(url: str) -> str | None:
     path = _public_path(parts.path)
     if path is None:
         return f"{site}/"
-    parameters = [
-        (key, value)
-        for key, value in parse_qsl(parts.query)
-        if key.lower() in _PAGE_PARAMETERS and is_plain_name(value) and not _is_uuid(value)
-    ]
+    parameters = [(key, value) for key, value in parse_qsl(parts.query) if _names_page(key.lower(), value)]
     return f"{site}{path}?{urlencode(parameters)}" if parameters else site + path

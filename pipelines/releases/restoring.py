@@ -24,7 +24,9 @@ from gecforge.pipelines.releases.searching import Candidates, Splitter, find_can
 from gecforge.pipelines.releases.withholding import Opened, dataset_format_of, inverted, open_stubs, stub_hints
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.documents import WIKIPEDIA_SOURCE
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.licenses import OTHER_TERMS
 from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
 from gecforge.schemas.rows import row_schema
 from gecforge.storage.dataset import DATASET, Dataset, with_titles
@@ -105,6 +107,14 @@ def _rows(language: Language, opened: Opened, sentences: pa.Array, origin: dict[
     return rows.set_column(0, rows.schema.field(0), opened.ids)
 
 
+def _closed_licenses(origin: dict[str, pa.Array], in_copy: pa.Array) -> pa.Array:
+    """The licences of restored rows. A row whose terms the stub could not name takes the copy's, or stays closed."""
+    is_wikipedia = pc.equal(pc.utf8_lower(origin["source"]), WIKIPEDIA_SOURCE).fill_null(False)
+    # With no licence, a row from Wikipedia would not have been withheld.
+    is_unnamed = pc.coalesce(pc.equal(origin["license"], OTHER_TERMS), is_wikipedia)
+    return pc.if_else(is_unnamed, in_copy.fill_null(OTHER_TERMS), origin["license"])
+
+
 def _rebuilt(stubs: pa.Table, candidates: Candidates, lang: str) -> tuple[pa.Table, np.ndarray]:
     """The rows of the stubs whose sentences were found, and their places in the shard."""
     tried_stubs, tried_candidates = candidates.for_hints(stub_hints(stubs))
@@ -112,8 +122,10 @@ def _rebuilt(stubs: pa.Table, candidates: Candidates, lang: str) -> tuple[pa.Tab
     sentences = candidates.sentences(tried_candidates)
     right, opened = open_stubs(tried, sentences)
     origin = candidates.origin(tried_candidates[right], opened.origin_checks)
+    in_copy = origin["license"]
     for name, column in opened.origin.items():
         origin[name] = pc.coalesce(column, origin[name])
+    origin["license"] = _closed_licenses(origin, in_copy)
     return _rows(language(lang), opened, sentences.take(arrow(right)), origin), numbers(tried["row"])[right]
 
 

@@ -10,40 +10,43 @@ import pyarrow.compute as pc
 from gecforge.pipelines.releases.origins import is_plain_name, public_url
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE, WIKIPEDIA_SOURCE
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.licenses import open_license
+from gecforge.schemas.licenses import OTHER_TERMS, open_license
 from gecforge.schemas.manifest import Manifest
 
 _SOURCES_SHOWN = 20
+_ON_WIKIPEDIA = r"^https?://[a-z.-]+\.wikipedia\.org/"
+_WIKIPEDIAS_FAMILIES = ("CC-BY-SA", "GFDL")
 
 SourceAndLicense = tuple[str | None, str | None]
 
 
 class Rights(NamedTuple):
-    """The terms that the user declared, by source. Under None are those of rows which name no source or licence."""
+    """The terms that the user declared, by the source and the stated licence of the rows that they cover."""
 
-    declared: dict[str | None, str]
+    declared: dict[SourceAndLicense, str]
 
     @classmethod
     def of(cls, licenses: Iterable[str], own_terms: Iterable[str], sources: Collection[SourceAndLicense]) -> "Rights":
         """From the values of --license and --own-terms, and the sources and licences that the rows state."""
-        declared: dict[str | None, str] = {}
+        declared: dict[SourceAndLicense, str] = {}
         for option, values in (("--license", licenses), ("--own-terms", own_terms)):
             for value in values:
                 source, terms = _source_and_terms(value, sources)
-                cause = _fault(source, terms, sources, must_be_open=option == "--license")
-                if not cause and declared.setdefault(source, terms) != terms:
-                    cause = "those rows were already given another licence"
-                if cause:
-                    raise GecforgeError(f"{option} {value}: {cause}")
+                try:
+                    covered = source, _covered_license(source, terms, sources)
+                    _check_terms(source, terms, must_be_open=option == "--license")
+                    if declared.setdefault(covered, terms) != terms:
+                        raise GecforgeError("those rows were already given another licence")
+                except GecforgeError as error:
+                    raise GecforgeError(f"{option} {value}: {error}") from None
         return cls(declared)
 
     def license(self, source: str | None, stated: str | None) -> str | None:
         """The terms under which rows of this source and stated licence go out, or None if they may not."""
         if open_license(stated):
             return stated
-        if source in self.declared and (source or not stated):
-            return self.declared[source]
-        return WIKIPEDIA_LICENSE if not stated and (source or "").lower() == WIKIPEDIA_SOURCE else None
+        is_wikipedias = not stated and (source or "").lower() == WIKIPEDIA_SOURCE
+        return self.declared.get((source, stated), WIKIPEDIA_LICENSE if is_wikipedias else None)
 
 
 def _source_and_terms(value: str, sources: Collection[SourceAndLicense]) -> tuple[str | None, str]:
@@ -55,27 +58,55 @@ def _source_and_terms(value: str, sources: Collection[SourceAndLicense]) -> tupl
     return source or None, terms
 
 
-def _fault(source: str | None, terms: str, sources: Collection[SourceAndLicense], *, must_be_open: bool) -> str | None:
-    """Why these terms cannot be declared. Terms with no source never cover a source that the user has not named."""
+def _covered_license(source: str | None, terms: str, sources: Collection[SourceAndLicense]) -> str | None:
+    """What the rows that a declaration covers state as their licence.
+
+    They are the source's rows that state none. Rows that do may be someone else's, so they are covered only if all
+    state the same. Terms with no source cover no source that the user has not named.
+    """
     stated = {license for name, license in sources if name == source and (source or not license)}
     if not terms or not stated:
         names = sorted({name for name, _ in sources if name})
         shown = ", ".join(f"{name:.80}" for name in names[:_SOURCES_SHOWN]) or "none"
-        return f"covers no rows; write SOURCE=LICENCE (the sources: {shown})"
-    if must_be_open and not open_license(terms):
-        return (
+        raise GecforgeError(f"covers no rows; write SOURCE=LICENCE (the sources: {shown})")
+    if None in stated:
+        return None
+    closed = sorted(license for license in stated if license and not open_license(license))
+    if len(closed) > 1:
+        raise GecforgeError(
+            f"those rows state different terms ({closed[0]:.60}; {closed[1]:.60}), so some may not be yours; "
+            "give yours a source of their own, and build again"
+        )
+    if not closed and open_license(terms) not in map(open_license, stated):
+        raise GecforgeError(f"those rows state an open licence, {min(filter(None, stated))}, and go out under it")
+    return closed[0] if closed else None
+
+
+def _check_terms(source: str | None, terms: str, *, must_be_open: bool) -> None:
+    license = open_license(terms)
+    if must_be_open and not license:
+        raise GecforgeError(
             "declared text goes out, and this is not a known open licence, such as CC-BY-4.0. To withhold the text, "
             "leave the option out; to publish your own text under other terms, use --own-terms"
         )
-    if not open_license(terms) and not is_plain_name(terms) and public_url(terms) != terms:
-        return "give the terms' short name or their web address"
-    stated_open = {open_license(license) for license in stated}
-    if None not in stated_open and open_license(terms) not in stated_open:
-        return f"those rows state an open licence, {min(filter(None, stated))}, and go out under it"
-    return None
+    if not license and not is_plain_name(terms) and public_url(terms) != terms:
+        raise GecforgeError("give the terms' short name or their web address")
+    if (source or "").lower() == WIKIPEDIA_SOURCE and not (license and license.name.startswith(_WIKIPEDIAS_FAMILIES)):
+        raise GecforgeError("Wikipedia's text is under CC BY-SA or GFDL, and cannot be given other terms")
 
 
 def credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:
+    """The licences that the rows can be believed to have. One called Wikipedia's, from another site, is not open."""
+    licenses = _without_guessed_licenses(rows, manifest)
+    is_called_wikipedia = pc.and_(pc.equal(pc.utf8_lower(rows["source"]), WIKIPEDIA_SOURCE), pc.is_null(licenses))
+    if not pc.any(is_called_wikipedia).as_py():
+        return licenses
+    is_on_the_web = pc.match_substring_regex(rows["url"], "^https?://")
+    is_elsewhere = pc.and_not(is_on_the_web, pc.match_substring_regex(rows["url"], _ON_WIKIPEDIA))
+    return pc.if_else(pc.and_(is_called_wikipedia, is_elsewhere).fill_null(False), OTHER_TERMS, licenses)
+
+
+def _without_guessed_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:
     """The rows' licences, less those that gecforge itself gave to a wiki that may not be Wikipedia.
 
     A dataset of format 1 has Wikipedia's licence, and an address there, for any dump with a name such as "devwiki" or
@@ -87,7 +118,7 @@ def credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:
         return rows["license"]
     wiki = f"{manifest.lang}wiki"
     is_our_wiki = pc.equal(rows["source"], wiki)
-    is_on_wikipedia = pc.match_substring_regex(rows["url"], r"^https?://[a-z.-]+\.wikipedia\.org/")
+    is_on_wikipedia = pc.match_substring_regex(rows["url"], _ON_WIKIPEDIA)
     inputs = [PurePosixPath(file.name).name for file in manifest.inputs] if manifest.format_version == 1 else []
     has_unknown_dump = any(".xml" in name and not name.startswith(f"{wiki}-") for name in inputs)
     is_guessed_for_dump = pc.or_(pc.invert(is_our_wiki), has_unknown_dump)

@@ -17,6 +17,7 @@ from gecforge.pipelines.releases.origins import is_plain_name
 from gecforge.pipelines.text.batch import Text, arrow, numbers, offsets_of, ranges
 from gecforge.pipelines.text.edits import apply_edits
 from gecforge.pipelines.text.hashing import mixed
+from gecforge.schemas.licenses import OTHER_TERMS
 from gecforge.schemas.rows import EDIT, ORIGIN
 
 STUB_FORMAT = 2
@@ -81,10 +82,10 @@ def _ciphered(records: pa.Array, sentences: pa.Array, places: pa.Array, salt: st
     return pa.Array.from_buffers(pa.binary(), len(records), buffers)
 
 
-def _plain_names(column: pa.ChunkedArray) -> pa.Array:
-    """Null in place of anything longer or stranger, which the holder of one sentence has no right to."""
+def _plain_names(column: pa.ChunkedArray, otherwise: str | None = None) -> pa.Array:
+    """`otherwise` in place of anything longer or stranger, which the holder of one sentence has no right to."""
     encoded = column.combine_chunks().dictionary_encode()
-    names = [name if is_plain_name(name) else None for name in encoded.dictionary.to_pylist()]
+    names = [name if is_plain_name(name) else otherwise for name in encoded.dictionary.to_pylist()]
     return pa.array(names, pa.string()).take(encoded.indices)
 
 
@@ -106,7 +107,7 @@ def stubs_for(rows: pa.Table, places: np.ndarray, schema: pa.Schema) -> pa.Table
         rows["id"].combine_chunks(),
         arrow(origin_checks(rows)),
         _plain_names(rows["source"]),
-        _plain_names(rows["license"]),
+        _plain_names(rows["license"], OTHER_TERMS),
     ]
     records = pc.binary_join_element_wise(_joined(head), pc.binary_join(error_fields, _SEPARATOR), _SEPARATOR)
     row_numbers = arrow(places.astype(np.int64))

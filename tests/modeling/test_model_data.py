@@ -4,7 +4,7 @@ from itertools import groupby
 from pathlib import Path
 
 import pytest
-from conftest import rows_of, write
+from conftest import DOCUMENTS, rows_of, write
 from small_models import detector_config
 
 import gecforge
@@ -55,3 +55,10 @@ def test_a_sample_keeps_each_sentences_references_together(tmp_path, size):
     sample = Rows([tmp_path / "pairs"], "validation", "zh").at_most(size)
     texts = next(sample.windows(["text"]))["text"].to_pylist()
     assert [len(list(same)) for _, same in groupby(texts)] == [3] * -(-size // 3) and sample.size == len(texts)
+
+
+def test_a_release_with_no_open_row_is_not_passed_over(demo, tmp_path):
+    gecforge.build(write(tmp_path / "in.txt", DOCUMENTS[:2]), out=tmp_path / "built")
+    gecforge.publish(tmp_path / "built", to=tmp_path / "release")
+    with pytest.raises(gecforge.GecforgeError, match="release: every row of this release is withheld"):
+        Rows([demo, tmp_path / "release"], "train", "vi")

@@ -13,6 +13,8 @@ OPEN = {
     "Creative Commons Attribution Non Commercial 3.0 Unported License": "CC-BY-NC-3.0",
     "https://creativecommons.org/licenses/by-sa/3.0/deed.vi": "CC-BY-SA-3.0",
     "http://creativecommons.org/publicdomain/zero/1.0/": "CC0-1.0",
+    "CC BY 3.0 VN": "CC-BY-3.0-VN",
+    "https://creativecommons.org/licenses/by-sa/3.0/cn/": "CC-BY-SA-3.0-CN",
     "CC BY": "CC-BY",
     "CC0": "CC0-1.0",
     "Public Domain": "Public domain",
@@ -36,7 +38,15 @@ def test_an_open_licence_is_known_however_it_is_written(name, expected):
         *(None, "", "proprietary", "internal use only", "không có", "版权所有", "unlicensed", "License", "(MIT"),
         *("CC BY-ND 4.0", "CC BY-NC-ND 4.0", "https://creativecommons.org/licenses/by-nd/4.0/", "CC BY 9.9"),
         *("Creative Commons", "Creative Commons Attribution-NoDerivatives 4.0", "GFDL-1.3-invariants-only"),
-        *("BUSL-1.1", "LicenseRef-MIT", "MIT-advertising", "Apache", "https://example.org/licenses/by/4.0/"),
+        *(
+            "BUSL-1.1",
+            "LicenseRef-MIT",
+            "MIT-advertising",
+            "Apache",
+            "Apache-1.1",
+            "CC BY-ND 3.0 VN",
+            "https://example.org/licenses/by/4.0/",
+        ),
     ],
 )
 def test_anything_else_is_closed(name):

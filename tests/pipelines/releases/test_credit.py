@@ -40,7 +40,7 @@ def test_a_wikipedia_article_with_only_a_title_gets_an_address(tmp_path):
         ("sông hương", "https://vi.wikipedia.org/wiki/Special:Search/s%C3%B4ng%20h%C6%B0%C6%A1ng"),
         ("Huế", records[1]["url"]),
     }
-    assert "gave neither" not in card
+    assert "there is neither" not in card
 
 
 def test_any_other_article_keeps_its_title_and_its_id(tmp_path):
@@ -49,14 +49,25 @@ def test_any_other_article_keeps_its_title_and_its_id(tmp_path):
     assert {(row["document"], row["title"], row["url"]) for row in rows} == {("12", record["title"], None)}
 
 
-@pytest.mark.parametrize("url", [None, "https://example.org/"])
+@pytest.mark.parametrize("url", [None, "https://vi.wikipedia.org/"])
 def test_the_card_counts_rows_that_name_no_article(url, tmp_path):
     records = [{"source": "wikipedia", "url": url, "text": DOCUMENTS[0]}, {"license": "CC0", "text": DOCUMENTS[1]}]
     rows, card = published(tmp_path, records)
     assert f"For {sum(row['source'] == 'wikipedia' for row in rows)} rows under a licence that asks for credit" in card
 
 
-@pytest.mark.parametrize("title", ["AC/DC", "Sự kiện 11/9", "Node.js", "Ai là triệu phú?", "Star Wars: Episode IV"])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "AC/DC",
+        "F/A-18E/F",
+        "Nghị định 100/2019/NĐ-CP",
+        "Sự kiện 11/9",
+        "Node.js",
+        "Ai là triệu phú?",
+        "Star Wars: Episode IV",
+    ],
+)
 def test_a_title_goes_out(title):
     assert public_title(title) == title
 

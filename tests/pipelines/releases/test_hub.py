@@ -226,6 +226,7 @@ def test_history_is_erased_even_if_the_release_was_deleted_by_hand(hub, private)
         ("GFDL-1.3-or-later", "license: [gfdl]\n"),
         ("CC-BY-3.0-IGO", "license: other\nlicense_name: cc-by-3.0-igo\n"),
         ("Our terms (2026)", "license: other\nlicense_name: our-terms-2026\n"),
+        ("Chỉ để đọc", "license: other\nlicense_name: chi-de-doc\n"),
         ("内部许可", "license: other\nlicense_name: custom\n"),
     ],
 )

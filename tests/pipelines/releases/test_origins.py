@@ -14,7 +14,17 @@ TOKEN = "Zx81Kq0PbT7mW2nV5cR9dY4e"
 
 
 @pytest.mark.parametrize(
-    "name", ["VnExpress", "Tuổi Trẻ", "人民日报", "news-0017", "zh-wikipedia via CMRC2018", "17", "4f0a9c1e77b2d3a8"]
+    "name",
+    [
+        "VnExpress",
+        "Tuổi Trẻ",
+        "人民日报",
+        "news-0017",
+        "Tạp chí (ĐHQG), số 3/2020",
+        "zh-wikipedia via CMRC2018",
+        "17",
+        "4f0a9c1e77b2d3a8",
+    ],
 )
 def test_a_plain_name_goes_out(name):
     assert public_name(name) == name
@@ -39,6 +49,8 @@ def test_any_other_name_becomes_a_hash(name):
         ("https://thanhnien.vn/bao-so-3-185240101123456789.htm", None),
         ("https://vi.wikipedia.org/wiki/Python_%28ng%C3%B4n_ng%E1%BB%AF%29", None),
         ("https://example.org/%E4%B8%AD%E6%96%87/?author=lan&page=2", None),
+        ("https://example.org/viewtopic.php?f=3&t=991&ItemID=139877", None),
+        (f"https://example.org/a?t={TOKEN}", "https://example.org/a"),
         ("https://me:pw@example.org/a?id=3&access_token=abc#top", "https://example.org/a?id=3"),
         ("https://example.org/a?pwd=1&jwt=2&q=private+words", "https://example.org/a"),
         ("https://example.org/a;jsessionid=12/b;x", "https://example.org/a/b"),

@@ -68,6 +68,12 @@ def test_a_release_whose_rows_are_all_withheld_says_so_and_loads_nothing(private
     assert load(tmp_path / "both")["train"].to_list() == rows_of(demo, "train")
 
 
+def test_releases_with_no_open_row_have_versions_of_their_own(private, tmp_path):
+    gecforge.build(write(tmp_path / "in.txt", DOCUMENTS[:2]), out=tmp_path / "other")
+    release = gecforge.publish([private, tmp_path / "other"], to=tmp_path / "release")
+    assert len({manifest.signature for manifest in release.configs.values()}) == 2
+
+
 def test_pairs_without_a_licence_are_left_out(tmp_path):
     pairs = [{"text": text[:-1] + " của của.", "target": text} for text in SENTENCES[:4]]
     pairs[0]["license"] = "CC BY 4.0"

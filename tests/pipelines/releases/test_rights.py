@@ -45,17 +45,39 @@ def test_which_text_may_go_out(source, stated, declared, expected):
         (["MIT"], r"covers no rows.*the sources: blog"),
         (["blogs=MIT"], "covers no rows"),
         (["wiki=MIT"], "state an open licence, CC BY-SA 4.0"),
+        (["wikipedia=CC0"], "under CC BY-SA or GFDL"),
+        (["wire=CC0"], "different terms"),
         (["blog=MIT", "blog=CC0"], "another licence"),
     ],
 )
 def test_a_bad_declaration_is_refused(declared, cause):
     with pytest.raises(GecforgeError, match=cause):
-        Rights.of(declared, [], [("blog", None), ("wiki", WIKIPEDIAS)])
+        Rights.of(
+            declared, [], [("blog", None), ("wiki", WIKIPEDIAS), ("wikipedia", None), ("wire", "© A"), ("wire", "© B")]
+        )
 
 
-def test_a_declaration_never_relabels_a_row_that_has_an_open_licence():
-    rights = Rights.of(["blog=CC0"], [], [("blog", None), ("blog", WIKIPEDIAS)])
-    assert (rights.license("blog", None), rights.license("blog", WIKIPEDIAS)) == ("CC0", WIKIPEDIAS)
+def test_a_declaration_leaves_the_rows_that_state_terms_of_their_own():
+    rows = [("blog", None), ("blog", WIKIPEDIAS), ("blog", "© Example Ltd")]
+    rights = Rights.of(["blog=CC0"], [], rows)
+    assert [rights.license(*row) for row in rows] == ["CC0", WIKIPEDIAS, None]
+
+
+@pytest.mark.parametrize(
+    "closed",
+    [
+        {"license": "© 2020 Báo X. All rights reserved."},
+        {"license": "https://creativecommons.org/licenses/by-nd/4.0/"},
+        {"url": "https://example.org/bai-123.html"},
+    ],
+)
+def test_a_closed_row_that_is_called_wikipedias_stays_closed_when_restored(closed, tmp_path):
+    record = {"source": "wikipedia", "text": DOCUMENTS[0]} | closed
+    gecforge.build(write(tmp_path / "in.jsonl", [json.dumps(record)]), out=tmp_path / "built")
+    gecforge.publish(tmp_path / "built", to=tmp_path / "release")
+    gecforge.restore(tmp_path / "release", write(tmp_path / "copy.txt", DOCUMENTS[:1]), out=tmp_path / "whole")
+    gecforge.publish(tmp_path / "whole", to=tmp_path / "again")
+    assert rows_of(tmp_path / "whole") and rows_of(tmp_path / "release") == rows_of(tmp_path / "again") == []
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +105,7 @@ def test_other_terms_need_an_option_of_their_own(terms, news, tmp_path):
     printed = run("publish", news, "--to", tmp_path / "release", "--own-terms", f"news={terms}").stdout
     assert f"Under {terms}: {len(rows_of(news))} rows (news)" in printed
     assert {row["license"] for row in rows_of(tmp_path / "release")} == {terms}
-    assert "Not known to be open" in (tmp_path / "release/README.md").read_text("utf-8")
+    assert "not an open licence: see `LICENSE`" in (tmp_path / "release/README.md").read_text("utf-8")
     # Whoever gets those rows has no right to pass them on.
     assert not gecforge.publish(tmp_path / "release", to=tmp_path / "again").configs["default"].splits
 
