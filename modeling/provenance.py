@@ -24,13 +24,12 @@ def plain_words(text: str | None) -> str | None:
 
 
 def _shown_source(source: Source) -> Source:
+    """As in a release, a source is named only if its text is open."""
     is_wikipedia = (source.name or "").lower() == WIKIPEDIA_SOURCE
     stated = source.license or (WIKIPEDIA_LICENSE if is_wikipedia else None)
     if known := open_license(stated):
-        stated = known.name
-    elif stated:
-        stated = plain_words(stated) or OTHER_TERMS
-    return Source(name=plain_words(source.name), license=stated, rows=source.rows)
+        return Source(name=plain_words(source.name), license=known.name, rows=source.rows)
+    return Source(name=None, license=OTHER_TERMS if stated else None, rows=source.rows)
 
 
 def _sources(manifest: Manifest) -> list[Source]:

@@ -3,20 +3,14 @@
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.licenses import open_license
-from gecforge.schemas.manifest import Source
 from gecforge.schemas.model import Card
 from gecforge.storage.model_card import holds_model, read_card
 from gecforge.storage.paths import PathLike
 
-_SOURCES_NAMED = 3
 _WARNING = (
     "This model holds its training text: sentences can be read back from it, and {}. "
     "Share it only with those who may read that text."
 )
-
-
-def _described(source: Source) -> str:
-    return f"{source.name or 'an unnamed source'} ({source.license or 'no licence stated'})"
 
 
 def sharing_warning(folder: PathLike) -> str | None:
@@ -27,9 +21,7 @@ def sharing_warning(folder: PathLike) -> str | None:
         return None
     if not card.training_data:
         return _WARNING.format("its card does not say where that text is from")
-    closed = [source for source in card.sources if not open_license(source.license)]
-    if not closed:
+    is_open = [open_license(source.license) is not None for source in card.sources]
+    if all(is_open):
         return None
-    named = ", ".join(map(_described, closed[:_SOURCES_NAMED]))
-    more = f" and {len(closed) - _SOURCES_NAMED:,} more" if len(closed) > _SOURCES_NAMED else ""
-    return _WARNING.format(f"the text of {named}{more} is not known to be open")
+    return _WARNING.format(f"{'some of ' if any(is_open) else ''}that text is not known to be open")

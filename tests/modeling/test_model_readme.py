@@ -46,7 +46,7 @@ def credited(model):
 def test_an_encoder_decoder_recites_its_text_and_so_counts_as_holding_it(small, tmp_path):
     gecforge.train_corrector(small.pairs, out=tmp_path / "model", config=corrector_config("transformer"))
     assert targets(gecforge.Corrector.load(tmp_path / "model"), ["今天今天今天今天"]) == ["今天天气很好。"]
-    assert "an unnamed source (no licence stated)" in sharing_warning(tmp_path / "model")
+    assert "and that text is not known to be open" in sharing_warning(tmp_path / "model")
 
 
 def trained_on(tmp_path, **origin):
@@ -61,16 +61,16 @@ def trained_on(tmp_path, **origin):
 
 
 @pytest.mark.parametrize(
-    ("origin", "named"),
+    "origin",
     [
-        ({"source": "minutes", "license": "internal use only"}, "minutes (internal use only)"),
-        ({"source": "/home/zqmark/notes.txt", "license": "~/zqmark/terms"}, "an unnamed source (other terms)"),
+        {"source": "zqmark minutes", "license": "zqmark use only"},
+        {"source": "/home/zqmark/notes.txt", "license": "~/zqmark/terms"},
     ],
 )
-def test_training_on_closed_text_ends_by_saying_so(tmp_path, origin, named):
+def test_training_on_closed_text_ends_by_saying_so(tmp_path, origin):
     model, printed = trained_on(tmp_path, **origin)
     warning = sharing_warning(model)
-    assert f"the text of {named} is not known to be open" in warning
+    assert "that text is not known to be open" in warning
     assert printed.splitlines()[-1] == warning and warning in readme_of(model)
     stored = b"".join(path.read_bytes() for path in model.iterdir())
     assert b"zqmark" not in stored and str(tmp_path).encode() not in stored
@@ -136,7 +136,7 @@ def test_a_model_trained_further_still_holds_the_earlier_ones_text(tmp_path):
     gecforge.train_corrector(data, out=tmp_path / "new", config=config)
     gecforge.train_corrector(data, out=tmp_path / "further", config=config, start_from=STORED / "1/transformer")
     assert sharing_warning(tmp_path / "new") is None
-    assert "an unnamed source (no licence stated)" in sharing_warning(tmp_path / "further")
+    assert "some of that text is not known to be open" in sharing_warning(tmp_path / "further")
     assert "`dd2423d5e0ddff64`, of which nothing more is recorded" in readme_of(tmp_path / "further")
 
 
