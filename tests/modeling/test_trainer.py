@@ -16,7 +16,8 @@ from gecforge import GecforgeError
 from gecforge.cli import training
 from gecforge.modeling import devices, monitoring, stepping, trainer
 from gecforge.modeling.corrector.training import CorrectorTask
-from gecforge.schemas.model import Card, Training
+from gecforge.schemas.detector import DetectorCard, DetectorConfig
+from gecforge.schemas.model import Training
 
 pytest_plugins = ["small_models"]
 
@@ -40,7 +41,7 @@ class Line:
     def __init__(self, redrawn=()):
         torch.manual_seed(0)
         self.network = MeanOutput(2, 1)
-        self.card = Card(datasets=[], redrawn=redrawn)
+        self.card = DetectorCard(labels=[], config=DetectorConfig(), vocabulary=[], datasets=[], redrawn=redrawn)
 
     def batches(self, shuffler):
         return iter([trainer.Planned(10, lambda: Points(torch.ones(10, 2)))] * 10)

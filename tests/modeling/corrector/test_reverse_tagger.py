@@ -204,7 +204,7 @@ def test_a_build_mixes_it_with_the_rules_and_names_no_path(folder, tmp_path):
     files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
     assert not any(folder.parent.name.encode() in path.read_bytes() for path in files)
     gecforge.publish(tmp_path / "out", to=tmp_path / "release")
-    assert "| back-translation |" in (tmp_path / "release/README.md").read_text(encoding="utf-8")
+    assert "wrong rows: back-translation" in (tmp_path / "release/README.md").read_text(encoding="utf-8")
 
 
 def test_its_threshold_is_fitted_and_it_corrects_nothing(folder):

@@ -6,6 +6,7 @@ import unicodedata
 
 import numpy as np
 import pytest
+import torch
 from conftest import write
 
 import gecforge
@@ -38,6 +39,7 @@ SCRIPT = {
 
 class Scripted:
     suggests = True
+    network = torch.nn.Linear(1, 1)  # It says only which device the model is on.
     card = DetectorCard(labels=LABELS, config=DetectorConfig(), vocabulary=[], datasets=[], correction_threshold=0.6)
     read = staticmethod(tokenize)
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from conftest import ZH_DOCUMENTS, rows_of, run, with_titles
+from conftest import ZH_DOCUMENTS, rows_of, run
 from opencc import OpenCC
 
 import gecforge
@@ -158,5 +158,5 @@ def test_a_release_of_format_3(tmp_path):
     """Never remake the files under stored/."""
     release = STORED / "traditional-release"
     assert gecforge.restore(release, STORED / "traditional-input.txt", out=tmp_path / "whole") == (2, 2)
-    rows = with_titles(json.loads((STORED / "traditional-rows.json").read_text("utf-8")))
+    rows = json.loads((STORED / "traditional-rows.json").read_text("utf-8"))
     assert [[row["text"], row["target"]] for row in rows_of(tmp_path / "whole")] == rows

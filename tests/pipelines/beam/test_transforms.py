@@ -115,7 +115,14 @@ def test_windows_that_merge_are_refused():
 def test_an_origin_is_text_or_null():
     record = {"text": SENTENCES[0], "source": 5, "document": 7, "url": float("nan"), "license": None}
     [sentence], _ = through([record], gecforge.Deduplicate())
-    assert sentence == {"text": SENTENCES[0], "source": "5", "document": "7", "url": None, "license": None}
+    assert sentence == {
+        "text": SENTENCES[0],
+        "source": "5",
+        "document": "7",
+        "url": None,
+        "license": None,
+        "title": None,
+    }
 
 
 def test_rows_get_new_errors_only_from_their_targets():

@@ -198,4 +198,4 @@ def test_wikiextractors_headings_are_not_sentences(tmp_path, lang, heading, sent
 
 
 def test_a_missing_value_from_pandas_is_no_origin():
-    assert origin_of({"url": float("nan"), "id": 7}, None, None) == ["", "7", "", ""]
+    assert origin_of({"url": float("nan"), "id": 7}, None, None) == ["", "7", "", "", ""]

@@ -93,7 +93,7 @@ def test_any_pair_gives_an_exact_row(tmp_path, pairs):
         ("a.tsv", ["text\ttarget", "a\tb\tc"], "line 2: broken row"),
         ("a.jsonl", ['{"annotations": [{"current_syllable": "a"}]}'], "line 1: an annotation has no 'is_correct'"),
         ("a.jsonl", ['{"text": 1, "target": "a"}'], "line 1: .* other than text"),
-        ("a.tsv", ["He go to the school.\tHe goes to the school."], "the corrected text is neither Vietnamese"),
+        ("a.tsv", ["He go to the school.\tHe goes to the school."], "the corrected text is not Vietnamese or Chinese"),
     ],
 )
 def test_bad_pairs(tmp_path, name, lines, message):

@@ -208,7 +208,7 @@ def test_a_file_that_should_have_gone_is_noticed(hub, private):
     gecforge.publish(private, to=ADDRESS, license="MIT")
     earlier = dict(hub.files)
     hub.fault = lambda files: earlier | files
-    with pytest.raises(GecforgeError, match="the Hub still has data/"):
+    with pytest.raises(GecforgeError, match=r"the Hub still has .* of the earlier release"):
         gecforge.publish(private, to=ADDRESS, overwrite=True)
 
 

@@ -114,7 +114,8 @@ elements = st.lists(
 
 @settings(max_examples=30)
 @given(elements, st.sampled_from(list(SETS)), elements, st.text(MARKS, min_size=1, max_size=7))
-def test_patterns_match_where_regular_expressions_do(before, span, after, sentence):
+def test_patterns_match_where_regular_expressions_do(before, span, after, marks):
+    sentence = marks + "吧"  # A line with no Chinese in it gets no errors.
     line = " ".join([*map("".join, before), f"[{span}]", *map("".join, after), "> 。"])
     left, right = ("".join(SETS[name] + repeat for name, repeat in side) for side in (before, after))
     expected = {
