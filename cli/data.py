@@ -67,10 +67,11 @@ def cluster(
 ) -> None:
     """Start a Dask scheduler and workers on this machine, for build --dask. Ctrl-C stops them."""
     with needing("dask"):
-        from gecforge.pipelines.beam.dask_cluster import loopback_cluster
+        from gecforge.pipelines.beam.dask_cluster import key_file_of, loopback_cluster
 
     with loopback_cluster(workers, port) as address, suppress(KeyboardInterrupt):
         print(address, flush=True)
+        print(f"Its key is in {key_file_of(address.rpartition(':')[2])}", file=sys.stderr)
         threading.Event().wait()
 
 

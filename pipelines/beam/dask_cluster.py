@@ -20,7 +20,8 @@ _ANY_LOOPBACK_PORT = "127.0.0.1:0"
 _LOOPBACK_ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:127\.0\.0\.1|localhost):(?P<port>\d+)")
 
 
-def _key_file(port: int | str) -> Path:
+def key_file_of(port: int | str) -> Path:
+    """Where this user's cluster on that port keeps its key and its certificate."""
     return platformdirs.user_state_path("gecforge") / f"cluster-{port}.pem"
 
 
@@ -31,7 +32,7 @@ def _lock_of(key_file: Path) -> FileLock:
 
 @contextmanager
 def _keeping_key(security: Security, port: int) -> Iterator[None]:
-    key_file = _key_file(port)
+    key_file = key_file_of(port)
     key_file.parent.mkdir(parents=True, exist_ok=True)
     with _lock_of(key_file).acquire(timeout=-1):
         key_file.unlink(missing_ok=True)
@@ -80,9 +81,9 @@ def _is_running(key_file: Path) -> bool:
 def reaching(address: str) -> Iterator[str]:
     """Give the address to connect to. If it is that of this user's own cluster, clients have its key meanwhile."""
     local = _LOOPBACK_ADDRESS.fullmatch(address)
-    if not local or not _is_running(_key_file(local["port"])):
+    if not local or not _is_running(key_file_of(local["port"])):
         yield address
         return
-    key_file = str(_key_file(local["port"]))
+    key_file = str(key_file_of(local["port"]))
     with dask.config.set({"distributed.comm.tls.ca-file": key_file, "distributed.comm.tls.client.cert": key_file}):
         yield f"tls://127.0.0.1:{local['port']}"

@@ -9,6 +9,7 @@ import zipfile
 from importlib import metadata
 
 import apache_beam as beam
+import dask
 import distributed
 import psutil
 import pyarrow as pa
@@ -69,7 +70,7 @@ def stored(folder):
 
 def test_only_a_client_with_the_users_key_is_served(cluster):
     port = cluster[0].rpartition(":")[2]
-    assert stat.S_IMODE(dask_cluster._key_file(port).stat().st_mode) == 0o600
+    assert stat.S_IMODE(dask_cluster.key_file_of(port).stat().st_mode) == 0o600
     for scheme, security in (("tcp", None), ("tls", distributed.Security.temporary())):
         with pytest.raises((OSError, FatalCommClosedError)):
             distributed.Client(f"{scheme}://127.0.0.1:{port}", security=security, timeout=1)
@@ -78,7 +79,7 @@ def test_only_a_client_with_the_users_key_is_served(cluster):
 
 
 def test_the_key_that_a_killed_cluster_left_is_not_used(monkeypatch, tmp_path):
-    monkeypatch.setattr(dask_cluster, "_key_file", lambda port: write(tmp_path / "left.pem", ["key"]))
+    monkeypatch.setattr(dask_cluster, "key_file_of", lambda port: write(tmp_path / "left.pem", ["key"]))
     with dask_cluster.reaching("tcp://127.0.0.1:8786") as address:
         assert address == "tcp://127.0.0.1:8786"
 
@@ -179,7 +180,9 @@ def test_a_cluster_keeps_the_cleaned_text_only_when_asked(cluster, tmp_path, mon
 
 def test_the_transforms_run_on_dask(cluster, tmp_path):
     flags = ["--runner=apache_beam.runners.dask.dask_runner.DaskRunner", f"--dask_client_address={cluster[0]}"]
-    with beam.Pipeline(argv=[*flags, "--no_save_main_session"]) as pipeline:
+    key = str(dask_cluster.key_file_of(cluster[0].rpartition(":")[2]))
+    with_key = dask.config.set({"distributed.comm.tls.ca-file": key, "distributed.comm.tls.client.cert": key})
+    with with_key, beam.Pipeline(argv=[*flags, "--no_save_main_session"]) as pipeline:
         sentences = pipeline | beam.Create(DOCUMENTS[:3] * 2) | gecforge.CleanText() | gecforge.Deduplicate(buckets=4)
         sentences | gecforge.InjectErrors() | beam.Map(lambda row: (tmp_path / row["id"]).write_text(row["text"]))
     distributed.default_client().close()
