@@ -43,7 +43,7 @@ def record_of(element: Any, text_column: str) -> Record:
         # NaN is pandas' way to say that a cell is empty.
         if isinstance(value, float) and isnan(value) and key in (text_column, "id", *ORIGIN):
             record[key] = None
-        elif isinstance(value, str) and key != text_column:
+        elif isinstance(value, str) and not value.isascii() and key != text_column:
             _as_text(value, key)  # No coder of Beam's could pass it on.
     if text_column == "target" and is_row(record):  # Its errors are left behind.
         record = {key: value for key, value in record.items() if key not in ("text", "edits", "tokens", "labels")}
