@@ -101,11 +101,15 @@ class Manifest(Strict):
     checksums: dict[str, str] = {}  # the SHA-256 of each file but the shards, by which --overwrite sees a user's edits
 
     @property
+    def all_shards(self) -> list[Shard]:
+        """Every file of rows, and then every file of stubs."""
+        groups = [*(split.shards for split in self.splits.values()), *self.withheld.values()]
+        return [shard for group in groups for shard in group]
+
+    @property
     def signature(self) -> str:
         """A short hash that changes with any row."""
-        groups = [*(split.shards for split in self.splits.values()), *self.withheld.values()]
-        shards = (shard.sha256 for group in groups for shard in group)
-        return hashlib.sha256("".join(shards).encode()).hexdigest()[:16]
+        return hashlib.sha256("".join(shard.sha256 for shard in self.all_shards).encode()).hexdigest()[:16]
 
     @property
     def generators(self) -> dict[str, float]:

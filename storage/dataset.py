@@ -49,8 +49,7 @@ def dataset_files(folder: Place) -> set[str]:
 
 def shard_checksums(manifest: Manifest) -> dict[str, str]:
     """The SHA-256 of each file of rows or of stubs, by its path."""
-    groups = [*(split.shards for split in manifest.splits.values()), *manifest.withheld.values()]
-    return {shard.path: shard.sha256 for shards in groups for shard in shards}
+    return {shard.path: shard.sha256 for shard in manifest.all_shards}
 
 
 def _checksums(folder: Place) -> dict[str, str]:

@@ -13,6 +13,7 @@ from apache_beam.utils.windowed_value import WindowedValue
 
 from gecforge.pipelines.beam.counters import counters_of, increment
 from gecforge.pipelines.beam.dead_letters import ELEMENTS, BadElement, DeadLetters, Failure
+from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.text.batch import LONGEST_TEXT
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.rows import ORIGIN
@@ -52,6 +53,11 @@ def record_of(element: Any, text_column: str) -> Record:
         raise BadElement("key-clash", f"the key 'text' would be overwritten by the text of {text_column!r}; rename it")
     record["text"] = text
     return record
+
+
+def origin_fields(record: Record) -> Record:
+    """A record's ORIGIN fields as a build would read them."""
+    return {name: value or None for name, value in zip(ORIGIN, origin_of(record, None, None), strict=True)}
 
 
 def is_row(record: Record) -> bool:

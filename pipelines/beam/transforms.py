@@ -6,12 +6,8 @@ Each takes strings or dicts and gives dicts. Keys that gecforge does not know tr
 them cannot take becomes a dead letter: see dead_letters.py.
 """
 
-import pickle
-import zlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
-from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -19,13 +15,11 @@ import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 from apache_beam.transforms.trigger import DefaultTrigger
-from apache_beam.transforms.userstate import ReadModifyWriteStateSpec
-from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
-from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, is_row
-from gecforge.pipelines.beam.counters import counters_of, increment
+from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, is_row, origin_fields
 from gecforge.pipelines.beam.dead_letters import BadElement, Failure, WithDeadLetters, is_stream
+from gecforge.pipelines.beam.deduplicating import KeepFirst, KeepOne, KeyByText, PostToBuckets
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.generated_rows import Answer
@@ -37,7 +31,6 @@ from gecforge.pipelines.readers.documents import origin_columns, origin_of
 from gecforge.pipelines.readers.options import Reading
 from gecforge.pipelines.stages.clean import clean
 from gecforge.pipelines.stages.decontaminate import TestSets, read_test_sets
-from gecforge.pipelines.stages.deduplicate import deduplicate, range_of
 from gecforge.pipelines.stages.proofread import proofread
 from gecforge.pipelines.text.batch import Text, arrow, numbers
 from gecforge.pipelines.text.tally import Tally
@@ -47,9 +40,7 @@ from gecforge.schemas.rows import ORIGIN
 from gecforge.storage.paths import PathLike
 
 _ROWS_AT_ONCE = 64
-_RUN_PARCELS = 2048  # of a bucket's parcels, which are compared at once with the sentences kept so far
 _MOST_BUCKETS = 2**31 - 1  # `range_of` would overflow
-_TIMESTAMP = "gecforge timestamp"  # the key under which a record takes its microseconds through the shuffle
 _NO_WORD = "qxz"  # in any language; it has the unit that all unknown words share
 _WRITTEN_BY_INJECT = ("target", "edits", "tokens", "labels")
 
@@ -108,10 +99,10 @@ class Deduplicate(WithDeadLetters):
             raise GecforgeError("Deduplicate would have to remember a stream for ever; put a WindowInto before it")
         if is_stream(sentences) or windowing.triggerfn != DefaultTrigger():
             # A GroupByKey would give a text once in each pane, and could not give it back its timestamp.
-            keyed, bad = self.run(sentences, "Key by text", _KeyByText(self._text_column), tuple[str, bytes])
-            return self.outputs(keyed | "Keep first" >> beam.ParDo(_KeepFirst()).with_output_types(Record), bad)
-        parcels, bad = self.run(sentences, "Post", _PostToBuckets(self._text_column, self._buckets), tuple[int, bytes])
-        distinct = parcels | beam.GroupByKey() | "Keep one" >> beam.ParDo(_KeepOne()).with_output_types(Record)
+            keyed, bad = self.run(sentences, "Key by text", KeyByText(self._text_column), tuple[str, bytes])
+            return self.outputs(keyed | "Keep first" >> beam.ParDo(KeepFirst()).with_output_types(Record), bad)
+        parcels, bad = self.run(sentences, "Post", PostToBuckets(self._text_column, self._buckets), tuple[int, bytes])
+        distinct = parcels | beam.GroupByKey() | "Keep one" >> beam.ParDo(KeepOne()).with_output_types(Record)
         return self.outputs(distinct, bad)
 
 
@@ -162,11 +153,6 @@ def _dicts(table: pa.Table) -> Iterator[Record]:
     """A few rows at a time. The lists of a whole batch would live long enough to set off full garbage collections."""
     for part in table.to_batches(_ROWS_AT_ONCE):
         yield from part.to_pylist()
-
-
-def _origin(record: Record) -> Record:
-    """A record's ORIGIN fields as a build would read them."""
-    return {name: value or None for name, value in zip(ORIGIN, origin_of(record, None, None), strict=True)}
 
 
 def _refuse_row(record: Record) -> None:
@@ -232,110 +218,6 @@ class _Clean(BatchedDoFn):
         return (inputs[owner].with_value(records[owner] | sentence) for owner, sentence in owned)
 
 
-class _KeyByText(BatchedDoFn):
-    """Gives each text with its pickled record."""
-
-    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> list[Output]:
-        return [
-            whole.with_value((record["text"], pickle.dumps(record | _origin(record))))
-            for whole, record in zip(inputs, records, strict=True)
-        ]
-
-
-class _KeepFirst(beam.DoFn):
-    """The runner keeps its state for each text in each window, across panes, until the window expires."""
-
-    _SEEN = ReadModifyWriteStateSpec("seen", beam.coders.BooleanCoder())
-
-    def process(self, keyed: tuple[str, bytes], seen: Any = beam.DoFn.StateParam(_SEEN)) -> Iterator[Record]:  # noqa: B008
-        if seen.read():
-            increment({"dropped-duplicate": 1})
-        else:
-            seen.write(True)
-            yield pickle.loads(keyed[1])
-
-
-class _PostToBuckets(BatchedDoFn):
-    """Gives a bucket's number and its parcel: those records of a batch whose text belongs there, pickled.
-
-    They are pickled here, where a record that cannot be is only a bad element.
-    """
-
-    def __init__(self, text_column: str, buckets: int) -> None:
-        super().__init__(text_column)
-        self._buckets = buckets
-
-    def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> list[Output]:
-        # Copies within the batch go now, so that a sentence repeated a million times does not flood one bucket.
-        by_window: dict[Any, list[int]] = defaultdict(list)
-        for index, whole in enumerate(inputs):
-            for window in whole.windows:
-                by_window[window].append(index)
-        outputs: list[Output] = []
-        for window, indices in by_window.items():
-            in_window = [records[index] | {_TIMESTAMP: inputs[index].timestamp_micros} for index in indices]
-            kept, hashes = _first_copies(in_window, tally)
-            parcels: dict[int, list[Record]] = defaultdict(list)
-            for place, bucket in zip(kept, range_of(hashes, self._buckets).tolist(), strict=True):
-                parcels[bucket].append(in_window[place])
-            for bucket, parcel in parcels.items():
-                outputs.append(WindowedValue((bucket, pickle.dumps(parcel)), inputs[indices[0]].timestamp, (window,)))
-        return outputs
-
-
-class _KeepOne(beam.DoFn):
-    """Gives the distinct records of a bucket."""
-
-    def process(
-        self,
-        bucket: tuple[int, Iterable[bytes]],
-        window: Any = beam.DoFn.WindowParam,
-        pane: Any = beam.DoFn.PaneInfoParam,
-    ) -> Iterator[WindowedValue]:
-        _, parcels = bucket
-        for record in _distinct_in(map(pickle.loads, parcels)):
-            sentence = record | _origin(record)
-            timestamp = Timestamp(micros=sentence.pop(_TIMESTAMP))
-            yield WindowedValue(sentence, timestamp, (window,), pane)
-
-
-def _distinct_in(parcels: Iterable[list[Record]]) -> list[Record]:
-    tally = Tally()
-    distinct: list[Record] = []
-    remaining = iter(parcels)
-    # Runs grow with what is kept, so that the work stays in proportion to the bucket.
-    while run := list(islice(remaining, max(_RUN_PARCELS, len(distinct) // 8))):
-        records = distinct + [record for parcel in run for record in parcel]
-        distinct = [records[place] for place in _first_copies(records, tally)[0]]
-    increment(counters_of(tally))
-    return distinct
-
-
-def _first_copies(records: Sequence[Record], tally: Tally) -> tuple[list[int], np.ndarray]:
-    """The indices of the records to keep, and the hashes of their texts."""
-    texts = Text.of([record["text"] for record in records])
-    hashes = texts.hashes()
-    # Among copies, a checksum of the whole record decides, so that their order does not. Only copies need one.
-    _, which, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-    copies = np.flatnonzero(sizes[which] > 1)
-    if not len(copies):
-        return list(range(len(records))), hashes
-    ties = np.zeros(len(records), np.int64)
-    ties[copies] = [zlib.crc32(ascii(records[index]).encode()) for index in copies.tolist()]
-    unknown = arrow(np.zeros(len(records)))  # Only a build has templates and draws, which serve its splits.
-    columns = {
-        "sentence": texts.to_arrow(),
-        "hash": arrow(hashes),
-        "template": unknown,
-        "draw": unknown,
-        "tie": arrow(ties),
-        "index": arrow(np.arange(len(records))),
-    }
-    kept, dropped = deduplicate(pa.Table.from_arrays(list(columns.values()), list(columns)))
-    tally.update(dropped)
-    return numbers(kept["index"]).tolist(), numbers(kept["hash"])
-
-
 class _Corruptor(Corruptor):
     def variant(self, sentences: Text, epoch: int) -> tuple[pa.Table, Mapping[int, Answer]]:
         """The rows, and by row the generators' answers. Unlike a call, it goes on however many of those are unfit."""
@@ -395,7 +277,7 @@ class _Inject(BatchedDoFn):
         tally.add("rows", count=rows.num_rows - len(faults))
         for found in edits.flatten().field("type").value_counts().to_pylist():
             tally.add("type", found["values"], count=found["counts"])
-        origins = list(map(_origin, records))
+        origins = list(map(origin_fields, records))
         made = zip(inputs, records, _dicts(rows.drop_columns(list(ORIGIN))), origins, strict=True)
         return (
             Failure(whole, faults[at]) if at in faults else whole.with_value({**record, **row, **origin})

@@ -65,10 +65,6 @@ def _credit(creators: list[str], url: str | None, repo: str | None) -> Credit:
     return Credit(creators, url)
 
 
-def _strings(values: str | Iterable[str]) -> list[str]:
-    return [values] if isinstance(values, str) else list(values)
-
-
 def _names_by_language(datasets: list[Dataset]) -> list[str]:
     """vi and zh, or vi-1 and vi-2. The names of the user's folders are private."""
     if len(datasets) == 1:
@@ -177,10 +173,10 @@ def publish(
         raise GecforgeError(f"{to}: is a folder, and {option} is for the Hub; for that, write hf://OWNER/NAME")
     if erase_history and not overwrite:
         raise GecforgeError("--erase-history erases the release that --overwrite replaces; pass both")
-    credit = _credit(_strings(creator), url, repo)
+    credit = _credit(listed(creator), url, repo)
     datasets = _configs(data)
     sources = {source for dataset in datasets.values() for source in _verified_sources(dataset)}
-    rights = Rights.of(_strings(license), _strings(own_terms), sources)
+    rights = Rights.of(listed(license), listed(own_terms), sources)
 
     if not repo and not dry_run:
         with staged(to, RELEASE, overwrite, [dataset.folder.path for dataset in datasets.values()]) as draft:
