@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 from gecforge.schemas.exceptions import needing
 
 if TYPE_CHECKING:
-    from gecforge.modeling.corrector.backtranslator import Backtranslator
-    from gecforge.modeling.corrector.corrector import Corrector
-    from gecforge.modeling.corrector.training import train_corrector
-    from gecforge.modeling.detector.detector import Detector
-    from gecforge.modeling.detector.training import train_detector
+    from gecforge.checking.corrector import Corrector
+    from gecforge.checking.detector import Detector
     from gecforge.modeling.evaluation import evaluate
     from gecforge.modeling.experiments.running import experiment
+    from gecforge.modeling.networks.reverse.backtranslator import Backtranslator
+    from gecforge.modeling.training.corrector_task import train_corrector
+    from gecforge.modeling.training.detector_task import train_detector
     from gecforge.pipelines.beam.building import build
     from gecforge.pipelines.beam.transforms import CleanText, Deduplicate, InjectErrors
     from gecforge.pipelines.dataset.exporting import export
@@ -63,14 +63,14 @@ _MODULES = {
     "InjectErrors": "pipelines.beam.transforms",
     "row_schema": "pipelines.dataset.schemas",
     "sentence_schema": "pipelines.dataset.schemas",
-    "Backtranslator": "modeling.corrector.backtranslator",
-    "Corrector": "modeling.corrector.corrector",
-    "train_corrector": "modeling.corrector.training",
+    "Backtranslator": "modeling.networks.reverse.backtranslator",
+    "Corrector": "checking.corrector",
+    "train_corrector": "modeling.training.corrector_task",
     "Corruptor": "pipelines.generators.corruptor",
-    "Detector": "modeling.detector.detector",
+    "Detector": "checking.detector",
     "evaluate": "modeling.evaluation",
     "experiment": "modeling.experiments.running",
-    "train_detector": "modeling.detector.training",
+    "train_detector": "modeling.training.detector_task",
     "GecforgeError": "schemas.exceptions",
     "build": "pipelines.beam.building",
     "import_pairs": "pipelines.real_errors.importing",
@@ -88,7 +88,7 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("gecforge")
     if name not in _MODULES:
         raise AttributeError(f"module 'gecforge' has no attribute {name!r}")
-    with needing("train") if _MODULES[name].startswith("modeling") else nullcontext():
+    with needing("train") if _MODULES[name].startswith(("checking", "modeling")) else nullcontext():
         return getattr(import_module(f"gecforge.{_MODULES[name]}"), name)
 
 

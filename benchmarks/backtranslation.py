@@ -21,9 +21,9 @@ import pyarrow.parquet as pq
 from blind_review import CLEAN, draw_errors, write_sheets
 
 import gecforge
-from gecforge.modeling.corrector.reverse.network import TYPES
-from gecforge.modeling.corrector.training import CONFIGS
-from gecforge.modeling.runs import load_config
+from gecforge.modeling.networks.reverse.network import TYPES
+from gecforge.modeling.training.corrector_task import CONFIGS
+from gecforge.modeling.training.runs import load_config
 from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.metrics.gold import read_gold

@@ -18,9 +18,9 @@ from typing import Any
 import pyarrow as pa
 
 import gecforge
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.evaluation import Scorer
-from gecforge.modeling.detector.spans import Span
+from gecforge.checking.spans import Span
+from gecforge.modeling.detector_scores import Scorer
+from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.metrics.gold import Gold, Reading, read_gold
 
 OWN = "own"

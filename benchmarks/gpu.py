@@ -29,15 +29,15 @@ from gpu_timing import Stopwatch, seconds_of
 from torch.nn.utils import get_total_norm
 
 import gecforge
+from gecforge.checking.corrector import Corrector
 from gecforge.modeling import devices
-from gecforge.modeling.corrector import training as correctors
-from gecforge.modeling.corrector.corrector import Corrector
-from gecforge.modeling.corrector.model import averaged
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector import training as detectors
-from gecforge.modeling.runs import load_config
-from gecforge.modeling.stepping import Stepper
-from gecforge.modeling.trainer import Task, Trainer, join_processes
+from gecforge.modeling.networks.characters.model import averaged
+from gecforge.modeling.training import corrector_task as correctors
+from gecforge.modeling.training import detector_task as detectors
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training.stepping import Stepper
+from gecforge.modeling.training.trainer import Task, Trainer, join_processes
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.model import Training

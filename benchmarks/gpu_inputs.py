@@ -10,7 +10,7 @@ from typing import NamedTuple
 import transformers
 
 import gecforge
-from gecforge.modeling.data import Rows
+from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.vi.resources import DATA as VIETNAMESE
 from gecforge.pipelines.languages.zh.resources import DATA as CHINESE
 

@@ -22,15 +22,15 @@ from torch.nn import functional
 import gecforge
 from gecforge.modeling import devices, encoders
 from gecforge.modeling.batching import IGNORED, Batcher
-from gecforge.modeling.corrector import search
-from gecforge.modeling.corrector import training as correctors
-from gecforge.modeling.corrector.model import Model
-from gecforge.modeling.corrector.vocabulary import PAD
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector import training as detectors
-from gecforge.modeling.detector.inputs import Batch
-from gecforge.modeling.runs import load_config
-from gecforge.modeling.stepping import Stepper
+from gecforge.modeling.networks.characters.model import Model
+from gecforge.modeling.networks.characters.vocabulary import PAD
+from gecforge.modeling.networks.seq2seq import search
+from gecforge.modeling.networks.tokens.inputs import Batch
+from gecforge.modeling.training import corrector_task as correctors
+from gecforge.modeling.training import detector_task as detectors
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training.stepping import Stepper
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig

@@ -17,7 +17,7 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 from measuring import COMMAND
 
-from gecforge.modeling.data import Rows
+from gecforge.modeling.training.data import Rows
 
 COLUMNS = ["text", "target", "edits", "labels"]
 SETTINGS = {

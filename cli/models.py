@@ -13,7 +13,7 @@ from gecforge.cli.options import Encoding
 from gecforge.schemas.exceptions import GecforgeError
 
 if TYPE_CHECKING:
-    from gecforge.modeling.protection.lines import Lines
+    from gecforge.checking.lines import Lines
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
@@ -36,8 +36,8 @@ _LANGUAGES = {"vi": ("Vietnamese", "[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]"), "z
 
 def _batches(file: Path | None, encoding: str, lang: str, *, keeps_returns: bool = False) -> Iterator["Lines"]:
     """For a model of `lang`. It passes over the other language, which must not look like a text without errors."""
-    from gecforge.modeling.protection.lines import Lines
-    from gecforge.modeling.protection.markup import OpenBlocks
+    from gecforge.checking.lines import Lines
+    from gecforge.checking.markup import OpenBlocks
     from gecforge.pipelines.readers.streaming import line_batches
 
     blocks = OpenBlocks()

@@ -19,7 +19,7 @@ from transformers.masking_utils import sdpa_mask
 
 from gecforge.modeling.batching import WIDEST
 from gecforge.modeling.devices import is_accelerator, plain_attention, prefers_plain_attention
-from gecforge.modeling.disk import error_number
+from gecforge.modeling.training.disk import error_number
 from gecforge.schemas.exceptions import GecforgeError
 
 transformers.logging.set_verbosity_error()

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from gecforge.modeling.corrector import evaluation as correction
-from gecforge.modeling.corrector.corrector import Corrector, VietnameseCorrector
-from gecforge.modeling.detector import evaluation as detection
-from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.protection.terms import Ignored
+from gecforge.checking.corrector import Corrector, VietnameseCorrector
+from gecforge.checking.detector import Detector
+from gecforge.checking.terms import Ignored
+from gecforge.modeling import corrector_scores as correction
+from gecforge.modeling import detector_scores as detection
 from gecforge.pipelines.metrics.gold import PLAIN, Gold, Reading, read_gold
 from gecforge.pipelines.metrics.score import METRICS, checked_choice
 from gecforge.schemas.corrector import CorrectorCard

@@ -12,7 +12,7 @@ import docker.utils
 from gecforge.storage.package_files import listed_files
 
 ROOT = Path(__file__).parents[1]
-FOLDERS = ("api", "cli", "crawlers", "modeling", "pipelines", "schemas", "storage")
+FOLDERS = ("api", "checking", "cli", "crawlers", "modeling", "pipelines", "schemas", "storage")
 SECRET = b"not-for-anyone-else"
 STRAY_FILES = [
     ".env",
@@ -28,8 +28,8 @@ STRAY_FILES = [
     "cli/main copy.py",
     "cli/main-old.py",
     "cli/main.orig.py",
-    "modeling/detector/configs/gpu.toml.bak",
-    "modeling/detector/configs/.mine.toml",
+    "modeling/training/configs/detector/gpu.toml.bak",
+    "modeling/training/configs/detector/.mine.toml",
     "modeling/runs/best/model.safetensors",
     "pipelines/.env",
     "pipelines/notes.txt",

@@ -17,9 +17,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import gecforge
 from gecforge.modeling import devices
-from gecforge.modeling.corrector.training import CorrectorTask, new_model
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.training import DetectorTask, new_detector
+from gecforge.modeling.training.corrector_task import CorrectorTask, new_model
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.detector_task import DetectorTask, new_detector
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 

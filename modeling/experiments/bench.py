@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from gecforge.modeling.data import Rows
 from gecforge.modeling.phases import say
-from gecforge.modeling.runs import CURVES, config_name
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.runs import CURVES, config_name
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from gecforge.modeling.corrector.corrector import Corrector
-from gecforge.modeling.corrector.training import CONFIGS, train_corrector
+from gecforge.checking.corrector import Corrector
 from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.phases import phase
-from gecforge.modeling.runs import load_config
+from gecforge.modeling.training.corrector_task import CONFIGS, train_corrector
+from gecforge.modeling.training.runs import load_config
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.scores import CorrectionScores
 

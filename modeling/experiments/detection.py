@@ -5,16 +5,16 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.detector.evaluation import on_dataset
-from gecforge.modeling.detector.training import CONFIGS, train_detector
-from gecforge.modeling.detector.vectors import read_vectors
+from gecforge.checking.detector import Detector
+from gecforge.modeling.detector_scores import on_dataset
 from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.hardware import find_hardware
+from gecforge.modeling.networks.token_tagger.vectors import read_vectors
 from gecforge.modeling.phases import phase
-from gecforge.modeling.runs import config_name, load_config
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.detector_task import CONFIGS, train_detector
+from gecforge.modeling.training.runs import config_name, load_config
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.paths import PathLike

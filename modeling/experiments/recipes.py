@@ -8,16 +8,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from gecforge.modeling.corrector import training as chinese
-from gecforge.modeling.corrector.corrector import Corrector
-from gecforge.modeling.detector import training as vietnamese
-from gecforge.modeling.detector.detector import Detector
+from gecforge.checking.corrector import Corrector
+from gecforge.checking.detector import Detector
 from gecforge.modeling.experiments.bench import Bench, check_config, minutes_of
 from gecforge.modeling.experiments.marking import Marker, Marking, RealMistakes
 from gecforge.modeling.experiments.recipe_datasets import Corpus, RecipeDatasets
 from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by
 from gecforge.modeling.phases import phase
-from gecforge.modeling.runs import config_name, load_config
+from gecforge.modeling.training import corrector_task as chinese
+from gecforge.modeling.training import detector_task as vietnamese
+from gecforge.modeling.training.runs import config_name, load_config
 from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.recipes import RecipeLike
 from gecforge.pipelines.metrics.gold import read_gold

@@ -18,17 +18,17 @@ import torch
 from small_models import WRONG, as_accelerator, task_of, task_with
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
+from gecforge.checking.detector import Detector
 from gecforge.modeling import devices
-from gecforge.modeling.corrector import training as correctors
-from gecforge.modeling.corrector.fluency import Fluency
-from gecforge.modeling.corrector.model import averaged
-from gecforge.modeling.corrector.reverse.network import SELECTION
-from gecforge.modeling.corrector.reverse.sampling import Sampler
-from gecforge.modeling.corrector.speller import spelling
-from gecforge.modeling.corrector.vocabulary import END, SPECIALS
-from gecforge.modeling.detector import training as detectors
-from gecforge.modeling.detector.detector import Detector
-from gecforge.modeling.runs import load_config
+from gecforge.modeling.networks.characters.fluency import Fluency
+from gecforge.modeling.networks.characters.model import averaged
+from gecforge.modeling.networks.characters.vocabulary import END, SPECIALS
+from gecforge.modeling.networks.reverse.network import SELECTION
+from gecforge.modeling.networks.reverse.sampling import Sampler
+from gecforge.modeling.networks.speller import spelling
+from gecforge.modeling.training import corrector_task as correctors
+from gecforge.modeling.training import detector_task as detectors
+from gecforge.modeling.training.runs import load_config
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig

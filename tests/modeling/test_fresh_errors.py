@@ -12,7 +12,7 @@ from small_models import corrector_config
 
 import gecforge
 from gecforge.cli import training
-from gecforge.modeling.data import Rows
+from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.generators.redrawing import CannotRedraw, Redrawer
 from gecforge.storage.dataset import Dataset
 

@@ -10,8 +10,9 @@ from conftest import run
 from small_models import config_of, stop_after, train_with, tree_of
 
 from gecforge import GecforgeError
-from gecforge.modeling import encoder_files, encoders, runs, trainer
-from gecforge.modeling.detector.model import Model
+from gecforge.modeling import encoder_files, encoders
+from gecforge.modeling.networks.tokens.model import Model
+from gecforge.modeling.training import runs, trainer
 from gecforge.schemas.model import WEIGHTS
 
 pytest_plugins = ["small_models"]

@@ -11,8 +11,9 @@ from conftest import run, write
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli import training
-from gecforge.modeling import devices, runs
+from gecforge.modeling import devices
 from gecforge.modeling.hardware import find_hardware
+from gecforge.modeling.training import runs
 
 pytest_plugins = ["small_models"]
 

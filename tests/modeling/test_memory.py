@@ -13,11 +13,12 @@ from small_models import KINDS, TORCHRUN, WRONG, as_accelerator, config_of, task
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.modeling import devices, stepping
-from gecforge.modeling.corrector import training
-from gecforge.modeling.corrector.fluency import Fluency
+from gecforge.modeling import devices
 from gecforge.modeling.memory import needing_memory
-from gecforge.modeling.stepping import Stepper
+from gecforge.modeling.networks.characters.fluency import Fluency
+from gecforge.modeling.training import corrector_task as training
+from gecforge.modeling.training import stepping
+from gecforge.modeling.training.stepping import Stepper
 
 pytest_plugins = ["small_models"]
 

@@ -8,7 +8,7 @@ from conftest import DOCUMENTS, rows_of, write
 from small_models import detector_config
 
 import gecforge
-from gecforge.modeling.data import Rows
+from gecforge.modeling.training.data import Rows
 
 FORMAT_1 = Path(__file__).parents[1] / "stored" / "1"
 

@@ -15,9 +15,9 @@ from typer.testing import CliRunner
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli.training import train
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.training import new_detector
-from gecforge.modeling.provenance import training_data
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.detector_task import new_detector
+from gecforge.modeling.training.provenance import training_data
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.manifest import Source

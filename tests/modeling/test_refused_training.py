@@ -8,7 +8,7 @@ from small_models import config_of, corrector_config, detector_config, stop_afte
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.modeling import runs
+from gecforge.modeling.training import runs
 
 pytest_plugins = ["small_models"]
 

@@ -4,8 +4,8 @@ from conftest import SENTENCES, write
 from small_models import detector_config
 
 import gecforge
-from gecforge.modeling.data import Rows
-from gecforge.modeling.thresholds import Proposals, Trial, basis_for_the_rest, basis_of, best_threshold
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.thresholds import Proposals, Trial, basis_for_the_rest, basis_of, best_threshold
 
 pytest_plugins = ["small_models"]
 

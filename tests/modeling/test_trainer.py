@@ -14,8 +14,9 @@ from small_models import TORCHRUN, as_accelerator, corrector_config, detector_co
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli import training
-from gecforge.modeling import devices, monitoring, stepping, trainer
-from gecforge.modeling.corrector.training import CorrectorTask
+from gecforge.modeling import devices
+from gecforge.modeling.training import monitoring, stepping, trainer
+from gecforge.modeling.training.corrector_task import CorrectorTask
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
 from gecforge.schemas.model import Training
 

@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import distributed
 
-from gecforge.modeling import stepping
 from gecforge.modeling.batching import Slot
-from gecforge.modeling.trainer import join_processes
+from gecforge.modeling.training import stepping
+from gecforge.modeling.training.trainer import join_processes
 from gecforge.schemas.model import Training
 
 

@@ -11,8 +11,8 @@ from torch.nn import functional
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli import models as commands
-from gecforge.modeling.corrector.fluency import Fluency
-from gecforge.modeling.corrector.model import Model, averaged
+from gecforge.modeling.networks.characters.fluency import Fluency
+from gecforge.modeling.networks.characters.model import Model, averaged
 
 pytest_plugins = ["small_models"]
 

@@ -6,10 +6,10 @@ from small_models import PAIRS, RIGHT, WRONG, as_accelerator, corrector_config, 
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.modeling.corrector import training
-from gecforge.modeling.corrector.model import Model
-from gecforge.modeling.corrector.vocabulary import framed
-from gecforge.modeling.runs import load_config
+from gecforge.modeling.networks.characters.model import Model
+from gecforge.modeling.networks.characters.vocabulary import framed
+from gecforge.modeling.training import corrector_task as training
+from gecforge.modeling.training.runs import load_config
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig

@@ -8,12 +8,13 @@ from small_models import as_accelerator, corrector_config
 
 import gecforge
 from gecforge.modeling.batching import IGNORED, Batcher
-from gecforge.modeling.corrector import examples, training
-from gecforge.modeling.corrector.examples import PairExamples, TaggedExamples
-from gecforge.modeling.corrector.tagger import DELETE, KEEP, REPLACE
-from gecforge.modeling.corrector.vocabulary import END, MASK, PAD, START, Vocabulary
-from gecforge.modeling.data import Rows
-from gecforge.modeling.runs import load_config
+from gecforge.modeling.networks.characters.vocabulary import END, MASK, PAD, START, Vocabulary
+from gecforge.modeling.networks.edit_tagger import examples
+from gecforge.modeling.networks.edit_tagger.examples import PairExamples, TaggedExamples
+from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE
+from gecforge.modeling.training import corrector_task as training
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.runs import load_config
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.rows import EDIT
 

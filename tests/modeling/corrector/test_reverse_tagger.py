@@ -16,10 +16,10 @@ from test_examples import PARTS, VOCABULARY, table_of
 import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling.batching import IGNORED, Batcher
-from gecforge.modeling.corrector.reverse import blocks, network
-from gecforge.modeling.corrector.reverse.examples import ReverseExamples
-from gecforge.modeling.corrector.reverse.network import MISSING, NO_ERROR, ORDER, REDUNDANT, SELECTION, Letters
-from gecforge.modeling.corrector.vocabulary import END, PAD
+from gecforge.modeling.networks.characters.vocabulary import END, PAD
+from gecforge.modeling.networks.reverse import blocks, network
+from gecforge.modeling.networks.reverse.examples import ReverseExamples
+from gecforge.modeling.networks.reverse.network import MISSING, NO_ERROR, ORDER, REDUNDANT, SELECTION, Letters
 from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.text.batch import Text

@@ -5,10 +5,10 @@ import transformers
 from small_models import RIGHT, WRONG, as_accelerator, read_backs
 from torch.nn import functional
 
-from gecforge.modeling.corrector import search
-from gecforge.modeling.corrector.model import Model
-from gecforge.modeling.corrector.seq2seq import EncoderDecoder, logarithm
-from gecforge.modeling.corrector.vocabulary import END, START
+from gecforge.modeling.networks.characters.model import Model
+from gecforge.modeling.networks.characters.vocabulary import END, START
+from gecforge.modeling.networks.seq2seq import search
+from gecforge.modeling.networks.seq2seq.network import EncoderDecoder, logarithm
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorNetwork
 

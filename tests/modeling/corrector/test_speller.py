@@ -12,18 +12,18 @@ from small_models import as_accelerator, corrector_config, read_backs, save_chin
 import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling.batching import IGNORED, Slot
-from gecforge.modeling.corrector.adapters import Adapted, as_pretrained
-from gecforge.modeling.corrector.defaults import config_for
-from gecforge.modeling.corrector.model import Model
-from gecforge.modeling.corrector.speller.evidence import GAIN, evidence_of
-from gecforge.modeling.corrector.speller.examples import SpelledExamples, _balanced
-from gecforge.modeling.corrector.speller.reading import framed_code_points
-from gecforge.modeling.corrector.speller.repertoire import Repertoire, characters_to_write
-from gecforge.modeling.corrector.speller.spelling import Fix, _lead_of_length, _raised, _surest
-from gecforge.modeling.corrector.training import CorrectorTask, new_model
-from gecforge.modeling.corrector.vocabulary import MASK
-from gecforge.modeling.data import Rows
-from gecforge.modeling.stepping import Stepper
+from gecforge.modeling.networks.characters.adapters import Adapted, as_pretrained
+from gecforge.modeling.networks.characters.model import Model
+from gecforge.modeling.networks.characters.vocabulary import MASK
+from gecforge.modeling.networks.speller.evidence import GAIN, evidence_of
+from gecforge.modeling.networks.speller.examples import SpelledExamples, _balanced
+from gecforge.modeling.networks.speller.reading import framed_code_points
+from gecforge.modeling.networks.speller.repertoire import Repertoire, characters_to_write
+from gecforge.modeling.networks.speller.spelling import Fix, _lead_of_length, _raised, _surest
+from gecforge.modeling.training.corrector_task import CorrectorTask, new_model
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.defaults import config_for
+from gecforge.modeling.training.stepping import Stepper
 from gecforge.pipelines.text.batch import Text
 
 pytest_plugins = ["small_models"]

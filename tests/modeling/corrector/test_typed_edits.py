@@ -1,7 +1,7 @@
 import gecforge
-from gecforge.modeling.protection.lines import Lines
-from gecforge.modeling.protection.markup import OpenBlocks
-from gecforge.modeling.protection.terms import Terms
+from gecforge.checking.lines import Lines
+from gecforge.checking.markup import OpenBlocks
+from gecforge.checking.terms import Terms
 
 
 def rewriting(*changes):

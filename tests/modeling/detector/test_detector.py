@@ -11,8 +11,8 @@ from small_models import as_accelerator, detector_config
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.training import DetectorTask
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.detector_task import DetectorTask
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorConfig
 
@@ -146,7 +146,7 @@ def test_texts_past_the_first_chunk_keep_their_order(small, monkeypatch):
     detector = gecforge.Detector.load(small.detector)
     texts = ["Trời mưa. " * count + "Người dân đã quen với mùa mu7a." for count in range(9)]
     at_once = detector(texts)
-    monkeypatch.setattr("gecforge.modeling.detector.detector._TEXTS", 2)
+    monkeypatch.setattr("gecforge.checking.detector._TEXTS", 2)
     assert [spans[-1][:3] for spans in detector(iter(texts))] == [spans[-1][:3] for spans in at_once]
 
 

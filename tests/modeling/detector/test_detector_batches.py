@@ -6,10 +6,10 @@ from small_models import as_accelerator, detector_config, read_backs
 
 import gecforge
 from gecforge.modeling.batching import Batcher
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector import training
-from gecforge.modeling.detector.training import DetectorTask, new_detector
-from gecforge.modeling.runs import load_config
+from gecforge.modeling.training import detector_task as training
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.detector_task import DetectorTask, new_detector
+from gecforge.modeling.training.runs import load_config
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorConfig
 

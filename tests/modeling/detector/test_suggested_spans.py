@@ -11,9 +11,9 @@ from conftest import write
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.checking.corrector import VietnameseCorrector
 from gecforge.cli import models as commands
-from gecforge.modeling.corrector.corrector import VietnameseCorrector
-from gecforge.modeling.detector.model import Judged, Model, Suggested
+from gecforge.modeling.networks.tokens.model import Judged, Model, Suggested
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.language import TYPES
 from gecforge.schemas.detector import DetectorCard, DetectorConfig

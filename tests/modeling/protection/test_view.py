@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gecforge import GecforgeError
-from gecforge.modeling.protection.markup import OpenBlocks
-from gecforge.modeling.protection.terms import Terms
-from gecforge.modeling.protection.view import View
+from gecforge.checking.markup import OpenBlocks
+from gecforge.checking.terms import Terms
+from gecforge.checking.view import View
 from gecforge.pipelines.text.batch import Text
 
 

@@ -9,8 +9,8 @@ from safetensors.numpy import load_file, save
 from small_models import as_accelerator, detector_config, read_backs
 
 import gecforge
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.training import DetectorTask, new_detector
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.detector_task import DetectorTask, new_detector
 from gecforge.pipelines.text.batch import Text
 
 TEXTS = [*SENTENCES[:6], "Mưa", "", " ".join(SENTENCES[:9])]

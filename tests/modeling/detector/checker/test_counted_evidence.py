@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gecforge.modeling.detector.checker.counts import EDGE, PAIR, Running, counted, keys_of
-from gecforge.modeling.detector.checker.evidence import LEVELS_FOR_EACH_E, CountTable, evidence_of
-from gecforge.modeling.detector.checker.rivals import (
+from gecforge.modeling.networks.checker.counts import EDGE, PAIR, Running, counted, keys_of
+from gecforge.modeling.networks.checker.evidence import LEVELS_FOR_EACH_E, CountTable, evidence_of
+from gecforge.modeling.networks.checker.rivals import (
     KEY_MISSING,
     MOST_RIVALS,
     ONE_KEY,
@@ -15,7 +15,7 @@ from gecforge.modeling.detector.checker.rivals import (
     RivalFinder,
     Rivals,
 )
-from gecforge.modeling.detector.checker.spans import whole_spans
+from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.pipelines.text.batch import offsets_of
 
 WORDS = 5

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gecforge
-from gecforge.modeling.detector.checker.examples import Window, wanted_fixes
-from gecforge.modeling.detector.checker.fixes import FIXES, Site, fix_between, fixed
-from gecforge.modeling.detector.evaluation import gold_labels
+from gecforge.modeling.detector_scores import gold_labels
+from gecforge.modeling.networks.checker.examples import Window, wanted_fixes
+from gecforge.modeling.networks.checker.fixes import FIXES, Site, fix_between, fixed
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text
 

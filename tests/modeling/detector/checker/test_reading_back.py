@@ -11,9 +11,9 @@ from safetensors.numpy import load_file
 from small_models import detector_config
 
 import gecforge
-from gecforge.modeling.data import Rows
-from gecforge.modeling.detector.checker.counts import EDGE, PAIR, TRIPLE, keys_of
-from gecforge.modeling.detector.training import new_detector
+from gecforge.modeling.networks.checker.counts import EDGE, PAIR, TRIPLE, keys_of
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.detector_task import new_detector
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.storage.model_sharing import sharing_warning
 

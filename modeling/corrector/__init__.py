@@ -1,1 +1,0 @@
-"""The Chinese corrector: an edit tagger, and three encoder-decoders."""

@@ -1,1 +1,0 @@
-"""The Vietnamese error detector."""

@@ -1,0 +1,91 @@
+"""The part of the checker that chooses a marked span's fix, and what that fix writes."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from gecforge.modeling.networks.checker.fixes import FIXES, REPLACE, WRITING_FIXES
+from gecforge.modeling.networks.checker.language_model import LanguageModel
+from gecforge.modeling.networks.tokens.inputs import UNKNOWN
+from gecforge.schemas.detector import Network
+
+_LEAD_SCALE = 5.0  # A rival needs a lead of several nats over the other words, which this makes quick to learn.
+_FIRST_TRUST = 0.5  # in the rivals' own scores
+
+
+class Reading(NamedTuple):
+    """All that the fixer needs of some tokens. Each is [..., channel]."""
+
+    forwards_before: Tensor  # the first BiLSTM's state before it has read the token
+    forwards: Tensor  # and after
+    backwards_before: Tensor
+    backwards: Tensor
+    vectors: Tensor
+    states: Tensor  # of the second BiLSTM
+    rivals: Tensor
+    rival_scores: Tensor
+
+    def flattened(self) -> "Reading":
+        """From [sentence, token, channel]."""
+        return Reading(*(part.flatten(0, 1) for part in self))
+
+    def at(self, places: Tensor) -> "Reading":
+        return Reading(*(part.index_select(0, places) for part in self))
+
+
+class SpanReading(NamedTuple):
+    """Of spans, each by its first and last token."""
+
+    first: Reading
+    last: Reading
+    hidden: Tensor
+
+    def at(self, spans: Tensor) -> "SpanReading":
+        return SpanReading(self.first.at(spans), self.last.at(spans), self.hidden.index_select(0, spans))
+
+    def sides(self, fixes: Tensor) -> tuple[Tensor, Tensor]:
+        """The states on the left and the right of what each span's fix writes."""
+        first, last, _ = self
+        by_fix = [
+            (first.forwards_before, last.backwards_before),  # in place of the span
+            (first.forwards_before, first.backwards),  # before it
+            (last.forwards, last.backwards_before),  # after it
+            (first.forwards_before, first.backwards_before),  # in place of its first word
+            (last.forwards_before, last.backwards_before),  # and of its last
+        ]
+        lefts, rights = map(torch.stack, zip(*by_fix, strict=True))
+        rows = torch.arange(len(fixes), device=fixes.device)
+        return lefts[fixes, rows], rights[fixes, rows]
+
+
+class Fixer(nn.Module):
+    """Scores the fixes of fixes.py."""
+
+    def __init__(self, shape: Network, labels: int) -> None:
+        super().__init__()
+        hidden = 2 * shape.width
+        self.span = nn.Linear(2 * (2 * shape.upper + shape.width), hidden)
+        self.types = nn.Embedding((labels + 1) // 2, hidden)
+        self.fixes = nn.Linear(hidden, FIXES)
+        self.ways = nn.Embedding(WRITING_FIXES, hidden)
+        self.query = nn.Linear(hidden, shape.width)
+        self.rival_bonus = nn.Linear(hidden, 2)
+
+    def read(self, first: Reading, last: Reading, labels: Tensor) -> SpanReading:
+        hidden = self.span(torch.cat([first.states, first.vectors, last.states, last.vectors], dim=-1))
+        return SpanReading(first, last, hidden + self.types((labels + 1) // 2))
+
+    def fix_scores(self, spans: SpanReading) -> Tensor:
+        """[span, fix]."""
+        return self.fixes(spans.hidden.relu()).float()
+
+    def phrase_scores(self, spans: SpanReading, fixes: Tensor, language_model: LanguageModel) -> Tensor:
+        """[span, word or phrase], for one writing fix each."""
+        hidden = (spans.hidden + self.ways(fixes)).relu()
+        scores = language_model.words(language_model.queries(*spans.sides(fixes)) + self.query(hidden)).float()
+        # The counts know rare words that the language model does not.
+        trust, lead = self.rival_bonus(hidden).float().split(1, dim=1)
+        bonus = _LEAD_SCALE * lead + (_FIRST_TRUST + trust) * spans.first.rival_scores.log_softmax(dim=-1)
+        has_bonus = (spans.first.rivals != UNKNOWN) & (fixes == REPLACE)[:, None]
+        return scores.scatter_add_(1, spans.first.rivals, bonus.masked_fill(~has_bonus, 0))

@@ -1,0 +1,248 @@
+"""The ways to mend a marked span. Suggesting applies one; training looks for the one that gives the clean text."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, word_of
+from gecforge.pipelines.languages.vi.analysis.lexicon import ids_of, lexicon
+from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.unicode import normal_form
+
+_WORD = re.compile(r"\w+|\S")
+_OPENING_MARKS = "([“‘«"
+_LONGEST_MOVE = 6  # syllables that may move behind the rest of a span
+_LONGEST_JOINED = 30  # letters of two words without their space
+_UNLISTED_SHARE = 1e-9  # of running text, for half of a joined word that the word list lacks
+
+
+class Site(NamedTuple):
+    """A marked span in NFC, with the spaces on either side of it."""
+
+    left: str
+    body: str
+    right: str
+    opens_sentence: bool = False
+    touches_next_word: bool = False
+
+    @property
+    def text(self) -> str:
+        return self.left + self.body + self.right
+
+    def with_body(self, body: str) -> str:
+        return self.left + body + self.right
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _in_case_of(model: str, phrase: str) -> str:
+    if len(model) > 1 and model.isupper():
+        return phrase.upper()
+    if " " in model and model.istitle():
+        return phrase.title()
+    return _capitalised(phrase) if model[:1].isupper() else phrase
+
+
+def _reordered(site: Site, words: list[str]) -> str:
+    """With these words as the body. A sentence keeps its opening capital."""
+    body = " ".join(words)
+    return site.with_body(_capitalised(body) if site.opens_sentence and site.body[0].isupper() else body)
+
+
+def _uncapitalised_words(site: Site) -> list[str]:
+    """The body's words, without a capital that only opens the sentence."""
+    first, *rest = site.body.split()
+    is_name = first[1:] != first[1:].lower() or (bool(rest) and rest[0][0].isupper())
+    return [first.lower() if site.opens_sentence and not is_name else first, *rest]
+
+
+def _replace(site: Site, phrase: str) -> str:
+    return site.with_body(_in_case_of(site.body, phrase))
+
+
+def _replace_word(at: int, site: Site, phrase: str) -> str:
+    words = site.body.split()
+    words[at] = _in_case_of(words[at], phrase)
+    return site.with_body(" ".join(words))
+
+
+def _insert_before(site: Site, phrase: str) -> str:
+    if phrase in _OPENING_MARKS:
+        return site.with_body(phrase + site.body)
+    if not phrase[0].isalpha():
+        return phrase + site.text
+    if not site.body[0].isalnum() and not site.left and not site.opens_sentence:
+        return " " + phrase + site.text
+    is_shouted = site.body.isupper() and not site.body.isascii() and len(site.body) > 1
+    return _reordered(site, [phrase.upper() if is_shouted else phrase, *_uncapitalised_words(site)])
+
+
+def _insert_after(site: Site, phrase: str) -> str:
+    return site.with_body(site.body + (" " if phrase[0].isalpha() else "") + phrase)
+
+
+def _delete(site: Site) -> str:
+    if site.opens_sentence:
+        return site.left
+    return (site.left or " ") if site.touches_next_word else site.right
+
+
+def _delete_first(site: Site) -> str:
+    return _reordered(site, site.body.split()[1:] or [site.body])
+
+
+def _keep_first(site: Site) -> str:
+    return site.with_body(_WORD.findall(site.body)[0])
+
+
+def _keep_last(site: Site) -> str:
+    return site.with_body(_WORD.findall(site.body)[-1])
+
+
+def _move_behind(count: int, site: Site) -> str:
+    words = _uncapitalised_words(site)
+    return _reordered(site, words[count:] + words[:count]) if count < len(words) else site.text
+
+
+def _split(site: Site) -> str:
+    """Between the two commonest syllables that the body can be cut into."""
+    cuts = range(1, len(site.body))
+    if not 0 < len(cuts) < _LONGEST_JOINED or not site.body.isalpha():
+        return site.text
+    halves = Text.of([half for cut in cuts for half in (site.body[:cut], site.body[cut:])])
+    shares = lexicon().shares[ids_of(halves)] + _UNLISTED_SHARE
+    cut = cuts[(shares[::2] * shares[1::2]).argmax()]
+    return site.with_body(f"{site.body[:cut]} {site.body[cut:]}")
+
+
+# A model stores a fix by its number: first those that write a phrase, then the plain ones. So add only at the very end.
+_WRITING_FIXES: tuple[Callable[[Site, str], str], ...] = (
+    _replace,
+    _insert_before,
+    _insert_after,
+    partial(_replace_word, 0),
+    partial(_replace_word, -1),
+)
+_PLAIN_FIXES: tuple[Callable[[Site], str], ...] = (
+    _delete,
+    lambda site: site.with_body(_capitalised(site.body)),
+    lambda site: site.with_body(site.body.lower()),
+    lambda site: site.with_body(site.body.upper()),
+    lambda site: site.with_body(site.body.title()),
+    lambda site: site.body + site.right,
+    lambda site: site.left + site.body,
+    lambda site: site.left + site.body + " ",
+    lambda site: " " + site.body + site.right,
+    lambda site: site.body + " ",
+    lambda site: site.with_body("".join(site.body.split())),
+    *(partial(_move_behind, count) for count in range(1, _LONGEST_MOVE + 1)),
+    _delete_first,
+    _keep_first,
+    _keep_last,
+    _split,
+)
+REPLACE = 0
+WRITING_FIXES = len(_WRITING_FIXES)
+FIXES = WRITING_FIXES + len(_PLAIN_FIXES)
+
+
+def fixed(site: Site, fix: int, phrase: str = "") -> str:
+    """What takes the place of `site.text`. A fix that does not suit the site leaves it as it is."""
+    return _WRITING_FIXES[fix](site, phrase) if fix < WRITING_FIXES else _PLAIN_FIXES[fix - WRITING_FIXES](site)
+
+
+def _new_phrases(typed: str, wanted: str) -> list[str]:
+    """What a fix might write: the words that are new between those that stay at either end; or all of them."""
+    old = _WORD.findall(typed.lower())
+    new = _WORD.findall(wanted.lower())
+    whole = " ".join(new)
+    for end in (0, -1):
+        while old and new and old[end] == new[end]:
+            del old[end], new[end]
+    return [phrase for phrase in dict.fromkeys([" ".join(new), whole]) if phrase]
+
+
+def _entry(phrase: str) -> str:
+    return " ".join(map(word_of, phrase.split()))
+
+
+@lru_cache(CACHED_TOKENS)
+def fix_between(site: Site, wanted: str) -> tuple[int, str] | None:
+    """The first fix that makes `wanted` of `site.text`, with its phrase as a vocabulary has it."""
+    # Splitting searches the word list, and is last.
+    for fix in range(WRITING_FIXES, FIXES if wanted.replace(" ", "") == site.text.replace(" ", "") else FIXES - 1):
+        if fixed(site, fix) == wanted:
+            return fix, ""
+    for phrase in _new_phrases(site.body, wanted):
+        for fix in range(WRITING_FIXES):
+            if fixed(site, fix, phrase) == wanted:
+                return fix, _entry(phrase)
+    return None
+
+
+class Bounds(NamedTuple):
+    """Of many spans, in `chars`: where the spaces before each start, the span itself, and where those after it end."""
+
+    outer_starts: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    outer_ends: np.ndarray
+    opens_sentence: np.ndarray
+    closes_sentence: np.ndarray
+
+    @classmethod
+    def of(cls, spans: Text, offsets: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> "Bounds":
+        """Of the tokens from `firsts` up to `ends`."""
+        sentences = np.searchsorted(offsets, firsts, side="right") - 1
+        opens = offsets[sentences] == firsts
+        closes = offsets[sentences + 1] == ends
+        return cls(
+            outer_starts=np.where(opens, spans.starts[firsts], spans.ends[firsts - 1]),
+            starts=spans.starts[firsts],
+            ends=spans.ends[ends - 1],
+            outer_ends=np.where(closes, spans.ends[ends - 1], spans.starts[ends % max(spans.size, 1)]),
+            opens_sentence=opens,
+            closes_sentence=closes,
+        )
+
+    def sites(self, chars: np.ndarray) -> list[Site]:
+        lefts = Text(chars, self.outer_starts, self.starts).to_strings()
+        bodies = [normal_form("NFC", body) for body in Text(chars, self.starts, self.ends).to_strings()]
+        rights = Text(chars, self.ends, self.outer_ends).to_strings()
+        following = chars[np.minimum(self.ends, len(chars) - 1)].view("U1")
+        touches = np.strings.isalnum(following) & ~self.closes_sentence
+        return list(map(Site, lefts, bodies, rights, self.opens_sentence.tolist(), touches.tolist()))
+
+
+class FlatEdits(NamedTuple):
+    """The edits of all rows of a table, with offsets into the `chars` of its texts."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    replacements: list[str]
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, table: pa.Table, texts: Text) -> "FlatEdits":
+        lists = table["edits"].combine_chunks()
+        edits = lists.flatten()
+        rows = np.repeat(np.arange(len(lists)), numbers(pc.list_value_length(lists)))
+        starts = texts.starts[rows] + numbers(edits.field("start"))
+        ends = texts.starts[rows] + numbers(edits.field("end"))
+        return cls(starts, ends, edits.field("replacement").to_pylist(), rows)
+
+
+def phrases_in(table: pa.Table) -> Iterator[str]:
+    """Those that the table's edits write, but for words that only move."""
+    texts = Text.from_arrow(table["text"])
+    edits = FlatEdits.of(table, texts)
+    for typed, wanted in zip(Text(texts.chars, edits.starts, edits.ends).to_strings(), edits.replacements, strict=True):
+        if " " in wanted.strip() and sorted(typed.lower().replace(" ", "")) != sorted(wanted.lower().replace(" ", "")):
+            yield from map(_entry, _new_phrases(typed, wanted)[:1])

@@ -1,0 +1,99 @@
+"""What a checker sees of a text beside what every detector sees: spacing, bare letters, and the counts' evidence."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from gecforge.modeling.batching import Slot
+from gecforge.modeling.networks.checker.counts import Counts, Running
+from gecforge.modeling.networks.checker.evidence import CountTable, evidence_of
+from gecforge.modeling.networks.checker.rivals import RivalFinder
+from gecforge.modeling.networks.tokens.inputs import UNKNOWN, Batch, Encoded, Reader
+from gecforge.modeling.networks.tokens.words import (
+    CACHED_TOKENS,
+    distinct_tokens,
+    is_digest,
+    starts_with_capital,
+    word_of,
+)
+from gecforge.pipelines.languages.vi.analysis.letters import bare
+from gecforge.pipelines.text.batch import Tokens
+from gecforge.schemas.detector import DetectorCard
+
+SPACING_FEATURES = 2
+
+
+class Sizes(NamedTuple):
+    """Of a checker's tables. Numbers start at 1, after UNKNOWN."""
+
+    words: int
+    writable: int  # the first words, which may be suggested
+    outputs: int  # those, and then the phrases
+    bare_words: int
+
+
+class EvidenceBatch(NamedTuple):
+    """[sentence, token, ...]."""
+
+    bare_words: torch.Tensor
+    spacing: torch.Tensor  # whether a space comes before the token, and after it
+    candidates: torch.Tensor
+    surroundings: torch.Tensor
+    rivals: torch.Tensor
+    slips: torch.Tensor
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckerEncoded(Encoded):
+    """`evidence` has an array for each field of `EvidenceBatch`, with a row for each token."""
+
+    evidence: dict[str, np.ndarray]
+
+    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
+        places, _ = self.places(slot)
+        tensors = {name: torch.from_numpy(array.take(places, 0)) for name, array in self.evidence.items()}
+        return super().batch(slot, is_padded=is_padded, labels=labels)._replace(evidence=EvidenceBatch(**tensors))
+
+
+def _spacing(tokens: Tokens) -> np.ndarray:
+    """The edges of a sentence count as spaces."""
+    is_spaced = np.ones(tokens.spans.size + 1, np.uint8)
+    is_spaced[1:-1] = tokens.spans.starts[1:] > tokens.spans.ends[:-1]
+    is_spaced[tokens.offsets] = 1
+    return np.column_stack([is_spaced[:-1], is_spaced[1:]])
+
+
+class CheckerReader:
+    """Adds to what `reader` makes of sentences."""
+
+    def __init__(self, reader: Reader, card: DetectorCard, counts: Counts) -> None:
+        writable = list(takewhile(lambda entry: not is_digest(entry), card.vocabulary))
+        self._reader = reader
+        self._counts = CountTable.of(counts, len(card.vocabulary))
+        self._rivals_of = RivalFinder(writable, self._counts.documents)
+        bare_words = dict.fromkeys(map(bare, writable))
+        bare_numbers = {word: number for number, word in enumerate(bare_words, UNKNOWN + 1)}
+        self._bare_number = lru_cache(CACHED_TOKENS)(lambda word: bare_numbers.get(bare(word), UNKNOWN))
+        self.outputs = ["", *writable, *card.phrases]  # by number
+        self.sizes = Sizes(len(card.vocabulary), len(writable), len(self.outputs) - 1, len(bare_words))
+
+    def running(self, tokens: Tokens) -> Running:
+        """As the counts know a text."""
+        strings, distinct = distinct_tokens(tokens)
+        words = self._reader.numbers(strings)
+        return Running.of(words[distinct], starts_with_capital(strings)[distinct], tokens.offsets)
+
+    def read(self, tokens: Tokens, own_text: Running | None = None) -> CheckerEncoded:
+        """`own_text` is what the counts hold of each sentence. It is left out of that sentence's evidence."""
+        encoded = self._reader.read(tokens)
+        distinct = encoded.distinct
+        words = list(map(word_of, encoded.strings))
+        text = Running.of(encoded.words[distinct], starts_with_capital(encoded.strings)[distinct], tokens.offsets)
+        evidence = evidence_of(self._counts, text, self._rivals_of(words), distinct, own_text)._asdict()
+        evidence["bare_words"] = np.fromiter(map(self._bare_number, words), np.int32, len(words))[distinct]
+        evidence["spacing"] = _spacing(tokens)
+        return CheckerEncoded(**vars(encoded), evidence=evidence)

@@ -1,0 +1,184 @@
+"""The checker's network.
+
+A first BiLSTM reads only the words, and guesses each from its two sides, as a language model. That guess and the counts
+weigh the typed word against its rivals. A second BiLSTM reads all of this and labels the tokens. For a marked span, the
+fixer then chooses a fix.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gecforge.modeling.batching import IGNORED
+from gecforge.modeling.networks.checker.evidence import CANDIDATE_FEATURES, LEVELS_FOR_EACH_E, SURROUNDINGS
+from gecforge.modeling.networks.checker.fixer import Fixer, Reading
+from gecforge.modeling.networks.checker.fixes import WRITING_FIXES
+from gecforge.modeling.networks.checker.inputs import SPACING_FEATURES, Sizes
+from gecforge.modeling.networks.checker.language_model import COMMON_WRITABLE, LanguageModel
+from gecforge.modeling.networks.checker.rivals import SLIP_ODDS
+from gecforge.modeling.networks.tokens.inputs import FEATURES, UNKNOWN, Batch
+from gecforge.modeling.networks.tokens.layers import LstmPair, encoder_states, partly_hidden, without_padding
+from gecforge.modeling.networks.tokens.words import SPELLING_FEATURES
+from gecforge.schemas.detector import Network
+
+_COMMON_OTHERS = 1500  # names, numbers and foreign words that have a vector
+_FIRST_VECTOR_SIZE = 0.2
+_RIVAL_WIDTH = 32
+_LEVEL_SCALE = 3 * LEVELS_FOR_EACH_E  # which brings the counts' levels to about 1
+_LOG_SCALE = 5.0  # and the same for log-probabilities
+_LOWEST_LOG_ODDS = -15.0
+_IMPOSSIBLE = -1e4  # a score that is finite in float16
+_FIRST_LEAD_OF_RIGHT = 5.0  # Most tokens are right.
+
+# The weights of the losses beside that of the labels.
+_GUESSING_WEIGHT = 0.3
+_RIVALS_WEIGHT = 0.3
+_FIXING_WEIGHT = 0.3
+
+
+def _summed_loss(scores: Tensor, answers: Tensor) -> Tensor:
+    return functional.cross_entropy(scores.flatten(0, -2).float(), answers.flatten(), reduction="sum")
+
+
+class _TokenVectors(nn.Module):
+    """Of each token by itself, so that a guess from the two sides cannot peek."""
+
+    def __init__(self, shape: Network, sizes: Sizes) -> None:
+        super().__init__()
+        self._writable = sizes.writable
+        self._common = min(COMMON_WRITABLE, sizes.writable + 1)
+        self.hiding = nn.Dropout(shape.dropout)
+        self.words = nn.Embedding(self._common + min(_COMMON_OTHERS, sizes.words - sizes.writable), shape.width)
+        self.bare_words = nn.Embedding(sizes.bare_words + 1, shape.width)
+        self.letters = nn.Linear(SPELLING_FEATURES + SPACING_FEATURES, shape.width)
+        nn.init.normal_(self.words.weight, std=_FIRST_VECTOR_SIZE)
+        nn.init.normal_(self.bare_words.weight, std=_FIRST_VECTOR_SIZE)
+
+    def _rows(self, words: Tensor) -> Tensor:
+        """Those of the common writable words come first, and then those of the common others."""
+        among_writable = words.masked_fill(words >= self._common, UNKNOWN)
+        among_others = self._common + words - self._writable - 1
+        rows = torch.where(words <= self._writable, among_writable, among_others)
+        return rows.masked_fill(rows >= self.words.num_embeddings, UNKNOWN)
+
+    def forward(self, batch: Batch) -> Tensor:
+        words = self.words(partly_hidden(self._rows(batch.words), self.hiding))
+        features = torch.cat([batch.features[..., :SPELLING_FEATURES], batch.evidence.spacing], dim=-1)
+        letters = self.letters(features.float())
+        return (words + self.bare_words(batch.evidence.bare_words)).to(letters.dtype) + letters
+
+
+class _Weigher(nn.Module):
+    """Weighs each token against its rivals, by their counts and by how well the language model finds them to fit."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        candidate = CANDIDATE_FEATURES + 1  # and its fit
+        tags = FEATURES - SPELLING_FEATURES
+        self.typed = nn.Linear(candidate + SURROUNDINGS, _RIVAL_WIDTH)
+        self.rival = nn.Linear(candidate + len(SLIP_ODDS), _RIVAL_WIDTH)
+        self.score = nn.Linear(_RIVAL_WIDTH, 1)
+        self.clues = nn.Linear(candidate + SURROUNDINGS + tags + _RIVAL_WIDTH + 1, width)
+        nn.init.constant_(self.score.bias, -_FIRST_LEAD_OF_RIGHT)
+
+    def forward(self, batch: Batch, fits: Tensor) -> tuple[Tensor, Tensor]:
+        """Each rival's log-odds against the typed word; and a summary of all that is known of the token."""
+        evidence = batch.evidence
+        candidates = torch.cat([evidence.candidates / _LEVEL_SCALE, 1 + fits[..., None] / _LOG_SCALE], dim=-1)
+        typed = torch.cat([candidates[..., 0, :], evidence.surroundings / _LEVEL_SCALE], dim=-1)
+        slips = evidence.slips[..., None] == torch.arange(len(SLIP_ODDS), device=fits.device)
+        leads = torch.cat([candidates[..., 1:, :] - candidates[..., :1, :], slips], dim=-1)
+        hidden = (self.rival(leads) + self.typed(typed)[..., None, :]).relu()
+        is_absent = evidence.rivals == UNKNOWN
+        scores = self.score(hidden)[..., 0].float().masked_fill(is_absent, _IMPOSSIBLE)
+
+        weights = scores.detach().softmax(dim=-1).masked_fill(is_absent, 0).to(hidden.dtype)
+        likeliest = (hidden * weights[..., None]).sum(dim=-2)
+        log_odds = scores.logsumexp(dim=-1, keepdim=True).clamp(min=_LOWEST_LOG_ODDS) / _LOG_SCALE
+        clues = torch.cat([typed, batch.features[..., SPELLING_FEATURES:], likeliest, log_odds], dim=-1)
+        return scores, self.clues(clues).relu()
+
+
+class Checker(nn.Module):
+    """With a pretrained encoder, the second BiLSTM also reads that one's states."""
+
+    gains_by_bfloat16 = True
+
+    def __init__(self, shape: Network, labels: int, sizes: Sizes, encoder: Any = None) -> None:
+        super().__init__()
+        self.encoder = encoder
+        if encoder is not None and shape.freeze_embeddings:
+            encoder.get_input_embeddings().requires_grad_(False)
+        self._writable = sizes.writable
+        self.vectors = _TokenVectors(shape, sizes)
+        self.lower = LstmPair(shape.width, shape.hidden)
+        self.language_model = LanguageModel(shape, sizes.outputs + 1)
+        self.weigher = _Weigher(shape.upper)
+        both_ways = 2 * shape.upper
+        encoded = 0 if encoder is None else encoder.config.hidden_size
+        self.mix = nn.Linear(2 * shape.hidden + shape.width + shape.upper + encoded, both_ways)
+        self.upper = LstmPair(both_ways, shape.upper)
+        output = nn.Linear(both_ways, labels)
+        with torch.no_grad():
+            output.bias[0] = _FIRST_LEAD_OF_RIGHT
+        self.head = nn.Sequential(nn.Linear(both_ways, both_ways), nn.ReLU(), output)
+        self.fixer = Fixer(shape, labels)
+
+    def _read(self, batch: Batch) -> tuple[Reading, Tensor]:
+        """And each token's query to the language model."""
+        vectors = self.vectors(batch)
+        lower = without_padding(self.lower(vectors, batch.is_token), batch.is_token)
+        forwards, backwards = lower.chunk(2, dim=-1)
+        forwards_before = functional.pad(forwards, (0, 0, 1, -1))
+        backwards_before = functional.pad(backwards, (0, 0, -1, 1))
+        queries = self.language_model.queries(forwards_before, backwards_before)
+
+        rivals = batch.evidence.rivals.long()
+        typed = batch.words.masked_fill(batch.words > self._writable, UNKNOWN)
+        fits = self.language_model.fits(queries, torch.cat([typed[..., None], rivals], dim=-1))
+        rival_scores, clues = self.weigher(batch, fits)
+
+        parts = [lower, queries * vectors, clues]
+        if self.encoder is not None:
+            parts.append(encoder_states(self.encoder, batch).to(vectors.dtype))
+        mixed = self.mix(torch.cat(parts, dim=-1))
+        reading = Reading(
+            forwards_before=forwards_before,
+            forwards=forwards,
+            backwards_before=backwards_before,
+            backwards=backwards,
+            vectors=vectors,
+            states=mixed + self.upper(mixed, batch.is_token),
+            rivals=rivals,
+            rival_scores=rival_scores,
+        )
+        return reading, queries
+
+    def scores(self, batch: Batch) -> tuple[Tensor, Reading]:
+        """Each token's scores for the labels, and what `fixer` needs of it."""
+        reading, _ = self._read(batch)
+        return self.head(reading.states), reading
+
+    def _fixing_loss(self, batch: Batch, reading: Reading, labels: Tensor) -> Tensor:
+        lessons = batch.lessons
+        span_labels = labels[lessons.span_firsts].clamp(min=0)
+        spans = self.fixer.read(reading.at(lessons.span_firsts), reading.at(lessons.span_lasts), span_labels)
+        phrases = self.fixer.phrase_scores(spans, lessons.fixes.clamp(0, WRITING_FIXES - 1), self.language_model)
+        return _summed_loss(self.fixer.fix_scores(spans), lessons.fixes) + _summed_loss(phrases, lessons.phrases)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The mean loss of the batch's tokens."""
+        assert batch.labels is not None
+        lessons = batch.lessons
+        reading, queries = self._read(batch)
+        guessed = queries.flatten(0, 1).index_select(0, lessons.guessed_at)
+        candidate_scores = functional.pad(reading.rival_scores, (1, 0))  # The typed word's is 0.
+        loss = (
+            _summed_loss(self.head(reading.states), batch.labels)
+            + _GUESSING_WEIGHT * self.language_model.summed_loss(guessed, lessons.guessed_words)
+            + _RIVALS_WEIGHT * _summed_loss(candidate_scores, lessons.candidates)
+            + _FIXING_WEIGHT * self._fixing_loss(batch, reading.flattened(), batch.labels.flatten())
+        )
+        return loss / (batch.labels != IGNORED).sum()

@@ -1,0 +1,151 @@
+"""From a checker's marks to what might be written in their place."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gecforge.modeling.devices import device_of, predicting, to_device
+from gecforge.modeling.networks.checker.fixer import Reading
+from gecforge.modeling.networks.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
+from gecforge.modeling.networks.checker.network import Checker
+from gecforge.pipelines.text.batch import Tokens
+
+MOST_REPLACEMENTS = 4
+_LEAST_DOUBT = 0.01  # A token that is less likely to be wrong gets no suggestion, and so costs no memory.
+_LEAST_PROBABILITY = 0.01  # of a suggestion
+_SPANS_AT_ONCE = 192  # Some have two fixes that write, and then fill a batch of 256.
+
+
+class Suggested(NamedTuple):
+    """Distinct replacements for `chars[start:end]` of the sentences, best first. The range is never empty."""
+
+    start: int
+    end: int
+    replacements: list[str]
+    probabilities: list[float]
+
+
+class Marks(NamedTuple):
+    """Spans of tokens, each with the label of its first."""
+
+    firsts: np.ndarray
+    ends: np.ndarray
+    labels: np.ndarray
+
+
+class Doubts(NamedTuple):
+    """What the network made of the tokens that may be wrong."""
+
+    tokens: np.ndarray
+    reading: Reading
+
+    @classmethod
+    def of(cls, reading: Reading, probabilities: Tensor, places: np.ndarray, is_token: np.ndarray) -> "Doubts":
+        """Of one batch. `places` has the token in each of its cells."""
+        is_doubtful = (probabilities[..., 0] < 1 - _LEAST_DOUBT).cpu().numpy() & is_token
+        cells = to_device(np.flatnonzero(is_doubtful), probabilities.device)
+        return cls(places[is_doubtful], reading.flattened().at(cells))
+
+    @classmethod
+    def joined(cls, batches: list["Doubts"]) -> "Doubts | None":
+        if not batches:
+            return None
+        tokens, readings = zip(*batches, strict=True)
+        return cls(np.concatenate(tokens), Reading(*map(torch.cat, zip(*readings, strict=True))))
+
+
+class _Choice(NamedTuple):
+    fix: int
+    phrase: int
+    probability: float
+
+
+def _columns(table: np.ndarray, device: torch.device) -> Tensor:
+    """Filled up with zeros to one of a few lengths, since each new shape costs more than the work itself."""
+    room = 1 << (len(table) - 1).bit_length()
+    return to_device(np.pad(table, ((0, room - len(table)), (0, 0))), device).T
+
+
+def _choices(network: Checker, reading: Reading, marks: np.ndarray) -> list[list[_Choice]]:
+    """For each mark, its likely fixes; and for those that write, their likeliest phrases.
+
+    A row of `marks` has the first and the last token's place in `reading`, and the label.
+    """
+    firsts, lasts, labels = _columns(marks, device_of(network))
+    spans = network.fixer.read(reading.at(firsts), reading.at(lasts), labels)
+    probabilities = network.fixer.fix_scores(spans).softmax(dim=-1).cpu().numpy()[: len(marks)]
+    choices: list[list[_Choice]] = [[] for _ in probabilities]
+    is_likely = probabilities >= _LEAST_PROBABILITY
+    for span, fix in np.argwhere(is_likely & (np.arange(FIXES) >= WRITING_FIXES)).tolist():
+        choices[span].append(_Choice(fix, 0, float(probabilities[span, fix])))
+    writing = np.argwhere(is_likely[:, :WRITING_FIXES])
+    if not len(writing):
+        return choices
+    owners, fixes = _columns(writing, firsts.device)
+    scores = network.fixer.phrase_scores(spans.at(owners), fixes, network.language_model)
+    # One more than is wanted, since it may be the word that was typed.
+    best = scores[: len(writing)].softmax(dim=-1).topk(MOST_REPLACEMENTS + 1)
+    for (span, fix), phrases, shares in zip(writing.tolist(), best.indices.tolist(), best.values.tolist(), strict=True):
+        whole = float(probabilities[span, fix])
+        for phrase, share in zip(phrases, shares, strict=True):
+            if whole * share >= _LEAST_PROBABILITY:
+                choices[span].append(_Choice(fix, phrase, whole * share))
+    return choices
+
+
+def _all_choices(network: Checker, doubts: Doubts | None, marks: Marks, tokens: int) -> Iterator[list[_Choice]]:
+    """For each mark."""
+    rows = np.full(tokens, -1)
+    if doubts is not None:
+        rows[doubts.tokens] = np.arange(len(doubts.tokens))
+    table = np.column_stack([rows[marks.firsts], rows[marks.ends - 1], marks.labels])
+    is_known = table.min(axis=1) >= 0
+    known = table[is_known]
+    found: list[list[_Choice]] = []
+    if doubts is not None and is_known.any():
+        with predicting(network):
+            for start in range(0, len(known), _SPANS_AT_ONCE):
+                found += _choices(network, doubts.reading, known[start : start + _SPANS_AT_ONCE])
+    remaining = iter(found)
+    return (next(remaining) if has_choices else [] for has_choices in is_known)
+
+
+def _is_sayable(phrase: str) -> bool:
+    """The vocabulary writes every digit as 0, and has nothing for a word that it lacks."""
+    return bool(phrase) and not phrase.isdigit()
+
+
+def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
+    """`start` and `end` are those of the site's body. Its spaces are taken in only if the best fix changes them."""
+    found: dict[str, float] = defaultdict(float)
+    for fix, phrase, probability in choices:
+        if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
+            found[fixed(site, fix, outputs[phrase])] += probability
+    found.pop(site.text, None)
+    likely = dict(sorted(found.items(), key=itemgetter(1), reverse=True))
+    best = next(iter(likely), site.text)
+    left = site.left if best.startswith(site.left) else ""
+    right = site.right if best[len(left) :].endswith(site.right) else ""
+    fitting = [text for text in likely if text.startswith(left) and text[len(left) :].endswith(right)]
+    fitting = fitting[:MOST_REPLACEMENTS]
+    return Suggested(
+        start=start - len(site.left) + len(left),
+        end=end + len(site.right) - len(right),
+        replacements=[text.removeprefix(left).removesuffix(right) for text in fitting],
+        probabilities=[likely[text] for text in fitting],
+    )
+
+
+def suggestions(
+    network: Checker, outputs: list[str], tokens: Tokens, doubts: Doubts | None, marks: Marks
+) -> list[Suggested]:
+    """For each mark. `outputs` spells the network's words and phrases."""
+    bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)
+    choices = _all_choices(network, doubts, marks, tokens.spans.size)
+    spans = zip(bounds.sites(tokens.spans.chars), choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
+    return [_suggested(site, found, outputs, start, end) for site, found, start, end in spans]

@@ -1,0 +1,1 @@
+"""The tagger that keeps, deletes, replaces or appends characters."""

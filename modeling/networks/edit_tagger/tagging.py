@@ -1,0 +1,239 @@
+"""Correct sentences with edit taggers: find the edits, fill in their characters, and keep the confident ones."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gecforge.modeling.batching import Batcher, Ragged, Slot, with_progress
+from gecforge.modeling.devices import device_of, is_accelerator, predicting, to_device
+from gecforge.modeling.memory import within_memory
+from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, MASK, PAD, Vocabulary, framed
+from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE, EditTagger
+from gecforge.modeling.phases import phase
+from gecforge.pipelines.text.batch import Text
+
+_PROCESSOR_ROWS = 128
+_PROCESSOR_CHARACTERS = 2048
+_ACCELERATOR_ROWS = 2048
+_ACCELERATOR_CHARACTERS = 24_576
+
+_SAME_EDIT_SHARE = 0.5  # A neighbour with this much of an edit's probability belongs to the same edit.
+_LENGTH_DISCOUNT = 0.6  # On learners' text, an edit is right about this much as often for each further character.
+# A longer edit is discounted to under 0.003, and would cost a pass of the encoder for each of its characters.
+_LONGEST_EDIT = 12
+_NO_ORIGIN = 0  # Place 0 is START, which nothing replaces.
+
+
+@dataclass
+class Proposal:
+    """Replace `text[start:end]`. Each gap is the place of the character that it replaces, or _NO_ORIGIN."""
+
+    start: int
+    end: int
+    probability: float
+    gaps: list[int] = field(default_factory=list)
+    written: list[int] = field(default_factory=list)  # into the first gaps
+
+    @property
+    def growth(self) -> int:
+        return max(len(self.gaps) - (self.end - self.start), 0)
+
+    @property
+    def has_open_gap(self) -> bool:
+        return len(self.written) < len(self.gaps)
+
+    def touches(self, other: "Proposal") -> bool:
+        return self.start <= other.end and other.start <= self.end
+
+
+class _Gap(NamedTuple):
+    """The next character that a proposal needs."""
+
+    masked_row: int
+    masked_place: int
+    row: int  # in the batch as it was typed
+    origin_place: int
+    origin: int
+
+
+def _changes(actions: np.ndarray, appended: np.ndarray, least: float) -> Iterator[Proposal]:
+    """Runs of places to delete or replace, each around its likeliest. Place 0 is before the first character."""
+    chosen = actions[:, KEEP + 1 :].argmax(axis=1) + 1
+    probabilities = actions[:, KEEP + 1 :].max(axis=1)
+    for peak in (np.flatnonzero(probabilities[1:] >= least) + 1).tolist():
+        floor = _SAME_EDIT_SHARE * probabilities[peak]
+        first = last = peak
+        while first > 1 and probabilities[first - 1] >= floor and last - first < _LONGEST_EDIT:
+            first -= 1
+        while last + 1 < len(probabilities) and probabilities[last + 1] >= floor and last - first < _LONGEST_EDIT:
+            last += 1
+        run = probabilities[first : last + 1]
+        if len(run) <= _LONGEST_EDIT and first + run.argmax() == peak:
+            gaps = [place for place in range(first, last + 1) if chosen[place] == REPLACE]
+            if chosen[last] != DELETE:
+                gaps += [_NO_ORIGIN] * int(appended[last].argmax())
+            yield Proposal(first - 1, last, float(run.mean()) * _LENGTH_DISCOUNT ** (last - first), gaps)
+
+
+def _insertions(appended: np.ndarray, least: float) -> Iterator[Proposal]:
+    by_count = appended[:, 1:]
+    for place in np.flatnonzero(by_count.max(axis=1) >= least).tolist():
+        yield Proposal(place, place, float(by_count[place].max()), [_NO_ORIGIN] * (1 + int(by_count[place].argmax())))
+
+
+def _with_gaps(numbers: list[int], proposals: Sequence[Proposal]) -> tuple[list[int], list[int]]:
+    """A framed sentence with the proposals made so far; and the place of each one's next gap."""
+    sentence: list[int] = []
+    places = []
+    copied_to = 0
+    for proposal in proposals:
+        sentence += numbers[copied_to : proposal.start + 1] + proposal.written
+        places.append(len(sentence))
+        sentence += [MASK] * (len(proposal.gaps) - len(proposal.written))
+        copied_to = proposal.end + 1
+    return sentence + numbers[copied_to:], places
+
+
+def _averaged(scores: Sequence[Tensor]) -> Tensor:
+    """Probabilities, from the mean of each network's log-probabilities."""
+    return torch.stack(list(scores)).log_softmax(dim=-1).mean(dim=0).softmax(dim=-1)
+
+
+class Tagging:
+    """Rewrites sentences with one or more taggers on one device. None grows past `longest` characters."""
+
+    def __init__(
+        self,
+        networks: Sequence[EditTagger],
+        vocabulary: Vocabulary,
+        *,
+        threshold: float,
+        rounds: int,
+        longest: int = LONGEST,
+    ) -> None:
+        self._networks = networks
+        self._vocabulary = vocabulary
+        self._threshold = threshold
+        self._rounds = rounds
+        self._longest = longest
+        self._device = device_of(networks[0])
+        self._is_writable = vocabulary.is_writable.to(self._device)
+        is_padded = is_accelerator(self._device)
+        self._batcher = Batcher(
+            is_padded=is_padded,
+            rows=_ACCELERATOR_ROWS if is_padded else _PROCESSOR_ROWS,
+            tokens=_ACCELERATOR_CHARACTERS if is_padded else _PROCESSOR_CHARACTERS,
+            widest=longest + FRAME,
+        )
+
+    def __call__(self, sentences: Sequence[str]) -> list[str]:
+        """A sentence that a round has changed gets another."""
+        current = list(sentences)
+        waiting = list(range(len(sentences)))
+        for number in range(1, self._rounds + 1):
+            before = [current[row] for row in waiting]
+            with phase(f"round {number}"):
+                proposed = self.proposals(before, self._threshold)
+            for row, proposals in zip(waiting, proposed, strict=True):
+                current[row] = self.applied(current[row], proposals, self._threshold)
+            waiting = [row for row, text in zip(waiting, before, strict=True) if current[row] != text]
+            if not waiting:
+                break
+        return current
+
+    def applied(self, text: str, proposals: Sequence[Proposal], threshold: float) -> str:
+        """With those of its proposals that reach the threshold."""
+        for proposal in reversed(proposals):
+            if proposal.probability >= threshold:
+                written = "".join(map(self._vocabulary.character, proposal.written))
+                text = text[: proposal.start] + written + text[proposal.end :]
+        return text
+
+    def proposals(self, sentences: Sequence[str], least: float) -> list[list[Proposal]]:
+        """One round: each sentence's edits that could reach this probability, in order."""
+        return within_memory(self._networks[0], partial(self._proposals, sentences, least))
+
+    def _proposals(self, sentences: Sequence[str], least: float) -> list[list[Proposal]]:
+        found: list[list[Proposal]] = [[] for _ in sentences]
+        numbers = framed(self._vocabulary.encode(Text.of(sentences)))
+        readable = np.flatnonzero(numbers.lengths <= self._longest + FRAME)
+        with predicting(*self._networks):
+            for planned in with_progress(self._batcher.plan(numbers.lengths[readable], FRAME)):
+                slot = planned._replace(members=readable[planned.members])
+                for row, proposals in self._batch_proposals(sentences, numbers, slot, least).items():
+                    found[slot.members[row]] = proposals
+        return found
+
+    def _batch_proposals(
+        self, sentences: Sequence[str], numbers: Ragged, slot: Slot, least: float
+    ) -> dict[int, list[Proposal]]:
+        """By row of the batch."""
+        typed = numbers.padded(slot, PAD)
+        on_device = to_device(typed, self._device)
+        states = [network.states(on_device) for network in self._networks]
+        decisions = [network.decisions(state) for network, state in zip(self._networks, states, strict=True)]
+        actions, appended = (_averaged(scores).cpu().numpy() for scores in zip(*decisions, strict=True))
+        likeliest_edit = np.maximum(actions[..., KEEP + 1 :].max(axis=-1), appended[..., 1:].max(axis=-1))
+        found = {}
+        for row in np.flatnonzero(((likeliest_edit >= least) & (typed != PAD)).any(axis=1)).tolist():
+            text = sentences[slot.members[row]]
+            places = len(text) + 1
+            found[row] = self._chosen(text, actions[row, :places], appended[row, :places], least)
+        self._fill_gaps({row: numbers.row(slot.members[row]) for row in found}, states, found)
+        return found
+
+    def _chosen(self, text: str, actions: np.ndarray, appended: np.ndarray, least: float) -> list[Proposal]:
+        """The likeliest proposals that are allowed, do not touch, and leave the sentence short enough to be read."""
+        candidates = [*_changes(actions, appended, least), *_insertions(appended, least)]
+        chosen: list[Proposal] = []
+        room = self._longest - len(text)
+        for candidate in sorted(candidates, key=lambda proposal: -proposal.probability):
+            if (
+                candidate.probability >= least
+                and candidate.growth <= room
+                and self._vocabulary.may_change(text, candidate.start, candidate.end)
+                and not any(map(candidate.touches, chosen))
+            ):
+                chosen.append(candidate)
+                room -= candidate.growth
+        return sorted(chosen, key=lambda proposal: proposal.start)
+
+    def _fill_gaps(self, numbers: dict[int, list[int]], states: list[Tensor], found: dict[int, list[Proposal]]) -> None:
+        """One gap of every proposal at a time, so that the two characters of a word agree."""
+        while waiting := [row for row in found if any(proposal.has_open_gap for proposal in found[row])]:
+            masked = []
+            gaps = []
+            open_proposals = []
+            for masked_row, row in enumerate(waiting):
+                sentence, places = _with_gaps(numbers[row], found[row])
+                masked.append(sentence)
+                for proposal, place in zip(found[row], places, strict=True):
+                    if proposal.has_open_gap:
+                        origin_place = proposal.gaps[len(proposal.written)]
+                        origin = PAD if origin_place == _NO_ORIGIN else numbers[row][origin_place]
+                        gaps.append(_Gap(masked_row, place, row, origin_place, origin))
+                        open_proposals.append(proposal)
+            probabilities, characters = self._best_characters(Ragged.of(masked), states, gaps)
+            for proposal, probability, character in zip(open_proposals, probabilities, characters, strict=True):
+                proposal.probability *= probability
+                proposal.written.append(character)
+
+    def _best_characters(self, masked: Ragged, states: list[Tensor], gaps: list[_Gap]) -> tuple[list[float], list[int]]:
+        """For each gap: the probability of the best character that may be written there, and its number."""
+        sentences = to_device(masked.padded(self._batcher.slot_for(masked.lengths), PAD), self._device)
+        masked_rows, masked_places, rows, origin_places, origins = to_device(np.array(gaps), self._device).T
+        scores = []
+        for network, typed in zip(self._networks, states, strict=True):
+            # The gap shows what fits the sentence; the wrong character hints at what was meant.
+            at_gaps = network.states(sentences)[masked_rows, masked_places]
+            fits = network.characters(at_gaps, origins).log_softmax(dim=-1)
+            meant = network.characters(typed[rows, origin_places], origins).log_softmax(dim=-1)
+            scores.append(torch.where(origin_places[:, None] == _NO_ORIGIN, fits, (fits + meant) / 2))
+        probabilities = torch.stack(scores).mean(dim=0).softmax(dim=-1).scatter(1, origins[:, None], 0.0)
+        best = (probabilities * self._is_writable).max(dim=-1)
+        return best.values.tolist(), best.indices.tolist()

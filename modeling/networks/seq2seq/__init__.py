@@ -1,0 +1,1 @@
+"""The Chinese paper's encoder-decoders."""

@@ -1,0 +1,116 @@
+"""The speller's network: a noisy-channel model, which scores every character at every place.
+
+A score is the encoder's own log-probability of that character, which is good before any training, and two learned
+bonuses: for its relation to what was typed, and for the word that it would make.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from gecforge.modeling.batching import IGNORED
+from gecforge.modeling.networks.characters.adapters import adapt
+from gecforge.modeling.networks.characters.vocabulary import MASK, Vocabulary, visible_places
+from gecforge.modeling.networks.speller.channel import LOG_PRIORS, SAME
+from gecforge.modeling.networks.speller.evidence import GAIN, NATS, OPTION_FEATURES, PLACE_FEATURES
+from gecforge.modeling.networks.speller.reading import Typed
+from gecforge.modeling.networks.speller.repertoire import OUTSIDE, Repertoire
+from gecforge.schemas.corrector import CorrectorConfig
+
+_HEAD_WIDTH = 64
+_OWN_FEATURES = 4  # of a place, beside the word list's
+# BERT was trained to keep half of the characters that it saw, so it favours what was typed by about this much.
+_PRETRAINED_LEAD_OF_TYPED = 7.0
+_FIRST_WEIGHT_OF_GAIN = 0.25
+_WEIGHT_OF_GUESSING = 0.3  # At 1, that loss would be several times the one of correcting.
+_STATE_SCALE = 0.1  # The state has a hundred times as many channels as there are features, and would drown them.
+
+
+def _zeroed(layer: nn.Linear) -> nn.Linear:
+    for weight in layer.parameters():
+        nn.init.zeros_(weight)
+    return layer
+
+
+def _cut_head(encoder: Any, numbers: Tensor) -> None:
+    """Leave the masked-language head only these outputs."""
+    head = encoder.cls.predictions
+    head.bias = None  # Its decoder has its own, and an unused one would stall several processes.
+    head.decoder.weight = nn.Parameter(head.decoder.weight.detach()[numbers])
+    head.decoder.bias = nn.Parameter(head.decoder.bias.detach()[numbers])
+    head.decoder.out_features = len(numbers)
+
+
+class Speller(nn.Module):
+    """`encoder` is a BERT with its masked-language head."""
+
+    relations: Tensor
+    commonness: Tensor
+
+    def __init__(self, encoder: Any, vocabulary: Vocabulary, repertoire: Repertoire, config: CorrectorConfig) -> None:
+        super().__init__()
+        self.settings = config.speller
+        self.encoder = encoder
+        self.vocabulary = vocabulary
+        self.repertoire = repertoire
+        _cut_head(encoder, torch.from_numpy(vocabulary.numbers(repertoire.code_points)).long())
+        for module in encoder.modules():
+            if isinstance(module, nn.Dropout):
+                module.p = config.network.dropout
+        if config.network.adapter_rank:
+            adapt(encoder, config.network.frozen_layers, config.network.adapter_rank)
+        # This shares its memory with the repertoire's, so loading the weights fills both.
+        self.register_buffer("relations", torch.from_numpy(repertoire.relations))
+        self.register_buffer("commonness", torch.from_numpy(repertoire.log_counts / NATS - 1))
+        priors = torch.from_numpy(LOG_PRIORS).repeat(2, 1)
+        priors[0, SAME] -= _PRETRAINED_LEAD_OF_TYPED
+        self.priors = nn.Parameter(priors)  # [(seen, masked), relation]
+        self.from_state = nn.Linear(encoder.config.hidden_size, _HEAD_WIDTH)
+        self.from_features = nn.Linear(PLACE_FEATURES + _OWN_FEATURES, _HEAD_WIDTH)
+        self.to_relations = _zeroed(nn.Linear(_HEAD_WIDTH, len(LOG_PRIORS)))
+        self.to_commonness = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
+        self.to_options = nn.Linear(_HEAD_WIDTH, _HEAD_WIDTH)
+        self.from_option = nn.Linear(OPTION_FEATURES + 1, _HEAD_WIDTH)
+        self.to_word_bonus = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
+
+    def states(self, numbers: Tensor) -> Tensor:
+        """[place, channel], counted through all rows."""
+        output = self.encoder.bert(input_ids=numbers, attention_mask=visible_places(numbers))
+        return output.last_hidden_state.flatten(0, 1)
+
+    def fits(self, states: Tensor) -> Tensor:
+        """[place, column]: the log-probabilities of the masked-language head."""
+        return self.encoder.cls(states).float().log_softmax(dim=-1)
+
+    def scores(self, states: Tensor, fits: Tensor, typed: Typed, is_masked: Tensor) -> Tensor:
+        """[place, column]: of what was meant."""
+        known_fits = fits.detach()
+        own_features = [
+            is_masked.float(),
+            self.commonness[typed.columns],
+            known_fits.gather(1, typed.columns[:, None])[:, 0] / NATS,
+            known_fits.amax(dim=1),
+        ]
+        features = torch.cat([typed.features, torch.stack(own_features, dim=1)], dim=1)
+        place = functional.gelu(self.from_state(states) * _STATE_SCALE + self.from_features(features))
+        by_relation = torch.where(is_masked[:, None], self.priors[1], self.priors[0]) + self.to_relations(place)
+        scores = fits + by_relation.gather(1, self.relations[typed.columns].long())
+        scores = scores.addcmul_(self.to_commonness(place).float(), self.commonness)
+
+        option_fits = known_fits.gather(1, typed.options)[..., None] / NATS
+        options = self.from_option(torch.cat([typed.option_features, option_fits], dim=-1))
+        learned = self.to_word_bonus(functional.gelu(options + self.to_options(place)[:, None]))[..., 0]
+        bonus = learned + _FIRST_WEIGHT_OF_GAIN * NATS * typed.option_features[..., GAIN].clamp(min=0)
+        return scores.scatter_add_(1, typed.options, bonus * (typed.options != OUTSIDE))
+
+    def forward(self, batch: Typed) -> Tensor:
+        """The mean loss of the batch's places. At masked ones, the encoder must also guess without any bonus."""
+        assert batch.right is not None
+        is_masked = batch.numbers.flatten() == MASK
+        states = self.states(batch.numbers)
+        fits = self.fits(states)
+        loss = functional.cross_entropy(self.scores(states, fits, batch, is_masked), batch.right, reduction="sum")
+        guessing = functional.nll_loss(fits, batch.right.masked_fill(~is_masked, IGNORED), reduction="sum")
+        return (loss + _WEIGHT_OF_GUESSING * guessing) / (batch.right != IGNORED).sum().clamp(min=1)

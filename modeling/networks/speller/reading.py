@@ -1,0 +1,64 @@
+"""From sentences to what the speller's network reads, by the same code in training and prediction."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gecforge.modeling.batching import Ragged, Slot
+from gecforge.modeling.networks.characters.vocabulary import END, FRAME, PAD, START, Vocabulary
+from gecforge.modeling.networks.speller.evidence import evidence_of
+from gecforge.modeling.networks.speller.repertoire import Repertoire
+from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, HAN, KINDS, LATIN, UNKNOWN
+from gecforge.pipelines.text.batch import Text, offsets_of, ranges
+
+SPELLING_FRAME = FRAME + 1  # with the full stop that `framed_code_points` may add
+_EDGE = ord("\n")
+_FULL_STOP = ord("。")
+
+
+class Typed(NamedTuple):
+    """A batch. All but `numbers` are by place, counted through all rows."""
+
+    numbers: Tensor  # [sentence, place], in the encoder's vocabulary
+    columns: Tensor  # of what was typed, even where `numbers` has it masked
+    features: Tensor  # this and the next two are the word list's evidence
+    options: Tensor
+    option_features: Tensor
+    right: Tensor | None = None  # in training, the columns that were meant
+
+    def at(self, places: Tensor) -> "Typed":
+        """Only these places, with `numbers` whole."""
+        by_place = self.columns, self.features, self.options, self.option_features
+        return Typed(self.numbers, *(tensor[places] for tensor in by_place))
+
+
+def framed_code_points(sentences: Text, endings: Text | None = None) -> Ragged:
+    """With a place before and after each sentence, and a full stop if it (or its row of `endings`) ends in a word.
+
+    The encoder has seen few texts without one, and would take a query's last character for a mistyped mark.
+    """
+    endings = endings or sentences
+    lengths = sentences.ends - sentences.starts
+    last_chars = np.append(endings.chars, _EDGE)[np.where(lengths > 0, endings.ends - 1, -1)]
+    needs_stop = (KINDS[np.minimum(last_chars, UNKNOWN)] & (HAN | DIGIT | LATIN)) > 0
+    offsets = offsets_of(lengths + FRAME + needs_stop)
+    values = np.full(offsets[-1], _EDGE, np.uint32)
+    values[offsets[1:][needs_stop] - 2] = _FULL_STOP
+    firsts = offsets[:-1] + 1
+    values[ranges(firsts, firsts + lengths)] = sentences.chars[ranges(sentences.starts, sentences.ends)]
+    return Ragged(values, offsets)
+
+
+def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, repertoire: Repertoire) -> Typed:
+    """The slot's members, of sentences from `framed_code_points`."""
+    code_points = sentences.padded(slot, _EDGE)
+    lengths = sentences.offsets[slot.members + 1] - sentences.offsets[slot.members]
+    lengths = np.pad(lengths, (0, slot.rows - len(lengths)))
+    numbers = vocabulary.numbers(code_points).astype(np.int64)
+    numbers[:, 0] = START
+    numbers[np.arange(slot.rows), lengths - 1] = END
+    numbers[np.arange(slot.width) >= lengths[:, None]] = PAD
+    flat = code_points.ravel()
+    return Typed(*map(torch.from_numpy, (numbers, repertoire.columns(flat), *evidence_of(flat, repertoire))))

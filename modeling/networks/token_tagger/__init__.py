@@ -1,0 +1,1 @@
+"""The Vietnamese paper's taggers, which mark errors and suggest nothing."""

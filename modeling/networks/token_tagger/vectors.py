@@ -1,0 +1,103 @@
+"""The vocabulary of a network without an encoder, and the vectors that it starts from."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from gecforge.modeling.networks.tokens.inputs import UNKNOWN
+from gecforge.modeling.networks.tokens.words import distinct_tokens, stored_entry, word_of
+from gecforge.modeling.training.data import Rows
+from gecforge.pipelines.languages.vi.analysis.letters import bare
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.detector import WORD2VEC, DetectorConfig, Network
+from gecforge.schemas.exceptions import GecforgeError
+
+# Rarer words share one vector, which so learns what a word looks like that it has never seen.
+_LEAST_COUNT = 3
+_LARGEST_VOCABULARY = 24_000
+_LONGEST_FIRST_LINE = 1 << 20  # bytes, of a file of vectors
+
+
+class _Words(NamedTuple):
+    """The words of many sentences."""
+
+    distinct: list[str]
+    indices: np.ndarray  # each token's, in `distinct`
+    offsets: np.ndarray  # where each sentence's tokens start
+
+
+def _word(token: str, shape: Network) -> str:
+    return bare(word_of(token)) if shape.strip_tones else word_of(token)
+
+
+def _words(rows: Rows, column: str, shape: Network) -> Iterator[_Words]:
+    for table in rows.windows([column]):
+        tokens = tokenize(Text.from_arrow(table[column]))
+        strings, indices = distinct_tokens(tokens)
+        yield _Words([_word(token, shape) for token in strings], indices, tokens.offsets)
+
+
+def commonest_words(rows: Rows, shape: Network) -> list[str]:
+    """Of the noisy text. They are sorted, since the order in which they were met would spell out sentences."""
+    counts: Counter[str] = Counter()
+    for words in _words(rows, "text", shape):
+        for word, count in zip(words.distinct, np.bincount(words.indices).tolist(), strict=True):
+            counts[word] += count
+    commonest = [word for word, count in counts.most_common(_LARGEST_VOCABULARY) if count >= _LEAST_COUNT]
+    return sorted(commonest, key=stored_entry)
+
+
+class _CleanSentences:
+    """Lists of words, which gensim reads once for each of its epochs."""
+
+    def __init__(self, rows: Rows, shape: Network) -> None:
+        self._rows = rows
+        self._shape = shape
+
+    def __iter__(self) -> Iterator[list[str]]:
+        for words in _words(self._rows, "target", self._shape):
+            flat = np.array(words.distinct, object)[words.indices].tolist()
+            yield from (flat[start:end] for start, end in pairwise(words.offsets.tolist()))
+
+
+def read_vectors(path: Path, width: int) -> Any:
+    """Reads a file of word2vec or GloVe vectors, each of which must have `width` numbers."""
+    from gensim.models import KeyedVectors
+
+    try:
+        with path.open("rb") as file:
+            # word2vec's first line has two numbers: of words, and of dimensions. GloVe has no such line.
+            is_glove = len(file.readline(_LONGEST_FIRST_LINE).split()) != 2
+        known = KeyedVectors.load_word2vec_format(path.resolve(), binary=path.suffix == ".bin", no_header=is_glove)
+    except (OSError, ValueError, EOFError) as error:
+        raise GecforgeError(f"{path}: cannot be read as word2vec or GloVe vectors ({error})") from None
+    if known.vector_size != width:
+        raise GecforgeError(f"{path}: its vectors have {known.vector_size} numbers; set network.width to that")
+    return known
+
+
+def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, config: DetectorConfig) -> None:
+    """Fill in the words that `network.vectors` knows, at the scale of the random ones."""
+    from gensim.models import Word2Vec
+
+    shape = config.network
+    if shape.vectors == WORD2VEC:
+        sentences = _CleanSentences(rows, shape)
+        known = Word2Vec(sentences, vector_size=shape.width, min_count=1, workers=1, seed=config.training.seed).wv
+    else:
+        known = read_vectors(Path(shape.vectors or ""), shape.width)
+    keys = [(key or "").removeprefix("\ufeff") for key in known.index_to_key]  # gensim keeps a byte-order mark.
+    # Such files list the commonest spelling of a word first.
+    places = {_word(key, shape): at for at, key in reversed(list(enumerate(keys))) if key}
+    found = {number: places[word] for number, word in enumerate(words, UNKNOWN + 1) if word in places}
+    if not found:
+        raise GecforgeError(f"{shape.vectors}: has no vector for any word of the dataset")
+    with torch.no_grad():
+        vectors = torch.from_numpy(known.vectors[list(found.values())])
+        table.weight[list(found)] = vectors * table.weight.std() / vectors.square().mean().sqrt()

@@ -1,1 +1,0 @@
-"""What a checker leaves alone in either language: markup, addresses, code, and the terms that a user lists."""

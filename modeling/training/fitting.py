@@ -1,0 +1,129 @@
+"""Fit a detector's thresholds on validation rows."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from gecforge.checking.detector import Checked, Detector
+from gecforge.modeling.detector_scores import Scorer, gold_labels, gold_of_rows
+from gecforge.modeling.networks.tokens.model import Model
+from gecforge.modeling.phases import counted, phase
+from gecforge.modeling.training.data import Rows
+from gecforge.modeling.training.thresholds import (
+    THRESHOLDS,
+    Basis,
+    Proposals,
+    Trial,
+    basis_for_the_rest,
+    basis_of,
+    best_threshold,
+)
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.metrics.corrections import Edited, agreements
+from gecforge.pipelines.metrics.tokens import Tokenizer
+from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.detector import DetectorCard
+from gecforge.schemas.rows import Edit
+
+_ROWS_AT_ONCE = 4096
+
+
+def _tables(rows: Rows) -> Iterator[pa.Table]:
+    for window in rows.windows(["text", "target", "labels", "edits"]):
+        for start in range(0, len(window), _ROWS_AT_ONCE):
+            yield window.slice(start, _ROWS_AT_ONCE)
+
+
+class _Trying:
+    """Runs a detector on the rows of a basis. Only the types that those label are counted."""
+
+    def __init__(self, detector: Detector, basis: Basis) -> None:
+        self._detector = detector
+        self._basis = basis
+        self._tokenizer = Tokenizer("vi", counts_spacing=True)
+
+    def thresholds(self) -> tuple[float, float | None]:
+        """For marks, and for the suggestions that are applied."""
+        marks = []
+        edits = []
+        for table in counted(_tables(self._basis.rows), self._basis.rows.size, "rows", len):
+            on_texts, on_targets = (
+                self._detector.check(Text.from_arrow(table[column])) for column in ("text", "target")
+            )
+            marks.append(self._marks_trial(table, on_texts, on_targets))
+            if self._detector.model.suggests:
+                edits.append(self._edits_trial(table, on_texts, on_targets))
+        limits = self._basis.wrong_share, self._detector.card.config.false_alarms, self._basis.slack
+        for_edits = best_threshold(Trial.joined(edits), *limits) if edits else None
+        return best_threshold(Trial.joined(marks), *limits), for_edits
+
+    def _counts(self, error_type: str) -> bool:
+        return self._basis.types is None or error_type in self._basis.types
+
+    def _marks_trial(self, table: pa.Table, on_texts: Checked, on_targets: Checked) -> Trial:
+        """By token. The labels are those of the text as typed, whose markup the model did not see."""
+        typed = tokenize(on_texts.view.typed)
+        is_error = gold_labels(table, typed.spans.size) > 0
+        starts, _ = on_texts.view.as_typed(*on_texts.judged.tokens.spans[1:])
+        are_right = is_error[np.searchsorted(typed.spans.starts, starts, side="right") - 1]
+        wanted = np.diff(np.append(0, is_error.cumsum())[typed.offsets])
+        none_right = np.zeros(len(on_targets.judged.confidence), np.bool_)
+        return Trial(wanted, self._marks(on_texts, are_right), self._marks(on_targets, none_right))
+
+    def _marks(self, checked: Checked, are_right: np.ndarray) -> Proposals:
+        judged = checked.judged
+        rows = np.repeat(checked.owners, np.diff(judged.tokens.offsets))
+        counts = np.array([self._counts(label.partition("-")[2]) for label in self._detector.card.labels])
+        is_proposed = counts[judged.guesses] & (judged.confidence > THRESHOLDS[0])
+        return Proposals(rows, judged.confidence, are_right).take(is_proposed)
+
+    def _edits_trial(self, table: pa.Table, on_texts: Checked, on_targets: Checked) -> Trial:
+        wanted = [[Edit(**edit) for edit in edits] for edits in table["edits"].to_pylist()]
+        counts = np.array(list(map(len, wanted)))
+        return Trial(counts, self._edits(on_texts, wanted), self._edits(on_targets, [[] for _ in wanted]))
+
+    def _edits(self, checked: Checked, wanted: Sequence[list[Edit]]) -> Proposals:
+        found = [
+            [span for span in spans if span.replacement_confidence and self._counts(span.type)]
+            for spans in self._detector.spans(checked, THRESHOLDS[0])
+        ]
+        pairs = [
+            (Edited(text, self._detector.confident_edits(spans, 0)), Edited(text, edits))
+            for text, spans, edits in zip(checked.view.typed_strings, found, wanted, strict=True)
+        ]
+        agreed = agreements(pairs, self._tokenizer)
+        return Proposals(
+            np.repeat(np.arange(len(found)), list(map(len, found))),
+            np.array([span.replacement_confidence for spans in found for span in spans], np.float64),
+            np.array([at in agreed[row].proposed for row, spans in enumerate(found) for at in range(len(spans))], bool),
+        )
+
+
+def _fitted_card(detector: Detector, validation: Rows, most_rows: int) -> DetectorCard:
+    # A model that suggests nothing is one of the paper's, whose scores are on rows like those that it was trained on.
+    basis = basis_of(validation, most_rows) if detector.model.suggests else Basis(validation.at_most(most_rows), None)
+    threshold, correction_threshold = _Trying(detector, basis).thresholds()
+    thresholds = {}
+    types = [label.removeprefix("B-") for label in detector.card.labels[1::2]]
+    if rest := basis_for_the_rest(validation, most_rows, basis, types):
+        thresholds = {name: threshold for name in types if name in (basis.types or ())}
+        threshold, _ = _Trying(detector, rest).thresholds()
+    update = {"threshold": threshold, "thresholds": thresholds, "correction_threshold": correction_threshold}
+    return detector.card.model_copy(update=update)
+
+
+def fit(model: Model, validation: Rows, most_rows: int) -> float:
+    """Give the model's card its thresholds. The result is the F0.5 of its marks, as `evaluate` then gives it.
+
+    `validation` has all the rows, and at most about `most_rows` of them are used.
+    """
+    detector = Detector(model)
+    with phase("fitting the threshold"):
+        model.card = _fitted_card(detector, validation, most_rows)
+    with phase("scoring"):
+        gold = gold_of_rows(validation.at_most(most_rows))
+        scorer = Scorer(detector, gold)
+        chunks = [gold.sources[start : start + _ROWS_AT_ONCE] for start in range(0, len(gold.sources), _ROWS_AT_ONCE)]
+        found = [spans for some in counted(chunks, len(gold.sources), "sentences", len) for spans in scorer.spans(some)]
+        return scorer.of_marks(found).scores.token["any"].f05
