@@ -27,7 +27,7 @@ from gecforge.modeling.training.runs import load_config
 from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.metrics.gold import read_gold
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas.corrector import CorrectorConfig
 
 SMALL_SPLITS = {split: {"share": 0.025, "rows": 10} for split in ("validation", "test")}  # They are not used.
@@ -99,7 +99,7 @@ def corrections(options: argparse.Namespace, arm: Arm) -> Path:
         state = gecforge.train_corrector([dataset, options.work / "held-out"], out=model, config=config)
         print(f"{arm.name}: trained on {state.rows:,} rows in {state.seconds:.0f} s; held-out F0.5 {state.best:.1f}")
     if not output.exists():
-        found = gecforge.Corrector.load(model)(read_gold(options.gold, Reading()).sources)
+        found = gecforge.Corrector.load(model)(read_gold(options.gold, ReadOptions()).sources)
         output.write_text("".join(correction.target + "\n" for correction in found), encoding="utf-8")
     return output
 

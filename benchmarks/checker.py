@@ -21,7 +21,7 @@ import gecforge
 from gecforge.checking.spans import Span
 from gecforge.modeling.detector_scores import Scorer
 from gecforge.modeling.training.data import Rows
-from gecforge.pipelines.metrics.gold import Gold, Reading, read_gold
+from gecforge.pipelines.metrics.gold import Gold, ReadOptions, read_gold
 
 OWN = "own"
 THRESHOLDS = [0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
@@ -62,7 +62,7 @@ def half_of(articles: Path, half: str) -> Gold:
     with pa.input_stream(articles) as stream, tempfile.TemporaryDirectory() as folder:
         chosen = Path(folder, "articles.jsonl")
         chosen.write_bytes(b"\n".join(stream.read().splitlines()[HALVES[half]]))
-        return read_gold(chosen, Reading())
+        return read_gold(chosen, ReadOptions())
 
 
 def right_sentences(dataset: Path, source: str | None, most: int) -> list[str]:
@@ -143,7 +143,7 @@ def main() -> None:
         timed = right_sentences(options.clean, options.source, options.most)
         results["clean"] = false_alarms(detector, timed, options.thresholds)
     if options.vsec:
-        gold = read_gold(options.vsec, Reading())
+        gold = read_gold(options.vsec, ReadOptions())
         timed = gold.sources
         results["vsec"] = spelling_scores(detector, gold, options.thresholds)
     if options.viwiki:

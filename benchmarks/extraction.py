@@ -23,9 +23,9 @@ READ_DUMP = """
 import sys
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
-for chunk in chunks_of(Input(sys.argv[1], 0), Reading()):
+for chunk in chunks_of(Input(sys.argv[1], 0), ReadOptions()):
     language("vi").clean([record.get("text", "") for _, record in chunk.records()])
 """
 

@@ -12,7 +12,7 @@ from gecforge.pipelines.metrics.corrections import Edited, with_corrections
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import DATASET_COLUMNS, Gold, gold_of_tables
 from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
-from gecforge.pipelines.text.batch import numbers
+from gecforge.pipelines.text.batch import to_numpy
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import check_threshold
 from gecforge.schemas.scores import Evaluation, LabelScores
@@ -20,7 +20,7 @@ from gecforge.schemas.scores import Evaluation, LabelScores
 
 def gold_labels(table: pa.Table, tokens: int) -> np.ndarray:
     """The labels of all rows, which must be as many as the tokens that the model reads in them."""
-    labels = numbers(table["labels"].combine_chunks().flatten())
+    labels = to_numpy(table["labels"].combine_chunks().flatten())
     if len(labels) != tokens:
         raise GecforgeError("the dataset's labels do not match the tokens of its text; build or import it again")
     return labels

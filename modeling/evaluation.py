@@ -9,7 +9,7 @@ from gecforge.checking.detector import Detector
 from gecforge.checking.terms import Ignored
 from gecforge.modeling import corrector_scores as correction
 from gecforge.modeling import detector_scores as detection
-from gecforge.pipelines.metrics.gold import PLAIN, Gold, Reading, read_gold
+from gecforge.pipelines.metrics.gold import PLAIN, Gold, ReadOptions, read_gold
 from gecforge.pipelines.metrics.score import METRICS, checked_choice
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
@@ -28,7 +28,7 @@ def _checked(gold: Gold, lang: str) -> Gold:
 
 def m2_scorer(path: PathLike) -> Callable[[Corrector], CorrectionScores]:
     """Scores correctors by MaxMatch. The gold is read at once, so that a fault in it is found before any training."""
-    gold = _checked(read_gold(path, Reading()), "zh")
+    gold = _checked(read_gold(path, ReadOptions()), "zh")
     return partial(correction.on_gold, gold=gold, metric="maxmatch")
 
 
@@ -53,7 +53,7 @@ def evaluate(
     a speller's by `spelling`. So is a detector's by any other metric, which scores what `correct` would write.
     """
     metric = checked_choice("metric", metric, METRICS)
-    reading = Reading(
+    reading = ReadOptions(
         encoding=encoding, format=format, text_column=text_column, target_column=target_column, no_header=no_header
     )
     if isinstance(model, Corrector) and threshold is not None:

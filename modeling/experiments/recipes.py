@@ -22,7 +22,7 @@ from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.recipes import RecipeLike
 from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.kinds import kinds_in
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas.build_options import ErrorModel
 from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
@@ -102,7 +102,7 @@ _MODELS = {
 
 
 def _real_mistakes(gold: PathLike | Iterable[PathLike], options: RecipeOptions) -> RealMistakes:
-    reading = Reading(
+    reading = ReadOptions(
         encoding=options.encoding,
         format=options.format,
         text_column=options.text_column,

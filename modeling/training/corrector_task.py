@@ -46,7 +46,7 @@ from gecforge.modeling.training.thresholds import basis_of
 from gecforge.modeling.training.trainer import Planned, Progress, join_processes
 from gecforge.modeling.training.validation import validate
 from gecforge.pipelines.languages.zh.analysis.rewriting import known_scripts
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig, Script
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.model_card import read_card
@@ -93,7 +93,7 @@ class CorrectorTask:
         self, table: pa.Table, shuffler: np.random.Generator
     ) -> TaggedExamples | ReverseExamples | SpelledExamples | PairExamples:
         """Of the rows that are short enough, and for a speller, that keep their length."""
-        lengths, target_lengths = (numbers(pc.utf8_length(table[side])) for side in ("text", "target"))
+        lengths, target_lengths = (to_numpy(pc.utf8_length(table[side])) for side in ("text", "target"))
         is_usable = np.maximum(lengths, target_lengths) <= self._model.longest
         if isinstance(self.network, Speller):
             is_usable &= (lengths == target_lengths) & (lengths > 0)

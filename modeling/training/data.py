@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.generators.redrawing import DRAWS, REDRAWN_COLUMNS, CannotRedraw, Redrawer
-from gecforge.pipelines.text.batch import arrow, numbers
+from gecforge.pipelines.text.batch import arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Shard
 from gecforge.storage.dataset import Dataset
@@ -168,5 +168,5 @@ class Rows:
             return table
         new_numbers = np.array([self.labels.index(label) for label in stored_labels], np.int64)
         stored = table["labels"].combine_chunks()
-        renumbered = pa.ListArray.from_arrays(stored.offsets, arrow(new_numbers[numbers(stored.values)]), stored.type)
+        renumbered = pa.ListArray.from_arrays(stored.offsets, arrow(new_numbers[to_numpy(stored.values)]), stored.type)
         return table.set_column(table.column_names.index("labels"), "labels", renumbered)

@@ -17,7 +17,7 @@ from apache_beam.utils.windowed_value import WindowedValue
 from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, origin_fields
 from gecforge.pipelines.beam.counters import counters_of, increment
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
 
 _RUN_PARCELS = 2048  # of a bucket's parcels, which are compared at once with the sentences kept so far
@@ -125,4 +125,4 @@ def _first_copies(records: Sequence[Record], tally: Tally) -> tuple[list[int], n
     }
     kept, dropped = deduplicate(pa.Table.from_arrays(list(columns.values()), list(columns)))
     tally.update(dropped)
-    return numbers(kept["index"]).tolist(), numbers(kept["hash"])
+    return to_numpy(kept["index"]).tolist(), to_numpy(kept["hash"])

@@ -18,7 +18,7 @@ from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerato
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.files import Input, find_inputs, stamp_of
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.stages.decontaminate import read_test_sets
 from gecforge.schemas.build_options import BuildOptions
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
@@ -114,8 +114,8 @@ def _recipe(options: BuildOptions) -> Recipe:
     return recipe
 
 
-def _reading(options: BuildOptions) -> Reading:
-    return Reading(
+def _reading(options: BuildOptions) -> ReadOptions:
+    return ReadOptions(
         format=options.format,
         text_column=options.text_column,
         no_header=options.no_header,

@@ -14,7 +14,7 @@ from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.files import Input, text_bytes
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.parcels import CarriedParcel, Parcel, carried, spill
 from gecforge.storage.places import Place
@@ -42,7 +42,7 @@ class Job:
     inputs: str  # as messages name them
     input_bytes: int  # as they are stored
     skipped_files: list[str]
-    reading: Reading
+    reading: ReadOptions
     most_bad_records: int
     recipe: Recipe
     generators: Mapping[str, Generator]

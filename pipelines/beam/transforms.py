@@ -28,11 +28,11 @@ from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import FIXED, KEPT, Language, language
 from gecforge.pipelines.readers.documents import origin_columns, origin_of
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.stages.clean import clean
 from gecforge.pipelines.stages.decontaminate import TestSets, read_test_sets
 from gecforge.pipelines.stages.proofread import proofread
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Recipe
@@ -68,7 +68,7 @@ class CleanText(WithDeadLetters):
         loaded = load_recipe(recipe, lang)
         tests = read_test_sets(exclude, language(loaded.lang, keep_script=keep_script))
         self._clean = _Clean(
-            loaded, text_column, Reading(source=source, license=license, keep_script=keep_script), tests
+            loaded, text_column, ReadOptions(source=source, license=license, keep_script=keep_script), tests
         )
 
     def expand(self, documents: beam.PCollection) -> Any:
@@ -183,7 +183,7 @@ def _upstream_languages(sentences: beam.PCollection) -> set[str]:
 
 
 class _Clean(BatchedDoFn):
-    def __init__(self, recipe: Recipe, text_column: str, reading: Reading, tests: TestSets) -> None:
+    def __init__(self, recipe: Recipe, text_column: str, reading: ReadOptions, tests: TestSets) -> None:
         super().__init__(text_column)
         self.lang = recipe.lang
         self._recipe = recipe
@@ -214,7 +214,7 @@ class _Clean(BatchedDoFn):
         cleaned = sentences.select(["sentence", *ORIGIN]).rename_columns(["text", *ORIGIN]).to_pylist()
         for record in records:
             record.pop("id", None)  # It has become `document`, and is no sentence's own.
-        owned = zip(numbers(sentences["owner"]).tolist(), cleaned, strict=True)
+        owned = zip(to_numpy(sentences["owner"]).tolist(), cleaned, strict=True)
         return (inputs[owner].with_value(records[owner] | sentence) for owner, sentence in owned)
 
 
@@ -262,7 +262,7 @@ class _Inject(BatchedDoFn):
         rows, answers = self._corruptor.variant(sentences, self._epoch)
         edits = rows["edits"].combine_chunks()
         faults = {}
-        [unchanged] = (np.diff(numbers(edits.offsets)) == 0).nonzero()
+        [unchanged] = (np.diff(to_numpy(edits.offsets)) == 0).nonzero()
         for at in unchanged[_without_prose(sentences.take(unchanged), language(self.lang))].tolist():
             cause = f"{records[at]['text']!r:.60} is not {language(self.lang).NAME} prose; check InjectErrors' lang="
             faults[at] = BadElement("other-language", cause)

@@ -5,7 +5,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.text.batch import Text, arrow, numbers, offsets_of
+from gecforge.pipelines.text.batch import Text, arrow, offsets_of, to_numpy
 
 _SPACE = ord(" ")  # JSON escapes every byte below it
 
@@ -28,7 +28,7 @@ def joined(offsets: np.ndarray, items: pa.Array, separator: str = "") -> pa.Arra
 
 def list_offsets(column: pa.ListArray) -> np.ndarray:
     """Where each row starts in `column.flatten()`."""
-    return offsets_of(numbers(column.value_lengths()))
+    return offsets_of(to_numpy(column.value_lengths()))
 
 
 def utf8_of(strings: pa.StringArray) -> bytes:

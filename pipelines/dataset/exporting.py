@@ -12,7 +12,7 @@ from gecforge.pipelines.dataset.arrow_text import concatenated, joined, json_obj
 from gecforge.pipelines.dataset.token_edits import CharacterEdits, TokenEdits, token_edits
 from gecforge.pipelines.dataset.viewing import label_names
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.text.batch import Text, Tokens, arrow, numbers
+from gecforge.pipelines.text.batch import Text, Tokens, arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import NOTHING
 from gecforge.schemas.manifest import Shard
@@ -99,9 +99,9 @@ def _m2_records(rows: pa.Table, row_language: Language, annotators: np.ndarray, 
     flat = stored.flatten()
     character_edits = CharacterEdits(
         offsets=list_offsets(stored),
-        starts=numbers(flat.field("start")),
-        ends=numbers(flat.field("end")),
-        replacement_lengths=numbers(pc.utf8_length(flat.field("replacement"))),
+        starts=to_numpy(flat.field("start")),
+        ends=to_numpy(flat.field("end")),
+        replacement_lengths=to_numpy(pc.utf8_length(flat.field("replacement"))),
     )
     edits = token_edits(
         row_language.tokenize, Text.from_arrow(rows["text"]), Text.from_arrow(rows["target"]), character_edits

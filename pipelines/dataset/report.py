@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from gecforge.pipelines.dataset.templates import rendered
 from gecforge.pipelines.languages.protocol import language, scripts_of
-from gecforge.pipelines.text.batch import numbers
+from gecforge.pipelines.text.batch import to_numpy
 from gecforge.schemas.manifest import Manifest
 from gecforge.storage.dataset import Dataset
 
@@ -73,7 +73,7 @@ def _mix(manifest: Manifest) -> list[_Share]:
 
 
 def _length_histogram(tables: list[pa.Table]) -> list[_Bar]:
-    lengths = np.concatenate([np.diff(numbers(table["labels"].chunk(0).offsets)) for table in tables])
+    lengths = np.concatenate([np.diff(to_numpy(table["labels"].chunk(0).offsets)) for table in tables])
     width = int(lengths.max()) // _HISTOGRAM_BARS + 1
     counts = np.bincount(lengths // width).tolist()
     return [_Bar(at * width, (at + 1) * width - 1, count) for at, count in enumerate(counts)]

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gecforge.pipelines.text.batch import numbers
+from gecforge.pipelines.text.batch import to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.storage.places import Place
 
@@ -72,7 +72,7 @@ def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.
     licenses = pc.dictionary_encode(rows["license"].combine_chunks(), "encode")
     source_names = sources.dictionary.to_pylist()
     license_names = licenses.dictionary.to_pylist()
-    pair_numbers = numbers(sources.indices).astype(np.int64) * len(license_names) + numbers(licenses.indices)
+    pair_numbers = to_numpy(sources.indices).astype(np.int64) * len(license_names) + to_numpy(licenses.indices)
     distinct, pair_of_row = np.unique(pair_numbers, return_inverse=True)
     pairs = (divmod(number, len(license_names)) for number in distinct.tolist())
     return [(source_names[source], license_names[license]) for source, license in pairs], pair_of_row
@@ -80,7 +80,7 @@ def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.
 
 def _counted(rows: pa.Table, split: str, tally: Tally) -> pa.Table:
     edits = rows["edits"].combine_chunks()
-    edits_per_row = np.diff(numbers(edits.offsets))
+    edits_per_row = np.diff(to_numpy(edits.offsets))
     tally.add("clean", split, count=int(np.count_nonzero(edits_per_row == 0)))
     for field in ("type", "rule"):
         for found in edits.flatten().field(field).value_counts().to_pylist():

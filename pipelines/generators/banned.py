@@ -9,7 +9,7 @@ import numpy as np
 from gecforge.pipelines.generators.patterns.phrases import find_phrases, phrase_index
 from gecforge.pipelines.languages.protocol import Analysis, Dictionary, Language
 from gecforge.pipelines.languages.word_sets import plain
-from gecforge.pipelines.text.batch import numbers
+from gecforge.pipelines.text.batch import to_numpy
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.hashing import MISSING
 from gecforge.schemas.recipe import Recipe
@@ -19,7 +19,7 @@ def banned_pairs(recipe: Recipe, dictionary: Dictionary) -> list[tuple[str, str]
     """The right and the wrong side of each confusion that weighs 0. In the dictionary, all its rows must."""
     pairs = [(entry.right, entry.wrong) for entry in recipe.confusions if entry.weight == 0]
     table = dictionary.confusions
-    weights = numbers(table["weight"])
+    weights = to_numpy(table["weight"])
     if not weights.all():
         rows = list(zip(table["syllable"].to_pylist(), table["confusion"].to_pylist(), strict=True))
         wanted = {row for row, weight in zip(rows, weights.tolist(), strict=True) if weight}

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import webencodings
 
-from gecforge.pipelines.text.batch import arrow, numbers
+from gecforge.pipelines.text.batch import arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
 
 _DELIMITERS = "\t;,|"
@@ -75,10 +75,10 @@ def edited_table(content: bytes, path: str, columns: dict[str, pa.DataType]) -> 
     lines = _lines(content, path)
     header, delimiter, names = _header(lines[:_TITLE_LINES].to_pylist(), path, list(columns))
     filled = pc.indices_nonzero(pc.utf8_length(pc.utf8_ltrim(lines[header:], f'{_SPACES}"{delimiter}')))
-    line_numbers = numbers(filled) + header + 1
+    line_numbers = to_numpy(filled) + header + 1
     rows = pc.split_pattern(lines[header:].take(filled), delimiter)
-    starts = numbers(rows.offsets)[:-1]
-    widths = numbers(pc.list_value_length(rows))
+    starts = to_numpy(rows.offsets)[:-1]
+    widths = to_numpy(pc.list_value_length(rows))
     needed = 1 + max(map(names.index, columns))
     for at in np.flatnonzero((widths < needed) | (widths > len(names))).tolist():
         if widths[at] < needed or any(map(str.strip, rows[at].as_py()[len(names) :])):

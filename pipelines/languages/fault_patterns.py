@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from gecforge.pipelines.languages.protocol import KEPT
-from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.batch import Text, to_numpy
 
 
 def _by_reason(table: Mapping[str, list[str]], reasons: Sequence[str]) -> dict[int, re.Pattern[str]]:
@@ -30,7 +30,7 @@ class FaultPatterns:
         kept = np.flatnonzero(reasons == KEPT)
         anything = "|".join([*others, *(pattern.pattern for pattern in self._patterns.values())])
         matches = pc.match_substring_regex(sentences.take(kept).to_arrow(), anything, ignore_case=True)
-        return kept[numbers(pc.indices_nonzero(matches))]
+        return kept[to_numpy(pc.indices_nonzero(matches))]
 
     def _holds(self, sentence: str, reason: int) -> bool:
         """Whether a pattern of this reason has a match that overlaps none of its exceptions."""

@@ -1,6 +1,8 @@
 """Hard-wrapped text: join its lines again, and tell when a line that was not joined may still be half a sentence."""
 
 import re
+from collections.abc import Sequence
+from enum import Enum, auto
 from itertools import pairwise
 
 import numpy as np
@@ -21,6 +23,16 @@ _NEW_BLOCK = re.compile(r"\s*(?:$|[=#*•]|[-+–] |\w\) )")  # an empty line, a
 _DOUBTFUL_BREAK = ",\n"
 _CHINESE_STOP = re.compile("[。！？]")
 _CHINESE_PAUSE = re.compile("[，、；,]")
+_SHORTEST_OPEN_LINE = 30  # characters. A shorter line before a small letter is rather one of a list.
+_NUMBERED_OR_ROW = re.compile(r"\s*(?:\(?\d{1,2}[.)、]\s?[^\d\s.,]|\(?[a-zđ][.)] |\|)|.*\S *\t")
+
+
+class Joint(Enum):
+    """What a line break in a text that is being checked does to its sentence."""
+
+    WRAP = auto()  # Nothing: the margin ended the line.
+    SEAM = auto()  # The sentence may or may not go on.
+    END = auto()  # The lines do not belong together.
 
 
 def _may_join(line: str, following: str) -> bool:
@@ -125,6 +137,66 @@ def unwrap_characters(document: str) -> str:
         return document
     joints = [_joint(*pair) if join else "\n" for pair, join in zip(pairwise(lines), joins, strict=True)]
     return _joined(lines, joints)
+
+
+def _may_go_on(line: str, following: str) -> bool:
+    """Like `_may_join`, but an item's hanging indent is read across, and numbers and tables' rows are not."""
+    is_row = "\t" in line.strip() or line.endswith("|")
+    unindented = following.lstrip() if following.lstrip()[:1].islower() else following
+    return _may_join(line, unindented) and not is_row and not _NUMBERED_OR_ROW.match(following)
+
+
+def _wrapped_breaks(lines: Sequence[str], is_spaced: bool) -> int:
+    """Count the full lines that lead up to the last one, if that ends a sentence."""
+    if not _CLOSED.search(lines[-1]):
+        return 0
+    width = max(map(len, lines))
+    columns = 0 if is_spaced else max(map(_columns, lines))
+    count = 0
+    for line, following in reversed(list(pairwise(lines))):
+        if is_spaced:
+            is_full = _is_full(line, following, width)
+        else:
+            is_full = len(line) + 1 >= _FULL * width or _columns(line) + 2 >= _FULL * columns
+        if not is_full:
+            break
+        count += 1
+    return count
+
+
+def _joints_of_words(lines: Sequence[str]) -> list[Joint]:
+    """A capital after a full line is a name's if other lines start with a small letter, and else it may be verse."""
+    joints = []
+    first_wrapped = len(lines) - 1 - _wrapped_breaks(lines, is_spaced=True)
+    is_prose = any(line.lstrip()[:1].islower() for line in lines[first_wrapped + 1 :])
+    for number, (line, following) in enumerate(pairwise(lines)):
+        opening = following.lstrip()[:1]
+        if number >= first_wrapped:
+            may_be_heading = number == first_wrapped and _starts_like_a_sentence(following)
+            joints.append(Joint.SEAM if opening.isupper() and (may_be_heading or not is_prose) else Joint.WRAP)
+        else:
+            breaks_off = line.endswith(",") or (len(line) >= _SHORTEST_OPEN_LINE and not _CLOSED.search(line))
+            joints.append(Joint.SEAM if breaks_off and opening.islower() else Joint.END)
+    return joints
+
+
+def _joints_of_characters(lines: Sequence[str]) -> list[Joint]:
+    """Any line is full if the next is shorter, so one alone must hold a mark to count as prose."""
+    count = _wrapped_breaks(lines, is_spaced=False)
+    wrapped = [Joint.WRAP] * count
+    if count == 1:
+        is_prose = _CHINESE_PAUSE.search(lines[-2]) or _CHINESE_STOP.search(lines[-2])
+        wrapped = [Joint.SEAM if is_prose or len(lines[-2]) >= _NARROWEST else Joint.END]
+    return [Joint.END] * (len(lines) - 1 - count) + wrapped
+
+
+def joints_between(lines: Sequence[str], is_spaced: bool) -> list[Joint]:
+    """Judge each break between some lines, which have no spaces at their ends."""
+    ends = [number for number, pair in enumerate(pairwise(lines), 1) if not _may_go_on(*pair)]
+    joints: list[Joint] = []
+    for start, end in pairwise([0, *ends, len(lines)]):
+        joints += [*(_joints_of_words if is_spaced else _joints_of_characters)(lines[start:end]), Joint.END]
+    return joints[:-1]
 
 
 @helper

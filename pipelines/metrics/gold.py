@@ -15,7 +15,7 @@ from gecforge.pipelines.languages.protocol import language, language_codes
 from gecforge.pipelines.languages.recognition import language_of
 from gecforge.pipelines.metrics import plain_tokens
 from gecforge.pipelines.readers.labelled import Labelled, read_labelled
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.text.alignment import AlignedLanguage
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
@@ -188,7 +188,7 @@ def _rows_of(records: list[Labelled]) -> Iterator[Sentence]:
         yield from [_sentence_of(record)] * max(record.records, 1)  # An article is one record of many sentences.
 
 
-def _read_files(paths: list[PathLike], reading: Reading, lang: str | None) -> Gold:
+def _read_files(paths: list[PathLike], reading: ReadOptions, lang: str | None) -> Gold:
     name = ", ".join(map(str, paths))
     records = list(read_labelled(paths, reading))
     if not records:
@@ -208,7 +208,7 @@ def _is_dataset(path: PathLike) -> bool:
 
 
 def read_gold(
-    gold: PathLike | Iterable[PathLike], reading: Reading, split: str | None = None, lang: str | None = None
+    gold: PathLike | Iterable[PathLike], reading: ReadOptions, split: str | None = None, lang: str | None = None
 ) -> Gold:
     """Of a dataset, by default its last split, which is usually the test split.
 
@@ -217,7 +217,7 @@ def read_gold(
     lang = None if lang is None else _chosen_language(lang)
     paths = [gold] if isinstance(gold, str | os.PathLike) else list(gold)
     if len(paths) == 1 and _is_dataset(paths[0]):
-        if reading != Reading(encoding=reading.encoding):
+        if reading != ReadOptions(encoding=reading.encoding):
             raise GecforgeError(f"{paths[0]} is a dataset, which has no format or columns to choose")
         dataset = _read_dataset(paths[0], split)
         if lang not in (None, dataset.lang):

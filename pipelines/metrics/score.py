@@ -8,7 +8,7 @@ from gecforge.pipelines.metrics.conventions import Metric, with_conventions
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, read_gold
 from gecforge.pipelines.metrics.outputs import Output, corrected_sentences, read_output
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas import scores
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.paths import PathLike
@@ -79,7 +79,7 @@ def score(
     The result is CorrectionScores for maxmatch and cherrant, SpellingScores or LabelScores. Each has `total` and
     `signature`; and `comparison`, if a second output is given to `compare` with.
     """
-    reading = Reading(
+    reading = ReadOptions(
         encoding=encoding, format=format, text_column=text_column, target_column=target_column, no_header=no_header
     )
     answers = read_gold(gold, reading, split, lang)

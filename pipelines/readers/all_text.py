@@ -14,7 +14,7 @@ from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.formats.tokenised import LABELS, TOKENS, untokenised
 from gecforge.pipelines.readers.labelled import sentences_of
 from gecforge.pipelines.readers.lines import WrongEncoding
-from gecforge.pipelines.readers.options import Purpose, Reading
+from gecforge.pipelines.readers.options import Purpose, ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.readers.wiki.dumps import SKIPPED
 from gecforge.pipelines.text.likeness import HAN, ends_sentence
@@ -57,7 +57,7 @@ def _is_token_list(record: Fields) -> bool:
     """Whether a record has its sentence only as tokens, as a token classifier's data does."""
     tokens = record.get("tokens")
     has_tokens = isinstance(tokens, list) and all(isinstance(token, str) and token for token in tokens)
-    return has_tokens and TEXT not in record and pair_columns(record, Reading()) is None
+    return has_tokens and TEXT not in record and pair_columns(record, ReadOptions()) is None
 
 
 def _passages(record: Fields, place: str, lang: str) -> list[Passage]:
@@ -70,10 +70,10 @@ def _passages(record: Fields, place: str, lang: str) -> list[Passage]:
         names = ["O" if label == 0 else str(label) for label in labels or ()] if is_labelled else None
         return [Passage([untokenised(tokens, tokens)], tokens=tokens, labels=names)]
     if interpreter_of(record):
-        return [Passage([each.source, *each.references]) for each in sentences_of(record, place, Reading(), lang)]
+        return [Passage([each.source, *each.references]) for each in sentences_of(record, place, ReadOptions(), lang)]
     # Beside a "text", "source" says where it came from. Otherwise it is a sentence.
     wanted = [name for name in record if name not in _ABOUT_THE_TEXT and (name != "source" or TEXT not in record)]
-    if columns := pair_columns(record, Reading()):
+    if columns := pair_columns(record, ReadOptions()):
         wanted = [columns.text, *columns.targets]
     texts = list(map(_without_word_tags, _strings([record[name] for name in wanted])))
     sentences = [text for text in texts if " " in text or not decoded(text).isascii()] or texts
@@ -87,7 +87,7 @@ def _is_last_number(line: str) -> bool:
 
 def _passages_in(file: Input, encoding: str, lang: str) -> list[Passage]:
     passages = []
-    for chunk in chunks_of(file, Reading(encoding), Purpose.ALL_TEXT):
+    for chunk in chunks_of(file, ReadOptions(encoding), Purpose.ALL_TEXT):
         for number, record in chunk.records(lang=lang):
             if chunk.format == "conllu":
                 passages.append(Passage([record[TEXT]]))

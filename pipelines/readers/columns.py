@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from gecforge.pipelines.readers.options import Purpose, Reading
+from gecforge.pipelines.readers.options import Purpose, ReadOptions
 from gecforge.schemas.exceptions import GecforgeError
 
 Fields = dict[str, Any]  # by their names in lower case
@@ -51,13 +51,13 @@ class PairColumns(NamedTuple):
     targets: list[str]
 
 
-def pair_columns(names: Collection[str], reading: Reading) -> PairColumns | None:
+def pair_columns(names: Collection[str], reading: ReadOptions) -> PairColumns | None:
     """The columns of the wrong sentence and of its corrections: those that the user chose, or else known names."""
     return _pair_columns(tuple(names), reading)
 
 
 @lru_cache(256)  # It is asked of every record, and a file's records mostly have the same names.
-def _pair_columns(names: tuple[str, ...], reading: Reading) -> PairColumns | None:
+def _pair_columns(names: tuple[str, ...], reading: ReadOptions) -> PairColumns | None:
     if any(column not in names for column in reading.chosen_columns):
         return None
     if reading.text_column and reading.target_columns:
@@ -72,7 +72,7 @@ def _pair_columns(names: tuple[str, ...], reading: Reading) -> PairColumns | Non
     return None
 
 
-def missing_columns(place: str, found: Iterable[str], reading: Reading, purpose: Purpose) -> GecforgeError:
+def missing_columns(place: str, found: Iterable[str], reading: ReadOptions, purpose: Purpose) -> GecforgeError:
     """The error for a file or record that lacks the columns to be read."""
     found = list(found)
     listed = f"(found: {', '.join(found):.200})"

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from gecforge.pipelines.readers.annotations import interpreter_of
 from gecforge.pipelines.readers.columns import BROKEN, TEXT, Fields, Record, broken, pair_columns
 from gecforge.pipelines.readers.content import may_correct
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.readers.records import Chunk
 from gecforge.pipelines.readers.wiki.dumps import SKIPPED
 from gecforge.pipelines.text.batch import LONGEST_TEXT, Text
@@ -45,7 +45,7 @@ def _clean_column(chunk: Chunk, sample: Sequence[Record]) -> str:
                 "`gecforge import` makes a dataset of the corrected sentences, and `build` can read that"
             )
     records = [record for _, record in sample if isinstance(record.get(TEXT), str)]
-    columns = pair_columns(records[0], Reading(text_column=TEXT)) if records else None
+    columns = pair_columns(records[0], ReadOptions(text_column=TEXT)) if records else None
     if columns is None:
         return TEXT
     target = columns.targets[0]
@@ -65,7 +65,7 @@ def _fault(record: Fields, column: str) -> str | None:
     return None
 
 
-def documents_of(chunk: Chunk, reading: Reading, lang: str, tally: Tally) -> tuple[list[str], list[Text]]:
+def documents_of(chunk: Chunk, reading: ReadOptions, lang: str, tally: Tally) -> tuple[list[str], list[Text]]:
     """The texts, and their ORIGIN columns. What is left out is counted in the tally."""
     records = chunk.records(reading.text_column or TEXT, lang, reading.is_tolerant, keep_script=reading.keep_script)
     sample = list(islice(records, _SAMPLE_RECORDS))

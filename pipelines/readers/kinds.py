@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gecforge.pipelines.readers.labelled import find_labelled, labelled_in
-from gecforge.pipelines.readers.options import Reading, column_name
+from gecforge.pipelines.readers.options import ReadOptions, column_name
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
@@ -12,7 +12,7 @@ from gecforge.schemas.exceptions import GecforgeError
 _MOST_KINDS = 100  # More are some other column: ERRANT has 55.
 
 
-def kinds_in(paths: Sequence[str], reading: Reading, column: str) -> dict[str, str]:
+def kinds_in(paths: Sequence[str], reading: ReadOptions, column: str) -> dict[str, str]:
     """By each wrong sentence, composed. The column has a name or a number from 1. Kinds are in lower case."""
     files, _ = find_labelled(paths, reading)
     column = column_name(str(column))

@@ -16,7 +16,7 @@ from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.formats import PARALLEL
 from gecforge.pipelines.readers.formats.tokenised import ANNOTATED, LABELS, TOKENS
 from gecforge.pipelines.readers.lines import lines_in
-from gecforge.pipelines.readers.options import Purpose, Reading
+from gecforge.pipelines.readers.options import Purpose, ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.text.likeness import are_close
 from gecforge.schemas.exceptions import GecforgeError
@@ -68,7 +68,7 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _written(record: Fields, place: str, reading: Reading, lang: str | None) -> list[Corrected]:
+def _written(record: Fields, place: str, reading: ReadOptions, lang: str | None) -> list[Corrected]:
     """The sentences of a record, which loses their columns."""
     if not reading.target_columns and (interpret := interpreter_of(record)):
         return list(interpret(record, lang))
@@ -82,7 +82,7 @@ def _written(record: Fields, place: str, reading: Reading, lang: str | None) -> 
     return [("" if source is None else source, references)]
 
 
-def sentences_of(record: Fields, place: str, reading: Reading, lang: str | None) -> list[Labelled]:
+def sentences_of(record: Fields, place: str, reading: ReadOptions, lang: str | None) -> list[Labelled]:
     """The labelled sentences of one record: one, or all those of an article."""
     try:
         written = [(str.strip(source), references) for source, references in _written(record, place, reading, lang)]
@@ -102,13 +102,13 @@ def sentences_of(record: Fields, place: str, reading: Reading, lang: str | None)
     ]
 
 
-def _in_file(file: Input, reading: Reading, lang: str | None) -> Iterator[Labelled]:
+def _in_file(file: Input, reading: ReadOptions, lang: str | None) -> Iterator[Labelled]:
     for chunk in chunks_of(file, reading, Purpose.CORRECTIONS):
         for number, record in chunk.records():
             yield from sentences_of(record, chunk.place(number), reading, lang)
 
 
-def _in_parallel(files: Sequence[Input], reading: Reading) -> Iterator[Labelled]:
+def _in_parallel(files: Sequence[Input], reading: ReadOptions) -> Iterator[Labelled]:
     if len(files) < 2:
         raise GecforgeError(
             f"{files[0].shown}: --format {PARALLEL} takes the file of wrong sentences, then each file of corrections"
@@ -183,7 +183,7 @@ def _checked_language(sentences: Iterator[Labelled], name: str, lang: str | None
     return chain(sample, sentences)
 
 
-def labelled_in(files: Sequence[Input], reading: Reading, lang: str | None = None) -> Iterator[Labelled]:
+def labelled_in(files: Sequence[Input], reading: ReadOptions, lang: str | None = None) -> Iterator[Labelled]:
     """`read_labelled`, for files that have been found."""
     if reading.format == PARALLEL:
         groups = [(files[-1], _in_parallel(files, reading))]
@@ -194,7 +194,7 @@ def labelled_in(files: Sequence[Input], reading: Reading, lang: str | None = Non
 
 
 def find_labelled(
-    paths: PathLike | Iterable[PathLike], reading: Reading, split: str | None = None
+    paths: PathLike | Iterable[PathLike], reading: ReadOptions, split: str | None = None
 ) -> tuple[list[Input], list[str]]:
     """As `find_inputs`. Line-aligned files must be named one by one, since their order says which is which."""
     if reading.format != PARALLEL:
@@ -210,7 +210,7 @@ def find_labelled(
 
 def read_labelled(
     paths: PathLike | Iterable[PathLike],
-    reading: Reading | None = None,
+    reading: ReadOptions | None = None,
     *,
     lang: str | None = None,
     split: str | None = None,
@@ -219,5 +219,5 @@ def read_labelled(
 
     With `lang`, a file in another language is refused. Of a dataset, `split` is read, or else every split.
     """
-    reading = reading or Reading()
+    reading = reading or ReadOptions()
     return labelled_in(find_labelled(paths, reading, split)[0], reading, lang)

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from typing import BinaryIO, NamedTuple
 
 import indexed_bzip2
@@ -40,17 +41,51 @@ class Lines(NamedTuple):
     text: str  # lines that each end in a newline
 
 
-def _decoder(encoding: str, is_tolerant: bool) -> webencodings.IncrementalDecoder:
-    try:
-        "".encode(encoding)  # also refuses codecs that are not for text, such as zip
-        fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
-    except LookupError:
-        raise GecforgeError(f"unknown encoding {encoding!r}") from None
-    return webencodings.IncrementalDecoder(fallback, "as-nul" if is_tolerant else "strict")
-
-
 def _hint(name: str) -> str:
     return "save it as plain text or as CSV, in UTF-8" if name.lower().endswith(_OFFICE_SUFFIXES) else _ENCODING_HINT
+
+
+class Decoder:
+    """Decodes a file, block by block. A byte-order mark overrides the encoding. If tolerated, bad bytes become NUL."""
+
+    def __init__(self, name: str, encoding: str, is_tolerant: bool = False) -> None:
+        try:
+            "".encode(encoding)  # also refuses codecs that are not for text, such as zip
+        except LookupError:
+            raise GecforgeError(f"unknown encoding {encoding!r}") from None
+        self.encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+        self.byte_order_mark = ""
+        self.line = 1  # in which the next block starts
+        self._name = name
+        self._is_tolerant = is_tolerant
+        self._start = b""
+        self._decoder: codecs.IncrementalDecoder | None = None
+
+    def decode(self, block: bytes, is_last: bool = False) -> str:
+        """Give the text that this block completes."""
+        try:
+            text = self._decoder.decode(block, is_last) if self._decoder else self._decode_start(block, is_last)
+        except UnicodeError as error:
+            line = self.line + block[: getattr(error, "start", 0)].count(b"\n")
+            raise WrongEncoding(f"{self._name}: line {line} is not {self.encoding} text; {_hint(self._name)}") from None
+        if not self._is_tolerant and "\0" in text:
+            line = self.line + text.count("\n", 0, text.index("\0"))
+            cause = f"line {line} holds NUL bytes, so it is not {self.encoding} text"
+            raise WrongEncoding(f"{self._name}: {cause}; {_hint(self._name)}")
+        self.line += text.count("\n")
+        return text
+
+    def _decode_start(self, block: bytes, is_last: bool) -> str:
+        """No byte-order mark holds a line break, so a first line that is shorter than one need not wait for more."""
+        start = self._start = self._start + block
+        if len(start) < len(codecs.BOM_UTF8) and b"\n" not in start and not is_last:
+            return ""
+        named = webencodings.Encoding(self.encoding, codecs.lookup(self.encoding))
+        self.encoding = webencodings.decode(start[: len(codecs.BOM_UTF8)], named, "replace")[1].name
+        self._decoder = codecs.getincrementaldecoder(self.encoding)("as-nul" if self._is_tolerant else "strict")
+        text = self._decoder.decode(start, is_last)
+        self.byte_order_mark = "\ufeff" if text.startswith("\ufeff") else ""
+        return text.removeprefix(self.byte_order_mark)
 
 
 def decoded(
@@ -58,25 +93,13 @@ def decoded(
 ) -> Iterator[tuple[int, str]]:
     """The text of each block and then of the file's end, with the number of the line that it starts in.
 
-    A byte-order mark overrides the encoding. If tolerated, bad bytes become NUL. Any line ending becomes a newline,
-    unless carriage returns are to be kept.
+    Any line ending becomes a newline, unless carriage returns are to be kept.
     """
-    decoder = _decoder(encoding, is_tolerant)
+    decoder = Decoder(name, encoding, is_tolerant)
     newlines = io.IncrementalNewlineDecoder(None, translate=not keeps_returns)
-    remaining = iter(blocks)
     number = 1
-    is_last = False
-    while not is_last:
-        block = next(remaining, b"")
-        is_last = not block
-        try:
-            text = newlines.decode(decoder.decode(block, is_last), is_last)
-        except UnicodeError as error:
-            line = number + block[: getattr(error, "start", 0)].count(b"\n")
-            raise WrongEncoding(f"{name}: line {line} is not {encoding} text; {_hint(name)}") from None
-        if not is_tolerant and "\0" in text:
-            line = number + text.count("\n", 0, text.index("\0"))
-            raise WrongEncoding(f"{name}: line {line} holds NUL bytes, so it is not {encoding} text; {_hint(name)}")
+    for block in chain(blocks, [b""]):
+        text = newlines.decode(decoder.decode(block, not block), not block)
         yield number, text
         number += text.count("\n")
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.lines import BLOCK, Lines, blocks_of, decoded, each_line, lines_of, opened
-from gecforge.pipelines.readers.options import Purpose, Reading
+from gecforge.pipelines.readers.options import Purpose, ReadOptions
 from gecforge.schemas.exceptions import GecforgeError
 
 LONGEST_WHOLE_FILE = 500_000_000  # characters, of the formats that cannot be read piece by piece
@@ -22,7 +22,7 @@ class OpenFile:
     """Its contents can be taken once, in any one form. Looking at `head` does not use them up."""
 
     file: Input
-    reading: Reading
+    reading: ReadOptions
     purpose: Purpose
     raw: BinaryIO
     _blocks: Iterator[bytes]
@@ -71,7 +71,7 @@ class OpenFile:
 
 
 @contextmanager
-def open_file(file: Input, reading: Reading, purpose: Purpose) -> Iterator[OpenFile]:
+def open_file(file: Input, reading: ReadOptions, purpose: Purpose) -> Iterator[OpenFile]:
     """Any fault in reading it becomes an error that names it."""
     # The unpacker's threads must end before the file that they read is closed.
     with opened(file) as raw, closing(blocks_of(file, raw)) as blocks:  # type: ignore[type-var]

@@ -23,7 +23,7 @@ class Purpose(Enum):
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadOptions:
     """What the user said about their files. A column is given by its name, or by its number from 1."""
 
     encoding: str = "utf-8"

@@ -14,7 +14,7 @@ from gecforge.pipelines.readers.formats.json_files import parsed_line
 from gecforge.pipelines.readers.formats.subtitles import has_time_columns, subtitles_refused
 from gecforge.pipelines.readers.lines import BLOCK, lines_of
 from gecforge.pipelines.readers.open_file import OpenFile, open_file
-from gecforge.pipelines.readers.options import Purpose, Reading
+from gecforge.pipelines.readers.options import Purpose, ReadOptions
 from gecforge.pipelines.readers.wiki.dumps import Pages, from_cirrus, pages_of, xml_records
 from gecforge.pipelines.text.likeness import ends_sentence
 from gecforge.schemas.exceptions import GecforgeError
@@ -119,7 +119,7 @@ def _refuse_cues(chunk: Chunk) -> None:
         raise subtitles_refused(chunk.file.shown, "a timed transcript")
 
 
-def chunks_of(file: Input, reading: Reading, purpose: Purpose = Purpose.CLEAN_TEXT) -> Iterator[Chunk]:
+def chunks_of(file: Input, reading: ReadOptions, purpose: Purpose = Purpose.CLEAN_TEXT) -> Iterator[Chunk]:
     """A file's records, in order."""
     with open_file(file, reading, purpose) as source:
         name = checked_format(source)

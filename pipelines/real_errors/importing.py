@@ -15,7 +15,7 @@ from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.protocol import language as language_of
 from gecforge.pipelines.readers.documents import origin_columns
 from gecforge.pipelines.readers.labelled import find_labelled
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.real_errors.arranging import grouped_rows, held_out
 from gecforge.pipelines.real_errors.language import language_of_pairs
 from gecforge.pipelines.real_errors.pairs import Pair, read_pairs, targets_of
@@ -120,7 +120,7 @@ def import_pairs(
         raise GecforgeError("validation must be 0 or more, and is taken from another split")
     if longest is not None and longest < 1:
         raise GecforgeError(f"longest must be 1 or more, not {longest}")
-    reading = Reading(
+    reading = ReadOptions(
         format=format,
         text_column=text_column,
         target_column=target_column,

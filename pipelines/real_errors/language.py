@@ -6,13 +6,13 @@ from itertools import islice
 from gecforge.pipelines.languages.recognition import language_of, named
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.labelled import labelled_in
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas.exceptions import GecforgeError
 
 _SAMPLE = 1000  # sentences
 
 
-def language_of_pairs(files: Sequence[Input], reading: Reading) -> str:
+def language_of_pairs(files: Sequence[Input], reading: ReadOptions) -> str:
     """That of the first corrections. `read_pairs` then refuses any file that is in another."""
     first = islice(labelled_in(files, reading), _SAMPLE)
     texts = [sentence.references[0] if sentence.references else sentence.source for sentence in first]

@@ -14,7 +14,7 @@ from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.generators.typos import rules_for_typos
 from gecforge.pipelines.languages.protocol import Evidence, language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
 from gecforge.pipelines.real_errors.language import language_of_pairs
 from gecforge.pipelines.real_errors.pairs import read_pairs
@@ -87,7 +87,7 @@ def learn(
     """
     if confusions < 0:
         raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
-    reading = Reading(
+    reading = ReadOptions(
         format=format,
         text_column=text_column,
         target_column=target_column,

@@ -11,7 +11,7 @@ from gecforge.pipelines.languages.protocol import Language, scripts_of
 from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.labelled import Labelled, labelled_in
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.real_errors.correlatives import with_correlatives
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
@@ -121,7 +121,7 @@ def _fault(typed: _Sides, sides: _Sides) -> str | None:
     return None
 
 
-def _pairs(batch: list[Labelled], language: Language, reading: Reading, seen: set[int], tally: Tally) -> list[Pair]:
+def _pairs(batch: list[Labelled], language: Language, reading: ReadOptions, seen: set[int], tally: Tally) -> list[Pair]:
     """`seen` has the hashes of the pairs so far."""
     dropped: dict[str, list[str]] = defaultdict(list)
     dropped["no-correction"] = [sentence.source for sentence in batch if not sentence.references]
@@ -155,7 +155,7 @@ def _pairs(batch: list[Labelled], language: Language, reading: Reading, seen: se
     return pairs
 
 
-def read_pairs(files: Sequence[Input], language: Language, reading: Reading, tally: Tally) -> Iterator[list[Pair]]:
+def read_pairs(files: Sequence[Input], language: Language, reading: ReadOptions, tally: Tally) -> Iterator[list[Pair]]:
     """Batches of pairs, one for each reference. What is dropped is counted in the tally.
 
     A target that differs only in spacing or in an accepted spelling follows the writer's form.

@@ -17,12 +17,12 @@ from gecforge.pipelines.generators.rows import Edits, Layout
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.releases.recounting import Recount
 from gecforge.pipelines.releases.searching import Candidates, Splitter, find_candidates
 from gecforge.pipelines.releases.withholding import Opened, dataset_format_of, inverted, open_stubs, stub_hints
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import WIKIPEDIA_SOURCE
 from gecforge.schemas.exceptions import GecforgeError
@@ -84,7 +84,7 @@ def _splitters(manifest: Manifest, dataset_format: int) -> list[Splitter]:
     return splitters[::-1] if dataset_format == 1 else splitters
 
 
-def _documents(files: Sequence[Input], reading: Reading, lang: str) -> Iterator[tuple[list[str], list[Text]]]:
+def _documents(files: Sequence[Input], reading: ReadOptions, lang: str) -> Iterator[tuple[list[str], list[Text]]]:
     for file in files:
         for chunk in chunks_of(file, reading):
             yield documents_of(chunk, reading, lang, Tally())
@@ -97,11 +97,11 @@ def _rows(language: Language, opened: Opened, sentences: pa.Array, origin: dict[
     names = pc.binary_join_element_wise(flat.field("type"), flat.field("rule"), "\n").dictionary_encode()
     rules = [tuple(name.split("\n", 1)) for name in names.dictionary.to_pylist()]
     edits = Edits(
-        offsets=numbers(edit_lists.offsets),
-        starts=numbers(flat.field("start")),
-        ends=numbers(flat.field("end")),
+        offsets=to_numpy(edit_lists.offsets),
+        starts=to_numpy(flat.field("start")),
+        ends=to_numpy(flat.field("end")),
         replacements=Text.from_arrow(flat.field("replacement")),
-        rules=numbers(names.indices),
+        rules=to_numpy(names.indices),
     )
     rows = Layout(language, rules).table(np.zeros(len(sentences), np.int64), texts, sentences, edits, origin)
     return rows.set_column(0, rows.schema.field(0), opened.ids)
@@ -126,7 +126,7 @@ def _rebuilt(stubs: pa.Table, candidates: Candidates, lang: str) -> tuple[pa.Tab
     for name, column in opened.origin.items():
         origin[name] = pc.coalesce(column, origin[name])
     origin["license"] = _closed_licenses(origin, in_copy)
-    return _rows(language(lang), opened, sentences.take(arrow(right)), origin), numbers(tried["row"])[right]
+    return _rows(language(lang), opened, sentences.take(arrow(right)), origin), to_numpy(tried["row"])[right]
 
 
 def _whole_shard(release: Dataset, parts: _Parts, candidates: Candidates, tally: Tally) -> Iterator[pa.Table]:
@@ -140,7 +140,7 @@ def _whole_shard(release: Dataset, parts: _Parts, candidates: Candidates, tally:
         with _verified(release, parts.stubs) as stubs:
             rebuilt, places = _rebuilt(stubs, candidates, release.manifest.lang)
             tally.add("dropped", _NOT_RESTORED, count=len(stubs) - len(rebuilt))
-            open_places = np.setdiff1d(np.arange(len(rows) + len(stubs)), numbers(stubs["row"]))[: len(rows)]
+            open_places = np.setdiff1d(np.arange(len(rows) + len(stubs)), to_numpy(stubs["row"]))[: len(rows)]
             order = np.argsort(np.append(open_places, places))
             rows = pa.concat_tables([rows, rebuilt.cast(schema)]).take(arrow(order))
     for start in range(0, len(rows), _BATCH):
@@ -205,7 +205,7 @@ def restore(
     """
     dataset = _opened_release(Place.of(release))
     files, _ = find_inputs(inputs)
-    reading = Reading(
+    reading = ReadOptions(
         format=format,
         encoding=encoding,
         text_column=text_column,

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.releases.origins import is_plain_name
-from gecforge.pipelines.text.batch import Text, arrow, numbers, offsets_of, ranges
+from gecforge.pipelines.text.batch import Text, arrow, offsets_of, ranges, to_numpy
 from gecforge.pipelines.text.edits import apply_edits
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.licenses import OTHER_TERMS
@@ -50,10 +50,10 @@ def origin_checks(origin: pa.Table) -> np.ndarray:
 def inverted(texts: Text, edits: pa.ListArray) -> tuple[Text, pa.ListArray]:
     """The texts with their edits made, and the edits that lead back. Raises ValueError if the edits do not fit."""
     flat = edits.flatten()
-    offsets = numbers(edits.offsets)
+    offsets = to_numpy(edits.offsets)
     offsets -= offsets[0]
-    starts = numbers(flat.field("start"))
-    ends = numbers(flat.field("end"))
+    starts = to_numpy(flat.field("start"))
+    ends = to_numpy(flat.field("end"))
     applied = apply_edits(texts, offsets, starts, ends, Text.from_arrow(flat.field("replacement")))
     bases = np.repeat(texts.starts, np.diff(offsets))
     replaced = Text(texts.chars, bases + starts, bases + ends)
@@ -132,8 +132,8 @@ def dataset_format_of(stubs: pa.Table) -> int:
 def stub_hints(stubs: pa.Table) -> np.ndarray:
     """`hints_of` each stub's sentence."""
     if _header(stubs.schema)["format_version"] == 1:
-        return hints_of(numbers(stubs["hash"]))
-    return numbers(stubs["hint"]).astype(np.int64)
+        return hints_of(to_numpy(stubs["hash"]))
+    return to_numpy(stubs["hint"]).astype(np.int64)
 
 
 def open_stubs(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened]:
@@ -143,13 +143,13 @@ def open_stubs(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened
         return _open_unsealed(stubs, sentences)
     sealed = stubs["sealed"].combine_chunks()
     records = _ciphered(sealed, sentences, stubs["row"].combine_chunks(), str(header["salt"]))
-    indices = numbers(pc.indices_nonzero(pc.starts_with(records, _PROOF))).astype(np.int64)
+    indices = to_numpy(pc.indices_nonzero(pc.starts_with(records, _PROOF))).astype(np.int64)
     return indices, _parsed(records.take(arrow(indices)))
 
 
 def _open_unsealed(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened]:
     """A stub of format 1 holds its sentence's whole hash, and its id, errors and origin in clear."""
-    indices = np.flatnonzero(Text.from_arrow(sentences).hashes() == numbers(stubs["hash"]))
+    indices = np.flatnonzero(Text.from_arrow(sentences).hashes() == to_numpy(stubs["hash"]))
     found = stubs.take(arrow(indices))
     origin = {name: found[name].combine_chunks() for name in ORIGIN if name in found.column_names}
     return indices, Opened(found["id"].combine_chunks(), found["errors"].combine_chunks(), origin, origin_checks(found))
@@ -158,7 +158,7 @@ def _open_unsealed(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Op
 def _parsed(records: pa.Array) -> Opened:
     split = pc.split_pattern(records, _SEPARATOR)
     fields = split.flatten().cast(pa.string())
-    bounds = numbers(split.offsets)
+    bounds = to_numpy(split.offsets)
     error_counts = (np.diff(bounds) - len(_HEAD)) // len(EDIT)
     if (error_counts < 0).any():
         raise ValueError("a record is cut short")
@@ -168,5 +168,5 @@ def _parsed(records: pa.Array) -> Opened:
     error_starts = ranges(first_fields, first_fields + error_counts * len(EDIT))[:: len(EDIT)]
     error_fields = [fields.take(arrow(error_starts + at)).cast(field.type) for at, field in enumerate(EDIT)]
     origin = {name: pc.if_else(pc.equal(head[name], ""), None, head[name]) for name in ("source", "license")}
-    checks = numbers(head["origin_check"].cast(pa.int64()))
+    checks = to_numpy(head["origin_check"].cast(pa.int64()))
     return Opened(head["id"], _edit_lists(offsets_of(error_counts), error_fields), origin, checks)

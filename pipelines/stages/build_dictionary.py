@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.languages.protocol import Counts, Language
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.hashing import mixed
 
 _BATCH = 20_000  # sentences; counting them takes some 50 MB
@@ -58,4 +58,4 @@ def as_table(counts: Counts) -> pa.Table:
 
 def from_table(table: pa.Table) -> Counts:
     """The reverse of `as_table`."""
-    return Counts(numbers(table["keys"]), numbers(table["counts"]))
+    return Counts(to_numpy(table["keys"]), to_numpy(table["counts"]))

@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
 
 
@@ -13,8 +13,8 @@ def deduplicate(sentences: pa.Table) -> tuple[pa.Table, Tally]:
     Of several copies, the one with the highest draw stays. High draws are training text whatever the splits' shares,
     so a sentence that some training document holds never ends up in a test set.
     """
-    hashes = numbers(sentences["hash"])
-    sort_keys = [numbers(sentences["template"]), hashes, -numbers(sentences["draw"]), numbers(sentences["tie"])]
+    hashes = to_numpy(sentences["hash"])
+    sort_keys = [to_numpy(sentences["template"]), hashes, -to_numpy(sentences["draw"]), to_numpy(sentences["tie"])]
     order = np.lexsort(sort_keys[::-1])  # NumPy sorts by the last key first.
     is_first = np.ones(len(order), np.bool_)
     is_first[1:] = hashes[order[1:]] != hashes[order[:-1]]

@@ -20,7 +20,7 @@ from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.languages.protocol import Counts
 from gecforge.pipelines.stages.build_dictionary import summed
 from gecforge.pipelines.stages.strata import Mix, quotas, step_ends, strata_of
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.hashing import mixed, seed_as_int64, uniform_draws
 
 _PILOT_ROWS = 20_000  # enough to know a share of 1% to within a fifth of itself
@@ -99,7 +99,7 @@ def _candidate_table(candidates: np.ndarray, strata: np.ndarray, priorities: np.
 
 def survey_after(pilot: Sequence[pa.Table], request: Request, variants: int) -> Survey:
     """How far the build must look, given the pilot's candidates."""
-    strata = np.concatenate([np.empty(0, np.int64), *(numbers(table["stratum"]) for table in pilot)])
+    strata = np.concatenate([np.empty(0, np.int64), *(to_numpy(table["stratum"]) for table in pilot)])
     if request.pilot_horizon >= 1 or not len(strata):
         return Survey(1.0, is_drawn=True, lookahead=np.inf)
     # With several variants, only drawing them shows which are repeats.
@@ -132,8 +132,8 @@ def _supply(surveyed: Iterable[pa.Table], horizons: np.ndarray) -> tuple[np.ndar
     """The strata, and how many candidates of each are within each step's horizon, as [step, stratum]."""
 
     def counted(table: pa.Table) -> Counts:
-        first_steps = np.searchsorted(horizons, numbers(table["priority"]), side="right")
-        stratum_and_step = numbers(table["stratum"]) * _MOST_STEPS + first_steps  # as one key
+        first_steps = np.searchsorted(horizons, to_numpy(table["priority"]), side="right")
+        stratum_and_step = to_numpy(table["stratum"]) * _MOST_STEPS + first_steps  # as one key
         return Counts(*np.unique(stratum_and_step, return_counts=True))
 
     keys, counts = summed(map(counted, surveyed))
@@ -156,13 +156,13 @@ def _lowest_priorities(
         if sum(part.num_rows for part in held) > 2 * size:
             held = [_within_quotas(pa.concat_tables(held), strata, allowed)]
     best = _within_quotas(pa.concat_tables(held), strata, allowed)
-    return np.split(numbers(best["candidate"]), np.searchsorted(numbers(best["table"]), np.arange(1, tables)))
+    return np.split(to_numpy(best["candidate"]), np.searchsorted(to_numpy(best["table"]), np.arange(1, tables)))
 
 
 def _within_quotas(candidates: pa.Table, strata: np.ndarray, allowed: np.ndarray) -> pa.Table:
     """Of each stratum, its `allowed` number of candidates with the lowest priorities. They stay in their order."""
-    stratum_of_row = numbers(candidates["stratum"])
-    order = np.lexsort((numbers(candidates["priority"]), stratum_of_row))
+    stratum_of_row = to_numpy(candidates["stratum"])
+    order = np.lexsort((to_numpy(candidates["priority"]), stratum_of_row))
     sorted_strata = stratum_of_row[order]
     ranks = np.arange(len(order)) - np.searchsorted(sorted_strata, sorted_strata)
     is_within = ranks < allowed[np.searchsorted(strata, sorted_strata)]

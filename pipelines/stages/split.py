@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.recipe import Splits
 from gecforge.schemas.rows import SPLITS
@@ -17,9 +17,9 @@ def split(sentences: pa.Table, shares: Splits) -> tuple[dict[str, np.ndarray], T
     """
     if not sentences.num_rows:
         return {name: np.empty(0, np.int64) for name in SPLITS}, Tally()
-    splits = _splits_of(numbers(sentences["draw"]), shares)
+    splits = _splits_of(to_numpy(sentences["draw"]), shares)
     _, template_starts, template_sizes = np.unique(
-        numbers(sentences["template"]), return_index=True, return_counts=True
+        to_numpy(sentences["template"]), return_index=True, return_counts=True
     )
     first_splits = np.minimum.reduceat(splits, template_starts)
     stays = splits == np.repeat(first_splits, template_sizes)

@@ -151,7 +151,7 @@ def arrow(numbers: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(numbers.dtype), len(numbers), [None, buffer])
 
 
-def numbers(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+def to_numpy(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
     """A writable NumPy copy of a column without nulls, again without pandas."""
     whole = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     return np.from_dlpack(whole).copy()

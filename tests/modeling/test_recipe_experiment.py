@@ -15,7 +15,7 @@ from gecforge.modeling.experiments.marking import Marking, RealMistakes, lowest_
 from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by, report
 from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.kinds import kinds_in
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.storage.dataset import read_manifest
 
 PAIRS = [
@@ -44,7 +44,7 @@ def marker_of(confidences):
 
 
 def real_mistakes(path, lines, kinds=None):
-    return RealMistakes(read_gold(write(path, lines), Reading()), kinds)
+    return RealMistakes(read_gold(write(path, lines), ReadOptions()), kinds)
 
 
 @given(st.lists(st.integers(1, 99), min_size=1, max_size=40), st.floats(0, 0.9))
@@ -85,10 +85,10 @@ def test_labels_without_corrections_will_do(tmp_path):
 )
 def test_a_column_of_kinds_makes_each_pair_one_mistake(tmp_path, header, column):
     file = write(tmp_path / "pairs.tsv", [*header, *PAIRS])
-    real = real_mistakes(file, [*header, *PAIRS], kinds_in([str(file)], Reading(), column))
+    real = real_mistakes(file, [*header, *PAIRS], kinds_in([str(file)], ReadOptions(), column))
     assert [mistake.type for mistake in real.mistakes] == ["typo", "typo", "gap"]
     with pytest.raises(GecforgeError, match=r"--type-column: .*pairs\.tsv"):
-        kinds_in([str(file)], Reading(), "7")
+        kinds_in([str(file)], ReadOptions(), "7")
 
 
 def test_only_a_clear_lead_is_called_one(tmp_path):

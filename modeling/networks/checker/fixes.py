@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, word_of
 from gecforge.pipelines.languages.vi.analysis.lexicon import ids_of, lexicon
-from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.unicode import normal_form
 
 _WORD = re.compile(r"\w+|\S")
@@ -233,9 +233,9 @@ class FlatEdits(NamedTuple):
     def of(cls, table: pa.Table, texts: Text) -> "FlatEdits":
         lists = table["edits"].combine_chunks()
         edits = lists.flatten()
-        rows = np.repeat(np.arange(len(lists)), numbers(pc.list_value_length(lists)))
-        starts = texts.starts[rows] + numbers(edits.field("start"))
-        ends = texts.starts[rows] + numbers(edits.field("end"))
+        rows = np.repeat(np.arange(len(lists)), to_numpy(pc.list_value_length(lists)))
+        starts = texts.starts[rows] + to_numpy(edits.field("start"))
+        ends = texts.starts[rows] + to_numpy(edits.field("end"))
         return cls(starts, ends, edits.field("replacement").to_pylist(), rows)
 
 

@@ -13,7 +13,7 @@ from gecforge.modeling.batching import IGNORED, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import MASK, PAD, UNKNOWN, Vocabulary, framed
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, MOST_APPENDED, REPLACE, Tagged
 from gecforge.modeling.networks.seq2seq.network import Pairs
-from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.batch import Text, to_numpy
 
 MASKED_SHARE = 0.15  # of the edits, shown as the gaps that prediction leaves to be filled
 _INSERT = -1  # beside DELETE and REPLACE. It becomes a count of appended characters, or a new place.
@@ -56,9 +56,9 @@ def _as_string(values: np.ndarray) -> str:
 def _operations(table: pa.Table, sentences: Ragged, vocabulary: Vocabulary) -> _Operations:
     lists = table["edits"].combine_chunks()
     edits = lists.flatten()
-    first_places = np.repeat(sentences.offsets[:-1] + 1, numbers(pc.list_value_length(lists)))
-    starts = first_places + numbers(edits.field("start"))
-    ends = first_places + numbers(edits.field("end"))
+    first_places = np.repeat(sentences.offsets[:-1] + 1, to_numpy(pc.list_value_length(lists)))
+    starts = first_places + to_numpy(edits.field("start"))
+    ends = first_places + to_numpy(edits.field("end"))
     replacements = vocabulary.encode(Text.from_arrow(edits.field("replacement")))
     wrong = _as_string(sentences.values)
     right = _as_string(replacements.values)

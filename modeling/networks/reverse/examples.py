@@ -11,7 +11,7 @@ from gecforge.modeling.batching import IGNORED, Batcher, Ragged, Slot, grid
 from gecforge.modeling.networks.characters.vocabulary import PAD, UNKNOWN, Vocabulary
 from gecforge.modeling.networks.reverse import network
 from gecforge.modeling.networks.reverse.network import MISSING, NO_ERROR, ORDER, REDUNDANT, SELECTION, Lessons, Letters
-from gecforge.pipelines.text.batch import Text, numbers, offsets_of, ranges
+from gecforge.pipelines.text.batch import Text, offsets_of, ranges, to_numpy
 
 
 class Errors(NamedTuple):
@@ -27,10 +27,10 @@ class Errors(NamedTuple):
         """From the column `edits`."""
         lists = table["edits"].combine_chunks()
         edits = lists.flatten()
-        rows = np.repeat(np.arange(len(lists)), numbers(pc.list_value_length(lists)))
-        starts = numbers(edits.field("start"))
-        removed = numbers(pc.utf8_length(edits.field("replacement")))
-        return cls(rows, starts, numbers(edits.field("end")) - starts, removed)
+        rows = np.repeat(np.arange(len(lists)), to_numpy(pc.list_value_length(lists)))
+        starts = to_numpy(edits.field("start"))
+        removed = to_numpy(pc.utf8_length(edits.field("replacement")))
+        return cls(rows, starts, to_numpy(edits.field("end")) - starts, removed)
 
     def right_starts(self) -> np.ndarray:
         """Where each starts in its right sentence."""

@@ -10,7 +10,7 @@ from gecforge.modeling.networks.speller.network import Speller
 from gecforge.modeling.networks.speller.reading import Typed, framed_code_points, read
 from gecforge.modeling.networks.speller.repertoire import OUTSIDE
 from gecforge.pipelines.languages.zh.analysis.characters import KINDS, PAUSE, STOP, UNKNOWN
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 
 _SHORTEST_CLAUSE = 5  # characters. A shorter one seldom shows what was meant.
 _RARITY_POWER = 0.3  # Added typos favour rare characters, as in the terms of a field, of which a corpus has few.
@@ -22,7 +22,7 @@ def _balanced(table: pa.Table, shuffler: np.random.Generator) -> pa.Table:
 
     Otherwise the largest source, often news, would crowd out what the encoder knows of other kinds of text.
     """
-    sources = numbers(table["source"].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode().indices)
+    sources = to_numpy(table["source"].cast(pa.string()).fill_null("").combine_chunks().dictionary_encode().indices)
     weights = np.bincount(sources)[sources] ** -0.5
     weights = np.minimum(weights, _MOST_REPEATS * weights.min(initial=1))
     bounds = np.cumsum(weights)

@@ -12,7 +12,7 @@ from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.stages.clean import clean
 from gecforge.pipelines.stages.decontaminate import TestSets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of, slices_by_address
-from gecforge.pipelines.text.batch import numbers
+from gecforge.pipelines.text.batch import to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.parcels import spill
@@ -50,7 +50,7 @@ def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
 
 def _by_partition(job: Job, sentences: pa.Table, together: int) -> dict[int, pa.Table]:
     """Sentences of one template meet in one partition, and so do the copies of a sentence."""
-    return slices_by_address(sentences, range_of(numbers(sentences["template"]), job.partitions) // together)
+    return slices_by_address(sentences, range_of(to_numpy(sentences["template"]), job.partitions) // together)
 
 
 def runs_of(name: str, results: Iterable[Result]) -> Iterator[Group]:

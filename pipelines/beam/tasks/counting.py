@@ -21,7 +21,7 @@ from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.stages.build_dictionary import as_table, count_words, from_table, parted, summed
 from gecforge.pipelines.stages.proofread import proofread
 from gecforge.pipelines.stages.split import split
-from gecforge.pipelines.text.batch import Text, arrow, numbers
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import ORIGIN, SPLITS
 from gecforge.storage.parcels import Parcel, spill
@@ -54,13 +54,13 @@ class Part:
         return f"{self.split}-{self.partition.name}"
 
     def hashes(self) -> np.ndarray:
-        return numbers(self.members.read()["hash"])
+        return to_numpy(self.members.read()["hash"])
 
     def sentences(self, chosen: np.ndarray) -> pa.Table:
         """Those with these numbers in the part, and their origins."""
         table = self.members.read()
         if self.split == "train":
-            chosen = numbers(table["row"])[chosen]
+            chosen = to_numpy(table["row"])[chosen]
             table = self.partition.parcel.read()
         return table.select([*ORIGIN, "sentence"]).take(arrow(chosen))
 

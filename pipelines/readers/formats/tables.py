@@ -27,7 +27,7 @@ from gecforge.pipelines.readers.formats.layouts import (
 )
 from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.readers.open_file import OpenFile
-from gecforge.pipelines.readers.options import Purpose, Reading, column_name
+from gecforge.pipelines.readers.options import Purpose, ReadOptions, column_name
 from gecforge.pipelines.text.batch import LONGEST_TEXT
 from gecforge.pipelines.text.likeness import ends_sentence
 from gecforge.pipelines.text.unicode import unescaped
@@ -50,7 +50,7 @@ class Header(NamedTuple):
 def _are_known(names: Sequence[str], source: OpenFile) -> bool:
     if named := source.reading.named_columns:
         return all(column in names for column in named)
-    is_known = TEXT in names or pair_columns(names, Reading()) is not None
+    is_known = TEXT in names or pair_columns(names, ReadOptions()) is not None
     return is_known and not any(map(ends_sentence, names))
 
 

@@ -19,7 +19,7 @@ from gecforge.pipelines.dataset.exporting import FORMATS
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.metrics.tokens import token_lists
 from gecforge.pipelines.readers.labelled import read_labelled
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.text.batch import Text
 from gecforge.storage.dataset import read_manifest
 
@@ -49,7 +49,7 @@ def check_every_format(folder, scratch):
         (files["jsonl"], None),
         ([files["source"], files["target"]], "parallel"),
     ]:
-        records = list(read_labelled(paths, Reading(format=format)))
+        records = list(read_labelled(paths, ReadOptions(format=format)))
         assert [(record.source, text) for record in records for text in record.references] == pairs
         for metric in metrics:
             assert gecforge.score(files["target"], paths, metric=metric, format=format).total.f05 == 100, (

@@ -13,7 +13,7 @@ from gecforge import GecforgeError
 from gecforge.pipelines.languages.protocol import KEPT, language
 from gecforge.pipelines.readers.documents import documents_of, origin_of
 from gecforge.pipelines.readers.files import find_inputs
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.readers.records import Chunk, chunks_of
 from gecforge.pipelines.text.tally import Tally
 
@@ -23,7 +23,7 @@ ZH = ZH_DOCUMENTS[:6]
 
 def documents(path, **options):
     """The texts and their ids, read as on a cluster."""
-    reading = Reading(**options)
+    reading = ReadOptions(**options)
     texts, ids = [], []
     for file in find_inputs(path)[0]:
         for chunk in chunks_of(file, reading):

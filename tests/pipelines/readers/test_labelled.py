@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from gecforge import GecforgeError
 from gecforge.pipelines.readers.formats import FORMATS
 from gecforge.pipelines.readers.labelled import read_labelled
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas.build_options import FORMAT_NAMES
 
 VI = [("Mẹ tôi đi chơ sớm.", ["Mẹ tôi đi chợ sớm."]), ("Trời mưa, tôi ở nha.", ["Trời mưa, tôi ở nhà."])]
@@ -23,7 +23,7 @@ RUNS = [text.split()[start:] for text in SENTENCES for start in range(3) if len(
 
 def read(tmp_path, name, lines, lang=None, **options):
     path = write(tmp_path / name, lines.split("\n") if isinstance(lines, str) else lines)
-    return [(each.source, each.references) for each in read_labelled(path, Reading(**options), lang=lang)]
+    return [(each.source, each.references) for each in read_labelled(path, ReadOptions(**options), lang=lang)]
 
 
 def rows(form, pairs):
@@ -222,7 +222,7 @@ def test_conll_has_tokens_and_labels(tmp_path, between, right, wrong):
 
 
 def test_line_aligned_files(tmp_path):
-    parallel = Reading(format="parallel")
+    parallel = ReadOptions(format="parallel")
     wrong = write(tmp_path / "z.src", [source for source, _ in SEVERAL] + [""])
     (tmp_path / "a.xz").write_bytes(lzma.compress("请你把窗关上。\r\n没有错误\r\n无法标注".encode()))
     (tmp_path / "b.gz").write_bytes(gzip.compress("请你关窗。\n\n\n".encode("utf-16")))
@@ -238,7 +238,7 @@ def test_files_that_slip_out_of_step_are_refused(tmp_path):
     right = SENTENCES[:120]
     paths = [write(tmp_path / "src", right), write(tmp_path / "tgt", right[:70] + right[71:] + right[:1])]
     with pytest.raises(GecforgeError, match=r"src: line 1\d\d: .* share almost nothing"):
-        list(read_labelled(paths, Reading(format="parallel")))
+        list(read_labelled(paths, ReadOptions(format="parallel")))
 
 
 @pytest.mark.parametrize("closing", ['Gà gay to."\tGà gáy to.', 'Gà gay to.\tGà gáy to."'])

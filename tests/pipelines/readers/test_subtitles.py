@@ -11,7 +11,7 @@ from gecforge import GecforgeError
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.documents import documents_of
 from gecforge.pipelines.readers.files import find_inputs
-from gecforge.pipelines.readers.options import Reading
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.stages.clean import clean
 from gecforge.pipelines.text.tally import Tally
@@ -34,7 +34,7 @@ CUES = {
 
 def targets(path, lang, **options):
     """The sentences that cleaning keeps, and its counts."""
-    reading = Reading(**options)
+    reading = ReadOptions(**options)
     [chunk] = chunks_of(find_inputs(path)[0][0], reading)
     table, tally = clean(*documents_of(chunk, reading, lang, Tally()), language(lang))
     return table["sentence"].to_pylist(), tally.counts

@@ -9,7 +9,7 @@ from gecforge.pipelines.languages.protocol import Dictionary
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, ids_of
 from gecforge.pipelines.languages.vi.rules.dictionary import estimated_counts
 from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES, slips
-from gecforge.pipelines.text.batch import Text, numbers, offsets_of
+from gecforge.pipelines.text.batch import Text, offsets_of, to_numpy
 from gecforge.pipelines.text.hashing import MISSING, looked_up, table_of
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import DictionaryOptions
@@ -48,7 +48,7 @@ def _from_dictionary(table: pa.Table) -> _Links:
     rules = looked_up(known_rules, Text.from_arrow(table["rule"]).hashes())
     sources = ids_of(Text.from_arrow(table["syllable"]))
     results = Text.from_arrow(table["confusion"])
-    weights = numbers(table["weight"])
+    weights = to_numpy(table["weight"])
     lengths = results.ends - results.starts
     for faulty, cause in (
         (rules == MISSING, "unknown rule"),
@@ -64,7 +64,7 @@ def _from_dictionary(table: pa.Table) -> _Links:
 def _outside(dictionary: Dictionary, linked: _Links, options: DictionaryOptions) -> _Links:
     """Slips that give no syllable, or one too rare for the dictionary. For all others its rows decide."""
     ids = ids_of(Text.from_arrow(dictionary.syllables["syllable"]))
-    is_inside = estimated_counts(ids, numbers(dictionary.syllables["count"])) >= options.floor
+    is_inside = estimated_counts(ids, to_numpy(dictionary.syllables["count"])) >= options.floor
     is_inside[linked.sources] = True
     is_inside[linked.targets] = True
     is_inside[:FIRST_SYLLABLE] = False

@@ -25,7 +25,7 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     pair,
 )
 from gecforge.pipelines.languages.vi.rules.dictionary import ID_BITS, estimated_counts, pair_keys
-from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
@@ -64,7 +64,7 @@ def usage_of(dictionary: Dictionary) -> Usage:
     """A dictionary's tables, arranged for the kernels."""
     words = lexicon()
     ids, ways = identify(forms_of(Text.from_arrow(dictionary.syllables["syllable"])))
-    counts = numbers(dictionary.syllables["count"])
+    counts = to_numpy(dictionary.syllables["count"])
     estimates = estimated_counts(ids, counts)
     left = words.keys[ids_of(Text.from_arrow(dictionary.neighbours["left"]))]
     right = words.keys[ids_of(Text.from_arrow(dictionary.neighbours["right"]))]
@@ -72,7 +72,7 @@ def usage_of(dictionary: Dictionary) -> Usage:
     tone_last = int(counts[ways == TONE_LAST].sum())
     return Usage(
         words=words,
-        neighbours=table_of(pair_keys(left, right), numbers(dictionary.neighbours["count"])),
+        neighbours=table_of(pair_keys(left, right), to_numpy(dictionary.neighbours["count"])),
         counts=np.bincount(words.keys[ids], counts, len(words.keys)).astype(np.float64),
         shares=estimates / estimates.sum(),
         is_informed=bool(counts.sum() >= _INFORMED),

@@ -10,7 +10,7 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, FOREIGN, pair_key, pair_keys
 from gecforge.pipelines.languages.zh.rules.dictionary import WORD_LIST_CHARACTERS
 from gecforge.pipelines.languages.zh.rules.links import RARE_WORD
-from gecforge.pipelines.text.batch import Text, numbers
+from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.compiled import cached_arrays, helper
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
@@ -51,12 +51,12 @@ def evidence_of(dictionary: Dictionary) -> Evidence:
     right = ids_of(Text.from_arrow(dictionary.neighbours["right"]))
     is_known = (left != MISSING) & (right != MISSING)
     pairs = table_of(
-        pair_keys(left[is_known], right[is_known]), np.abs(numbers(dictionary.neighbours["count"])[is_known])
+        pair_keys(left[is_known], right[is_known]), np.abs(to_numpy(dictionary.neighbours["count"])[is_known])
     )
     ids = ids_of(Text.from_arrow(dictionary.syllables["syllable"]))
     shares = _word_list().shares
     counts = np.zeros(len(shares))
-    np.add.at(counts, ids[ids != MISSING], np.abs(numbers(dictionary.syllables["count"])[ids != MISSING]))
+    np.add.at(counts, ids[ids != MISSING], np.abs(to_numpy(dictionary.syllables["count"])[ids != MISSING]))
     total = float(counts.sum()) if len(ids) else 0.0
     if total:
         counts[BREAK] = _BREAK_SHARE * total

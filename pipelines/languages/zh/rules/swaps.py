@@ -25,7 +25,7 @@ from gecforge.pipelines.languages.zh.rules.links import (
     link_keys,
 )
 from gecforge.pipelines.languages.zh.rules.sites import TAGS, Word, is_free, word_around
-from gecforge.pipelines.text.batch import Text, copy_into, numbers
+from gecforge.pipelines.text.batch import Text, copy_into, to_numpy
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import helper, prefetch
 from gecforge.pipelines.text.drawing import draw
@@ -91,7 +91,7 @@ def swaps_of(dictionary: Dictionary, evidence: Evidence) -> Swaps:
     rules = looked_up(rule_numbers, Text.from_arrow(table["rule"]).hashes())
     rights = Text.from_arrow(table["syllable"])
     wrongs = Text.from_arrow(table["confusion"])
-    weights = numbers(table["weight"])
+    weights = to_numpy(table["weight"])
     ids = ids_of(rights)
     lengths = wrongs.ends - wrongs.starts
     are_characters = (lengths == 1) & (rights.ends - rights.starts == 1)
