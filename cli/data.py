@@ -1,10 +1,8 @@
 """Commands that build a dataset and show it."""
 
-import inspect
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -13,21 +11,12 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import gecforge
-from gecforge.cli.options import Json, like_build
-from gecforge.schemas.build_options import FLAGS, BuildOptions
+from gecforge.cli.options import Json, with_options
+from gecforge.schemas.build_options import FLAGS
 from gecforge.schemas.exceptions import GecforgeError, needing
 
 
-def _with_build_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each option of BuildOptions in place of the command's `**options`."""
-    context, inputs, *others, _ = inspect.signature(command).parameters.values()
-    defaults = inspect.signature(BuildOptions).parameters
-    shared = [defaults[name].replace(annotation=Annotated[flag.type, like_build(name)]) for name, flag in FLAGS.items()]
-    command.__signature__ = inspect.Signature([context, inputs, *shared, *others])  # type: ignore[attr-defined]
-    return command
-
-
-@_with_build_options
+@with_options(*FLAGS)
 def build(
     context: Context,
     inputs: Annotated[

@@ -1,26 +1,53 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any
 
 from typer import Option
 from typer.models import OptionInfo
 
-from gecforge.schemas.build_options import FLAGS
+from gecforge.schemas.build_options import FLAGS, BuildOptions
 
 
 def like_build(name: str) -> OptionInfo:
     """The option of `gecforge build` that has this name."""
     flag = FLAGS[name]
-    option: Any = Option(*flag.names, help=flag.help, metavar=flag.metavar, min=flag.least, max=flag.most)
+    names = flag.names or ["--" + name.replace("_", "-")]
+    option: Any = Option(*names, help=flag.help, metavar=flag.metavar, min=flag.least, max=flag.most)
     return option
 
 
 Out = Annotated[str, like_build("out")]
 Lang = Annotated[str | None, like_build("lang")]
 Encoding = Annotated[str, like_build("encoding")]
-Source = Annotated[str | None, like_build("source")]
-License = Annotated[str | None, like_build("license")]
-Exclude = Annotated[list[str] | None, like_build("exclude")]
 Overwrite = Annotated[bool, like_build("overwrite")]
 Json = Annotated[bool, Option("--json", help="Print each whole row as one line of JSON.")]
 RECIPE_HELP = FLAGS["recipe"].help
+
+# The options that say how to read files of text, and files of pairs. docs/formats.md explains them.
+READING_TEXT = ("format", "text_column", "no_header", "encoding")
+READING_PAIRS = ("format", "text_column", "target_column", "no_header", "encoding")
+
+Command = Callable[..., None]
+_BUILD_PARAMETERS = signature(BuildOptions).parameters
+_TARGET_COLUMN = Option(metavar="NAME|N", help="The column or key of the correction. Repeat it for several.")
+
+
+def _parameter(name: str) -> Parameter:
+    if name == "target_column":  # A build reads no pairs, so this is not among its options.
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[list[str], _TARGET_COLUMN])
+    return _BUILD_PARAMETERS[name].replace(annotation=Annotated[FLAGS[name].type, like_build(name)])
+
+
+def with_options(*names: str) -> Callable[[Command], Command]:
+    """Give a command these shared options, in place of its `**options`, in which it receives them."""
+
+    def decorate(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        # Sorting by kind puts them before the command's keyword-only options, in --help too.
+        parameters = sorted([*map(_parameter, names), *own], key=lambda parameter: parameter.kind)
+        command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+        return command
+
+    return decorate

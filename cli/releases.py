@@ -1,13 +1,12 @@
 """Commands that hand a dataset to other people."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.options import Encoding, License, Out, Overwrite, Source
-from gecforge.cli.reading import Format, NoHeader, TextColumn
+from gecforge.cli.options import READING_TEXT, Out, Overwrite, with_options
 
 if TYPE_CHECKING:
     from gecforge.schemas.manifest import Manifest
@@ -106,29 +105,13 @@ def publish(
         _print_older_revisions(release.older_revisions, erase_history)
 
 
+@with_options(*READING_TEXT, "source", "license", "overwrite")
 def restore(
     release: Annotated[str, Argument(metavar="RELEASE", help="A release's folder, or one config's.")],
     inputs: Annotated[list[str], Argument(metavar="INPUT...", help="Your own copy of the text, as for build.")],
     out: Out,
-    format: Format = None,
-    text_column: TextColumn = None,
-    no_header: NoHeader = False,
-    encoding: Encoding = "utf-8",
-    source: Source = None,
-    license: License = None,
-    overwrite: Overwrite = False,
+    **options: Any,
 ) -> None:
     """Rebuild a release's withheld rows."""
-    restored = gecforge.restore(
-        release,
-        inputs,
-        out=out,
-        format=format,
-        text_column=text_column,
-        no_header=no_header,
-        encoding=encoding,
-        source=source,
-        license=license,
-        overwrite=overwrite,
-    )
+    restored = gecforge.restore(release, inputs, out=out, **options)
     print(f"Wrote {out}: found {restored.found:,} of the {restored.withheld:,} withheld rows.")

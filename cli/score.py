@@ -1,12 +1,11 @@
 """The command that scores a system's output."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.options import Encoding
-from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
+from gecforge.cli.options import READING_PAIRS, with_options
 
 GOLD_HELP = "An M2 file, a file of pairs, a CoNLL file or a dataset. With --format parallel, sources and references."
 Split = Annotated[str | None, Option(help="Of a dataset.  [default: the last, usually test]")]
@@ -17,6 +16,7 @@ GoldLang = Annotated[
 JsonObject = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
+@with_options(*READING_PAIRS)
 def score(
     hypotheses: Annotated[str, Argument(help="A system's output, one line for each sentence of the gold.")],
     gold: Annotated[list[str], Argument(metavar="GOLD...", help=GOLD_HELP)],
@@ -29,28 +29,14 @@ def score(
     ] = None,
     split: Split = None,
     lang: GoldLang = None,
-    format: Format = None,
-    text_column: TextColumn = None,
-    target_column: TargetColumn = None,
-    no_header: NoHeader = False,
-    encoding: Encoding = "utf-8",
+    *,
     json: JsonObject = False,
+    **options: Any,
 ) -> None:
     """Score corrections or labels: by MaxMatch, as ChERRANT does, as spelling, or by token and span."""
     from gecforge.cli.scores import print_scores
 
     scores = gecforge.score(
-        hypotheses,
-        gold,
-        metric=metric,
-        compare=compare,
-        segmentation=segmentation,
-        split=split,
-        lang=lang,
-        encoding=encoding,
-        format=format,
-        text_column=text_column,
-        target_column=target_column or (),
-        no_header=no_header,
+        hypotheses, gold, metric=metric, compare=compare, segmentation=segmentation, split=split, lang=lang, **options
     )
     print_scores(scores, json)

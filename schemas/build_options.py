@@ -17,7 +17,6 @@ FORMAT_NAMES = (
     "text, paragraphs, numbered, wikipedia, wikiextractor, conllu, "
     "jsonl, json, csv, tsv, parquet, m2, cged, conll, parallel"
 )
-KEEP_SCRIPT_HELP = "Leave Traditional Chinese as it is.  [default: convert it to Simplified]"
 # Told of each finished task: its step, and its share of that step.
 Progress = Callable[[str, float], None]
 
@@ -67,16 +66,18 @@ class BuildOptions:
     exclude: PathLike | Iterable[PathLike] | None = _option(
         None, "A test set, none of whose sentences may get in.", type=list[str], metavar="FILE"
     )
-    keep_script: bool = _option(False, KEEP_SCRIPT_HELP, type=bool, names=("--keep-script",))
+    keep_script: bool = _option(
+        False, "Leave Traditional Chinese as it is.  [default: convert it to Simplified]", type=bool
+    )
     generators: Mapping[str, Callable[..., Sequence[str]]] | None = None
     backtranslator: ErrorModel | None = None
 
     # How to read the inputs.
     format: str | None = _option(None, f"One of: {FORMAT_NAMES}.  [default: each file's own]", metavar="NAME")
-    text_column: str | None = _option(None, "The column or key of the text. N counts from 1.", metavar="NAME|N")
-    no_header: bool = _option(
-        False, "A table's first row is data, whatever it looks like.", type=bool, names=("--no-header",)
+    text_column: str | None = _option(
+        None, "The column or key of the text; in pairs, of the wrong sentence. N counts from 1.", metavar="NAME|N"
     )
+    no_header: bool = _option(False, "A table's first row is data, whatever it looks like.", type=bool)
     encoding: str = _option("utf-8", "For files with no byte-order mark, such as gb18030, cp1258 or utf-16-le.")
     source: str | None = _option(None, "The source of records that name none.")
     license: str | None = _option(None, "The licence of records that name none.", names=("--license", "--licence"))
@@ -87,7 +88,7 @@ class BuildOptions:
     workers: int | None = _option(None, "Processes.  [default: every core that the input needs]", type=int, least=1)
     cache: PathLike | bool | None = _option(None, "Where to keep the cleaned corpus.", metavar="DIR")
     dask: str | None = _option(None, "Run on this Dask scheduler.", metavar="ADDRESS")
-    overwrite: bool = _option(False, "Replace what an earlier run wrote there.", type=bool, names=("--overwrite",))
+    overwrite: bool = _option(False, "Replace what an earlier run wrote there.", type=bool)
     beam_options: Sequence[str] = ()
     progress: Progress | None = None
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from gecforge.pipelines.metrics.conventions import Metric, with_conventions
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, read_gold
 from gecforge.pipelines.metrics.outputs import Output, corrected_sentences, read_output
-from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.schemas import scores
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.paths import PathLike
@@ -68,25 +68,19 @@ def score(
     segmentation: str | None = None,
     split: str | None = None,
     lang: str | None = None,
-    encoding: str = "utf-8",
-    format: str | None = None,
-    text_column: str | None = None,
-    target_column: str | Sequence[str] = (),
-    no_header: bool = False,
+    **read_keywords: Unpack[ReadKeywords],
 ) -> Any:
     """Score a file or a list with one output for each sentence of `gold`. The keywords are the command's options.
 
     The result is CorrectionScores for maxmatch and cherrant, SpellingScores or LabelScores. Each has `total` and
     `signature`; and `comparison`, if a second output is given to `compare` with.
     """
-    reading = ReadOptions(
-        encoding=encoding, format=format, text_column=text_column, target_column=target_column, no_header=no_header
-    )
+    reading = ReadOptions(**read_keywords)
     answers = read_gold(gold, reading, split, lang)
-    first = score_output(read_output(hypotheses, encoding), answers, metric, segmentation)
+    first = score_output(read_output(hypotheses, reading.encoding), answers, metric, segmentation)
     if compare is None:
         return first.scores
-    second = score_output(read_output(compare, encoding), answers, metric, segmentation)
+    second = score_output(read_output(compare, reading.encoding), answers, metric, segmentation)
     if first.scores.signature != second.scores.signature:
         raise GecforgeError(
             f"the two outputs are not scored alike ({first.scores.signature} and {second.scores.signature}); "

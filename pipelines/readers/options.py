@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import TypedDict
 
 from gecforge.schemas.exceptions import GecforgeError
 
@@ -20,6 +21,16 @@ class Purpose(Enum):
     CLEAN_TEXT = auto()
     CORRECTIONS = auto()
     ALL_TEXT = auto()  # for --exclude, which need not know which column is which
+
+
+class ReadKeywords(TypedDict, total=False):
+    """The keywords that tell a public function how to read its files. Each is a field of ReadOptions."""
+
+    format: str | None
+    text_column: str | None
+    target_column: Sequence[str] | str | None
+    no_header: bool
+    encoding: str
 
 
 @dataclass(frozen=True)

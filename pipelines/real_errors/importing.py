@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from typing import Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.protocol import language as language_of
 from gecforge.pipelines.readers.documents import origin_columns
 from gecforge.pipelines.readers.labelled import find_labelled
-from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.real_errors.arranging import grouped_rows, held_out
 from gecforge.pipelines.real_errors.language import language_of_pairs
 from gecforge.pipelines.real_errors.pairs import Pair, read_pairs, targets_of
@@ -99,16 +100,12 @@ def import_pairs(
     validation: int = 0,
     changed_only: bool = False,
     longest: int | None = None,
-    exclude: PathLike | Iterable[PathLike] = (),
+    exclude: PathLike | Iterable[PathLike] | None = None,
     keep_script: bool = False,
-    format: str | None = None,
-    text_column: str | None = None,
-    target_column: str | Sequence[str] | None = None,
-    no_header: bool = False,
-    encoding: str = "utf-8",
     source: str | None = None,
     license: str | None = None,
     overwrite: bool = False,
+    **read_keywords: Unpack[ReadKeywords],
 ) -> Manifest:
     """Write pairs of wrong and corrected sentences to the folder `out`, as one split of a dataset.
 
@@ -120,20 +117,11 @@ def import_pairs(
         raise GecforgeError("validation must be 0 or more, and is taken from another split")
     if longest is not None and longest < 1:
         raise GecforgeError(f"longest must be 1 or more, not {longest}")
-    reading = ReadOptions(
-        format=format,
-        text_column=text_column,
-        target_column=target_column,
-        no_header=no_header,
-        encoding=encoding,
-        source=source,
-        license=license,
-        keep_script=keep_script,
-    )
+    reading = ReadOptions(**read_keywords, source=source, license=license, keep_script=keep_script)
     files, skipped = find_labelled(pairs, reading)
     lang = lang or language_of_pairs(files, reading)
     language = language_of(lang, keep_script=keep_script)
-    tests = read_test_sets(exclude, language, encoding)
+    tests = read_test_sets(exclude or (), language, reading.encoding)
     unwanted = _Filter(tests, changed_only, longest)
     tally = Tally()
     tally.drop("not-a-data-file", Text.of(skipped))

@@ -1,9 +1,9 @@
 """`gecforge.learn`: fit a recipe to the errors that people made."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import tomli_w
@@ -14,7 +14,7 @@ from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.generators.typos import rules_for_typos
 from gecforge.pipelines.languages.protocol import Evidence, language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
-from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
 from gecforge.pipelines.real_errors.language import language_of_pairs
 from gecforge.pipelines.real_errors.pairs import read_pairs
@@ -74,12 +74,8 @@ def learn(
     out: PathLike,
     lang: str | None = None,
     confusions: int = 500,
-    format: str | None = None,
-    text_column: str | None = None,
-    target_column: str | Sequence[str] | None = None,
-    no_header: bool = False,
-    encoding: str = "utf-8",
     overwrite: bool = False,
+    **read_keywords: Unpack[ReadKeywords],
 ) -> Learned:
     """Write a recipe with these pairs' mix of errors, and their commonest confusions as patterns with context.
 
@@ -87,13 +83,7 @@ def learn(
     """
     if confusions < 0:
         raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
-    reading = ReadOptions(
-        format=format,
-        text_column=text_column,
-        target_column=target_column,
-        no_header=no_header,
-        encoding=encoding,
-    )
+    reading = ReadOptions(**read_keywords)
     files, _ = find_labelled(pairs, reading)
     check_output_file(out, overwrite, [file.path for file in files])
     lang = lang or language_of_pairs(files, reading)

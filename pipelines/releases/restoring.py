@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from gecforge.pipelines.generators.rows import Edits, Layout
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
-from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.releases.recounting import Recount
 from gecforge.pipelines.releases.searching import Candidates, Splitter, find_candidates
@@ -191,13 +191,10 @@ def restore(
     inputs: PathLike | Iterable[PathLike],
     *,
     out: PathLike,
-    format: str | None = None,
-    text_column: str | None = None,
-    no_header: bool = False,
-    encoding: str = "utf-8",
     source: str | None = None,
     license: str | None = None,
     overwrite: bool = False,
+    **read_keywords: Unpack[ReadKeywords],
 ) -> Restored:
     """Write the whole dataset to `out`: the release's rows, and each withheld one whose sentence is in the inputs.
 
@@ -206,10 +203,7 @@ def restore(
     dataset = _opened_release(Place.of(release))
     files, _ = find_inputs(inputs)
     reading = ReadOptions(
-        format=format,
-        encoding=encoding,
-        text_column=text_column,
-        no_header=no_header,
+        **read_keywords,
         source=source,
         license=license,
         keep_script=dataset.manifest.keep_script,
