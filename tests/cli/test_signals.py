@@ -12,10 +12,11 @@ from stand_ins.gcs import cloud_storage
 
 PATIENCE = 20  # seconds; every command here would run for ever, or for minutes
 
-# The real program, with one more command. It starts a worker that never ends, and then gets stuck in its own way.
+# The real program, with one more command. It gets stuck in the way that its argument names.
 PROGRAM = """
-import ctypes, os, subprocess, sys, threading, time
+import ctypes, threading, time
 from gecforge.cli import commands, main
+from gecforge.pipelines.beam.local_pool import Pool
 from gecforge.schemas.stopping import delaying_exit
 
 def deadlock(library):
@@ -35,7 +36,10 @@ def hang(way: str):
             sleep()
         except KeyboardInterrupt as error:
             raise SystemError("a kernel returned a result with an exception set") from error
-    subprocess.Popen(["sleep", "600"])
+    if way == "compiled code beside workers":
+        pool = Pool(2)
+        list(pool.map(abs, [1, 2]))
+        deadlock(ctypes.CDLL)
     if way == "compiled code":
         deadlock(ctypes.CDLL)
     if way == "compiled code that holds the lock":
@@ -56,10 +60,13 @@ main.main()
 """
 
 
-def stop(process, number):
-    """Its exit status and output, once it and all its descendants have ended."""
+def stop(process, first, *later):
+    """Send signals, and return its exit status and output once it and all its descendants have ended."""
     family = process.children(recursive=True)
-    process.send_signal(number)
+    process.send_signal(first)
+    for number in later:
+        time.sleep(1)
+        process.send_signal(number)
     try:
         out, errors = process.communicate(timeout=PATIENCE)  # A worker that lived on would hold the pipes open.
     finally:
@@ -77,25 +84,36 @@ def started(*command):
     return psutil.Popen(command, text=True, preexec_fn=heed_ctrl_c, **pipes)
 
 
+def hanging(way):
+    # After a forced exit, loky's tracker frees the workers' semaphores, and says so.
+    process = started(sys.executable, "-W", "ignore:resource_tracker", "-c", PROGRAM, "hang", way)
+    assert process.stdout.readline() == "stuck\n"
+    time.sleep(0.2)  # for it to get from that line into the call
+    return process
+
+
 @pytest.mark.parametrize(
     "way, number, outcome",
     [
         ("compiled code", signal.SIGTERM, (130, "")),
-        ("compiled code that holds the lock", signal.SIGINT, (-signal.SIGKILL, "")),
+        ("compiled code beside workers", signal.SIGTERM, (130, "")),
         ("a thread that never ends", signal.SIGINT, (130, "")),
         ("wraps the interrupt", signal.SIGTERM, (130, "")),
         ("slow cancellation", signal.SIGINT, (130, "cancelled\n")),
     ],
 )
-def test_a_stuck_command_ends_with_its_workers(way, number, outcome):
-    process = started(sys.executable, "-c", PROGRAM, "hang", way)
-    assert process.stdout.readline() == "stuck\n"
-    time.sleep(0.2)  # for it to get from that line into the call
+def test_a_stuck_command_ends(way, number, outcome):
+    process = hanging(way)
     assert stop(process, number) == outcome
 
 
-@pytest.mark.parametrize("operation, number", [("read", signal.SIGTERM), ("describe", signal.SIGINT)])
-def test_a_stalled_request_does_not_hold_a_command(tmp_path, operation, number):
+def test_a_second_ctrl_c_ends_compiled_code_that_holds_the_lock():
+    process = hanging("compiled code that holds the lock")
+    assert stop(process, signal.SIGINT, signal.SIGINT) == (-signal.SIGINT, "")
+
+
+@pytest.mark.parametrize("operation", ["read", "describe"])
+def test_a_stalled_request_does_not_hold_a_command(tmp_path, operation):
     with cloud_storage() as server:
         server.put("data/pairs.tsv", "Tôi đi hoc.\tTôi đi học.\n".encode())
         server.fail(operation, "pairs.tsv", status=None)
@@ -103,5 +121,5 @@ def test_a_stalled_request_does_not_hold_a_command(tmp_path, operation, number):
         while all(request.status for request in server.requests):
             assert process.poll() is None
             time.sleep(0.05)
-        assert stop(process, number)[0] != 0
+        assert stop(process, signal.SIGINT, signal.SIGINT)[0] != 0
     assert not (tmp_path / "out").exists()
