@@ -22,7 +22,6 @@ from gecforge.pipelines.beam.dead_letters import BadElement, Failure, WithDeadLe
 from gecforge.pipelines.beam.deduplicating import KeepFirst, KeepOne, KeyByText, PostToBuckets
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import Generator
-from gecforge.pipelines.generators.generated_rows import Answer
 from gecforge.pipelines.generators.outcomes import ANSWERS, FIT
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
@@ -126,9 +125,7 @@ class InjectErrors(WithDeadLetters):
     ) -> None:
         super().__init__()
         self._lang = lang
-        self._corruptor_for = partial(
-            _Corruptor, recipe=recipe, seed=seed, dictionary=dictionary, generators=generators
-        )
+        self._corruptor_for = partial(Corruptor, recipe=recipe, seed=seed, dictionary=dictionary, generators=generators)
         # Made here, so that the workers need none of the files that it reads.
         self._corruptor = self._corruptor_for(lang)
         self._corruptor([], epoch)  # A bad epoch is refused now, and not on a worker.
@@ -218,14 +215,6 @@ class _Clean(BatchedDoFn):
         return (inputs[owner].with_value(records[owner] | sentence) for owner, sentence in owned)
 
 
-class _Corruptor(Corruptor):
-    def variant(self, sentences: Text, epoch: int) -> tuple[pa.Table, Mapping[int, Answer]]:
-        """The rows, and by row the generators' answers. Unlike a call, it goes on however many of those are unfit."""
-        injector = self._injector = self._injector or self._new_injector()
-        variant = injector.variant(sentences, epoch)
-        return injector.table(variant, sentences.to_arrow(), {}), variant.answers
-
-
 def _without_prose(sentences: Text, text_language: Language) -> np.ndarray:
     """The indices of the sentences that could get no error, since they are not in this language as it is written."""
     batch = text_language.analyse(sentences)
@@ -245,7 +234,7 @@ def _without_prose(sentences: Text, text_language: Language) -> np.ndarray:
 
 
 class _Inject(BatchedDoFn):
-    def __init__(self, corruptor: _Corruptor, epoch: int, text_column: str) -> None:
+    def __init__(self, corruptor: Corruptor, epoch: int, text_column: str) -> None:
         super().__init__(text_column)
         self.lang = corruptor.recipe.lang
         self._corruptor = corruptor
@@ -259,14 +248,16 @@ class _Inject(BatchedDoFn):
 
     def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[Output]:
         sentences = Text.of([record["text"] for record in records])
-        rows, answers = self._corruptor.variant(sentences, self._epoch)
+        # Unlike a call of the Corruptor, this goes on however many of the generators' answers are unfit.
+        variant = self._corruptor.injector.variant(sentences, self._epoch)
+        rows = self._corruptor.injector.table(variant, sentences.to_arrow(), {})
         edits = rows["edits"].combine_chunks()
         faults = {}
         [unchanged] = (np.diff(to_numpy(edits.offsets)) == 0).nonzero()
         for at in unchanged[_without_prose(sentences.take(unchanged), language(self.lang))].tolist():
             cause = f"{records[at]['text']!r:.60} is not {language(self.lang).NAME} prose; check InjectErrors' lang="
             faults[at] = BadElement("other-language", cause)
-        for at, answer in answers.items():
+        for at, answer in variant.answers.items():
             if at not in faults:
                 tally.add(ANSWERS, answer.generator, answer.fault or FIT)
                 if answer.fault:

@@ -9,7 +9,7 @@ from typing import Any, overload
 import pyarrow as pa
 
 from gecforge.pipelines.generators.assumed_language import AssumedLanguage, is_assumed
-from gecforge.pipelines.generators.columns import MappedRows, has_columns, map_caller, sentences_in, with_columns
+from gecforge.pipelines.generators.columns import has_columns, sentences_in, with_columns
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.injector import BATCH, Injector
 from gecforge.pipelines.generators.outcomes import check_generators, rule_counts
@@ -54,46 +54,42 @@ class Corruptor:
         self.recipe = with_shares(load_recipe(recipe or "default", lang), self._generators)
         self._assumed = AssumedLanguage(self.recipe.lang) if is_assumed(lang, recipe, self.recipe) else None
         self.seed = seed or 0
-        self._counts: Counter[tuple[str, ...]] = Counter()
-        self._injector: Injector | None = self._new_injector()
+        self.counts: Counter[tuple[str, ...]] = Counter()
+        self._injector: Injector | None = Injector(self.recipe, self.seed, self._dictionary, self._generators)
 
-    def _new_injector(self) -> Injector:
-        return Injector(self.recipe, self.seed, self._dictionary, self._generators)
+    @property
+    def injector(self) -> Injector:
+        """The engine. It is not pickled, so a copy builds its own."""
+        self._injector = self._injector or Injector(self.recipe, self.seed, self._dictionary, self._generators)
+        return self._injector
 
     def __getstate__(self) -> dict[str, Any]:
         """What it has made is left out too, so that `datasets` knows a used Corruptor for the same one."""
         assumed = self._assumed and AssumedLanguage(self.recipe.lang)
-        return vars(self) | {"_injector": None, "_counts": Counter(), "_assumed": assumed}
+        return vars(self) | {"_injector": None, "counts": Counter(), "_assumed": assumed}
 
     @property
     def rules(self) -> dict[str, RuleCounts]:
         """How many errors each rule has made so far, and how many it was refused, as in a manifest."""
-        return rule_counts(self.recipe, self._counts)
+        return rule_counts(self.recipe, self.counts)
 
     @property
     def rows_without_site(self) -> int:
         """How many rows so far were meant to get an error, and had no place for one."""
-        return self._counts["refused", "no-site"]
+        return self.counts["refused", "no-site"]
 
-    def _warn_of_generators(self) -> None:
-        """Most of a few answers may be unfit by chance. Once chance cannot explain it, the injector raises."""
-        try:
-            check_generators(self._counts)
-        except GecforgeError as error:
-            warnings.warn(str(error), stacklevel=4)
-
-    def _rows(self, sentences: Any, epoch: int) -> pa.Table:
+    def rows(self, sentences: Any, epoch: int) -> pa.Table:
+        """The rows of some sentences. Unlike a call, this takes no table and gives no warning."""
         if not 0 <= epoch < _MOST_EPOCHS:
             raise GecforgeError(f"epoch must be 0 or more, not {epoch}")
-        injector = self._injector = self._injector or self._new_injector()
+        injector = self.injector
         tables = []
         for batch in batches(sentences, BATCH):
             if self._assumed:
                 self._assumed.check(batch)
             variant = injector.variant(batch, epoch)
-            self._counts.update(injector.counts(variant))
+            self.counts.update(injector.counts(variant))
             tables.append(injector.table(variant, batch.to_arrow(), {}))
-        self._warn_of_generators()
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], injector.layout.schema)
 
     @overload
@@ -110,12 +106,11 @@ class Corruptor:
         A dict, a DataFrame or a Table comes back as one of its kind. Its sentences are in `column`. It keeps its other
         columns, and gains `text`, `target`, `edits`, `tokens` and `labels`, each with `prefix` before its name.
         """
-        caller = map_caller()
         is_table = has_columns(sentences)
-        found = sentences_in(sentences, column, prefix) if is_table else sentences
-        rows = self._rows(found, epoch)
-        if caller and isinstance(found, str):
-            return with_columns(sentences if is_table else {column: found}, rows, column, prefix)
-        if caller and (isinstance(sentences, Mapping) or not is_table):
-            return MappedRows(rows, prefix, caller)
+        rows = self.rows(sentences_in(sentences, column, prefix) if is_table else sentences, epoch)
+        try:
+            check_generators(self.counts)
+        except GecforgeError as error:
+            # Most of a few answers may be unfit by chance. Once chance cannot explain it, the injector raises.
+            warnings.warn(str(error), stacklevel=2)
         return with_columns(sentences, rows, column, prefix) if is_table else rows

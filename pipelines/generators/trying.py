@@ -23,16 +23,6 @@ from gecforge.storage.dataset import read_manifest
 _SAMPLE = 400  # the first lines, by which the language of the text is told
 
 
-class _Corruptor(Corruptor):
-    def _warn_of_generators(self) -> None:
-        """The command judges them when its input ends."""
-
-    def dropped_answers(self) -> list[str]:
-        """A line for each generator that gave unfit answers. Raises GecforgeError if most of one's were."""
-        check_generators(self._counts)
-        return dropped_answers(self._counts)
-
-
 class Trial:
     """The arguments are the options of `gecforge corrupt`."""
 
@@ -53,7 +43,7 @@ class Trial:
                 recipe or (built and built.recipe) or "default", lang or (built.lang if built else None)
             )
             recipe = with_only_rule(whole, rule)
-        self._corruptor = _Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
+        self._corruptor = Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
         self._recipe = self._corruptor.recipe
         self._tried = {
             *(entry.label for entry in own_rules(self._recipe)),
@@ -89,7 +79,7 @@ class Trial:
             self._wrong_lines += int(self._wrong_phrases.held_by(batch).sum())
         with_letters = (line for line in lines if any(map(str.isalpha, line)))
         self._sample += islice(with_letters, _SAMPLE - len(self._sample))
-        return self._corruptor(lines, epoch)
+        return self._corruptor.rows(lines, epoch)
 
     def _language_remarks(self) -> list[str]:
         """Raises if the language was only assumed, and the text was too short for the Corruptor to refuse it."""
@@ -107,7 +97,8 @@ class Trial:
     def remarks(self) -> list[str]:
         """No built-in rule is named unless it is being tried: on a few lines, most of them rightly make nothing."""
         tried = {label: counts for label, counts in self._corruptor.rules.items() if label in self._tried}
-        lines = remarks(self._recipe, tried, also_named=tried) + self._corruptor.dropped_answers()
+        check_generators(self._corruptor.counts)
+        lines = remarks(self._recipe, tried, also_named=tried) + dropped_answers(self._corruptor.counts)
         lines += self._language_remarks()
         if self._wrong_lines:
             lines.append(f"Lines that already hold a listed wrong phrase, which a build drops: {self._wrong_lines:,}")

@@ -31,14 +31,20 @@ def test_a_table_keeps_its_kind_and_its_columns(corrupt, expected):
 def test_map_keeps_the_users_columns(corrupt, expected, batch_size):
     dataset = datasets.Dataset.from_dict(COLUMNS)
     assert dataset.map(corrupt, batched=True, batch_size=batch_size).to_dict() == expected
-    assert dataset.map(lambda batch: corrupt(batch["text"]), batched=True, batch_size=batch_size).to_dict() == expected
+    assert dataset.map(lambda batch: corrupt(batch, epoch=0), batched=True, batch_size=batch_size).to_dict() == expected
     streamed = dataset.to_iterable_dataset().map(corrupt, batched=True, batch_size=batch_size)
     assert pa.Table.from_pylist(list(streamed)).to_pydict() == expected
 
 
+def test_map_types_its_columns_by_a_first_batch_without_errors(corrupt):
+    dataset = datasets.Dataset.from_dict({"url": ["here"] * 13, "text": ["", *SENTENCES[:12]]})
+    mapped = dataset.map(corrupt, batched=True, batch_size=1, remove_columns=dataset.column_names)
+    assert mapped.to_dict() == corrupt(["", *SENTENCES[:12]]).select(ADDED).to_pydict()
+
+
 def test_map_one_row_at_a_time(corrupt, expected):
     dataset = datasets.Dataset.from_dict(COLUMNS)
-    assert dataset.map(corrupt).to_dict() == dataset.map(lambda row: corrupt(row["text"])).to_dict() == expected
+    assert dataset.map(corrupt).to_dict() == dataset.map(lambda row: corrupt(row, epoch=0)).to_dict() == expected
 
 
 def test_no_column_is_replaced_unasked(corrupt):
