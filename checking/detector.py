@@ -16,10 +16,10 @@ from gecforge.checking.view import View
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.networks.tokens.inputs import Encoded
 from gecforge.modeling.networks.tokens.model import Judged, Model
-from gecforge.modeling.prefetching import results_ahead
 from gecforge.pipelines.languages.vi.cleaning.sentences import AFTER_OPEN_LINE, split
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.text.batch import Text, batches
+from gecforge.pipelines.text.prefetching import results_ahead
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.model import check_threshold
 from gecforge.schemas.rows import Edit

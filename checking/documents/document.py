@@ -20,6 +20,10 @@ class Origin(NamedTuple):
     line_joint: str = " "  # how its language reads a wrapped line's break
     encoding: str = "utf-8"
     byte_order_mark: str = ""
+    abbreviations: frozenset[str] = frozenset()  # of its language, in small letters. Their stop ends no sentence
+    # A long plain text is read in parts:
+    first_line: int = 1
+    earlier_prose: str = ""
 
 
 class _Placed(NamedTuple):
@@ -69,7 +73,7 @@ class Document:
 
     def line_at(self, offset: int) -> int:
         """Give the number, from 1, of the source's line that has this character."""
-        return self.source.count("\n", 0, offset) + 1
+        return self.origin.first_line + self.source.count("\n", 0, offset)
 
     def placed(self, by_passage: Sequence[Sequence[Finding]]) -> list[Finding]:
         """Turn each passage's findings into findings of the source. One that cannot be written is not safe."""

@@ -15,11 +15,11 @@ from accelerate import Accelerator
 
 from gecforge.modeling.hardware import find_hardware
 from gecforge.modeling.phases import note, phase, say
-from gecforge.modeling.prefetching import prefetched
 from gecforge.modeling.training.checkpoints import State, restore_checkpoint, save_checkpoint
 from gecforge.modeling.training.disk import writing
 from gecforge.modeling.training.monitoring import Diverged, LossCurve, warn_if_collapsed, warn_if_useless
 from gecforge.modeling.training.stepping import Divisible, Stepper
+from gecforge.pipelines.text.prefetching import prefetched
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
 from gecforge.schemas.model import Card, Training
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gecforge.modeling.batching import WIDTHS, Batcher, Ragged, equal_parts
-from gecforge.modeling.prefetching import prefetched, results_ahead
+from gecforge.pipelines.text.prefetching import prefetched, results_ahead
 
 LENGTHS = st.lists(st.integers(1, 258), max_size=60).map(lambda lengths: np.array(lengths, np.int64))
 
