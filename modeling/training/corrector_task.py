@@ -25,7 +25,6 @@ from gecforge.modeling.networks.seq2seq.search import position_limit
 from gecforge.modeling.networks.speller.examples import SpelledExamples
 from gecforge.modeling.networks.speller.network import Speller
 from gecforge.modeling.networks.speller.reading import Typed
-from gecforge.modeling.networks.speller.repertoire import characters_to_write
 from gecforge.modeling.phases import counted, phase
 from gecforge.modeling.training.checkpoints import State, weight_bytes
 from gecforge.modeling.training.data import Rows
@@ -45,7 +44,7 @@ from gecforge.modeling.training.stepping import Divisible
 from gecforge.modeling.training.thresholds import basis_of
 from gecforge.modeling.training.trainer import Planned, Progress, join_processes
 from gecforge.modeling.training.validation import validate
-from gecforge.pipelines.languages.zh.analysis.rewriting import known_scripts
+from gecforge.pipelines.languages.features import character_features
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig, Script
 from gecforge.schemas.exceptions import GecforgeError
@@ -189,7 +188,7 @@ def _frozen(model: Model) -> Model:
 
 def _scripts_of(rows: Rows) -> tuple[Script, ...]:
     sample = next(rows.at_most(_SCRIPT_ROWS).windows(["target"]))
-    return cast(tuple[Script, ...], known_scripts(Text.from_arrow(sample["target"])))
+    return cast(tuple[Script, ...], character_features(rows.lang).known_scripts(Text.from_arrow(sample["target"])))
 
 
 def new_model(config: CorrectorConfig, rows: Rows) -> Model:
@@ -209,12 +208,13 @@ def new_model(config: CorrectorConfig, rows: Rows) -> Model:
     if needs_bert and not shape.encoder:
         bert = random_bert(shape, characters)
     with phase("Building the network"):
+        language = character_features(rows.lang)
         scripts = _scripts_of(rows)
         card = CorrectorCard(
             config=config,
             vocabulary=characters,
             scripts=scripts,
-            repertoire=characters_to_write(characters, scripts) if shape.kind == "speller" else "",
+            repertoire=language.output_characters(characters, scripts) if shape.kind == "speller" else "",
             datasets=rows.signatures,
             redrawn=rows.redrawn,
             training_data=training_data(rows.manifests),

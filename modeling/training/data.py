@@ -74,6 +74,7 @@ class Rows:
     """
 
     def __init__(self, folders: Sequence[PathLike], split: str, lang: str, *, fresh_errors: bool = False) -> None:
+        self.lang = lang
         datasets = [Dataset(folder) for folder in folders]
         for dataset in datasets:
             if dataset.manifest.lang != lang:

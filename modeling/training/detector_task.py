@@ -32,7 +32,7 @@ from gecforge.modeling.training.runs import (
 )
 from gecforge.modeling.training.stepping import Divisible
 from gecforge.modeling.training.trainer import Planned, Progress
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
@@ -86,7 +86,7 @@ class DetectorTask:
         reader = self._model.checker_reader
         for table in self._training.windows(["text", "labels", *(EXAMPLE_COLUMNS if reader else ())], shuffler):
             texts = Text.from_arrow(table["text"])
-            tokens = tokenize(texts)
+            tokens = self._model.reader.language.tokenize(texts)
             labels = gold_labels(table, tokens.spans.size)
             if reader is None:
                 yield self._model.reader.read(tokens), labels
@@ -143,7 +143,8 @@ def new_detector(config: DetectorConfig, rows: Rows) -> Model:
     with phase("Building the vocabulary"):
         words = [] if shape.encoder else commonest_words(rows, shape)
         torch.manual_seed(config.training.seed)
-        model = Model(card.model_copy(update={"vocabulary": list(map(stored_entry, words))}), encoder, tokenizer)
+        vocabulary = [stored_entry(word, token_features(rows.lang)) for word in words]
+        model = Model(card.model_copy(update={"vocabulary": vocabulary}), encoder, tokenizer)
     if shape.vectors and isinstance(model.network, Tagger):
         with phase("Preparing the word vectors"):
             start_vectors(model.network.vectors, words, rows, config)

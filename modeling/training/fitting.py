@@ -19,7 +19,7 @@ from gecforge.modeling.training.thresholds import (
     basis_of,
     best_threshold,
 )
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.metrics.corrections import Edited, agreements
 from gecforge.pipelines.metrics.tokens import Tokenizer
 from gecforge.pipelines.text.batch import Text
@@ -63,7 +63,7 @@ class _Trying:
 
     def _marks_trial(self, table: pa.Table, on_texts: Checked, on_targets: Checked) -> Trial:
         """By token. The labels are those of the text as typed, whose markup the model did not see."""
-        typed = tokenize(on_texts.view.typed)
+        typed = token_features(self._detector.card.lang).tokenize(on_texts.view.typed)
         is_error = gold_labels(table, typed.spans.size) > 0
         starts, _ = on_texts.view.as_typed(*on_texts.judged.tokens.spans[1:])
         are_right = is_error[np.searchsorted(typed.spans.starts, starts, side="right") - 1]

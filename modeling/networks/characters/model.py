@@ -15,7 +15,6 @@ from gecforge.modeling.networks.seq2seq.network import EncoderDecoder
 from gecforge.modeling.networks.seq2seq.search import position_limit
 from gecforge.modeling.networks.speller.network import Speller
 from gecforge.modeling.networks.speller.reading import SPELLING_FRAME
-from gecforge.modeling.networks.speller.repertoire import Repertoire
 from gecforge.modeling.networks.speller.spelling import Spelling
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.model import ENCODER, WEIGHTS
@@ -30,14 +29,14 @@ class Model:
     def __init__(self, card: CorrectorCard, masked_bert: Any) -> None:
         shape = card.config.network
         self.card = card
-        self.vocabulary = Vocabulary(card.vocabulary, has_traditional="traditional" in card.scripts)
+        self.vocabulary = Vocabulary(card.vocabulary, card.lang, card.scripts)
         self.network: EditTagger | ReverseTagger | Speller | EncoderDecoder
         if shape.kind == "tagger" and card.config.reverse:
             self.network = ReverseTagger(masked_bert, self.vocabulary, shape.dropout)
         elif shape.kind == "tagger":
             self.network = EditTagger(masked_bert, self.vocabulary, shape.dropout)
         elif shape.kind == "speller":
-            self.network = Speller(masked_bert, self.vocabulary, Repertoire(card.repertoire), card.config)
+            self.network = Speller(masked_bert, self.vocabulary, card)
         else:
             bert = None if shape.kind == "transformer" else masked_bert.bert
             self.network = EncoderDecoder(shape, self.vocabulary.size, bert)

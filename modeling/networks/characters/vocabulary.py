@@ -1,16 +1,16 @@
 """The characters that a corrector reads, and those that it may change or write."""
 
 import sys
-import unicodedata
+from collections.abc import Collection
 
 import numpy as np
 import torch
 
 from gecforge.modeling.batching import Ragged
 from gecforge.modeling.training.data import Rows
-from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, codes
-from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
+from gecforge.pipelines.languages.features import character_features
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
+from gecforge.pipelines.text.unicode import BASIC_PLANE
 
 PAD, UNKNOWN, START, END, MASK = range(5)
 SPECIALS = 5  # The characters' numbers follow these.
@@ -19,20 +19,15 @@ LONGEST = 250  # characters that a network reads at once, unless its encoder has
 
 _LARGEST_VOCABULARY = 6000
 _LEAST_COUNT = 3
-_EDITABLE_MARKS = "，。、？！；："
-# BERT's Chinese vocabulary lacks the first of each pair.
-_STAND_INS = {"“": "「", "”": "」", "‘": "『", "’": "』", "—": "－", "…": "⋯"}
-# Texts mix the widths of these.
-_WIDE = dict(zip(",?!;:", "，？！；：", strict=True))
 
 
 def commonest_characters(rows: Rows) -> str:
     """In the order of their code points, which says nothing of the text."""
-    counts = np.zeros(len(KINDS), np.int64)
+    counts = np.zeros(BASIC_PLANE, np.int64)
     for table in rows.windows(["text", "target"]):
         for column in table.columns:
             chars = Text.from_arrow(column).chars
-            counts += np.bincount(chars[chars < len(KINDS)], minlength=len(KINDS))
+            counts += np.bincount(chars[chars < BASIC_PLANE], minlength=BASIC_PLANE)
     least_count = min(_LEAST_COUNT, np.median(counts[counts > 0]))  # A tiny dataset keeps half of its characters.
     commonest = np.argsort(-counts, kind="stable")[:_LARGEST_VOCABULARY]
     return "".join(map(chr, np.sort(commonest[counts[commonest] >= least_count])))
@@ -46,23 +41,20 @@ def visible_places(numbers: torch.Tensor) -> torch.Tensor:
 class Vocabulary:
     """Numbers for characters. Other widths and cases of a character get its number.
 
-    Only a model that `has_traditional` text in its training may change or write a Traditional character.
+    `scripts` are those of the model's training text, and decide which characters it may change or write.
     """
 
-    def __init__(self, characters: str, *, has_traditional: bool = False) -> None:
+    def __init__(self, characters: str, lang: str, scripts: Collection[str] = ()) -> None:
+        self.language = character_features(lang)
         self.characters = characters
         self.size = SPECIALS + len(characters)
         self._numbers = {char: number for number, char in enumerate(characters, SPECIALS)}
         self._by_code_point = np.zeros(sys.maxunicode + 1, np.int32)  # PAD until a character is first met
-        # Names in other scripts, numbers, spaces and quotation marks stay as typed.
-        editable = (KINDS == HAN) & (has_traditional | ~is_traditional())
-        editable[codes(_EDITABLE_MARKS)] = True
-        self.writable = frozenset(char for char in characters if ord(char) < len(KINDS) and editable[ord(char)])
+        self.writable = self.language.editable(characters, scripts)
         self.is_writable = torch.tensor([False] * SPECIALS + [char in self.writable for char in characters])
 
     def _number(self, char: str) -> int:
-        forms = _WIDE.get(char, ""), char, _STAND_INS.get(char, ""), unicodedata.normalize("NFKC", char).lower()
-        return next((self._numbers[form] for form in forms if form in self._numbers), UNKNOWN)
+        return next((self._numbers[form] for form in self.language.forms_of(char) if form in self._numbers), UNKNOWN)
 
     def numbers(self, code_points: np.ndarray) -> np.ndarray:
         """One for each, in the same shape."""

@@ -8,12 +8,11 @@ import pyarrow.compute as pc
 
 from gecforge.modeling.networks.checker.counts import Counts, Running, counted, once_a_group
 from gecforge.modeling.networks.checker.fixes import phrases_in
-from gecforge.modeling.networks.checker.word_list import listed_keys, listed_syllables
+from gecforge.modeling.networks.checker.word_list import listed_keys
 from gecforge.modeling.networks.tokens.inputs import UNKNOWN
-from gecforge.modeling.networks.tokens.words import distinct_tokens, starts_with_capital, stored_entry, word_of
+from gecforge.modeling.networks.tokens.words import distinct_tokens, starts_with_capital, stored_entry
 from gecforge.modeling.training.data import Rows
-from gecforge.pipelines.languages.vi.analysis.syllables import parse
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.features import TokenFeatures, token_features
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 from gecforge.pipelines.text.hashing import uniform_draws
 
@@ -57,15 +56,15 @@ def _numbered_documents(sorted_names: np.ndarray) -> np.ndarray:
     return np.cumsum(places_in_document % _LONGEST_DOCUMENT == 0)
 
 
-def _read_corpus(rows: Rows) -> _Corpus:
+def _read_corpus(rows: Rows, language: TokenFeatures) -> _Corpus:
     known: dict[str, int] = {}
     parts = []
     for table in rows.windows(["target", "document"]):
         targets = Text.from_arrow(table["target"])
         sample = np.flatnonzero(are_counted(targets, rows))
-        tokens = tokenize(targets.take(sample))
+        tokens = language.tokenize(targets.take(sample))
         strings, distinct = distinct_tokens(tokens)
-        indices = np.array([known.setdefault(word_of(token), len(known)) for token in strings], np.int32)
+        indices = np.array([known.setdefault(language.word_of(token), len(known)) for token in strings], np.int32)
         # A sentence of no known document is one by itself.
         names = Text.from_arrow(pc.coalesce(table["document"], table["target"])).hashes()[sample]
         parts.append((indices[distinct], starts_with_capital(strings)[distinct], np.diff(tokens.offsets), names))
@@ -77,34 +76,35 @@ def _read_corpus(rows: Rows) -> _Corpus:
     return _Corpus(list(known), indices[places], has_capital[places], offsets_of(lengths[order]), documents)
 
 
-def _chosen_words(corpus: _Corpus, listed: list[str]) -> list[str]:
+def _chosen_words(corpus: _Corpus, language: TokenFeatures) -> list[str]:
     found = once_a_group(corpus.indices, np.repeat(corpus.documents, np.diff(corpus.offsets)))
     documents = Counter(dict(zip(corpus.words, np.bincount(found).tolist(), strict=True)))
-    words = {word for word, count in documents.items() if count >= _LEAST_DOCUMENTS}.union(listed)
-    entries = {word: stored_entry(word) for word in words}
+    words = {word for word, count in documents.items() if count >= _LEAST_DOCUMENTS}.union(language.listed_syllables())
+    entries = {word: stored_entry(word, language) for word in words}
     # Equal counts are ordered by entry, since the order in which words were met would spell out sentences.
     commonest = sorted(words, key=lambda word: (-documents[word], entries[word]))
     writable = [word for word in commonest if entries[word] == word]
     return writable + [word for word in commonest if entries[word] != word][:_MOST_UNWRITABLE]
 
 
-def _commonest_phrases(rows: Rows) -> list[str]:
+def _commonest_phrases(rows: Rows, language: TokenFeatures) -> list[str]:
     """Of several syllables, that fixes write: "tuy nhiên"."""
     counts: Counter[str] = Counter()
     for table in rows.at_most(_PHRASE_ROWS).windows(["text", "edits"]):
-        counts.update(phrases_in(table))
+        counts.update(phrases_in(table, language))
     common = [phrase for phrase, count in counts.most_common() if count >= _LEAST_PHRASE_COUNT]
     short = [phrase for phrase in common if 1 < len(phrase.split()) <= _LONGEST_PHRASE]
-    return sorted([phrase for phrase in short if all(map(parse, phrase.split()))][:_MOST_PHRASES])
+    return sorted([phrase for phrase in short if all(map(language.is_syllable, phrase.split()))][:_MOST_PHRASES])
 
 
 def knowledge_of(rows: Rows) -> Knowledge:
     """From the rows as they are stored, and from the word list."""
-    corpus = _read_corpus(rows)
-    words = _chosen_words(corpus, listed_syllables())
+    language = token_features(rows.lang)
+    corpus = _read_corpus(rows, language)
+    words = _chosen_words(corpus, language)
     numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
     word_numbers = np.array([numbers.get(word, UNKNOWN) for word in corpus.words], np.int64)
-    vocabulary = [stored_entry(word) for word in words]
+    vocabulary = [stored_entry(word, language) for word in words]
     text = Running.of(word_numbers[corpus.indices], corpus.has_capital, corpus.offsets)
-    counts = counted(text, corpus.documents).with_listed(listed_keys(vocabulary))
-    return Knowledge(vocabulary, _commonest_phrases(rows), counts)
+    counts = counted(text, corpus.documents).with_listed(listed_keys(vocabulary, language))
+    return Knowledge(vocabulary, _commonest_phrases(rows, language), counts)

@@ -26,8 +26,8 @@ from gecforge.modeling.networks.checker.counts import (
     keys_at,
     keys_of,
 )
-from gecforge.modeling.networks.checker.rivals import MOST_RIVALS, SLIP_ODDS, Rivals
 from gecforge.modeling.networks.tokens.inputs import UNKNOWN
+from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import looked_up, lookup, prefetch_key, table_of
 
@@ -70,13 +70,14 @@ class CountTable(NamedTuple):
     table: np.ndarray
     documents: np.ndarray  # by word number
     all_documents: int
+    slip_probabilities: np.ndarray
 
     @classmethod
-    def of(cls, counts: Counts, words: int) -> "CountTable":
+    def of(cls, counts: Counts, words: int, slip_probabilities: np.ndarray) -> "CountTable":
         table = table_of(counts.keys, counts.values)
         values = looked_up(table, keys_of(WORD, np.append(np.arange(words + 1), EDGE)))
         documents = values.clip(min=0) // ONE_DOCUMENT
-        return cls(table, documents[:-1], max(int(documents[-1]), 1))
+        return cls(table, documents[:-1], max(int(documents[-1]), 1), slip_probabilities)
 
 
 @helper
@@ -115,18 +116,18 @@ def _weigh_rivals(
 ) -> None:
     """The odds of each rival, from the kind of slip and from its pairs with both neighbours."""
     total = 0
-    while total < MOST_RIVALS and rivals[total] != UNKNOWN:
+    while total < MOST_CANDIDATES and rivals[total] != UNKNOWN:
         scratch.asked[2 * total] = key(PAIR, around[1], int(rivals[total]), 0)
         scratch.asked[2 * total + 1] = key(PAIR, int(rivals[total]), around[3], 0)
         total += 1
     _answer(counts.table, scratch, 2 * total)
-    for at in range(MOST_RIVALS):
+    for at in range(MOST_CANDIDATES):
         scratch.odds[at] = 0.0
     for at in range(total):
         documents = counts.documents[rivals[at]] + _UNSEEN_WORD
         unseen = ONE_DOCUMENT * _UNSEEN_PAIR * documents / counts.all_documents
         fit = (scratch.asked[2 * at] + unseen) * (scratch.asked[2 * at + 1] + unseen) / documents
-        scratch.odds[at] = fit * SLIP_ODDS[slips[at]]
+        scratch.odds[at] = fit * counts.slip_probabilities[slips[at]]
 
 
 @helper
@@ -206,7 +207,7 @@ def _describe(table: np.ndarray, around: np.ndarray, scratch: _Scratch, found: E
 def _gather(
     counts: CountTable,
     texts: tuple[Running, Running],
-    rivals: Rivals,
+    rivals: Candidates,
     distinct: np.ndarray,
     scratch: _Scratch,
     found: Evidence,
@@ -217,7 +218,7 @@ def _gather(
         _note_own_keys(own_text, sentence, scratch, False)
         for at in range(text.starts[sentence], text.starts[sentence + 1] - MARGIN):
             around = text.words[at - MARGIN : at + MARGIN + 1]
-            numbers = rivals.numbers[distinct[token]]
+            numbers = rivals.ids[distinct[token]]
             slips = rivals.slips[distinct[token]]
             _weigh_rivals(counts, around, numbers, slips, scratch)
             for rank in range(BEST_RIVALS):
@@ -231,7 +232,7 @@ def _gather(
 
 
 def evidence_of(
-    counts: CountTable, text: Running, rivals: Rivals, distinct: np.ndarray, own_text: Running | None = None
+    counts: CountTable, text: Running, rivals: Candidates, distinct: np.ndarray, own_text: Running | None = None
 ) -> Evidence:
     """`distinct` is each token's row in `rivals`. `own_text` has what the counts hold of each sentence, if anything."""
     tokens = len(distinct)
@@ -243,6 +244,6 @@ def evidence_of(
         rivals=np.zeros((tokens, BEST_RIVALS), np.int32),
         slips=np.zeros((tokens, BEST_RIVALS), np.uint8),
     )
-    scratch = _Scratch(np.full(_OWN_SLOTS, NO_KEY), np.empty(2 * MOST_RIVALS, np.int64), np.empty(MOST_RIVALS))
+    scratch = _Scratch(np.full(_OWN_SLOTS, NO_KEY), np.empty(2 * MOST_CANDIDATES, np.int64), np.empty(MOST_CANDIDATES))
     _gather(counts, (text, own_text), rivals, distinct, scratch, found)
     return found

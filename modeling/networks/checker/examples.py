@@ -13,11 +13,9 @@ from gecforge.modeling.networks.checker.fixes import REPLACE, Bounds, FlatEdits,
 from gecforge.modeling.networks.checker.inputs import CheckerEncoded, CheckerReader
 from gecforge.modeling.networks.tokens.inputs import Batch
 from gecforge.modeling.training.data import Rows
-from gecforge.pipelines.languages.vi.analysis.letters import upper
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
-from gecforge.pipelines.text.compiled import kernel
 
 EXAMPLE_COLUMNS = ("target", "edits")
 
@@ -102,7 +100,7 @@ class CheckerExamples(CheckerEncoded):
         return super().batch(slot, is_padded=is_padded, labels=labels)._replace(lessons=lessons)
 
 
-def wanted_fixes(window: Window, outputs: list[str]) -> _Fixes:
+def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) -> _Fixes:
     """Those that do what the edits do. `outputs` spells the phrases that a fix can write."""
     spans, offsets = window.tokens
     edits = FlatEdits.of(window.table, window.texts)
@@ -114,7 +112,8 @@ def wanted_fixes(window: Window, outputs: list[str]) -> _Fixes:
     befores = Text(spans.chars, np.minimum(bounds.outer_starts, edits.starts), edits.starts).to_strings()
     afters = Text(spans.chars, edits.ends, np.maximum(bounds.outer_ends, edits.ends)).to_strings()
     wanted = map("".join, zip(befores, edits.replacements, afters, strict=True))
-    found = [fix or (IGNORED, "") for fix in map(fix_between, bounds.sites(spans.chars), wanted)]
+    pairs = zip(bounds.sites(spans.chars), wanted, strict=True)
+    found = [fix_between(site, text, language) or (IGNORED, "") for site, text in pairs]
 
     numbers = {phrase: number for number, phrase in enumerate(outputs) if phrase}
     fixes = _Fixes(*np.full((3, spans.size), IGNORED))
@@ -136,21 +135,14 @@ def _without_some_full_stops(window: Window, shuffler: np.random.Generator) -> W
     return window._replace(tokens=Tokens(spans.take(kept), offsets_of(lengths)), labels=window.labels[kept])
 
 
-@kernel
-def _raise_letters(spans: Text, letters: np.ndarray) -> None:
-    """So many of each token's first letters."""
-    for token in range(len(letters)):
-        for at in range(spans.starts[token], min(spans.starts[token] + letters[token], spans.ends[token])):
-            spans.chars[at] = upper(spans.chars[at])
-
-
-def _with_some_in_capitals(window: Window, names: list[str], shuffler: np.random.Generator) -> Window:
+def _with_some_in_capitals(
+    window: Window, names: list[str], language: TokenFeatures, shuffler: np.random.Generator
+) -> Window:
     """Such a row has no errors of case."""
     spans, offsets = window.tokens
     draws = np.repeat(shuffler.random(len(offsets) - 1), np.diff(offsets))
     letters = np.where(draws < _IN_CAPITALS, spans.ends - spans.starts, draws < _IN_CAPITALS + _IN_TITLE_CASE)
-    raised = spans._replace(chars=spans.chars.copy())
-    _raise_letters(raised, letters)
+    raised = language.capitalised(spans, letters)
     is_lost = (letters > 0) & np.isin(names, _CAPITAL_LABELS)[window.labels]
     return window._replace(tokens=Tokens(raised, offsets), labels=window.labels * ~is_lost)
 
@@ -160,14 +152,14 @@ def checker_examples(
 ) -> tuple[CheckerExamples, np.ndarray]:
     """Of a window of `rows`; and each token's label."""
     window = _without_some_full_stops(window, shuffler)
-    fixes = wanted_fixes(window, reader.outputs)
-    window = _with_some_in_capitals(window, rows.labels, shuffler)
+    fixes = wanted_fixes(window, reader.outputs, reader.language)
+    window = _with_some_in_capitals(window, rows.labels, reader.language, shuffler)
     is_right = window.labels == 0
     fixes.fixes[is_right] = IGNORED
 
     targets = Text.from_arrow(window.table["target"])
     counted = targets._replace(ends=np.where(are_counted(targets, rows), targets.ends, targets.starts))
-    encoded = reader.read(window.tokens, reader.running(tokenize(counted)))
+    encoded = reader.read(window.tokens, reader.running(reader.language.tokenize(counted)))
 
     is_replaced = (fixes.fixes == REPLACE) & (fixes.lengths == 1)
     clean_words = np.where(is_right, encoded.words[encoded.distinct], np.where(is_replaced, fixes.phrases, IGNORED))

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, word_of
-from gecforge.pipelines.languages.vi.analysis.lexicon import ids_of, lexicon
+from gecforge.modeling.networks.tokens.words import CACHED_TOKENS
+from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.unicode import normal_form
 
@@ -111,13 +111,13 @@ def _move_behind(count: int, site: Site) -> str:
     return _reordered(site, words[count:] + words[:count]) if count < len(words) else site.text
 
 
-def _split(site: Site) -> str:
+def _split(site: Site, language: TokenFeatures) -> str:
     """Between the two commonest syllables that the body can be cut into."""
     cuts = range(1, len(site.body))
     if not 0 < len(cuts) < _LONGEST_JOINED or not site.body.isalpha():
         return site.text
     halves = Text.of([half for cut in cuts for half in (site.body[:cut], site.body[cut:])])
-    shares = lexicon().shares[ids_of(halves)] + _UNLISTED_SHARE
+    shares = language.frequencies(halves) + _UNLISTED_SHARE
     cut = cuts[(shares[::2] * shares[1::2]).argmax()]
     return site.with_body(f"{site.body[:cut]} {site.body[cut:]}")
 
@@ -146,15 +146,17 @@ _PLAIN_FIXES: tuple[Callable[[Site], str], ...] = (
     _delete_first,
     _keep_first,
     _keep_last,
-    _split,
 )
 REPLACE = 0
 WRITING_FIXES = len(_WRITING_FIXES)
-FIXES = WRITING_FIXES + len(_PLAIN_FIXES)
+_SPLIT = WRITING_FIXES + len(_PLAIN_FIXES)
+FIXES = _SPLIT + 1
 
 
-def fixed(site: Site, fix: int, phrase: str = "") -> str:
+def fixed(site: Site, fix: int, phrase: str, language: TokenFeatures) -> str:
     """What takes the place of `site.text`. A fix that does not suit the site leaves it as it is."""
+    if fix == _SPLIT:
+        return _split(site, language)
     return _WRITING_FIXES[fix](site, phrase) if fix < WRITING_FIXES else _PLAIN_FIXES[fix - WRITING_FIXES](site)
 
 
@@ -169,21 +171,21 @@ def _new_phrases(typed: str, wanted: str) -> list[str]:
     return [phrase for phrase in dict.fromkeys([" ".join(new), whole]) if phrase]
 
 
-def _entry(phrase: str) -> str:
-    return " ".join(map(word_of, phrase.split()))
+def _entry(phrase: str, language: TokenFeatures) -> str:
+    return " ".join(map(language.word_of, phrase.split()))
 
 
 @lru_cache(CACHED_TOKENS)
-def fix_between(site: Site, wanted: str) -> tuple[int, str] | None:
+def fix_between(site: Site, wanted: str, language: TokenFeatures) -> tuple[int, str] | None:
     """The first fix that makes `wanted` of `site.text`, with its phrase as a vocabulary has it."""
     # Splitting searches the word list, and is last.
     for fix in range(WRITING_FIXES, FIXES if wanted.replace(" ", "") == site.text.replace(" ", "") else FIXES - 1):
-        if fixed(site, fix) == wanted:
+        if fixed(site, fix, "", language) == wanted:
             return fix, ""
     for phrase in _new_phrases(site.body, wanted):
         for fix in range(WRITING_FIXES):
-            if fixed(site, fix, phrase) == wanted:
-                return fix, _entry(phrase)
+            if fixed(site, fix, phrase, language) == wanted:
+                return fix, _entry(phrase, language)
     return None
 
 
@@ -239,10 +241,10 @@ class FlatEdits(NamedTuple):
         return cls(starts, ends, edits.field("replacement").to_pylist(), rows)
 
 
-def phrases_in(table: pa.Table) -> Iterator[str]:
+def phrases_in(table: pa.Table, language: TokenFeatures) -> Iterator[str]:
     """Those that the table's edits write, but for words that only move."""
     texts = Text.from_arrow(table["text"])
     edits = FlatEdits.of(table, texts)
     for typed, wanted in zip(Text(texts.chars, edits.starts, edits.ends).to_strings(), edits.replacements, strict=True):
         if " " in wanted.strip() and sorted(typed.lower().replace(" ", "")) != sorted(wanted.lower().replace(" ", "")):
-            yield from map(_entry, _new_phrases(typed, wanted)[:1])
+            yield from (_entry(phrase, language) for phrase in _new_phrases(typed, wanted)[:1])

@@ -11,16 +11,9 @@ import torch
 from gecforge.modeling.batching import Slot
 from gecforge.modeling.networks.checker.counts import Counts, Running
 from gecforge.modeling.networks.checker.evidence import CountTable, evidence_of
-from gecforge.modeling.networks.checker.rivals import RivalFinder
 from gecforge.modeling.networks.tokens.inputs import UNKNOWN, Batch, Encoded, Reader
-from gecforge.modeling.networks.tokens.words import (
-    CACHED_TOKENS,
-    distinct_tokens,
-    is_digest,
-    starts_with_capital,
-    word_of,
-)
-from gecforge.pipelines.languages.vi.analysis.letters import bare
+from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, distinct_tokens, is_digest, starts_with_capital
+from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.batch import Tokens
 from gecforge.schemas.detector import DetectorCard
 
@@ -34,6 +27,7 @@ class Sizes(NamedTuple):
     writable: int  # the first words, which may be suggested
     outputs: int  # those, and then the phrases
     bare_words: int
+    language: TokenFeatures  # which has the numbers of features
 
 
 class EvidenceBatch(NamedTuple):
@@ -72,14 +66,18 @@ class CheckerReader:
 
     def __init__(self, reader: Reader, card: DetectorCard, counts: Counts) -> None:
         writable = list(takewhile(lambda entry: not is_digest(entry), card.vocabulary))
+        self.language = language = reader.language
         self._reader = reader
-        self._counts = CountTable.of(counts, len(card.vocabulary))
-        self._rivals_of = RivalFinder(writable, self._counts.documents)
-        bare_words = dict.fromkeys(map(bare, writable))
+        self._counts = CountTable.of(counts, len(card.vocabulary), language.SLIP_PROBABILITIES)
+        writable_ids = {word: number for number, word in enumerate(writable, UNKNOWN + 1)}
+        self._rivals_of = language.candidate_finder(writable_ids, self._counts.documents)
+        bare_words = dict.fromkeys(map(language.without_accents, writable))
         bare_numbers = {word: number for number, word in enumerate(bare_words, UNKNOWN + 1)}
-        self._bare_number = lru_cache(CACHED_TOKENS)(lambda word: bare_numbers.get(bare(word), UNKNOWN))
+        self._bare_number = lru_cache(CACHED_TOKENS)(
+            lambda word: bare_numbers.get(language.without_accents(word), UNKNOWN)
+        )
         self.outputs = ["", *writable, *card.phrases]  # by number
-        self.sizes = Sizes(len(card.vocabulary), len(writable), len(self.outputs) - 1, len(bare_words))
+        self.sizes = Sizes(len(card.vocabulary), len(writable), len(self.outputs) - 1, len(bare_words), language)
 
     def running(self, tokens: Tokens) -> Running:
         """As the counts know a text."""
@@ -91,7 +89,7 @@ class CheckerReader:
         """`own_text` is what the counts hold of each sentence. It is left out of that sentence's evidence."""
         encoded = self._reader.read(tokens)
         distinct = encoded.distinct
-        words = list(map(word_of, encoded.strings))
+        words = list(map(self.language.word_of, encoded.strings))
         text = Running.of(encoded.words[distinct], starts_with_capital(encoded.strings)[distinct], tokens.offsets)
         evidence = evidence_of(self._counts, text, self._rivals_of(words), distinct, own_text)._asdict()
         evidence["bare_words"] = np.fromiter(map(self._bare_number, words), np.int32, len(words))[distinct]

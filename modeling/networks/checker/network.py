@@ -17,10 +17,9 @@ from gecforge.modeling.networks.checker.fixer import Fixer, Reading
 from gecforge.modeling.networks.checker.fixes import WRITING_FIXES
 from gecforge.modeling.networks.checker.inputs import SPACING_FEATURES, Sizes
 from gecforge.modeling.networks.checker.language_model import COMMON_WRITABLE, LanguageModel
-from gecforge.modeling.networks.checker.rivals import SLIP_ODDS
-from gecforge.modeling.networks.tokens.inputs import FEATURES, UNKNOWN, Batch
+from gecforge.modeling.networks.tokens.inputs import UNKNOWN, Batch
 from gecforge.modeling.networks.tokens.layers import LstmPair, encoder_states, partly_hidden, without_padding
-from gecforge.modeling.networks.tokens.words import SPELLING_FEATURES
+from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.schemas.detector import Network
 
 _COMMON_OTHERS = 1500  # names, numbers and foreign words that have a vector
@@ -47,12 +46,13 @@ class _TokenVectors(nn.Module):
 
     def __init__(self, shape: Network, sizes: Sizes) -> None:
         super().__init__()
+        self._spelling_features = sizes.language.SPELLING_FEATURES
         self._writable = sizes.writable
         self._common = min(COMMON_WRITABLE, sizes.writable + 1)
         self.hiding = nn.Dropout(shape.dropout)
         self.words = nn.Embedding(self._common + min(_COMMON_OTHERS, sizes.words - sizes.writable), shape.width)
         self.bare_words = nn.Embedding(sizes.bare_words + 1, shape.width)
-        self.letters = nn.Linear(SPELLING_FEATURES + SPACING_FEATURES, shape.width)
+        self.letters = nn.Linear(self._spelling_features + SPACING_FEATURES, shape.width)
         nn.init.normal_(self.words.weight, std=_FIRST_VECTOR_SIZE)
         nn.init.normal_(self.bare_words.weight, std=_FIRST_VECTOR_SIZE)
 
@@ -65,7 +65,7 @@ class _TokenVectors(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         words = self.words(partly_hidden(self._rows(batch.words), self.hiding))
-        features = torch.cat([batch.features[..., :SPELLING_FEATURES], batch.evidence.spacing], dim=-1)
+        features = torch.cat([batch.features[..., : self._spelling_features], batch.evidence.spacing], dim=-1)
         letters = self.letters(features.float())
         return (words + self.bare_words(batch.evidence.bare_words)).to(letters.dtype) + letters
 
@@ -73,14 +73,15 @@ class _TokenVectors(nn.Module):
 class _Weigher(nn.Module):
     """Weighs each token against its rivals, by their counts and by how well the language model finds them to fit."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, language: TokenFeatures) -> None:
         super().__init__()
+        self._slips = len(language.SLIP_PROBABILITIES)
+        self._tags = language.TAG_FEATURES
         candidate = CANDIDATE_FEATURES + 1  # and its fit
-        tags = FEATURES - SPELLING_FEATURES
         self.typed = nn.Linear(candidate + SURROUNDINGS, _RIVAL_WIDTH)
-        self.rival = nn.Linear(candidate + len(SLIP_ODDS), _RIVAL_WIDTH)
+        self.rival = nn.Linear(candidate + self._slips, _RIVAL_WIDTH)
         self.score = nn.Linear(_RIVAL_WIDTH, 1)
-        self.clues = nn.Linear(candidate + SURROUNDINGS + tags + _RIVAL_WIDTH + 1, width)
+        self.clues = nn.Linear(candidate + SURROUNDINGS + self._tags + _RIVAL_WIDTH + 1, width)
         nn.init.constant_(self.score.bias, -_FIRST_LEAD_OF_RIGHT)
 
     def forward(self, batch: Batch, fits: Tensor) -> tuple[Tensor, Tensor]:
@@ -88,7 +89,7 @@ class _Weigher(nn.Module):
         evidence = batch.evidence
         candidates = torch.cat([evidence.candidates / _LEVEL_SCALE, 1 + fits[..., None] / _LOG_SCALE], dim=-1)
         typed = torch.cat([candidates[..., 0, :], evidence.surroundings / _LEVEL_SCALE], dim=-1)
-        slips = evidence.slips[..., None] == torch.arange(len(SLIP_ODDS), device=fits.device)
+        slips = evidence.slips[..., None] == torch.arange(self._slips, device=fits.device)
         leads = torch.cat([candidates[..., 1:, :] - candidates[..., :1, :], slips], dim=-1)
         hidden = (self.rival(leads) + self.typed(typed)[..., None, :]).relu()
         is_absent = evidence.rivals == UNKNOWN
@@ -97,7 +98,7 @@ class _Weigher(nn.Module):
         weights = scores.detach().softmax(dim=-1).masked_fill(is_absent, 0).to(hidden.dtype)
         likeliest = (hidden * weights[..., None]).sum(dim=-2)
         log_odds = scores.logsumexp(dim=-1, keepdim=True).clamp(min=_LOWEST_LOG_ODDS) / _LOG_SCALE
-        clues = torch.cat([typed, batch.features[..., SPELLING_FEATURES:], likeliest, log_odds], dim=-1)
+        clues = torch.cat([typed, batch.features[..., -self._tags :], likeliest, log_odds], dim=-1)
         return scores, self.clues(clues).relu()
 
 
@@ -115,7 +116,7 @@ class Checker(nn.Module):
         self.vectors = _TokenVectors(shape, sizes)
         self.lower = LstmPair(shape.width, shape.hidden)
         self.language_model = LanguageModel(shape, sizes.outputs + 1)
-        self.weigher = _Weigher(shape.upper)
+        self.weigher = _Weigher(shape.upper, sizes.language)
         both_ways = 2 * shape.upper
         encoded = 0 if encoder is None else encoder.config.hidden_size
         self.mix = nn.Linear(2 * shape.hidden + shape.width + shape.upper + encoded, both_ways)

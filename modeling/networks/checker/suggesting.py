@@ -12,6 +12,7 @@ from torch import Tensor
 from gecforge.modeling.devices import device_of, predicting, to_device
 from gecforge.modeling.networks.checker.fixer import Reading
 from gecforge.modeling.networks.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
+from gecforge.modeling.networks.checker.inputs import CheckerReader
 from gecforge.modeling.networks.checker.network import Checker
 from gecforge.pipelines.text.batch import Tokens
 
@@ -120,12 +121,13 @@ def _is_sayable(phrase: str) -> bool:
     return bool(phrase) and not phrase.isdigit()
 
 
-def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
+def _suggested(site: Site, choices: list[_Choice], reader: CheckerReader, start: int, end: int) -> Suggested:
     """`start` and `end` are those of the site's body. Its spaces are taken in only if the best fix changes them."""
+    outputs = reader.outputs
     found: dict[str, float] = defaultdict(float)
     for fix, phrase, probability in choices:
         if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
-            found[fixed(site, fix, outputs[phrase])] += probability
+            found[fixed(site, fix, outputs[phrase], reader.language)] += probability
     found.pop(site.text, None)
     likely = dict(sorted(found.items(), key=itemgetter(1), reverse=True))
     best = next(iter(likely), site.text)
@@ -142,10 +144,10 @@ def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: in
 
 
 def suggestions(
-    network: Checker, outputs: list[str], tokens: Tokens, doubts: Doubts | None, marks: Marks
+    network: Checker, reader: CheckerReader, tokens: Tokens, doubts: Doubts | None, marks: Marks
 ) -> list[Suggested]:
-    """For each mark. `outputs` spells the network's words and phrases."""
+    """For each mark."""
     bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)
     choices = _all_choices(network, doubts, marks, tokens.spans.size)
     spans = zip(bounds.sites(tokens.spans.chars), choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
-    return [_suggested(site, found, outputs, start, end) for site, found, start, end in spans]
+    return [_suggested(site, found, reader, start, end) for site, found, start, end in spans]

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gecforge.modeling.networks.characters.vocabulary import PAD, SPECIALS, Vocabulary, visible_places
-from gecforge.pipelines.languages.zh.analysis.sounds import sound_groups
 
 KEEP, DELETE, REPLACE = range(3)
 _ACTIONS = 3
@@ -43,7 +42,7 @@ class CharacterEncoder(nn.Module):
         self.encoder = encoder
         encoder.cls.predictions.bias = None  # Its decoder has its own, and an unused one would stall several processes.
         # A wrong character often sounds like the right one, which the encoder cannot know.
-        groups = np.pad(sound_groups(vocabulary.characters), ((0, 0), (SPECIALS, 0)))
+        groups = np.pad(vocabulary.language.sound_groups(vocabulary.characters), ((0, 0), (SPECIALS, 0)))
         self.register_buffer("sounds", torch.from_numpy(groups))
         self.sound_bonus = nn.Parameter(torch.full((len(groups),), _FIRST_SOUND_BONUS))
 

@@ -14,7 +14,6 @@ from torch.nn import functional
 from gecforge.modeling.batching import Ragged
 from gecforge.modeling.networks.characters.vocabulary import PAD, UNKNOWN, Vocabulary, framed
 from gecforge.modeling.networks.edit_tagger.network import CharacterEncoder
-from gecforge.pipelines.languages.zh.analysis.scripts import to_simplified
 from gecforge.pipelines.text.batch import Text
 
 TYPES = ("selection", "redundant", "missing", "order")
@@ -80,7 +79,7 @@ def count_choice(removed: np.ndarray) -> np.ndarray:
 
 def encoded(texts: Text, vocabulary: Vocabulary) -> Ragged:
     """Framed, and in Simplified characters if the vocabulary has them, so that what is learnt holds in both scripts."""
-    simplified = vocabulary.encode(to_simplified(texts))
+    simplified = vocabulary.encode(vocabulary.language.to_simplified(texts))
     values = np.where(simplified.values == UNKNOWN, vocabulary.encode(texts).values, simplified.values)
     return framed(simplified._replace(values=values))
 

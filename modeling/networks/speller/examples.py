@@ -8,8 +8,7 @@ from gecforge.modeling.batching import IGNORED, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import MASK
 from gecforge.modeling.networks.speller.network import Speller
 from gecforge.modeling.networks.speller.reading import Typed, framed_code_points, read
-from gecforge.modeling.networks.speller.repertoire import OUTSIDE
-from gecforge.pipelines.languages.zh.analysis.characters import KINDS, PAUSE, STOP, UNKNOWN
+from gecforge.pipelines.languages.features import OUTSIDE
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 
 _SHORTEST_CLAUSE = 5  # characters. A shorter one seldom shows what was meant.
@@ -30,7 +29,7 @@ def _balanced(table: pa.Table, shuffler: np.random.Generator) -> pa.Table:
     return table.take(arrow(np.searchsorted(bounds, evenly_spaced).clip(max=len(table) - 1)))
 
 
-def _some_cut_to_a_clause(texts: Text, targets: Text, share: float, shuffler: np.random.Generator) -> Text:
+def _some_cut_to_a_clause(texts: Text, targets: Text, network: Speller, shuffler: np.random.Generator) -> Text:
     """A row that is cut keeps the clause of one of its errors, if it has any. It then reads like a query or a title."""
     typos = np.flatnonzero(texts.chars != targets.chars)
     first_typos = np.searchsorted(typos, texts.starts)
@@ -39,12 +38,12 @@ def _some_cut_to_a_clause(texts: Text, targets: Text, share: float, shuffler: np
     any_place = texts.starts + (draws * (texts.ends - texts.starts)).astype(np.int64)
     any_typo = np.append(typos, 0)[first_typos + (draws * counts).astype(np.int64)]
     anchors = np.where(counts > 0, any_typo, any_place)
-    is_mark = (KINDS[np.minimum(targets.chars, UNKNOWN)] & (PAUSE | STOP)) > 0
+    is_mark = network.vocabulary.language.ends_clause(targets.chars)
     marks = np.concatenate([[-1], np.flatnonzero(is_mark), [len(is_mark)]])
     next_marks = np.searchsorted(marks, anchors)
     starts = np.maximum(marks[next_marks - 1] + 1, texts.starts)
     ends = np.minimum(marks[next_marks], texts.ends)
-    is_cut = (shuffler.random(texts.size) < share) & (ends - starts >= _SHORTEST_CLAUSE)
+    is_cut = (shuffler.random(texts.size) < network.settings.clauses) & (ends - starts >= _SHORTEST_CLAUSE)
     return Text(texts.chars, np.where(is_cut, starts, texts.starts), np.where(is_cut, ends, texts.ends))
 
 
@@ -57,9 +56,9 @@ class SpelledExamples:
         self._repertoire = network.repertoire
         table = _balanced(table, shuffler)
         targets = Text.from_arrow(table["target"])
-        texts = _some_cut_to_a_clause(Text.from_arrow(table["text"]), targets, settings.clauses, shuffler)
-        self._typed = framed_code_points(texts)
-        meant = framed_code_points(texts._replace(chars=targets.chars), endings=texts).values
+        texts = _some_cut_to_a_clause(Text.from_arrow(table["text"]), targets, network, shuffler)
+        self._typed = framed_code_points(texts, self._vocabulary.language)
+        meant = framed_code_points(texts._replace(chars=targets.chars), self._vocabulary.language, endings=texts).values
         right = self._repertoire.columns(meant)
         is_learnt = (right != OUTSIDE) & (self._repertoire.columns(self._typed.values) != OUTSIDE)
         weights = is_learnt * np.exp(-_RARITY_POWER * self._repertoire.log_counts[right])

@@ -13,11 +13,9 @@ from torch.nn import functional
 from gecforge.modeling.batching import IGNORED
 from gecforge.modeling.networks.characters.adapters import adapt
 from gecforge.modeling.networks.characters.vocabulary import MASK, Vocabulary, visible_places
-from gecforge.modeling.networks.speller.channel import LOG_PRIORS, SAME
-from gecforge.modeling.networks.speller.evidence import GAIN, NATS, OPTION_FEATURES, PLACE_FEATURES
 from gecforge.modeling.networks.speller.reading import Typed
-from gecforge.modeling.networks.speller.repertoire import OUTSIDE, Repertoire
-from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.pipelines.languages.features import CANDIDATE_FEATURES, GAIN, NATS, OUTSIDE, WORD_FEATURES
+from gecforge.schemas.corrector import CorrectorCard
 
 _HEAD_WIDTH = 64
 _OWN_FEATURES = 4  # of a place, beside the word list's
@@ -49,12 +47,13 @@ class Speller(nn.Module):
     relations: Tensor
     commonness: Tensor
 
-    def __init__(self, encoder: Any, vocabulary: Vocabulary, repertoire: Repertoire, config: CorrectorConfig) -> None:
+    def __init__(self, encoder: Any, vocabulary: Vocabulary, card: CorrectorCard) -> None:
         super().__init__()
+        config = card.config
         self.settings = config.speller
         self.encoder = encoder
         self.vocabulary = vocabulary
-        self.repertoire = repertoire
+        self.repertoire = repertoire = vocabulary.language.output_vocabulary(card.repertoire)
         _cut_head(encoder, torch.from_numpy(vocabulary.numbers(repertoire.code_points)).long())
         for module in encoder.modules():
             if isinstance(module, nn.Dropout):
@@ -64,15 +63,15 @@ class Speller(nn.Module):
         # This shares its memory with the repertoire's, so loading the weights fills both.
         self.register_buffer("relations", torch.from_numpy(repertoire.relations))
         self.register_buffer("commonness", torch.from_numpy(repertoire.log_counts / NATS - 1))
-        priors = torch.from_numpy(LOG_PRIORS).repeat(2, 1)
-        priors[0, SAME] -= _PRETRAINED_LEAD_OF_TYPED
+        priors = torch.from_numpy(repertoire.log_priors).repeat(2, 1)
+        priors[0, -1] -= _PRETRAINED_LEAD_OF_TYPED  # The last relation is that of a character to itself.
         self.priors = nn.Parameter(priors)  # [(seen, masked), relation]
         self.from_state = nn.Linear(encoder.config.hidden_size, _HEAD_WIDTH)
-        self.from_features = nn.Linear(PLACE_FEATURES + _OWN_FEATURES, _HEAD_WIDTH)
-        self.to_relations = _zeroed(nn.Linear(_HEAD_WIDTH, len(LOG_PRIORS)))
+        self.from_features = nn.Linear(WORD_FEATURES + _OWN_FEATURES, _HEAD_WIDTH)
+        self.to_relations = _zeroed(nn.Linear(_HEAD_WIDTH, len(repertoire.log_priors)))
         self.to_commonness = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
         self.to_options = nn.Linear(_HEAD_WIDTH, _HEAD_WIDTH)
-        self.from_option = nn.Linear(OPTION_FEATURES + 1, _HEAD_WIDTH)
+        self.from_option = nn.Linear(CANDIDATE_FEATURES + 1, _HEAD_WIDTH)
         self.to_word_bonus = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
 
     def states(self, numbers: Tensor) -> Tensor:

@@ -8,14 +8,11 @@ from torch import Tensor
 
 from gecforge.modeling.batching import Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import END, FRAME, PAD, START, Vocabulary
-from gecforge.modeling.networks.speller.evidence import evidence_of
-from gecforge.modeling.networks.speller.repertoire import Repertoire
-from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, HAN, KINDS, LATIN, UNKNOWN
+from gecforge.pipelines.languages.features import CharacterFeatures, OutputVocabulary
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 
 SPELLING_FRAME = FRAME + 1  # with the full stop that `framed_code_points` may add
 _EDGE = ord("\n")
-_FULL_STOP = ord("。")
 
 
 class Typed(NamedTuple):
@@ -34,7 +31,7 @@ class Typed(NamedTuple):
         return Typed(self.numbers, *(tensor[places] for tensor in by_place))
 
 
-def framed_code_points(sentences: Text, endings: Text | None = None) -> Ragged:
+def framed_code_points(sentences: Text, language: CharacterFeatures, endings: Text | None = None) -> Ragged:
     """With a place before and after each sentence, and a full stop if it (or its row of `endings`) ends in a word.
 
     The encoder has seen few texts without one, and would take a query's last character for a mistyped mark.
@@ -42,16 +39,16 @@ def framed_code_points(sentences: Text, endings: Text | None = None) -> Ragged:
     endings = endings or sentences
     lengths = sentences.ends - sentences.starts
     last_chars = np.append(endings.chars, _EDGE)[np.where(lengths > 0, endings.ends - 1, -1)]
-    needs_stop = (KINDS[np.minimum(last_chars, UNKNOWN)] & (HAN | DIGIT | LATIN)) > 0
+    needs_stop = language.is_in_word(last_chars)
     offsets = offsets_of(lengths + FRAME + needs_stop)
     values = np.full(offsets[-1], _EDGE, np.uint32)
-    values[offsets[1:][needs_stop] - 2] = _FULL_STOP
+    values[offsets[1:][needs_stop] - 2] = ord(language.FULL_STOP)
     firsts = offsets[:-1] + 1
     values[ranges(firsts, firsts + lengths)] = sentences.chars[ranges(sentences.starts, sentences.ends)]
     return Ragged(values, offsets)
 
 
-def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, repertoire: Repertoire) -> Typed:
+def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, repertoire: OutputVocabulary) -> Typed:
     """The slot's members, of sentences from `framed_code_points`."""
     code_points = sentences.padded(slot, _EDGE)
     lengths = sentences.offsets[slot.members + 1] - sentences.offsets[slot.members]
@@ -61,4 +58,4 @@ def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, repertoire: Repe
     numbers[np.arange(slot.rows), lengths - 1] = END
     numbers[np.arange(slot.width) >= lengths[:, None]] = PAD
     flat = code_points.ravel()
-    return Typed(*map(torch.from_numpy, (numbers, repertoire.columns(flat), *evidence_of(flat, repertoire))))
+    return Typed(*map(torch.from_numpy, (numbers, repertoire.columns(flat), *repertoire.lexicon_features(flat))))

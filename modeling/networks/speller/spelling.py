@@ -15,8 +15,8 @@ from gecforge.modeling.networks.characters.adapters import as_pretrained
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, MASK
 from gecforge.modeling.networks.speller.network import Speller
 from gecforge.modeling.networks.speller.reading import SPELLING_FRAME, Typed, framed_code_points, read
-from gecforge.modeling.networks.speller.repertoire import OUTSIDE
 from gecforge.modeling.phases import phase
+from gecforge.pipelines.languages.features import OUTSIDE
 from gecforge.pipelines.text.batch import Text
 
 _PROCESSOR_ROWS = 128
@@ -82,7 +82,7 @@ class Spelling:
     def _proposals(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         found: list[list[Fix]] = [[] for _ in sentences]
         texts = Text.of(sentences)
-        current = framed_code_points(texts)
+        current = framed_code_points(texts, self._vocabulary.language)
         waiting = np.flatnonzero(texts.ends - texts.starts <= self._longest)
         with predicting(*self._networks):
             for number in range(1, self._rounds + 1):

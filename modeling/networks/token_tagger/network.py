@@ -6,9 +6,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gecforge.modeling.networks.tokens.inputs import FEATURES, Batch
+from gecforge.modeling.networks.tokens.inputs import Batch
 from gecforge.modeling.networks.tokens.layers import BiLstm, encoder_states, partly_hidden, without_padding
-from gecforge.schemas.detector import Network
+from gecforge.pipelines.languages.features import token_features
+from gecforge.schemas.detector import DetectorCard
 
 _IDCNN_DILATIONS = (1, 2, 1)
 _IDCNN_REPEATS = 3
@@ -70,16 +71,20 @@ class _LabelHeads(nn.Module):
 class Tagger(nn.Module):
     """An encoder or a table of vectors, then the features, a body, and a head that scores the labels."""
 
-    def __init__(self, shape: Network, labels: int, words: int, encoder: Any = None) -> None:
+    def __init__(self, card: DetectorCard, encoder: Any = None) -> None:
         super().__init__()
+        shape = card.config.network
+        labels = len(card.labels)
+        language = token_features(card.lang)
         self.encoder = encoder
         self.dropout = nn.Dropout(shape.dropout)
         if encoder is None:
-            self.vectors = nn.Embedding(words + 1, shape.width)
+            self.vectors = nn.Embedding(len(card.vocabulary) + 1, shape.width)
             nn.init.normal_(self.vectors.weight, std=0.1)
         elif shape.freeze_embeddings:
             encoder.get_input_embeddings().requires_grad_(False)
-        width = (shape.width if encoder is None else encoder.config.hidden_size) + FEATURES * shape.features
+        features = language.SPELLING_FEATURES + language.TAG_FEATURES if shape.features else 0
+        width = (shape.width if encoder is None else encoder.config.hidden_size) + features
         self.body: nn.Module | None = None
         self.head: nn.Module = nn.Linear(width, labels)
         if shape.body != "none":

@@ -10,10 +10,9 @@ import numpy as np
 import torch
 
 from gecforge.modeling.networks.tokens.inputs import UNKNOWN
-from gecforge.modeling.networks.tokens.words import distinct_tokens, stored_entry, word_of
+from gecforge.modeling.networks.tokens.words import distinct_tokens, stored_entry
 from gecforge.modeling.training.data import Rows
-from gecforge.pipelines.languages.vi.analysis.letters import bare
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.features import TokenFeatures, token_features
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import WORD2VEC, DetectorConfig, Network
 from gecforge.schemas.exceptions import GecforgeError
@@ -32,15 +31,17 @@ class _Words(NamedTuple):
     offsets: np.ndarray  # where each sentence's tokens start
 
 
-def _word(token: str, shape: Network) -> str:
-    return bare(word_of(token)) if shape.strip_tones else word_of(token)
+def _word(token: str, shape: Network, language: TokenFeatures) -> str:
+    word = language.word_of(token)
+    return language.without_accents(word) if shape.strip_tones else word
 
 
 def _words(rows: Rows, column: str, shape: Network) -> Iterator[_Words]:
+    language = token_features(rows.lang)
     for table in rows.windows([column]):
-        tokens = tokenize(Text.from_arrow(table[column]))
+        tokens = language.tokenize(Text.from_arrow(table[column]))
         strings, indices = distinct_tokens(tokens)
-        yield _Words([_word(token, shape) for token in strings], indices, tokens.offsets)
+        yield _Words([_word(token, shape, language) for token in strings], indices, tokens.offsets)
 
 
 def commonest_words(rows: Rows, shape: Network) -> list[str]:
@@ -50,7 +51,7 @@ def commonest_words(rows: Rows, shape: Network) -> list[str]:
         for word, count in zip(words.distinct, np.bincount(words.indices).tolist(), strict=True):
             counts[word] += count
     commonest = [word for word, count in counts.most_common(_LARGEST_VOCABULARY) if count >= _LEAST_COUNT]
-    return sorted(commonest, key=stored_entry)
+    return sorted(commonest, key=lambda word: stored_entry(word, token_features(rows.lang)))
 
 
 class _CleanSentences:
@@ -87,6 +88,7 @@ def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, confi
     from gensim.models import Word2Vec
 
     shape = config.network
+    language = token_features(rows.lang)
     if shape.vectors == WORD2VEC:
         sentences = _CleanSentences(rows, shape)
         known = Word2Vec(sentences, vector_size=shape.width, min_count=1, workers=1, seed=config.training.seed).wv
@@ -94,7 +96,7 @@ def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, confi
         known = read_vectors(Path(shape.vectors or ""), shape.width)
     keys = [(key or "").removeprefix("\ufeff") for key in known.index_to_key]  # gensim keeps a byte-order mark.
     # Such files list the commonest spelling of a word first.
-    places = {_word(key, shape): at for at, key in reversed(list(enumerate(keys))) if key}
+    places = {_word(key, shape, language): at for at, key in reversed(list(enumerate(keys))) if key}
     found = {number: places[word] for number, word in enumerate(words, UNKNOWN + 1) if word in places}
     if not found:
         raise GecforgeError(f"{shape.vectors}: has no vector for any word of the dataset")

@@ -1,6 +1,5 @@
 """What the network sees of a text. Training and prediction both come through here, with the noisy text."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -9,33 +8,17 @@ import numpy as np
 import torch
 
 from gecforge.modeling.batching import IGNORED, WIDEST, Batcher, Ragged, Slot, equal_parts, grid
-from gecforge.modeling.networks.tokens.words import (
-    CACHED_TOKENS,
-    SPELLING_FEATURES,
-    digest,
-    distinct_tokens,
-    spelling,
-    word_of,
-)
-from gecforge.pipelines.languages.vi.analysis.crf import TAGS
-from gecforge.pipelines.languages.vi.analysis.forms import forms_of
-from gecforge.pipelines.languages.vi.analysis.letters import bare
-from gecforge.pipelines.languages.vi.analysis.tagger import tag_into, untagged
+from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, digest, distinct_tokens
+from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Tokens, offsets_of, ranges
 from gecforge.pipelines.text.unicode import normal_form
-from gecforge.schemas.detector import Network
+from gecforge.schemas.detector import DetectorCard
 
 UNKNOWN = 0  # the number of every word outside the vocabulary
 _LONGEST_RUN = 128  # tokens that a network without an encoder reads at once
 _MOST_PIECES = 6  # of one token, for an encoder
 _MOST_CHARACTERS = 100  # of one token, that are cut into pieces
 _FRAME = 2  # the pieces that open and close a run
-
-# The paper's ten parts of speech. The last is every other tag.
-_PARTS = ["N Nc Nu Ny", "Np", "V", "A", "P", "R", "E", "C", "M L"]
-_PART_OF_TAG = [next((at for at, tags in enumerate(_PARTS) if tag in tags.split()), len(_PARTS)) for tag in TAGS]
-_PART_FEATURES = np.eye(len(_PARTS) + 1, dtype=np.uint8)[_PART_OF_TAG]
-FEATURES = SPELLING_FEATURES + _PART_FEATURES.shape[1] + 1  # and whether a word starts at the token
 
 
 class Batch(NamedTuple):
@@ -135,12 +118,13 @@ class Encoded:
 class Reader:
     """Encodes sentences for one model's vocabulary, or for a tokenizer whose encoder reads `widest` pieces at once."""
 
-    def __init__(self, shape: Network, vocabulary: Sequence[str], tokenizer: Any = None, widest: int = WIDEST) -> None:
+    def __init__(self, card: DetectorCard, tokenizer: Any = None, widest: int = WIDEST) -> None:
+        self.language = token_features(card.lang)
         self.tokenizer = tokenizer
         self.widest = widest
-        self._has_features = shape.features
-        self._strip = bare if shape.strip_tones else str
-        self._numbers = {entry: number for number, entry in enumerate(vocabulary, UNKNOWN + 1)}
+        self._has_features = card.config.network.features
+        self._strip = self.language.without_accents if card.config.network.strip_tones else str
+        self._numbers = {entry: number for number, entry in enumerate(card.vocabulary, UNKNOWN + 1)}
         self._number_of = lru_cache(CACHED_TOKENS)(self._look_up)
         self._known_pieces: dict[str, list[int]] = {}
 
@@ -149,10 +133,8 @@ class Reader:
         spellings = np.zeros((len(strings), 0), np.uint8)
         context = np.zeros((len(distinct), 0), np.uint8)
         if self._has_features:
-            spellings = np.frombuffer(b"".join(map(spelling, strings)), np.uint8).reshape(-1, SPELLING_FEATURES)
-            tagging = untagged(tokens)
-            tag_into(tagging, forms_of(tokens.spans), tokens.offsets, np.arange(len(tokens.offsets) - 1))
-            context = np.column_stack([_PART_FEATURES.take(tagging.tags, 0), tagging.opens_word])
+            spellings = self.language.spelling_features(strings)
+            context = self.language.tag_features(tokens)
         pieces = None if self.tokenizer is None else self._pieces(strings, distinct)
         return Encoded(
             tokens=tokens,
@@ -171,7 +153,7 @@ class Reader:
         return np.fromiter(map(self._number_of, tokens), np.int64, len(tokens))
 
     def _look_up(self, token: str) -> int:
-        word = self._strip(word_of(token))
+        word = self._strip(self.language.word_of(token))
         return self._numbers.get(word) or self._numbers.get(digest(word), UNKNOWN)
 
     def _pieces(self, strings: list[str], distinct: np.ndarray) -> Ragged:

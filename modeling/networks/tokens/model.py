@@ -20,7 +20,7 @@ from gecforge.modeling.networks.checker.suggesting import Suggested as Suggested
 from gecforge.modeling.networks.checker.word_list import listed_keys
 from gecforge.modeling.networks.token_tagger.network import Tagger
 from gecforge.modeling.networks.tokens.inputs import Encoded, Reader
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError
@@ -55,11 +55,11 @@ class Model:
             widest = length_limit(encoder)
         self.card = card
         self._counts = counts
-        self.reader = Reader(card.config.network, card.vocabulary, tokenizer, widest)
+        self.reader = Reader(card, tokenizer, widest)
         self.network: Tagger | Checker
         self.checker_reader: CheckerReader | None = None
         if counts is None:
-            self.network = Tagger(card.config.network, len(card.labels), len(card.vocabulary), encoder)
+            self.network = Tagger(card, encoder)
         else:
             self.checker_reader = CheckerReader(self.reader, card, counts)
             self.network = Checker(card.config.network, len(card.labels), self.checker_reader.sizes, encoder)
@@ -86,7 +86,7 @@ class Model:
             if card.has_counts:
                 counts = Counts.checked(load_counts(folder))
                 if card.format_version > 3:  # Format 3 stores the word list among its counts.
-                    counts = counts.with_listed(listed_keys(card.vocabulary))
+                    counts = counts.with_listed(listed_keys(card.vocabulary, token_features(card.lang)))
             model = cls(card, encoder, tokenizer, counts)
             load_weights(model.network, folder)
         place(model.network, device)
@@ -98,7 +98,7 @@ class Model:
 
     def read(self, sentences: Text) -> Encoded:
         """All the work that needs no network. The sentences are not split further."""
-        return (self.checker_reader or self.reader).read(tokenize(sentences))
+        return (self.checker_reader or self.reader).read(self.reader.language.tokenize(sentences))
 
     @property
     def pads_batches(self) -> bool:
@@ -141,4 +141,4 @@ class Model:
         if self.checker_reader is None or not isinstance(self.network, Checker):
             raise GecforgeError("this model marks errors, but suggests no corrections")
         marks = Marks(firsts, ends, labels)
-        return suggestions(self.network, self.checker_reader.outputs, judged.tokens, judged.doubts, marks)
+        return suggestions(self.network, self.checker_reader, judged.tokens, judged.doubts, marks)

@@ -19,7 +19,7 @@ from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.rows import EDIT
 
 CHARACTERS = "我们去公园了"
-VOCABULARY = Vocabulary(CHARACTERS)
+VOCABULARY = Vocabulary(CHARACTERS, "zh")
 TEXT = st.text(CHARACTERS, max_size=3)
 # Each is text that is kept, then a wrong span, its replacement and its type.
 PARTS = st.lists(st.tuples(TEXT, TEXT, TEXT, st.sampled_from(["order", "selection"])), max_size=3)

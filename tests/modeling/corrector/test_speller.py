@@ -15,15 +15,14 @@ from gecforge.modeling.batching import IGNORED, Slot
 from gecforge.modeling.networks.characters.adapters import Adapted, as_pretrained
 from gecforge.modeling.networks.characters.model import Model
 from gecforge.modeling.networks.characters.vocabulary import MASK
-from gecforge.modeling.networks.speller.evidence import GAIN, evidence_of
 from gecforge.modeling.networks.speller.examples import SpelledExamples, _balanced
 from gecforge.modeling.networks.speller.reading import framed_code_points
-from gecforge.modeling.networks.speller.repertoire import Repertoire, characters_to_write
 from gecforge.modeling.networks.speller.spelling import Fix, _lead_of_length, _raised, _surest
 from gecforge.modeling.training.corrector_task import CorrectorTask, new_model
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.defaults import config_for
 from gecforge.modeling.training.stepping import Stepper
+from gecforge.pipelines.languages.features import GAIN, character_features
 from gecforge.pipelines.text.batch import Text
 
 pytest_plugins = ["small_models"]
@@ -138,14 +137,14 @@ def test_each_script_is_corrected_in_its_own_characters(corrector, tmp_path):
     gecforge.train_corrector(data, out=tmp_path / "model", config="tiny")
     wrong, right = map(list, zip(*TRADITIONAL_TYPOS, strict=True))
     assert targets(gecforge.Corrector.load(tmp_path / "model"), wrong + right) == right + right
-    assert characters_to_write("a们們我。", ["traditional"]) == "們我"
+    assert character_features("zh").output_characters("a们們我。", ["traditional"]) == "們我"
 
 
 def options_at(text, at, characters):
-    repertoire = Repertoire(characters)
+    repertoire = character_features("zh").output_vocabulary(characters)
     repertoire.relate()
-    evidence = evidence_of(Text.of([text]).chars, repertoire)
-    found = zip(evidence.options[at], evidence.option_features[at, :, GAIN], strict=True)
+    evidence = repertoire.lexicon_features(Text.of([text]).chars)
+    found = zip(evidence.candidates[at], evidence.candidate_features[at, :, GAIN], strict=True)
     return {chr(repertoire.code_points[column]) for column, gain in found if column and gain > 0}
 
 
@@ -165,7 +164,7 @@ def test_the_word_list_offers_what_makes_a_word(text, at, expected):
 
 
 def test_a_text_that_ends_in_a_word_is_read_with_a_full_stop():
-    framed = framed_code_points(Text.of(["头疼", "", "头疼？"]))
+    framed = framed_code_points(Text.of(["头疼", "", "头疼？"]), character_features("zh"))
     assert "".join(map(chr, framed.values)) == "\n头疼。\n" + "\n\n" + "\n头疼？\n"
 
 

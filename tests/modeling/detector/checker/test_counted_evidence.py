@@ -5,17 +5,17 @@ from hypothesis import strategies as st
 
 from gecforge.modeling.networks.checker.counts import EDGE, PAIR, Running, counted, keys_of
 from gecforge.modeling.networks.checker.evidence import LEVELS_FOR_EACH_E, CountTable, evidence_of
-from gecforge.modeling.networks.checker.rivals import (
+from gecforge.modeling.networks.checker.spans import whole_spans
+from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
+from gecforge.pipelines.languages.vi.analysis.near_syllables import (
     KEY_MISSING,
-    MOST_RIVALS,
     ONE_KEY,
     OTHER_ACCENTS,
     OTHER_TONE,
+    SLIP_PROBABILITIES,
     TONE_MISSING,
-    RivalFinder,
-    Rivals,
+    CandidateFinder,
 )
-from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.pipelines.text.batch import offsets_of
 
 WORDS = 5
@@ -31,14 +31,16 @@ def running(rows):
 def table_for(documents, listed=(1, 1)):
     owners = np.array([number for number, document in enumerate(documents) for _ in document])
     counts = counted(running([row for document in documents for row in document]), owners)
-    return CountTable.of(counts.with_listed(keys_of(PAIR, np.array(listed[:1]), listed[1])), WORDS)
+    return CountTable.of(counts.with_listed(keys_of(PAIR, np.array(listed[:1]), listed[1])), WORDS, SLIP_PROBABILITIES)
 
 
 def evidence(table, row, rivals=(), clean=None):
-    numbers = np.zeros((1, MOST_RIVALS), np.uint16)
+    numbers = np.zeros((1, MOST_CANDIDATES), np.uint16)
     numbers[0, : len(rivals)] = rivals
     same_for_all = np.zeros(len(row), np.int64)
-    return evidence_of(table, running([row]), Rivals(numbers, numbers * 0), same_for_all, clean and running([clean]))
+    return evidence_of(
+        table, running([row]), Candidates(numbers, numbers * 0), same_for_all, clean and running([clean])
+    )
 
 
 def framed(row):
@@ -114,7 +116,9 @@ def test_the_rival_that_fits_both_neighbours_comes_first_and_the_word_list_count
 )
 def test_a_misspelling_has_its_word_among_its_rivals(typed, meant, slip):
     words = [".", "xuất", "suất", "sẽ", "sẻ", "toàn", "được", "nghiêng", "truyện", "thể"]
-    numbers, slips = RivalFinder(words, np.ones(len(words) + 1))([".", typed, "x" * 300])
+    numbers, slips = CandidateFinder({word: at for at, word in enumerate(words, 1)}, np.ones(len(words) + 1))(
+        [".", typed, "x" * 300]
+    )
     found = {words[number - 1]: kind for number, kind in zip(numbers[1], slips[1], strict=True) if number}
     assert found[meant] == slip and typed not in found
     assert not numbers[[0, 2]].any()

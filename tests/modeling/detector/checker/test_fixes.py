@@ -7,8 +7,10 @@ import gecforge
 from gecforge.modeling.detector_scores import gold_labels
 from gecforge.modeling.networks.checker.examples import Window, wanted_fixes
 from gecforge.modeling.networks.checker.fixes import FIXES, Site, fix_between, fixed
-from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text
+
+VI = token_features("vi")
 
 
 @pytest.mark.parametrize(
@@ -34,13 +36,13 @@ from gecforge.pipelines.text.batch import Text
     ],
 )
 def test_each_kind_of_mistake_has_a_fix(site, wanted, phrase):
-    fix, written = fix_between(site, wanted)
-    assert (written, fixed(site, fix, written)) == (phrase, wanted)
+    fix, written = fix_between(site, wanted, VI)
+    assert (written, fixed(site, fix, written, VI)) == (phrase, wanted)
 
 
 def test_a_fix_writes_in_the_case_of_a_headline():
-    fix, phrase = fix_between(Site(" ", "suất", " "), " xuất ")
-    assert fixed(Site(" ", "SUẤT", " "), fix, phrase) == " XUẤT "
+    fix, phrase = fix_between(Site(" ", "suất", " "), " xuất ", VI)
+    assert fixed(Site(" ", "SUẤT", " "), fix, phrase, VI) == " XUẤT "
 
 
 spaces = st.sampled_from(["", " ", "\u00a0 "])
@@ -52,9 +54,9 @@ bodies = st.text("aĐế9.,( -ß", min_size=1, max_size=8).map(str.strip).filter
 )
 def test_any_fix_takes_any_site_and_the_fix_that_training_finds_gives_the_same(site, phrase):
     for fix in range(FIXES):
-        wanted = fixed(site, fix, phrase)
-        if wanted != site.text and (found := fix_between(site, wanted)) and not any(map(str.isdigit, found[1])):
-            assert fixed(site, *found) == wanted
+        wanted = fixed(site, fix, phrase, VI)
+        if wanted != site.text and (found := fix_between(site, wanted, VI)) and not any(map(str.isdigit, found[1])):
+            assert fixed(site, *found, VI) == wanted
 
 
 def test_nearly_every_error_of_the_default_recipe_has_a_fix():
@@ -63,8 +65,8 @@ def test_nearly_every_error_of_the_default_recipe_has_a_fix():
     for seed in range(8):
         table = gecforge.Corruptor(seed=seed)(SENTENCES)
         texts = Text.from_arrow(table["text"])
-        tokens = tokenize(texts)
-        found = wanted_fixes(Window(table, texts, tokens, gold_labels(table, tokens.spans.size)), [""])
+        tokens = VI.tokenize(texts)
+        found = wanted_fixes(Window(table, texts, tokens, gold_labels(table, tokens.spans.size)), [""], VI)
         edits = [edit for row in table["edits"].to_pylist() for edit in row]
         types |= {edit["type"] for edit in edits}
         errors += len(edits)

@@ -1,6 +1,6 @@
 """What jieba's word list says of each place. It knows terms of law and medicine that a corpus of news lacks.
 
-A text's cost is the negative log-probability of its likeliest cut into words. An option is a character that would
+A text's cost is the negative log-probability of its likeliest cut into words. A candidate is a character that would
 make a listed word with its neighbours, and its gain is how much the text's cost would fall.
 """
 
@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.modeling.networks.speller.channel import LOG_PRIORS, UNRELATED
-from gecforge.modeling.networks.speller.repertoire import OUTSIDE, Repertoire, simplified
+from gecforge.pipelines.languages.features import NATS, OUTSIDE, LexiconFeatures
 from gecforge.pipelines.languages.zh.analysis.lexicon import TAGS, Lexicon, lexicon, word_id
 from gecforge.pipelines.languages.zh.analysis.near_words import (
     BY_SOUND,
@@ -23,23 +22,11 @@ from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import MISSING
 
-OPTIONS = 6  # the best ones of each place
-PLACE_FEATURES = 7
-OPTION_FEATURES = 8
-GAIN = 0  # the first feature of an option
-NATS = 10.0  # Features that are log-probabilities come in this unit, which keeps them near 1.
-
+_MOST_CANDIDATES = 6  # for each place
+_UNRELATED = 0  # the relation of two characters that are alike in neither sound nor shape
 _LOG_TOTAL = 17.9  # of all counts in jieba's list
 _LEAST_RANK = -20.0
 _NAME_TAGS = [TAGS.index("nr"), TAGS.index("ns")]
-
-
-class Evidence(NamedTuple):
-    """By place."""
-
-    features: np.ndarray  # [place, feature], of the word that was typed
-    options: np.ndarray  # [place, option]: columns, or OUTSIDE where there are fewer
-    option_features: np.ndarray  # [place, option, feature]
 
 
 class _Lattice(NamedTuple):
@@ -51,14 +38,16 @@ class _Lattice(NamedTuple):
     after: np.ndarray
 
 
-class _Channel(NamedTuple):
+class Channel(NamedTuple):
+    """The tables of `typo_channel.py`, for kernels."""
+
     forms: np.ndarray
     relations: np.ndarray
     log_priors: np.ndarray
 
 
-class _Options(NamedTuple):
-    """Each is [place, option]."""
+class _Candidates(NamedTuple):
+    """Each is [place, candidate]."""
 
     columns: np.ndarray
     words: np.ndarray
@@ -87,10 +76,10 @@ def _fill_costs(known: Lexicon, text: _Lattice) -> None:
 
 
 @helper
-def _keep_if_better(found: _Options, place: int, column: int, word: int, rank: float, gain: float) -> None:
-    """In place of that character's earlier option, or else of the worst one."""
+def _keep_if_better(found: _Candidates, place: int, column: int, word: int, rank: float, gain: float) -> None:
+    """Put a candidate in place of an earlier one of that character, or else of the worst one."""
     slot = 0
-    for other in range(OPTIONS):
+    for other in range(_MOST_CANDIDATES):
         if found.columns[place, other] == column:
             slot = other
             break
@@ -104,14 +93,14 @@ def _keep_if_better(found: _Options, place: int, column: int, word: int, rank: f
 
 
 @helper
-def _offer(known: Lexicon, text: _Lattice, channel: _Channel, start: int, word: int, found: _Options) -> None:
-    """Make an option of each character in which the word differs from the text at `start`."""
+def _offer(known: Lexicon, text: _Lattice, channel: Channel, start: int, word: int, found: _Candidates) -> None:
+    """Make a candidate of each character in which the word differs from the text at `start`."""
     spelling = known.chars[known.offsets[word] : known.offsets[word + 1]]
     log_prior = 0.0
     for at in range(len(spelling)):
         if spelling[at] != text.chars[start + at]:
             relation = channel.relations[text.columns[start + at], channel.forms[spelling[at], 0]]
-            if relation == UNRELATED and len(spelling) == 2:
+            if relation == _UNRELATED and len(spelling) == 2:
                 return  # Hundreds of characters make a word with any one neighbour.
             log_prior += channel.log_priors[relation]
     gain = text.after[0] - text.before[start] - _cost(known, word) - text.after[start + len(spelling)]
@@ -123,7 +112,7 @@ def _offer(known: Lexicon, text: _Lattice, channel: _Channel, start: int, word: 
 
 
 @kernel
-def _find_options(known: Lexicon, near: NearWords, text: _Lattice, channel: _Channel, found: _Options) -> None:
+def _find_candidates(known: Lexicon, near: NearWords, text: _Lattice, channel: Channel, found: _Candidates) -> None:
     for start in range(len(text.chars)):
         for end in range(start + 1, min(start + LONGEST_WORD, len(text.chars)) + 1):
             if text.columns[end - 1] == OUTSIDE:
@@ -143,15 +132,17 @@ def _in_units(nats: np.ndarray) -> np.ndarray:
     return (nats / NATS).clip(-2, 2)
 
 
-def evidence_of(code_points: np.ndarray, repertoire: Repertoire) -> Evidence:
-    """For sentences that lie end to end, with something other than Chinese between them."""
+def lexicon_features(simplified: np.ndarray, columns: np.ndarray, channel: Channel) -> LexiconFeatures:
+    """Describe each place of a text, which is given as Simplified code points and as columns."""
     known = lexicon()
-    size = len(code_points)
-    text = _Lattice(simplified(code_points), repertoire.columns(code_points), *np.zeros((2, size + 1)))
+    size = len(simplified)
+    text = _Lattice(simplified, columns, *np.zeros((2, size + 1)))
     _fill_costs(known, text)
-    shape = (size, OPTIONS)
-    found = _Options(np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.full(shape, _LEAST_RANK), np.zeros(shape))
-    _find_options(known, near_words(), text, _Channel(repertoire.forms, repertoire.relations, LOG_PRIORS), found)
+    shape = (size, _MOST_CANDIDATES)
+    found = _Candidates(
+        np.zeros(shape, np.int64), np.zeros(shape, np.int64), np.full(shape, _LEAST_RANK), np.zeros(shape)
+    )
+    _find_candidates(known, near_words(), text, channel, found)
 
     words = cut(Text.packed(text.chars, np.array([0, size], np.int32)))
     typed_words = np.repeat(words.ids, words.ends - words.starts)
@@ -160,12 +151,12 @@ def evidence_of(code_points: np.ndarray, repertoire: Repertoire) -> Evidence:
     best_rank = found.ranks.max(axis=1)
     features = [_in_units(cost_of_standing_alone), _in_units(best_rank), *_word_features(known, typed_words)]
 
-    own_priors = LOG_PRIORS[repertoire.relations[text.columns[:, None], found.columns]]
+    own_priors = channel.log_priors[channel.relations[text.columns[:, None], found.columns]]
     other_priors = found.ranks - found.gains - own_priors
     in_nats = [found.gains, own_priors, other_priors]
-    option_features = [*map(_in_units, in_nats), *_word_features(known, found.words)]
-    return Evidence(
+    candidate_features = [*map(_in_units, in_nats), *_word_features(known, found.words)]
+    return LexiconFeatures(
         np.stack(features, axis=-1, dtype=np.float32),
         found.columns,
-        np.stack(option_features, axis=-1, dtype=np.float32),
+        np.stack(candidate_features, axis=-1, dtype=np.float32),
     )
