@@ -1,0 +1,1 @@
+"""The insides of a Word file: its archive, its paragraphs, and tracked changes."""
