@@ -75,13 +75,19 @@ class Ragged(NamedTuple):
     def lengths(self) -> np.ndarray:
         return np.diff(self.offsets)
 
+    def lengths_of(self, rows: np.ndarray) -> np.ndarray:
+        return self.offsets[rows + 1] - self.offsets[rows]
+
+    def places(self, slot: Slot) -> tuple[np.ndarray, np.ndarray]:
+        """Give the `grid` of the slot's members."""
+        return grid(self.offsets[slot.members], self.lengths_of(slot.members), slot)
+
     def row(self, index: int) -> list[int]:
         return self.values[self.offsets[index] : self.offsets[index + 1]].tolist()
 
     def padded(self, slot: Slot, fill: int) -> np.ndarray:
         """[row, column] of the slot's members."""
-        starts = self.offsets[slot.members]
-        places, is_filled = grid(starts, self.offsets[slot.members + 1] - starts, slot)
+        places, is_filled = self.places(slot)
         table = np.full(places.shape, fill, np.int64)
         table[is_filled] = self.values[places[is_filled]]
         return table
@@ -174,6 +180,28 @@ class Batcher:
             slots.append(Slot(order[start : start + count], count, int(widths[count - 1])))
             start += count
         return slots
+
+
+class Budget(NamedTuple):
+    """The most sentences and tokens in a batch for prediction, on a CPU and on an accelerator."""
+
+    cpu_rows: int
+    cpu_tokens: int | None
+    accelerator_rows: int
+    accelerator_tokens: int
+
+    def batcher(self, is_accelerator: bool, widest: int = WIDEST) -> Batcher:
+        if is_accelerator:
+            return Batcher(is_padded=True, rows=self.accelerator_rows, tokens=self.accelerator_tokens, widest=widest)
+        return Batcher(is_padded=False, rows=self.cpu_rows, tokens=self.cpu_tokens, widest=widest)
+
+
+TOKENS = Budget(64, None, 2048, 24_576)  # More rows would leave a CPU's cache.
+EDIT_TAGGER = Budget(128, 2048, 2048, 24_576)
+SPELLER = Budget(128, 2048, 1024, 16_384)  # Each token has a score for 5,000 characters or more, a few times over.
+DECODER = Budget(64, 2048, 1024, 65_536)  # An accelerator's tokens are those of all beams, at about 50 kB each.
+FLUENCY = Budget(64, 1024, 512, 4096)  # Each token has a score for every word of a vocabulary of up to 250,000.
+REVERSE_TAGGER = Budget(512, 512, 16_384, 16_384)  # Only the tokens limit it.
 
 
 def equal_parts(lengths: np.ndarray, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

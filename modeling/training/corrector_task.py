@@ -16,10 +16,11 @@ from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.networks.characters.model import Model, signature
 from gecforge.modeling.networks.characters.vocabulary import FRAME, PAD, commonest_characters
-from gecforge.modeling.networks.edit_tagger.examples import PairExamples, TaggedExamples
+from gecforge.modeling.networks.edit_tagger.examples import TaggedExamples
 from gecforge.modeling.networks.reverse.examples import ReverseExamples
 from gecforge.modeling.networks.reverse.network import ReverseTagger
 from gecforge.modeling.networks.reverse.sampling import Sampler, fitted_threshold
+from gecforge.modeling.networks.seq2seq.examples import PairExamples
 from gecforge.modeling.networks.seq2seq.network import Pairs
 from gecforge.modeling.networks.seq2seq.search import position_limit
 from gecforge.modeling.networks.speller.examples import SpelledExamples

@@ -9,16 +9,12 @@ import transformers
 from torch import Tensor
 from torch.nn import functional
 
-from gecforge.modeling.batching import Batcher, Ragged, with_progress
+from gecforge.modeling.batching import FLUENCY, Ragged, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, place, predicting, to_device
 from gecforge.modeling.encoders import length_limit, loading, pretrained_model
 from gecforge.modeling.memory import within_memory
 
 _STRIDE = 7  # A masked model is asked for every seventh token at once, as in its training.
-_PROCESSOR_ROWS = 64
-_PROCESSOR_TOKENS = 1024
-_ACCELERATOR_ROWS = 512
-_ACCELERATOR_TOKENS = 4096  # Each has a score for every word of the model's vocabulary, which may be 250,000.
 _NO_TOKEN = -1
 
 
@@ -40,13 +36,7 @@ class Fluency(torch.nn.Module):
         kind = transformers.AutoModelForMaskedLM if self._is_masked else transformers.AutoModelForCausalLM
         self.encoder, self._tokenizer = pretrained_model(name, None, kind)
         place(self, device)
-        is_padded = is_accelerator(device_of(self))
-        self._batcher = Batcher(
-            is_padded=is_padded,
-            rows=_ACCELERATOR_ROWS if is_padded else _PROCESSOR_ROWS,
-            tokens=_ACCELERATOR_TOKENS if is_padded else _PROCESSOR_TOKENS,
-            widest=length_limit(self.encoder),
-        )
+        self._batcher = FLUENCY.batcher(is_accelerator(device_of(self)), length_limit(self.encoder))
 
     def _masked_losses(self, numbers: Tensor, is_token: Tensor) -> Tensor:
         places = torch.arange(numbers.shape[1], device=numbers.device)

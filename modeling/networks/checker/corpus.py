@@ -6,11 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from gecforge.modeling.networks.checker.counts import Counts, Running, counted, once_a_group
+from gecforge.modeling.networks.checker.counts import Counts, Running, counted, listed_keys, once_a_group
 from gecforge.modeling.networks.checker.fixes import phrases_in
-from gecforge.modeling.networks.checker.word_list import listed_keys
-from gecforge.modeling.networks.tokens.inputs import UNKNOWN
-from gecforge.modeling.networks.tokens.words import distinct_tokens, starts_with_capital, stored_entry
+from gecforge.modeling.networks.tokens.words import UNKNOWN, distinct_tokens, ids_of, starts_with_capital, stored_entry
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import TokenFeatures, token_features
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
@@ -102,7 +100,7 @@ def knowledge_of(rows: Rows) -> Knowledge:
     language = token_features(rows.lang)
     corpus = _read_corpus(rows, language)
     words = _chosen_words(corpus, language)
-    numbers = {word: number for number, word in enumerate(words, UNKNOWN + 1)}
+    numbers = ids_of(words)
     word_numbers = np.array([numbers.get(word, UNKNOWN) for word in corpus.words], np.int64)
     vocabulary = [stored_entry(word, language) for word in words]
     text = Running.of(word_numbers[corpus.indices], corpus.has_capital, corpus.offsets)

@@ -9,10 +9,13 @@ A training sentence's own document is left out by taking one away. The network t
 those of a new article.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.modeling.networks.tokens.words import ids_of
+from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import mix
 
@@ -161,6 +164,15 @@ def keys_of(kind: int, firsts: np.ndarray, seconds: np.ndarray | int = 0) -> np.
     keys = np.empty(len(firsts), np.int64)
     _phrase_keys(kind, np.column_stack(np.broadcast_arrays(firsts, seconds)).astype(np.int64), keys)
     return keys
+
+
+def listed_keys(vocabulary: Sequence[str], language: TokenFeatures) -> np.ndarray:
+    """Give the keys of the vocabulary's listed syllables, and of those that are neighbours in the list's entries."""
+    ids = ids_of(vocabulary)
+    listed = [word for word in language.listed_syllables() if word in ids]
+    listed_ids = np.array([ids[word] for word in listed], np.int64)
+    lefts, rights = listed_ids[language.listed_pairs(listed)].T
+    return np.append(keys_of(WORD, listed_ids), keys_of(PAIR, lefts, rights))
 
 
 def _tallied(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -26,7 +26,7 @@ from gecforge.modeling.networks.checker.counts import (
     keys_at,
     keys_of,
 )
-from gecforge.modeling.networks.tokens.inputs import UNKNOWN
+from gecforge.modeling.networks.tokens.words import UNKNOWN
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import looked_up, lookup, prefetch_key, table_of

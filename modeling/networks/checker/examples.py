@@ -9,8 +9,9 @@ import torch
 
 from gecforge.modeling.batching import IGNORED, Slot
 from gecforge.modeling.networks.checker.corpus import are_counted
-from gecforge.modeling.networks.checker.fixes import REPLACE, Bounds, FlatEdits, fix_between
+from gecforge.modeling.networks.checker.fixes import REPLACE, Bounds, fix_between
 from gecforge.modeling.networks.checker.inputs import CheckerEncoded, CheckerReader
+from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.tokens.inputs import Batch
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import TokenFeatures
@@ -103,17 +104,17 @@ class CheckerExamples(CheckerEncoded):
 def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) -> _Fixes:
     """Those that do what the edits do. `outputs` spells the phrases that a fix can write."""
     spans, offsets = window.tokens
-    edits = FlatEdits.of(window.table, window.texts)
+    edits = FlatEdits.of(window.table)
+    edit_starts, edit_ends = edits.within(window.texts.starts)
     # An edit labels the first token that ends after its start, or else the sentence's last.
-    firsts = np.minimum(np.searchsorted(spans.ends, edits.starts, side="right"), offsets[edits.rows + 1] - 1)
+    firsts = np.minimum(np.searchsorted(spans.ends, edit_starts, side="right"), offsets[edits.rows + 1] - 1)
     ends = span_ends(window.labels, offsets)[firsts]
     bounds = Bounds.of(spans, offsets, firsts, np.maximum(ends, firsts + 1))
-    is_usable = (ends > 0) & (bounds.outer_starts <= edits.starts) & (edits.ends <= bounds.outer_ends)
-    befores = Text(spans.chars, np.minimum(bounds.outer_starts, edits.starts), edits.starts).to_strings()
-    afters = Text(spans.chars, edits.ends, np.maximum(bounds.outer_ends, edits.ends)).to_strings()
-    wanted = map("".join, zip(befores, edits.replacements, afters, strict=True))
-    pairs = zip(bounds.sites(spans.chars), wanted, strict=True)
-    found = [fix_between(site, text, language) or (IGNORED, "") for site, text in pairs]
+    is_usable = (ends > 0) & (bounds.outer_starts <= edit_starts) & (edit_ends <= bounds.outer_ends)
+    befores = Text(spans.chars, np.minimum(bounds.outer_starts, edit_starts), edit_starts).to_strings()
+    afters = Text(spans.chars, edit_ends, np.maximum(bounds.outer_ends, edit_ends)).to_strings()
+    wanted = map("".join, zip(befores, edits.replacements.to_strings(), afters, strict=True))
+    found = [fix or (IGNORED, "") for fix in map(fix_between, bounds.sites(spans.chars, language), wanted)]
 
     numbers = {phrase: number for number, phrase in enumerate(outputs) if phrase}
     fixes = _Fixes(*np.full((3, spans.size), IGNORED))

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from gecforge.modeling.networks.checker.fixes import FIXES, REPLACE, WRITING_FIXES
 from gecforge.modeling.networks.checker.language_model import LanguageModel
-from gecforge.modeling.networks.tokens.inputs import UNKNOWN
+from gecforge.modeling.networks.tokens.words import UNKNOWN
 from gecforge.schemas.detector import Network
 
 _LEAD_SCALE = 5.0  # A rival needs a lead of several nats over the other words, which this makes quick to learn.

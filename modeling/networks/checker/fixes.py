@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator
+from enum import Enum, member
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.tokens.words import CACHED_TOKENS
 from gecforge.pipelines.languages.features import TokenFeatures
-from gecforge.pipelines.text.batch import Text, to_numpy
+from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import normal_form
 
 _WORD = re.compile(r"\w+|\S")
 _OPENING_MARKS = "([“‘«"
-_LONGEST_MOVE = 6  # syllables that may move behind the rest of a span
 _LONGEST_JOINED = 30  # letters of two words without their space
 _UNLISTED_SHARE = 1e-9  # of running text, for half of a joined word that the word list lacks
 
@@ -24,6 +24,7 @@ _UNLISTED_SHARE = 1e-9  # of running text, for half of a joined word that the wo
 class Site(NamedTuple):
     """A marked span in NFC, with the spaces on either side of it."""
 
+    language: TokenFeatures
     left: str
     body: str
     right: str
@@ -63,10 +64,6 @@ def _uncapitalised_words(site: Site) -> list[str]:
     return [first.lower() if site.opens_sentence and not is_name else first, *rest]
 
 
-def _replace(site: Site, phrase: str) -> str:
-    return site.with_body(_in_case_of(site.body, phrase))
-
-
 def _replace_word(at: int, site: Site, phrase: str) -> str:
     words = site.body.split()
     words[at] = _in_case_of(words[at], phrase)
@@ -84,26 +81,10 @@ def _insert_before(site: Site, phrase: str) -> str:
     return _reordered(site, [phrase.upper() if is_shouted else phrase, *_uncapitalised_words(site)])
 
 
-def _insert_after(site: Site, phrase: str) -> str:
-    return site.with_body(site.body + (" " if phrase[0].isalpha() else "") + phrase)
-
-
 def _delete(site: Site) -> str:
     if site.opens_sentence:
         return site.left
     return (site.left or " ") if site.touches_next_word else site.right
-
-
-def _delete_first(site: Site) -> str:
-    return _reordered(site, site.body.split()[1:] or [site.body])
-
-
-def _keep_first(site: Site) -> str:
-    return site.with_body(_WORD.findall(site.body)[0])
-
-
-def _keep_last(site: Site) -> str:
-    return site.with_body(_WORD.findall(site.body)[-1])
 
 
 def _move_behind(count: int, site: Site) -> str:
@@ -111,53 +92,60 @@ def _move_behind(count: int, site: Site) -> str:
     return _reordered(site, words[count:] + words[:count]) if count < len(words) else site.text
 
 
-def _split(site: Site, language: TokenFeatures) -> str:
+def _split(site: Site) -> str:
     """Between the two commonest syllables that the body can be cut into."""
     cuts = range(1, len(site.body))
     if not 0 < len(cuts) < _LONGEST_JOINED or not site.body.isalpha():
         return site.text
     halves = Text.of([half for cut in cuts for half in (site.body[:cut], site.body[cut:])])
-    shares = language.frequencies(halves) + _UNLISTED_SHARE
+    shares = site.language.frequencies(halves) + _UNLISTED_SHARE
     cut = cuts[(shares[::2] * shares[1::2]).argmax()]
     return site.with_body(f"{site.body[:cut]} {site.body[cut:]}")
 
 
-# A model stores a fix by its number: first those that write a phrase, then the plain ones. So add only at the very end.
-_WRITING_FIXES: tuple[Callable[[Site, str], str], ...] = (
-    _replace,
-    _insert_before,
-    _insert_after,
-    partial(_replace_word, 0),
-    partial(_replace_word, -1),
-)
-_PLAIN_FIXES: tuple[Callable[[Site], str], ...] = (
-    _delete,
-    lambda site: site.with_body(_capitalised(site.body)),
-    lambda site: site.with_body(site.body.lower()),
-    lambda site: site.with_body(site.body.upper()),
-    lambda site: site.with_body(site.body.title()),
-    lambda site: site.body + site.right,
-    lambda site: site.left + site.body,
-    lambda site: site.left + site.body + " ",
-    lambda site: " " + site.body + site.right,
-    lambda site: site.body + " ",
-    lambda site: site.with_body("".join(site.body.split())),
-    *(partial(_move_behind, count) for count in range(1, _LONGEST_MOVE + 1)),
-    _delete_first,
-    _keep_first,
-    _keep_last,
-)
-REPLACE = 0
-WRITING_FIXES = len(_WRITING_FIXES)
-_SPLIT = WRITING_FIXES + len(_PLAIN_FIXES)
-FIXES = _SPLIT + 1
+class Fix(Enum):
+    """A way to mend a site. The first five write a phrase.
+
+    A model stores a fix by its place in this list, so add only at the very end.
+    """
+
+    REPLACE = member(lambda site, phrase: site.with_body(_in_case_of(site.body, phrase)))
+    INSERT_BEFORE = member(_insert_before)
+    INSERT_AFTER = member(lambda site, phrase: site.with_body(site.body + " " * phrase[0].isalpha() + phrase))
+    REPLACE_FIRST_WORD = member(partial(_replace_word, 0))
+    REPLACE_LAST_WORD = member(partial(_replace_word, -1))
+    DELETE = member(_delete)
+    CAPITALISE = member(lambda site: site.with_body(_capitalised(site.body)))
+    LOWER_CASE = member(lambda site: site.with_body(site.body.lower()))
+    UPPER_CASE = member(lambda site: site.with_body(site.body.upper()))
+    TITLE_CASE = member(lambda site: site.with_body(site.body.title()))
+    NO_SPACE_BEFORE = member(lambda site: site.body + site.right)
+    NO_SPACE_AFTER = member(lambda site: site.left + site.body)
+    SPACE_AFTER = member(lambda site: site.left + site.body + " ")
+    SPACE_BEFORE = member(lambda site: " " + site.body + site.right)
+    SPACE_ONLY_AFTER = member(lambda site: site.body + " ")
+    JOIN = member(lambda site: site.with_body("".join(site.body.split())))
+    MOVE_1_BEHIND = member(partial(_move_behind, 1))
+    MOVE_2_BEHIND = member(partial(_move_behind, 2))
+    MOVE_3_BEHIND = member(partial(_move_behind, 3))
+    MOVE_4_BEHIND = member(partial(_move_behind, 4))
+    MOVE_5_BEHIND = member(partial(_move_behind, 5))
+    MOVE_6_BEHIND = member(partial(_move_behind, 6))
+    DELETE_FIRST_WORD = member(lambda site: _reordered(site, site.body.split()[1:] or [site.body]))
+    KEEP_FIRST_WORD = member(lambda site: site.with_body(_WORD.findall(site.body)[0]))
+    KEEP_LAST_WORD = member(lambda site: site.with_body(_WORD.findall(site.body)[-1]))
+    SPLIT = member(_split)
 
 
-def fixed(site: Site, fix: int, phrase: str, language: TokenFeatures) -> str:
-    """What takes the place of `site.text`. A fix that does not suit the site leaves it as it is."""
-    if fix == _SPLIT:
-        return _split(site, language)
-    return _WRITING_FIXES[fix](site, phrase) if fix < WRITING_FIXES else _PLAIN_FIXES[fix - WRITING_FIXES](site)
+_FUNCTIONS: list[Callable[..., str]] = [fix.value for fix in Fix]
+FIXES = len(Fix)
+REPLACE = list(Fix).index(Fix.REPLACE)
+WRITING_FIXES = list(Fix).index(Fix.DELETE)
+
+
+def fixed(site: Site, fix: int, phrase: str = "") -> str:
+    """Give what takes the place of `site.text`. A fix that does not suit the site leaves it as it is."""
+    return _FUNCTIONS[fix](site, phrase) if fix < WRITING_FIXES else _FUNCTIONS[fix](site)
 
 
 def _new_phrases(typed: str, wanted: str) -> list[str]:
@@ -176,16 +164,16 @@ def _entry(phrase: str, language: TokenFeatures) -> str:
 
 
 @lru_cache(CACHED_TOKENS)
-def fix_between(site: Site, wanted: str, language: TokenFeatures) -> tuple[int, str] | None:
+def fix_between(site: Site, wanted: str) -> tuple[int, str] | None:
     """The first fix that makes `wanted` of `site.text`, with its phrase as a vocabulary has it."""
-    # Splitting searches the word list, and is last.
-    for fix in range(WRITING_FIXES, FIXES if wanted.replace(" ", "") == site.text.replace(" ", "") else FIXES - 1):
-        if fixed(site, fix, "", language) == wanted:
+    may_be_split = wanted.replace(" ", "") == site.text.replace(" ", "")  # That fix is the last, and is slow.
+    for fix in range(WRITING_FIXES, FIXES if may_be_split else FIXES - 1):
+        if fixed(site, fix) == wanted:
             return fix, ""
     for phrase in _new_phrases(site.body, wanted):
         for fix in range(WRITING_FIXES):
-            if fixed(site, fix, phrase, language) == wanted:
-                return fix, _entry(phrase, language)
+            if fixed(site, fix, phrase) == wanted:
+                return fix, _entry(phrase, site.language)
     return None
 
 
@@ -214,37 +202,20 @@ class Bounds(NamedTuple):
             closes_sentence=closes,
         )
 
-    def sites(self, chars: np.ndarray) -> list[Site]:
+    def sites(self, chars: np.ndarray, language: TokenFeatures) -> list[Site]:
         lefts = Text(chars, self.outer_starts, self.starts).to_strings()
         bodies = [normal_form("NFC", body) for body in Text(chars, self.starts, self.ends).to_strings()]
         rights = Text(chars, self.ends, self.outer_ends).to_strings()
         following = chars[np.minimum(self.ends, len(chars) - 1)].view("U1")
         touches = np.strings.isalnum(following) & ~self.closes_sentence
-        return list(map(Site, lefts, bodies, rights, self.opens_sentence.tolist(), touches.tolist()))
-
-
-class FlatEdits(NamedTuple):
-    """The edits of all rows of a table, with offsets into the `chars` of its texts."""
-
-    starts: np.ndarray
-    ends: np.ndarray
-    replacements: list[str]
-    rows: np.ndarray
-
-    @classmethod
-    def of(cls, table: pa.Table, texts: Text) -> "FlatEdits":
-        lists = table["edits"].combine_chunks()
-        edits = lists.flatten()
-        rows = np.repeat(np.arange(len(lists)), to_numpy(pc.list_value_length(lists)))
-        starts = texts.starts[rows] + to_numpy(edits.field("start"))
-        ends = texts.starts[rows] + to_numpy(edits.field("end"))
-        return cls(starts, ends, edits.field("replacement").to_pylist(), rows)
+        return list(map(partial(Site, language), lefts, bodies, rights, self.opens_sentence.tolist(), touches.tolist()))
 
 
 def phrases_in(table: pa.Table, language: TokenFeatures) -> Iterator[str]:
     """Those that the table's edits write, but for words that only move."""
     texts = Text.from_arrow(table["text"])
-    edits = FlatEdits.of(table, texts)
-    for typed, wanted in zip(Text(texts.chars, edits.starts, edits.ends).to_strings(), edits.replacements, strict=True):
+    edits = FlatEdits.of(table)
+    wrong = Text(texts.chars, *edits.within(texts.starts))
+    for typed, wanted in zip(wrong.to_strings(), edits.replacements.to_strings(), strict=True):
         if " " in wanted.strip() and sorted(typed.lower().replace(" ", "")) != sorted(wanted.lower().replace(" ", "")):
             yield from (_entry(phrase, language) for phrase in _new_phrases(typed, wanted)[:1])

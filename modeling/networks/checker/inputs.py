@@ -11,8 +11,15 @@ import torch
 from gecforge.modeling.batching import Slot
 from gecforge.modeling.networks.checker.counts import Counts, Running
 from gecforge.modeling.networks.checker.evidence import CountTable, evidence_of
-from gecforge.modeling.networks.tokens.inputs import UNKNOWN, Batch, Encoded, Reader
-from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, distinct_tokens, is_digest, starts_with_capital
+from gecforge.modeling.networks.tokens.inputs import Batch, Encoded, Reader
+from gecforge.modeling.networks.tokens.words import (
+    CACHED_TOKENS,
+    UNKNOWN,
+    distinct_tokens,
+    ids_of,
+    is_digest,
+    starts_with_capital,
+)
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.batch import Tokens
 from gecforge.schemas.detector import DetectorCard
@@ -69,13 +76,9 @@ class CheckerReader:
         self.language = language = reader.language
         self._reader = reader
         self._counts = CountTable.of(counts, len(card.vocabulary), language.SLIP_PROBABILITIES)
-        writable_ids = {word: number for number, word in enumerate(writable, UNKNOWN + 1)}
-        self._rivals_of = language.candidate_finder(writable_ids, self._counts.documents)
-        bare_words = dict.fromkeys(map(language.without_accents, writable))
-        bare_numbers = {word: number for number, word in enumerate(bare_words, UNKNOWN + 1)}
-        self._bare_number = lru_cache(CACHED_TOKENS)(
-            lambda word: bare_numbers.get(language.without_accents(word), UNKNOWN)
-        )
+        self._rivals_of = language.candidate_finder(ids_of(writable), self._counts.documents)
+        bare_words = ids_of(dict.fromkeys(map(language.without_accents, writable)))
+        self._bare_id = lru_cache(CACHED_TOKENS)(lambda word: bare_words.get(language.without_accents(word), UNKNOWN))
         self.outputs = ["", *writable, *card.phrases]  # by number
         self.sizes = Sizes(len(card.vocabulary), len(writable), len(self.outputs) - 1, len(bare_words), language)
 
@@ -92,6 +95,6 @@ class CheckerReader:
         words = list(map(self.language.word_of, encoded.strings))
         text = Running.of(encoded.words[distinct], starts_with_capital(encoded.strings)[distinct], tokens.offsets)
         evidence = evidence_of(self._counts, text, self._rivals_of(words), distinct, own_text)._asdict()
-        evidence["bare_words"] = np.fromiter(map(self._bare_number, words), np.int32, len(words))[distinct]
+        evidence["bare_words"] = np.fromiter(map(self._bare_id, words), np.int32, len(words))[distinct]
         evidence["spacing"] = _spacing(tokens)
         return CheckerEncoded(**vars(encoded), evidence=evidence)

@@ -17,8 +17,9 @@ from gecforge.modeling.networks.checker.fixer import Fixer, Reading
 from gecforge.modeling.networks.checker.fixes import WRITING_FIXES
 from gecforge.modeling.networks.checker.inputs import SPACING_FEATURES, Sizes
 from gecforge.modeling.networks.checker.language_model import COMMON_WRITABLE, LanguageModel
-from gecforge.modeling.networks.tokens.inputs import UNKNOWN, Batch
-from gecforge.modeling.networks.tokens.layers import LstmPair, encoder_states, partly_hidden, without_padding
+from gecforge.modeling.networks.tokens.inputs import Batch
+from gecforge.modeling.networks.tokens.layers import BiLstm, encoder_states, partly_hidden, without_padding
+from gecforge.modeling.networks.tokens.words import UNKNOWN
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.schemas.detector import Network
 
@@ -114,13 +115,13 @@ class Checker(nn.Module):
             encoder.get_input_embeddings().requires_grad_(False)
         self._writable = sizes.writable
         self.vectors = _TokenVectors(shape, sizes)
-        self.lower = LstmPair(shape.width, shape.hidden)
+        self.lower = BiLstm(shape.width, shape.hidden)
         self.language_model = LanguageModel(shape, sizes.outputs + 1)
         self.weigher = _Weigher(shape.upper, sizes.language)
         both_ways = 2 * shape.upper
         encoded = 0 if encoder is None else encoder.config.hidden_size
         self.mix = nn.Linear(2 * shape.hidden + shape.width + shape.upper + encoded, both_ways)
-        self.upper = LstmPair(both_ways, shape.upper)
+        self.upper = BiLstm(both_ways, shape.upper)
         output = nn.Linear(both_ways, labels)
         with torch.no_grad():
             output.bias[0] = _FIRST_LEAD_OF_RIGHT

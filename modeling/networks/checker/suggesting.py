@@ -1,7 +1,6 @@
 """From a checker's marks to what might be written in their place."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -99,21 +98,21 @@ def _choices(network: Checker, reading: Reading, marks: np.ndarray) -> list[list
     return choices
 
 
-def _all_choices(network: Checker, doubts: Doubts | None, marks: Marks, tokens: int) -> Iterator[list[_Choice]]:
-    """For each mark."""
+def _all_choices(network: Checker, doubts: Doubts | None, marks: Marks, tokens: int) -> list[list[_Choice]]:
+    """Give the choices of each mark. One has none if the states of its first or last token were not kept."""
+    found: list[list[_Choice]] = [[] for _ in marks.firsts]
+    if doubts is None:
+        return found
     rows = np.full(tokens, -1)
-    if doubts is not None:
-        rows[doubts.tokens] = np.arange(len(doubts.tokens))
+    rows[doubts.tokens] = np.arange(len(doubts.tokens))
     table = np.column_stack([rows[marks.firsts], rows[marks.ends - 1], marks.labels])
-    is_known = table.min(axis=1) >= 0
-    known = table[is_known]
-    found: list[list[_Choice]] = []
-    if doubts is not None and is_known.any():
+    known = np.flatnonzero(table.min(axis=1) >= 0)
+    for start in range(0, len(known), _SPANS_AT_ONCE):
+        some = known[start : start + _SPANS_AT_ONCE]
         with predicting(network):
-            for start in range(0, len(known), _SPANS_AT_ONCE):
-                found += _choices(network, doubts.reading, known[start : start + _SPANS_AT_ONCE])
-    remaining = iter(found)
-    return (next(remaining) if has_choices else [] for has_choices in is_known)
+            for mark, choices in zip(some.tolist(), _choices(network, doubts.reading, table[some]), strict=True):
+                found[mark] = choices
+    return found
 
 
 def _is_sayable(phrase: str) -> bool:
@@ -121,13 +120,12 @@ def _is_sayable(phrase: str) -> bool:
     return bool(phrase) and not phrase.isdigit()
 
 
-def _suggested(site: Site, choices: list[_Choice], reader: CheckerReader, start: int, end: int) -> Suggested:
+def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
     """`start` and `end` are those of the site's body. Its spaces are taken in only if the best fix changes them."""
-    outputs = reader.outputs
     found: dict[str, float] = defaultdict(float)
     for fix, phrase, probability in choices:
         if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
-            found[fixed(site, fix, outputs[phrase], reader.language)] += probability
+            found[fixed(site, fix, outputs[phrase])] += probability
     found.pop(site.text, None)
     likely = dict(sorted(found.items(), key=itemgetter(1), reverse=True))
     best = next(iter(likely), site.text)
@@ -149,5 +147,6 @@ def suggestions(
     """For each mark."""
     bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)
     choices = _all_choices(network, doubts, marks, tokens.spans.size)
-    spans = zip(bounds.sites(tokens.spans.chars), choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
-    return [_suggested(site, found, reader, start, end) for site, found, start, end in spans]
+    sites = bounds.sites(tokens.spans.chars, reader.language)
+    spans = zip(sites, choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
+    return [_suggested(site, found, reader.outputs, start, end) for site, found, start, end in spans]

@@ -12,31 +12,14 @@ from rapidfuzz.distance import Indel, Levenshtein
 from gecforge.modeling.batching import IGNORED, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import MASK, PAD, UNKNOWN, Vocabulary, framed
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, MOST_APPENDED, REPLACE, Tagged
-from gecforge.modeling.networks.seq2seq.network import Pairs
-from gecforge.pipelines.text.batch import Text, to_numpy
+from gecforge.modeling.networks.edits import FlatEdits
+from gecforge.pipelines.text.batch import Text
 
 MASKED_SHARE = 0.15  # of the edits, shown as the gaps that prediction leaves to be filled
 _INSERT = -1  # beside DELETE and REPLACE. It becomes a count of appended characters, or a new place.
 _KINDS = {"insert": _INSERT, "delete": DELETE, "replace": REPLACE}
 # A padded batch has room for a written character at one place in eight. Learners' text needs one in fifteen.
 _PLACES_FOR_EACH_WRITTEN = 8
-
-
-class PairExamples:
-    """For an encoder-decoder."""
-
-    def __init__(self, table: pa.Table, vocabulary: Vocabulary, *, reverse: bool) -> None:
-        texts = framed(vocabulary.encode(Text.from_arrow(table["text"])))
-        targets = framed(vocabulary.encode(Text.from_arrow(table["target"])))
-        self._sides = (targets, texts) if reverse else (texts, targets)
-        self.lengths = np.maximum(texts.lengths, targets.lengths)
-
-    def batch(self, slot: Slot, *, is_padded: bool) -> Pairs:
-        sides = []
-        for side in self._sides:
-            longest = int((side.offsets[slot.members + 1] - side.offsets[slot.members]).max())
-            sides.append(torch.from_numpy(side.padded(slot if is_padded else slot._replace(width=longest), PAD)))
-        return Pairs(*sides)
 
 
 class _Operations(NamedTuple):
@@ -54,18 +37,16 @@ def _as_string(values: np.ndarray) -> str:
 
 
 def _operations(table: pa.Table, sentences: Ragged, vocabulary: Vocabulary) -> _Operations:
-    lists = table["edits"].combine_chunks()
-    edits = lists.flatten()
-    first_places = np.repeat(sentences.offsets[:-1] + 1, to_numpy(pc.list_value_length(lists)))
-    starts = first_places + to_numpy(edits.field("start"))
-    ends = first_places + to_numpy(edits.field("end"))
-    replacements = vocabulary.encode(Text.from_arrow(edits.field("replacement")))
+    edits = FlatEdits.of(table)
+    types = pc.list_flatten(table["edits"]).combine_chunks().field("type").to_pylist()
+    starts, ends = edits.within(sentences.offsets[:-1] + 1)
+    replacements = vocabulary.encode(edits.replacements)
     wrong = _as_string(sentences.values)
     right = _as_string(replacements.values)
 
     def aligned() -> Iterator[tuple[int, int, int, int]]:
         columns = starts, ends, replacements.offsets[:-1], replacements.offsets[1:]
-        rows = zip(edits.field("type").to_pylist(), *(column.tolist() for column in columns), strict=True)
+        rows = zip(types, *(column.tolist() for column in columns), strict=True)
         for edit, (error_type, start, end, right_start, right_end) in enumerate(rows):
             # A move is learnt as deleting here and inserting there, not as replacing all that lies between.
             aligner = Indel if error_type == "order" else Levenshtein

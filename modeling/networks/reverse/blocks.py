@@ -12,11 +12,9 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from gecforge.modeling.batching import Batcher, Slot, reduced
+from gecforge.modeling.batching import REVERSE_TAGGER, Batcher, Slot, reduced
 from gecforge.modeling.devices import device_of, is_accelerator, predicting
 
-_PROCESSOR_PLACES = 512  # in a block of sentences
-_ACCELERATOR_PLACES = 16_384
 _PLACES_FOR_A_LETTER = 8  # A block of letters has so many times fewer, since each has a score for every character.
 
 Block = TypeVar("Block")
@@ -28,7 +26,7 @@ class Blocks:
     def __init__(self, network: torch.nn.Module, widest: int) -> None:
         self._network = network
         self._has_threads = device_of(network).type == "cpu"
-        self._places = _ACCELERATOR_PLACES if is_accelerator(device_of(network)) else _PROCESSOR_PLACES
+        self._places = REVERSE_TAGGER.batcher(is_accelerator(device_of(network))).tokens or widest
         batcher = Batcher(is_padded=True, widest=widest)
         self._widths = np.array([batcher.width_for(length) for length in range(widest + 1)])
 

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import torch
 
-from gecforge.modeling.batching import IGNORED, Batcher, Ragged, Slot, grid
+from gecforge.modeling.batching import IGNORED, Batcher, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import PAD, UNKNOWN, Vocabulary
+from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.reverse import network
 from gecforge.modeling.networks.reverse.network import MISSING, NO_ERROR, ORDER, REDUNDANT, SELECTION, Lessons, Letters
-from gecforge.pipelines.text.batch import Text, offsets_of, ranges, to_numpy
+from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 
 
 class Errors(NamedTuple):
@@ -24,13 +24,8 @@ class Errors(NamedTuple):
 
     @classmethod
     def of(cls, table: pa.Table) -> "Errors":
-        """From the column `edits`."""
-        lists = table["edits"].combine_chunks()
-        edits = lists.flatten()
-        rows = np.repeat(np.arange(len(lists)), to_numpy(pc.list_value_length(lists)))
-        starts = to_numpy(edits.field("start"))
-        removed = to_numpy(pc.utf8_length(edits.field("replacement")))
-        return cls(rows, starts, to_numpy(edits.field("end")) - starts, removed)
+        rows, starts, ends, replacements = FlatEdits.of(table)
+        return cls(rows, starts, ends - starts, replacements.ends - replacements.starts)
 
     def right_starts(self) -> np.ndarray:
         """Where each starts in its right sentence."""
@@ -115,7 +110,7 @@ class ReverseExamples:
     def batch(self, slot: Slot, *, is_padded: bool) -> Lessons:
         """It has twice the slot's rows."""
         right = self._right.padded(slot, PAD)
-        places, is_filled = grid(self._right.offsets[slot.members], self._right.lengths[slot.members], slot)
+        places, is_filled = self._right.places(slot)
         types = np.where(is_filled, self._types[places], IGNORED)
         sizes = np.where(is_filled[..., None], self._sizes[places], IGNORED)
         halves = (

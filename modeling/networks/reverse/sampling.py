@@ -7,9 +7,9 @@ from gecforge.modeling.batching import Slot, grid
 from gecforge.modeling.devices import device_of, to_device
 from gecforge.modeling.memory import needing_memory
 from gecforge.modeling.networks.characters.vocabulary import FRAME, PAD, SPECIALS, Vocabulary
+from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.reverse import network as shapes
 from gecforge.modeling.networks.reverse.blocks import Blocks
-from gecforge.modeling.networks.reverse.examples import Errors
 from gecforge.modeling.networks.reverse.network import (
     LONGEST_SPAN,
     MISSING,
@@ -61,12 +61,11 @@ class Sampler:
         def judge(slot: Slot) -> None:
             numbers = to_device(sentences.padded(slot, PAD), self.device)
             verdicts = self.network.decisions(numbers, self.network.states(numbers)).verdicts.softmax(dim=-1)
-            places, is_filled = grid(sentences.offsets[slot.members], lengths[slot.members], slot)
+            places, is_filled = sentences.places(slot)
             by_place[places[is_filled]] = verdicts[..., 1].cpu().numpy()[is_filled]
 
-        lengths = sentences.lengths
         distinct = np.unique(rows)
-        self.blocks.run(judge, self.blocks.of_sentences(distinct, lengths[distinct]))
+        self.blocks.run(judge, self.blocks.of_sentences(distinct, sentences.lengths_of(distinct)))
         # Past the START of its sentence, a span's own places begin one later.
         firsts = sentences.offsets[rows] + starts
         sizes = ends - starts + 2
@@ -188,7 +187,7 @@ def fitted_threshold(sampler: Sampler, rows: Rows) -> float:
     """The wrongness that the plainer of these rows' real errors reach. It follows how sure of itself a model is."""
     found = []
     for table in rows.windows(["text", "edits"]):
-        errors = Errors.of(table)
+        edits = FlatEdits.of(table)
         texts = Text.from_arrow(table["text"])
-        found += sampler.wrongness(texts, errors.rows, errors.starts, errors.starts + errors.written).tolist()
+        found += sampler.wrongness(texts, edits.rows, edits.starts, edits.ends).tolist()
     return max(float(np.quantile(found or [0], 1 - _PLAIN_SHARE)), _LEAST_WRONGNESS)

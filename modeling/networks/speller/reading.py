@@ -51,8 +51,7 @@ def framed_code_points(sentences: Text, language: CharacterFeatures, endings: Te
 def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, repertoire: OutputVocabulary) -> Typed:
     """The slot's members, of sentences from `framed_code_points`."""
     code_points = sentences.padded(slot, _EDGE)
-    lengths = sentences.offsets[slot.members + 1] - sentences.offsets[slot.members]
-    lengths = np.pad(lengths, (0, slot.rows - len(lengths)))
+    lengths = np.pad(sentences.lengths_of(slot.members), (0, slot.rows - len(slot.members)))
     numbers = vocabulary.numbers(code_points).astype(np.int64)
     numbers[:, 0] = START
     numbers[np.arange(slot.rows), lengths - 1] = END

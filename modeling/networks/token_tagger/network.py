@@ -1,5 +1,6 @@
 """The paper's network and its baselines, which mark errors and suggest nothing."""
 
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,6 +14,19 @@ from gecforge.schemas.detector import DetectorCard
 
 _IDCNN_DILATIONS = (1, 2, 1)
 _IDCNN_REPEATS = 3
+
+# A tagger's file names the weights of its BiLSTM as torch's bidirectional LSTM does.
+_STORED_NAMES = {
+    f"body.{direction}.{weight}": f"body.{weight}{suffix}"
+    for direction, suffix in (("forwards", ""), ("backwards", "_reverse"))
+    for weight in ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0")
+}
+
+
+def _rename(names: dict[str, str], network: nn.Module, weights: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    for old, new in names.items():
+        if prefix + old in weights:
+            weights[prefix + new] = weights.pop(prefix + old)
 
 
 class _Convolution(nn.Conv1d):
@@ -95,6 +109,8 @@ class Tagger(nn.Module):
             )
         if shape.body == "mhal":
             self.head = _LabelHeads(2 * shape.hidden, labels)
+        self.register_state_dict_post_hook(partial(_rename, _STORED_NAMES))
+        self.register_load_state_dict_pre_hook(partial(_rename, {new: old for old, new in _STORED_NAMES.items()}))
 
     def _token_vectors(self, batch: Batch) -> Tensor:
         if self.encoder is not None:

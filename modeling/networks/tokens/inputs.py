@@ -8,13 +8,12 @@ import numpy as np
 import torch
 
 from gecforge.modeling.batching import IGNORED, WIDEST, Batcher, Ragged, Slot, equal_parts, grid
-from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, digest, distinct_tokens
+from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, UNKNOWN, digest, distinct_tokens, ids_of
 from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Tokens, offsets_of, ranges
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.detector import DetectorCard
 
-UNKNOWN = 0  # the number of every word outside the vocabulary
 _LONGEST_RUN = 128  # tokens that a network without an encoder reads at once
 _MOST_PIECES = 6  # of one token, for an encoder
 _MOST_CHARACTERS = 100  # of one token, that are cut into pieces
@@ -124,7 +123,7 @@ class Reader:
         self.widest = widest
         self._has_features = card.config.network.features
         self._strip = self.language.without_accents if card.config.network.strip_tones else str
-        self._numbers = {entry: number for number, entry in enumerate(card.vocabulary, UNKNOWN + 1)}
+        self._numbers = ids_of(card.vocabulary)
         self._number_of = lru_cache(CACHED_TOKENS)(self._look_up)
         self._known_pieces: dict[str, list[int]] = {}
 

@@ -10,14 +10,13 @@ import torch
 from gecforge.modeling.batching import WIDEST, Batcher
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, place, predicting
 from gecforge.modeling.folders import load_counts, load_weights, reading, save_model
-from gecforge.modeling.networks.checker.counts import Counts
+from gecforge.modeling.networks.checker.counts import Counts, listed_keys
 from gecforge.modeling.networks.checker.fixer import Reading
 from gecforge.modeling.networks.checker.inputs import CheckerReader
 from gecforge.modeling.networks.checker.network import Checker
 from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.modeling.networks.checker.suggesting import Doubts, Marks, suggestions
 from gecforge.modeling.networks.checker.suggesting import Suggested as Suggested
-from gecforge.modeling.networks.checker.word_list import listed_keys
 from gecforge.modeling.networks.token_tagger.network import Tagger
 from gecforge.modeling.networks.tokens.inputs import Encoded, Reader
 from gecforge.pipelines.languages.features import token_features

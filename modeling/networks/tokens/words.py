@@ -1,6 +1,7 @@
 """What the detector knows of a token by itself: its entry in a vocabulary, and its spelling."""
 
 import hashlib
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -8,9 +9,14 @@ from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.batch import Tokens
 from gecforge.pipelines.text.hashing import numbered
 
+UNKNOWN = 0  # the id of every word outside the vocabulary
 CACHED_TOKENS = 200_000
 _LONGEST_TOKEN = 256  # No word is as long, and the caches would hold on to a whole line without spaces.
 _DIGEST_LENGTH = 8  # hexadecimal digits: enough to tell 24,000 words apart, and too few to give a long one back
+
+
+def ids_of(vocabulary: Iterable[str]) -> dict[str, int]:
+    return {entry: number for number, entry in enumerate(vocabulary, UNKNOWN + 1)}
 
 
 def distinct_tokens(tokens: Tokens) -> tuple[list[str], np.ndarray]:

@@ -10,8 +10,9 @@ import gecforge
 from gecforge.modeling.batching import IGNORED, Batcher
 from gecforge.modeling.networks.characters.vocabulary import END, MASK, PAD, START, Vocabulary
 from gecforge.modeling.networks.edit_tagger import examples
-from gecforge.modeling.networks.edit_tagger.examples import PairExamples, TaggedExamples
+from gecforge.modeling.networks.edit_tagger.examples import TaggedExamples
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE
+from gecforge.modeling.networks.seq2seq.examples import PairExamples
 from gecforge.modeling.training import corrector_task as training
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.runs import load_config

@@ -15,7 +15,7 @@ from test_examples import PARTS, VOCABULARY, table_of
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.modeling.batching import IGNORED, Batcher
+from gecforge.modeling.batching import IGNORED, Batcher, Budget
 from gecforge.modeling.networks.characters.vocabulary import END, PAD
 from gecforge.modeling.networks.reverse import blocks, network
 from gecforge.modeling.networks.reverse.examples import ReverseExamples
@@ -140,8 +140,7 @@ def test_an_error_that_does_not_look_wrong_is_refused(folder):
 
 @pytest.mark.parametrize("is_accelerator", [False, True])
 def test_no_bit_depends_on_the_batch_or_the_threads(folder, is_accelerator, monkeypatch):
-    monkeypatch.setattr(blocks, "_PROCESSOR_PLACES", 128)
-    monkeypatch.setattr(blocks, "_ACCELERATOR_PLACES", 256)
+    monkeypatch.setattr(blocks, "REVERSE_TAGGER", Budget(128, 128, 256, 256))
     with as_accelerator(is_accelerator):
         corrupt = corruptor(folder, 0.01, variants=2)
         sampler = gecforge.Backtranslator(folder).load()
