@@ -1,9 +1,12 @@
 """What every format has in common: a source, its passages, and the way from findings in those to a corrected file."""
 
-from collections.abc import Iterator, Sequence
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
+from operator import attrgetter
 from typing import ClassVar, NamedTuple, Self
 
 from gecforge.checking.documents.passages import Passage, Prose
@@ -11,6 +14,12 @@ from gecforge.checking.documents.placing import CannotPlace, Change, Placer
 from gecforge.checking.findings import Finding, corrected
 from gecforge.pipelines.readers.lines import Decoder
 from gecforge.schemas.exceptions import GecforgeError
+
+LINE_END = re.compile(r"\r\n?|\n")
+# The search for edits that break the markup parses this many characters, or the source this many times if that is more.
+_PARSED_CHARACTERS = 5_000_000
+_LEAST_PARSES = 8
+_PLACE = attrgetter("start")
 
 
 class Origin(NamedTuple):
@@ -34,8 +43,27 @@ class _Placed(NamedTuple):
     in_source: Sequence[Finding]
 
 
-def _without_spaces(texts: Sequence[str]) -> str:
-    return "".join("".join(texts).split())
+def _without_spaces(text: str) -> str:
+    return "".join(text.split())
+
+
+def _without_overlaps(findings: Sequence[Finding]) -> list[Finding]:
+    """An edit may have grown to keep a line break. One that then overlaps an earlier one is not safe."""
+    results = []
+    end = 0
+    for finding in findings:
+        results.append(finding if end <= finding.start else replace(finding, is_safe=False))
+        end = finding.end if end <= finding.start else end
+    return results
+
+
+def _parted(group: list[_Placed], meant: Sequence[str], read: set[str]) -> list[list[_Placed]]:
+    """Part the passages that were misread from the others. If all or none were, cut the group in half."""
+    misread = [placed for placed in group if meant[placed.passage] not in read]
+    others = [placed for placed in group if meant[placed.passage] in read]
+    if misread and others:
+        return [misread, others]
+    return [group[len(group) // 2 :], group[: len(group) // 2]]
 
 
 class Document:
@@ -48,6 +76,7 @@ class Document:
         self.source = source
         self.origin = origin
         self.notes: list[str] = []  # what the user should know was not checked or not changed, each with its line
+        self.structure: list[object] = []  # what else the parser found, without places. No edit may change it
         prose = Prose(source, origin.line_joint)
         self.parse(prose)
         self.passages: list[Passage] = prose.passages
@@ -73,26 +102,36 @@ class Document:
 
     def line_at(self, offset: int) -> int:
         """Give the number, from 1, of the source's line that has this character."""
-        return self.origin.first_line + self.source.count("\n", 0, offset)
+        return self.origin.first_line + bisect_right(self._line_ends, offset)
+
+    def note(self, offset: int, message: str) -> None:
+        """Tell the user that something at this place of the source was not checked or not changed."""
+        self.notes.append(f"line {self.line_at(offset)}: {message}")
+
+    @cached_property
+    def _line_ends(self) -> list[int]:
+        return [line_end.end() for line_end in LINE_END.finditer(self.source)]
 
     def placed(self, by_passage: Sequence[Sequence[Finding]]) -> list[Finding]:
         """Turn each passage's findings into findings of the source. One that cannot be written is not safe."""
         placed = [
-            _Placed(index, findings, self.placed_in(self.passages[index], findings))
+            _Placed(index, findings, _without_overlaps(self.placed_in(self.passages[index], findings)))
             for index, findings in enumerate(by_passage)
             if findings
         ]
-        breaking = set(self._breaking(placed)) if self.EDITS_CAN_BREAK else set()
+        readable = self._readable(placed) if self.EDITS_CAN_BREAK else range(len(self.passages))
+        pairs = [
+            (found, finding if index in readable else replace(finding, is_safe=False))
+            for index, in_prose, in_source in placed
+            for found, finding in zip(in_prose, in_source, strict=True)
+        ]
         results: list[Finding] = []
-        for index, in_prose, in_source in placed:
-            for found, finding in zip(in_prose, in_source, strict=True):
-                is_free = not results or results[-1].end <= finding.start  # One may have grown to keep a line break.
-                is_applied = finding.is_safe and is_free and index not in breaking
-                if found.is_safe and not is_applied:
-                    line = self.line_at(finding.start)
-                    self.notes.append(f"line {line}: {found.replacement!r} cannot be written there, so it was left")
-                if is_free:
-                    results.append(replace(finding, is_safe=is_applied))
+        for found, finding in sorted(pairs, key=lambda pair: _PLACE(pair[1])):  # A passage may lie within another.
+            is_free = not results or results[-1].end <= finding.start
+            if is_free:
+                results.append(finding)
+            if found.is_safe and not (is_free and finding.is_safe):
+                self.note(finding.start, f"{found.replacement!r} cannot be written there, so it was left")
         return results
 
     def placed_in(self, passage: Passage, findings: Sequence[Finding]) -> list[Finding]:
@@ -114,27 +153,37 @@ class Document:
         alternatives = [other.text for other in others if (other.start, other.end) == (best.start, best.end)]
         return replace(finding, start=best.start, end=best.end, replacement=best.text, alternatives=alternatives)
 
-    def _breaking(self, placed: Sequence[_Placed]) -> Iterator[int]:
-        """Find the passages whose edits the parser would not read back, by halving."""
-        if not placed or self._reads_back(placed):
-            return
-        if len(placed) == 1:
-            yield placed[0].passage
-            return
-        yield from self._breaking(placed[: len(placed) // 2])
-        yield from self._breaking(placed[len(placed) // 2 :])
+    def _readable(self, placed: list[_Placed]) -> set[int]:
+        """Find the passages whose edits the parser reads back. Those that it does not are singled out by halving."""
+        kept: list[_Placed] = []
+        groups = [placed] if placed else []
+        parses_left = max(_LEAST_PARSES, _PARSED_CHARACTERS // (len(self.source) + 1))
+        while groups and parses_left:
+            parses_left -= 1
+            group = groups.pop()
+            meant = self._meant(kept + group)
+            read = self._with_edits(kept + group)
+            texts = [_without_spaces(passage.text) for passage in read.passages] if read else []
+            if read and read.structure == self.structure and "".join(texts) == "".join(meant):
+                kept += group
+            elif len(group) > 1:
+                groups += _parted(group, meant, set(texts))
+        return {of_passage.passage for of_passage in kept}
 
-    def _reads_back(self, placed: Sequence[_Placed]) -> bool:
-        """Only prose was changed, so the markup is as it was if the parser finds just the prose that was meant."""
-        edits = [finding for of_passage in placed for finding in of_passage.in_source if finding.is_safe]
-        if not edits:
-            return True
+    def _meant(self, placed: Sequence[_Placed]) -> list[str]:
+        """Give each passage's text as these edits should leave it, without its spaces."""
         meant = [passage.text for passage in self.passages]
         for index, in_prose, in_source in placed:
             applied = (found for found, finding in zip(in_prose, in_source, strict=True) if finding.is_safe)
             meant[index] = corrected(meant[index], applied)
+        return [_without_spaces(text) for text in meant]
+
+    def _with_edits(self, placed: Sequence[_Placed]) -> Self | None:
+        """Parse the source with these edits. The result is None if it is no longer of this format."""
+        edits = [finding for of_passage in placed for finding in of_passage.in_source if finding.is_safe]
+        if not edits:
+            return self
         try:
-            read = type(self)(corrected(self.source, edits), self.origin)
+            return type(self)(corrected(self.source, sorted(edits, key=_PLACE)), self.origin)
         except GecforgeError:
-            return False
-        return _without_spaces([passage.text for passage in read.passages]) == _without_spaces(meant)
+            return None

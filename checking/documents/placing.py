@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.checking.documents.passages import Passage, RunKind
+from gecforge.checking.documents.passages import OBJECT, Passage, RunKind
 
 _WORD_OR_MARK = re.compile(r"[\w\u0300-\u036f]+|.", re.DOTALL)
 
@@ -58,6 +58,8 @@ class Placer:
 
     def place(self, change: Change) -> Change:
         """Give the same change as one of the source. Its text holds the markup and line breaks of its range."""
+        if change.text.count(OBJECT) != self._text.count(OBJECT, change.start, change.end):
+            raise CannotPlace
         index = self._run_at(change.start)
         run = self._runs[index]
         if run.kind is RunKind.VERBATIM and change.start < change.end <= self._starts[index + 1]:
@@ -90,8 +92,9 @@ class Placer:
         return start, start + 1
 
     def _gap(self, at: int) -> int:
-        """An insertion follows the character before it, unless it opens the passage."""
-        return self._spelling(at - 1)[1] if at else self._spelling(at)[0]
+        """An insertion follows the character before it, unless it opens a line, whose prefix must stay first."""
+        opens_line = not at or self._runs[self._run_at(at - 1)].kind is RunKind.LINE_BREAK
+        return self._spelling(at)[0] if opens_line else self._spelling(at - 1)[1]
 
     def _widened(self, change: Change, start: int, end: int) -> Change:
         return Change(start, end, self._text[start : change.start] + change.text + self._text[change.end : end])
