@@ -55,10 +55,13 @@ class Prose:
         if start < end:
             self._add(Run(start, end, self._source[start:end], RunKind.VERBATIM))
 
-    def flowing_text(self, start: int, end: int) -> None:
-        """Add prose whose white space collapses, as it does in a browser."""
+    def flowing_text(self, start: int, end: int, blanked: str | None = None) -> None:
+        """Add prose whose white space collapses, as it does in a browser.
+
+        If its lines have prefixes, `blanked` is this part of the source with spaces in their place.
+        """
         read_to = start
-        for spaces in _LOOSE_SPACES.finditer(self._source[start:end]):
+        for spaces in _LOOSE_SPACES.finditer(blanked or self._source[start:end]):
             self.text(read_to, start + spaces.start())
             read_to = start + spaces.end()
             if "\n" in spaces[0] or "\r" in spaces[0]:
