@@ -1,6 +1,6 @@
 """Group sentences into batches.
 
-A processor pays for every padded token, so its batches are tight. An accelerator pays for every small batch and
+A CPU pays for every padded token, so its batches are tight. An accelerator pays for every small batch and
 every new shape, so its batches are filled to a budget of tokens and padded to one of a few widths.
 """
 
@@ -86,7 +86,7 @@ class Ragged(NamedTuple):
         return self.values[self.offsets[index] : self.offsets[index + 1]].tolist()
 
     def padded(self, slot: Slot, fill: int) -> np.ndarray:
-        """[row, column] of the slot's members."""
+        """Give the slot's members as [row, column], with `fill` for padding."""
         places, is_filled = self.places(slot)
         table = np.full(places.shape, fill, np.int64)
         table[is_filled] = self.values[places[is_filled]]
@@ -94,7 +94,7 @@ class Ragged(NamedTuple):
 
 
 def grid(starts: np.ndarray, lengths: np.ndarray, slot: Slot) -> tuple[np.ndarray, np.ndarray]:
-    """For runs of a flat array, one a row: each cell's place in that array (0 for padding), and whether it has one."""
+    """Lay out runs of a flat array, one a row. Gives each cell's index there, and whether it is not padding."""
     columns = np.arange(slot.width)
     places = np.zeros((slot.rows, slot.width), np.int64)
     is_filled = np.zeros(places.shape, np.bool_)
@@ -123,22 +123,22 @@ class Batcher:
         return min(WIDTHS[bisect_left(WIDTHS, length)], self.widest)
 
     def rows_for(self, count: int) -> int:
-        """In prediction."""
+        """Give the rows of a batch that holds so many sentences in prediction."""
         return 1 << (count - 1).bit_length() if self.is_padded and count else count
 
     def slot_for(self, lengths: np.ndarray) -> Slot:
-        """In prediction, for all of these sentences at once."""
+        """Plan one batch for prediction that holds all of these sentences."""
         return Slot(np.arange(len(lengths)), self.rows_for(len(lengths)), self.width_for(int(lengths.max())))
 
     def plan(self, lengths: np.ndarray, frame: int = 0) -> list[Slot]:
-        """Every sentence once, beside others of nearly its length. Of equal ones, the earlier come first.
+        """Put each sentence beside others of nearly its length. Of equal ones, the earlier come first.
 
         `frame` is how many of a sentence's tokens only mark its ends. A tight batch does not count them.
         """
         return self._filled(lengths) if self.is_padded else self._tight(lengths, frame)
 
     def plan_same_length(self, lengths: np.ndarray, pieces: np.ndarray) -> list[Slot]:
-        """Batches that pad no token, and so need no mask. Each also pads its word pieces little."""
+        """Plan batches that pad no token, and so need no mask. Each also pads its word pieces little."""
         order = np.lexsort((pieces, lengths))
         slots = []
         for group in np.split(order, np.flatnonzero(np.diff(lengths[order])) + 1) if len(order) else ():
@@ -157,7 +157,7 @@ class Batcher:
         return most if most == self.rows or most < _ROWS_MULTIPLE else most - most % _ROWS_MULTIPLE
 
     def _filled(self, lengths: np.ndarray) -> list[Slot]:
-        """From the longest down. Shorter sentences fill up the last batch of each width, so only one is not full."""
+        """Plan from the longest down. Shorter sentences fill up each width's last batch, so only one is not full."""
         order = np.argsort(-lengths, kind="stable")
         slots = []
         start = 0

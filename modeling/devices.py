@@ -17,7 +17,7 @@ from gecforge.modeling.hardware import find_hardware
 from gecforge.modeling.memory import PREDICTING, needing_memory
 from gecforge.schemas.exceptions import GecforgeError
 
-# Tests and benchmarks set this, to run on a processor all that an accelerator would run.
+# Tests and benchmarks set this, to run on a CPU all that an accelerator would run.
 CPU_AS_ACCELERATOR = False
 
 # The first CUDA compute capability with hardware for each: Volta (V100) and Ampere (A100).
@@ -29,7 +29,7 @@ _ATTENTION_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION
 
 
 def is_accelerator(device: torch.device) -> bool:
-    """Whether the device works through a queue of its own, and so wants large batches of few shapes."""
+    """Tell whether the device works through a queue of its own, and so wants large batches of few shapes."""
     return device.type != "cpu" or CPU_AS_ACCELERATOR
 
 
@@ -38,7 +38,7 @@ def device_of(network: nn.Module) -> torch.device:
 
 
 def training_precision(device: torch.device) -> torch.dtype:
-    """The fastest type that the device has hardware for. float16 must go with loss scaling."""
+    """Give the fastest type that the device has hardware for. float16 must go with loss scaling."""
     if device.type == "cpu":
         return torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
     if device.type != "cuda":
@@ -66,7 +66,7 @@ def _prediction_precision(network: nn.Module) -> torch.dtype:
 
 @contextmanager
 def computing(device: torch.device, precision: torch.dtype) -> Iterator[None]:
-    """Around every forward pass: mixed precision, and our choice of attention kernels."""
+    """Run the block's forward passes in this precision, and with our choice of attention kernels."""
     is_mixed = precision != torch.float32
     with torch.autocast(device.type, precision if is_mixed else None, is_mixed), sdpa_kernel(_ATTENTION_KERNELS):
         yield
@@ -74,7 +74,7 @@ def computing(device: torch.device, precision: torch.dtype) -> Iterator[None]:
 
 @contextmanager
 def predicting(*networks: nn.Module) -> Iterator[None]:
-    """Around the forward passes of networks on one device, when no gradient is wanted."""
+    """Run the block's forward passes without gradients. The networks must be on one device."""
     for network in networks:
         if network.training:  # Setting it walks every layer, which shows when sentences come one at a time.
             network.eval()
@@ -121,7 +121,7 @@ def place(network: nn.Module, device: str | None) -> None:
 
 
 def to_device(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
-    """A copy from ordinary memory would wait until a CUDA device has done all its work. One from pinned does not."""
+    """Copy an array to the device. For CUDA it is pinned first, or the copy would wait for all queued work."""
     tensor = torch.from_numpy(array) if isinstance(array, np.ndarray) else array
     if device.type == "cuda":
         return tensor.pin_memory().to(device, non_blocking=True)
@@ -129,14 +129,14 @@ def to_device(array: np.ndarray | Tensor, device: torch.device) -> Tensor:
 
 
 def batch_to_device(batch: Any, device: torch.device) -> Any:
-    """A named tuple, each of whose fields is a tensor, None, or another such tuple."""
+    """Copy a named tuple to the device. Each of its fields is a tensor, None, or another such tuple."""
     if isinstance(batch, tuple):
         return type(batch)(*(batch_to_device(field, device) for field in batch))
     return None if batch is None else to_device(batch, device)
 
 
 def prefers_plain_attention(module: nn.Module, queries: Tensor) -> bool:
-    """On a processor, the backward pass of fused attention costs a fifth of a whole step."""
+    """On a CPU, the backward pass of fused attention costs a fifth of a whole step."""
     return module.training and not is_accelerator(queries.device)
 
 
@@ -149,7 +149,7 @@ def plain_attention(
     scale: float | None = None,
     dropout: float = 0.0,
 ) -> Tensor:
-    """What `scaled_dot_product_attention` gives, from matrix products."""
+    """Compute what `scaled_dot_product_attention` gives, from matrix products."""
     scores = queries @ keys.mT * (scale or queries.shape[-1] ** -0.5)
     if visible is not None:
         scores = scores + torch.where(visible, 0.0, -math.inf)

@@ -34,7 +34,7 @@ _TOKENIZER_SETTINGS = {
 
 
 def _is_setting(value: Any) -> bool:
-    """Numbers and short names, alone or in lists and tables: no path, address or sentence."""
+    """Accept numbers and short names, alone or in lists and tables, but no path, address or sentence."""
     if isinstance(value, dict):
         return all(_is_setting(key) and _is_setting(item) for key, item in value.items())
     if isinstance(value, list | tuple):
@@ -43,7 +43,7 @@ def _is_setting(value: Any) -> bool:
 
 
 def _architecture(config: Any) -> dict[str, Any]:
-    """The keys that this kind of encoder adds to those of every model, which are about tasks and origins."""
+    """Keep the keys that this kind of encoder adds to those of every model, which are about tasks and origins."""
     keys = type(config)().to_dict().keys() - transformers.PreTrainedConfig().to_dict().keys()
     keys |= {"pad_token_id", "tie_word_embeddings", "is_decoder", "add_cross_attention"}
     kept = {key: value for key, value in config.to_dict().items() if key in keys and _is_setting(value)}
@@ -70,7 +70,7 @@ def _save_tokenizer(folder: Path, tokenizer: Any) -> list[str]:
 
 
 def save_encoder_files(folder: Path, config: Any, tokenizer: Any = None) -> list[str]:
-    """Gives the names of the files written."""
+    """Write the encoder's config and its tokenizer, and give the names of the files."""
     folder.mkdir(exist_ok=True)
     _write_json(folder / "config.json", _architecture(config))
     return ["config.json", *([] if tokenizer is None else _save_tokenizer(folder, tokenizer))]

@@ -57,7 +57,7 @@ transformers.AttentionMaskInterface.register(_OUR_ATTENTION, _attention_mask)
 
 
 def prepared(encoder: Any) -> Any:
-    """With our attention, if its architecture lets one choose; and without a pooler.
+    """Give the encoder our attention, if its architecture lets one choose, and remove its pooler.
 
     A pooler's weights would get no gradient, which several processes cannot agree on.
     """
@@ -69,7 +69,7 @@ def prepared(encoder: Any) -> Any:
 
 
 def length_limit(model: Any) -> int:
-    """The most tokens that we give a model at once, with those that mark the ends."""
+    """Give the most tokens that a model reads at once, with those that mark the ends."""
     positions = getattr(model.config, "max_position_embeddings", None) or WIDEST
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
     # RoBERTa's positions start after its padding token's number: PhoBERT has 258 of them, and reads 256 tokens.
@@ -79,7 +79,7 @@ def length_limit(model: Any) -> int:
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """Around loading a pretrained model: any failure becomes a message that names it."""
+    """Turn any failure to load a pretrained model in the block into a message that names it."""
     try:
         yield
     except pickle.UnpicklingError:
@@ -93,7 +93,7 @@ def loading(name: str) -> Iterator[None]:
 
 
 def pretrained_model(name: str, layers: int | None, kind: Any) -> tuple[Any, Any]:
-    """A model of an Auto class of transformers, cut to its first `layers`; and its tokenizer.
+    """Load a model of an Auto class of transformers, cut to its first `layers`, and its tokenizer.
 
     safetensors weights are preferred. A .bin file goes through torch's `weights_only`, which refuses all but tensors.
     """
@@ -114,7 +114,7 @@ def pretrained_model(name: str, layers: int | None, kind: Any) -> tuple[Any, Any
 
 
 def pretrained(name: str, layers: int | None, kind: Any = transformers.AutoModel) -> tuple[Any, Any]:
-    """An encoder of BERT's kind that is ready to train, and its tokenizer."""
+    """Load an encoder of BERT's kind that is ready to train, and its tokenizer."""
     encoder, tokenizer = pretrained_model(name, layers, kind)
     if None in (tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.pad_token_id, tokenizer.unk_token_id):
         raise GecforgeError(f"{name}: not an encoder of BERT's kind")
@@ -122,12 +122,12 @@ def pretrained(name: str, layers: int | None, kind: Any = transformers.AutoModel
 
 
 def stored_config(folder: Path) -> Any:
-    """From the encoder's folder within a model's."""
+    """Read the config in the encoder's folder within a model's."""
     return transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
 
 
 def untrained(folder: Path) -> tuple[Any, Any]:
-    """An encoder of the shape that a model's folder describes, for that model's weights; and its tokenizer."""
+    """Build the encoder that a model's folder describes, ready for that model's weights, and load its tokenizer."""
     with no_init_weights():
         encoder = transformers.AutoModel.from_config(stored_config(folder), trust_remote_code=False)
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True)

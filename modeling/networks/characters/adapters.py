@@ -43,7 +43,7 @@ def adapt(encoder: Any, first_layer: int, rank: int) -> None:
 
 @contextmanager
 def as_pretrained() -> Iterator[None]:
-    """Around forward passes that should leave all adapters out."""
+    """Leave all adapters out of the forward passes in the block."""
     token = _ARE_ON.set(False)
     try:
         yield

@@ -25,7 +25,7 @@ def _has_a_row_for_each_token(weight_name: str) -> bool:
 
 
 def character_bert(name: str, layers: int | None) -> tuple[Any, str]:
-    """With its masked-language head; and its characters."""
+    """Load a BERT with its masked-language head, and give its characters too."""
     whole, tokenizer = pretrained(name, layers, transformers.AutoModelForMaskedLM)
     if whole.config.model_type != "bert" or tokenizer.mask_token_id is None:
         raise GecforgeError(f"{name}: a corrector needs BERT's architecture, as in bert-base-chinese or MacBERT")
@@ -44,7 +44,7 @@ def character_bert(name: str, layers: int | None) -> tuple[Any, str]:
 
 
 def random_bert(shape: CorrectorNetwork, characters: str) -> Any:
-    """For a tagger without a pretrained encoder."""
+    """Build an untrained BERT, for a tagger without a pretrained encoder."""
     config = transformers.BertConfig(
         vocab_size=SPECIALS + len(characters),
         hidden_size=shape.width,
@@ -56,6 +56,6 @@ def random_bert(shape: CorrectorNetwork, characters: str) -> Any:
 
 
 def stored_bert(folder: Path) -> Any:
-    """Of the shape that a model's folder describes, for that model's weights."""
+    """Build the BERT that a model's folder describes, ready for that model's weights."""
     with no_init_weights():
         return _new(stored_config(folder))

@@ -19,13 +19,13 @@ _NO_TOKEN = -1
 
 
 def _mean_losses(logits: Tensor, wanted: Tensor, is_asked: Tensor, counts: Tensor) -> Tensor:
-    """Each sentence's summed cross-entropy at the places asked, over its count."""
+    """Sum each sentence's cross-entropy at the places asked, and divide it by its count."""
     losses = functional.cross_entropy(logits.float().flatten(0, 1), wanted.flatten(), reduction="none")
     return losses.view_as(wanted).masked_fill(~is_asked, 0).sum(dim=1) / counts.clamp(min=1)
 
 
 class Fluency(torch.nn.Module):
-    """Any masked or causal model, by its hub name or folder."""
+    """Scores sentences with any masked or causal model, which is given by its hub name or its folder."""
 
     def __init__(self, name: str, device: str | None = None) -> None:
         super().__init__()

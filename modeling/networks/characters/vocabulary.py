@@ -22,7 +22,7 @@ _LEAST_COUNT = 3
 
 
 def commonest_characters(rows: Rows) -> str:
-    """In the order of their code points, which says nothing of the text."""
+    """Give the commonest characters in the order of their code points, which says nothing of the text."""
     counts = np.zeros(BASIC_PLANE, np.int64)
     for table in rows.windows(["text", "target"]):
         for column in table.columns:
@@ -34,12 +34,12 @@ def commonest_characters(rows: Rows) -> str:
 
 
 def visible_places(numbers: torch.Tensor) -> torch.Tensor:
-    """What attention may see of [sentence, place]. A row of padding shows its first place, or it would give NaN."""
+    """Tell what attention may see of [sentence, place]. A row of padding shows its first place, to avoid NaN."""
     return (numbers != PAD) | (torch.arange(numbers.shape[1], device=numbers.device) == 0)
 
 
 class Vocabulary:
-    """Numbers for characters. Other widths and cases of a character get its number.
+    """Gives each character an id, which its other widths and cases share.
 
     `scripts` are those of the model's training text, and decide which characters it may change or write.
     """
@@ -57,30 +57,30 @@ class Vocabulary:
         return next((self._numbers[form] for form in self.language.forms_of(char) if form in self._numbers), UNKNOWN)
 
     def numbers(self, code_points: np.ndarray) -> np.ndarray:
-        """One for each, in the same shape."""
+        """Give the id of each code point, in the same shape."""
         for code_point in np.unique(code_points[self._by_code_point[code_points] == PAD]).tolist():
             self._by_code_point[code_point] = self._number(chr(code_point))
         return self._by_code_point[code_points]
 
     def encode(self, texts: Text) -> Ragged:
-        """One number for each character of each text."""
+        """Give the id of each character of each text."""
         chars = texts.chars[ranges(texts.starts, texts.ends)]
         return Ragged(self.numbers(chars), offsets_of(texts.ends - texts.starts))
 
     def character(self, number: int) -> str:
-        """Empty for what a corrector may not write."""
+        """Give the character with this id, or "" if a corrector may not write it."""
         char = self.characters[number - SPECIALS] if number >= SPECIALS else ""
         return char if char in self.writable else ""
 
     def may_change(self, text: str, start: int, end: int) -> bool:
-        """An insertion needs a character beside it that could be changed."""
+        """Tell whether the span may change. An insertion needs a character beside it that may."""
         if start == end:
             return any(char in self.writable for char in text[max(start - 1, 0) : end + 1])
         return self.writable.issuperset(text[start:end])
 
 
 def framed(sentences: Ragged) -> Ragged:
-    """With START before each sentence, and END after it."""
+    """Put START before each sentence, and END after it."""
     offsets = offsets_of(sentences.lengths + FRAME)
     values = np.full(offsets[-1], START, sentences.values.dtype)
     values[offsets[1:] - 1] = END

@@ -43,7 +43,7 @@ class _Corpus(NamedTuple):
 
 
 def are_counted(targets: Text, rows: Rows) -> np.ndarray:
-    """Whether each of these sentences of the rows went into the counts. Of a large dataset, only a sample does."""
+    """Tell which of these sentences of the rows went into the counts. Of a large dataset, only a sample does."""
     return uniform_draws(targets.hashes(), 0) < _MOST_COUNTED_ROWS / rows.size
 
 
@@ -86,7 +86,7 @@ def _chosen_words(corpus: _Corpus, language: TokenFeatures) -> list[str]:
 
 
 def _commonest_phrases(rows: Rows, language: TokenFeatures) -> list[str]:
-    """Of several syllables, that fixes write: "tuy nhiên"."""
+    """Find the commonest phrases of several syllables that fixes write, such as "tuy nhiên"."""
     counts: Counter[str] = Counter()
     for table in rows.at_most(_PHRASE_ROWS).windows(["text", "edits"]):
         counts.update(phrases_in(table, language))
@@ -96,7 +96,7 @@ def _commonest_phrases(rows: Rows, language: TokenFeatures) -> list[str]:
 
 
 def knowledge_of(rows: Rows) -> Knowledge:
-    """From the rows as they are stored, and from the word list."""
+    """Gather the vocabulary, the phrases and the counts from the rows as they are stored, and from the word list."""
     language = token_features(rows.lang)
     corpus = _read_corpus(rows, language)
     words = _chosen_words(corpus, language)

@@ -54,7 +54,7 @@ class Counts(NamedTuple):
 
     @classmethod
     def checked(cls, stored: dict[str, np.ndarray]) -> "Counts":
-        """From a model's file. The kernels would read past the end of an array that is too short."""
+        """Check the arrays of a model's file, since the kernels would read past the end of one that is too short."""
         keys = stored["keys"]
         values = stored["values"]
         if (keys.dtype, values.dtype) != (np.uint32, np.uint16) or keys.ndim != 1 or keys.shape != values.shape:
@@ -81,7 +81,7 @@ class Running(NamedTuple):
 
     @classmethod
     def of(cls, words: np.ndarray, has_capital: np.ndarray, offsets: np.ndarray) -> "Running":
-        """From each token's number and case, and where each sentence's tokens start."""
+        """Build it from each token's id and case, and from where each sentence's tokens start."""
         edges = np.repeat(offsets, MARGIN)
         starts = offsets + MARGIN * np.arange(1, len(offsets) + 1)
         return cls(np.insert(words.astype(np.int64), edges, EDGE), np.insert(has_capital, edges, False), starts)
@@ -89,7 +89,7 @@ class Running(NamedTuple):
 
 @helper
 def key(kind: int, first: int, second: int, third: int) -> int:
-    """A kind that has fewer words takes 0 for the rest."""
+    """Hash the ids of an n-gram. A kind that has fewer than three words takes 0 for the rest."""
     words = (((np.int64(first) << _WORD_BITS) | second) << _WORD_BITS) | third
     return (mix(kind, int(words)) & _KEY_MASK & ~1) | (kind >= TRIPLE)  # Stored models have this lowest bit.
 
@@ -112,7 +112,7 @@ def keys_at(text: Running, at: int, keys: np.ndarray) -> None:
 
 
 class _Occurrences(NamedTuple):
-    """Of the phrases of one kind. Each array has an item for each time that one occurs."""
+    """The occurrences of the phrases of one kind. Each array has an item for each of them."""
 
     keys: np.ndarray
     documents: np.ndarray
@@ -160,7 +160,7 @@ def _phrase_keys(kind: int, words: np.ndarray, keys: np.ndarray) -> None:
 
 
 def keys_of(kind: int, firsts: np.ndarray, seconds: np.ndarray | int = 0) -> np.ndarray:
-    """`key` for many words or pairs."""
+    """Give the `key` of each of many words or pairs."""
     keys = np.empty(len(firsts), np.int64)
     _phrase_keys(kind, np.column_stack(np.broadcast_arrays(firsts, seconds)).astype(np.int64), keys)
     return keys
@@ -176,14 +176,14 @@ def listed_keys(vocabulary: Sequence[str], language: TokenFeatures) -> np.ndarra
 
 
 def _tallied(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each distinct value and its count. Sorting in place takes half the memory of `np.unique`."""
+    """Give each distinct value and its count. Sorting in place takes half the memory of `np.unique`."""
     values.sort()
     firsts = np.flatnonzero(np.append(True, values[1:] != values[:-1]))
     return values[firsts], np.diff(firsts, append=len(values))
 
 
 def once_a_group(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Values of up to 32 bits, without their repeats in any one group, such as a document."""
+    """Drop the repeats of a value in any one group, such as a document. The values have up to 32 bits."""
     both = groups.astype(np.int64)
     both <<= _KEY_BITS
     both |= values

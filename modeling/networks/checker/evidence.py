@@ -1,4 +1,4 @@
-"""What the counts say of each token: of it among its neighbours, and of the rivals that would fit there best."""
+"""What the n-gram counts say of each token among its neighbours, and of the candidates that would fit there best."""
 
 from typing import NamedTuple
 
@@ -50,7 +50,7 @@ _UNSEEN_WORD = 5.0
 
 
 class Evidence(NamedTuple):
-    """Each array has a row for each token."""
+    """The counts of each token and of its best candidates. Each array has a row for each token."""
 
     candidates: np.ndarray  # [token, candidate, feature]
     surroundings: np.ndarray
@@ -114,7 +114,7 @@ def _answer(table: np.ndarray, scratch: _Scratch, count: int) -> None:
 def _weigh_rivals(
     counts: CountTable, around: np.ndarray, rivals: np.ndarray, slips: np.ndarray, scratch: _Scratch
 ) -> None:
-    """The odds of each rival, from the kind of slip and from its pairs with both neighbours."""
+    """Score each candidate by the kind of slip, and by its pairs with both neighbours."""
     total = 0
     while total < MOST_CANDIDATES and rivals[total] != UNKNOWN:
         scratch.asked[2 * total] = key(PAIR, around[1], int(rivals[total]), 0)
@@ -132,7 +132,7 @@ def _weigh_rivals(
 
 @helper
 def _take_best(odds: np.ndarray) -> int:
-    """The place of the best rival that is left, or -1."""
+    """Remove the best candidate that is left, and give its place, or -1."""
     best = -1
     best_odds = 0.0
     for at in range(len(odds)):
@@ -146,7 +146,7 @@ def _take_best(odds: np.ndarray) -> int:
 
 @helper
 def _candidate_keys(around: np.ndarray, word: int, keys: np.ndarray) -> None:
-    """`around` is the five words that have the token in their middle."""
+    """Write the keys that this word would have in the middle of the five words `around`."""
     keys[0] = key(WORD, word, 0, 0)
     keys[1] = key(PAIR, around[1], word, 0)
     keys[2] = key(PAIR, word, around[3], 0)
@@ -234,7 +234,7 @@ def _gather(
 def evidence_of(
     counts: CountTable, text: Running, rivals: Candidates, distinct: np.ndarray, own_text: Running | None = None
 ) -> Evidence:
-    """`distinct` is each token's row in `rivals`. `own_text` has what the counts hold of each sentence, if anything."""
+    """Look up each token, whose row in `candidates` is in `distinct`. What `own_text` added is left out."""
     tokens = len(distinct)
     if own_text is None:
         own_text = Running.of(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(len(text.starts), np.int64))

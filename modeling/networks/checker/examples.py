@@ -28,7 +28,7 @@ _CAPITAL_LABELS = ("B-capital", "I-capital")
 
 # The tokens whose word is guessed from the two sides. All of them would double a step's time.
 _GUESSED_SHARE = 0.15
-_ROOM_MULTIPLE = 64  # A processor, too, prepares its matrix products anew for each shape.
+_ROOM_MULTIPLE = 64  # A CPU, too, prepares its matrix products anew for each shape.
 
 
 class Window(NamedTuple):
@@ -41,7 +41,7 @@ class Window(NamedTuple):
 
 
 class Lessons(NamedTuple):
-    """Places are counted through all rows of a batch. What only fills up a list is IGNORED."""
+    """What a checker learns beside the labels. Places are counted through all rows, and padding is IGNORED."""
 
     candidates: torch.Tensor  # [sentence, token]: which is the clean word
     guessed_at: torch.Tensor
@@ -53,7 +53,7 @@ class Lessons(NamedTuple):
 
 
 class _Fixes(NamedTuple):
-    """At the first token of each error. Elsewhere, and where no fix gives the clean text, IGNORED."""
+    """The fix of each error, at its first token. Elsewhere, and where no fix gives the clean text, it is IGNORED."""
 
     fixes: np.ndarray
     phrases: np.ndarray
@@ -70,7 +70,7 @@ def _filled_up(values: np.ndarray, room: int, fill: int) -> np.ndarray:
 
 @dataclass(frozen=True, kw_only=True)
 class CheckerExamples(CheckerEncoded):
-    """Each array has a value for each token."""
+    """Encoded sentences with their training targets. Each array has a value for each token."""
 
     clean_words: np.ndarray
     clean_candidates: np.ndarray
@@ -78,7 +78,7 @@ class CheckerExamples(CheckerEncoded):
     fixes: _Fixes
 
     def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
-        """Places are listed here, since a device that looked for them would have to report their count."""
+        """List the targets' places on the host, since a device that looked for them would have to report how many."""
         places, is_token = self.places(slot)
         tokens = places.ravel()
         clean_words = np.where(is_token.ravel(), self.clean_words[tokens], IGNORED)
@@ -102,7 +102,7 @@ class CheckerExamples(CheckerEncoded):
 
 
 def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) -> _Fixes:
-    """Those that do what the edits do. `outputs` spells the phrases that a fix can write."""
+    """Find the fixes that do what the edits do. `outputs` spells the phrases that a fix can write."""
     spans, offsets = window.tokens
     edits = FlatEdits.of(window.table)
     edit_starts, edit_ends = edits.within(window.texts.starts)
@@ -139,7 +139,7 @@ def _without_some_full_stops(window: Window, shuffler: np.random.Generator) -> W
 def _with_some_in_capitals(
     window: Window, names: list[str], language: TokenFeatures, shuffler: np.random.Generator
 ) -> Window:
-    """Such a row has no errors of case."""
+    """Put some rows in capitals or in title case. Such a row has no errors of case."""
     spans, offsets = window.tokens
     draws = np.repeat(shuffler.random(len(offsets) - 1), np.diff(offsets))
     letters = np.where(draws < _IN_CAPITALS, spans.ends - spans.starts, draws < _IN_CAPITALS + _IN_TITLE_CASE)
@@ -151,7 +151,7 @@ def _with_some_in_capitals(
 def checker_examples(
     reader: CheckerReader, rows: Rows, window: Window, shuffler: np.random.Generator
 ) -> tuple[CheckerExamples, np.ndarray]:
-    """Of a window of `rows`; and each token's label."""
+    """Encode a window of `rows` for training, and give each token's label too."""
     window = _without_some_full_stops(window, shuffler)
     fixes = wanted_fixes(window, reader.outputs, reader.language)
     window = _with_some_in_capitals(window, rows.labels, reader.language, shuffler)

@@ -15,7 +15,7 @@ _FIRST_TRUST = 0.5  # in the rivals' own scores
 
 
 class Reading(NamedTuple):
-    """All that the fixer needs of some tokens. Each is [..., channel]."""
+    """All that the fixer needs of some tokens. Each tensor is [..., channel]."""
 
     forwards_before: Tensor  # the first BiLSTM's state before it has read the token
     forwards: Tensor  # and after
@@ -27,7 +27,7 @@ class Reading(NamedTuple):
     rival_scores: Tensor
 
     def flattened(self) -> "Reading":
-        """From [sentence, token, channel]."""
+        """Turn [sentence, token, channel] into [token, channel]."""
         return Reading(*(part.flatten(0, 1) for part in self))
 
     def at(self, places: Tensor) -> "Reading":
@@ -35,7 +35,7 @@ class Reading(NamedTuple):
 
 
 class SpanReading(NamedTuple):
-    """Of spans, each by its first and last token."""
+    """The states of spans: those of the first and the last token of each, and its own."""
 
     first: Reading
     last: Reading
@@ -45,7 +45,7 @@ class SpanReading(NamedTuple):
         return SpanReading(self.first.at(spans), self.last.at(spans), self.hidden.index_select(0, spans))
 
     def sides(self, fixes: Tensor) -> tuple[Tensor, Tensor]:
-        """The states on the left and the right of what each span's fix writes."""
+        """Give the states on the left and the right of what each span's fix writes."""
         first, last, _ = self
         by_fix = [
             (first.forwards_before, last.backwards_before),  # in place of the span
@@ -77,11 +77,11 @@ class Fixer(nn.Module):
         return SpanReading(first, last, hidden + self.types((labels + 1) // 2))
 
     def fix_scores(self, spans: SpanReading) -> Tensor:
-        """[span, fix]."""
+        """Score every fix, as [span, fix]."""
         return self.fixes(spans.hidden.relu()).float()
 
     def phrase_scores(self, spans: SpanReading, fixes: Tensor, language_model: LanguageModel) -> Tensor:
-        """[span, word or phrase], for one writing fix each."""
+        """Score what one writing fix of each span might write, as [span, word or phrase]."""
         hidden = (spans.hidden + self.ways(fixes)).relu()
         scores = language_model.words(language_model.queries(*spans.sides(fixes)) + self.query(hidden)).float()
         # The counts know rare words that the language model does not.

@@ -52,13 +52,13 @@ def _in_case_of(model: str, phrase: str) -> str:
 
 
 def _reordered(site: Site, words: list[str]) -> str:
-    """With these words as the body. A sentence keeps its opening capital."""
+    """Make these words the site's body. A sentence keeps its opening capital."""
     body = " ".join(words)
     return site.with_body(_capitalised(body) if site.opens_sentence and site.body[0].isupper() else body)
 
 
 def _uncapitalised_words(site: Site) -> list[str]:
-    """The body's words, without a capital that only opens the sentence."""
+    """Give the body's words, without a capital that only opens the sentence."""
     first, *rest = site.body.split()
     is_name = first[1:] != first[1:].lower() or (bool(rest) and rest[0][0].isupper())
     return [first.lower() if site.opens_sentence and not is_name else first, *rest]
@@ -93,7 +93,7 @@ def _move_behind(count: int, site: Site) -> str:
 
 
 def _split(site: Site) -> str:
-    """Between the two commonest syllables that the body can be cut into."""
+    """Put a space between the two commonest syllables that the body can be cut into."""
     cuts = range(1, len(site.body))
     if not 0 < len(cuts) < _LONGEST_JOINED or not site.body.isalpha():
         return site.text
@@ -149,7 +149,7 @@ def fixed(site: Site, fix: int, phrase: str = "") -> str:
 
 
 def _new_phrases(typed: str, wanted: str) -> list[str]:
-    """What a fix might write: the words that are new between those that stay at either end; or all of them."""
+    """List what a fix might write: the new words between those that stay at either end, and all of them."""
     old = _WORD.findall(typed.lower())
     new = _WORD.findall(wanted.lower())
     whole = " ".join(new)
@@ -165,7 +165,7 @@ def _entry(phrase: str, language: TokenFeatures) -> str:
 
 @lru_cache(CACHED_TOKENS)
 def fix_between(site: Site, wanted: str) -> tuple[int, str] | None:
-    """The first fix that makes `wanted` of `site.text`, with its phrase as a vocabulary has it."""
+    """Find the first fix that makes `wanted` of `site.text`, with its phrase as a vocabulary has it."""
     may_be_split = wanted.replace(" ", "") == site.text.replace(" ", "")  # That fix is the last, and is slow.
     for fix in range(WRITING_FIXES, FIXES if may_be_split else FIXES - 1):
         if fixed(site, fix) == wanted:
@@ -178,7 +178,7 @@ def fix_between(site: Site, wanted: str) -> tuple[int, str] | None:
 
 
 class Bounds(NamedTuple):
-    """Of many spans, in `chars`: where the spaces before each start, the span itself, and where those after it end."""
+    """Where many spans lie in `chars`. The outer bounds take in the spaces on either side."""
 
     outer_starts: np.ndarray
     starts: np.ndarray
@@ -189,7 +189,7 @@ class Bounds(NamedTuple):
 
     @classmethod
     def of(cls, spans: Text, offsets: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> "Bounds":
-        """Of the tokens from `firsts` up to `ends`."""
+        """Find the bounds of the tokens from `firsts` up to `ends`."""
         sentences = np.searchsorted(offsets, firsts, side="right") - 1
         opens = offsets[sentences] == firsts
         closes = offsets[sentences + 1] == ends
@@ -212,7 +212,7 @@ class Bounds(NamedTuple):
 
 
 def phrases_in(table: pa.Table, language: TokenFeatures) -> Iterator[str]:
-    """Those that the table's edits write, but for words that only move."""
+    """Give the phrases that the table's edits write, but for words that only move."""
     texts = Text.from_arrow(table["text"])
     edits = FlatEdits.of(table)
     wrong = Text(texts.chars, *edits.within(texts.starts))

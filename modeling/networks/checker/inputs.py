@@ -1,4 +1,4 @@
-"""What a checker sees of a text beside what every detector sees: spacing, bare letters, and the counts' evidence."""
+"""What a checker sees of a text beside what a token tagger sees: spacing, bare letters, and n-gram counts."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,7 +28,7 @@ SPACING_FEATURES = 2
 
 
 class Sizes(NamedTuple):
-    """Of a checker's tables. Numbers start at 1, after UNKNOWN."""
+    """The sizes of a checker's tables. Ids start at 1, after UNKNOWN."""
 
     words: int
     writable: int  # the first words, which may be suggested
@@ -38,7 +38,7 @@ class Sizes(NamedTuple):
 
 
 class EvidenceBatch(NamedTuple):
-    """[sentence, token, ...]."""
+    """What only a checker reads of a batch. Each tensor is [sentence, token, ...]."""
 
     bare_words: torch.Tensor
     spacing: torch.Tensor  # whether a space comes before the token, and after it
@@ -61,7 +61,7 @@ class CheckerEncoded(Encoded):
 
 
 def _spacing(tokens: Tokens) -> np.ndarray:
-    """The edges of a sentence count as spaces."""
+    """Tell for each token whether a space is before it, and after it. The edges of a sentence count as spaces."""
     is_spaced = np.ones(tokens.spans.size + 1, np.uint8)
     is_spaced[1:-1] = tokens.spans.starts[1:] > tokens.spans.ends[:-1]
     is_spaced[tokens.offsets] = 1
@@ -83,13 +83,13 @@ class CheckerReader:
         self.sizes = Sizes(len(card.vocabulary), len(writable), len(self.outputs) - 1, len(bare_words), language)
 
     def running(self, tokens: Tokens) -> Running:
-        """As the counts know a text."""
+        """Give a text in the form in which its n-grams are counted."""
         strings, distinct = distinct_tokens(tokens)
         words = self._reader.numbers(strings)
         return Running.of(words[distinct], starts_with_capital(strings)[distinct], tokens.offsets)
 
     def read(self, tokens: Tokens, own_text: Running | None = None) -> CheckerEncoded:
-        """`own_text` is what the counts hold of each sentence. It is left out of that sentence's evidence."""
+        """Encode the tokens. `own_text` is what the counts hold of each sentence, and is left out of its features."""
         encoded = self._reader.read(tokens)
         distinct = encoded.distinct
         words = list(map(self.language.word_of, encoded.strings))

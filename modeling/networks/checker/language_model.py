@@ -29,7 +29,7 @@ class LanguageModel(nn.Module):
         nn.init.constant_(self.words.bias, -math.log(self._common))
 
     def queries(self, forwards: Tensor, backwards: Tensor) -> Tensor:
-        """From the states that have read up to a gap."""
+        """Make the query of a gap from the states that have read up to it."""
         return self.gap(torch.cat([forwards, backwards], dim=-1))
 
     def _without_rare(self, words: Tensor) -> Tensor:
@@ -37,13 +37,13 @@ class LanguageModel(nn.Module):
 
     @torch.no_grad()
     def fits(self, queries: Tensor, words: Tensor) -> Tensor:
-        """[..., word]: about the log-probability of each of a few words."""
+        """Approximate the log-probability of each of a few words, as [..., word]."""
         words = self._without_rare(words)
         vectors = functional.embedding(words, self.words.weight).to(queries.dtype)
         return (vectors * queries[..., None, :]).sum(dim=-1).float() + self.words.bias[words]
 
     def summed_loss(self, queries: Tensor, words: Tensor) -> Tensor:
-        """Of guessing one word for each query."""
+        """Give the summed loss of guessing one word for each query."""
         scores = functional.linear(queries, self.words.weight[: self._common], self.words.bias[: self._common]).float()
         log_probabilities = scores.log_softmax(dim=-1)
         log_totals = scores[:, 0] - log_probabilities[:, 0]

@@ -43,7 +43,7 @@ def _summed_loss(scores: Tensor, answers: Tensor) -> Tensor:
 
 
 class _TokenVectors(nn.Module):
-    """Of each token by itself, so that a guess from the two sides cannot peek."""
+    """Embeds each token by itself, so that a guess from the two sides cannot peek."""
 
     def __init__(self, shape: Network, sizes: Sizes) -> None:
         super().__init__()
@@ -58,7 +58,7 @@ class _TokenVectors(nn.Module):
         nn.init.normal_(self.bare_words.weight, std=_FIRST_VECTOR_SIZE)
 
     def _rows(self, words: Tensor) -> Tensor:
-        """Those of the common writable words come first, and then those of the common others."""
+        """Give each word's row of vectors. The common writable words come first, and then the common others."""
         among_writable = words.masked_fill(words >= self._common, UNKNOWN)
         among_others = self._common + words - self._writable - 1
         rows = torch.where(words <= self._writable, among_writable, among_others)
@@ -72,7 +72,7 @@ class _TokenVectors(nn.Module):
 
 
 class _Weigher(nn.Module):
-    """Weighs each token against its rivals, by their counts and by how well the language model finds them to fit."""
+    """Weighs each token against its candidates, by their counts and by the language model's log-probabilities."""
 
     def __init__(self, width: int, language: TokenFeatures) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class _Weigher(nn.Module):
         nn.init.constant_(self.score.bias, -_FIRST_LEAD_OF_RIGHT)
 
     def forward(self, batch: Batch, fits: Tensor) -> tuple[Tensor, Tensor]:
-        """Each rival's log-odds against the typed word; and a summary of all that is known of the token."""
+        """Give each candidate's log-odds against the typed word, and a summary of all that is known of the token."""
         evidence = batch.evidence
         candidates = torch.cat([evidence.candidates / _LEVEL_SCALE, 1 + fits[..., None] / _LOG_SCALE], dim=-1)
         typed = torch.cat([candidates[..., 0, :], evidence.surroundings / _LEVEL_SCALE], dim=-1)
@@ -129,7 +129,7 @@ class Checker(nn.Module):
         self.fixer = Fixer(shape, labels)
 
     def _read(self, batch: Batch) -> tuple[Reading, Tensor]:
-        """And each token's query to the language model."""
+        """Give each token's states, and its query to the language model."""
         vectors = self.vectors(batch)
         lower = without_padding(self.lower(vectors, batch.is_token), batch.is_token)
         forwards, backwards = lower.chunk(2, dim=-1)
@@ -159,7 +159,7 @@ class Checker(nn.Module):
         return reading, queries
 
     def scores(self, batch: Batch) -> tuple[Tensor, Reading]:
-        """Each token's scores for the labels, and what `fixer` needs of it."""
+        """Score each token's labels, and give what `fixer` needs of it."""
         reading, _ = self._read(batch)
         return self.head(reading.states), reading
 
@@ -171,7 +171,7 @@ class Checker(nn.Module):
         return _summed_loss(self.fixer.fix_scores(spans), lessons.fixes) + _summed_loss(phrases, lessons.phrases)
 
     def forward(self, batch: Batch) -> Tensor:
-        """The mean loss of the batch's tokens."""
+        """Give the mean loss of the batch's tokens."""
         assert batch.labels is not None
         lessons = batch.lessons
         reading, queries = self._read(batch)

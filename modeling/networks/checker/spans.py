@@ -6,7 +6,7 @@ _SAME_ERROR_SHARE = 0.3  # of a token's confidence, that its neighbour needs to 
 
 
 def whole_spans(confidence: np.ndarray, guesses: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each token with its span's mean confidence, and a B or I label by its place there."""
+    """Give each token its span's mean confidence, and a B or I label by its place there."""
     types = (guesses + 1) // 2
     is_inside = guesses % 2 == 0
     weaker = np.minimum(confidence[1:], confidence[:-1])

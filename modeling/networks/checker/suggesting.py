@@ -1,4 +1,4 @@
-"""From a checker's marks to what might be written in their place."""
+"""Suggest what might be written in place of a checker's marks."""
 
 from collections import defaultdict
 from operator import itemgetter
@@ -46,7 +46,7 @@ class Doubts(NamedTuple):
 
     @classmethod
     def of(cls, reading: Reading, probabilities: Tensor, places: np.ndarray, is_token: np.ndarray) -> "Doubts":
-        """Of one batch. `places` has the token in each of its cells."""
+        """Keep the tokens of one batch that may be wrong. `places` has the token in each of its cells."""
         is_doubtful = (probabilities[..., 0] < 1 - _LEAST_DOUBT).cpu().numpy() & is_token
         cells = to_device(np.flatnonzero(is_doubtful), probabilities.device)
         return cls(places[is_doubtful], reading.flattened().at(cells))
@@ -66,13 +66,13 @@ class _Choice(NamedTuple):
 
 
 def _columns(table: np.ndarray, device: torch.device) -> Tensor:
-    """Filled up with zeros to one of a few lengths, since each new shape costs more than the work itself."""
+    """Copy the columns to the device, padded to one of a few lengths: a new shape costs more than the work itself."""
     room = 1 << (len(table) - 1).bit_length()
     return to_device(np.pad(table, ((0, room - len(table)), (0, 0))), device).T
 
 
 def _choices(network: Checker, reading: Reading, marks: np.ndarray) -> list[list[_Choice]]:
-    """For each mark, its likely fixes; and for those that write, their likeliest phrases.
+    """Find each mark's likely fixes, and for those that write, their likeliest phrases.
 
     A row of `marks` has the first and the last token's place in `reading`, and the label.
     """
@@ -116,12 +116,12 @@ def _all_choices(network: Checker, doubts: Doubts | None, marks: Marks, tokens: 
 
 
 def _is_sayable(phrase: str) -> bool:
-    """The vocabulary writes every digit as 0, and has nothing for a word that it lacks."""
+    """Tell whether a phrase can be suggested. The vocabulary writes every digit as 0, and an unknown word as ""."""
     return bool(phrase) and not phrase.isdigit()
 
 
 def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
-    """`start` and `end` are those of the site's body. Its spaces are taken in only if the best fix changes them."""
+    """Rank the replacements of the body at `start:end`. Its spaces are taken in only if the best fix changes them."""
     found: dict[str, float] = defaultdict(float)
     for fix, phrase, probability in choices:
         if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
@@ -144,7 +144,7 @@ def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: in
 def suggestions(
     network: Checker, reader: CheckerReader, tokens: Tokens, doubts: Doubts | None, marks: Marks
 ) -> list[Suggested]:
-    """For each mark."""
+    """Suggest replacements for each mark."""
     bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)
     choices = _all_choices(network, doubts, marks, tokens.spans.size)
     sites = bounds.sites(tokens.spans.chars, reader.language)

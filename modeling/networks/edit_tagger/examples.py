@@ -1,4 +1,4 @@
-"""What a corrector learns from a table of rows. All rows are encoded at once, and batches are cut from the arrays."""
+"""What the edit tagger learns from a table of rows. All are encoded at once, and batches are cut from the arrays."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -60,7 +60,7 @@ def _operations(table: pa.Table, sentences: Ragged, vocabulary: Vocabulary) -> _
 
 
 class TaggedExamples:
-    """For the edit tagger: each place's number, and what should happen there.
+    """Each place's id, and what should happen there.
 
     A masked edit shows MASK for each character that it writes, so a missing character adds a place.
     """
@@ -97,7 +97,7 @@ class TaggedExamples:
         self._written = Ragged(written, offsets)
 
     def batch(self, slot: Slot, *, is_padded: bool) -> Tagged:
-        """The written places are listed here, since a device that looked for them would have to report their count."""
+        """List the written places on the host, since a device that looked for them would have to report how many."""
         written = self._written.padded(slot, IGNORED).ravel()
         written_at = np.flatnonzero(written != IGNORED)
         if is_padded:

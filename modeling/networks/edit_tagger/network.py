@@ -47,11 +47,11 @@ class CharacterEncoder(nn.Module):
         self.sound_bonus = nn.Parameter(torch.full((len(groups),), _FIRST_SOUND_BONUS))
 
     def states(self, numbers: Tensor) -> Tensor:
-        """[sentence, place, channel]."""
+        """Give the encoder's states, as [sentence, place, channel]."""
         return self.encoder.bert(input_ids=numbers, attention_mask=visible_places(numbers)).last_hidden_state
 
     def characters(self, states: Tensor, origins: Tensor) -> Tensor:
-        """From [place, channel]: scores of what to write at these places, instead of their origins."""
+        """Score what to write in place of the origins, from their states, which are [place, channel]."""
         origin_sounds = self.sounds[:, origins, None]
         sounds_alike = (origin_sounds == self.sounds[:, None]) & (origin_sounds > 0)
         bonus = (sounds_alike * self.sound_bonus[:, None, None]).sum(dim=0)
@@ -59,7 +59,7 @@ class CharacterEncoder(nn.Module):
 
 
 class EditTagger(CharacterEncoder):
-    """From wrong text to right."""
+    """Predicts the edits that make a wrong text right."""
 
     def __init__(self, encoder: Any, vocabulary: Vocabulary, dropout: float) -> None:
         super().__init__(encoder, vocabulary)
@@ -70,13 +70,13 @@ class EditTagger(CharacterEncoder):
         self.judge = nn.Sequential(nn.Dropout(dropout), hidden, nn.GELU(), output)
 
     def decisions(self, states: Tensor) -> tuple[Tensor, Tensor]:
-        """Scores of each place's action, and of how many characters follow it."""
+        """Score each place's action, and how many characters follow it."""
         with_next = torch.cat([states, states.roll(-1, dims=1)], dim=-1)
         scores = self.judge(with_next).float()
         return scores[..., :_ACTIONS], scores[..., _ACTIONS:]
 
     def forward(self, batch: Tagged) -> Tensor:
-        """The mean loss of the batch's places."""
+        """Give the mean loss of the batch's places."""
         states = self.states(batch.numbers)
         actions, appended = self.decisions(states)
         characters = self.characters(states.flatten(0, 1).index_select(0, batch.written_at), batch.origins)

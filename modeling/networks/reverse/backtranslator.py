@@ -20,7 +20,7 @@ _WORKERS_ON_AN_ACCELERATOR = 3
 
 
 def _most_workers(card: CorrectorCard) -> int:
-    """On a processor, a tagger's threads use every core from one process."""
+    """On a CPU, a tagger's threads use every core from one process."""
     if find_hardware().device_type != "cpu":
         return _WORKERS_ON_AN_ACCELERATOR
     return 1 if card.config.network.kind == "tagger" else sys.maxsize
@@ -47,7 +47,7 @@ class Backtranslator:
         self._threshold = card.threshold if threshold is None else threshold
 
     def load(self) -> Sampler | Decoding:
-        """On CUDA or MPS if there is one."""
+        """Load the model, onto CUDA or MPS if there is one."""
         model = Model.load(self.folder)
         if signature(self.folder) != self._weights:
             raise GecforgeError(f"{self.folder}: the model was replaced while it was in use")

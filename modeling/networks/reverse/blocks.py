@@ -2,7 +2,7 @@
 
 A matrix product adds its terms in an order that follows from its shape and its threads, and a draw from slightly other
 probabilities is now and then another draw. So a sentence's length alone decides the shape of its block, and on a
-processor each block has one thread. Several blocks run at once.
+CPU each block has one thread. Several blocks run at once.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -21,7 +21,7 @@ Block = TypeVar("Block")
 
 
 class Blocks:
-    """For one network, which reads up to `widest` places at once."""
+    """Plans and runs the blocks of one network, which reads up to `widest` places at once."""
 
     def __init__(self, network: torch.nn.Module, widest: int) -> None:
         self._network = network
@@ -31,7 +31,7 @@ class Blocks:
         self._widths = np.array([batcher.width_for(length) for length in range(widest + 1)])
 
     def of_sentences(self, rows: np.ndarray, lengths: np.ndarray) -> Iterator[Slot]:
-        """For these rows, which have these lengths. One that is too long is in no block."""
+        """Plan the blocks of these rows, which have these lengths. One that is too long is in no block."""
         is_readable = lengths < len(self._widths)
         rows = rows[is_readable]
         widths = self._widths[lengths[is_readable]]
@@ -42,7 +42,7 @@ class Blocks:
                 yield Slot(members[start : start + size], size, width)
 
     def of_letters(self, count: int) -> Iterator[np.ndarray]:
-        """The numbers up to `count`. The last one fills up its block."""
+        """Cut the numbers up to `count` into blocks. The last number fills up its block."""
         size = self._places // _PLACES_FOR_A_LETTER
         for start in range(0, count, size):
             yield np.minimum(np.arange(start, start + size), count - 1)

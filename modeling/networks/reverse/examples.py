@@ -28,13 +28,13 @@ class Errors(NamedTuple):
         return cls(rows, starts, ends - starts, replacements.ends - replacements.starts)
 
     def right_starts(self) -> np.ndarray:
-        """Where each starts in its right sentence."""
+        """Give where each starts in its right sentence."""
         growth = offsets_of(self.removed - self.written)[:-1]
         return self.starts + growth - growth[np.searchsorted(self.rows, self.rows)]
 
 
 def _turn(right: list[int], wrong: list[int]) -> int:
-    """How many characters have gone from the front to the back, or 0 if that is not what happened."""
+    """Count the characters that have gone from the front to the back, or give 0 if that is not what happened."""
     return next((turn for turn in range(1, len(right)) if right[turn:] + right[:turn] == wrong), 0)
 
 
@@ -84,7 +84,7 @@ class ReverseExamples:
         return turns
 
     def _list_letters(self, errors: Errors, right_places: np.ndarray, wrong_places: np.ndarray) -> None:
-        """Those of row `i` are from `_letter_offsets[i]` to the next."""
+        """List the letters to write. Those of row `i` are from `_letter_offsets[i]` to the next."""
         owners = np.repeat(np.arange(len(errors.rows)), errors.written)
         steps = np.arange(len(owners)) - offsets_of(errors.written)[owners]
         written_at = wrong_places[owners] + steps
@@ -108,7 +108,7 @@ class ReverseExamples:
         return np.pad(letters, ((0, 0), padding), "edge"), written
 
     def batch(self, slot: Slot, *, is_padded: bool) -> Lessons:
-        """It has twice the slot's rows."""
+        """Make the slot's batch, which has twice its rows."""
         right = self._right.padded(slot, PAD)
         places, is_filled = self._right.places(slot)
         types = np.where(is_filled, self._types[places], IGNORED)

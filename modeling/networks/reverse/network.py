@@ -54,7 +54,7 @@ class Letters(NamedTuple):
     def of(
         cls, numbers: np.ndarray, starts: np.ndarray, sizes: tuple[np.ndarray, np.ndarray], steps: Any, previous: Any
     ) -> "Letters":
-        """The letter `steps` of errors at these places of `numbers`. `sizes` are how many they remove and write."""
+        """Describe letter `steps` of errors at these places of `ids`. `sizes` are how many they remove and write."""
         removed, written = sizes
         places = starts + np.minimum(steps, np.maximum(removed - 1, 0))
         shapes = (count_choice(removed) - _FIRST_COUNT) * MOST_WRITTEN + written - 1
@@ -73,19 +73,19 @@ class Lessons(NamedTuple):
 
 
 def count_choice(removed: np.ndarray) -> np.ndarray:
-    """Which choice of a size says how many characters to write in place of so many."""
+    """Give the choice of a size that says how many characters to write in place of so many."""
     return _FIRST_COUNT + np.minimum(removed, _REMOVED_CLASSES - 1)
 
 
 def encoded(texts: Text, vocabulary: Vocabulary) -> Ragged:
-    """Framed, and in Simplified characters if the vocabulary has them, so that what is learnt holds in both scripts."""
+    """Encode and frame texts, in Simplified characters where it can, so that what is learnt holds in both scripts."""
     simplified = vocabulary.encode(vocabulary.language.to_simplified(texts))
     values = np.where(simplified.values == UNKNOWN, vocabulary.encode(texts).values, simplified.values)
     return framed(simplified._replace(values=values))
 
 
 class ReverseTagger(CharacterEncoder):
-    """From right text to wrong."""
+    """Predicts the errors that people would put into a right text."""
 
     def __init__(self, encoder: Any, vocabulary: Vocabulary, dropout: float) -> None:
         super().__init__(encoder, vocabulary)
@@ -113,7 +113,7 @@ class ReverseTagger(CharacterEncoder):
         return Decisions(types, sizes.unflatten(-1, (SIZE_CHOICES, LONGEST_SPAN)) + ends_ahead, verdicts)
 
     def letters(self, states: Tensor, letters: Letters) -> Tensor:
-        """Scores of what to write, from the [place, channel] of right sentences. They need not be read again."""
+        """Score what to write, from the [place, channel] of right sentences. They need not be read again."""
         here = states.index_select(0, letters.places)
         before = states.index_select(0, letters.places - 1)
         previous = functional.layer_norm(self.encoder.get_input_embeddings()(letters.previous), here.shape[-1:])
@@ -122,7 +122,7 @@ class ReverseTagger(CharacterEncoder):
         return scores.scatter(1, letters.origins[:, None], _IMPOSSIBLE)
 
     def forward(self, batch: Lessons) -> Tensor:
-        """The mean loss of the batch's places."""
+        """Give the mean loss of the batch's places."""
         states = self.states(batch.numbers)
         scores = [*self.decisions(batch.numbers, states), self.letters(states.flatten(0, 1), Letters(*batch.letters))]
         answers = [batch.types, batch.sizes, batch.verdicts, batch.written]

@@ -50,11 +50,11 @@ class Sampler:
         self.blocks = Blocks(network, longest + FRAME)
 
     def reading(self, sentences: Text) -> "Reading":
-        """Of right sentences. Each goes through the encoder once, when its first error is drawn."""
+        """Prepare to draw errors for right sentences. Each goes through the encoder once, at its first error."""
         return Reading(self, sentences)
 
     def wrongness(self, texts: Text, rows: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-        """For spans of these rows, the highest probability that the text is wrong in or beside each."""
+        """Give for spans of these rows the highest probability that the text is wrong in or beside each."""
         sentences = encoded(texts, self.vocabulary)
         by_place = np.zeros(len(sentences.values), np.float32)
 
@@ -110,7 +110,7 @@ class Reading:
     def _size(
         self, places: np.ndarray, choices: np.ndarray | int, most: np.ndarray | int, keys: np.ndarray
     ) -> np.ndarray:
-        """From 1 to `most`, or 0 if there is no room."""
+        """Draw a size from 1 to `most`, or give 0 if there is no room."""
         fits = np.arange(LONGEST_SPAN) < np.reshape(most, (-1, 1))
         return 1 + draws_by_weight(self._sizes[places, choices] * fits, keys)
 
@@ -131,7 +131,7 @@ class Reading:
         return likeliest[np.arange(len(keys)), draws_by_weight(weights, keys)]
 
     def _written(self, places: np.ndarray, removed: np.ndarray, counts: np.ndarray, keys: np.ndarray) -> list[str]:
-        """One character of every error at a time, so that the two of a word agree."""
+        """Draw one character of every error at a time, so that the two of a word agree."""
         written = np.full((len(places), 1 + MOST_WRITTEN), PAD)
         for step in range(counts.max(initial=0)):
             [going] = (counts > step).nonzero()
@@ -144,7 +144,7 @@ class Reading:
         ]
 
     def propose(self, rows: np.ndarray, types: np.ndarray, keys: np.ndarray, is_open: np.ndarray) -> Proposals:
-        """One error of this type for each row that has room for it. `is_open` is [row, character]."""
+        """Draw one error of its type for each row that has room for it. `is_open` is [row, character]."""
         unread = rows[~self._is_read[rows]]
         self._sampler.blocks.run(self._read, self._sampler.blocks.of_sentences(unread, self._lengths[unread]))
         self._is_read[unread] = True
@@ -177,14 +177,14 @@ class Reading:
 
 
 def _room(is_open: np.ndarray) -> np.ndarray:
-    """How many open characters stand in a run from each one on."""
+    """Count the open characters that stand in a run from each one on."""
     columns = np.arange(is_open.shape[1])
     next_closed = np.minimum.accumulate(np.where(is_open, len(columns), columns)[:, ::-1], axis=1)[:, ::-1]
     return next_closed - columns
 
 
 def fitted_threshold(sampler: Sampler, rows: Rows) -> float:
-    """The wrongness that the plainer of these rows' real errors reach. It follows how sure of itself a model is."""
+    """Give the wrongness that the plainer of these rows' real errors reach. It follows how sure a model is."""
     found = []
     for table in rows.windows(["text", "edits"]):
         edits = FlatEdits.of(table)

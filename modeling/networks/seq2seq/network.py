@@ -28,7 +28,7 @@ class Pairs(NamedTuple):
 
 
 def logarithm(probabilities: Tensor) -> Tensor:
-    """Finite even for a probability of 0."""
+    """Take a logarithm that is finite even for a probability of 0."""
     return (probabilities + 1e-20).log()
 
 
@@ -59,7 +59,7 @@ class Attention(nn.Module):
         self.key_value = nn.Linear(source_width, 2 * width)
 
     def remember(self, states: Tensor) -> Tensor:
-        """[sentence, (keys, values), head, place, channel]."""
+        """Compute the keys and values, as [sentence, (keys, values), head, place, channel]."""
         return self.key_value(states).unflatten(-1, (2, self.heads, -1)).permute(0, 2, 3, 1, 4)
 
     def forward(self, states: Tensor, memory: Tensor, visible: Tensor) -> Tensor:
@@ -83,7 +83,7 @@ class Layer(nn.Module):
         self.dropout = nn.Dropout(shape.dropout)
 
     def remember(self, sources: Sequence[Tensor]) -> list[Tensor]:
-        """The keys and values of each source."""
+        """Compute the keys and values of each source."""
         return [attention.remember(source) for attention, source in zip(self.sources, sources, strict=True)]  # type: ignore[operator]
 
     def forward(self, states: Tensor, memories: Sequence[Tensor], visible: Tensor) -> Tensor:
@@ -94,7 +94,7 @@ class Layer(nn.Module):
         return states + self.dropout(self.feed(self.norms[1](states)))
 
     def look_back(self, states: Tensor, places: Tensor, visible: Tensor, cache: Tensor | None) -> Tensor:
-        """`states` stand at `places`, and are added to the cache. Without one, they are the whole output so far."""
+        """Attend to the output so far. `states` stand at `places`, and join the cache. Without one, they are all."""
         assert self.past is not None
         normed = self.norms[2](states)
         memory = self.past.remember(normed)
@@ -116,7 +116,7 @@ class _Copying(nn.Module):
         self.habits = nn.Parameter(torch.tensor([0.4, 0.4, 0.04]))
 
     def _habit_scores(self, source: Tensor, written: Tensor, places: Tensor) -> Tensor:
-        """[sentence, place, source place]."""
+        """Score where to copy from, as [sentence, place, source place]."""
         follows_last, follows_second_last = (
             written.gather(1, (places - back).clamp(min=0))[..., None] == source.roll(1 + back, dims=1)[:, None]
             for back in (0, 1)
@@ -135,7 +135,7 @@ class _Copying(nn.Module):
 
 
 class EncoderDecoder(nn.Module):
-    """Over `size` characters. `encoder` is the pretrained one of `init` and `fuse`."""
+    """Rewrites sentences over `size` characters. `encoder` is the pretrained one of `init` and `fuse`."""
 
     frequencies: Tensor
 
@@ -164,7 +164,7 @@ class EncoderDecoder(nn.Module):
         return self.dropout(self.vectors(numbers) * self.shape.width**0.5 + positions)
 
     def encode(self, source: Tensor) -> list[Tensor]:
-        """What the decoder attends to: our own encoder's last layer, BERT's, or both."""
+        """Give what the decoder attends to: our own encoder's last layer, BERT's, or both."""
         visible = visible_places(source)
         pretrained = []
         if self.encoder is not None:
@@ -178,7 +178,7 @@ class EncoderDecoder(nn.Module):
         return [self.read_norm(states), *pretrained]
 
     def read(self, source: Tensor, room: int = 0) -> Reading:
-        """With a cache for `room` places."""
+        """Encode the source for the decoder, with a cache for `room` places."""
         encoded = self.encode(source)
         memories = [layer.remember(encoded) for layer in self.writing if isinstance(layer, Layer)]
         example = memories[0][0]
@@ -188,7 +188,7 @@ class EncoderDecoder(nn.Module):
         return Reading(source, visible_places(source)[:, None], copy_keys, memories, caches)
 
     def probabilities(self, read: Reading, written: Tensor, places: Tensor) -> Tensor:
-        """Of the character that follows each of these places of `written`. Without a cache, they must be all places."""
+        """Predict the character after each of these places of `written`. Without a cache, they must be all places."""
         states = self._embedded(written.gather(1, places), places)
         visible_past = torch.arange(written.shape[1], device=places.device) <= places[..., None]
         for number, layer in enumerate(self.writing):
@@ -200,7 +200,7 @@ class EncoderDecoder(nn.Module):
         return self.copying(states, logits, read, written, places) if self.copying else logits.softmax(dim=-1)
 
     def forward(self, batch: Pairs) -> Tensor:
-        """The mean loss of the target's characters."""
+        """Give the mean loss of the target's characters."""
         written = batch.target[:, :-1]
         wanted = batch.target[:, 1:]
         places = torch.arange(written.shape[1], device=written.device).expand_as(written)

@@ -22,7 +22,7 @@ STEPS_BETWEEN_CHECKS = 8  # On an accelerator, beam search asks only this often 
 
 
 def position_limit(network: torch.nn.Module) -> int:
-    """The most places that a corrector's network reads, which only a pretrained encoder lowers."""
+    """Give the most places that a corrector's network reads, which only a pretrained encoder lowers."""
     encoder = getattr(network, "encoder", None)
     return WIDEST if encoder is None else min(encoder.config.max_position_embeddings, WIDEST)
 
@@ -51,7 +51,7 @@ class _Session:
         self.rows = len(rows)
 
     def reorder(self, rows: Tensor, places: int) -> None:
-        """Among the beams of each sentence, whose source is the same."""
+        """Reorder the caches among the beams of each sentence, whose source is the same."""
         for reading in self._readings:
             for cache in reading.caches:
                 cache[:, :, :, :places] = cache[:, :, :, :places].index_select(0, rows)
@@ -63,12 +63,12 @@ class _Session:
 
 
 def _finished(output: list[int], source: list[int]) -> list[int]:
-    """An output that has not ended by the cap has run away, and the source is the better guess."""
+    """Cut an output at END. One without has run away, and the source is the better guess."""
     return output[: output.index(END)] if END in output else source
 
 
 def _draft(source: list[int], output: list[int], size: int) -> list[int]:
-    """What follows, in the source, the place that the output seems to have reached."""
+    """Give what follows, in the source, the place that the output seems to have reached."""
     if not size or not output:
         return [*source, END][:size]
     anchor = output[-_DRAFT_ANCHOR:][::-1]
@@ -82,7 +82,7 @@ def _draft(source: list[int], output: list[int], size: int) -> list[int]:
 
 
 def _sampled(probabilities: Tensor, keys: np.ndarray, places: np.ndarray) -> Tensor:
-    """Each draw follows from the sentence's key and the place, so the batch does not change it."""
+    """Draw characters by the sentence's key and the place alone, so that the batch does not change them."""
     likeliest = probabilities.topk(min(_SAMPLED_FROM, probabilities.shape[-1]))
     draws = uniform_draws((keys[:, None] + places).ravel(), 0).astype(np.float32).reshape(*places.shape, 1)
     totals = likeliest.values.cumsum(dim=-1)
@@ -93,7 +93,7 @@ def _sampled(probabilities: Tensor, keys: np.ndarray, places: np.ndarray) -> Ten
 def _predictions(
     session: _Session, outputs: list[list[int]], drafts: list[list[int]], width: int, keys: np.ndarray | None
 ) -> list[list[int]]:
-    """For each row, `width` characters: the next of its output, and the next after each of its draft."""
+    """Predict `width` characters for each row: the next of its output, and the next after each of its draft."""
     reached = np.zeros(session.rows, np.int64)
     reached[: len(outputs)] = [len(output) for output in outputs]
     places = reached[:, None] + np.arange(width)
@@ -108,7 +108,7 @@ def _predictions(
 def greedy(
     networks: Sequence[EncoderDecoder], sources: Sequence[list[int]], draft: int = DRAFT, keys: np.ndarray | None = None
 ) -> list[list[int]]:
-    """The draft changes only the speed. With a key for each sentence, characters are sampled instead."""
+    """Take the likeliest character at each step, or sample one by each sentence's key. The draft only saves time."""
     session = _Session(networks, sources, draft)
     outputs: list[list[int]] = [[] for _ in sources]
     unfinished = list(range(len(sources)))
@@ -179,7 +179,7 @@ class _Beams:
         self.is_going = self.is_going & may_improve & (length < self._caps)
 
     def keep(self, count: int) -> None:
-        """Only so many sentences: those that are going, and then finished ones as padding."""
+        """Keep only so many sentences: those that are going, and then finished ones as padding."""
         self._outputs[self._sentences] = self._best
         kept = (~self.is_going).int().argsort(stable=True)[:count]
         self._sentences = self._sentences[kept]
@@ -192,13 +192,13 @@ class _Beams:
         self._session.take((kept[:, None] * self._beam + torch.arange(self._beam, device=kept.device)).flatten())
 
     def outputs(self) -> list[list[int]]:
-        """The best of every sentence, without START."""
+        """Give the best output of every sentence, without START."""
         self._outputs[self._sentences] = self._best
         return self._outputs[:, 1:].tolist()
 
 
 def beam_search(networks: Sequence[EncoderDecoder], sources: Sequence[list[int]], beam: int) -> list[list[int]]:
-    """The output with the best mean log-probability."""
+    """Find each source's output with the best mean log-probability."""
     session = _Session(networks, sources)
     beams = _Beams(session, beam)
     steps_between_checks = STEPS_BETWEEN_CHECKS if session.batcher.is_padded else 1

@@ -17,7 +17,7 @@ _MOST_REPEATS = 3  # of a small source's row, for each time that a row of the la
 
 
 def _balanced(table: pa.Table, shuffler: np.random.Generator) -> pa.Table:
-    """As many rows, of which each source has a share that follows the square root of its size.
+    """Draw as many rows anew, so that each source's share follows the square root of its size.
 
     Otherwise the largest source, often news, would crowd out what the encoder knows of other kinds of text.
     """
@@ -30,7 +30,7 @@ def _balanced(table: pa.Table, shuffler: np.random.Generator) -> pa.Table:
 
 
 def _some_cut_to_a_clause(texts: Text, targets: Text, network: Speller, shuffler: np.random.Generator) -> Text:
-    """A row that is cut keeps the clause of one of its errors, if it has any. It then reads like a query or a title."""
+    """Cut some rows to one clause, which then reads like a query or a title. It holds an error if the row has any."""
     typos = np.flatnonzero(texts.chars != targets.chars)
     first_typos = np.searchsorted(typos, texts.starts)
     counts = np.searchsorted(typos, texts.ends) - first_typos
@@ -70,7 +70,7 @@ class SpelledExamples:
         self._is_masked = Ragged(is_masked, self._typed.offsets)
 
     def batch(self, slot: Slot, *, is_padded: bool) -> Typed:
-        """Its shapes follow from the slot's alone, padded or not."""
+        """Make the slot's batch. Its shapes follow from the slot's alone, padded or not."""
         typed = read(self._typed, slot, self._vocabulary, self._repertoire)
         typed.numbers.masked_fill_(torch.from_numpy(self._is_masked.padded(slot, False) > 0), MASK)
         return typed._replace(right=torch.from_numpy(self._right.padded(slot, IGNORED).ravel()))

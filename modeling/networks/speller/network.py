@@ -42,7 +42,7 @@ def _cut_head(encoder: Any, numbers: Tensor) -> None:
 
 
 class Speller(nn.Module):
-    """`encoder` is a BERT with its masked-language head."""
+    """Scores what was meant at each place. `encoder` is a BERT with its masked-language head."""
 
     relations: Tensor
     commonness: Tensor
@@ -75,16 +75,16 @@ class Speller(nn.Module):
         self.to_word_bonus = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
 
     def states(self, numbers: Tensor) -> Tensor:
-        """[place, channel], counted through all rows."""
+        """Give the encoder's states as [place, channel], with the places counted through all rows."""
         output = self.encoder.bert(input_ids=numbers, attention_mask=visible_places(numbers))
         return output.last_hidden_state.flatten(0, 1)
 
     def fits(self, states: Tensor) -> Tensor:
-        """[place, column]: the log-probabilities of the masked-language head."""
+        """Give the log-probabilities of the masked-language head, as [place, column]."""
         return self.encoder.cls(states).float().log_softmax(dim=-1)
 
     def scores(self, states: Tensor, fits: Tensor, typed: Typed, is_masked: Tensor) -> Tensor:
-        """[place, column]: of what was meant."""
+        """Score each character as the one that was meant, as [place, column]."""
         known_fits = fits.detach()
         own_features = [
             is_masked.float(),
@@ -105,7 +105,7 @@ class Speller(nn.Module):
         return scores.scatter_add_(1, typed.options, bonus * (typed.options != OUTSIDE))
 
     def forward(self, batch: Typed) -> Tensor:
-        """The mean loss of the batch's places. At masked ones, the encoder must also guess without any bonus."""
+        """Give the mean loss of the batch's places. At masked ones, the encoder must also guess without any bonus."""
         assert batch.right is not None
         is_masked = batch.numbers.flatten() == MASK
         states = self.states(batch.numbers)

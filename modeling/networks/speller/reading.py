@@ -1,4 +1,4 @@
-"""From sentences to what the speller's network reads, by the same code in training and prediction."""
+"""Turn sentences into the speller's inputs, by the same code in training and prediction."""
 
 from typing import NamedTuple
 
@@ -26,13 +26,13 @@ class Typed(NamedTuple):
     right: Tensor | None = None  # in training, the columns that were meant
 
     def at(self, places: Tensor) -> "Typed":
-        """Only these places, with `numbers` whole."""
+        """Keep only these places. `ids` stays whole."""
         by_place = self.columns, self.features, self.options, self.option_features
         return Typed(self.numbers, *(tensor[places] for tensor in by_place))
 
 
 def framed_code_points(sentences: Text, language: CharacterFeatures, endings: Text | None = None) -> Ragged:
-    """With a place before and after each sentence, and a full stop if it (or its row of `endings`) ends in a word.
+    """Add a place before and after each sentence, and a full stop if it (or its row of `endings`) ends in a word.
 
     The encoder has seen few texts without one, and would take a query's last character for a mistyped mark.
     """
@@ -49,7 +49,7 @@ def framed_code_points(sentences: Text, language: CharacterFeatures, endings: Te
 
 
 def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, repertoire: OutputVocabulary) -> Typed:
-    """The slot's members, of sentences from `framed_code_points`."""
+    """Make the slot's batch, of sentences from `framed_code_points`."""
     code_points = sentences.padded(slot, _EDGE)
     lengths = np.pad(sentences.lengths_of(slot.members), (0, slot.rows - len(slot.members)))
     numbers = vocabulary.numbers(code_points).astype(np.int64)

@@ -30,7 +30,7 @@ def _rename(names: dict[str, str], network: nn.Module, weights: dict[str, Tensor
 
 
 class _Convolution(nn.Conv1d):
-    """Of width 3. As one matrix product it is several times as fast on a processor."""
+    """A convolution of width 3. As one matrix product it is several times as fast on a CPU."""
 
     def forward(self, vectors: Tensor, is_token: Tensor | None) -> Tensor:  # type: ignore[override]
         gap = self.dilation[0]
@@ -118,7 +118,7 @@ class Tagger(nn.Module):
         return self.vectors(partly_hidden(batch.words, self.dropout))
 
     def scores(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
-        """Each token's scores for the labels; and from MHAL, each sentence's for being right and wrong."""
+        """Score each token's labels. MHAL also scores each sentence for being right and being wrong."""
         vectors = self.dropout(self._token_vectors(batch))
         states = torch.cat([vectors, batch.features.to(vectors.dtype)], dim=-1)
         if self.body is not None:
@@ -128,7 +128,7 @@ class Tagger(nn.Module):
         return self.head(states), None
 
     def forward(self, batch: Batch) -> Tensor:
-        """The mean loss of the batch's tokens."""
+        """Give the mean loss of the batch's tokens."""
         assert batch.labels is not None
         token_scores, sentence_scores = self.scores(batch)
         loss = functional.cross_entropy(token_scores.flatten(0, 1).float(), batch.labels.flatten())

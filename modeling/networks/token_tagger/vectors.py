@@ -44,7 +44,7 @@ def _words(rows: Rows, column: str, shape: Network) -> Iterator[_Words]:
 
 
 def commonest_words(rows: Rows, shape: Network) -> list[str]:
-    """Of the noisy text. They are sorted, since the order in which they were met would spell out sentences."""
+    """Give the commonest words of the noisy text, sorted: the order in which they were met would spell it out."""
     counts: Counter[str] = Counter()
     for words in _words(rows, "text", shape):
         for word, count in zip(words.distinct, np.bincount(words.indices).tolist(), strict=True):
@@ -67,7 +67,7 @@ class _CleanSentences:
 
 
 def read_vectors(path: Path, width: int) -> Any:
-    """Reads a file of word2vec or GloVe vectors, each of which must have `width` numbers."""
+    """Read a file of word2vec or GloVe vectors, each of which must have `width` numbers."""
     from gensim.models import KeyedVectors
 
     try:

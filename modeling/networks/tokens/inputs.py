@@ -21,7 +21,7 @@ _FRAME = 2  # the pieces that open and close a run
 
 
 class Batch(NamedTuple):
-    """[sentence, token, ...], but for `pieces` and `is_piece`, which are [sentence, piece]."""
+    """A batch of tokens. Tensors are [sentence, token, ...], but `pieces` and `is_piece` are [sentence, piece]."""
 
     words: torch.Tensor
     features: torch.Tensor
@@ -69,7 +69,7 @@ class Encoded:
         return self.pieces.offsets[starts + self.runs.lengths[runs]] - self.pieces.offsets[starts]
 
     def plan(self, batcher: Batcher, order: np.ndarray | None = None) -> list[Slot]:
-        """Batches of runs. Among runs of one length, `order` says which come together."""
+        """Plan batches of runs. Among runs of one length, `order` says which come together."""
         order = np.arange(len(self.runs.starts)) if order is None else order
         lengths = self.runs.lengths[order]
         if not batcher.is_padded:
@@ -80,11 +80,11 @@ class Encoded:
         return [slot._replace(members=order[slot.members]) for slot in slots]
 
     def places(self, slot: Slot) -> tuple[np.ndarray, np.ndarray]:
-        """[row, column]: the token in each cell of a batch, and whether there is one."""
+        """Give the token in each cell of a batch, and whether there is one, as [row, column]."""
         return grid(self.runs.starts[slot.members], self.runs.lengths[slot.members], slot)
 
     def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
-        """In the host's memory. `is_padded` is that of the batcher that planned the slot."""
+        """Make the slot's batch in the host's memory. `is_padded` is that of the batcher that planned the slot."""
         places, is_token = self.places(slot)
         distinct = self.distinct[places]
         arrays = {
@@ -102,7 +102,7 @@ class Encoded:
         return Batch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
 
     def _framed_pieces(self, pieces: Ragged, slot: Slot, is_padded: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of padding are framed too, since attention over nothing at all is not a number."""
+        """Put CLS and SEP around each row's pieces, even in padding, since attention over nothing gives NaN."""
         counts = self._piece_counts(slot.members)
         width = slot.width if is_padded else int(counts.max()) + _FRAME
         starts = pieces.offsets[self.runs.starts[slot.members]]
@@ -148,7 +148,7 @@ class Reader:
         )
 
     def numbers(self, tokens: list[str]) -> np.ndarray:
-        """Each one's in the vocabulary."""
+        """Look up each token in the vocabulary."""
         return np.fromiter(map(self._number_of, tokens), np.int64, len(tokens))
 
     def _look_up(self, token: str) -> int:
@@ -156,7 +156,7 @@ class Reader:
         return self._numbers.get(word) or self._numbers.get(digest(word), UNKNOWN)
 
     def _pieces(self, strings: list[str], distinct: np.ndarray) -> Ragged:
-        """Each token's. The tokenizer sees a distinct token only once."""
+        """Cut each token into word pieces. The tokenizer sees a distinct token only once."""
         if len(self._known_pieces) > CACHED_TOKENS:
             self._known_pieces = {}
         known = self._known_pieces
@@ -170,6 +170,6 @@ class Reader:
         return Ragged(values[ranges(starts, ends)], offsets_of(ends - starts))
 
     def _longest_runs(self, tokens: Tokens, pieces: Ragged) -> np.ndarray:
-        """For each sentence. One that is past its encoder's limit is cut so that even the worst tokens fit."""
+        """Give each sentence's longest run. Past its encoder's limit, it is cut so that even the worst tokens fit."""
         fits = np.diff(pieces.offsets[tokens.offsets]) + _FRAME <= self.widest
         return np.where(fits, (WIDEST - _FRAME) // _MOST_PIECES, max((self.widest - _FRAME) // _MOST_PIECES, 1))

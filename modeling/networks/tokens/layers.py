@@ -1,4 +1,4 @@
-"""The parts that the detector's networks share.
+"""The layers that the networks over tokens share.
 
 Every layer takes [sentence, token, channel] and `is_token`, which is None if nothing is padding. Padding never changes
 a sentence's scores.
@@ -15,19 +15,19 @@ from gecforge.modeling.networks.tokens.words import UNKNOWN
 
 
 def without_padding(states: Tensor, is_token: Tensor | None) -> Tensor:
-    """With zeros for it."""
+    """Set the states of padding to zero."""
     return states if is_token is None else states.masked_fill(~is_token[..., None], 0)
 
 
 def encoder_states(encoder: Any, batch: Batch) -> Tensor:
-    """Of each token's first piece."""
+    """Give the pretrained encoder's state at each token's first piece."""
     assert batch.first_pieces is not None
     states = encoder(input_ids=batch.pieces, attention_mask=batch.is_piece).last_hidden_state
     return states.gather(1, batch.first_pieces[..., None].expand(-1, -1, states.shape[-1]))
 
 
 def partly_hidden(words: Tensor, dropout: nn.Dropout) -> Tensor:
-    """Most unknown words of the training text are errors. Hiding some others in training teaches that not all are."""
+    """Make some words UNKNOWN in training. Most that really are would be errors, and this teaches that not all are."""
     if not dropout.training:
         return words
     return words.masked_fill(torch.rand_like(words, dtype=torch.float32) < dropout.p, UNKNOWN)

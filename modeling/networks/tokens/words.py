@@ -1,4 +1,4 @@
-"""What the detector knows of a token by itself: its entry in a vocabulary, and its spelling."""
+"""The vocabulary of a network over tokens: its ids, and the form in which a card stores its words."""
 
 import hashlib
 from collections.abc import Iterable
@@ -20,24 +20,22 @@ def ids_of(vocabulary: Iterable[str]) -> dict[str, int]:
 
 
 def distinct_tokens(tokens: Tokens) -> tuple[list[str], np.ndarray]:
-    """Each distinct token once, and every token's index among them. An overlong one loses its middle."""
+    """Give each distinct token once, and every token's index among them. An overlong one loses its middle."""
     firsts, indices = numbered(tokens.spans.hashes())
     strings = tokens.spans.take(firsts).to_strings()
     return [text if len(text) <= _LONGEST_TOKEN else text[:_LONGEST_TOKEN] + text[-1] for text in strings], indices
 
 
 def starts_with_capital(tokens: list[str]) -> np.ndarray:
-    """For each one."""
     return np.array([token[0].isupper() for token in tokens], np.bool_)
 
 
 def digest(word: str) -> str:
-    """What stands for a word in a stored vocabulary, if it may not be shown."""
+    """Give what stands for a word in a stored vocabulary, if it may not be shown."""
     return "#" + hashlib.sha256(word.encode()).hexdigest()[:_DIGEST_LENGTH]
 
 
 def is_digest(entry: str) -> bool:
-    """Whether an entry of a stored vocabulary is one."""
     return len(entry) > 1 and entry.startswith("#")
 
 
