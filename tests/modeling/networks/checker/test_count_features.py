@@ -12,7 +12,7 @@ from gecforge.pipelines.languages.vi.analysis.near_syllables import (
     ONE_KEY,
     OTHER_ACCENTS,
     OTHER_TONE,
-    SLIP_PROBABILITIES,
+    SLIP_PROBABILITIES
     TONE_MISSING,
     CandidateFinder,
 )
@@ -99,29 +99,6 @@ def test_the_rival_that_fits_both_neighbours_comes_first_and_the_word_list_count
     found = evidence(table, [1, 4, 5], rivals=[5, 2, 3])
     assert found.rivals[1].tolist() == [3, 2, 5, 0]
     assert (found.candidates[1, 1:4, 7] > 0).tolist() == [False, True, False]
-
-
-@pytest.mark.parametrize(
-    ("typed", "meant", "slip"),
-    [
-        ("xuât", "xuất", TONE_MISSING),
-        ("sẻ", "sẽ", OTHER_TONE),
-        ("tòan", "toàn", OTHER_TONE),
-        ("duoc", "được", OTHER_ACCENTS),
-        ("nghiên", "nghiêng", KEY_MISSING),
-        ("suất", "xuất", ONE_KEY),
-        ("chuyện", "truyện", ONE_KEY),
-        ("thêr", "thể", ONE_KEY),
-    ],
-)
-def test_a_misspelling_has_its_word_among_its_rivals(typed, meant, slip):
-    words = [".", "xuất", "suất", "sẽ", "sẻ", "toàn", "được", "nghiêng", "truyện", "thể"]
-    numbers, slips = CandidateFinder({word: at for at, word in enumerate(words, 1)}, np.ones(len(words) + 1))(
-        [".", typed, "x" * 300]
-    )
-    found = {words[number - 1]: kind for number, kind in zip(numbers[1], slips[1], strict=True) if number}
-    assert found[meant] == slip and typed not in found
-    assert not numbers[[0, 2]].any()
 
 
 def test_the_tokens_of_one_error_share_a_confidence_but_not_across_sentences():

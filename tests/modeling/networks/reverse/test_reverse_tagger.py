@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 from conftest import ZH_SENTENCES, ZH_TYPES, check_row, rows_of, write
+from edit_tables import PARTS, VOCABULARY, table_of
 from hypothesis import given
 from hypothesis import strategies as st
 from small_models import as_accelerator, corrector_config
-from test_examples import PARTS, VOCABULARY, table_of
 
 import gecforge
 from gecforge import GecforgeError
@@ -24,7 +24,7 @@ from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerato
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.text.batch import Text
 
-STORED = Path(__file__).parents[2] / "stored"
+STORED = Path(__file__).parents[3] / "stored"
 # One error of each type, each also with more than one character.
 TAUGHT = {
     "selection": [("我们明天去公圆散步。", "我们明天去公园散步。"), ("他的成绩改进了很多。", "他的成绩提高了很多。")],

@@ -27,7 +27,7 @@ from gecforge.pipelines.text.batch import Text
 
 pytest_plugins = ["small_models"]
 
-STORED = Path(__file__).parents[2] / "stored" / "3" / "speller"
+STORED = Path(__file__).parents[3] / "stored" / "3" / "speller"
 LENIENT = 0.9  # A tiny model is less sure than a real one.
 TYPOS = [
     ("我们去公圆。", "我们去公园。"),

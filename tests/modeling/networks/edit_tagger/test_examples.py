@@ -1,14 +1,14 @@
 import numpy as np
-import pyarrow as pa
 import pytest
 import torch
+from edit_tables import PARTS, VOCABULARY, table_of
 from hypothesis import given
 from hypothesis import strategies as st
 from small_models import as_accelerator, corrector_config
 
 import gecforge
 from gecforge.modeling.batching import IGNORED, Batcher
-from gecforge.modeling.networks.characters.vocabulary import END, MASK, PAD, START, Vocabulary
+from gecforge.modeling.networks.characters.vocabulary import END, MASK, PAD, START
 from gecforge.modeling.networks.edit_tagger import examples
 from gecforge.modeling.networks.edit_tagger.examples import TaggedExamples
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE
@@ -17,30 +17,8 @@ from gecforge.modeling.training import corrector_task as training
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.runs import load_config
 from gecforge.schemas.corrector import CorrectorConfig
-from gecforge.schemas.rows import EDIT
-
-CHARACTERS = "我们去公园了"
-VOCABULARY = Vocabulary(CHARACTERS, "zh")
-TEXT = st.text(CHARACTERS, max_size=3)
-# Each is text that is kept, then a wrong span, its replacement and its type.
-PARTS = st.lists(st.tuples(TEXT, TEXT, TEXT, st.sampled_from(["order", "selection"])), max_size=3)
 
 pytest_plugins = ["small_models"]
-
-
-def table_of(sentences):
-    texts, targets, edits = [], [], []
-    for parts in sentences:
-        texts.append("")
-        edits.append([])
-        for kept, wrong, right, kind in parts:
-            start = len(texts[-1] + kept)
-            edits[-1].append(
-                {"start": start, "end": start + len(wrong), "replacement": right, "type": kind, "rule": ""}
-            )
-            texts[-1] += kept + wrong
-        targets.append("".join(kept + right for kept, _, right, _ in parts))
-    return pa.table({"text": texts, "target": targets, "edits": pa.array(edits, pa.list_(EDIT))})
 
 
 def followed(batch, row):
