@@ -7,15 +7,7 @@ from gecforge.modeling.networks.checker.counts import EDGE, PAIR, Running, count
 from gecforge.modeling.networks.checker.evidence import LEVELS_FOR_EACH_E, CountTable, evidence_of
 from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
-from gecforge.pipelines.languages.vi.analysis.near_syllables import (
-    KEY_MISSING,
-    ONE_KEY,
-    OTHER_ACCENTS,
-    OTHER_TONE,
-    SLIP_PROBABILITIES
-    TONE_MISSING,
-    CandidateFinder,
-)
+from gecforge.pipelines.languages.vi.analysis.near_syllables import SLIP_PROBABILITIES
 from gecforge.pipelines.text.batch import offsets_of
 
 WORDS = 5
