@@ -7,9 +7,9 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_type_hints
 
 import numba
 import numpy as np
@@ -132,3 +132,17 @@ def cached_arrays(kind: type[Arrays], make: Callable[[], Arrays], inputs: Iterab
     except OSError:
         pass  # The cache is read-only, or another process filled it first.
     return arrays
+
+
+def cached_on_disk(inputs: Callable[[], Iterable[Path]]) -> Callable[[Callable[[], Arrays]], Callable[[], Arrays]]:
+    """Keep a function's result with `cached_arrays`. `inputs` lists the files that the function reads."""
+
+    def decorate(make: Callable[[], Arrays]) -> Callable[[], Arrays]:
+        @cache
+        @wraps(make)
+        def load() -> Arrays:
+            return cached_arrays(get_type_hints(make)["return"], make, inputs())
+
+        return load
+
+    return decorate

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import defaultdict
-from functools import cache
 from itertools import pairwise, product
 from pathlib import Path
 from typing import NamedTuple
@@ -23,7 +22,7 @@ from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.languages.vi.analysis.syllables import inventory
 from gecforge.pipelines.languages.vi.resources import DATA, data, items, underthesea_file
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
 # Ids below FIRST_SYLLABLE stand for what is not a syllable.
@@ -171,7 +170,15 @@ def _listed_pairs(ids: dict[str, int], keys: np.ndarray) -> np.ndarray:
     return table_of(np.array(list(flags)), np.array(list(flags.values())))
 
 
-def _build_lexicon() -> Lexicon:
+def lexicon_files() -> list[Path]:
+    """The files that the lexicon is built from."""
+    data_files = [DATA / name for name in ("syllables.toml", "spellings.toml", "common.toml")]
+    return data_files + [underthesea_file(relative) for relative in _WORD_LISTS]
+
+
+@cached_on_disk(lexicon_files)
+def lexicon() -> Lexicon:
+    """The word list, arranged for the kernels."""
     syllables = inventory()
     spellings = _STAND_INS + list(syllables)
     ids = {spelling: number for number, spelling in enumerate(syllables, FIRST_SYLLABLE)}
@@ -210,15 +217,3 @@ def _build_lexicon() -> Lexicon:
         is_telling=np.array([word in syllables and not _INTERNATIONAL.fullmatch(word) for word in spellings]),
         listed=_listed_pairs(ids, keys),
     )
-
-
-def lexicon_files() -> list[Path]:
-    """The files that the lexicon is built from."""
-    data_files = [DATA / name for name in ("syllables.toml", "spellings.toml", "common.toml")]
-    return data_files + [underthesea_file(relative) for relative in _WORD_LISTS]
-
-
-@cache
-def lexicon() -> Lexicon:
-    """The lexicon, built on first use and then read from the cache."""
-    return cached_arrays(Lexicon, _build_lexicon, lexicon_files())

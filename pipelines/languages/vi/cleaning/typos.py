@@ -4,7 +4,6 @@ Loanwords and names are no syllables either. So a name, or a short word without 
 syllable that it may stand for is likely there: it makes a listed word with its neighbour, or is a word of grammar.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +35,7 @@ from gecforge.pipelines.languages.vi.cleaning.cues import LETTERED, RARE_WORD, s
 from gecforge.pipelines.languages.vi.resources import DATA
 from gecforge.pipelines.languages.vi.rules.slips import slips
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import cached_arrays, helper, view
+from gecforge.pipelines.text.compiled import cached_on_disk, helper, view
 from gecforge.pipelines.text.hashing import MISSING, absorb, lookup, mix, table_of
 from gecforge.pipelines.text.unicode import codes
 
@@ -56,19 +55,15 @@ class SlipIndex(NamedTuple):
     sources: np.ndarray
 
 
-def _build_slip_index() -> SlipIndex:
+@cached_on_disk(lambda: [*lexicon_files(), DATA / "confusions.toml"])
+def slip_index() -> SlipIndex:
+    """The slips, indexed by what they write."""
     every = slips()
     wanted = np.flatnonzero(lexicon().shares[every.targets] == 0)
     hashes = forms_of(Text(every.chars, every.starts, every.ends).take(wanted)).lowered
     order = np.argsort(hashes, kind="stable")
     keys, firsts = np.unique(hashes[order], return_index=True)
     return SlipIndex(table_of(keys, np.arange(len(keys))), np.append(firsts, len(order)), every.sources[wanted[order]])
-
-
-@cache
-def slip_index() -> SlipIndex:
-    """The index, built on first use and then read from the cache."""
-    return cached_arrays(SlipIndex, _build_slip_index, [*lexicon_files(), DATA / "confusions.toml"])
 
 
 @view

@@ -27,7 +27,7 @@ from gecforge.pipelines.languages.vi.analysis.syllables import (
 )
 from gecforge.pipelines.languages.vi.resources import DATA, data, items
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import cached_arrays
+from gecforge.pipelines.text.compiled import cached_on_disk
 
 # When several rules give one result, the first one names it.
 SLIP_RULES = (
@@ -236,7 +236,9 @@ def slips_of(spelling: str) -> dict[str, str]:
     return found
 
 
-def _make() -> Slips:
+@cached_on_disk(lambda: [*lexicon_files(), DATA / "confusions.toml"])
+def slips() -> Slips:
+    """The slips of every syllable in the word list, sorted by syllable, then by rule."""
     words = lexicon()
     listed = np.flatnonzero(words.shares)
     found = [slips_of(spelling) for spelling in words.spellings.take(listed).to_strings()]
@@ -246,9 +248,3 @@ def _make() -> Slips:
     targets = ids_of(results)
     wrong = np.flatnonzero(words.keys[targets] != words.keys[sources])
     return Slips(sources[wrong], rules[wrong], *results.take(wrong), targets[wrong])
-
-
-@cache
-def slips() -> Slips:
-    """The slips of every syllable in the word list, sorted by syllable, then by rule."""
-    return cached_arrays(Slips, _make, [*lexicon_files(), DATA / "confusions.toml"])

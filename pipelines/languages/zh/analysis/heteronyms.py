@@ -13,7 +13,7 @@ from gecforge.pipelines.languages.files import package_file
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
 from gecforge.pipelines.languages.zh.analysis.sounds import readings, toneless
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.text.compiled import cached_arrays, helper
+from gecforge.pipelines.text.compiled import cached_on_disk, helper
 from gecforge.pipelines.text.hashing import lookup, table_of
 
 # A character's sounds are numbered, from its usual one on. Tones alone do not make another.
@@ -77,15 +77,11 @@ def word_pinyin(word: str) -> tuple[str, ...]:
     return tuple(toneless(unusual.get(place) or readings().get(char, [char])[0]) for place, char in enumerate(word))
 
 
-def _build_word_sounds() -> _WordSounds:
+@cached_on_disk(lambda: [DATA / "confusions.toml"])
+def word_sounds() -> _WordSounds:
+    """The table that `sound_at` reads."""
     entries = _sounds()[1]
     return _WordSounds(table_of(np.array(list(entries)), np.array(list(entries.values())), room=2))
-
-
-@cache
-def word_sounds() -> np.ndarray:
-    """The table that `sound_at` reads."""
-    return cached_arrays(_WordSounds, _build_word_sounds, [DATA / "confusions.toml"]).table
 
 
 @helper

@@ -1,6 +1,6 @@
 """jieba's words, frequencies and tags, as a trie. A character's id is its code point; longer strings follow."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from gecforge.pipelines.languages.files import package_file
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basic
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, prefetch_key, table_of
 
 ID_BITS = 20  # enough for jieba's words and all their prefixes
@@ -49,7 +49,9 @@ def _tag_index(tag: str) -> int:
     return TAGS.index(coarse if coarse in TAGS else "x")
 
 
-def _build_lexicon() -> Lexicon:
+@cached_on_disk(lambda: [package_file("jieba", "dict.txt")])
+def lexicon() -> Lexicon:
+    """The word list, arranged for the kernels."""
     lines = map(str.split, package_file("jieba", "dict.txt").read_text(encoding="utf-8").splitlines())
     entries = sorted(((word, int(count), tag) for word, count, tag in lines), key=lambda entry: -entry[1])
     total = sum(count for _, count, _ in entries)
@@ -73,12 +75,6 @@ def _build_lexicon() -> Lexicon:
     last_chars = text.chars[text.ends[FIRST_LONG:] - 1]
     table = table_of((parents << _CHAR_BITS) | last_chars, steps[FIRST_LONG:], room=2)
     return Lexicon(steps[:FIRST_LONG], table, counts, tags, text.chars, np.append(text.starts, text.ends[-1:]))
-
-
-@cache
-def lexicon() -> Lexicon:
-    """The lexicon, built on first use and then read from the cache."""
-    return cached_arrays(Lexicon, _build_lexicon, [package_file("jieba", "dict.txt")])
 
 
 @helper

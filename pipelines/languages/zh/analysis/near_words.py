@@ -1,6 +1,5 @@
 """jieba's words, found from a misspelling: by all characters but one, or by their sounds."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from gecforge.pipelines.languages.zh.analysis.heteronyms import readings_in_word
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
 from gecforge.pipelines.languages.zh.analysis.sounds import readings, readings_file, sound_groups, toneless
 from gecforge.pipelines.text.batch import Text, offsets_of
-from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel, view
+from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel, view
 from gecforge.pipelines.text.hashing import MISSING, absorb, lookup, table_of
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
@@ -54,7 +53,9 @@ def _as_read(ids: np.ndarray) -> Text:
     return Text.of(words)
 
 
-def _build_near_words() -> NearWords:
+@cached_on_disk(lambda: [package_file("jieba", "dict.txt"), readings_file()])
+def near_words() -> NearWords:
+    """The groups of words that differ in one character or sound alike."""
     han = np.flatnonzero(KINDS == HAN)
     sounds = np.full(BASIC_PLANE, BASIC_PLANE, np.int64)
     sounds[han] += sound_groups("".join(map(chr, han.tolist())))[-1]
@@ -71,12 +72,6 @@ def _build_near_words() -> NearWords:
     distinct, groups, sizes = np.unique(np.concatenate(keys), return_inverse=True, return_counts=True)
     words = np.concatenate(members)[np.argsort(groups, kind="stable")].astype(np.int32)
     return NearWords(sounds, table_of(distinct, np.arange(len(distinct))), offsets_of(sizes), words)
-
-
-@cache
-def near_words() -> NearWords:
-    """The groups, built on first use and then read from the cache."""
-    return cached_arrays(NearWords, _build_near_words, [package_file("jieba", "dict.txt"), readings_file()])
 
 
 @view

@@ -1,7 +1,7 @@
 """Write Simplified characters in a sentence's own script: by their word, and in the forms of its region."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cache, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import (
 from gecforge.pipelines.languages.zh.analysis.words import cut
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text, ranges
-from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
 SCRIPT_NAMES = ("simplified", "traditional")
@@ -55,7 +55,9 @@ def _word_spellings(standard: np.ndarray) -> np.ndarray:
     return spelt
 
 
-def _build_spellings() -> Spellings:
+@cached_on_disk(lambda: [*DATA_FILES, package_file("jieba", "dict.txt")])
+def spellings() -> Spellings:
+    """How words are spelt in the Traditional script."""
     lists = data("scripts.toml")
     standard = np.arange(BASIC_PLANE, dtype=np.uint16)
     hong_kong = standard.copy()
@@ -67,12 +69,6 @@ def _build_spellings() -> Spellings:
         hong_kong[ord(in_taiwan)] = ord(in_hong_kong)
     is_sign = np.isin(np.arange(BASIC_PLANE), codes(lists["hong_kong_signs"]))
     return Spellings(_word_spellings(standard), standard, has_variants, hong_kong, is_sign)
-
-
-@cache
-def spellings() -> Spellings:
-    """Made when Traditional text is first met, and then read from the cache."""
-    return cached_arrays(Spellings, _build_spellings, [*DATA_FILES, package_file("jieba", "dict.txt")])
 
 
 @helper

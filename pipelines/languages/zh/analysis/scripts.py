@@ -13,7 +13,7 @@ import numpy as np
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basic, codes
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
@@ -77,7 +77,9 @@ def _ambiguous_characters() -> tuple[np.ndarray, np.ndarray]:
     return others, table_of(np.array(pairs), np.ones(len(pairs)))
 
 
-def _build_forms() -> Forms:
+@cached_on_disk(lambda: DATA_FILES)
+def forms() -> Forms:
+    """The forms of each character in the two scripts."""
     lists = data("scripts.toml")
     unchanged = np.arange(BASIC_PLANE)
     han = "".join(map(chr, np.flatnonzero(KINDS == HAN).tolist()))
@@ -101,12 +103,6 @@ def _build_forms() -> Forms:
     is_simplified = (traditional != unchanged) & ~in_both
     signs = (is_traditional | (simplified != unchanged)).astype(np.int8) - is_simplified
     return Forms(is_traditional, signs, simplified, traditional, *_ambiguous_characters())
-
-
-@cache
-def forms() -> Forms:
-    """Made once, and then read from the cache."""
-    return cached_arrays(Forms, _build_forms, DATA_FILES)
 
 
 def is_traditional() -> np.ndarray:

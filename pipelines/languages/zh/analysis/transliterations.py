@@ -4,7 +4,6 @@ Such a name falls into single characters and chance words. A run of words is tak
 likelier as a name than the words are as prose.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, code
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, TAGS, lexicon
 from gecforge.pipelines.languages.zh.analysis.words import Words
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.text.compiled import cached_arrays, kernel
+from gecforge.pipelines.text.compiled import cached_on_disk, kernel
 
 _NAME_TAGS = (TAGS.index("nr"), TAGS.index("ns"))
 _SHORTEST_EXAMPLE = 3  # characters
@@ -30,7 +29,8 @@ class _NameGains(NamedTuple):
     by_word: np.ndarray
 
 
-def _build_gains() -> _NameGains:
+@cached_on_disk(lambda: [DATA / "words.toml"])
+def _gains() -> _NameGains:
     known = lexicon()
     starts = known.offsets[:-1]
     lengths = np.diff(known.offsets)
@@ -47,11 +47,6 @@ def _build_gains() -> _NameGains:
     return _NameGains(gains)
 
 
-@cache
-def _gains() -> np.ndarray:
-    return cached_arrays(_NameGains, _build_gains, [DATA / "words.toml"]).by_word
-
-
 @kernel
 def _protect(ids: np.ndarray, gains: np.ndarray, protection: np.ndarray) -> None:
     """A run starts where the sum of gains leaves 0, and takes in each word at which that reaches _LEAST_GAIN."""
@@ -65,4 +60,4 @@ def _protect(ids: np.ndarray, gains: np.ndarray, protection: np.ndarray) -> None
 
 def protect_transliterations(words: Words, protection: np.ndarray) -> None:
     """Set `protection` to NAME for each word that is part of one."""
-    _protect(words.ids, _gains(), protection)
+    _protect(words.ids, _gains().by_word, protection)

@@ -1,6 +1,5 @@
 """What the corpus and the word list say of two words side by side."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +10,7 @@ from gecforge.pipelines.languages.zh.analysis.words import BREAK, FOREIGN, pair_
 from gecforge.pipelines.languages.zh.rules.dictionary import WORD_LIST_CHARACTERS
 from gecforge.pipelines.languages.zh.rules.links import RARE_WORD
 from gecforge.pipelines.text.batch import Text, to_numpy
-from gecforge.pipelines.text.compiled import cached_arrays, helper
+from gecforge.pipelines.text.compiled import cached_on_disk, helper
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
 _LONGEST_JOINED = 4  # characters
@@ -24,7 +23,8 @@ class _WordList(NamedTuple):
     shares: np.ndarray
 
 
-def _build_word_list() -> _WordList:
+@cached_on_disk(lambda: [])
+def _word_list() -> _WordList:
     known = lexicon()
     words = known.spellings.take(FIRST_LONG + np.flatnonzero(known.counts[FIRST_LONG:] >= RARE_WORD))
     keys = []
@@ -38,11 +38,6 @@ def _build_word_list() -> _WordList:
     shares = known.counts / known.counts.sum()
     shares[BREAK] = _BREAK_SHARE
     return _WordList(table_of(joined, np.ones(len(joined))), shares)
-
-
-@cache
-def _word_list() -> _WordList:
-    return cached_arrays(_WordList, _build_word_list, [])
 
 
 def evidence_of(dictionary: Dictionary) -> Evidence:

@@ -1,6 +1,5 @@
 """Errors within a word of two characters: it gains a third, loses one, or has its two turned round."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.sites import LEAST_ALONE, NAME_TAGS, TAGS, Word, is_free, word_around
 from gecforge.pipelines.text.batch import copy_into
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
-from gecforge.pipelines.text.compiled import cached_arrays, helper
+from gecforge.pipelines.text.compiled import cached_on_disk, helper
 from gecforge.pipelines.text.hashing import MISSING, mix, uniform_draw
 
 GUARDS = (*SHARED_GUARDS, "stands-alone")
@@ -59,17 +58,13 @@ def _blends() -> np.ndarray:
     return table
 
 
-def _build_halves() -> Halves:
+@cached_on_disk(lambda: [DATA / "words.toml"])
+def halves() -> Halves:
+    """What the rules need to add or drop half of a word."""
     takes_shape = np.array([np.isin(TAGS, tags) for tags in _TAGS_OF_SHAPE])
     is_whole = np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["whole_halves"]))
     is_suffix = np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["suffixes"]))
     return Halves(takes_shape, is_whole, is_suffix, _blends())
-
-
-@cache
-def halves() -> Halves:
-    """Made once, from the lexicon and words.toml."""
-    return cached_arrays(Halves, _build_halves, [DATA / "words.toml"])
 
 
 class _Site(NamedTuple):

@@ -31,7 +31,7 @@ from gecforge.pipelines.languages.zh.analysis.sounds import fuzzy_sounds, readin
 from gecforge.pipelines.languages.zh.analysis.words import pair_keys
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.batch import Text, ranges
-from gecforge.pipelines.text.compiled import cached_arrays
+from gecforge.pipelines.text.compiled import cached_on_disk
 from gecforge.pipelines.text.hashing import MISSING, mixed, table_of
 
 SOUND_RULES = ("homophone", "near-pinyin", "slipped-key")
@@ -251,7 +251,13 @@ def _is_usable(table: Links) -> np.ndarray:
     return is_usable & (table.strengths > 0)
 
 
-def _make_links() -> Links:
+def _inputs() -> list[Path]:
+    return [DATA / "confusions.toml", DATA / "patterns.toml", readings_file(), components_file()]
+
+
+@cached_on_disk(_inputs)
+def links() -> Links:
+    """Every link that a dictionary could hold."""
     per_million = lexicon().counts * (1e6 / lexicon().counts.sum())
     per_million[:FIRST_LONG] = 1e6 * _character_shares()
     usable = np.flatnonzero(per_million[:FIRST_LONG])
@@ -268,17 +274,9 @@ def _make_links() -> Links:
     return taken(table, strongest(table, weights, _SPARE * MOST_STAND_INS[table.rules]))
 
 
-def _inputs() -> list[Path]:
-    return [DATA / "confusions.toml", DATA / "patterns.toml", readings_file(), components_file()]
-
-
-@cache
-def links() -> Links:
-    """Every link that a dictionary could hold."""
-    return cached_arrays(Links, _make_links, _inputs())
-
-
-def _make_facts() -> LinkFacts:
+@cached_on_disk(_inputs)
+def link_facts() -> LinkFacts:
+    """What the rules need to know of the links, whatever the dictionary."""
     unusual = taken(links(), links().sounds != USUAL_SOUND)
     pairs = np.array([codes(right + wrong) for right, wrong in _interchangeable() if len(right + wrong) == 2], np.int64)
     return LinkFacts(
@@ -286,9 +284,3 @@ def _make_facts() -> LinkFacts:
         interchangeable=table_of(np.sort(pair_keys(*pairs.T)), np.ones(len(pairs))),
         shares=_character_shares(),
     )
-
-
-@cache
-def link_facts() -> LinkFacts:
-    """Made once, and then read from the cache."""
-    return cached_arrays(LinkFacts, _make_facts, _inputs())

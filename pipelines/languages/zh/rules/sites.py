@@ -1,6 +1,5 @@
 """A batch of sentences as the rules see it: characters, their words, and which of them may change."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words,
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.changes import Changes, is_untouched
-from gecforge.pipelines.text.compiled import cached_arrays, helper, kernel
+from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 
 TAGS = (*word_list.TAGS, "digits")
@@ -54,7 +53,8 @@ def _pair(first: int, second: int) -> int:
     return (int(first) << ID_BITS) + int(second)
 
 
-def _build_name_signs() -> _NameSigns:
+@cached_on_disk(lambda: [DATA / "words.toml"])
+def _name_signs() -> _NameSigns:
     known = lexicon()
     lists = data("words.toml")
     signs = np.isin(known.tags, NAME_TAGS) * np.uint8(_NAME)
@@ -69,11 +69,6 @@ def _build_name_signs() -> _NameSigns:
     signs[ids_of(Text.of(lists["untagged_names"].split()))] = _NAME
     surnames = np.array([_pair(*map(ord, surname)) for surname in lists["long_surnames"].split()])
     return _NameSigns(signs, table_of(surnames, surnames, room=16))
-
-
-@cache
-def _name_signs() -> _NameSigns:
-    return cached_arrays(_NameSigns, _build_name_signs, [DATA / "words.toml"])
 
 
 @helper

@@ -126,7 +126,7 @@ def swaps_of(dictionary: Dictionary, evidence: Evidence) -> Swaps:
         letters=wrongs.chars[wrongs.starts[order]],
         word_odds=_word_odds(evidence, rules, ids, weights),
         has_swaps=has_swaps,
-        word_sounds=word_sounds(),
+        word_sounds=word_sounds().table,
         interchangeable=link_facts().interchangeable,
     )
 
