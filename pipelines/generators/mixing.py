@@ -101,7 +101,7 @@ class RuleMix:
         return Matcher(
             self._language,
             built_in_book(self._recipe.lang),
-            evidence=self.coded.evidence,
+            bigrams=self.coded.bigrams,
             rule_types=self._types,
             first_rule=self._coded_count,
         )
@@ -137,11 +137,11 @@ class RuleMix:
         self.own_matcher = Matcher(
             self._language,
             compile_book(self._language, sources, rules.synonyms),
-            evidence=self.coded.evidence,
+            bigrams=self.coded.bigrams,
             rule_types=self._types,
             first_rule=len(self._built_in),
         )
-        reaches = estimated_reaches(self._language, self.coded.evidence, self._own, sources)
+        reaches = estimated_reaches(self._language, self.coded.bigrams, self._own, sources)
         per_weight = {name: share / self._total_weights[name] for name, share in shares.items()}
         wanted = np.array([(rule.weight or 0) * per_weight.get(rule.type, 0) for rule in self._own])
         is_always = [rule.weight is None and self._recipe.types.get(rule.type) != 0 for rule in self._own]

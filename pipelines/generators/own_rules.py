@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.generators.patterns.compiling import Source, sources_of
+from gecforge.pipelines.languages.bigrams import Bigrams, bigram_key
 from gecforge.pipelines.languages.notation import Pattern, confusion_pattern
-from gecforge.pipelines.languages.protocol import Evidence, Language, language
+from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.languages.rule_files import Rules
 from gecforge.pipelines.languages.word_sets import WordSet, phrase_set, plain
 from gecforge.pipelines.text.batch import Text
@@ -78,15 +79,15 @@ def own_sources(recipe: Recipe, rules: Rules) -> Iterator[Source]:
         yield from sources_of(entry, rule=number, group=0)
 
 
-def _phrase_shares(lang: Language, evidence: Evidence, phrases: list[str]) -> dict[str, float]:
+def _phrase_shares(lang: Language, bigrams: Bigrams, phrases: list[str]) -> dict[str, float]:
     """The odds that each phrase starts at a given place: its first unit's share, times each next one's odds."""
     analysis = lang.analyse(Text.of(phrases)).analysis
     units = analysis.units.astype(np.int64)
-    shares = np.maximum(evidence.shares[units] * (units != evidence.unknown), _RAREST_SHARE)
+    shares = np.maximum(bigrams.shares[units] * (units != bigrams.unknown), _RAREST_SHARE)
     previous = np.roll(units, 1)
-    keys = previous << evidence.pair_bits | units
-    guess = np.where(looked_up(evidence.words, keys) == MISSING, shares, _IN_LISTED_WORD)
-    odds = (np.maximum(looked_up(evidence.pairs, keys), 0) + guess) / (evidence.counts[previous] + 1)
+    keys = bigram_key(bigrams, previous, units)
+    guess = np.where(looked_up(bigrams.words, keys) == MISSING, shares, _IN_LISTED_WORD)
+    odds = (np.maximum(looked_up(bigrams.pairs, keys), 0) + guess) / (bigrams.counts[previous] + 1)
     odds[~analysis.opens_word] = 1
     starts = analysis.offsets[:-1]
     odds[starts] = shares[starts]
@@ -98,14 +99,14 @@ def _literal_elements(pattern: Pattern) -> list[list[str]]:
 
 
 def estimated_reaches(
-    lang: Language, evidence: Evidence, rules: Sequence[OwnRule], sources: Sequence[Source]
+    lang: Language, bigrams: Bigrams, rules: Sequence[OwnRule], sources: Sequence[Source]
 ) -> np.ndarray:
     """For each rule, about how many sites it has in an average sentence."""
     reaches = np.array([rule.reach or 0.0 for rule in rules])
     unknown = [source for source in sources if rules[source.rule].weight and not rules[source.rule].reach]
     literals = [_literal_elements(source.pattern) for source in unknown]
     phrases = list({phrase: None for elements in literals for members in elements for phrase in members})
-    shares = _phrase_shares(lang, evidence, phrases) if phrases else {}
+    shares = _phrase_shares(lang, bigrams, phrases) if phrases else {}
     for source, elements in zip(unknown, literals, strict=True):
         rarest = min((sum(shares[phrase] for phrase in members) for members in elements), default=_ELEMENT_FITS)
         required = sum(element.fewest > 0 for element in source.pattern.elements)

@@ -16,6 +16,7 @@ from gecforge.pipelines.generators.banned import BannedPairs, take_back
 from gecforge.pipelines.generators.mixing import RuleMix
 from gecforge.pipelines.generators.rows import applied
 from gecforge.pipelines.generators.typos import keeps_length
+from gecforge.pipelines.languages.bigrams import bigram_key
 from gecforge.pipelines.languages.protocol import (
     BUILT_IN_PATTERN,
     FITS,
@@ -99,14 +100,14 @@ class Sampling:
 
     def are_said(self, phrases: list[str]) -> np.ndarray:
         """Whether each is one word, or words that the corpus has side by side. A model also makes words up."""
-        evidence = self.mix.coded.evidence
+        bigrams = self.mix.coded.bigrams
         batch = self.language.analyse(Text.of(phrases))
         batch.tag(np.arange(len(phrases)))
         analysis = batch.analysis
         units = analysis.units.astype(np.int64)
         owners = np.repeat(np.arange(len(phrases)), np.diff(analysis.offsets))
         is_joint = analysis.opens_word[1:] & (owners[1:] == owners[:-1])
-        is_unseen = looked_up(evidence.pairs, units[:-1] << evidence.pair_bits | units[1:]) == MISSING
+        is_unseen = looked_up(bigrams.pairs, bigram_key(bigrams, units[:-1], units[1:])) == MISSING
         return np.bincount(owners[1:][is_joint & is_unseen], minlength=len(phrases)) == 0
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, cast
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.changes import Changes
 from gecforge.schemas.exceptions import GecforgeError
@@ -60,7 +61,7 @@ class Analysis(NamedTuple):
     offsets: np.ndarray  # the tokens of sentence `i` are those from `offsets[i]` to `offsets[i + 1]`
     # For each token:
     keys: np.ndarray  # int64, equal for its accepted spellings in either case
-    units: np.ndarray  # int32, the id under which `Evidence` counts it, or counts its word
+    units: np.ndarray  # int32, the id under which `Bigrams` counts it, or counts its word
     opens_word: np.ndarray  # bool
     tags: np.ndarray  # uint8, its word's index in TAGS
     protection: np.ndarray  # uint8: FREE, NAME or FIXED. A FREE token has a capital only because it opens a sentence
@@ -83,19 +84,6 @@ class Batch(Protocol):
         """Fill in `opens_word` and `tags` for these sentences."""
 
 
-class Evidence(NamedTuple):
-    """What the corpus and the word list say of neighbours. A pair's key is `left << pair_bits | right`."""
-
-    pairs: np.ndarray  # a table from a pair to its count in the corpus
-    words: np.ndarray  # a table of the pairs that spell a listed word
-    counts: np.ndarray  # float64, by unit, in the corpus
-    total: float  # of those counts
-    shares: np.ndarray  # float64, by unit: its estimated share of running text, even without a corpus
-    pair_bits: int
-    edge: int  # the unit that stands for either end of a sentence
-    unknown: int = -1  # the unit that all unknown words share, whose counts therefore say nothing of any one
-
-
 class CodedRule(NamedTuple):
     """A rule that is a kernel of the language's, where a pattern would not do."""
 
@@ -108,7 +96,7 @@ class Errors(Protocol):
     """A language's tables for one recipe and dictionary."""
 
     @property
-    def evidence(self) -> Evidence: ...
+    def bigrams(self) -> Bigrams: ...
 
     def add(self, batch: Any, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Try to add one error to each of these rows of its `Batch`, by a coded rule. Each row has a random key."""

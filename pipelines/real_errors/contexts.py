@@ -14,8 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.generators.patterns.phrases import find_phrases, phrase_index
+from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.notation import ACTIONS
-from gecforge.pipelines.languages.protocol import FIXED, Analysis, Evidence, Language
+from gecforge.pipelines.languages.protocol import FIXED, Analysis, Language
 from gecforge.pipelines.languages.rule_files import language_rules
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.pipelines.real_errors.pairs import Pair, targets_of
@@ -125,9 +126,9 @@ def _changes(pair: Pair, target: _Target) -> Iterator[tuple[Change, str]]:
 class Contexts:
     """Gathers changes from batches of pairs, and then finds the patterns that explain them."""
 
-    def __init__(self, lang: Language, evidence: Evidence) -> None:
+    def __init__(self, lang: Language, bigrams: Bigrams) -> None:
         self._language = lang
-        self._evidence = evidence
+        self._bigrams = bigrams
         self._changes: Counter[Change] = Counter()
         self._passages: set[int] = set()
         self._targets: list[tuple[np.ndarray, np.ndarray]] = []  # of each batch: its tokens' keys, and their offsets
@@ -180,7 +181,7 @@ class Contexts:
             result.tag(np.zeros(1, np.int64))
             return bool(result.analysis.opens_word.sum() > 1)
         units = result.analysis.units
-        return bool(((units == self._evidence.unknown) | (self._evidence.shares[units] == 0)).any())
+        return bool(((units == self._bigrams.unknown) | (self._bigrams.shares[units] == 0)).any())
 
     def _at_level(self, change: Change, level: Level) -> Change | None:
         """A change with only the context that a level keeps, or None if that would say nothing."""

@@ -12,7 +12,8 @@ from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.injector import word_list_dictionary
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.generators.typos import rules_for_typos
-from gecforge.pipelines.languages.protocol import Evidence, language, scripts_of
+from gecforge.pipelines.languages.bigrams import Bigrams
+from gecforge.pipelines.languages.protocol import language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
@@ -39,10 +40,10 @@ class Learned(NamedTuple):
     are_typos: bool  # whether the recipe only replaces characters, and so trains a speller
 
 
-def _word_list_evidence(lang: str) -> Evidence:
+def _word_list_bigrams(lang: str) -> Bigrams:
     recipe = load_recipe("default", lang)
     weights = np.ones(len(language(lang).CODED_RULES))
-    return language(lang).errors(recipe, word_list_dictionary(recipe), weights).evidence
+    return language(lang).errors(recipe, word_list_dictionary(recipe), weights).bigrams
 
 
 def _are_typos(lang: str, by_rule: Counter[tuple[str, str]], same_length: int) -> bool:
@@ -92,7 +93,7 @@ def learn(
     per_sentence: Counter[int] = Counter()
     by_rule: Counter[tuple[str, str]] = Counter()
     same_length = 0  # edits that put in as many characters as they take out
-    contexts = Contexts(language(lang), _word_list_evidence(lang))
+    contexts = Contexts(language(lang), _word_list_bigrams(lang))
     for batch in read_pairs(files, language(lang, keep_script=keep_script), reading, Tally()):
         per_sentence.update(min(len(pair.edits), MOST_ERRORS) for pair in batch)
         by_rule.update((edit.type, edit.rule) for pair in batch for edit in pair.edits)

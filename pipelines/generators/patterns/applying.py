@@ -19,8 +19,9 @@ from gecforge.pipelines.generators.patterns.matching import (
 )
 from gecforge.pipelines.generators.patterns.phrases import scan
 from gecforge.pipelines.generators.patterns.writing import is_unchanged, trimmed, write
+from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.notation import REPLACE, REVERSE, SWAP, TWICE
-from gecforge.pipelines.languages.protocol import PROTECTED, WRITINGS, Analysis, Evidence
+from gecforge.pipelines.languages.protocol import PROTECTED, WRITINGS, Analysis
 from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes, commit, draft, is_untouched, refuse
 from gecforge.pipelines.text.compiled import helper, kernel, prefetch_all
 from gecforge.pipelines.text.drawing import draw
@@ -43,7 +44,7 @@ SITE = np.dtype(
 class Context(NamedTuple):
     """What the kernel needs beside a book."""
 
-    evidence: Evidence
+    bigrams: Bigrams
     output_units: np.ndarray  # [output, (first, last)]: the units at the ends of its phrase, or MISSING
     first_rule: int  # the number that `Changes.rules` gives to the book's rule 0
     rule_types: np.ndarray  # by that number
@@ -228,7 +229,7 @@ def _change(search: Search, context: Context, sentence: Sentence, site: Record, 
             continue  # It is only another accepted spelling.
         verdict = PROTECTED
         if not is_protected(analysis, sentence, span, action, pattern.changes_names):
-            verdict = judge(search, context.evidence, sentence, pattern, span, output, context.output_units[number])
+            verdict = judge(search, context.bigrams, sentence, pattern, span, output, context.output_units[number])
         if verdict != ALLOWED:
             refusal = verdict
             continue

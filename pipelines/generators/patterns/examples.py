@@ -7,7 +7,8 @@ import numpy as np
 from gecforge.pipelines.generators.patterns.compiling import compile_book, sources_of
 from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.rows import applied
-from gecforge.pipelines.languages.protocol import Evidence, Language
+from gecforge.pipelines.languages.bigrams import Bigrams
+from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.rule_files import Entry, Rules
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.pipelines.text.batch import Text
@@ -19,9 +20,9 @@ _DRAWS_PER_OUTPUT = 40  # so that one output, at one of a few sites, is all but 
 _MOST_SHOWN = 3
 
 
-def _no_evidence() -> Evidence:
+def _no_bigrams() -> Bigrams:
     empty = table_of(np.empty(0, np.int64), np.empty(0, np.int64))
-    return Evidence(empty, empty, np.zeros(1), 0.0, np.zeros(1), pair_bits=16, edge=0)
+    return Bigrams(empty, empty, np.zeros(1), 0.0, np.zeros(1), pair_bits=16, edge=0)
 
 
 def _results(lang: Language, matcher: Matcher, group: int, entry: Entry, sentence: str) -> list[str]:
@@ -47,7 +48,7 @@ def failed_examples(lang: Language, rules: Rules) -> Iterator[tuple[Entry, str]]
         return
     sources = [source for group, entry in enumerate(entries) for source in sources_of(entry, rule=0, group=group)]
     compiled = compile_book(lang, sources)
-    matcher = Matcher(lang, compiled, evidence=_no_evidence(), rule_types=np.zeros(1, np.int32), first_rule=0)
+    matcher = Matcher(lang, compiled, bigrams=_no_bigrams(), rule_types=np.zeros(1, np.int32), first_rule=0)
     for group, entry in enumerate(entries):
         assert entry.settings.example
         results = _results(lang, matcher, group, entry, plain(entry.settings.example.right))

@@ -7,6 +7,7 @@ import numpy as np
 from gecforge.pipelines.generators.patterns.book import BOTH, EITHER, LEFT, UNATTESTED, UNGUARDED, WORDS, pair, wide
 from gecforge.pipelines.generators.patterns.letters import is_capital
 from gecforge.pipelines.generators.patterns.matching import Record, Search, Sentence
+from gecforge.pipelines.languages.bigrams import Bigrams, spells_word, times_seen
 from gecforge.pipelines.languages.notation import REPLACE, REVERSE, SWAP, TWICE
 from gecforge.pipelines.languages.protocol import (
     ANOTHER_WORD,
@@ -16,7 +17,6 @@ from gecforge.pipelines.languages.protocol import (
     NO_EVIDENCE,
     SYNONYM,
     Analysis,
-    Evidence,
 )
 from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.hashing import MISSING, lookup
@@ -67,33 +67,23 @@ def is_protected(analysis: Analysis, sentence: Sentence, span: Span, action: int
 
 
 @helper
-def _key(evidence: Evidence, left: int, right: int) -> int:
-    return wide(left) << evidence.pair_bits | right
-
-
-@helper
-def _seen(evidence: Evidence, left: int, right: int) -> int:
-    return max(lookup(evidence.pairs, _key(evidence, left, right)), 0)
-
-
-@helper
-def _unit_at(analysis: Analysis, evidence: Evidence, sentence: Sentence, at: int) -> int:
-    return wide(analysis.units[at] if sentence.start <= at < sentence.end else evidence.edge)
+def _unit_at(analysis: Analysis, bigrams: Bigrams, sentence: Sentence, at: int) -> int:
+    return wide(analysis.units[at] if sentence.start <= at < sentence.end else bigrams.edge)
 
 
 @helper
 def _joints(
-    analysis: Analysis, evidence: Evidence, sentence: Sentence, span: Span, action: int, new_units: np.ndarray
+    analysis: Analysis, bigrams: Bigrams, sentence: Sentence, span: Span, action: int, new_units: np.ndarray
 ) -> tuple[_Joint, _Joint]:
     """The left and the right joint of a change. One that makes a single joint has it on both sides."""
-    before = _unit_at(analysis, evidence, sentence, span.first - 1)
-    first = _unit_at(analysis, evidence, sentence, span.first)
-    last = _unit_at(analysis, evidence, sentence, span.end - 1)
-    after = _unit_at(analysis, evidence, sentence, span.end)
-    old_left = _seen(evidence, before, first)
-    old_right = _seen(evidence, last, after)
+    before = _unit_at(analysis, bigrams, sentence, span.first - 1)
+    first = _unit_at(analysis, bigrams, sentence, span.first)
+    last = _unit_at(analysis, bigrams, sentence, span.end - 1)
+    after = _unit_at(analysis, bigrams, sentence, span.end)
+    old_left = times_seen(bigrams, before, first)
+    old_right = times_seen(bigrams, last, after)
     if action in (SWAP, REVERSE):
-        joint = _Joint(last, first, _seen(evidence, analysis.units[span.turn - 1], analysis.units[span.turn]))
+        joint = _Joint(last, first, times_seen(bigrams, analysis.units[span.turn - 1], analysis.units[span.turn]))
         return joint, joint
     if action == TWICE:
         joint = _Joint(last, first, max(old_left, old_right))
@@ -104,12 +94,12 @@ def _joints(
 
 
 @helper
-def _judge_joint(evidence: Evidence, pattern: Record, joint: _Joint, is_unknown: bool) -> int:
-    if not is_unknown and _seen(evidence, joint.left, joint.right) > pattern.ratio * joint.old_count:
+def _judge_joint(bigrams: Bigrams, pattern: Record, joint: _Joint, is_unknown: bool) -> int:
+    if not is_unknown and times_seen(bigrams, joint.left, joint.right) > pattern.ratio * joint.old_count:
         return FITS
     if pattern.guard == UNATTESTED:
         return ALLOWED
-    expected = evidence.counts[joint.left] * evidence.counts[joint.right] / max(evidence.total, 1.0)
+    expected = bigrams.counts[joint.left] * bigrams.counts[joint.right] / max(bigrams.total, 1.0)
     is_telling = joint.old_count >= max(pattern.least_old, 1) and (is_unknown or expected >= pattern.least_expected)
     return ALLOWED if is_telling else NO_EVIDENCE
 
@@ -126,7 +116,7 @@ def phrase_at(search: Search, span: Span) -> int:
 @helper
 def judge(
     search: Search,
-    evidence: Evidence,
+    bigrams: Bigrams,
     sentence: Sentence,
     pattern: Record,
     span: Span,
@@ -138,15 +128,15 @@ def judge(
         return ALLOWED
     if output.phrase != MISSING and lookup(search.book.synonyms, pair(phrase_at(search, span), output.phrase)) > 0:
         return SYNONYM
-    left, right = _joints(search.analysis, evidence, sentence, span, output.action, new_units)
+    left, right = _joints(search.analysis, bigrams, sentence, span, output.action, new_units)
     for joint in (left, right):
-        if lookup(evidence.words, _key(evidence, joint.left, joint.right)) != MISSING:
+        if spells_word(bigrams, joint.left, joint.right):
             return ANOTHER_WORD
     if pattern.guard == WORDS:
         return ALLOWED
     has_phrase = new_units[0] != MISSING
-    left_verdict = _judge_joint(evidence, pattern, left, has_phrase and new_units[0] == evidence.unknown)
-    right_verdict = _judge_joint(evidence, pattern, right, has_phrase and new_units[1] == evidence.unknown)
+    left_verdict = _judge_joint(bigrams, pattern, left, has_phrase and new_units[0] == bigrams.unknown)
+    right_verdict = _judge_joint(bigrams, pattern, right, has_phrase and new_units[1] == bigrams.unknown)
     if pattern.side == EITHER:
         return min(left_verdict, right_verdict)
     if pattern.side == BOTH:

@@ -19,8 +19,9 @@ from gecforge.pipelines.generators.patterns.applying import (
 from gecforge.pipelines.generators.patterns.book import Book
 from gecforge.pipelines.generators.patterns.matching import Search
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, nothing_found
+from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.notation import MOST_ELEMENTS
-from gecforge.pipelines.languages.protocol import WRITINGS, Batch, Evidence, Language
+from gecforge.pipelines.languages.protocol import WRITINGS, Batch, Language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.hashing import MISSING, mixed
@@ -51,23 +52,21 @@ def _output_units(lang: Language, book: Book) -> np.ndarray:
 
 
 class Matcher:
-    """A book with the evidence of one corpus. `rule_types` has a type for every rule that `Changes` can name."""
+    """A book with the bigrams of one corpus. `rule_types` has a type for every rule that `Changes` can name."""
 
     def __init__(
         self,
         lang: Language,
         compiled: tuple[PhraseIndex, Book],
         *,
-        evidence: Evidence,
+        bigrams: Bigrams,
         rule_types: np.ndarray,
         first_rule: int,
     ) -> None:
         self.index, self.book = compiled
         # One type for each field, so that one compiled kernel serves every language.
-        evidence = evidence._replace(
-            total=float(evidence.total), edge=int(evidence.edge), unknown=int(evidence.unknown)
-        )
-        self.context = Context(evidence, _output_units(lang, self.book), first_rule, rule_types, lang.IS_SPACED)
+        bigrams = bigrams._replace(total=float(bigrams.total), edge=int(bigrams.edge), unknown=int(bigrams.unknown))
+        self.context = Context(bigrams, _output_units(lang, self.book), first_rule, rule_types, lang.IS_SPACED)
 
 
 class BatchMatcher:

@@ -48,7 +48,7 @@ JOINABLE = 1 << 3  # they may be written without a space
 VARIANTS = 1 << 4  # they are two accepted spellings of one word
 REPEATABLE = 1 << 5  # a syllable that may stand twice
 SOMETIMES_ALIKE = 1 << 6  # they are different words, of which either may do in some places
-_ID_BITS = 16
+ID_BITS = 16
 
 # The shorter the list that holds a word, the commoner the word.
 _WORD_LISTS = {"corpus/data/Viet11K.txt": 6.0, "corpus/data/Viet22K.txt": 2.0, "corpus/data/Viet74K.txt": 1.0}
@@ -86,7 +86,7 @@ def _entry(syllable_id: int, way: int) -> int:
 @helper
 def pair(left: int, right: int) -> int:
     """One key for two ids in order."""
-    return (int(left) << _ID_BITS) | int(right)
+    return (int(left) << ID_BITS) | int(right)
 
 
 @helper

@@ -6,7 +6,14 @@ import pyarrow as pa
 from gecforge.pipelines.languages.dictionaries import confusion_table, count_table, neighbour_table
 from gecforge.pipelines.languages.protocol import Counts, Dictionary
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
-from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, TONE_LAST, identify, lexicon
+from gecforge.pipelines.languages.vi.analysis.lexicon import (
+    BREAK,
+    FIRST_SYLLABLE,
+    ID_BITS,
+    TONE_LAST,
+    identify,
+    lexicon,
+)
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES, slips
 from gecforge.pipelines.text.batch import Text
@@ -18,7 +25,7 @@ _WORD_LIST_TOKENS = 1_000_000
 _COMMON = 25.0
 _PREFERENCE = 0.5
 
-ID_BITS = 16  # A count's key holds two syllable ids, the left one in the upper half.
+# A count's key holds two syllable ids, the left one in the upper half.
 # With one of these in place of the left id, a key counts one syllable alone.
 _ALONE = 0xFFFE
 _ALONE_TONE_LAST = 0xFFFF  # written as in hoà

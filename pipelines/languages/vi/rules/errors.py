@@ -8,7 +8,7 @@ from gecforge.pipelines.languages.protocol import Dictionary
 from gecforge.pipelines.languages.vi.rules.candidates import candidates_of
 from gecforge.pipelines.languages.vi.rules.capitals import capital_lists, miscapitalise
 from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES, mix_of
-from gecforge.pipelines.languages.vi.rules.guards import evidence_of, usage_of
+from gecforge.pipelines.languages.vi.rules.guards import usage_of
 from gecforge.pipelines.languages.vi.rules.punctuation import mispunctuate
 from gecforge.pipelines.languages.vi.rules.sites import Batch
 from gecforge.pipelines.languages.vi.rules.spelling import misspell
@@ -22,9 +22,9 @@ class Errors:
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
         self._usage = usage_of(dictionary)
-        self._candidates = candidates_of(dictionary, recipe.dictionary, self._usage.shares)
+        self.bigrams = self._usage.bigrams
+        self._candidates = candidates_of(dictionary, recipe.dictionary, self.bigrams.shares)
         self._mixes = {name: mix_of(name, weights) for name in {rule.type for rule in CODED_RULES}}
-        self.evidence = evidence_of(self._usage)
 
     @cached_property
     def _families(self) -> Families:

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, NO_EVIDENCE, SHARED_GUARDS, Dictionary, Evidence
+from gecforge.pipelines.languages.bigrams import Bigrams, times_seen
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, NO_EVIDENCE, SHARED_GUARDS, Dictionary
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
 from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
     FIRST_SYLLABLE,
     FOREIGN,
+    ID_BITS,
     IN_ENTRY,
     IS_WORD,
     REVERSIBLE,
@@ -22,12 +24,11 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     ids_of,
     lexicon,
     listed,
-    pair,
 )
-from gecforge.pipelines.languages.vi.rules.dictionary import ID_BITS, estimated_counts, pair_keys
+from gecforge.pipelines.languages.vi.rules.dictionary import estimated_counts, pair_keys
 from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.text.hashing import MISSING, table_of
 
 GUARDS = (*SHARED_GUARDS, "accepted-spelling", "repeatable")
 ACCEPTED_SPELLING = GUARDS.index("accepted-spelling")
@@ -53,9 +54,7 @@ class Usage(NamedTuple):
     """How syllables are used, by the word list and by the corpus if there is one."""
 
     words: Lexicon
-    neighbours: np.ndarray  # pair of keys -> count
-    counts: np.ndarray  # key -> count in the corpus
-    shares: np.ndarray  # id -> estimated share of running text
+    bigrams: Bigrams  # Their units are the keys of syllables, but their `shares` go by id.
     is_informed: bool
     tone_last_share: float  # how often the corpus writes hoà, not hòa
 
@@ -70,11 +69,20 @@ def usage_of(dictionary: Dictionary) -> Usage:
     right = words.keys[ids_of(Text.from_arrow(dictionary.neighbours["right"]))]
     tone_first = int(counts[ways == TONE_FIRST].sum())
     tone_last = int(counts[ways == TONE_LAST].sum())
+    key_counts = np.bincount(words.keys[ids], counts, len(words.keys)).astype(np.float64)
+    listed_words = listed_pairs(IS_WORD | REVERSIBLE)  # A reversible word counts as a word both ways round.
     return Usage(
         words=words,
-        neighbours=table_of(pair_keys(left, right), to_numpy(dictionary.neighbours["count"])),
-        counts=np.bincount(words.keys[ids], counts, len(words.keys)).astype(np.float64),
-        shares=estimates / estimates.sum(),
+        bigrams=Bigrams(
+            pairs=table_of(pair_keys(left, right), to_numpy(dictionary.neighbours["count"])),
+            words=table_of(listed_words, np.zeros(len(listed_words), np.int64)),
+            counts=key_counts,
+            total=float(key_counts.sum()),
+            shares=estimates / estimates.sum(),
+            pair_bits=ID_BITS,
+            edge=BREAK,
+            unknown=FOREIGN,
+        ),
         is_informed=bool(counts.sum() >= _INFORMED),
         tone_last_share=(tone_last + 1) / (tone_first + tone_last + 4),  # a quarter, without a corpus
     )
@@ -86,26 +94,11 @@ def listed_pairs(flags: int) -> np.ndarray:
     return np.sort(keys[(values != MISSING) & ((values & flags) > 0)])
 
 
-def evidence_of(usage: Usage) -> Evidence:
-    """What the pattern engine's guards go by. A reversible word counts as a word both ways round."""
-    words = listed_pairs(IS_WORD | REVERSIBLE)
-    return Evidence(
-        pairs=usage.neighbours,
-        words=table_of(words, np.zeros(len(words), np.int64)),
-        counts=usage.counts,
-        total=float(usage.counts.sum()),
-        shares=usage.shares,
-        pair_bits=ID_BITS,
-        edge=BREAK,
-        unknown=FOREIGN,
-    )
-
-
 @helper
 def seen(usage: Usage, left: int, right: int) -> int:
     """How often the corpus has two syllables in a row."""
     keys = usage.words.keys
-    return max(lookup(usage.neighbours, pair(keys[left], keys[right])), 0)
+    return times_seen(usage.bigrams, keys[left], keys[right])
 
 
 @helper
@@ -137,7 +130,7 @@ def _side(usage: Usage, left: int, right: int, new_left: int, new_right: int) ->
 def _likelihood(usage: Usage, left: int, middle: int, right: int) -> float:
     """How likely a syllable is between two others, up to a factor, by a bigram model with add-one counts."""
     together = (seen(usage, left, middle) + 1) * (seen(usage, middle, right) + 1)
-    return together / (usage.counts[usage.words.keys[middle]] + 1)
+    return together / (usage.bigrams.counts[usage.words.keys[middle]] + 1)
 
 
 @helper
@@ -162,7 +155,7 @@ def _judge_sides(usage: Usage, left: int, old: int, new: int, right: int) -> int
     if left_fits or right_fits:
         return FITS
     changes_class = words.is_function_word[old] and not words.is_function_word[new]
-    return ALLOWED if usage.is_informed or changes_class or usage.shares[new] < _RARE else NO_EVIDENCE
+    return ALLOWED if usage.is_informed or changes_class or usage.bigrams.shares[new] < _RARE else NO_EVIDENCE
 
 
 @helper

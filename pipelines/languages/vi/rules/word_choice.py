@@ -9,10 +9,9 @@ import numpy as np
 
 from gecforge.pipelines.languages.protocol import FITS, NO_EVIDENCE
 from gecforge.pipelines.languages.vi.analysis.crf import TAGS
-from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, IS_WORD, pair
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, ID_BITS, IS_WORD, pair
 from gecforge.pipelines.languages.vi.analysis.tagger import words_and_tags
 from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
-from gecforge.pipelines.languages.vi.rules.dictionary import ID_BITS
 from gecforge.pipelines.languages.vi.rules.guards import Usage, fits, is_word, listed_pairs, seen
 from gecforge.pipelines.languages.vi.rules.sites import TRIES, Sites, bounds, chars_of, id_at, is_free
 from gecforge.pipelines.languages.vi.rules.writing import replace_syllable
@@ -46,7 +45,7 @@ class Families(NamedTuple):
 def _content_words(usage: Usage) -> tuple[np.ndarray, np.ndarray]:
     """The keys and tags of the listed nouns, verbs and adjectives that the corpus knows."""
     words = listed_pairs(IS_WORD)
-    words = words[looked_up(usage.neighbours, words) >= _KNOWN_WORD]
+    words = words[looked_up(usage.bigrams.pairs, words) >= _KNOWN_WORD]
     if not len(words):
         return words, words
     firsts, seconds = (usage.words.spellings.take(ids).to_strings() for ids in np.divmod(words, 1 << ID_BITS))
@@ -83,7 +82,7 @@ def _word_at(sites: Sites, usage: Usage, families: Families, at: int) -> int:
 def _collocation(usage: Usage, left: int, right: int) -> int:
     """The count of two syllables in a row, or 0 if they are no collocation."""
     count = seen(usage, left, right)
-    by_chance = usage.counts[usage.words.keys[left]] * usage.shares[right]
+    by_chance = usage.bigrams.counts[usage.words.keys[left]] * usage.bigrams.shares[right]
     is_collocation = count >= max(_COLLOCATION_COUNT, _COLLOCATION_LIFT * by_chance)
     return count if is_collocation and min(left, right) >= FIRST_SYLLABLE else 0
 

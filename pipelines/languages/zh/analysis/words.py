@@ -135,11 +135,15 @@ def cut(text: Text) -> Words:
 
 
 @helper
+def unit_of(word: int) -> int:
+    """Return the id under which a word is counted. All punctuation counts as BREAK."""
+    return word if word >= FIRST_LONG or kind(word) & (HAN | DIGIT | LATIN) else BREAK
+
+
+@helper
 def pair_key(left: int, right: int) -> int:
-    """One key for the ids of two neighbouring words. All punctuation counts as BREAK."""
-    first = left if left >= FIRST_LONG or kind(left) & (HAN | DIGIT | LATIN) else BREAK
-    second = right if right >= FIRST_LONG or kind(right) & (HAN | DIGIT | LATIN) else BREAK
-    return (np.int64(first) << ID_BITS) | second  # type: ignore[return-value]
+    """One key for the ids of two neighbouring words."""
+    return (np.int64(unit_of(left)) << ID_BITS) | unit_of(right)  # type: ignore[return-value]
 
 
 @kernel

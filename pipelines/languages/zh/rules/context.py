@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from gecforge.pipelines.languages.protocol import Analysis, Evidence
+from gecforge.pipelines.languages.bigrams import Bigrams
+from gecforge.pipelines.languages.protocol import Analysis
 from gecforge.pipelines.languages.zh.analysis.lexicon import Lexicon
 
 
 class Context(NamedTuple):
-    """The language's tables, a corpus's evidence, and one batch."""
+    """The language's tables, a corpus's bigrams, and one batch."""
 
     lexicon: Lexicon
-    evidence: Evidence
+    bigrams: Bigrams
     analysis: Analysis

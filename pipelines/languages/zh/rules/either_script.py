@@ -61,7 +61,7 @@ class Errors:
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
         self._simplified = simplified_rules.Errors(recipe, dictionary, weights[:-1])
-        self.evidence = self._simplified.evidence
+        self.bigrams = self._simplified.bigrams
         of_its_type = weights[[rule.type == WRONG_FORM.type for rule in CODED_RULES]].sum()
         self._wrong_form_share = weights[_WRONG_FORM] / of_its_type if of_its_type else 0.0
 

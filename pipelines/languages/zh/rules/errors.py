@@ -4,8 +4,8 @@ import numpy as np
 
 from gecforge.pipelines.languages.protocol import Analysis, CodedRule, Dictionary
 from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
+from gecforge.pipelines.languages.zh.rules.bigrams import bigrams_of
 from gecforge.pipelines.languages.zh.rules.context import Context
-from gecforge.pipelines.languages.zh.rules.evidence import evidence_of
 from gecforge.pipelines.languages.zh.rules.halves import HALF_RULES, Halves, halves, reshape
 from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.sites import Sentences
@@ -86,13 +86,13 @@ class Errors:
     """The tables of one dictionary, and the weights of CODED_RULES."""
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
-        self.evidence = evidence_of(dictionary)
-        self._swaps = swaps_of(dictionary, self.evidence)
+        self.bigrams = bigrams_of(dictionary)
+        self._swaps = swaps_of(dictionary, self.bigrams)
         # A rule that often finds no site is drawn more often, to make up for it.
         self._odds = weights / np.array([rule.reach for rule in CODED_RULES])
 
     def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        context = Context(lexicon(), self.evidence, batch.analysis)
+        context = Context(lexicon(), self.bigrams, batch.analysis)
         odds = self._odds * [rule.type == error_type for rule in CODED_RULES]
         has_tokens = batch.analysis.offsets[rows] < batch.analysis.offsets[rows + 1]
         _add(context, self._swaps, halves(), np.stack([odds, odds]), rows[has_tokens], keys[has_tokens], changes)

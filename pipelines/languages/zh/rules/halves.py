@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.pipelines.languages.bigrams import spells_word, times_seen
 from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, SHARED_GUARDS, Analysis
 from gecforge.pipelines.languages.zh.analysis.characters import codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, Lexicon, lexicon, word_id
 from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.languages.zh.rules.context import Context
-from gecforge.pipelines.languages.zh.rules.evidence import is_seen, spells_word
 from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.sites import LEAST_ALONE, NAME_TAGS, TAGS, Word, is_free, word_around
 from gecforge.pipelines.text.batch import copy_into
@@ -77,14 +77,14 @@ class _Site(NamedTuple):
 @helper
 def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
     """As if two words that overlap were run together: 参加 and 加入 give 参加入."""
-    known, evidence, analysis = context
+    known, bigrams, analysis = context
     word = site.word
     extra = table.blends[analysis.keys[word.end - 1], int(uniform_draw(site.key, 1) ** 2 * _BLENDS)]
     if not extra:
         return False
     letters = draft(changes, site.row)
     letters[copy_into(analysis.keys[word.first : word.end], letters, 0)] = extra
-    if word_id(known, letters[:3]) != MISSING or spells_word(evidence, extra, word.right):
+    if word_id(known, letters[:3]) != MISSING or spells_word(bigrams, extra, word.right):
         return refuse(changes, site.rule, ANOTHER_WORD)
     letters[0] = extra
     end = analysis.tokens.ends[word.end - 1]
@@ -94,7 +94,7 @@ def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) ->
 
 @helper
 def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
-    known, evidence, analysis = context
+    known, bigrams, analysis = context
     word = site.word
     keeps_second = uniform_draw(site.key, 1) < _KEEPS_SECOND
     half = analysis.keys[word.first + keeps_second]
@@ -104,9 +104,9 @@ def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -
     is_spare = table.is_suffix[analysis.keys[dropped]] and not keeps_second
     if table.is_whole[half] or is_free_word or is_spare or half == analysis.keys[dropped]:
         return refuse(changes, site.rule, _STANDS_ALONE)
-    if spells_word(evidence, word.left, half) or spells_word(evidence, half, word.right):
+    if spells_word(bigrams, word.left, half) or spells_word(bigrams, half, word.right):
         return refuse(changes, site.rule, ANOTHER_WORD)
-    if is_seen(evidence, word.left, half) and is_seen(evidence, half, word.right):
+    if times_seen(bigrams, word.left, half) and times_seen(bigrams, half, word.right):
         return refuse(changes, site.rule, FITS)
     commit(changes, site.row, analysis.tokens.starts[dropped], analysis.tokens.ends[dropped], 0, site.rule)
     return True

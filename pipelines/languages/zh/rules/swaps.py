@@ -4,14 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, FREE, SYNONYM, Analysis, Dictionary, Evidence
+from gecforge.pipelines.languages.bigrams import Bigrams, times_seen
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, FREE, SYNONYM, Analysis, Dictionary
 from gecforge.pipelines.languages.zh.analysis.characters import basic
 from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUAL_SOUND, sound_at, word_sounds
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, word_id
-from gecforge.pipelines.languages.zh.analysis.words import BREAK, pair_key
+from gecforge.pipelines.languages.zh.analysis.words import BREAK, pair_key, unit_of
+from gecforge.pipelines.languages.zh.rules.bigrams import attraction
 from gecforge.pipelines.languages.zh.rules.context import Context
 from gecforge.pipelines.languages.zh.rules.dictionary import are_chinese
-from gecforge.pipelines.languages.zh.rules.evidence import attraction, is_seen
 from gecforge.pipelines.languages.zh.rules.links import (
     CHARACTER_RULES,
     COMMONLY_CONFUSED,
@@ -69,9 +70,9 @@ def _group_key(rule: Any, sound: Any, word: Any) -> Any:
     return (((rule << SOUND_BITS) | sound) << ID_BITS) | word
 
 
-def _word_odds(evidence: Evidence, rules: np.ndarray, ids: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _word_odds(bigrams: Bigrams, rules: np.ndarray, ids: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`Swaps.word_odds`, from the rule, word and weight of each confusion."""
-    shares = np.maximum(evidence.shares, _COMMON_SHARE, dtype=np.float32)
+    shares = np.maximum(bigrams.shares, _COMMON_SHARE, dtype=np.float32)
     by_rarity = _SURE * np.sqrt(np.sqrt(_COMMON_SHARE / shares))
     odds = np.empty((NEAR_SYNONYM, len(shares)), np.uint8)
     odds[:] = by_rarity.astype(np.uint8)
@@ -84,7 +85,7 @@ def _word_odds(evidence: Evidence, rules: np.ndarray, ids: np.ndarray, weights: 
     return odds
 
 
-def swaps_of(dictionary: Dictionary, evidence: Evidence) -> Swaps:
+def swaps_of(dictionary: Dictionary, bigrams: Bigrams) -> Swaps:
     """The dictionary's confusions, checked. Only its rows are ever made, and none whose weight is 0."""
     table = dictionary.confusions
     rule_numbers = table_of(Text.of(LINK_RULES).hashes(), np.arange(len(LINK_RULES)))
@@ -124,7 +125,7 @@ def swaps_of(dictionary: Dictionary, evidence: Evidence) -> Swaps:
         weights=weights[order].astype(np.float32),
         wrongs=wrongs.take(order),
         letters=wrongs.chars[wrongs.starts[order]],
-        word_odds=_word_odds(evidence, rules, ids, weights),
+        word_odds=_word_odds(bigrams, rules, ids, weights),
         has_swaps=has_swaps,
         word_sounds=word_sounds().table,
         interchangeable=link_facts().interchangeable,
@@ -168,10 +169,10 @@ def _draw_word(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: int) 
 
 
 @helper
-def _fits(evidence: Evidence, word: Word, result: int) -> bool:
+def _fits(bigrams: Bigrams, word: Word, result: int) -> bool:
     """Beside a particle or a comma any word fits. Beside a full word, one side is evidence enough."""
-    fits_left = is_seen(evidence, word.left, result)
-    fits_right = is_seen(evidence, result, word.right)
+    fits_left = times_seen(bigrams, word.left, unit_of(result)) > 0
+    fits_right = times_seen(bigrams, unit_of(result), word.right) > 0
     return (fits_left and (fits_right or word.left >= FIRST_LONG)) or (fits_right and word.right >= FIRST_LONG)
 
 
@@ -198,11 +199,11 @@ def _commit_difference(context: Context, changes: Changes, row: int, word: Word,
 
 
 @helper
-def _fits_as_character(evidence: Evidence, word: Word, result: int) -> bool:
+def _fits_as_character(bigrams: Bigrams, word: Word, result: int) -> bool:
     """One as common as 在 has been seen beside nearly any word, so it must be seen there more than by chance."""
-    if not _fits(evidence, word, result):
+    if not _fits(bigrams, word, result):
         return False
-    return attraction(evidence, word.left, result) * attraction(evidence, result, word.right) >= _FITTING_ATTRACTION
+    return attraction(bigrams, word.left, result) * attraction(bigrams, result, word.right) >= _FITTING_ATTRACTION
 
 
 @helper
@@ -233,20 +234,20 @@ def _is_plain_particle(analysis: Analysis, word: Word) -> bool:
 @helper
 def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.ndarray, at: int) -> int:
     """Which guard refuses these letters for a word, or MISSING. A rule of characters changed the one at `at`."""
-    lexicon, evidence, analysis = context
+    lexicon, bigrams, analysis = context
     result = word_id(lexicon, letters)
     if result == MISSING:
         return MISSING
     if rule == DE_TYPO:
         return MISSING if _is_plain_particle(analysis, word) else FITS
     if rule >= _FIRST_WORD_RULE:
-        return FITS if _fits(evidence, word, result) else MISSING
+        return FITS if _fits(bigrams, word, result) else MISSING
     if result >= FIRST_LONG and lexicon.counts[result] >= RARE_WORD:
         return ANOTHER_WORD
     # 做 and 作 may both be right alone, or in a word that is listed both ways. 工做 is an error.
     if lookup(swaps.interchangeable, pair_key(analysis.keys[at], letters[at - word.first])) != MISSING:
         return SYNONYM
-    fits = _fits(evidence, word, result) if result >= FIRST_LONG else _fits_as_character(evidence, word, result)
+    fits = _fits(bigrams, word, result) if result >= FIRST_LONG else _fits_as_character(bigrams, word, result)
     return FITS if fits else MISSING
 
 

@@ -1,20 +1,21 @@
-"""What the corpus and the word list say of two words side by side."""
+"""The bigrams of Chinese words, from a dictionary and the word list."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import Dictionary, Evidence
+from gecforge.pipelines.languages.bigrams import Bigrams, times_seen
+from gecforge.pipelines.languages.protocol import Dictionary
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, lexicon
-from gecforge.pipelines.languages.zh.analysis.words import BREAK, FOREIGN, pair_key, pair_keys
+from gecforge.pipelines.languages.zh.analysis.words import BREAK, FOREIGN, pair_keys, unit_of
 from gecforge.pipelines.languages.zh.rules.dictionary import WORD_LIST_CHARACTERS
 from gecforge.pipelines.languages.zh.rules.links import RARE_WORD
 from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.compiled import cached_on_disk, helper
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.text.hashing import MISSING, table_of
 
 _LONGEST_JOINED = 4  # characters
-_DOUBT = 1.0  # sightings, added to both sides of a ratio of small counts
+_SMOOTHING = 1.0  # sightings, added to both sides of a ratio of small counts
 _BREAK_SHARE = 0.15  # of the words in running text are punctuation
 
 
@@ -40,7 +41,7 @@ def _word_list() -> _WordList:
     return _WordList(table_of(joined, np.ones(len(joined))), shares)
 
 
-def evidence_of(dictionary: Dictionary) -> Evidence:
+def bigrams_of(dictionary: Dictionary) -> Bigrams:
     """Rows that name no word of the lexicon are passed over: no sentence is ever cut into them."""
     left = ids_of(Text.from_arrow(dictionary.neighbours["left"]))
     right = ids_of(Text.from_arrow(dictionary.neighbours["right"]))
@@ -56,24 +57,12 @@ def evidence_of(dictionary: Dictionary) -> Evidence:
     if total:
         counts[BREAK] = _BREAK_SHARE * total
         shares = (counts + WORD_LIST_CHARACTERS * shares) / (total + WORD_LIST_CHARACTERS)
-    return Evidence(pairs, _word_list().joined, counts, total, shares, pair_bits=ID_BITS, edge=BREAK, unknown=FOREIGN)
+    return Bigrams(pairs, _word_list().joined, counts, total, shares, pair_bits=ID_BITS, edge=BREAK, unknown=FOREIGN)
 
 
 @helper
-def is_seen(evidence: Evidence, left: int, right: int) -> bool:
-    """Whether the corpus has two words side by side. Either may be MISSING, for a string that is no word."""
-    return left != MISSING and right != MISSING and lookup(evidence.pairs, pair_key(left, right)) != MISSING
-
-
-@helper
-def attraction(evidence: Evidence, left: int, right: int) -> float:
+def attraction(bigrams: Bigrams, left: int, right: int) -> float:
     """How many times more often the corpus has two words side by side than chance would. Near 1 if it cannot say."""
-    seen = max(lookup(evidence.pairs, pair_key(left, right)), 0)
-    by_chance = evidence.total * evidence.shares[left] * evidence.shares[right]
-    return (seen + _DOUBT) / (by_chance + _DOUBT)
-
-
-@helper
-def spells_word(evidence: Evidence, left: int, right: int) -> bool:
-    """Whether two words side by side would be read as one."""
-    return lookup(evidence.words, pair_key(left, right)) != MISSING
+    seen = times_seen(bigrams, unit_of(left), unit_of(right))
+    by_chance = bigrams.total * bigrams.shares[left] * bigrams.shares[right]
+    return (seen + _SMOOTHING) / (by_chance + _SMOOTHING)
