@@ -7,13 +7,13 @@ from functools import cache
 import numpy as np
 
 from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
-from gecforge.pipelines.text.unicode import BASIC_PLANE
+from gecforge.pipelines.text.unicode import BASIC_PLANE, HAN_RANGE
 
 TYPES: tuple[str, ...] = ()  # No M2 file of ours is in such a language.
 IS_SPACED = True
 FARTHEST_MOVE = 6
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Chinese characters, which no spaces part into words.
-_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff\u3400-\u9fff\uff66-\uff9f"
+_UNSPACED = f"\u0e00-\u109f\u1780-\u17ff\u3005-\u30ff{HAN_RANGE}\uff66-\uff9f"
 
 
 @cache

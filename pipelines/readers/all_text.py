@@ -17,7 +17,8 @@ from gecforge.pipelines.readers.lines import WrongEncoding
 from gecforge.pipelines.readers.options import Purpose, ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.readers.wiki.dumps import SKIPPED
-from gecforge.pipelines.text.likeness import HAN, ends_sentence
+from gecforge.pipelines.text.likeness import ends_sentence
+from gecforge.pipelines.text.unicode import HAN
 from gecforge.schemas.exceptions import GecforgeError
 
 MOST_PASSAGES = 1_000_000

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from gecforge.pipelines.readers.content import decoded
 from gecforge.pipelines.readers.formats.subtitles import CUE_SECONDS, CUE_TIMES, EVENT_FIELDS
-from gecforge.pipelines.text.likeness import HAN, HAN_RANGE
+from gecforge.pipelines.text.unicode import HAN, HAN_RANGE
 
 _BLOCK_TAG = re.compile(r"</?(?:p|div|li|t[dhr]|h[1-6]|seg|sentence|title|item|source|target)\b[^<>]*>", re.IGNORECASE)
 _MARKUP = re.compile(

@@ -16,8 +16,9 @@ from gecforge.pipelines.real_errors.correlatives import with_correlatives
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.edits import corrected_texts
-from gecforge.pipelines.text.likeness import HAN, pair_fault
+from gecforge.pipelines.text.likeness import pair_fault
 from gecforge.pipelines.text.tally import Tally
+from gecforge.pipelines.text.unicode import HAN
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
 

@@ -14,7 +14,7 @@ from rapidfuzz.distance import Indel
 from gecforge.pipelines.readers.formats.tokenised import CORRECT_LABELS
 from gecforge.pipelines.stages.sentence_keys import folding
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.likeness import HAN
+from gecforge.pipelines.text.unicode import HAN
 
 _ANCHOR_LENGTHS = (12, 6, 3, 1)  # a mask is looked up by the longest of these that one of its stretches has
 # How much longer than its error a correction may be: about four syllables, or six characters.

@@ -12,8 +12,8 @@ import numpy as np
 
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.markup import HAN, LATIN, WIDE_MARKS, Role, Scan, markup_in
-from gecforge.pipelines.text.unicode import codes
+from gecforge.pipelines.text.markup import LATIN, WIDE_MARKS, Role, Scan, markup_in
+from gecforge.pipelines.text.unicode import COMMON_HAN, HAN_RANGE, RARE_HAN, codes
 
 _DOMAINS = "com|net|org|edu|gov|info|io|cn|vn|tw|hk"
 _CHINESE_DOMAINS = "中国|中國|公司|网络|網絡|网址|香港|台湾|台灣"
@@ -28,11 +28,11 @@ _ENCLOSED = re.compile(
 # Nothing shows where the last name of such a path ends, so it takes a few more words.
 _PATH_TO_FOLDER = re.compile(
     rf"(?:(?<![A-Za-z])[A-Za-z]:\\|(?<!\S)(?:\\\\|~/|/home/|/Users/))(?:[\w\u0300-\u036f -]{{1,60}}+[\\/])*+"
-    rf"(?:(?:[^\W{HAN}]|[\u0300-\u036f-])++ ?){{1,3}}(?<! )"
+    rf"(?:(?:[^\W{HAN_RANGE}]|[\u0300-\u036f-])++ ?){{1,3}}(?<! )"
 )
 # A path from no root looks like a list, such as 桌子/椅子/柜子, so it takes only a word or two at either end.
 _SLASHED_NAMES = re.compile(
-    rf"(?:[{HAN}]{{1,2}}|[^/{HAN}]{{0,60}}+)(?:/[^/]++){{1,20}}/(?=[^\W\d])(?:[{HAN}]{{1,4}}|[^{HAN}]++)"
+    rf"(?:[{HAN_RANGE}]{{1,2}}|[^/{HAN_RANGE}]{{0,60}}+)(?:/[^/]++){{1,20}}/(?=[^\W\d])(?:[{HAN_RANGE}]{{1,4}}|[^{HAN_RANGE}]++)"
 )
 _UNBROKEN_RUN = re.compile(rf"""(?:[^\s<>"'`,;{WIDE_MARKS}]|[（）【】])++""")
 # Where an address or a path plainly starts.
@@ -42,11 +42,11 @@ _ROOT = re.compile(
 # What shows that a run holds a name of some kind, but not where that starts.
 _SIGN_OF_NAME = re.compile(
     rf"(?!(?<=[{LATIN}])\.(?:{_DOMAINS})(?![a-z]))(?<=[\w)）】]){_EXTENSION}"  # a file
-    rf"|[{HAN}](?:[._-][{LATIN}]++)?@|@[{HAN}]++\."  # an e-mail address
+    rf"|[{HAN_RANGE}](?:[._-][{LATIN}]++)?@|@[{HAN_RANGE}]++\."  # an e-mail address
     rf"|[^\W\d]\.(?:{_CHINESE_DOMAINS})"  # a site
     r"|^/[^\W\d]|\\\w|\w_\w|\w\(\)|\w=|\$[^\W\d]"  # a path, or a name in code
 )
-_PROSE_AFTER_EXTENSION = re.compile(rf"{_EXTENSION}(?=[{HAN}][^./\\_@=]*+$)")
+_PROSE_AFTER_EXTENSION = re.compile(rf"{_EXTENSION}(?=[{HAN_RANGE}][^./\\_@=]*+$)")
 _MAY_OPEN_BLOCK = re.compile(r"```|~~~|<|\\|\$\$")
 _PAGE_OF_SITE = re.compile("://[^/]*+/")
 
@@ -68,7 +68,7 @@ _SIGNS = _signs()
 
 @helper
 def _is_letter(char: int) -> bool:
-    return ord("a") <= char | 0x20 <= ord("z") or 0xC0 <= char < 0x2000 or 0x3400 <= char < 0xA000
+    return ord("a") <= char | 0x20 <= ord("z") or 0xC0 <= char < 0x2000 or RARE_HAN[0] <= char <= COMMON_HAN[1]
 
 
 @helper

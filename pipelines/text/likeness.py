@@ -5,11 +5,9 @@ from collections import Counter
 
 from rapidfuzz.distance import LCSseq, Levenshtein
 
-from gecforge.pipelines.text.unicode import normal_form
+from gecforge.pipelines.text.unicode import HAN, HAN_RANGE, normal_form
 from gecforge.schemas.documents import HOLE
 
-HAN_RANGE = "\u3400-\u9fff"
-HAN = re.compile(f"[{HAN_RANGE}]")
 UNITS = re.compile(f"[{HAN_RANGE}]|[^\\W_{HAN_RANGE}]+")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _FINAL_STOP = re.compile(r"[.!?…。！？][\s\"'”’»)）」』]*$")

@@ -14,6 +14,12 @@ SPACE = ord(" ")
 BASIC_PLANE = 0x10000  # the code points below this; tables of characters end here
 # A word joiner after a character keeps it from conversion between scripts. It is invisible, so normalising removes it.
 AS_WRITTEN = "\u2060"
+# The Han characters of the basic plane, by their first and last code points: Extension A, and the common ones.
+RARE_HAN = (0x3400, 0x4DBF)
+COMMON_HAN = (0x4E00, 0x9FFF)
+COMMON_HAN_RANGE = "-".join(map(chr, COMMON_HAN))  # for a character class of a regular expression
+HAN_RANGE = "-".join(map(chr, RARE_HAN)) + COMMON_HAN_RANGE
+HAN = re.compile(f"[{HAN_RANGE}]")
 
 # Only with the semicolon: html.unescape alone would also read the "&copy" of "A&copy".
 _ENTITY = re.compile(r"&(?:amp;)*(#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,30});")

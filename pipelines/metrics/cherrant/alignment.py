@@ -15,6 +15,7 @@ import orjson
 
 from gecforge.pipelines.languages.zh.analysis.sounds import readings_file, toneless
 from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.unicode import COMMON_HAN
 
 # The steps that lead into a cell at its least cost.
 MATCH = 1
@@ -136,7 +137,7 @@ def _traits_of(characters: list[str]) -> Traits:
     sounds = np.zeros((len(characters), _MOST_SOUNDS), np.int16)
     sound_numbers: dict[str, int] = {}
     for row, char in enumerate(characters):
-        if "\u4e00" <= char <= "\u9fff":
+        if COMMON_HAN[0] <= ord(char) <= COMMON_HAN[1]:
             readings = _all_readings().get(str(ord(char)), char).split(",")
             for column, sound in enumerate(list(dict.fromkeys(map(toneless, readings)))[:_MOST_SOUNDS]):
                 sounds[row, column] = sound_numbers.setdefault(sound, len(sound_numbers) + 1)

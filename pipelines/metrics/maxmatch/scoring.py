@@ -9,10 +9,11 @@ from gecforge.pipelines.metrics.gold import PLAIN, Gold
 from gecforge.pipelines.metrics.maxmatch import segmenting
 from gecforge.pipelines.metrics.maxmatch.counts import count_edits
 from gecforge.pipelines.metrics.tokens import Tokenizer, narrowed, without_spaces
+from gecforge.pipelines.text.unicode import COMMON_HAN_RANGE
 from gecforge.schemas.m2 import Annotated
 from gecforge.schemas.scores import CorrectionScores
 
-_CHINESE_WORD = re.compile("[\u4e00-\u9fff]{2}")
+_CHINESE_WORD = re.compile(f"[{COMMON_HAN_RANGE}]{{2}}")
 
 
 class _Cut(NamedTuple):

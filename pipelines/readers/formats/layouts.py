@@ -9,7 +9,8 @@ from gecforge.pipelines.readers.columns import TARGET, TEXT, Fields
 from gecforge.pipelines.readers.content import decoded, direction, may_correct
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
-from gecforge.pipelines.text.likeness import HAN, ends_sentence, likeness, units_of
+from gecforge.pipelines.text.likeness import ends_sentence, likeness, units_of
+from gecforge.pipelines.text.unicode import HAN
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR
 

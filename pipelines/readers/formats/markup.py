@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from gecforge.pipelines.readers.columns import BAD_BYTES, TARGET, TEXT, Fields, Record, broken
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.text.batch import LONGEST_TEXT
-from gecforge.pipelines.text.likeness import HAN_RANGE
+from gecforge.pipelines.text.unicode import HAN_RANGE
 from gecforge.schemas.exceptions import GecforgeError
 
 # From 2016 a sentence is a TEXT. Before, it was a SENTENCE, with its CORRECTION inside a MISTAKE.

@@ -10,7 +10,8 @@ from gecforge.pipelines.readers.content import may_go_on
 from gecforge.pipelines.readers.open_file import OpenFile
 from gecforge.pipelines.readers.options import Purpose
 from gecforge.pipelines.text.batch import LONGEST_TEXT
-from gecforge.pipelines.text.likeness import HAN, ends_sentence
+from gecforge.pipelines.text.likeness import ends_sentence
+from gecforge.pipelines.text.unicode import HAN
 
 LINE_NUMBER = re.compile(r"\s*[(\[]?(\d{1,18})(?:[.,:](?!\d)|[)\]|;、．，：\s])[\s|]*(?=\S)")
 

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from gecforge.pipelines.readers.columns import TARGET, TEXT, Record
 from gecforge.pipelines.readers.open_file import OpenFile
-from gecforge.pipelines.text.likeness import HAN
+from gecforge.pipelines.text.unicode import HAN
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import read_m2
 

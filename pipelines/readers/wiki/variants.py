@@ -7,13 +7,12 @@ set a rule for the whole page. https://www.mediawiki.org/wiki/Writing_systems/Sy
 import re
 from typing import NamedTuple
 
-from gecforge.pipelines.text.unicode import AS_WRITTEN
+from gecforge.pipelines.text.unicode import AS_WRITTEN, HAN
 from gecforge.schemas.documents import HOLE
 
 _LONGEST_TERM = 100  # characters on either side of a rule; a longer one could blow a page up, and is not applied
 _CHOICE = re.compile(r"(?:([^=]*+)=>)?\s*+(zh(?:-[a-z]++)?)\s*+:(.*)", re.DOTALL)
 _NOTE_ARGUMENT = re.compile(r"\s*+(?:(\w++)\s*+=(?!>))?(.*)", re.DOTALL)
-_HAN = re.compile("[\u3400-\u9fff]")
 
 
 class _Rule(NamedTuple):
@@ -23,7 +22,7 @@ class _Rule(NamedTuple):
 
 def _as_written(text: str) -> str:
     """The text with a mark after each Chinese character, which the cleaner then does not convert."""
-    return _HAN.sub(lambda char: char[0] + AS_WRITTEN, text.replace(AS_WRITTEN, ""))
+    return HAN.sub(lambda char: char[0] + AS_WRITTEN, text.replace(AS_WRITTEN, ""))
 
 
 class Variants:

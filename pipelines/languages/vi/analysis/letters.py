@@ -38,8 +38,8 @@ CASED_END = 0x2000  # the tables of case and of vowels end here, past the last V
 _MARKS_START = 0x300
 _MARKS_END = 0x324
 _VOWEL_MARKS = "\u0302\u0306\u031b"  # those of â, ă and ơ
-_RARE_HAN_START = 0x20000
-_RARE_HAN_END = 0x40000
+_HAN_PLANES_START = 0x20000
+_HAN_PLANES_END = 0x40000
 
 
 def _kinds() -> np.ndarray:
@@ -110,7 +110,7 @@ def kind(char: int) -> int:
     """The bits above that hold for a character."""
     if char < BASIC_PLANE:
         return int(_KINDS[char])
-    return WORD | LETTER if _RARE_HAN_START <= char < _RARE_HAN_END else 0
+    return WORD | LETTER if _HAN_PLANES_START <= char < _HAN_PLANES_END else 0
 
 
 @helper

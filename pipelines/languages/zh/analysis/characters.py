@@ -3,7 +3,7 @@
 import numpy as np
 
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.unicode import BASIC_PLANE
+from gecforge.pipelines.text.unicode import BASIC_PLANE, COMMON_HAN, RARE_HAN
 from gecforge.pipelines.text.unicode import codes as codes
 
 # The bits of `kind`. A character with none of them has no place in a clean sentence.
@@ -24,7 +24,7 @@ UNKNOWN = 0xFFFD  # stands for every character beyond the basic plane
 def _kinds() -> np.ndarray:
     table = np.zeros(BASIC_PLANE, np.uint16)
     for kind, ranges in {
-        HAN: [(0x3400, 0x4DBF), (0x4E00, 0x9FFF), (0x3007, 0x3007)],
+        HAN: [RARE_HAN, COMMON_HAN, (0x3007, 0x3007)],  # The last is 〇.
         DIGIT: [(0x30, 0x39), (0xFF10, 0xFF19)],
         LATIN: [(0x41, 0x5A), (0x61, 0x7A), (0xC0, 0x24F), (0x1E00, 0x1EFF), (0xFF21, 0xFF3A), (0xFF41, 0xFF5A)],
         OTHER_SCRIPT: [(0x370, 0x1DFF), (0x3040, 0x30FA), (0xAC00, 0xD7AF)],

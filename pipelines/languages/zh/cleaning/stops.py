@@ -4,13 +4,14 @@ import re
 from functools import cache
 
 from gecforge.pipelines.languages.zh.resources import data
+from gecforge.pipelines.text.unicode import HAN, HAN_RANGE
 
-_HAN = "\u3400-\u4dbf\u4e00-\u9fff"
-_ANY_HAN = re.compile(f"[{_HAN}]")
 # A lone dot after a Chinese character or a closing mark, or after anything at the end of a line. Each dot has a pattern
 # of its own, since a search is many times quicker for one that starts with a fixed character.
 _DOTS = {
-    dot: re.compile(rf"[{dot}](?:(?<=[{_HAN}”’」』）》)].)(?![.．A-Za-z])|(?<![.．].)(?=[ \t\r]*+$))", re.MULTILINE)
+    dot: re.compile(
+        rf"[{dot}](?:(?<=[{HAN_RANGE}”’」』）》)].)(?![.．A-Za-z])|(?<![.．].)(?=[ \t\r]*+$))", re.MULTILINE
+    )
     for dot in ".．"
 }
 _NUMERALS = "一二三四五六七八九十"  # 一.概述 is a numbered heading
@@ -30,11 +31,11 @@ def _line_with_wide_stops(line: str, dots: re.Pattern[str]) -> str:
         if not after or after.isspace():
             return "。"
         is_in_name = {before, after} <= _name_characters()
-        is_numbering = before in _NUMERALS and not _ANY_HAN.match(line, max(dot.start() - 2, 0), dot.start() - 1)
+        is_numbering = before in _NUMERALS and not HAN.match(line, max(dot.start() - 2, 0), dot.start() - 1)
         # A writer who has 。 at hand may mean something else by a dot. The filters drop what stays in doubt.
         return dot[0] if has_wide_stops or is_in_name or is_numbering else "。"
 
-    return dots.sub(widened, line) if _ANY_HAN.search(line) else line
+    return dots.sub(widened, line) if HAN.search(line) else line
 
 
 def with_wide_stops(document: str) -> str:
