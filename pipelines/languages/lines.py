@@ -8,6 +8,10 @@ from gecforge.pipelines.languages.wrapping import line_length
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel, view
 
+# The bits of a sentence's place that every language has.
+WHOLE_LINE = 1 << 0  # it is the only sentence of its line
+AFTER_OPEN_LINE = 1 << 1  # it may be the second half of a sentence that the line before broke off
+
 
 class Spans(NamedTuple):
     """Room for the lines or the sentences of some documents."""
@@ -15,7 +19,7 @@ class Spans(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
     owners: np.ndarray  # the index of each one's document
-    places: np.ndarray  # bits of the language's own
+    places: np.ndarray  # the bits above, and the language's own
 
     @classmethod
     def room_for(cls, documents: Text) -> "Spans":
@@ -24,6 +28,10 @@ class Spans(NamedTuple):
 
     def first(self, count: int) -> "Spans":
         return Spans(*(array[:count] for array in self))
+
+    def within(self, documents: Text) -> tuple[Text, np.ndarray, np.ndarray]:
+        """Return the spans as text, the document of each, and the bits of its place there."""
+        return Text(documents.chars, self.starts, self.ends), self.owners, self.places
 
 
 @helper

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gecforge.pipelines.languages.lines import WHOLE_LINE
 from gecforge.pipelines.languages.protocol import Cleaned
 from gecforge.pipelines.languages.sections import under_references
 from gecforge.pipelines.languages.vi.cleaning.cues import reference_headings
 from gecforge.pipelines.languages.vi.cleaning.filters import REFERENCE, judge
 from gecforge.pipelines.languages.vi.cleaning.normalise import normalise, tidied
 from gecforge.pipelines.languages.vi.cleaning.segmented import detokenised, in_tokenised_documents, without_underscores
-from gecforge.pipelines.languages.vi.cleaning.sentences import WHOLE_LINE, split
+from gecforge.pipelines.languages.vi.cleaning.sentences import split
 from gecforge.pipelines.languages.wrapping import unwrap_words
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import unescaped

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.languages.fault_patterns import FaultPatterns
+from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE, WHOLE_LINE
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, SMALL, Forms, forms_of
 from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, WITHOUT_ACCENTS, language_fault
@@ -34,12 +35,7 @@ from gecforge.pipelines.languages.vi.cleaning.cues import (
 )
 from gecforge.pipelines.languages.vi.cleaning.marks import has_faulty_punctuation
 from gecforge.pipelines.languages.vi.cleaning.phrases import FAULTS, faults_at, has_doubled_word
-from gecforge.pipelines.languages.vi.cleaning.sentences import (
-    AFTER_OPEN_LINE,
-    HEADING_LINE,
-    HOLDS_UNCLEAR_STOP,
-    WHOLE_LINE,
-)
+from gecforge.pipelines.languages.vi.cleaning.sentences import HEADING_LINE, HOLDS_UNCLEAR_STOP
 from gecforge.pipelines.languages.vi.cleaning.typos import SlipIndex, is_misspelled, slip_index
 from gecforge.pipelines.languages.vi.resources import data
 from gecforge.pipelines.text.batch import Text, Tokens

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gecforge.pipelines.languages.lines import Spans, add_span, lines_of, rest_after
+from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE, WHOLE_LINE, Spans, add_span, lines_of, rest_after
 from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.vi.analysis.letters import DIGIT, LOWER, UPPER, WORD, among, kind
 from gecforge.pipelines.languages.vi.analysis.lexicon import lexicon
@@ -13,10 +13,8 @@ from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.unicode import SPACE, codes
 
-# The bits of a sentence's place.
-WHOLE_LINE = 1 << 0  # it is the only sentence of its line
-HEADING_LINE = 1 << 1  # its line is marked as a heading
-AFTER_OPEN_LINE = 1 << 2  # it may be the second half of a sentence that the line before broke off
+# The bits of a sentence's place, after those of lines.py.
+HEADING_LINE = 1 << 2  # its line is marked as a heading
 HOLDS_UNCLEAR_STOP = 1 << 3  # it may be two sentences
 
 QUOTES = tuple(codes('"“”'))
@@ -115,5 +113,4 @@ def split(documents: Text, *, reads_context: bool = True) -> tuple[Text, np.ndar
     """The sentences, the document of each, and the bits of its place there."""
     spans = Spans.room_for(documents)
     count = _split(documents, lines_of(documents), Knowledge(cue_table(), lexicon(), reads_context), spans)
-    starts, ends, owners, places = spans.first(count)
-    return Text(documents.chars, starts, ends), owners, places
+    return spans.first(count).within(documents)

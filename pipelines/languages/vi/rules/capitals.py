@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import FIXED
 from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, CAPITAL, INNER_CAPITAL
 from gecforge.pipelines.languages.vi.analysis.letters import lower, upper
 from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, FOREIGN, ids_of, lexicon
 from gecforge.pipelines.languages.vi.resources import data, items
-from gecforge.pipelines.languages.vi.rules.catalogue import Mix, next_rule, rule_index
+from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
 from gecforge.pipelines.languages.vi.rules.guards import Usage, is_word
 from gecforge.pipelines.languages.vi.rules.sites import (
     TRIES,
@@ -175,7 +176,13 @@ def _apply(sites: Sites, usage: Usage, lists: CapitalLists, changes: Changes, ro
 
 @kernel
 def miscapitalise(
-    sites: Sites, usage: Usage, lists: CapitalLists, rules: Mix, rows: np.ndarray, keys: np.ndarray, changes: Changes
+    sites: Sites,
+    usage: Usage,
+    lists: CapitalLists,
+    rules: RuleWeights,
+    rows: np.ndarray,
+    keys: np.ndarray,
+    changes: Changes,
 ) -> None:
     """Draw a rule by its weight, then a site. A rule that finds no site gives way to another."""
     for index in range(len(rows)):

@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
+from gecforge.pipelines.languages.coded_rules import weights_by_type
 from gecforge.pipelines.languages.protocol import Dictionary
 from gecforge.pipelines.languages.vi.rules.candidates import candidates_of
 from gecforge.pipelines.languages.vi.rules.capitals import capital_lists, miscapitalise
-from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES, mix_of
+from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES
 from gecforge.pipelines.languages.vi.rules.guards import usage_of
 from gecforge.pipelines.languages.vi.rules.punctuation import mispunctuate
 from gecforge.pipelines.languages.vi.rules.sites import Batch
@@ -24,7 +25,7 @@ class Errors:
         self._usage = usage_of(dictionary)
         self.bigrams = self._usage.bigrams
         self._candidates = candidates_of(dictionary, recipe.dictionary, self.bigrams.shares)
-        self._mixes = {name: mix_of(name, weights) for name in {rule.type for rule in CODED_RULES}}
+        self._weights = weights_by_type(CODED_RULES, weights)
 
     @cached_property
     def _families(self) -> Families:
@@ -32,7 +33,7 @@ class Errors:
 
     def add(self, batch: Batch, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Try to add one error of a type to each of some rows. `keys` has each row's random key."""
-        rules = self._mixes[error_type]
+        rules = self._weights[error_type]
         if error_type == "syllable":
             misspell(batch.sites, self._usage, self._candidates, rules, rows, keys, changes)
         elif error_type == "capital":

@@ -5,10 +5,11 @@ Marks that are wrong for their place are patterns, in data/rules/punctuation.tom
 
 import numpy as np
 
+from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import FREE
 from gecforge.pipelines.languages.vi.analysis.letters import among, codes
 from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE
-from gecforge.pipelines.languages.vi.rules.catalogue import Mix, next_rule, rule_index
+from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
 from gecforge.pipelines.languages.vi.rules.sites import TRIES, Sites, bounds, first_char, gap_before, is_clear
 from gecforge.pipelines.text.changes import Changes, commit, draft
 from gecforge.pipelines.text.compiled import helper, kernel
@@ -121,7 +122,7 @@ def _apply(sites: Sites, changes: Changes, row: int, rule: int, key: int) -> boo
 
 
 @kernel
-def mispunctuate(sites: Sites, rules: Mix, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+def mispunctuate(sites: Sites, rules: RuleWeights, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
     """Draw a rule by its weight, then a site. A rule that finds no site gives way to another."""
     for index in range(len(rows)):
         for attempt in range(len(rules.weights)):

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, NAME
 from gecforge.pipelines.languages.vi.analysis.forms import INNER_CAPITAL, form
 from gecforge.pipelines.languages.vi.analysis.letters import MARK, codes, kind
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, FOREIGN, JOINABLE, REPEATABLE, listed
 from gecforge.pipelines.languages.vi.rules.candidates import SLIP_COUNT, Candidates
-from gecforge.pipelines.languages.vi.rules.catalogue import Mix, next_rule, rule_index
+from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
 from gecforge.pipelines.languages.vi.rules.guards import (
     ACCEPTED_SPELLING,
     ALLOWED,
@@ -269,7 +270,13 @@ def _apply(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row:
 
 @kernel
 def misspell(
-    sites: Sites, usage: Usage, table: Candidates, rules: Mix, rows: np.ndarray, keys: np.ndarray, changes: Changes
+    sites: Sites,
+    usage: Usage,
+    table: Candidates,
+    rules: RuleWeights,
+    rows: np.ndarray,
+    keys: np.ndarray,
+    changes: Changes,
 ) -> None:
     """Draw a rule by its weight, then a site, then a result. A rule that finds no site gives way to another."""
     for index in range(len(rows)):

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from gecforge.pipelines.languages.lines import WHOLE_LINE
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned
 from gecforge.pipelines.languages.sections import heading_pattern, under_references
 from gecforge.pipelines.languages.wrapping import unwrap_characters
@@ -13,7 +14,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import converter
 from gecforge.pipelines.languages.zh.cleaning.conversion import simplified
 from gecforge.pipelines.languages.zh.cleaning.filters import REFERENCE, judge, judge_as_written
 from gecforge.pipelines.languages.zh.cleaning.normalise import tidied
-from gecforge.pipelines.languages.zh.cleaning.sentences import WHOLE_LINE, split, split_with_places
+from gecforge.pipelines.languages.zh.cleaning.sentences import split, split_with_places
 from gecforge.pipelines.languages.zh.cleaning.stops import with_wide_stops
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text

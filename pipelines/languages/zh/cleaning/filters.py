@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from gecforge.pipelines.languages.fault_patterns import FaultPatterns
+from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.zh.analysis.characters import (
@@ -23,7 +24,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, compara
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
 from gecforge.pipelines.languages.zh.cleaning.doubling import has_doubled_noun
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
-from gecforge.pipelines.languages.zh.cleaning.sentences import AFTER_OPEN_LINE, CLAUSE, LONGEST
+from gecforge.pipelines.languages.zh.cleaning.sentences import CLAUSE, LONGEST
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gecforge.pipelines.languages.lines import Spans, add_span, lines_of, rest_after
+from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE, WHOLE_LINE, Spans, add_span, lines_of, rest_after
 from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.wrapping import may_be_wrapped
 from gecforge.pipelines.languages.zh.analysis.characters import (
@@ -21,10 +21,8 @@ from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.unicode import codes
 
-# The bits of a sentence's place.
-WHOLE_LINE = 1 << 0  # it is the only sentence of its line
-CLAUSE = 1 << 1  # it is a part of a sentence that was cut
-AFTER_OPEN_LINE = 1 << 2  # it may be the second half of a sentence that the line before broke off
+# The bits of a sentence's place, after those of lines.py.
+CLAUSE = 1 << 2  # it is a part of a sentence that was cut
 
 LONGEST = 80  # characters
 _SHORTEST_CLAUSE = 8
@@ -203,8 +201,7 @@ def split_with_places(documents: Text) -> tuple[Text, np.ndarray, np.ndarray]:
     """The sentences, the document of each, and the bits of its place there."""
     spans = Spans.room_for(documents)
     count = _split(documents, lines_of(documents), spans)
-    starts, ends, owners, places = spans.first(count)
-    return Text(documents.chars, starts, ends), owners, places
+    return spans.first(count).within(documents)
 
 
 def split(documents: Text) -> tuple[Text, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule, weights_by_type
 from gecforge.pipelines.languages.protocol import Analysis, CodedRule, Dictionary
 from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.zh.rules.bigrams import bigrams_of
@@ -10,10 +11,8 @@ from gecforge.pipelines.languages.zh.rules.halves import HALF_RULES, Halves, hal
 from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
 from gecforge.pipelines.languages.zh.rules.sites import Sentences
 from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
-from gecforge.pipelines.text.batch import copy_into
 from gecforge.pipelines.text.changes import Changes, draft
 from gecforge.pipelines.text.compiled import helper, kernel, prefetch, prefetch_all
-from gecforge.pipelines.text.drawing import draw
 from gecforge.pipelines.text.hashing import mix
 from gecforge.schemas.recipe import Recipe
 
@@ -28,12 +27,14 @@ _REACHES = {
     "de-typo": 0.011,
     "near-synonym": 0.68,
     "extra-half": 0.76,
-    # Measured: 0.56. Stated higher so that it is drawn less, or it would fill every gap that the patterns leave.
-    "missing-half": 1.0,
+    "missing-half": 0.56,
     "reversed-word": 0.94,
 }
+# A rule is drawn in inverse proportion to its coverage, times its weight here. At full weight, this one would fill
+# every gap that the patterns leave.
+_DRAW_WEIGHTS = {"missing-half": 0.56}
 CODED_RULES = tuple(
-    CodedRule(error_type, name, _REACHES[name])
+    CodedRule(error_type, name, _REACHES[name] / _DRAW_WEIGHTS.get(name, 1))
     for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
 )
 _ROWS_AHEAD = 2
@@ -58,21 +59,17 @@ def _add(
     context: Context,
     swaps: Swaps,
     table: Halves,
-    odds: np.ndarray,
+    rules: RuleWeights,
     rows: np.ndarray,
     keys: np.ndarray,
     changes: Changes,
 ) -> None:
-    """`odds` has each rule's in its first row. The second is room for those that a sentence has not tried."""
-    untried = odds[1]
     for index in range(len(rows)):
         _prefetch_row(context.analysis, changes, rows[min(index + _ROWS_AHEAD, len(rows) - 1)])
-        copy_into(odds[0], untried, 0)
-        for attempt in range(len(untried)):
-            rule = draw(untried, 0, len(untried), keys[index], attempt)
+        for attempt in range(len(rules.weights)):
+            rule = next_rule(rules, keys[index], attempt)
             if rule < 0:
                 break
-            untried[rule] = 0
             key = mix(keys[index], -1 - rule)
             if rule < _FIRST_HALF_RULE:
                 is_made = swap(context, swaps, rule, rows[index], key, changes)
@@ -88,11 +85,9 @@ class Errors:
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
         self.bigrams = bigrams_of(dictionary)
         self._swaps = swaps_of(dictionary, self.bigrams)
-        # A rule that often finds no site is drawn more often, to make up for it.
-        self._odds = weights / np.array([rule.reach for rule in CODED_RULES])
+        self._weights = weights_by_type(CODED_RULES, weights)
 
     def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         context = Context(lexicon(), self.bigrams, batch.analysis)
-        odds = self._odds * [rule.type == error_type for rule in CODED_RULES]
         has_tokens = batch.analysis.offsets[rows] < batch.analysis.offsets[rows + 1]
-        _add(context, self._swaps, halves(), np.stack([odds, odds]), rows[has_tokens], keys[has_tokens], changes)
+        _add(context, self._swaps, halves(), self._weights[error_type], rows[has_tokens], keys[has_tokens], changes)
