@@ -1,15 +1,34 @@
-"""Hard-wrapped text: join its lines again, and tell when a line that was not joined may still be half a sentence."""
+"""Hard-wrapped text: join its lines again, and tell when a line that was not joined may still be half a sentence.
+
+A reader first groups a file's lines into documents, by the width that the whole file shows. A cleaner then joins the
+lines within each document, by that document's own width.
+"""
 
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.unicode import NEWLINE
+from gecforge.pipelines.text.likeness import ends_sentence
+from gecforge.pipelines.text.unicode import HAN, NEWLINE
 
+# For the lines of a file.
+_NARROWEST_FILE = 12  # characters; shorter lines of one length are verse or a list
+_WIDEST_FILE = 200
+_FULL_IN_FILE = 0.8  # a line that reaches this share of the usual width was broken for lack of room
+_NO_ROOM = 0.95  # the same, for a line with the next word added
+_FEW_LINES = 20  # in a longer file, wrapping shows in many lines
+_WIDEST_CUE = 100  # columns
+_PAUSES = tuple(",，、")
+_LATIN_LETTERS = re.compile("[A-Za-z]+")
+_FIRST_WIDE_CHARACTER = "\u2e80"  # from here on, scripts are written without spaces
+_INDENTS = (" ", "\t", "\u3000")
+
+# For the lines of a document.
 _WIDEST = 160  # editors and mail programs wrap at 40 to 132 columns
 _NARROWEST = 20
 _FULL = 0.9  # a line that reaches this share of the widest one was ended by the margin
@@ -33,6 +52,92 @@ class Joint(Enum):
     WRAP = auto()  # Nothing: the margin ended the line.
     SEAM = auto()  # The sentence may or may not go on.
     END = auto()  # The lines do not belong together.
+
+
+def lacks_stop(line: str) -> bool:
+    """Whether its last sentence may go on in the next line. Subtitles show that with an ellipsis."""
+    return not ends_sentence(line) or line.endswith(("...", "…"))
+
+
+def usual_width(lines: Sequence[str]) -> float:
+    """The usual length of the longest lines, leaving out the odd one that could not be broken."""
+    lengths = sorted(map(len, lines)) or [0]
+    longest = lengths[len(lengths) * 95 // 100]
+    return median(length for length in lengths if length >= _FULL_IN_FILE * longest)
+
+
+def is_wrapped(head: Sequence[str]) -> bool:
+    """Whether the longest lines break off in the middle of their sentences."""
+    lines = [line.strip() for line in head if line.strip()]
+    width = usual_width(lines)
+    if not _NARROWEST_FILE <= width <= _WIDEST_FILE or not any(map(ends_sentence, lines)):
+        return False
+    full = [(line, after) for line, after in pairwise(lines) if len(line) >= _FULL_IN_FILE * width]
+    breaks = [(line, after) for line, after in full if not ends_sentence(line)]
+    if sum(bool(HAN.search(line)) for line in lines) > len(lines) / 2:
+        # Chinese has no small letters to show that a sentence goes on, so the lengths must agree closely.
+        continued = sum(abs(len(line) - width) <= 0.1 * width for line, _ in breaks)
+        return continued >= max(2, 0.5 * len(full), 0.2 * len(lines))
+    continued = sum(after[0].islower() for _, after in breaks)
+    return continued >= max(1, 0.25 * len(full), 0.05 * len(lines)) and not all(map(str.islower, lines))
+
+
+def may_break_off(line: str, following: str) -> bool:
+    is_full = len(line) >= max(_NARROWEST_FILE, _FULL_IN_FILE * len(following))
+    return bool(following) and not ends_sentence(line) and (is_full or line.endswith(_PAUSES))
+
+
+def has_open_line(head: Sequence[str]) -> bool:
+    """Whether a file too short to show its width has a line that may be a heading, or else half a sentence."""
+    lines = list(map(str.strip, head))
+    if sum(map(bool, lines)) > _FEW_LINES or not any(map(ends_sentence, lines)):
+        return False
+    return any(may_break_off(*pair) for pair in pairwise(lines))
+
+
+def is_open_line(line: str) -> bool:
+    """A marked heading is closed, and so is a line before a list's item, which ends in a colon or a semicolon."""
+    return lacks_stop(line) and not line.endswith(tuple(":;：；")) and not line.startswith(("=", "#"))
+
+
+def is_ragged(head: Sequence[str]) -> bool:
+    """Whether sentences often go on in the next line with no margin to break them, as in captions and verse."""
+    lines = [line.strip() for line in head if line.strip()]
+    width = usual_width(lines)
+    shortest_full = _FULL_IN_FILE * width if is_wrapped(head) else _WIDEST_FILE
+    following = [after for line, after in pairwise(lines) if is_open_line(line) and len(line) < shortest_full]
+    # Formulas and code start with small letters too, but have no accents.
+    if sum(after[0].islower() and not after.isascii() for after in following) >= max(2, 0.05 * len(lines)):
+        return True
+    # A capital or a Chinese character may also follow a heading. But headings are few, and head longer lines.
+    columns = 2 * width if any(map(HAN.search, lines)) else width
+    return columns <= _WIDEST_CUE and sum(map(ends_sentence, following)) >= max(2, 0.1 * len(lines))
+
+
+def continues_paragraph(previous: str, line: str, width: float, is_after_gap: bool) -> bool:
+    """Whether `line` belongs to the paragraph whose last line so far is `previous`."""
+    text = line.strip()
+    is_chinese = HAN.search(previous) is not None
+    first_word = text[0] if text[0] >= _FIRST_WIDE_CHARACTER else text.split(maxsplit=1)[0]
+    needed_width = len(previous) + 1 + len(first_word)
+    if ends_sentence(previous):
+        had_no_room = needed_width > width and not line.startswith(_INDENTS)
+        return not is_after_gap and (had_no_room or text[0].islower())
+    if is_chinese:  # Its lines hold fewer characters if they were cut by their width on the page.
+        return needed_width >= _FULL_IN_FILE * width
+    return text[0].islower() or (needed_width >= _NO_ROOM * width and not is_after_gap)
+
+
+def joined_paragraph(lines: Sequence[str], width: float) -> str:
+    is_chinese = sum(len(HAN.findall(line)) for line in lines[:3]) > sum(map(len, lines[:3])) / 4
+    if not is_chinese:
+        return " ".join(lines)
+    pieces = [lines[0]]
+    for previous, line in pairwise(lines):
+        # A full line of Chinese may end anywhere, even in a Latin word.
+        parts_latin_words = len(previous) < width and _LATIN_LETTERS.fullmatch(previous[-1] + line[0])
+        pieces.append(" " + line if parts_latin_words else line)
+    return "".join(pieces)
 
 
 def _may_join(line: str, following: str) -> bool:

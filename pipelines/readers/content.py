@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import cycle, islice, pairwise
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
-from gecforge.pipelines.text.likeness import COMPARED_CHARACTERS, UNITS, are_close, ends_sentence, likeness
+from gecforge.pipelines.text.likeness import COMPARED_CHARACTERS, UNITS, are_close, likeness
 from gecforge.pipelines.text.unicode import normal_form, unescaped
 from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR
 
@@ -31,11 +31,6 @@ _NOT_THE_LANGUAGE = (FOREIGN_TEXT, "no-accents")
 def decoded(text: str) -> str:
     """The text with characters in place of HTML's entities and of the escapes that source code uses."""
     return unescaped([_ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)])[0]
-
-
-def may_go_on(line: str) -> bool:
-    """Whether its last sentence may go on in the next line. Subtitles show that with an ellipsis."""
-    return not ends_sentence(line) or line.endswith(("...", "…"))
 
 
 def marker_of(cell: str) -> str | None:

@@ -8,8 +8,9 @@ import numpy as np
 import orjson
 
 from gecforge.pipelines.languages.protocol import Cleaned, Language
+from gecforge.pipelines.languages.wrapping import lacks_stop
 from gecforge.pipelines.readers.all_text import MOST_PASSAGES, Passage, passages_in
-from gecforge.pipelines.readers.content import decoded, may_go_on
+from gecforge.pipelines.readers.content import decoded
 from gecforge.pipelines.readers.decorations import (
     cut_at_edges,
     inner_texts,
@@ -155,7 +156,7 @@ class _Collector:
         readings = []
         for place, at in enumerate(filled):
             joined = lines[at][-_LONGEST_WRAPPED_LINE:]
-            if not may_go_on(joined):
+            if not lacks_stop(joined):
                 continue
             for following in filled[place + 1 : place + _MOST_JOINED]:
                 joined = f"{joined} {lines[following][:_LONGEST_WRAPPED_LINE]}".replace("\n", " ")

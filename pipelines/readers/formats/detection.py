@@ -6,8 +6,9 @@ from itertools import pairwise
 
 import orjson
 
+from gecforge.pipelines.languages.wrapping import has_open_line, is_ragged, is_wrapped
 from gecforge.pipelines.readers.formats.json_files import items_in
-from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER, is_ragged, is_wrapped, may_be_wrapped
+from gecforge.pipelines.readers.formats.plain_text import LINE_NUMBER
 from gecforge.pipelines.readers.formats.subtitles import subtitle_kind, subtitles_refused
 from gecforge.pipelines.readers.formats.tables import find_header
 from gecforge.pipelines.readers.formats.tokenised import CONLLU_COLUMNS, TOKEN_LABEL, conll_cells
@@ -130,7 +131,7 @@ def _plain_format(source: OpenFile, lines: list[str]) -> str:
             )
         if source.purpose is Purpose.ALL_TEXT:
             return "text"  # Joining its lines would put their numbers inside the sentences.
-    is_in_doubt = source.purpose is Purpose.CLEAN_TEXT and (may_be_wrapped(source.head) or is_ragged(source.head))
+    is_in_doubt = source.purpose is Purpose.CLEAN_TEXT and (has_open_line(source.head) or is_ragged(source.head))
     return "paragraphs" if is_in_doubt or is_wrapped(source.head) else "text"
 
 
