@@ -16,23 +16,6 @@ from gecforge.pipelines.languages.vi.rules.guards import GUARDS
 from gecforge.pipelines.languages.vi.rules.sites import Batch, token_keys
 from gecforge.pipelines.text.unicode import normal_form
 
-__all__ = [
-    "CODED_RULES",
-    "DROP_REASONS",
-    "GUARDS",
-    "RULE_FILES",
-    "TAGS",
-    "classify",
-    "clean",
-    "count",
-    "dictionary",
-    "normalise",
-    "recognises",
-    "token_keys",
-    "tokenize",
-    "writings",
-]
-
 NAME = "Vietnamese"
 FOLDER = Path(__file__).parent
 # A type's place here gives its label numbers, which stored datasets hold. New types go at the end.

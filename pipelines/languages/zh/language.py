@@ -13,24 +13,6 @@ from gecforge.pipelines.languages.zh.rules.either_script import CODED_RULES, GUA
 from gecforge.pipelines.languages.zh.rules.scripts import writings
 from gecforge.pipelines.languages.zh.rules.sites import TAGS, analyse, token_keys
 
-__all__ = [
-    "CODED_RULES",
-    "DROP_REASONS",
-    "GUARDS",
-    "RULE_FILES",
-    "TAGS",
-    "analyse",
-    "classify",
-    "clean",
-    "count",
-    "dictionary",
-    "normalise",
-    "recognises",
-    "token_keys",
-    "tokenize",
-    "writings",
-]
-
 NAME = "Chinese"
 FOLDER = Path(__file__).parent
 TYPES = ("selection", "redundant", "missing", "order")

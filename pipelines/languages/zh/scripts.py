@@ -12,8 +12,6 @@ from gecforge.pipelines.languages.zh.rules.either_script import readable_confusi
 from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM
 from gecforge.pipelines.text.batch import Text
 
-__all__ = ["clean_as_written", "comparable", "in_script_of", "normalise_as_written", "readable_confusions", "settle"]
-
 read_as_first = to_simplified
 
 SECOND_TAG = "zh-Hant"
