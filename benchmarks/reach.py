@@ -27,4 +27,4 @@ print(f"{'rule':28} {'stated':>8} {'measured':>9}")
 for rule in built_in_rules(manifest.lang):
     recipe = with_only_rule(load_recipe("default", manifest.lang), rule.name)
     [variant] = Injector(recipe, 0, dictionary).variants(sentences, clean=0)
-    print(f"{rule.name:28} {rule.reach:8.3f} {len(variant.edits.rules) / sentences.size:9.3f}")
+    print(f"{rule.name:28} {rule.coverage:8.3f} {len(variant.edits.rules) / sentences.size:9.3f}")

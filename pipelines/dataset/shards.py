@@ -72,8 +72,8 @@ def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.
     licenses = pc.dictionary_encode(rows["license"].combine_chunks(), "encode")
     source_names = sources.dictionary.to_pylist()
     license_names = licenses.dictionary.to_pylist()
-    pair_numbers = to_numpy(sources.indices).astype(np.int64) * len(license_names) + to_numpy(licenses.indices)
-    distinct, pair_of_row = np.unique(pair_numbers, return_inverse=True)
+    pair_ids = to_numpy(sources.indices).astype(np.int64) * len(license_names) + to_numpy(licenses.indices)
+    distinct, pair_of_row = np.unique(pair_ids, return_inverse=True)
     pairs = (divmod(number, len(license_names)) for number in distinct.tolist())
     return [(source_names[source], license_names[license]) for source, license in pairs], pair_of_row
 

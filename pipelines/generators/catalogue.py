@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import Book
-from gecforge.pipelines.generators.patterns.compiling import compile_book, sources_of
+from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns
+from gecforge.pipelines.generators.patterns.compiling import compile_patterns, sources_of
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex
 from gecforge.pipelines.languages.notation import sides_of
 from gecforge.pipelines.languages.protocol import language
@@ -16,7 +16,7 @@ from gecforge.pipelines.text.compiled import cached_arrays
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.paths import read_settings
 
-_USUAL_REACH = 0.05  # of a rule that states none: about the median of those that do
+_USUAL_COVERAGE = 0.05  # of a rule that states none: about the median of those that do
 
 
 class Rule(NamedTuple):
@@ -24,15 +24,15 @@ class Rule(NamedTuple):
 
     type: str
     name: str
-    reach: float  # the share of sentences in which it makes an error when it is asked to
+    coverage: float  # the share of sentences in which it makes an error when it is asked to
 
 
 class _Summary(NamedTuple):
-    """What is needed of a language's rule files beside the book. It is cached, since reading them slows every start."""
+    """What else is needed of a language's rule files. It is cached, since reading them slows every start."""
 
     types: np.ndarray
     names: np.ndarray
-    reaches: np.ndarray
+    coverages: np.ndarray
     confusions: np.ndarray  # [confusion, (right, wrong)], of those whose wrong side is never right
     doubtful: np.ndarray  # the same, of those whose wrong side two right words can also spell
 
@@ -45,19 +45,19 @@ def _language_files(code: str) -> list[Path]:
 
 def _summarise(code: str) -> _Summary:
     types: dict[str, str] = {}
-    reaches: dict[str, float] = {}
+    coverages: dict[str, float] = {}
     confusions: list[tuple[str, str]] = []
     doubtful: list[tuple[str, str]] = []
     for entry in language_rules(code).entries:
         settings = entry.settings
         types[settings.name] = settings.type
         if settings.reach:
-            reaches.setdefault(settings.name, settings.reach)
+            coverages.setdefault(settings.name, settings.reach)
         (doubtful if settings.also_right else confusions).extend(map(sides_of, settings.confusions))
     return _Summary(
         types=np.array(list(types.values())),
         names=np.array(list(types)),
-        reaches=np.array([reaches.get(name, _USUAL_REACH) for name in types]),
+        coverages=np.array([coverages.get(name, _USUAL_COVERAGE) for name in types]),
         confusions=np.array(confusions, np.str_).reshape(-1, 2),
         doubtful=np.array(doubtful, np.str_).reshape(-1, 2),
     )
@@ -73,7 +73,7 @@ def built_in_rules(code: str) -> tuple[Rule, ...]:
     """A language's coded rules, and then its pattern rules."""
     lang = language(code)
     summary = _summary(code)
-    patterns = zip(summary.types.tolist(), summary.names.tolist(), summary.reaches.tolist(), strict=True)
+    patterns = zip(summary.types.tolist(), summary.names.tolist(), summary.coverages.tolist(), strict=True)
     return tuple(Rule(*rule) for rule in [*lang.CODED_RULES, *patterns])
 
 
@@ -84,23 +84,23 @@ def built_in_confusions(code: str, *, also_right: bool = False) -> list[tuple[st
 
 
 @cache
-def _compile(code: str) -> tuple[PhraseIndex, Book]:
+def _compile(code: str) -> tuple[PhraseIndex, CompiledPatterns]:
     rules = language_rules(code)
-    numbers = {name: number for number, name in enumerate(_summary(code).names.tolist())}
+    ids = {name: number for number, name in enumerate(_summary(code).names.tolist())}
     sources = [
         source
         for entry in rules.entries
-        for source in sources_of(entry, rule=numbers[entry.settings.name], group=numbers[entry.settings.name])
+        for source in sources_of(entry, rule=ids[entry.settings.name], group=ids[entry.settings.name])
     ]
-    return compile_book(language(code), sources, rules.synonyms)
+    return compile_patterns(language(code), sources, rules.synonyms)
 
 
 @cache
-def built_in_book(code: str) -> tuple[PhraseIndex, Book]:
-    """A language's patterns. Its pattern rule `i` is the book's rule `i`, and its group `i`."""
+def built_in_patterns(code: str) -> tuple[PhraseIndex, CompiledPatterns]:
+    """A language's patterns. Its pattern rule `i` is their rule `i`, and their group `i`."""
     files = _language_files(code)
     index = cached_arrays(PhraseIndex, lambda: _compile(code)[0], files)
-    return index, cached_arrays(Book, lambda: _compile(code)[1], files)
+    return index, cached_arrays(CompiledPatterns, lambda: _compile(code)[1], files)
 
 
 @cache

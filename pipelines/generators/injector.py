@@ -26,7 +26,7 @@ from gecforge.pipelines.text.drawing import draws_below
 from gecforge.pipelines.text.hashing import mixed, seed_as_int64, uniform_draws
 from gecforge.schemas.recipe import Recipe
 
-BATCH = 8192  # sentences: enough to repay the calls, and few enough for the processor's cache
+BATCH = 8192  # sentences: enough to repay the calls, and few enough for the CPU's cache
 _SMALLEST_BATCH = 256
 _REDRAWS = 8  # of a variant that repeats an earlier one
 # Each kind of choice mixes its own number into a row's key, so that the choices are independent.
@@ -98,7 +98,7 @@ class Injector:
         if self._mix.own_matcher:
             rules.add_own(rows, mixed(keys, _OWN_RULES), changes)
         # All the draws at once, [attempt, row], since a small batch spends its time in calls.
-        is_tried = draws_below(keys, attempts.odds).T
+        is_tried = draws_below(keys, attempts.probabilities).T
         is_waiting = changes.counts[rows] == slot
         for attempt, name in enumerate(attempts.types):
             [chosen] = (is_tried[attempt] & is_waiting).nonzero()
@@ -221,13 +221,13 @@ class Injector:
         kept = np.ones(len(edit_counts), np.bool_) if kept is None else kept
         made = np.bincount(variant.edits.rules[np.repeat(kept, edit_counts)])
         counts: Counter[tuple[str, ...]] = Counter()
-        for kind, names, numbers in (
+        for kind, names, totals in (
             ("rule-made", self._labels, made),
             ("rule-refused", self._labels, variant.refused_rules),
             ("refused", self._language.GUARDS, variant.refusals),
         ):
-            for at in numbers.nonzero()[0].tolist():
-                counts[kind, names[at]] += int(numbers[at])
+            for at in totals.nonzero()[0].tolist():
+                counts[kind, names[at]] += int(totals[at])
         lacks_site = kept & (edit_counts == 0) & ~variant.is_clean
         answers: Counter[tuple[str, ...]] = Counter()
         for row, answer in variant.answers.items():

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.generators.banned import BannedPairs, banned_pairs, take_back
-from gecforge.pipelines.generators.catalogue import built_in_book, built_in_rules, own_weights, rule_weights
-from gecforge.pipelines.generators.odds import RARE_REACH, rule_odds, type_attempts
-from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_reaches, listed_codes, own_rules, own_sources
+from gecforge.pipelines.generators.catalogue import built_in_patterns, built_in_rules, own_weights, rule_weights
+from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_coverages, listed_codes, own_rules, own_sources
 from gecforge.pipelines.generators.patterns.applying import CODED
-from gecforge.pipelines.generators.patterns.compiling import compile_book
+from gecforge.pipelines.generators.patterns.compiling import compile_patterns
 from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
 from gecforge.pipelines.generators.prose import NotProse
+from gecforge.pipelines.generators.try_rates import RARE_COVERAGE, rule_rates, type_attempts
 from gecforge.pipelines.languages.protocol import (
     BUILT_IN_PATTERN,
     CODED_RULE,
@@ -23,7 +23,7 @@ from gecforge.pipelines.languages.protocol import (
     FIXED,
     NAME,
     WEIGHTED_RULE,
-    Batch,
+    AnalysedBatch,
     Dictionary,
     Scripts,
     language,
@@ -46,7 +46,7 @@ class _TypeRules(NamedTuple):
     """The built-in rules of one type that weigh anything. The coded ones count as one choice."""
 
     groups: np.ndarray
-    odds: np.ndarray
+    try_rates: np.ndarray
 
 
 class RuleMix:
@@ -62,7 +62,7 @@ class RuleMix:
         self.labels = [rule.name for rule in self._built_in] + [rule.label for rule in self._own]
         self._types = np.array([self._language.TYPES.index(name) for name, _ in self.names], np.int32)
         self._coded_count = len(self._language.CODED_RULES)
-        self.coded = self._language.errors(recipe, dictionary, self._weights[: self._coded_count].copy())
+        self.coded = self._language.error_maker(recipe, dictionary, self._weights[: self._coded_count].copy())
         self.protected = phrase_index(self._language, recipe.protect)[0] if recipe.protect else None
         codes = listed_codes(recipe)
         self.codes = phrase_index(self._language, codes)[0] if codes else None
@@ -100,7 +100,7 @@ class RuleMix:
     def built_in_matcher(self) -> Matcher:
         return Matcher(
             self._language,
-            built_in_book(self._recipe.lang),
+            built_in_patterns(self._recipe.lang),
             bigrams=self.coded.bigrams,
             rule_types=self._types,
             first_rule=self._coded_count,
@@ -111,23 +111,25 @@ class RuleMix:
         return np.flatnonzero(is_of_type & (self._weights > 0))
 
     def _plan_type(self, name: str, shares: dict[str, float]) -> float:
-        """Set the odds of a type's built-in rules. Returns the share of sentences that take such an error."""
+        """Set the try rates of a type's built-in rules. Returns the share of sentences that take such an error."""
         members = self._members(name)
         weights = self._weights[members]
-        reaches = np.array([self._built_in[member].reach for member in members])
+        coverages = np.array([self._built_in[member].coverage for member in members])
         groups = members - self._coded_count
         is_coded = groups < 0
         if is_coded.any():
             coded_weight = weights[is_coded].sum()
-            coded_reach = reaches[is_coded].max()  # One that finds no site gives way to the others.
+            coded_coverage = coverages[is_coded].max()  # One that finds no site gives way to the others.
             groups = np.append(groups[~is_coded], CODED)
             weights = np.append(weights[~is_coded], coded_weight)
-            reaches = np.append(reaches[~is_coded], coded_reach)
-        is_commonest = name == max(shares, key=shares.__getitem__) and (reaches.max() > RARE_REACH or len(shares) == 1)
-        odds, availability = rule_odds(weights, reaches, shares[name] / sum(shares.values()), is_commonest)
+            coverages = np.append(coverages[~is_coded], coded_coverage)
+        is_commonest = name == max(shares, key=shares.__getitem__) and (
+            coverages.max() > RARE_COVERAGE or len(shares) == 1
+        )
+        try_rates, availability = rule_rates(weights, coverages, shares[name] / sum(shares.values()), is_commonest)
         if groups.tolist() == [CODED]:  # With nothing to choose from, it is always tried.
-            availability = 1.0 if is_commonest else float(reaches[0])
-        self.by_type[name] = _TypeRules(groups, odds)
+            availability = 1.0 if is_commonest else float(coverages[0])
+        self.by_type[name] = _TypeRules(groups, try_rates)
         return availability
 
     def _plan_own_rules(self, shares: dict[str, float], availability: dict[str, float]) -> None:
@@ -136,34 +138,34 @@ class RuleMix:
         sources = list(own_sources(self._recipe, rules))
         self.own_matcher = Matcher(
             self._language,
-            compile_book(self._language, sources, rules.synonyms),
+            compile_patterns(self._language, sources, rules.synonyms),
             bigrams=self.coded.bigrams,
             rule_types=self._types,
             first_rule=len(self._built_in),
         )
-        reaches = estimated_reaches(self._language, self.coded.bigrams, self._own, sources)
+        coverages = estimated_coverages(self._language, self.coded.bigrams, self._own, sources)
         per_weight = {name: share / self._total_weights[name] for name, share in shares.items()}
         wanted = np.array([(rule.weight or 0) * per_weight.get(rule.type, 0) for rule in self._own])
         is_always = [rule.weight is None and self._recipe.types.get(rule.type) != 0 for rule in self._own]
-        rule_of_pattern = self.own_matcher.book.patterns["rule"]
-        stated_rates = self.own_matcher.book.rates
-        rates = (wanted / reaches)[rule_of_pattern] * stated_rates
+        rule_of_pattern = self.own_matcher.compiled.patterns["rule"]
+        stated_rates = self.own_matcher.compiled.rates
+        rates = (wanted / coverages)[rule_of_pattern] * stated_rates
         always_rates = np.where(stated_rates < 1, stated_rates, ALWAYS)
         self.own_rates = np.where(np.array(is_always)[rule_of_pattern], always_rates, rates)
 
         own_types = self._types[len(self._built_in) :]
         for name in shares:
             is_of_type = (own_types == self._language.TYPES.index(name)) & (wanted > 0)
-            shares[name] = max(shares[name] - np.minimum(wanted, reaches)[is_of_type].sum(), _LEAST_SHARE)
+            shares[name] = max(shares[name] - np.minimum(wanted, coverages)[is_of_type].sum(), _LEAST_SHARE)
             if not len(self._members(name)):
                 self.own_rates_by_type[name] = ALWAYS * rates * is_of_type[rule_of_pattern]
-                availability[name] = min(float(reaches[is_of_type].sum()), 1.0)
+                availability[name] = min(float(coverages[is_of_type].sum()), 1.0)
 
 
 class _Reprotected:
     """A batch whose tokens are protected otherwise. It shares all else, and so its tags."""
 
-    def __init__(self, batch: Batch, protection: np.ndarray) -> None:
+    def __init__(self, batch: AnalysedBatch, protection: np.ndarray) -> None:
         self.analysis = batch.analysis._replace(protection=protection)
         self.is_foreign = batch.is_foreign
         self.tag = batch.tag
@@ -185,7 +187,7 @@ class BatchRules:
         self._own = BatchMatcher(mix.own_matcher, self._batch_for_own_rules()) if mix.own_matcher else None
         self._banned_sites = mix.banned.sites(self._batch.analysis) if mix.banned else {}
 
-    def _batch_for_own_rules(self) -> Batch:
+    def _batch_for_own_rules(self) -> AnalysedBatch:
         """To the recipe's own rules, a code that it lists is only a name, unless it stands outside the prose."""
         analysis = self._batch.analysis
         if not self._mix.codes:
@@ -251,11 +253,11 @@ class BatchRules:
         if error_type in self._mix.own_rates_by_type:
             self._add_own(self._mix.own_rates_by_type[error_type], rows, keys, changes)
             return
-        groups, odds = self._mix.by_type[error_type]
+        groups, try_rates = self._mix.by_type[error_type]
         add_coded = partial(self._mix.coded.add, self._batch, error_type)
         if groups.tolist() == [CODED]:
             add_coded(rows, keys, changes)
             return
-        weights = draws_below(keys, odds) * np.maximum(odds, 1)
-        rates = self._mix.built_in_matcher.book.rates
+        weights = draws_below(keys, try_rates) * np.maximum(try_rates, 1)
+        rates = self._mix.built_in_matcher.compiled.rates
         self._built_in.add(rows, keys, Choices(groups, weights, rates), changes, add_coded)

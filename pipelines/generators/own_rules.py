@@ -1,4 +1,4 @@
-"""A recipe's own confusions and patterns: one book, and the odds with which each is made where it has a site."""
+"""A recipe's own confusions and patterns: their sources, and how many sites each has."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -20,8 +20,8 @@ ALWAYS = 1e9  # as a rate: every site is considered, and before those of any wei
 # Rough figures for guessing how often a pattern has a site.
 _UNITS_IN_SENTENCE = 20
 _RAREST_SHARE = 1e-7  # of running text
-_IN_LISTED_WORD = 0.1  # the odds that a unit is followed by one with which it spells a word
-_ELEMENT_FITS = 0.2  # the odds that a further element fits, beside the rarest
+_IN_LISTED_WORD = 0.1  # the probability that a unit is followed by one with which it spells a word
+_ELEMENT_MATCHES = 0.2  # the probability that a further element matches, beside the rarest
 
 
 class OwnRule(NamedTuple):
@@ -31,7 +31,7 @@ class OwnRule(NamedTuple):
     name: str  # what its edits carry
     label: str  # what its counts are reported under
     weight: float | None
-    reach: float | None  # its sites in an average sentence, if the recipe says
+    coverage: float | None  # its sites in an average sentence, if the recipe's `reach` says
 
 
 def own_rules(recipe: Recipe) -> list[OwnRule]:
@@ -80,35 +80,35 @@ def own_sources(recipe: Recipe, rules: Rules) -> Iterator[Source]:
 
 
 def _phrase_shares(lang: Language, bigrams: Bigrams, phrases: list[str]) -> dict[str, float]:
-    """The odds that each phrase starts at a given place: its first unit's share, times each next one's odds."""
+    """The probability that each phrase starts at a given place, by a bigram model."""
     analysis = lang.analyse(Text.of(phrases)).analysis
     units = analysis.units.astype(np.int64)
     shares = np.maximum(bigrams.shares[units] * (units != bigrams.unknown), _RAREST_SHARE)
     previous = np.roll(units, 1)
     keys = bigram_key(bigrams, previous, units)
     guess = np.where(looked_up(bigrams.words, keys) == MISSING, shares, _IN_LISTED_WORD)
-    odds = (np.maximum(looked_up(bigrams.pairs, keys), 0) + guess) / (bigrams.counts[previous] + 1)
-    odds[~analysis.opens_word] = 1
+    probabilities = (np.maximum(looked_up(bigrams.pairs, keys), 0) + guess) / (bigrams.counts[previous] + 1)
+    probabilities[~analysis.opens_word] = 1
     starts = analysis.offsets[:-1]
-    odds[starts] = shares[starts]
-    return dict(zip(phrases, np.multiply.reduceat(np.minimum(odds, 1), starts).tolist(), strict=True))
+    probabilities[starts] = shares[starts]
+    return dict(zip(phrases, np.multiply.reduceat(np.minimum(probabilities, 1), starts).tolist(), strict=True))
 
 
 def _literal_elements(pattern: Pattern) -> list[list[str]]:
     return [element.words.members() for element in pattern.elements if element.fewest and not element.words.classes]
 
 
-def estimated_reaches(
+def estimated_coverages(
     lang: Language, bigrams: Bigrams, rules: Sequence[OwnRule], sources: Sequence[Source]
 ) -> np.ndarray:
     """For each rule, about how many sites it has in an average sentence."""
-    reaches = np.array([rule.reach or 0.0 for rule in rules])
-    unknown = [source for source in sources if rules[source.rule].weight and not rules[source.rule].reach]
+    coverages = np.array([rule.coverage or 0.0 for rule in rules])
+    unknown = [source for source in sources if rules[source.rule].weight and not rules[source.rule].coverage]
     literals = [_literal_elements(source.pattern) for source in unknown]
     phrases = list({phrase: None for elements in literals for members in elements for phrase in members})
     shares = _phrase_shares(lang, bigrams, phrases) if phrases else {}
     for source, elements in zip(unknown, literals, strict=True):
-        rarest = min((sum(shares[phrase] for phrase in members) for members in elements), default=_ELEMENT_FITS)
+        rarest = min((sum(shares[phrase] for phrase in members) for members in elements), default=_ELEMENT_MATCHES)
         required = sum(element.fewest > 0 for element in source.pattern.elements)
-        reaches[source.rule] += _UNITS_IN_SENTENCE * rarest * _ELEMENT_FITS ** (required - 1)
-    return np.maximum(reaches, _RAREST_SHARE)
+        coverages[source.rule] += _UNITS_IN_SENTENCE * rarest * _ELEMENT_MATCHES ** (required - 1)
+    return np.maximum(coverages, _RAREST_SHARE)

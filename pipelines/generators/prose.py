@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import PROTECTED, Batch
+from gecforge.pipelines.languages.protocol import PROTECTED, AnalysedBatch
 from gecforge.pipelines.text.batch import Text, ranges
 from gecforge.pipelines.text.changes import Changes, refuse
 from gecforge.pipelines.text.code_spans import code_spans
@@ -33,7 +33,7 @@ class NotProse:
     them, and `tokens` has the indices of the batch's tokens that are.
     """
 
-    def __init__(self, sentences: Text, batch: Batch) -> None:
+    def __init__(self, sentences: Text, batch: AnalysedBatch) -> None:
         self._sentences = sentences
         tokens = batch.analysis.tokens
         self.characters = np.zeros(len(sentences.chars), np.bool_)

@@ -19,7 +19,7 @@ from gecforge.pipelines.generators.typos import keeps_length
 from gecforge.pipelines.languages.bigrams import bigram_key
 from gecforge.pipelines.languages.protocol import (
     BUILT_IN_PATTERN,
-    FITS,
+    FITS_NEIGHBOURS,
     FREE,
     NO_EVIDENCE,
     SYNONYM,
@@ -51,7 +51,7 @@ class Proposals(NamedTuple):
     written: list[str]
 
 
-class Reading(Protocol):
+class ErrorProposer(Protocol):
     """A model's view of a batch of right sentences."""
 
     def propose(self, rows: np.ndarray, types: np.ndarray, keys: np.ndarray, is_open: np.ndarray) -> Proposals:
@@ -66,7 +66,7 @@ class ErrorSampler(Protocol):
     longest: int  # characters in a sentence that it reads
     threshold: float  # the least wrongness of an error. With 0, none is judged
 
-    def reading(self, sentences: Text) -> Reading: ...
+    def reading(self, sentences: Text) -> ErrorProposer: ...
 
     def wrongness(self, texts: Text, rows: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """For each span of some of these rows, the probability that the text is wrong there."""
@@ -245,7 +245,7 @@ class SampledRows:
         wrongness = self._sampler.wrongness(texts, rows, edits.starts, edits.ends)
         are_plain = np.zeros_like(exists)
         are_plain[rows, indices[in_text_order]] = wrongness >= self._sampler.threshold
-        _refuse(candidates, candidates.rules[exists & ~are_plain], FITS)
+        _refuse(candidates, candidates.rules[exists & ~are_plain], FITS_NEIGHBOURS)
         return are_plain
 
 

@@ -54,10 +54,8 @@ class WrongPhrases:
         self._certain = set(Counter(listed) - doubtful)
         self._entries: dict[int, list[tuple[str, str, bool]]] = defaultdict(list)
         if listed:
-            self._index, numbers = phrase_index(self._language, [phrase for sides in listed for phrase in sides])
-            for (right, wrong), (right_number, wrong_number) in zip(
-                listed, numbers.reshape(-1, 2).tolist(), strict=True
-            ):
+            self._index, ids = phrase_index(self._language, [phrase for sides in listed for phrase in sides])
+            for (right, wrong), (right_number, wrong_number) in zip(listed, ids.reshape(-1, 2).tolist(), strict=True):
                 self._entries[wrong_number].append((right, wrong, right_number == wrong_number))
             # A right phrase is in the index only to be compared, but a wrong one may be its start.
             self._may_be_wrong = np.isin(np.arange(len(self._index.lengths)), list(self._entries))

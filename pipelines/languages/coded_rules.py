@@ -22,7 +22,7 @@ def weights_by_type(rules: Sequence[CodedRule], weights: np.ndarray) -> dict[str
     """Return the weights to draw by for each type, from a recipe's weight for each rule."""
     types = np.array([rule.type for rule in rules])
     # A rule that seldom finds a site must be drawn that much oftener to get its share.
-    scaled = weights / np.array([rule.reach for rule in rules])
+    scaled = weights / np.array([rule.coverage for rule in rules])
     return {name: RuleWeights(np.where(types == name, scaled, 0.0), np.empty(len(rules))) for name in types.tolist()}
 
 

@@ -22,7 +22,7 @@ FOREIGN_TEXT = "foreign"
 FREE, NAME, FIXED = range(3)
 # The reasons for a refusal that every language's GUARDS start with.
 SHARED_GUARDS = ("protected", "another-word", "fits-its-neighbours", "no-evidence", "synonym")
-PROTECTED, ANOTHER_WORD, FITS, NO_EVIDENCE, SYNONYM = range(len(SHARED_GUARDS))
+PROTECTED, ANOTHER_WORD, FITS_NEIGHBOURS, NO_EVIDENCE, SYNONYM = range(len(SHARED_GUARDS))
 # Where a rule comes from. The last two are the recipe's own: with a weight, and without, to be made at every site.
 CODED_RULE, BUILT_IN_PATTERN, WEIGHTED_RULE, DEMANDED_RULE = range(4)
 # A sentence is in one of the two `Language.writings`, or could be in either. There a rule's phrase stays as typed.
@@ -70,7 +70,7 @@ class Analysis(NamedTuple):
     writing: np.ndarray  # uint8, which of `Language.writings` it is written in; 2 if it could be either
 
 
-class Batch(Protocol):
+class AnalysedBatch(Protocol):
     """A language's view of some sentences. Tagging can cost more than all the rest, so it waits until it is needed."""
 
     @property
@@ -89,17 +89,17 @@ class CodedRule(NamedTuple):
 
     type: str
     name: str
-    reach: float  # the share of sentences in which it makes an error when it is asked to
+    coverage: float  # the share of sentences in which it makes an error when it is asked to
 
 
-class Errors(Protocol):
+class ErrorMaker(Protocol):
     """A language's tables for one recipe and dictionary."""
 
     @property
     def bigrams(self) -> Bigrams: ...
 
     def add(self, batch: Any, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        """Try to add one error to each of these rows of its `Batch`, by a coded rule. Each row has a random key."""
+        """Try to add one error by a coded rule to each of these rows of a batch. Each row has a random key."""
 
 
 class Language(Protocol):
@@ -133,12 +133,12 @@ class Language(Protocol):
 
     def dictionary(self, counts: Counts, floor: int) -> Dictionary: ...
 
-    def analyse(self, sentences: Text) -> Batch: ...
+    def analyse(self, sentences: Text) -> AnalysedBatch: ...
 
     def writings(self, phrase: str) -> tuple[str, str]:
         """A phrase in the language's two ways of writing: composed and decomposed, or Simplified and Traditional."""
 
-    def errors(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> Errors:
+    def error_maker(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> ErrorMaker:
         """`weights` has one for each of CODED_RULES."""
 
     def token_keys(self, tokens: Text) -> np.ndarray:

@@ -68,7 +68,7 @@ class GoldLabels:
     def __init__(self, gold: Gold, types: Sequence[str] = ()) -> None:
         self.gold = gold
         self.types = list(types)
-        self._type_numbers = {name.lower(): number for number, name in enumerate(types)}
+        self._type_ids = {name.lower(): number for number, name in enumerate(types)}
         self._known_types = {self._type_number(name) for name in [*types, *(label[2:] for label in gold.labels[1::2])]}
         self.bounds = list(map(bounds_of, self._tokens()))
         self.references = self._reference_labels()
@@ -110,10 +110,10 @@ class GoldLabels:
 
     def _type_number(self, name: str) -> int:
         name = TYPE_NAMES.get(name, name)
-        if name.lower() not in self._type_numbers:
-            self._type_numbers[name.lower()] = len(self.types)
+        if name.lower() not in self._type_ids:
+            self._type_ids[name.lower()] = len(self.types)
             self.types.append(name)
-        return self._type_numbers[name.lower()]
+        return self._type_ids[name.lower()]
 
     def number_of(self, label: str) -> int:
         """Of a label's name. Neighbouring tokens that are only marked as wrong make one span."""

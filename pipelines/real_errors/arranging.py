@@ -20,7 +20,7 @@ def _loose_keys(sentences: Text) -> np.ndarray:
 
 def _families(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """A number for each row, equal for rows that are linked by a chain of shared sentences."""
-    sentences, numbers = np.unique(np.append(sources, targets), return_inverse=True)
+    sentences, ids = np.unique(np.append(sources, targets), return_inverse=True)
     parents = list(range(len(sentences)))
 
     def root(sentence: int) -> int:
@@ -29,10 +29,10 @@ def _families(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
             sentence = parents[sentence]
         return sentence
 
-    source_numbers, target_numbers = numbers.reshape(2, -1).tolist()
-    for source, target in zip(source_numbers, target_numbers, strict=True):
+    source_ids, target_ids = ids.reshape(2, -1).tolist()
+    for source, target in zip(source_ids, target_ids, strict=True):
         parents[root(source)] = root(target)
-    return np.array([root(source) for source in source_numbers])
+    return np.array([root(source) for source in source_ids])
 
 
 def held_out(parcels: Sequence[Parcel], wanted: int) -> np.ndarray:

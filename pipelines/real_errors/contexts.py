@@ -159,7 +159,7 @@ class Contexts:
 
     def _occurrences(self, phrases: list[str]) -> np.ndarray:
         """How often the corrected sentences hold each phrase."""
-        index, numbers = phrase_index(self._language, phrases)
+        index, ids = phrase_index(self._language, phrases)
         counts = np.zeros(len(index.lengths), np.int64)
         for keys, offsets in self._targets:
             found = find_phrases(index, keys, offsets)[1]
@@ -167,7 +167,7 @@ class Contexts:
                 counts += np.bincount(found, minlength=len(counts))
                 found = index.shorter_starting[found]
                 found = found[found != MISSING]
-        return counts[numbers]
+        return counts[ids]
 
     def _is_misspelling(self, change: Change) -> bool:
         """Whether it is wrong wherever its word stands: the result is no word, or a slip that a rule explains."""

@@ -63,15 +63,15 @@ def _tables(language: Language, batches: Iterable[list[Pair]]) -> Iterator[pa.Ta
     for pairs in filter(None, batches):
         targets = Text.of(targets_of(pairs))
         hashes = targets.hashes()
-        numbers = []
+        variant_of_row = []
         for key in hashes.tolist():
-            numbers.append(variants[key])
+            variant_of_row.append(variants[key])
             variants[key] += 1
         columns = origin_columns([pair.origin for pair in pairs])
         origin = {name: column.to_arrow(nulls=True) for name, column in zip(ORIGIN, columns, strict=True)}
         texts = [pair.text for pair in pairs]
         edits = [pair.edits for pair in pairs]
-        yield aligned_table(language, mixed(hashes, np.array(numbers)), texts, targets.to_arrow(), edits, origin)
+        yield aligned_table(language, mixed(hashes, np.array(variant_of_row)), texts, targets.to_arrow(), edits, origin)
 
 
 def _rows_by_split(parcels: Sequence[Parcel], split: str, validation: int, names: str) -> dict[str, np.ndarray]:

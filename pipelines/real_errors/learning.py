@@ -43,7 +43,7 @@ class Learned(NamedTuple):
 def _word_list_bigrams(lang: str) -> Bigrams:
     recipe = load_recipe("default", lang)
     weights = np.ones(len(language(lang).CODED_RULES))
-    return language(lang).errors(recipe, word_list_dictionary(recipe), weights).bigrams
+    return language(lang).error_maker(recipe, word_list_dictionary(recipe), weights).bigrams
 
 
 def _are_typos(lang: str, by_rule: Counter[tuple[str, str]], same_length: int) -> bool:

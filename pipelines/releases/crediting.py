@@ -26,9 +26,9 @@ def with_wikipedia_addresses(rows: pa.Table, lang: str) -> pa.Table:
     lacks_address = pc.and_(pc.is_null(rows["url"]), pc.is_valid(rows["title"]))
     if not pc.any(lacks_address).as_py():
         return rows
-    sources, source_numbers = sources_of(rows)
+    sources, source_ids = sources_of(rows)
     is_wikipedia = [is_from_wikipedia(Source(name=name, license=license, rows=0), lang) for name, license in sources]
-    is_filled = pc.and_(lacks_address, pa.array(np.array(is_wikipedia)[source_numbers]))
+    is_filled = pc.and_(lacks_address, pa.array(np.array(is_wikipedia)[source_ids]))
     titles = pc.if_else(is_filled, rows["title"], None).combine_chunks().dictionary_encode()
     search = f"https://{lang}.wikipedia.org/wiki/Special:Search/"
     addresses = pa.array([search + quote(title) for title in titles.dictionary.to_pylist()], pa.string())

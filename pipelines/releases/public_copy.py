@@ -96,11 +96,11 @@ def _mapped(rows: pa.Table, name: str, change: Callable[[str], str | None]) -> p
 
 def _open_rows(rows: pa.Table, rights: Rights) -> tuple[pa.Table, np.ndarray]:
     """The rows that may go out, as they go out; and the indices of the others."""
-    sources, source_numbers = sources_of(rows)
+    sources, source_ids = sources_of(rows)
     licenses = [rights.license(*source) for source in sources]
-    is_open = np.array([license is not None for license in licenses])[source_numbers]
+    is_open = np.array([license is not None for license in licenses])[source_ids]
     shown = rows if is_open.all() else rows.take(arrow(np.flatnonzero(is_open)))
-    shown = _with_column(shown, "license", pa.array(licenses, pa.string()).take(arrow(source_numbers[is_open])))
+    shown = _with_column(shown, "license", pa.array(licenses, pa.string()).take(arrow(source_ids[is_open])))
     shown = _mapped(shown, "source", public_name)
     shown = _mapped(shown, "document", public_name)
     shown = _mapped(shown, "url", public_url)

@@ -41,7 +41,7 @@ _FEWEST_JOINED = 3  # lines after the first
 _MOST_JOINED = 10  # lines
 
 
-def _no_numbers() -> np.ndarray:
+def _empty() -> np.ndarray:
     return np.empty(0, np.int64)
 
 
@@ -52,8 +52,8 @@ class TestSets:
     __test__ = False  # for pytest, which goes by the name
 
     sentences: int = 0
-    keys: np.ndarray = field(default_factory=_no_numbers)  # sorted
-    owners: np.ndarray = field(default_factory=_no_numbers)  # the number of each key's sentence
+    keys: np.ndarray = field(default_factory=_empty)  # sorted
+    owners: np.ndarray = field(default_factory=_empty)  # the id of each key's sentence
     masks: Sequence[Mask] = ()
     files: Sequence[Input] = ()
 
@@ -72,11 +72,11 @@ class TestSets:
         hits = np.unique(keys[is_hit])
         places = ranges(np.searchsorted(self.keys, hits), np.searchsorted(self.keys, hits, "right"))
         met = set(self.owners[places].tolist())
-        for index, number in matches(sentences, self.masks) if self.masks else ():
+        for index, sentence_id in matches(sentences, self.masks) if self.masks else ():
             is_found[index] = True
-            met.add(number)
-        for number in sorted(met):
-            tally.add(TEST_SENTENCE, str(number))
+            met.add(sentence_id)
+        for sentence_id in sorted(met):
+            tally.add(TEST_SENTENCE, str(sentence_id))
         return is_found
 
     def find_in_texts(self, texts: Sequence[str], language: Language, tally: Tally) -> np.ndarray:
@@ -99,9 +99,9 @@ class TestSets:
 
     @classmethod
     def unpacked(cls, packed: bytes) -> "TestSets":
-        heading, _, numbers = packed.partition(b"\n")
+        heading, _, ids = packed.partition(b"\n")
         sentences, masks = orjson.loads(heading)
-        keys, owners = np.frombuffer(numbers, np.int64).reshape(2, -1)
+        keys, owners = np.frombuffer(ids, np.int64).reshape(2, -1)
         return cls(sentences, keys, owners, [Mask(*mask) for mask in masks])
 
 
@@ -110,47 +110,53 @@ class _Collector:
 
     def __init__(self, language: Language) -> None:
         self._language = language
-        self._numbers: dict[int, int] = {}  # by the key of a sentence's first form
+        self._ids: dict[int, int] = {}  # by the key of a sentence's first form
         self._keys: list[Keys] = []
         self._spare_keys: list[Keys] = []  # these count only where no sentence has the same key
         self._masks: list[Mask] = []
 
-    def _numbered(self, sentences: Text, fewest_words: int = 1) -> np.ndarray:
+    def _ids_of(self, sentences: Text, fewest_words: int = 1) -> np.ndarray:
         """The number of each sentence, or -1 for one that is too short to count."""
-        numbers = np.full(sentences.size, -1)
+        ids = np.full(sentences.size, -1)
         keys, owners = keys_of(sentences, fewest_words=fewest_words)
-        numbers[owners] = [self._numbers.setdefault(key, len(self._numbers)) for key in keys.tolist()]
-        return numbers
+        ids[owners] = [self._ids.setdefault(key, len(self._ids)) for key in keys.tolist()]
+        return ids
 
     @staticmethod
-    def _keys_for(texts: Text, numbers: np.ndarray) -> Keys:
+    def _keys_for(texts: Text, ids: np.ndarray) -> Keys:
         keys, owners = keys_of(texts, STOP, _SHORTEST_TEST_PIECE)
-        is_counted = numbers[owners] >= 0
-        return Keys(keys[is_counted], numbers[owners][is_counted])
+        is_counted = ids[owners] >= 0
+        return Keys(keys[is_counted], ids[owners][is_counted])
 
     def _add_readings(self, readings: Sequence[tuple[str, int]], fewest_words: int = _SHORTEST_TEST_PIECE) -> None:
         """Add other ways to read some test sentences, each with its number. Short ones would match by chance."""
         readings = [reading for reading in dict.fromkeys(readings) if reading[1] >= 0]
         texts = self._language.normalise([text for text, _ in readings])
-        numbers = np.array([number for _, number in readings], np.int64)
+        ids = np.array([sentence_id for _, sentence_id in readings], np.int64)
         long_enough = keys_of(texts, fewest_words=fewest_words).owners
         keys, owners = keys_of(texts.take(long_enough), STOP, fewest_words)
-        self._spare_keys.append(Keys(keys, numbers[long_enough[owners]]))
+        self._spare_keys.append(Keys(keys, ids[long_enough[owners]]))
 
-    def _add_undecorated(self, texts: Sequence[str], numbers: np.ndarray, cleaned: Cleaned, inner: np.ndarray) -> None:
+    def _add_undecorated(self, texts: Sequence[str], ids: np.ndarray, cleaned: Cleaned, inner: np.ndarray) -> None:
         """No list can name every decoration, so each way in which one could surround a sentence gets its keys.
 
-        `texts` are as the file has them, and `cleaned` is made from them. `inner` are the numbers of its sentences.
+        `texts` are as the file has them, and `cleaned` is made from them. `inner` are the ids of its sentences.
         """
-        numbered = list(zip(map(decoded, texts), numbers.tolist(), strict=True))
+        with_ids = list(zip(map(decoded, texts), ids.tolist(), strict=True))
         sentences = zip(cleaned.sentences.to_strings(), inner.tolist(), strict=True)
-        self._add_readings([(reading, number) for text, number in numbered for reading in (text, without_asides(text))])
-        edited = [(side, number) for text, number in numbered for side in sides_of_edits(text) if side != text]
-        self._add_readings([(without_markup(side), number) for side, number in edited])
-        self._add_readings([(part, number) for text, number in (*numbered, *sentences) for part in inner_texts(text)])
-        self._add_readings([(cut_at_edges(text), number) for text, number in numbered], _SHORTEST_PIECE)
+        self._add_readings(
+            [(reading, sentence_id) for text, sentence_id in with_ids for reading in (text, without_asides(text))]
+        )
+        edited = [
+            (side, sentence_id) for text, sentence_id in with_ids for side in sides_of_edits(text) if side != text
+        ]
+        self._add_readings([(without_markup(side), sentence_id) for side, sentence_id in edited])
+        self._add_readings(
+            [(part, sentence_id) for text, sentence_id in (*with_ids, *sentences) for part in inner_texts(text)]
+        )
+        self._add_readings([(cut_at_edges(text), sentence_id) for text, sentence_id in with_ids], _SHORTEST_PIECE)
 
-    def _add_joined(self, lines: Sequence[str], numbers: np.ndarray) -> None:
+    def _add_joined(self, lines: Sequence[str], ids: np.ndarray) -> None:
         """Join each line that breaks off to those that follow, up to the end of a sentence."""
         filled = [at for at, line in enumerate(lines) if line]
         readings = []
@@ -160,7 +166,7 @@ class _Collector:
                 continue
             for following in filled[place + 1 : place + _MOST_JOINED]:
                 joined = f"{joined} {lines[following][:_LONGEST_WRAPPED_LINE]}".replace("\n", " ")
-                readings += [(part, int(numbers[at])) for part in (joined, *inner_texts(joined))]
+                readings += [(part, int(ids[at])) for part in (joined, *inner_texts(joined))]
                 if ends_sentence(joined) and following >= at + _FEWEST_JOINED:  # An earlier stop may be an initial's.
                     break
         self._add_readings(readings)
@@ -169,37 +175,35 @@ class _Collector:
         """Each sentence counts. The lines get keys too, since the corpus may be cut elsewhere."""
         plain = list(map(without_markup, lines))
         cleaned = self._language.clean(plain)
-        numbers = self._numbered(cleaned.sentences, _SHORTEST_TEST_PIECE)
-        self._keys.append(self._keys_for(cleaned.sentences, numbers))
-        line_numbers = np.full(len(lines), -1)
-        np.maximum.at(line_numbers, cleaned.owners, numbers)
-        short_lines = np.flatnonzero(line_numbers < 0)
-        line_numbers[short_lines] = self._numbered(cleaned.documents.take(short_lines))
-        self._spare_keys.append(self._keys_for(cleaned.documents, line_numbers))
+        ids = self._ids_of(cleaned.sentences, _SHORTEST_TEST_PIECE)
+        self._keys.append(self._keys_for(cleaned.sentences, ids))
+        line_ids = np.full(len(lines), -1)
+        np.maximum.at(line_ids, cleaned.owners, ids)
+        short_lines = np.flatnonzero(line_ids < 0)
+        line_ids[short_lines] = self._ids_of(cleaned.documents.take(short_lines))
+        self._spare_keys.append(self._keys_for(cleaned.documents, line_ids))
         # A sentence in an attribute leaves nothing of its line but markup.
-        tags = [at for at in np.flatnonzero(line_numbers < 0).tolist() if not lines[at].isascii()]
-        line_numbers[tags] = self._numbered(self._language.normalise([lines[at] for at in tags]))
-        self._add_undecorated(lines, line_numbers, cleaned, numbers)
-        self._add_joined(without_line_numbers(plain), line_numbers)
+        tags = [at for at in np.flatnonzero(line_ids < 0).tolist() if not lines[at].isascii()]
+        line_ids[tags] = self._ids_of(self._language.normalise([lines[at] for at in tags]))
+        self._add_undecorated(lines, line_ids, cleaned, ids)
+        self._add_joined(without_line_numbers(plain), line_ids)
 
     def add_labelled(self, passages: Sequence[Passage]) -> None:
         counts = np.array([len(passage.forms) for passage in passages])
         forms = list(chain.from_iterable(passage.forms for passage in passages))
         cleaned = self._language.clean(list(map(without_markup, forms)))
-        numbers = self._numbered(cleaned.documents.take(counts.cumsum() - counts))
-        for at in np.flatnonzero(numbers < 0).tolist():  # the first form has no letters
-            numbers[at] = self._numbered(self._language.normalise([max(passages[at].forms, key=len)]))[0]
-        form_numbers = np.repeat(numbers, counts)
-        self._keys.append(self._keys_for(cleaned.documents, form_numbers))
+        ids = self._ids_of(cleaned.documents.take(counts.cumsum() - counts))
+        for at in np.flatnonzero(ids < 0).tolist():  # the first form has no letters
+            ids[at] = self._ids_of(self._language.normalise([max(passages[at].forms, key=len)]))[0]
+        form_ids = np.repeat(ids, counts)
+        self._keys.append(self._keys_for(cleaned.documents, form_ids))
         long_enough = keys_of(cleaned.sentences, fewest_words=_SHORTEST_TEST_PIECE).owners
-        self._keys.append(
-            self._keys_for(cleaned.sentences.take(long_enough), form_numbers[cleaned.owners[long_enough]])
-        )
-        self._add_undecorated(forms, form_numbers, cleaned, form_numbers[cleaned.owners])
-        for passage, number in zip(passages, numbers.tolist(), strict=True):
-            if passage.tokens and passage.labels and number >= 0:
+        self._keys.append(self._keys_for(cleaned.sentences.take(long_enough), form_ids[cleaned.owners[long_enough]]))
+        self._add_undecorated(forms, form_ids, cleaned, form_ids[cleaned.owners])
+        for passage, sentence_id in zip(passages, ids.tolist(), strict=True):
+            if passage.tokens and passage.labels and sentence_id >= 0:
                 tokens = self._language.normalise(passage.tokens).to_strings()
-                self._masks += filter(None, [mask_of(number, tokens, passage.labels)])
+                self._masks += filter(None, [mask_of(sentence_id, tokens, passage.labels)])
 
     def add(self, passages: Sequence[Passage]) -> None:
         if lines := [passage.forms[0] for passage in passages if passage.is_running_text]:
@@ -209,7 +213,7 @@ class _Collector:
 
     @property
     def sentences(self) -> int:
-        return len(self._numbers)
+        return len(self._ids)
 
     def finished(self, files: Sequence[Input]) -> TestSets:
         main = np.hstack([np.empty((2, 0), np.int64), *map(np.array, self._keys)])

@@ -60,7 +60,7 @@ def mask_of(sentence: int, tokens: Sequence[str], labels: Sequence[str]) -> Mask
     return Mask(sentence, letters, stretches, anchor, len(letters) + spare * (len(stretches) - 1))
 
 
-def _fits(mask: Mask, letters: str) -> bool:
+def _matches(mask: Mask, letters: str) -> bool:
     first, *inner, last = mask.stretches
     if len(letters) > mask.longest or not letters.startswith(first):
         return False
@@ -104,5 +104,5 @@ def matches(sentences: Text, masks: Sequence[Mask]) -> Iterator[tuple[int, int]]
         places = np.flatnonzero(np.isin(_window_hashes(text.chars, length), anchors))
         for place, index in zip(places.tolist(), np.searchsorted(text.ends, places, "right").tolist(), strict=True):
             for mask in by_anchor.get(joined[place : place + length], ()):
-                if _fits(mask, plain[index]):
+                if _matches(mask, plain[index]):
                     yield index, mask.sentence

@@ -6,7 +6,7 @@ from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.tally import Tally
 
-_BATCH = 20_000  # sentences, whose tokens then stay in the processor's cache
+_BATCH = 20_000  # sentences, whose tokens then stay in the CPU's cache
 
 
 def proofread(sentences: Text, wrong_phrases: WrongPhrases) -> tuple[np.ndarray, Tally]:

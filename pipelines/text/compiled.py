@@ -49,7 +49,7 @@ def _stamp_of(function: Callable[..., Any]) -> str:
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls.
 
-    Numba files each kernel under its argument types and the processor, or `NUMBA_CPU_NAME` where that is set. It does
+    Numba files each kernel under its argument types and the CPU, or `NUMBA_CPU_NAME` where that is set. It does
     not note `NUMBA_BOUNDSCHECK`, so checked kernels get a folder of their own: neither kind may stand in for the other.
     """
     folder = CACHE / ("checked-kernels" if numba.config.BOUNDSCHECK else "kernels") / _stamp_of(function)
@@ -97,7 +97,7 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
 
 @helper
 def prefetch(array: np.ndarray) -> None:
-    """In a kernel: start to load an array's first items into the processor's cache, and go on without waiting."""
+    """In a kernel: start to load an array's first items into the CPU's cache, and go on without waiting."""
     _prefetch(array.ctypes.data)
 
 

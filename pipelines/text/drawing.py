@@ -1,4 +1,4 @@
-"""Drawing by weight and by odds."""
+"""Drawing by weight and by probability."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ def draw(weights: np.ndarray, start: int, end: int, key: int, salt: int) -> int:
         total += weight
     left = uniform_draw(key, salt) * total
     drawn = -1
-    # This goes on to the end, which is quicker than a `break` at a place that the processor cannot predict.
+    # This goes on to the end, which is quicker than a `break` at a place that the CPU cannot predict.
     for at, weight in enumerate(candidates):
         drawn = start + at if (weight > 0) & (left >= 0) else drawn
         left -= weight
@@ -23,15 +23,15 @@ def draw(weights: np.ndarray, start: int, end: int, key: int, salt: int) -> int:
 
 
 @kernel
-def _draw_below(keys: np.ndarray, odds: np.ndarray, is_drawn: np.ndarray) -> None:
+def _draw_below(keys: np.ndarray, probabilities: np.ndarray, is_drawn: np.ndarray) -> None:
     for row in range(len(keys)):
-        key = mix(keys[row], len(odds))  # so that these draws are not those that the caller makes from the same key
-        for at in range(len(odds)):
-            is_drawn[row, at] = odds[at] >= 1 or uniform_draw(key, at) < odds[at]
+        key = mix(keys[row], len(probabilities))  # The caller makes draws of its own from the same key.
+        for at in range(len(probabilities)):
+            is_drawn[row, at] = probabilities[at] >= 1 or uniform_draw(key, at) < probabilities[at]
 
 
-def draws_below(keys: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    """[key, choice]: True with each choice's odds, independently."""
-    is_drawn = np.empty((len(keys), len(odds)), np.bool_)
-    _draw_below(keys, odds, is_drawn)
+def draws_below(keys: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """[key, choice]: True with each choice's probability, independently."""
+    is_drawn = np.empty((len(keys), len(probabilities)), np.bool_)
+    _draw_below(keys, probabilities, is_drawn)
     return is_drawn

@@ -91,7 +91,7 @@ def lookup(table: np.ndarray, key: int) -> int:
 
 @helper
 def prefetch_key(table: np.ndarray, key: int) -> None:
-    """Have a key's place in the processor's cache by the time that it is looked up."""
+    """Have a key's place in the CPU's cache by the time that it is looked up."""
     prefetch(table[_first_slot(table, key)])
 
 
@@ -133,7 +133,7 @@ def looked_up(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _number_each(table: np.ndarray, keys: np.ndarray, firsts: np.ndarray, numbers: np.ndarray) -> int:
+def _number_each(table: np.ndarray, keys: np.ndarray, firsts: np.ndarray, ids: np.ndarray) -> int:
     count = 0
     for index in range(len(keys)):
         slot = _slot(table, keys[index])
@@ -142,12 +142,12 @@ def _number_each(table: np.ndarray, keys: np.ndarray, firsts: np.ndarray, number
             table[slot, _VALUE] = count
             firsts[count] = index
             count += 1
-        numbers[index] = table[slot, _VALUE]
+        ids[index] = table[slot, _VALUE]
     return count
 
 
 def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct keys as they come: where each first stands, and every key's number."""
-    firsts, numbers = np.empty((2, len(keys)), int64)
-    distinct = _number_each(_empty_table(len(keys)), keys, firsts, numbers)
-    return firsts[:distinct], numbers
+    """Number the distinct keys as they come: where each first stands, and every key's id."""
+    firsts, ids = np.empty((2, len(keys)), int64)
+    distinct = _number_each(_empty_table(len(keys)), keys, firsts, ids)
+    return firsts[:distinct], ids

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import UNGUARDED, group_bit, pair, wide
+from gecforge.pipelines.generators.patterns.compiled_patterns import UNGUARDED, group_bit, pair, wide
 from gecforge.pipelines.generators.patterns.guards import ALLOWED, Span, is_protected, judge, phrase_at
 from gecforge.pipelines.generators.patterns.letters import is_capital
 from gecforge.pipelines.generators.patterns.matching import (
@@ -42,11 +42,11 @@ SITE = np.dtype(
 
 
 class Context(NamedTuple):
-    """What the kernel needs beside a book."""
+    """What the kernel needs beside the patterns."""
 
     bigrams: Bigrams
     output_units: np.ndarray  # [output, (first, last)]: the units at the ends of its phrase, or MISSING
-    first_rule: int  # the number that `Changes.rules` gives to the book's rule 0
+    first_rule: int  # the number that `Changes.rules` gives to the patterns' rule 0
     rule_types: np.ndarray  # by that number
     is_spaced: bool
 
@@ -58,7 +58,7 @@ class Task(NamedTuple):
     keys: np.ndarray
     groups: np.ndarray  # those to choose from
     untried: np.ndarray  # [row, choice]: its weight, which the kernel sets to 0 when it has been tried
-    rates: np.ndarray  # by pattern: the odds that a site is considered. Sites with higher odds also come first
+    rates: np.ndarray  # by pattern: the probability that a site is considered. Sites with a higher one also come first
     outcomes: np.ndarray  # by row
     sites: np.ndarray  # of SITE: room for the best ones
 
@@ -104,11 +104,11 @@ def _keep_site(sites: np.ndarray, count: int, rank: float, number: int, pattern:
 def _patterns_anchored(search: Search, sentence: Sentence, group: int, position: int, phrase: int) -> int:
     """The list of a group's patterns whose anchor may be this phrase or, for MISSING, the word here. Or MISSING."""
     if phrase != MISSING:
-        return lookup(search.book.by_phrase, pair(group, phrase))
-    if not search.book.needs_tags[group] or not search.analysis.opens_word[position]:
+        return lookup(search.compiled.by_phrase, pair(group, phrase))
+    if not search.compiled.needs_tags[group] or not search.analysis.opens_word[position]:
         return MISSING
     length = next_boundary(search.analysis, sentence, position, FORWARDS) - position
-    return search.book.by_class[group, word_class(search, position, length)]
+    return search.compiled.by_class[group, word_class(search, position, length)]
 
 
 class _Anchor(NamedTuple):
@@ -116,7 +116,7 @@ class _Anchor(NamedTuple):
 
     position: int
     phrase: int  # the listed phrase that starts there, or MISSING for the word's class
-    patterns: int  # their list in the book
+    patterns: int  # their list in `CompiledPatterns.listed`
 
 
 @helper
@@ -134,14 +134,14 @@ def _add_sites(
 
     Each possible site gets a random rank first, and is matched only if that would put it among the best.
     """
-    book = search.book
-    for at in range(book.list_offsets[anchor.patterns], book.list_offsets[anchor.patterns + 1]):
-        number = book.listed[at]
+    compiled = search.compiled
+    for at in range(compiled.list_offsets[anchor.patterns], compiled.list_offsets[anchor.patterns + 1]):
+        number = compiled.listed[at]
         drawn = uniform_draw(key, pair(number, anchor.position - sentence.start))
         worst_rank = task.sites[-1].rank if count == len(task.sites) else 1.0
         if drawn >= worst_rank * task.rates[number]:
             continue
-        pattern = book.patterns[number]
+        pattern = compiled.patterns[number]
         if pattern.whole_words and not search.analysis.is_tagged[sentence.row]:
             if may_match(search, sentence, pattern, anchor.position, anchor.phrase):
                 return _UNTAGGED
@@ -156,7 +156,7 @@ def _add_sites(
 def _list_starts(search: Search, sentence: Sentence, group: int, key: int) -> int:
     """Fill `search.starts` with the positions where one of a group's anchors may be. Returns how many."""
     bit = group_bit(group)
-    by_class = search.book.needs_tags[group]
+    by_class = search.compiled.needs_tags[group]
     first = sentence.start + int(uniform_draw(key, -1) * max(sentence.end - sentence.start - WIDEST_SEARCH + 1, 0))
     count = 0
     for position in range(first, min(first + WIDEST_SEARCH, sentence.end)):
@@ -170,7 +170,7 @@ def _find_sites(
     search: Search, context: Context, task: Task, sentence: Sentence, group: int, key: int, changes: Changes
 ) -> int:
     """Fill `task.sites` with a few of a group's sites, drawn from all. Returns how many, or _UNTAGGED."""
-    by_class = search.book.needs_tags[group]
+    by_class = search.compiled.needs_tags[group]
     if by_class and not search.analysis.is_tagged[sentence.row]:
         return _UNTAGGED
     bit = group_bit(group)
@@ -206,19 +206,19 @@ def _can_take(analysis: Analysis, span: Span, action: int, phrase_length: int) -
 @helper
 def _change(search: Search, context: Context, sentence: Sentence, site: Record, key: int, changes: Changes) -> bool:
     """Make one of a site's outputs. If guards refuse them all, that counts as one refusal."""
-    book = search.book
+    compiled = search.compiled
     analysis = search.analysis
-    pattern = book.patterns[site.pattern]
+    pattern = compiled.patterns[site.pattern]
     rule = context.first_rule + pattern.rule
     letters = draft(changes, sentence.row)
     first_drawn = int(uniform_draw(key, 0) * pattern.output_count)
     refusal = ALLOWED
     for attempt in range(min(pattern.output_count, _OUTPUTS_TRIED)):
         number = pattern.outputs + (first_drawn + attempt) % pattern.output_count
-        output = book.outputs[number]
+        output = compiled.outputs[number]
         action = output.action
         spelling = WRITINGS * number + analysis.writing[sentence.row]
-        phrase = book.letters[book.letter_offsets[spelling] : book.letter_offsets[spelling + 1]]
+        phrase = compiled.letters[compiled.letter_offsets[spelling] : compiled.letter_offsets[spelling + 1]]
         span = Span(site.first, site.first + 1 if action == REVERSE else site.turn, site.end)
         if not _can_take(analysis, span, action, len(phrase)):
             continue
@@ -248,7 +248,7 @@ def _scan_row(search: Search, sentence: Sentence) -> None:
     for position in range(sentence.start, sentence.end):
         search.has_capital[position] = is_capital(tokens.chars[tokens.starts[position]])
         phrase = search.found.starting[position]
-        search.token_groups[position] = 0 if phrase == MISSING else search.book.anchored_groups[phrase]
+        search.token_groups[position] = 0 if phrase == MISSING else search.compiled.anchored_groups[phrase]
         search.row_groups[sentence.row] |= search.token_groups[position]
     search.is_scanned[sentence.row] = True
 
@@ -259,7 +259,7 @@ def _may_have_sites(search: Search, row: int, group: int) -> bool:
     if group == CODED:
         return True
     has_anchor = (search.row_groups[row] & group_bit(group)) != 0
-    return has_anchor | search.book.needs_tags[group] | (not search.is_scanned[row])
+    return has_anchor | search.compiled.needs_tags[group] | (not search.is_scanned[row])
 
 
 @helper
@@ -314,7 +314,7 @@ def _try_groups(search: Search, context: Context, task: Task, at: int, changes: 
 
 @helper
 def _prefetch_row(search: Search, row: int) -> None:
-    """A batch is larger than the processor's cache. This fetches what every search of a row reads."""
+    """A batch is larger than the CPU's cache. This fetches what every search of a row reads."""
     analysis = search.analysis
     tokens = slice(analysis.offsets[row], analysis.offsets[row + 1])
     if not search.is_scanned[row]:

@@ -1,4 +1,4 @@
-"""Turn patterns into the arrays of a `Book`, and index each by the element that is likely to be rarest."""
+"""Turn patterns into the arrays of a `CompiledPatterns`, and index each by the element that is likely to be rarest."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import (
+from gecforge.pipelines.generators.patterns.compiled_patterns import (
     ELEMENT,
     OUTPUT,
     PATTERN,
     PATTERN_GUARDS,
     SIDES,
     WORD_SET,
-    Book,
+    CompiledPatterns,
     class_row,
     group_bit,
 )
@@ -55,20 +55,20 @@ def sources_of(entry: Entry, rule: int, group: int) -> Iterator[Source]:
 
 
 def _pair_table(values: dict[tuple[int, int], int]) -> np.ndarray:
-    """A table whose keys are those of `book.pair`."""
+    """A table whose keys are those of `compiled.pair`."""
     firsts, seconds = np.array(list(values), np.int64).reshape(-1, 2).T
     return table_of(firsts << 32 | seconds, np.fromiter(values.values(), np.int64, len(values)))
 
 
 class _Builder:
-    """The rows of a book's arrays, as lists."""
+    """The rows of the arrays of CompiledPatterns, as lists."""
 
-    def __init__(self, phrase_numbers: dict[str, int], lengths: list[int], uses: Counter[str]) -> None:
-        self._phrase_numbers = phrase_numbers
+    def __init__(self, phrase_ids: dict[str, int], lengths: list[int], uses: Counter[str]) -> None:
+        self._phrase_ids = phrase_ids
         self._lengths = lengths
         self._uses = uses
         # By the identity of a set's phrases, which is quick to compare: `Sets` reads each set only once.
-        self._set_numbers: dict[tuple[int, int], int] = {}
+        self._set_ids: dict[tuple[int, int], int] = {}
         self._costs: list[float] = []
         self.class_rows: dict[int, int] = {0: 0}
         self.word_sets: list[tuple[int, bool]] = []
@@ -84,7 +84,7 @@ class _Builder:
 
     def _phrase_cost(self, written: str) -> float:
         """A phrase that many patterns name is a common one."""
-        if self._lengths[self._phrase_numbers[written]] > 1:
+        if self._lengths[self._phrase_ids[written]] > 1:
             return self._uses[written] * _LONGER_PHRASE_COST
         return self._uses[written] if written.isalnum() else _MARK_COST
 
@@ -100,20 +100,20 @@ class _Builder:
 
     def _word_set(self, words: WordSet) -> int:
         identity = id(words.phrases), words.classes
-        if identity not in self._set_numbers:
-            number = self._set_numbers[identity] = len(self.word_sets)
+        if identity not in self._set_ids:
+            number = self._set_ids[identity] = len(self.word_sets)
             self.word_sets.append((self._class_row(words.classes), words.has_tags))
             cost = float(_CLASS_COST * words.classes.bit_count())
             for written, classes in words.phrases.items():
-                phrase = self._phrase_numbers[written]
+                phrase = self._phrase_ids[written]
                 self.members[number, phrase] = self._class_row(classes)
                 cost += self._phrase_cost(written) if classes else 0
             self._costs.append(cost)
-        return self._set_numbers[identity]
+        return self._set_ids[identity]
 
     def _index(self, words: WordSet, group: int) -> None:
         number = len(self.patterns)
-        for phrase in {self._phrase_numbers[member] for member in words.members()}:
+        for phrase in {self._phrase_ids[member] for member in words.members()}:
             self.by_phrase[group, phrase].append(number)
         if words.classes:
             for word_class in np.flatnonzero(class_row(words.classes)).tolist():
@@ -149,9 +149,7 @@ class _Builder:
         for word_set, element in zip(word_sets, pattern.elements, strict=True):
             self.elements.append((word_set, element.fewest, element.most))
         for output in pattern.outputs:
-            self.outputs.append(
-                (output.action, self._phrase_numbers.get(output.phrase.lower(), MISSING), output.is_exact)
-            )
+            self.outputs.append((output.action, self._phrase_ids.get(output.phrase.lower(), MISSING), output.is_exact))
 
 
 def _phrase_uses(sources: Iterable[Source]) -> Counter[str]:
@@ -187,15 +185,15 @@ def _output_writings(lang: Language, pattern: Pattern) -> Iterator[str]:
         yield output.phrase
 
 
-def compile_book(
+def compile_patterns(
     lang: Language, sources: Sequence[Source], synonyms: Sequence[Sequence[str]] = ()
-) -> tuple[PhraseIndex, Book]:
+) -> tuple[PhraseIndex, CompiledPatterns]:
     """The patterns keep their order. There must be at least one."""
     uses = _phrase_uses(sources)
     phrases = list(dict.fromkeys(chain(uses, *synonyms)))
-    index, numbers = phrase_index(lang, phrases)
-    phrase_numbers = dict(zip(phrases, numbers.tolist(), strict=True))
-    builder = _Builder(phrase_numbers, index.lengths.tolist(), uses)
+    index, ids = phrase_index(lang, phrases)
+    phrase_ids = dict(zip(phrases, ids.tolist(), strict=True))
+    builder = _Builder(phrase_ids, index.lengths.tolist(), uses)
     for source in sources:
         builder.add(source)
 
@@ -203,9 +201,9 @@ def compile_book(
     by_class = np.full((1 + max(source.group for source in sources), CLASSES), MISSING, np.int32)
     for number, place in enumerate(builder.by_class, len(builder.by_phrase)):
         by_class[place] = number
-    synonym_pairs = (permutations([phrase_numbers[phrase] for phrase in group], 2) for group in synonyms)
+    synonym_pairs = (permutations([phrase_ids[phrase] for phrase in group], 2) for group in synonyms)
     written = Text.of([writing for source in sources for writing in _output_writings(lang, source.pattern)])
-    return index, Book(
+    return index, CompiledPatterns(
         patterns=np.array(builder.patterns, PATTERN),
         rates=np.array([source.settings.rate for source in sources], np.float64),
         elements=np.array(builder.elements, ELEMENT),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.compiling import compile_book, sources_of
+from gecforge.pipelines.generators.patterns.compiling import compile_patterns, sources_of
 from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.rows import applied
 from gecforge.pipelines.languages.bigrams import Bigrams
@@ -32,7 +32,7 @@ def _results(lang: Language, matcher: Matcher, group: int, entry: Entry, sentenc
     sentences = Text.of([sentence] * draws)
     rows = np.arange(draws)
     changes = no_changes(draws, 1, len(lang.GUARDS), 1)
-    choices = Choices(np.array([group], np.int64), np.ones((draws, 1)), np.ones(len(matcher.book.rates)))
+    choices = Choices(np.array([group], np.int64), np.ones((draws, 1)), np.ones(len(matcher.compiled.rates)))
     BatchMatcher(matcher, lang.analyse(sentences)).add(rows, mixed(rows, 0), choices, changes)
     return sorted(set(applied(sentences, changes)[0].to_strings()) - {sentence})
 
@@ -47,8 +47,8 @@ def failed_examples(lang: Language, rules: Rules) -> Iterator[tuple[Entry, str]]
     if not entries:
         return
     sources = [source for group, entry in enumerate(entries) for source in sources_of(entry, rule=0, group=group)]
-    compiled = compile_book(lang, sources)
-    matcher = Matcher(lang, compiled, bigrams=_no_bigrams(), rule_types=np.zeros(1, np.int32), first_rule=0)
+    indexed_patterns = compile_patterns(lang, sources)
+    matcher = Matcher(lang, indexed_patterns, bigrams=_no_bigrams(), rule_types=np.zeros(1, np.int32), first_rule=0)
     for group, entry in enumerate(entries):
         assert entry.settings.example
         results = _results(lang, matcher, group, entry, plain(entry.settings.example.right))

@@ -4,14 +4,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import BOTH, EITHER, LEFT, UNATTESTED, UNGUARDED, WORDS, pair, wide
+from gecforge.pipelines.generators.patterns.compiled_patterns import (
+    BOTH,
+    EITHER,
+    LEFT,
+    UNATTESTED,
+    UNGUARDED,
+    WORDS,
+    pair,
+    wide,
+)
 from gecforge.pipelines.generators.patterns.letters import is_capital
 from gecforge.pipelines.generators.patterns.matching import Record, Search, Sentence
 from gecforge.pipelines.languages.bigrams import Bigrams, spells_word, times_seen
 from gecforge.pipelines.languages.notation import REPLACE, REVERSE, SWAP, TWICE
 from gecforge.pipelines.languages.protocol import (
     ANOTHER_WORD,
-    FITS,
+    FITS_NEIGHBOURS,
     FIXED,
     FREE,
     NO_EVIDENCE,
@@ -96,7 +105,7 @@ def _joints(
 @helper
 def _judge_joint(bigrams: Bigrams, pattern: Record, joint: _Joint, is_unknown: bool) -> int:
     if not is_unknown and times_seen(bigrams, joint.left, joint.right) > pattern.ratio * joint.old_count:
-        return FITS
+        return FITS_NEIGHBOURS
     if pattern.guard == UNATTESTED:
         return ALLOWED
     expected = bigrams.counts[joint.left] * bigrams.counts[joint.right] / max(bigrams.total, 1.0)
@@ -126,7 +135,7 @@ def judge(
     """ALLOWED, or the guard that refuses an output. `new_units` are those of its phrase's first and last token."""
     if pattern.guard == UNGUARDED or output.action not in (REPLACE, SWAP, REVERSE, TWICE):
         return ALLOWED
-    if output.phrase != MISSING and lookup(search.book.synonyms, pair(phrase_at(search, span), output.phrase)) > 0:
+    if output.phrase != MISSING and lookup(search.compiled.synonyms, pair(phrase_at(search, span), output.phrase)) > 0:
         return SYNONYM
     left, right = _joints(search.analysis, bigrams, sentence, span, output.action, new_units)
     for joint in (left, right):

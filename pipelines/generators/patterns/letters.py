@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import wide
+from gecforge.pipelines.generators.patterns.compiled_patterns import wide
 from gecforge.pipelines.text.compiled import helper
 
 SPACE = ord(" ")

@@ -1,4 +1,4 @@
-"""A book of patterns at work: what the rest of gecforge calls."""
+"""Compiled patterns at work: what the rest of gecforge calls."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -16,12 +16,12 @@ from gecforge.pipelines.generators.patterns.applying import (
     Task,
     apply_patterns,
 )
-from gecforge.pipelines.generators.patterns.book import Book
+from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns
 from gecforge.pipelines.generators.patterns.matching import Search
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, nothing_found
 from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.notation import MOST_ELEMENTS
-from gecforge.pipelines.languages.protocol import WRITINGS, Batch, Language
+from gecforge.pipelines.languages.protocol import WRITINGS, AnalysedBatch, Language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.hashing import MISSING, mixed
@@ -38,9 +38,9 @@ class Choices(NamedTuple):
     rates: np.ndarray  # by pattern
 
 
-def _output_units(lang: Language, book: Book) -> np.ndarray:
-    offsets = book.letter_offsets
-    phrases = Text(book.letters, offsets[:-1:WRITINGS].copy(), offsets[1::WRITINGS].copy())
+def _output_units(lang: Language, compiled: CompiledPatterns) -> np.ndarray:
+    offsets = compiled.letter_offsets
+    phrases = Text(compiled.letters, offsets[:-1:WRITINGS].copy(), offsets[1::WRITINGS].copy())
     analysis = lang.analyse(phrases).analysis
     starts = analysis.offsets[:-1]
     ends = analysis.offsets[1:]
@@ -52,27 +52,27 @@ def _output_units(lang: Language, book: Book) -> np.ndarray:
 
 
 class Matcher:
-    """A book with the bigrams of one corpus. `rule_types` has a type for every rule that `Changes` can name."""
+    """Patterns with one corpus's bigrams. `rule_types` has a type for every rule that `Changes` can name."""
 
     def __init__(
         self,
         lang: Language,
-        compiled: tuple[PhraseIndex, Book],
+        indexed_patterns: tuple[PhraseIndex, CompiledPatterns],
         *,
         bigrams: Bigrams,
         rule_types: np.ndarray,
         first_rule: int,
     ) -> None:
-        self.index, self.book = compiled
+        self.index, self.compiled = indexed_patterns
         # One type for each field, so that one compiled kernel serves every language.
         bigrams = bigrams._replace(total=float(bigrams.total), edge=int(bigrams.edge), unknown=int(bigrams.unknown))
-        self.context = Context(bigrams, _output_units(lang, self.book), first_rule, rule_types, lang.IS_SPACED)
+        self.context = Context(bigrams, _output_units(lang, self.compiled), first_rule, rule_types, lang.IS_SPACED)
 
 
 class BatchMatcher:
     """A matcher and one batch of sentences. It remembers the phrases that it has found in them."""
 
-    def __init__(self, matcher: Matcher, batch: Batch) -> None:
+    def __init__(self, matcher: Matcher, batch: AnalysedBatch) -> None:
         self._matcher = matcher
         self._batch = batch
 
@@ -81,7 +81,7 @@ class BatchMatcher:
         analysis = self._batch.analysis
         return Search(
             phrases=self._matcher.index,
-            book=self._matcher.book,
+            compiled=self._matcher.compiled,
             analysis=analysis,
             found=nothing_found(len(analysis.keys)),
             has_capital=np.empty(len(analysis.keys), np.bool_),

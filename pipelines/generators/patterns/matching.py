@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import Book, pair, wide
+from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns, pair, wide
 from gecforge.pipelines.generators.patterns.phrases import Found, PhraseIndex
 from gecforge.pipelines.languages.protocol import Analysis
 from gecforge.pipelines.languages.word_sets import CLASSES_PER_TAG, EDGE_CLASS, LENGTHS
 from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.hashing import MISSING, lookup
 
-Record = Any  # a row of one of the structured arrays in book.py
+Record = Any  # a row of one of the structured arrays in compiled_patterns.py
 FORWARDS = 1
 BACKWARDS = -1
 NO_MATCH = -2  # as a position. One step past the sentence's first edge may be -1
@@ -20,10 +20,10 @@ _LONGEST_UNLESS = 8  # tokens that an `unless` phrase may start before the span
 
 
 class Search(NamedTuple):
-    """A book and a batch, with room to work in."""
+    """Compiled patterns and a batch, with room to work in."""
 
     phrases: PhraseIndex
-    book: Book
+    compiled: CompiledPatterns
     analysis: Analysis
     found: Found
     has_capital: np.ndarray  # by token
@@ -81,13 +81,13 @@ def _step(
 
     The longest listed phrase that ends with a word decides; else the word's class; else a phrase that ends inside it.
     """
-    book = search.book
+    compiled = search.compiled
     analysis = search.analysis
-    word_set = book.word_sets[element.word_set]
+    word_set = compiled.word_sets[element.word_set]
     if position < sentence.start or position > sentence.end:
         return NO_MATCH, MISSING
     if position == (sentence.end if direction == FORWARDS else sentence.start):
-        return position + direction if book.classes[word_set.classes, EDGE_CLASS] else NO_MATCH, MISSING
+        return position + direction if compiled.classes[word_set.classes, EDGE_CLASS] else NO_MATCH, MISSING
     starts_word = not whole_words or _is_boundary(analysis, sentence, position)
     may_part_words = element.most == 1
     if not starts_word and not may_part_words:
@@ -96,11 +96,11 @@ def _step(
     inside_word = MISSING
     phrase = wide(_longest_phrase(search.found, position, direction))
     while phrase != MISSING:
-        classes = lookup(book.members, pair(element.word_set, phrase))
+        classes = lookup(compiled.members, pair(element.word_set, phrase))
         if classes != MISSING:
             length = search.phrases.lengths[phrase]
             reached = position + direction * length
-            belongs = book.classes[classes, word_class(search, min(position, reached), length)]
+            belongs = compiled.classes[classes, word_class(search, min(position, reached), length)]
             if not whole_words or _is_boundary(analysis, sentence, reached):
                 return reached if belongs else NO_MATCH, phrase
             if belongs and may_part_words and inside_word == MISSING:
@@ -108,7 +108,7 @@ def _step(
         phrase = _shorter_phrase(search.phrases, phrase, direction)
     if word_set.has_tags and starts_word:
         reached = next_boundary(analysis, sentence, position, direction)
-        if book.classes[word_set.classes, word_class(search, min(position, reached), abs(reached - position))]:
+        if compiled.classes[word_set.classes, word_class(search, min(position, reached), abs(reached - position))]:
             return reached, MISSING
     if inside_word == MISSING:
         return NO_MATCH, MISSING
@@ -138,7 +138,7 @@ def _extend(search: Search, sentence: Sentence, pattern: Record, direction: int)
             at -= direction
             must_grow = True
             continue
-        element = search.book.elements[pattern.elements + at]
+        element = search.compiled.elements[pattern.elements + at]
         if not must_grow:
             places[far] = places[near]
             taken[at] = 0
@@ -165,7 +165,7 @@ def _is_ruled_out(search: Search, sentence: Sentence, pattern: Record) -> bool:
     for start in range(max(first - _LONGEST_UNLESS, sentence.start), search.places[pattern.end]):
         phrase = search.found.starting[start]
         while phrase != MISSING and start + search.phrases.lengths[phrase] > first:
-            if lookup(search.book.members, pair(pattern.unless, phrase)) > 0:
+            if lookup(search.compiled.members, pair(pattern.unless, phrase)) > 0:
                 return True
             phrase = search.phrases.shorter_starting[phrase]
     return False
@@ -174,7 +174,7 @@ def _is_ruled_out(search: Search, sentence: Sentence, pattern: Record) -> bool:
 @helper
 def matches(search: Search, sentence: Sentence, pattern: Record, position: int, phrase: int) -> bool:
     """Whether a pattern matches with its anchor at a position, as this phrase or, for MISSING, by its class."""
-    anchor = search.book.elements[pattern.elements + pattern.anchor]
+    anchor = search.compiled.elements[pattern.elements + pattern.anchor]
     reached, taken_phrase = _step(search, sentence, anchor, pattern.whole_words, position, FORWARDS)
     if reached == NO_MATCH or taken_phrase != phrase:
         return False
@@ -196,11 +196,11 @@ def may_match(search: Search, sentence: Sentence, pattern: Record, position: int
         beside = position + search.phrases.lengths[phrase] * (direction == FORWARDS)
         if not 0 <= at < pattern.size or beside == (sentence.end if direction == FORWARDS else sentence.start):
             continue
-        element = search.book.elements[pattern.elements + at]
-        if not element.fewest or search.book.word_sets[element.word_set].has_tags:
+        element = search.compiled.elements[pattern.elements + at]
+        if not element.fewest or search.compiled.word_sets[element.word_set].has_tags:
             continue
         neighbour = _longest_phrase(search.found, beside, direction)
-        while neighbour != MISSING and lookup(search.book.members, pair(element.word_set, neighbour)) == MISSING:
+        while neighbour != MISSING and lookup(search.compiled.members, pair(element.word_set, neighbour)) == MISSING:
             neighbour = _shorter_phrase(search.phrases, neighbour, direction)
         if neighbour == MISSING:
             return False

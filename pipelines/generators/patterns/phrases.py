@@ -94,9 +94,9 @@ def phrase_index(lang: Language, phrases: Sequence[str]) -> tuple[PhraseIndex, n
     hashes = np.empty(len(keys), np.int64)
     _hash_prefixes(keys, analysis.offsets, hashes)
     first_uses, prefix_of_token = numbered(hashes)
-    distinct, numbers = numbered(hashes[ends - 1])
+    distinct, ids = numbered(hashes[ends - 1])
     phrase_of = np.full(len(first_uses), MISSING, np.int32)
-    phrase_of[prefix_of_token[ends - 1]] = numbers
+    phrase_of[prefix_of_token[ends - 1]] = ids
     goes_on = np.zeros(len(first_uses), np.bool_)
     goes_on[np.delete(prefix_of_token, ends - 1)] = True
 
@@ -113,4 +113,4 @@ def phrase_index(lang: Language, phrases: Sequence[str]) -> tuple[PhraseIndex, n
     shorter_starting[is_long] = found.starting[starts[is_long]]
     _scan_each(index, keys, starts + 1, ends, found)
     shorter_ending[is_long] = found.ending[ends[is_long] - 1]
-    return index, numbers
+    return index, ids

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.book import wide
+from gecforge.pipelines.generators.patterns.compiled_patterns import wide
 from gecforge.pipelines.generators.patterns.guards import Span
 from gecforge.pipelines.generators.patterns.letters import SPACE, is_capital, is_in_word, lower, upper
 from gecforge.pipelines.generators.patterns.matching import Sentence

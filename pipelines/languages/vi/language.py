@@ -11,9 +11,9 @@ from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
 from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES, RULE_FILES
 from gecforge.pipelines.languages.vi.rules.classify import classify
 from gecforge.pipelines.languages.vi.rules.dictionary import count, dictionary
-from gecforge.pipelines.languages.vi.rules.errors import Errors
+from gecforge.pipelines.languages.vi.rules.errors import VietnameseErrorMaker
 from gecforge.pipelines.languages.vi.rules.guards import GUARDS
-from gecforge.pipelines.languages.vi.rules.sites import Batch, token_keys
+from gecforge.pipelines.languages.vi.rules.sites import Sentences, token_keys
 from gecforge.pipelines.text.unicode import normal_form
 
 NAME = "Vietnamese"
@@ -52,8 +52,8 @@ CONFUSED_TYPE = "syllable"
 IS_SPACED = True
 FARTHEST_MOVE = 6
 
-analyse = Batch
-errors = Errors
+analyse = Sentences
+error_maker = VietnameseErrorMaker
 
 
 def writings(phrase: str) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from gecforge.pipelines.languages.zh.cleaning.filters import REASONS as DROP_REA
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise
 from gecforge.pipelines.languages.zh.rules.classify import RULE_FILES
 from gecforge.pipelines.languages.zh.rules.dictionary import dictionary
-from gecforge.pipelines.languages.zh.rules.either_script import CODED_RULES, GUARDS, Errors, classify, count
+from gecforge.pipelines.languages.zh.rules.either_script import CODED_RULES, GUARDS, ChineseErrorMaker, classify, count
 from gecforge.pipelines.languages.zh.rules.scripts import writings
 from gecforge.pipelines.languages.zh.rules.sites import TAGS, analyse, token_keys
 
@@ -23,4 +23,4 @@ CONFUSED_TYPE = "selection"
 IS_SPACED = False
 FARTHEST_MOVE = 12
 
-errors = Errors
+error_maker = ChineseErrorMaker

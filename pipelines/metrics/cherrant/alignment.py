@@ -135,12 +135,12 @@ def _all_readings() -> dict[str, str]:
 
 def _traits_of(characters: list[str]) -> Traits:
     sounds = np.zeros((len(characters), _MOST_SOUNDS), np.int16)
-    sound_numbers: dict[str, int] = {}
+    sound_ids: dict[str, int] = {}
     for row, char in enumerate(characters):
         if COMMON_HAN[0] <= ord(char) <= COMMON_HAN[1]:
             readings = _all_readings().get(str(ord(char)), char).split(",")
             for column, sound in enumerate(list(dict.fromkeys(map(toneless, readings)))[:_MOST_SOUNDS]):
-                sounds[row, column] = sound_numbers.setdefault(sound, len(sound_numbers) + 1)
+                sounds[row, column] = sound_ids.setdefault(sound, len(sound_ids) + 1)
     is_mark = np.array([char in MARKS for char in characters], np.bool_)
     return Traits(is_mark, sounds, np.random.default_rng(0).integers(1 << 62, size=len(characters)))
 
@@ -150,11 +150,11 @@ class Aligner:
 
     def __init__(self, sentences: Iterable[str]) -> None:
         characters = sorted(set("".join(sentences)))
-        self._numbers = {char: number for number, char in enumerate(characters)}
+        self._ids = {char: number for number, char in enumerate(characters)}
         self._traits = _traits_of(characters)
 
     def _numbered(self, sentence: str) -> np.ndarray:
-        return np.fromiter(map(self._numbers.__getitem__, sentence), np.int32, len(sentence))
+        return np.fromiter(map(self._ids.__getitem__, sentence), np.int32, len(sentence))
 
     def lattice(self, source: str, output: str) -> Lattice:
         """Every step of every least-cost alignment."""

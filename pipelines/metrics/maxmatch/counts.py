@@ -21,7 +21,7 @@ class _Proposal(NamedTuple):
     matches: int  # how many gold edits it is
 
 
-class _Reading(NamedTuple):
+class _Interpretation(NamedTuple):
     """The output, as it agrees best with one annotator."""
 
     proposals: list[_Proposal]
@@ -121,12 +121,12 @@ class _Attempt:
             else:
                 yield _Proposal(_shape(self._sentence.tokens[site.start : site.end], correction), 0)
 
-    def reading(self, wanted: list[TokenEdit]) -> _Reading:
+    def reading(self, wanted: list[TokenEdit]) -> _Interpretation:
         if self._any_width and self._output == self._sentence.corrected(wanted):
             # It has made them all, even where a cheaper alignment would have it make others.
-            return _Reading([_Proposal(edit.type, 1) for edit in wanted], wanted)
+            return _Interpretation([_Proposal(edit.type, 1) for edit in wanted], wanted)
         is_unchanged = self._output == self._sentence.tokens
-        return _Reading([] if is_unchanged else list(self._proposals(wanted)), wanted)
+        return _Interpretation([] if is_unchanged else list(self._proposals(wanted)), wanted)
 
 
 def _merit(correct: int, proposed: int, gold: int) -> tuple[float, int, float]:

@@ -236,9 +236,9 @@ class Lattice:
     """The least-cost alignments of a source and an output. `steps[i, j]` holds the steps that lead into each cell."""
 
     def __init__(self, source: list[str], output: list[str]) -> None:
-        numbers = {token: number for number, token in enumerate(source + output)}
-        self._source = np.array([numbers[token] for token in source], np.int64)
-        self._output = np.array([numbers[token] for token in output], np.int64)
+        ids = {token: number for number, token in enumerate(source + output)}
+        self._source = np.array([ids[token] for token in source], np.int64)
+        self._output = np.array([ids[token] for token in output], np.int64)
         cells = len(source) + 1, len(output) + 1
         self._scratch = _Scratch(
             distances=np.empty(cells, np.int32),

@@ -22,8 +22,8 @@ from gecforge.pipelines.text.compiled import cached_arrays
 from gecforge.pipelines.text.hashing import table_of
 
 TAGS = ("N", "M", "CH", "R", "V", "P", "C", "Nc", "E", "Np", "L", "A", "T", "X", "Ny", "Nu", "Z", "I", "FW", "Vy")
-REACH = 2  # how far an n-gram's weights reach on each side of its start
-WINDOW = 2 * REACH + 1
+RADIUS = 2  # how far an n-gram's weights reach on each side of its start
+WINDOW = 2 * RADIUS + 1
 EDGE = 3  # positions this far from both ends of a sentence share one bias
 LONGEST_NGRAM = 3
 TITLE_ROW = 0  # rows 0 to 2: an n-gram of 1 to 3 tokens is in title case
@@ -39,7 +39,7 @@ _RESPELLINGS = "pipeline/text_normalize/tn_rules_2023_07_14.bin"
 _FEATURE = re.compile(r"T\[(-?\d)(?:,(-?\d))?\](\[1\])?(?:\.(\w+))?=(.*)", re.DOTALL)
 
 
-class Model(NamedTuple):
+class Crf(NamedTuple):
     """A linear-chain CRF, laid out for the kernels of `tagger`."""
 
     exact: np.ndarray  # n-gram hash -> row
@@ -51,11 +51,11 @@ class Model(NamedTuple):
     transitions: np.ndarray
 
 
-class Segmenter(Model):
+class Segmenter(Crf):
     """One score for each token: how much better it continues a word than starts one."""
 
 
-class PosTagger(Model):
+class PosTagger(Crf):
     """One score for each of TAGS."""
 
 
@@ -124,7 +124,7 @@ class _Weights:
         # The feature needs so many tokens on each side of the one that it scores.
         before = max(-first, 0)
         after = max(last, 0)
-        position = REACH - first
+        position = RADIUS - first
         if value == "BOS":
             self.bias[:before] += weight
         elif value == "EOS":
@@ -163,7 +163,7 @@ def _sparse(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return np.asarray(entries), (firsts << COUNT_BITS) | counts
 
 
-def _arrange(attributes: list[str], weights: np.ndarray, transitions: np.ndarray, dictionary: Iterable[str]) -> Model:
+def _arrange(attributes: list[str], weights: np.ndarray, transitions: np.ndarray, dictionary: Iterable[str]) -> Crf:
     """The tables of a model, from what `_read` gives and the words for which its feature `is_in_dict` holds."""
     gathered = _Weights(weights.shape[1])
     for attribute, weight in zip(attributes, weights, strict=True):
@@ -181,7 +181,7 @@ def _arrange(attributes: list[str], weights: np.ndarray, transitions: np.ndarray
     entries, rows = pack(flags + [row for group in groups for row in group.values()])
     flag_rows, *group_rows, _ = np.split(rows, np.cumsum([len(flags), *map(len, groups)]))
     exact, lowered, pairs = map(_table, groups, group_rows)
-    return Model(
+    return Crf(
         exact=exact,
         lowered=lowered,
         pairs=pairs,
@@ -213,10 +213,10 @@ def _respellings() -> Respellings:
 
 
 @cache
-def models() -> tuple[Model, Model, Respellings]:
+def models() -> tuple[Crf, Crf, Respellings]:
     """The word segmenter, the tagger of parts of speech, and the respellings that both expect."""
     return (
-        Model(*cached_arrays(Segmenter, _segmenter, map(underthesea_file, (_SEGMENTER, _DICTIONARY)))),
-        Model(*cached_arrays(PosTagger, _pos_tagger, [underthesea_file(_TAGGER)])),
+        Crf(*cached_arrays(Segmenter, _segmenter, map(underthesea_file, (_SEGMENTER, _DICTIONARY)))),
+        Crf(*cached_arrays(PosTagger, _pos_tagger, [underthesea_file(_TAGGER)])),
         cached_arrays(Respellings, _respellings, [underthesea_file(_RESPELLINGS)]),
     )

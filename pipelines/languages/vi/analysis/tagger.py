@@ -10,11 +10,11 @@ from gecforge.pipelines.languages.vi.analysis.crf import (
     DIGIT_ROW,
     EDGE,
     LONGEST_NGRAM,
-    REACH,
+    RADIUS,
     TAGS,
     TITLE_ROW,
     WINDOW,
-    Model,
+    Crf,
     Respellings,
     models,
 )
@@ -53,24 +53,24 @@ class _Scratch(NamedTuple):
 
 
 class _Models(NamedTuple):
-    segmenter: Model
-    pos_tagger: Model
+    segmenter: Crf
+    pos_tagger: Crf
     respellings: Respellings
 
 
 @helper
-def _reset(scores: np.ndarray, length: int, model: Model, labels: int) -> None:
-    """Start from the bias. Scores are padded by REACH positions on each side, so that no row needs clipping."""
+def _reset(scores: np.ndarray, length: int, model: Crf, labels: int) -> None:
+    """Start from the bias. Scores are padded by RADIUS positions on each side, so that no row needs clipping."""
     for position in range(length):
-        here = scores[(position + REACH) * labels :]
+        here = scores[(position + RADIUS) * labels :]
         bias = model.bias[min(position, EDGE), min(length - 1 - position, EDGE)]
         for label in range(labels):
             here[label] = bias[label]
 
 
 @helper
-def _hash_ngrams(model: Model, scratch: _Scratch, length: int) -> None:
-    """The tables outgrow the processor's cache, so all of a sentence's keys are asked for before any is read."""
+def _hash_ngrams(model: Crf, scratch: _Scratch, length: int) -> None:
+    """The tables outgrow the CPU's cache, so all of a sentence's keys are asked for before any is read."""
     for start in range(length):
         exact = scratch.exact[start]
         lowered = scratch.lowered[start]
@@ -85,7 +85,7 @@ def _hash_ngrams(model: Model, scratch: _Scratch, length: int) -> None:
 
 
 @helper
-def _find_ngram_rows(model: Model, shapes: np.ndarray, scratch: _Scratch) -> None:
+def _find_ngram_rows(model: Crf, shapes: np.ndarray, scratch: _Scratch) -> None:
     for start in range(len(shapes)):
         is_title = True
         for extra in range(LONGEST_NGRAM):
@@ -102,7 +102,7 @@ def _find_ngram_rows(model: Model, shapes: np.ndarray, scratch: _Scratch) -> Non
 
 
 @helper
-def _score_tokens(model: Model, shapes: np.ndarray, scratch: _Scratch) -> None:
+def _score_tokens(model: Crf, shapes: np.ndarray, scratch: _Scratch) -> None:
     """Add the weights of the n-grams that start at each token to the scores around it."""
     _reset(scratch.scores, len(shapes), model, 1)
     for start in range(len(shapes)):
@@ -116,7 +116,7 @@ def _score_tokens(model: Model, shapes: np.ndarray, scratch: _Scratch) -> None:
 
 
 @helper
-def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np.ndarray) -> None:
+def _segment(model: Crf, shapes: np.ndarray, scratch: _Scratch, opens_word: np.ndarray) -> None:
     """Mark the tokens that start a word."""
     length = len(shapes)
     scores = scratch.scores
@@ -125,7 +125,7 @@ def _segment(model: Model, shapes: np.ndarray, scratch: _Scratch, opens_word: np
     _score_tokens(model, shapes, scratch)
     # With two labels, Viterbi needs only the lead of "continues a word" over "starts one".
     moves = model.transitions
-    lead = scores[REACH:]
+    lead = scores[RADIUS:]
     for at in range(1, length):
         lead[at] += max(moves[0, 1], lead[at - 1] + moves[1, 1]) - max(moves[0, 0], lead[at - 1] + moves[1, 0])
     label = int(lead[length - 1] > 0)
@@ -144,7 +144,7 @@ def _key_of(scratch: _Scratch, feature: int, start: int, end: int) -> int:
 
 
 @helper
-def _hash_words(model: Model, scratch: _Scratch, words: int) -> None:
+def _hash_words(model: Crf, scratch: _Scratch, words: int) -> None:
     bounds = scratch.bounds
     for word in range(words):
         keys = scratch.word_keys[word]
@@ -157,7 +157,7 @@ def _hash_words(model: Model, scratch: _Scratch, words: int) -> None:
 
 
 @helper
-def _find_word_rows(model: Model, shapes: np.ndarray, scratch: _Scratch, words: int) -> None:
+def _find_word_rows(model: Crf, shapes: np.ndarray, scratch: _Scratch, words: int) -> None:
     for word in range(words):
         title = shapes[scratch.bounds[word]] & CAPITAL
         if title:
@@ -174,7 +174,7 @@ def _find_word_rows(model: Model, shapes: np.ndarray, scratch: _Scratch, words: 
 
 
 @helper
-def _score_words(model: Model, scratch: _Scratch, words: int) -> None:
+def _score_words(model: Crf, scratch: _Scratch, words: int) -> None:
     """Score every tag for every word, before transitions."""
     _reset(scratch.scores, words, model, LABELS)
     for word in range(words):
@@ -188,9 +188,9 @@ def _score_words(model: Model, scratch: _Scratch, words: int) -> None:
 
 
 @helper
-def _best_paths(model: Model, scratch: _Scratch, words: int) -> None:
+def _best_paths(model: Crf, scratch: _Scratch, words: int) -> None:
     """Viterbi's forward pass: each score becomes that of the best path which ends there."""
-    scores = scratch.scores[REACH * LABELS :]
+    scores = scratch.scores[RADIUS * LABELS :]
     moves = model.transitions.flat  # so that the compiler knows how far apart its rows are
     for word in range(1, words):
         before = scores[(word - 1) * LABELS :]
@@ -206,9 +206,9 @@ def _best_paths(model: Model, scratch: _Scratch, words: int) -> None:
 
 
 @helper
-def _trace_back(model: Model, scratch: _Scratch, words: int, tags: np.ndarray) -> None:
+def _trace_back(model: Crf, scratch: _Scratch, words: int, tags: np.ndarray) -> None:
     """Viterbi's backward pass: give each token the tag that its word has on the best path."""
-    scores = scratch.scores[REACH * LABELS :]
+    scores = scratch.scores[RADIUS * LABELS :]
     moves = model.transitions
     following = MISSING
     for word in range(words - 1, -1, -1):
@@ -279,7 +279,7 @@ def tag_into(tagging: Tagging, forms: Forms, offsets: np.ndarray, sentences: np.
         rows=np.empty((longest, LONGEST_NGRAM, _TITLE + 1), np.int32),
         word_keys=np.empty((longest, _FEATURES), np.int64),
         word_rows=np.empty((longest, _FEATURES), np.int32),
-        scores=np.zeros((longest + 2 * REACH) * LABELS, np.float32),
+        scores=np.zeros((longest + 2 * RADIUS) * LABELS, np.float32),
         bounds=np.empty(longest + 1, np.int64),
         best=np.empty(LABELS, np.float32),
     )

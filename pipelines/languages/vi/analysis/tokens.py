@@ -31,7 +31,7 @@ SLASH = ord("/")
 COLON = ord(":")
 AT = ord("@")
 _BLANK = ord(" ")
-_SYLLABLE_REACH = 8  # the seven letters of "nghiêng", and what follows them
+_SYLLABLE_WINDOW = 8  # the seven letters of "nghiêng", and what follows them
 
 
 def _rows(*strings: str) -> np.ndarray:
@@ -60,11 +60,11 @@ def _run(chars: np.ndarray, at: int, wanted: int, most: int) -> int:
 @helper
 def _word_run(chars: np.ndarray, start: int) -> int:
     """A run of WORD. Always reading as far as a syllable can reach spares a mispredicted branch at each one's end."""
-    if start + _SYLLABLE_REACH > len(chars):
+    if start + _SYLLABLE_WINDOW > len(chars):
         return _run(chars, start, WORD, ANY)
     end = start
     is_inside = True
-    for offset in range(_SYLLABLE_REACH):
+    for offset in range(_SYLLABLE_WINDOW):
         is_inside &= (kind(chars[np.uint64(start + offset)]) & WORD) > 0
         end += is_inside
     return _run(chars, end, WORD, ANY) if is_inside else end

@@ -85,7 +85,7 @@ LONGEST_HEADING = 16  # a longer line without a stop is counted as a fragment
 LONGEST_BYLINE = 6  # a name of three syllables, or two such
 
 
-class _Batch(NamedTuple):
+class _Tokenised(NamedTuple):
     sentences: Text
     places: np.ndarray
     tokens: Tokens
@@ -103,7 +103,7 @@ class _Survey(NamedTuple):
 
 
 @helper
-def _sentence(batch: _Batch, index: int) -> Sentence:
+def _sentence(batch: _Tokenised, index: int) -> Sentence:
     span = slice(batch.tokens.offsets[index], batch.tokens.offsets[index + 1])
     return Sentence(
         batch.sentences.chars[batch.sentences.starts[index] : batch.sentences.ends[index]],
@@ -203,7 +203,7 @@ def _template(sentence: Sentence, known: Lexicon) -> int:
 
 @kernel
 def _judge(
-    batch: _Batch, cues: np.ndarray, known: Lexicon, slips: SlipIndex, reasons: np.ndarray, templates: np.ndarray
+    batch: _Tokenised, cues: np.ndarray, known: Lexicon, slips: SlipIndex, reasons: np.ndarray, templates: np.ndarray
 ) -> None:
     for index in range(len(reasons)):
         sentence = _sentence(batch, index)
@@ -222,7 +222,7 @@ def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     forms = forms_of(tokens.spans)
     reasons = np.empty(sentences.size, np.uint8)
     templates = np.empty(sentences.size, np.int64)
-    batch = _Batch(sentences, places, tokens, forms, *identify(forms))
+    batch = _Tokenised(sentences, places, tokens, forms, *identify(forms))
     _judge(batch, cue_table(), lexicon(), slip_index(), reasons, templates)
     rows = _patterns().candidates(sentences, reasons)
     reasons[rows] = [_patterns().verdict(text[0].lower() + text[1:]) for text in sentences.take(rows).to_strings()]

@@ -57,7 +57,7 @@ def _trimmed(line: np.ndarray, start: int, end: int) -> tuple[int, int]:
 @helper
 def _sentence_end(line: np.ndarray, at: int, known: Knowledge) -> tuple[int, int]:
     """Where the sentence that starts here ends, and HOLDS_UNCLEAR_STOP or 0."""
-    doubt = 0
+    place = 0
     while at < len(line):
         stop = at
         at += 1
@@ -68,8 +68,8 @@ def _sentence_end(line: np.ndarray, at: int, known: Knowledge) -> tuple[int, int
             if verdict == ENDS:
                 break
             if verdict == UNCLEAR:
-                doubt = HOLDS_UNCLEAR_STOP
-    return at, doubt
+                place = HOLDS_UNCLEAR_STOP
+    return at, place
 
 
 @helper

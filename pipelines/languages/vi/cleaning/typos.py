@@ -95,7 +95,7 @@ def _has_wrong_accents(word: np.ndarray, known: Lexicon) -> bool:
 
 
 @helper
-def _fits_between(sentence: Sentence, at: int, syllable: int, known: Lexicon) -> bool:
+def _makes_word_with_neighbour(sentence: Sentence, at: int, syllable: int, known: Lexicon) -> bool:
     """Whether a syllable, in place of a token, would make a word with one of its neighbours."""
     if makes_word(known, id_at(sentence, at - 1), syllable):
         return True
@@ -121,7 +121,7 @@ def _is_slip(sentence: Sentence, at: int, is_plain: bool, known: Lexicon, index:
     for source in index.sources[index.offsets[number] : index.offsets[number + 1]]:
         if may_be_grammar and known.is_function_word[source]:
             return True
-        if _fits_between(sentence, at, source, known):
+        if _makes_word_with_neighbour(sentence, at, source, known):
             return True
     return False
 
@@ -141,7 +141,7 @@ def _has_stray_key(sentence: Sentence, at: int, known: Lexicon) -> bool:
         is_sure = is_accented and not among(word[1], _LIQUIDS)
     else:
         return False
-    is_likely = known.is_function_word[rest] or _fits_between(sentence, at, rest, known)
+    is_likely = known.is_function_word[rest] or _makes_word_with_neighbour(sentence, at, rest, known)
     return bool(sentence.shapes[at] & (SMALL | HAS_ACCENT)) and (is_sure or is_likely)
 
 
@@ -198,7 +198,9 @@ def _is_split_vowel(sentence: Sentence, at: int, cues: np.ndarray, known: Lexico
     """Whether a lone vowel, which is a syllable too, belongs to its neighbour: "củ a", but not "khối u"."""
     if length_at(sentence, at) > 1 or sentence.shapes[at] != SMALL | ALL_LETTERS:
         return False
-    if signals(cues, sentence.lowered[at], RARE_WORD) or _fits_between(sentence, at, sentence.ids[at], known):
+    if signals(cues, sentence.lowered[at], RARE_WORD) or _makes_word_with_neighbour(
+        sentence, at, sentence.ids[at], known
+    ):
         return False
     return _is_part_of_syllable(sentence, at, cues, known)
 

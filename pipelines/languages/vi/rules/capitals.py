@@ -37,7 +37,7 @@ _CAPITAL_ADDED = rule_index("capital-added")
 
 _COMMA = ord(",")
 _AFTER_COMMA = 4.0  # Writers take a comma for a full stop, so a stray capital is this much likelier after one.
-_TITLE_REACH = 2  # A word this near before a name may be part of it, as in "Công ty Sông Đà".
+_TITLE_DISTANCE = 2  # A word this near before a name may be part of it, as in "Công ty Sông Đà".
 
 
 class CapitalLists(NamedTuple):
@@ -116,7 +116,7 @@ def _may_gain_capital(sites: Sites, lists: CapitalLists, row: int, at: int) -> b
         return False
     if lists.before_either_case[sites.ids[at - 1]]:
         return False
-    for other in range(at - 1, min(at + _TITLE_REACH + 1, end)):
+    for other in range(at - 1, min(at + _TITLE_DISTANCE + 1, end)):
         if has_capital(sites, other):
             return False
     return True

@@ -6,7 +6,7 @@ from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES
 
 RULE_FILES = tuple(sorted((DATA / "rules").glob("*.toml")))
 
-# The last number is the rule's reach: about the share of sentences in which it finds a site.
+# The last number is the rule's coverage: about the share of sentences in which it finds a site.
 CODED_RULES = (
     # The slips come first, so that an index in SLIP_RULES is also an index here.
     *(CodedRule("syllable", name, 1.0) for name in (*SLIP_RULES, "joined", "split", "doubled")),

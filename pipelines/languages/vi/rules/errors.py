@@ -11,14 +11,14 @@ from gecforge.pipelines.languages.vi.rules.capitals import capital_lists, miscap
 from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES
 from gecforge.pipelines.languages.vi.rules.guards import usage_of
 from gecforge.pipelines.languages.vi.rules.punctuation import mispunctuate
-from gecforge.pipelines.languages.vi.rules.sites import Batch
+from gecforge.pipelines.languages.vi.rules.sites import Sentences
 from gecforge.pipelines.languages.vi.rules.spelling import misspell
 from gecforge.pipelines.languages.vi.rules.word_choice import Families, confuse_words, families_of
 from gecforge.pipelines.text.changes import Changes
 from gecforge.schemas.recipe import Recipe
 
 
-class Errors:
+class VietnameseErrorMaker:
     """Makes the errors of the coded rules. `weights` has one item for each of CODED_RULES."""
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
@@ -31,7 +31,7 @@ class Errors:
     def _families(self) -> Families:
         return families_of(self._usage)
 
-    def add(self, batch: Batch, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+    def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Try to add one error of a type to each of some rows. `keys` has each row's random key."""
         rules = self._weights[error_type]
         if error_type == "syllable":

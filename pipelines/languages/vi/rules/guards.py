@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.languages.bigrams import Bigrams, times_seen
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, NO_EVIDENCE, SHARED_GUARDS, Dictionary
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS_NEIGHBOURS, NO_EVIDENCE, SHARED_GUARDS, Dictionary
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
 from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
@@ -108,7 +108,7 @@ def is_word(usage: Usage, left: int, right: int) -> bool:
 
 
 @helper
-def fits(usage: Usage, left: int, right: int, replaced: int) -> bool:
+def is_attested(usage: Usage, left: int, right: int, replaced: int) -> bool:
     """Whether people write this pair, given the count of the one it replaces. A listing counts as one sighting."""
     is_listed = (listed(usage.words, left, right) & IN_ENTRY) > 0
     return seen(usage, left, right) + is_listed > _TYPO_RATE * replaced
@@ -123,7 +123,7 @@ def _side(usage: Usage, left: int, right: int, new_left: int, new_right: int) ->
         bond = _WORD
     elif old_count >= _PHRASE_COUNT and min(left, right) >= FIRST_SYLLABLE:
         bond = _PHRASE
-    return fits(usage, new_left, new_right, old_count), bond
+    return is_attested(usage, new_left, new_right, old_count), bond
 
 
 @helper
@@ -142,18 +142,18 @@ def _is_unlikely(usage: Usage, left: int, old: int, new: int, right: int) -> boo
 def _judge_sides(usage: Usage, left: int, old: int, new: int, right: int) -> int:
     """The verdict from each neighbour alone."""
     words = usage.words
-    left_fits, left_bond = _side(usage, left, old, left, new)
-    right_fits, right_bond = _side(usage, old, right, new, right)
-    if (left_fits and left_bond == _WORD) or (right_fits and right_bond == _WORD):
+    is_left_attested, left_bond = _side(usage, left, old, left, new)
+    is_right_attested, right_bond = _side(usage, old, right, new, right)
+    if (is_left_attested and left_bond == _WORD) or (is_right_attested and right_bond == _WORD):
         return ANOTHER_WORD
-    firmest_broken = max(_LOOSE if left_fits else left_bond, _LOOSE if right_fits else right_bond)
-    makes_word = (left_fits and is_word(usage, left, new)) or (right_fits and is_word(usage, new, right))
+    firmest_broken = max(_LOOSE if is_left_attested else left_bond, _LOOSE if is_right_attested else right_bond)
+    makes_word = (is_left_attested and is_word(usage, left, new)) or (is_right_attested and is_word(usage, new, right))
     if makes_word and firmest_broken != _WORD:
         return ANOTHER_WORD
     if firmest_broken != _LOOSE:
         return ALLOWED
-    if left_fits or right_fits:
-        return FITS
+    if is_left_attested or is_right_attested:
+        return FITS_NEIGHBOURS
     changes_class = words.is_function_word[old] and not words.is_function_word[new]
     return ALLOWED if usage.is_informed or changes_class or usage.bigrams.shares[new] < _RARE else NO_EVIDENCE
 

@@ -56,7 +56,7 @@ class Sites(NamedTuple):
     weights: np.ndarray  # scratch: how likely each token is to be drawn
 
 
-class Batch:
+class Sentences:
     """Sentences, analysed once for both the pattern engine and the coded rules."""
 
     def __init__(self, sentences: Text) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, NAME
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS_NEIGHBOURS, NAME
 from gecforge.pipelines.languages.vi.analysis.forms import INNER_CAPITAL, form
 from gecforge.pipelines.languages.vi.analysis.letters import MARK, codes, kind
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, FOREIGN, JOINABLE, REPEATABLE, listed
@@ -14,7 +14,7 @@ from gecforge.pipelines.languages.vi.rules.guards import (
     ALLOWED,
     REPEATS,
     Usage,
-    fits,
+    is_attested,
     is_known_pair,
     is_word,
     judge_swap,
@@ -113,7 +113,7 @@ def _split(sites: Sites, usage: Usage, changes: Changes, row: int, at: int, key:
         return False
     first = _id_of(usage, chars, 0, cut)
     second = _id_of(usage, chars, cut, len(chars))
-    if min(first, second) > FOREIGN and fits(usage, first, second, 0):
+    if min(first, second) > FOREIGN and is_attested(usage, first, second, 0):
         return refuse(changes, _SPLIT, ANOTHER_WORD)
     letters = draft(changes, row)
     write(letters, 0, chars[:cut], has_capital(sites, at))
@@ -128,7 +128,7 @@ def _may_repeat(usage: Usage, left: int, word: int, right: int) -> bool:
     """A free word said twice is often a softened adjective or a plural. Half a compound never is."""
     if word == left or word == right or listed(usage.words, word, word) & REPEATABLE:
         return True
-    if fits(usage, word, word, max(seen(usage, left, word), seen(usage, word, right))):
+    if is_attested(usage, word, word, max(seen(usage, left, word), seen(usage, word, right))):
         return True
     return not (is_word(usage, left, word) or is_word(usage, word, right) or usage.words.is_function_word[word])
 
@@ -174,9 +174,9 @@ def _start_twice(sites: Sites, usage: Usage, changes: Changes, row: int, at: int
         return False
     begun = _id_of(usage, chars, 0, cut)
     if begun >= FIRST_SYLLABLE and (
-        fits(usage, begun, sites.ids[at], 0) or fits(usage, id_at(sites, row, at - 1), begun, 0)
+        is_attested(usage, begun, sites.ids[at], 0) or is_attested(usage, id_at(sites, row, at - 1), begun, 0)
     ):
-        return refuse(changes, _FALSE_START, FITS)
+        return refuse(changes, _FALSE_START, FITS_NEIGHBOURS)
     letters = draft(changes, row)
     write(letters, 0, chars[:cut], False)
     letters[cut] = _SPACE
@@ -208,10 +208,10 @@ def _miswrite_name(
     left = id_at(sites, row, at - 1)
     right = id_at(sites, row, at + 1)
     verdict = judge_swap(usage, left, old, new, right)
-    fits_left = left >= FIRST_SYLLABLE and fits(usage, left, new, 0)
-    fits_right = right >= FIRST_SYLLABLE and fits(usage, new, right, 0)
-    if new >= FIRST_SYLLABLE and (fits_left or fits_right):
-        verdict = FITS
+    is_left_attested = left >= FIRST_SYLLABLE and is_attested(usage, left, new, 0)
+    is_right_attested = right >= FIRST_SYLLABLE and is_attested(usage, new, right, 0)
+    if new >= FIRST_SYLLABLE and (is_left_attested or is_right_attested):
+        verdict = FITS_NEIGHBOURS
     if verdict != ALLOWED:
         return refuse(changes, _SLIP_IN_NAME, verdict)
     replace_syllable(sites, usage, changes, site, chars_of(table.results, chosen), _SLIP_IN_NAME, key)

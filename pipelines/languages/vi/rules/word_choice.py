@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import FITS, NO_EVIDENCE
+from gecforge.pipelines.languages.protocol import FITS_NEIGHBOURS, NO_EVIDENCE
 from gecforge.pipelines.languages.vi.analysis.crf import TAGS
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, ID_BITS, IS_WORD, pair
 from gecforge.pipelines.languages.vi.analysis.tagger import words_and_tags
 from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
-from gecforge.pipelines.languages.vi.rules.guards import Usage, fits, is_word, listed_pairs, seen
+from gecforge.pipelines.languages.vi.rules.guards import Usage, is_attested, is_word, listed_pairs, seen
 from gecforge.pipelines.languages.vi.rules.sites import TRIES, Sites, bounds, chars_of, id_at, is_free
 from gecforge.pipelines.languages.vi.rules.writing import replace_syllable
 from gecforge.pipelines.text.batch import Text
@@ -36,7 +36,7 @@ class Families(NamedTuple):
     Each word is a member of two: one where its first syllable varies, and one where its second does.
     """
 
-    numbers: np.ndarray  # pair of keys -> the word's number
+    word_ids: np.ndarray  # pair of keys -> the word's number
     spans: np.ndarray  # [word, the syllable that varies, (its family's first member, the one after its last)]
     syllables: np.ndarray  # for each member, the id of the syllable that varies
     spellings: Text  # by syllable id
@@ -65,7 +65,7 @@ def families_of(usage: Usage) -> Families:
     order = np.argsort(families, kind="stable")
     spans = np.stack([np.searchsorted(families[order], families, side) for side in ("left", "right")], axis=1)
     return Families(
-        numbers=table_of(words, np.arange(len(words))),
+        word_ids=table_of(words, np.arange(len(words))),
         spans=np.ascontiguousarray(spans.reshape(2, len(words), 2).transpose(1, 0, 2)),
         syllables=varying[order],
         spellings=usage.words.spellings,
@@ -75,7 +75,7 @@ def families_of(usage: Usage) -> Families:
 @helper
 def _word_at(sites: Sites, usage: Usage, families: Families, at: int) -> int:
     keys = usage.words.keys
-    return lookup(families.numbers, pair(keys[sites.ids[at]], keys[sites.ids[at + 1]]))
+    return lookup(families.word_ids, pair(keys[sites.ids[at]], keys[sites.ids[at + 1]]))
 
 
 @helper
@@ -103,11 +103,11 @@ def _swap(sites: Sites, usage: Usage, families: Families, changes: Changes, row:
     for attempt in range(TRIES):
         # Drawn evenly, since the commonest words are the likeliest to fit after all.
         new = families.syllables[start + int(uniform_draw(key, 1 + attempt) * (end - start))]
-        if not (fits(usage, new, right, 0) if place else fits(usage, left, new, 0)):
+        if not (is_attested(usage, new, right, 0) if place else is_attested(usage, left, new, 0)):
             spelling = chars_of(families.spellings, new)
             replace_syllable(sites, usage, changes, (row, first + place), spelling, _SHARED_SYLLABLE, key)
             return True
-    return refuse(changes, _SHARED_SYLLABLE, FITS)
+    return refuse(changes, _SHARED_SYLLABLE, FITS_NEIGHBOURS)
 
 
 @kernel

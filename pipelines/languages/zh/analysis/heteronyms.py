@@ -54,12 +54,12 @@ def _sounds() -> tuple[dict[str, dict[int, str]], dict[int, int]]:
     """Each character's unusual readings by their numbers, and the entries of `_WordSounds.table`."""
     ids = FIRST_LONG + np.flatnonzero(lexicon().counts[FIRST_LONG:])
     by_character = defaultdict[str, dict[int, str]](dict)
-    numbers: dict[tuple[str, str], int] = {}
+    reading_ids: dict[tuple[str, str], int] = {}
     entries = {ord(particle) << _PLACE_BITS: _NO_STAND_IN for particle in data("confusions.toml")["particles"].split()}
     for word_id, word in zip(ids.tolist(), lexicon().spellings.take(ids).to_strings(), strict=True):
         for place, reading in _unusual(word):
             known = by_character[word[place]]
-            number = numbers.setdefault((word[place], toneless(reading)), len(known) + 1)
+            number = reading_ids.setdefault((word[place], toneless(reading)), len(known) + 1)
             known.setdefault(number, reading)
             entries[(word_id << _PLACE_BITS) | place] = number
     return by_character, entries

@@ -84,7 +84,7 @@ def _step_key(prefix: int, char: int) -> int:
 
 @helper
 def prefetch_step(words: Lexicon, prefix: int, char: int) -> None:
-    """Have `next_step` find its answer in the processor's cache."""
+    """Have `next_step` find its answer in the CPU's cache."""
     prefetch_key(words.steps, _step_key(prefix, char))
 
 

@@ -48,13 +48,13 @@ class Shapes(NamedTuple):
 
 
 def _relations(spellings: list[str]) -> np.ndarray:
-    plain, numbers = np.unique([toneless(reading) for reading in spellings], return_inverse=True)
+    plain, ids = np.unique([toneless(reading) for reading in spellings], return_inverse=True)
     by_sound = np.zeros((len(plain), len(plain)), np.uint8)
     for relation, related in ((SLIPPED, slipped_sounds), (NEAR, near_sounds), (FUZZY, fuzzy_sounds)):
         for number, sound in enumerate(plain.tolist()):
             by_sound[number, np.isin(plain, list(related(sound)))] = relation
     np.fill_diagonal(by_sound, OTHER_TONE)
-    relations = np.maximum(by_sound, by_sound.T)[numbers][:, numbers]
+    relations = np.maximum(by_sound, by_sound.T)[ids][:, ids]
     np.fill_diagonal(relations, SAME)
     relations[0] = relations[:, 0] = UNRELATED
     return relations
@@ -63,14 +63,14 @@ def _relations(spellings: list[str]) -> np.ndarray:
 @cached_on_disk(lambda: [DATA / "confusions.toml", readings_file()])
 def sounds() -> Sounds:
     """Each character's readings, and how alike they are."""
-    numbers = {"": 0}
+    ids = {"": 0}
     by_character = np.zeros((BASIC_PLANE, _MOST_READINGS), np.int16)
     for char, usual in readings().items():
         if ord(char) < BASIC_PLANE:
             known = dict.fromkeys([*usual, *readings_in_words(char).values()])
-            numbered = [numbers.setdefault(reading, len(numbers)) for reading in known][:_MOST_READINGS]
+            numbered = [ids.setdefault(reading, len(ids)) for reading in known][:_MOST_READINGS]
             by_character[ord(char), : len(numbered)] = numbered
-    return Sounds(np.array(list(numbers)), _relations(list(numbers)), by_character)
+    return Sounds(np.array(list(ids)), _relations(list(ids)), by_character)
 
 
 def _pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -47,9 +47,9 @@ def _word_spellings(standard: np.ndarray) -> np.ndarray:
     spelt = forms().traditional[known.chars]
     words = known.spellings.take(FIRST_LONG + np.flatnonzero(known.counts[FIRST_LONG:]))
     converted = Text.of(converter("s2tw")("\n".join(words.to_strings())).split("\n"))
-    fits = np.flatnonzero(converted.ends - converted.starts == words.ends - words.starts)
-    places = ranges(words.starts[fits], words.ends[fits])
-    chars = converted.chars[ranges(converted.starts[fits], converted.ends[fits])]
+    same_length = np.flatnonzero(converted.ends - converted.starts == words.ends - words.starts)
+    places = ranges(words.starts[same_length], words.ends[same_length])
+    chars = converted.chars[ranges(converted.starts[same_length], converted.ends[same_length])]
     is_basic = chars < BASIC_PLANE
     spelt[places[is_basic]] = standard[chars[is_basic]]
     return spelt

@@ -45,7 +45,7 @@ class Words(NamedTuple):
 
 @helper
 def _look_up_pairs(known: Lexicon, chars: np.ndarray, routes: np.ndarray) -> None:
-    """The trie is too large for the processor's cache. Here the look-ups of a sentence wait for memory together."""
+    """The trie is too large for the CPU's cache. Here the look-ups of a sentence wait for memory together."""
     for at in range(len(chars) - 1):
         prefetch_step(known, basic(chars[at]), chars[at + 1])
     for at in range(len(chars) - 1):

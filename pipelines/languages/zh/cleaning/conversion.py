@@ -110,8 +110,8 @@ def _without_marks(sentence: str) -> tuple[str, list[int]]:
     return "".join(parts), [end - 1 for end in accumulate(map(len, parts[:-1])) if end]
 
 
-def _converted(sentence: str, doubts_strays: bool) -> str:
-    """Text in the Simplified script. With `doubts_strays`, each changed character must make a word."""
+def _converted(sentence: str, marks_strays: bool) -> str:
+    """Text in the Simplified script. With `marks_strays`, each changed character must make a word."""
     source, protected = _without_marks(sentence)
     guess = converter("t2s")(source)
     if len(guess) != len(source):
@@ -121,7 +121,7 @@ def _converted(sentence: str, doubts_strays: bool) -> str:
     for match in tables.any_ambiguous.finditer(source):
         form = _simplified_form(match[0], guess, match.start())
         chars[match.start()] = form or match[0] + UNCERTAIN
-    if doubts_strays:
+    if marks_strays:
         for at, (old, new) in enumerate(zip(source, guess, strict=True)):
             if old != new and old not in tables.ambiguous and not _makes_word(new, guess, at):
                 chars[at] = old + UNCERTAIN
@@ -134,22 +134,22 @@ def _converted(sentence: str, doubts_strays: bool) -> str:
     return converted
 
 
-def simplified(document: str, *, doubts_strays: bool) -> str:
+def simplified(document: str, *, marks_strays: bool) -> str:
     """A document that has Traditional characters, in the Simplified script.
 
     Sentences that are Simplified already stay as they are, and so does a character before AS_WRITTEN. In a Simplified
-    text a lone Traditional character may be a name, or the very thing spoken of. `doubts_strays` marks it UNCERTAIN.
+    text a lone Traditional character may be a name, or the very thing spoken of. `marks_strays` marks it UNCERTAIN.
     """
     traditional_only, simplified_only = _scripts()
     document = document.replace("\0", "")  # OpenCC would stop there
     if simplified_only.isdisjoint(document):
-        return _converted(document, doubts_strays=False)
+        return _converted(document, marks_strays=False)
     is_mostly_simplified = _count(document, simplified_only) > _count(document, traditional_only)
     sentences = _SENTENCE.findall(document)
     for at, sentence in enumerate(sentences):
         has_simplified = not simplified_only.isdisjoint(sentence)
         if not traditional_only.isdisjoint(sentence) or not (has_simplified or is_mostly_simplified):
-            sentences[at] = _converted(sentence, doubts_strays and is_mostly_simplified and has_simplified)
+            sentences[at] = _converted(sentence, marks_strays and is_mostly_simplified and has_simplified)
     return "".join(sentences)
 
 

@@ -31,7 +31,7 @@ def _reference_headings() -> re.Pattern[str]:
 
 def _repaired(documents: Sequence[str], *, keep_script: bool = False) -> Text:
     repaired = [with_wide_stops(unwrap_characters(document)) for document in unescaped(documents)]
-    return tidied(repaired, None if keep_script else partial(simplified, doubts_strays=True), widen=True)
+    return tidied(repaired, None if keep_script else partial(simplified, marks_strays=True), widen=True)
 
 
 def _drop_references(readable: Text, owners: np.ndarray, places: np.ndarray, reasons: np.ndarray) -> None:

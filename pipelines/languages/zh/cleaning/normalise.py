@@ -91,7 +91,7 @@ def tidied(documents: list[str], convert: Callable[[str], str] | None, *, widen:
 
 
 def _simplified_or_hole(document: str) -> str:
-    return simplified(document, doubts_strays=False).replace(UNCERTAIN, HOLE)
+    return simplified(document, marks_strays=False).replace(UNCERTAIN, HOLE)
 
 
 def normalise(documents: Sequence[str]) -> Text:

@@ -13,7 +13,12 @@ from gecforge.pipelines.languages.zh.rules import errors as simplified_rules
 from gecforge.pipelines.languages.zh.rules import halves
 from gecforge.pipelines.languages.zh.rules.scripts import simplified_phrase, write_in_script
 from gecforge.pipelines.languages.zh.rules.sites import Sentences
-from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, add_wrong_forms, listed_forms, reaches
+from gecforge.pipelines.languages.zh.rules.wrong_forms import (
+    WRONG_FORM,
+    add_wrong_forms,
+    listed_forms,
+    site_probabilities,
+)
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.hashing import mixed, uniform_draws
@@ -56,11 +61,11 @@ def readable_confusions(table: pa.Table) -> pa.Table:
     return table
 
 
-class Errors:
+class ChineseErrorMaker:
     """The tables of one dictionary, and the weights of CODED_RULES."""
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
-        self._simplified = simplified_rules.Errors(recipe, dictionary, weights[:-1])
+        self._simplified = simplified_rules.SimplifiedErrorMaker(recipe, dictionary, weights[:-1])
         self.bigrams = self._simplified.bigrams
         of_its_type = weights[[rule.type == WRONG_FORM.type for rule in CODED_RULES]].sum()
         self._wrong_form_share = weights[_WRONG_FORM] / of_its_type if of_its_type else 0.0
@@ -69,7 +74,7 @@ class Errors:
         if self._wrong_form_share and error_type == WRONG_FORM.type:
             [tried] = (batch.analysis.writing[rows] == TRADITIONAL).nonzero()
             if len(tried):
-                draws = uniform_draws(keys[tried], _TRY_SALT) * reaches(batch.analysis, rows[tried])
+                draws = uniform_draws(keys[tried], _TRY_SALT) * site_probabilities(batch.analysis, rows[tried])
                 tried = tried[draws < self._wrong_form_share]
                 counts = changes.counts[rows]
                 add_wrong_forms(batch.analysis, _WRONG_FORM, rows[tried], mixed(keys[tried], _SITE_SALT), changes)

@@ -17,7 +17,7 @@ from gecforge.pipelines.text.hashing import mix
 from gecforge.schemas.recipe import Recipe
 
 # Measured by benchmarks/reach.py.
-_REACHES = {
+_COVERAGES = {
     "homophone": 1.0,
     "near-pinyin": 1.0,
     "slipped-key": 1.0,
@@ -34,7 +34,7 @@ _REACHES = {
 # every gap that the patterns leave.
 _DRAW_WEIGHTS = {"missing-half": 0.56}
 CODED_RULES = tuple(
-    CodedRule(error_type, name, _REACHES[name] / _DRAW_WEIGHTS.get(name, 1))
+    CodedRule(error_type, name, _COVERAGES[name] / _DRAW_WEIGHTS.get(name, 1))
     for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
 )
 _ROWS_AHEAD = 2
@@ -43,7 +43,7 @@ _FIRST_HALF_RULE = len(LINK_RULES)
 
 @helper
 def _prefetch_row(analysis: Analysis, changes: Changes, row: int) -> None:
-    """A batch is larger than the processor's cache."""
+    """A batch is larger than the CPU's cache."""
     tokens = slice(analysis.offsets[row], analysis.offsets[row + 1])
     prefetch_all(analysis.keys[tokens])
     prefetch_all(analysis.units[tokens])
@@ -79,7 +79,7 @@ def _add(
                 break
 
 
-class Errors:
+class SimplifiedErrorMaker:
     """The tables of one dictionary, and the weights of CODED_RULES."""
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.languages.bigrams import spells_word, times_seen
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, SHARED_GUARDS, Analysis
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS_NEIGHBOURS, SHARED_GUARDS, Analysis
 from gecforge.pipelines.languages.zh.analysis.characters import codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, Lexicon, lexicon, word_id
 from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
@@ -107,7 +107,7 @@ def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -
     if spells_word(bigrams, word.left, half) or spells_word(bigrams, half, word.right):
         return refuse(changes, site.rule, ANOTHER_WORD)
     if times_seen(bigrams, word.left, half) and times_seen(bigrams, half, word.right):
-        return refuse(changes, site.rule, FITS)
+        return refuse(changes, site.rule, FITS_NEIGHBOURS)
     commit(changes, site.row, analysis.tokens.starts[dropped], analysis.tokens.ends[dropped], 0, site.rule)
     return True
 

@@ -130,18 +130,18 @@ def _links_of(rule: int, sources: np.ndarray, targets: np.ndarray, strengths: np
 
 def _links_by_sound(usable: np.ndarray, familiar: np.ndarray) -> Iterator[Links]:
     """Each way in which a character is read links it to those that are usually read so, or nearly so."""
-    numbers = {reading: number for number, reading in enumerate(sounds().readings.tolist())}
+    reading_ids = {reading: number for number, reading in enumerate(sounds().readings.tolist())}
     never_mistyped = data("confusions.toml")["never_mistyped"].split()
     sources, source_sounds, source_readings = np.transpose(
         [
-            (code, sound, numbers[reading])
+            (code, sound, reading_ids[reading])
             for code in usable.tolist()
             for sound, reading in readings_in_words(chr(code)).items()
             if sound != USUAL_SOUND or chr(code) not in never_mistyped
         ]
     )
     targets, target_readings = np.transpose(
-        [(code, numbers[reading]) for code in familiar.tolist() for reading in readings().get(chr(code), ())]
+        [(code, reading_ids[reading]) for code in familiar.tolist() for reading in readings().get(chr(code), ())]
     )
     relations = sounds().relations[source_readings][:, target_readings]
     for relation, rule in reversed(RULE_OF_RELATION.items()):

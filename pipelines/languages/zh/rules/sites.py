@@ -169,7 +169,7 @@ def _spread(words: Words, tags: np.ndarray, protection: np.ndarray, analysis: An
 
 
 class Sentences(NamedTuple):
-    """A token's key is its Simplified character, and its unit is its word's id. See `protocol.Batch`."""
+    """A token's key is its Simplified character, and its unit is its word's id. See `protocol.AnalysedBatch`."""
 
     analysis: Analysis
     is_foreign: np.ndarray

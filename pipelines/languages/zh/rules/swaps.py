@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gecforge.pipelines.languages.bigrams import Bigrams, times_seen
-from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS, FREE, SYNONYM, Analysis, Dictionary
+from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS_NEIGHBOURS, FREE, SYNONYM, Analysis, Dictionary
 from gecforge.pipelines.languages.zh.analysis.characters import basic
 from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUAL_SOUND, sound_at, word_sounds
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, word_id
@@ -42,9 +42,9 @@ _DRAWS_FOR_A_SITE = 24  # Most rules have many sites, so it is cheaper to draw a
 _COMMON_SHARE = 3e-4
 _ATTRIBUTIVE_DE = ord("的")
 _ADVERBIAL_DE = ord("地")
-_ATTRIBUTIVE_ODDS = 0.02  # 的 has fifty times the sites of 地 and 得, but people mostly err towards it.
+_ATTRIBUTIVE_PROBABILITY = 0.02  # 的 has fifty times the sites of 地 and 得, but people mostly err towards it.
 _NOUN = TAGS.index("n")
-_SURE = 255  # odds of 1, as a byte holds them
+_SURE = 255  # a probability of 1, as a byte holds them
 _RANGE_BITS = 32
 _FULL_WEIGHT = 8.0  # A word whose homophones weigh less in all is passed over at times: few people would type them.
 _FITTING_ATTRACTION = 3.0  # on both sides together, from which a word of one character may be right where it is put
@@ -58,7 +58,7 @@ class Swaps(NamedTuple):
     wrongs: Text
     letters: np.ndarray  # the first of each, which is all that a rule of characters needs
     # Small tables that tell a site from the rest, since most characters that are drawn are none.
-    word_odds: np.ndarray  # [rule, word]: that a character of this word is used once drawn, in parts of _SURE
+    use_probabilities: np.ndarray  # [rule, word]: that a character of this word is used once drawn, in parts of _SURE
     has_swaps: np.ndarray  # [rule, character]. Always true for a rule of words
     word_sounds: np.ndarray
     interchangeable: np.ndarray
@@ -70,26 +70,26 @@ def _group_key(rule: Any, sound: Any, word: Any) -> Any:
     return (((rule << SOUND_BITS) | sound) << ID_BITS) | word
 
 
-def _word_odds(bigrams: Bigrams, rules: np.ndarray, ids: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """`Swaps.word_odds`, from the rule, word and weight of each confusion."""
+def _use_probabilities(bigrams: Bigrams, rules: np.ndarray, ids: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """`Swaps.use_probabilities`, from the rule, word and weight of each confusion."""
     shares = np.maximum(bigrams.shares, _COMMON_SHARE, dtype=np.float32)
     by_rarity = _SURE * np.sqrt(np.sqrt(_COMMON_SHARE / shares))
-    odds = np.empty((NEAR_SYNONYM, len(shares)), np.uint8)
-    odds[:] = by_rarity.astype(np.uint8)
-    odds[COMMONLY_CONFUSED] = _SURE
-    odds[DE_TYPO] = 0
-    odds[DE_TYPO, ids[rules == DE_TYPO]] = _SURE
-    odds[DE_TYPO, _ATTRIBUTIVE_DE] = _ATTRIBUTIVE_ODDS * _SURE
+    probabilities = np.empty((NEAR_SYNONYM, len(shares)), np.uint8)
+    probabilities[:] = by_rarity.astype(np.uint8)
+    probabilities[COMMONLY_CONFUSED] = _SURE
+    probabilities[DE_TYPO] = 0
+    probabilities[DE_TYPO, ids[rules == DE_TYPO]] = _SURE
+    probabilities[DE_TYPO, _ATTRIBUTIVE_DE] = _ATTRIBUTIVE_PROBABILITY * _SURE
     totals = np.bincount(ids[rules == HOMOPHONE_WORD], weights[rules == HOMOPHONE_WORD], len(shares))
-    odds[HOMOPHONE_WORD] = np.ceil(by_rarity * np.minimum(totals / _FULL_WEIGHT, 1))
-    return odds
+    probabilities[HOMOPHONE_WORD] = np.ceil(by_rarity * np.minimum(totals / _FULL_WEIGHT, 1))
+    return probabilities
 
 
 def swaps_of(dictionary: Dictionary, bigrams: Bigrams) -> Swaps:
     """The dictionary's confusions, checked. Only its rows are ever made, and none whose weight is 0."""
     table = dictionary.confusions
-    rule_numbers = table_of(Text.of(LINK_RULES).hashes(), np.arange(len(LINK_RULES)))
-    rules = looked_up(rule_numbers, Text.from_arrow(table["rule"]).hashes())
+    rule_ids = table_of(Text.of(LINK_RULES).hashes(), np.arange(len(LINK_RULES)))
+    rules = looked_up(rule_ids, Text.from_arrow(table["rule"]).hashes())
     rights = Text.from_arrow(table["syllable"])
     wrongs = Text.from_arrow(table["confusion"])
     weights = to_numpy(table["weight"])
@@ -125,7 +125,7 @@ def swaps_of(dictionary: Dictionary, bigrams: Bigrams) -> Swaps:
         weights=weights[order].astype(np.float32),
         wrongs=wrongs.take(order),
         letters=wrongs.chars[wrongs.starts[order]],
-        word_odds=_word_odds(bigrams, rules, ids, weights),
+        use_probabilities=_use_probabilities(bigrams, rules, ids, weights),
         has_swaps=has_swaps,
         word_sounds=word_sounds().table,
         interchangeable=link_facts().interchangeable,
@@ -169,11 +169,11 @@ def _draw_word(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: int) 
 
 
 @helper
-def _fits(bigrams: Bigrams, word: Word, result: int) -> bool:
+def _is_attested(bigrams: Bigrams, word: Word, result: int) -> bool:
     """Beside a particle or a comma any word fits. Beside a full word, one side is evidence enough."""
-    fits_left = times_seen(bigrams, word.left, unit_of(result)) > 0
-    fits_right = times_seen(bigrams, unit_of(result), word.right) > 0
-    return (fits_left and (fits_right or word.left >= FIRST_LONG)) or (fits_right and word.right >= FIRST_LONG)
+    is_seen_left = times_seen(bigrams, word.left, unit_of(result)) > 0
+    is_seen_right = times_seen(bigrams, unit_of(result), word.right) > 0
+    return (is_seen_left and (is_seen_right or word.left >= FIRST_LONG)) or (is_seen_right and word.right >= FIRST_LONG)
 
 
 @helper
@@ -199,9 +199,9 @@ def _commit_difference(context: Context, changes: Changes, row: int, word: Word,
 
 
 @helper
-def _fits_as_character(bigrams: Bigrams, word: Word, result: int) -> bool:
+def _is_attested_character(bigrams: Bigrams, word: Word, result: int) -> bool:
     """One as common as 在 has been seen beside nearly any word, so it must be seen there more than by chance."""
-    if not _fits(bigrams, word, result):
+    if not _is_attested(bigrams, word, result):
         return False
     return attraction(bigrams, word.left, result) * attraction(bigrams, result, word.right) >= _FITTING_ATTRACTION
 
@@ -215,7 +215,7 @@ def _draw_character(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: 
         # The whole part of one draw is the place, and its fraction is a second draw.
         drawn = uniform_draw(key, attempt) * length
         at = start + int(drawn)
-        is_used = (drawn - int(drawn)) * _SURE < swaps.word_odds[rule, analysis.units[at]]
+        is_used = (drawn - int(drawn)) * _SURE < swaps.use_probabilities[rule, analysis.units[at]]
         if is_used & swaps.has_swaps[rule, basic(analysis.keys[at])] & (analysis.protection[at] == FREE):
             return at
     return MISSING
@@ -239,16 +239,18 @@ def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.nd
     if result == MISSING:
         return MISSING
     if rule == DE_TYPO:
-        return MISSING if _is_plain_particle(analysis, word) else FITS
+        return MISSING if _is_plain_particle(analysis, word) else FITS_NEIGHBOURS
     if rule >= _FIRST_WORD_RULE:
-        return FITS if _fits(bigrams, word, result) else MISSING
+        return FITS_NEIGHBOURS if _is_attested(bigrams, word, result) else MISSING
     if result >= FIRST_LONG and lexicon.counts[result] >= RARE_WORD:
         return ANOTHER_WORD
     # 做 and 作 may both be right alone, or in a word that is listed both ways. 工做 is an error.
     if lookup(swaps.interchangeable, pair_key(analysis.keys[at], letters[at - word.first])) != MISSING:
         return SYNONYM
-    fits = _fits(bigrams, word, result) if result >= FIRST_LONG else _fits_as_character(bigrams, word, result)
-    return FITS if fits else MISSING
+    is_attested = (
+        _is_attested(bigrams, word, result) if result >= FIRST_LONG else _is_attested_character(bigrams, word, result)
+    )
+    return FITS_NEIGHBOURS if is_attested else MISSING
 
 
 @helper

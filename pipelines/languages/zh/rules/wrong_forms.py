@@ -17,7 +17,7 @@ from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of, uniform_draw
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
-WRONG_FORM = CodedRule("selection", "wrong-form", 0.45)  # its reach in news
+WRONG_FORM = CodedRule("selection", "wrong-form", 0.45)  # its coverage in news
 _SITES_PER_CHARACTER = 0.013  # fitted to that, and to the tenth of Tatoeba's short sentences that have a site
 _MOST_FORMS = 2  # that one character is mistaken for
 
@@ -76,8 +76,8 @@ def _add(tables: _Tables, analysis: Analysis, rule: int, rows: np.ndarray, keys:
             commit(changes, row, start, start + 1, 1, rule)
 
 
-def reaches(analysis: Analysis, rows: np.ndarray) -> np.ndarray:
-    """For each row, the odds that a sentence of its length has a site."""
+def site_probabilities(analysis: Analysis, rows: np.ndarray) -> np.ndarray:
+    """For each row, the probability that a sentence of its length has a site."""
     return -np.expm1(-_SITES_PER_CHARACTER * (analysis.offsets[rows + 1] - analysis.offsets[rows]))
 
 

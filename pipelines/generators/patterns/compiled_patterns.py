@@ -24,7 +24,7 @@ OUTPUT = np.dtype([("action", np.int32), ("phrase", np.int32), ("is_exact", np.b
 PATTERN = np.dtype(
     [
         ("rule", np.int32),
-        # Its elements are `size` rows of `Book.elements` from `elements` on. The next four count from there.
+        # Its elements are `size` rows of that array, from `elements` on. The next four count from there.
         ("elements", np.int32),
         ("size", np.int32),
         ("anchor", np.int32),
@@ -46,7 +46,7 @@ PATTERN = np.dtype(
 )
 
 
-class Book(NamedTuple):
+class CompiledPatterns(NamedTuple):
     """Some patterns, in groups that are searched one at a time."""
 
     patterns: np.ndarray  # of PATTERN
