@@ -36,7 +36,7 @@ def _console(*, stderr: bool = False) -> Console:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[str, float], None]]:
-    """Gives a build's `progress` function. It moves a bar in a terminal, and elsewhere names each stage."""
+    """Give a build's `progress` function. It moves a bar in a terminal, and elsewhere names each stage."""
     console = _console(stderr=True)
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(
@@ -59,7 +59,7 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
 
 @contextmanager
 def status_line() -> Iterator[Callable[[str], None]]:
-    """Redrawn in a terminal. In a log, a line every half minute."""
+    """Give a function that shows a status: redrawn in a terminal, and once every half minute in a log."""
     console = _console(stderr=True)
     due = time.monotonic() + _LOG_SECONDS
 
@@ -77,7 +77,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 
 def listing(counts: Mapping[str, int]) -> str:
-    """As in "heading 5,835, fragment 12"."""
+    """Write counts as in "heading 5,835, fragment 12"."""
     return ", ".join(f"{name} {count:,}" for name, count in counts.items())
 
 
@@ -147,7 +147,7 @@ def print_diffs(rows: Iterable[dict[str, Any]]) -> None:
 
 
 def print_examples(rows: Iterable[dict[str, Any]]) -> None:
-    """As `print_diffs`, with each edit's type and rule on a second line."""
+    """Print as `print_diffs` does, with each edit's type and rule on a second line."""
     console = _console()
     for row in rows:
         causes = ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"])
@@ -155,7 +155,7 @@ def print_examples(rows: Iterable[dict[str, Any]]) -> None:
 
 
 def print_marked(rows: Iterable[dict[str, Any]]) -> None:
-    """As `print_diffs`. A mark without a suggestion is underlined in a terminal, and in brackets elsewhere."""
+    """Print rows with their marks. One without a suggestion is underlined in a terminal, and in brackets elsewhere."""
     console = _console()
 
     def marked(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:

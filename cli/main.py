@@ -53,7 +53,7 @@ def _reuse_freed_memory() -> None:
 
 
 def _hide_unused_libraries(arguments: list[str]) -> None:
-    """To a plain local build, they then count as not installed."""
+    """Make them count as not installed to a plain local build, which then starts half a second sooner."""
     options = {argument.partition("=")[0] for argument in arguments}
     if arguments[:1] == ["build"] and not options & _OPTIONS_THAT_RUN_OTHER_CODE:
         for name in _OPTIONAL_LIBRARIES:

@@ -21,7 +21,7 @@ _OPTIONAL = ("comparison", "conventions", "correction", "correction_comparison",
 
 
 def _plain(value: Any) -> Any:
-    """With dictionaries in place of named tuples."""
+    """Return the value with dictionaries in place of named tuples."""
     if hasattr(value, "_asdict"):
         value = value._asdict()
     return {key: _plain(item) for key, item in value.items()} if isinstance(value, dict) else value

@@ -46,13 +46,13 @@ class NewsSpider(Spider):
         return self.limit is not None and self.store.articles >= self.limit
 
     def _id(self, url: str) -> str | None:
-        """None unless it is an article's address."""
+        """Return the article's id, or None if this is no article's address."""
         pattern = self.site.layout.id_in_url
         found = pattern and pattern.search(url)
         return found[1] if found else None
 
     def _listing(self, link: str, is_required: bool) -> Steps[Response | None]:
-        """None if one that is not required is absent or broken. Every run reads the listings again."""
+        """Fetch a listing, as every run does anew. Return None if one that is not required is absent or broken."""
         try:
             return (yield from self.require(link, unless=() if is_required else outcomes.ABSENT + _BROKEN))
         except Skip as skip:

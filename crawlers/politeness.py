@@ -46,7 +46,7 @@ class TooLongAWait(IgnoreRequest):
 
 
 def settings(politeness: Politeness) -> dict[str, Any]:
-    """For Scrapy."""
+    """Return the settings for Scrapy."""
     return {
         "USER_AGENT": f"gecforge/{version('gecforge')} ({politeness.contact}) Scrapy/{version('scrapy')}",
         "DOWNLOAD_DELAY": politeness.delay,

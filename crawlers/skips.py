@@ -73,7 +73,7 @@ class Skips:
         self._textless.clear()
 
     def conclude(self, home: str) -> None:
-        """At the end of a crawl. Raises GecforgeError if it only seems to have succeeded."""
+        """Raise GecforgeError if a finished crawl only seems to have succeeded."""
         counts = self._store.counts
         suspicious = _FEWEST_FOR_A_REDESIGN if counts[outcomes.HELD] else 1
         if not counts[outcomes.KEPT]:

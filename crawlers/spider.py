@@ -173,7 +173,7 @@ def _is_for_size(error: Exception) -> bool:
 
 
 def html_of(response: Response) -> str:
-    """Raises Skip for an image or any other response that is not text."""
+    """Return the page's text. Raise Skip for an image or any other response that is not text."""
     if not isinstance(response, TextResponse):
         raise Skip(outcomes.NOT_AN_ARTICLE)
     return response.text

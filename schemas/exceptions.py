@@ -28,7 +28,7 @@ def invalid(origin: object, error: "ValidationError") -> GecforgeError:
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
-    """Around imports that the base install cannot satisfy."""
+    """Name the missing extra if an import in the block fails."""
     try:
         yield
     except ModuleNotFoundError as error:

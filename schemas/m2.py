@@ -45,7 +45,7 @@ class Annotated(NamedTuple):
         return self.target_edits or self.annotations
 
     def corrected(self, edits: Sequence[TokenEdit]) -> list[str]:
-        """With each edit's first correction. One that overlaps an earlier edit is passed over."""
+        """Apply each edit's first correction. One that overlaps an earlier edit is passed over."""
         tokens: list[str] = []
         read = 0
         for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):

@@ -107,7 +107,7 @@ Scores = CorrectionScores | SpellingScores | LabelScores
 
 
 def f_score(correct: np.ndarray, proposed: np.ndarray, gold: np.ndarray, beta: float = 0.5) -> np.ndarray:
-    """In percent; 0 where nothing is proposed or wanted."""
+    """Return the F-score in percent, and 0 where nothing is proposed or wanted."""
     return 100 * (1 + beta**2) * correct / np.maximum(beta**2 * gold + proposed, 1e-9)
 
 
@@ -139,7 +139,7 @@ def _central_interval(values: np.ndarray) -> tuple[float, float]:
 
 
 def score(counts: np.ndarray, interval_beta: float = 0.5) -> Score:
-    """From [sentence, (correct, proposed, gold)]."""
+    """Score counts of the shape [sentence, (correct, proposed, gold)]."""
     correct, proposed, gold = counts.sum(axis=0).tolist()
     return Score(
         correct,
@@ -154,14 +154,14 @@ def score(counts: np.ndarray, interval_beta: float = 0.5) -> Score:
 
 
 def total_score(counts: np.ndarray, interval_beta: float = 0.5) -> Score:
-    """As `score`, but to leave right text alone scores 100, as it does in the official scorers."""
+    """Score as `score` does, but to leave right text alone scores 100, as it does in the official scorers."""
     if counts.any():
         return score(counts, interval_beta)
     return Score(0, 0, 0, precision=100.0, recall=100.0, f05=100.0, f1=100.0, interval=(100.0, 100.0))
 
 
 def compare(first: np.ndarray, second: np.ndarray, beta: float = 0.5) -> Comparison:
-    """From the counts of two outputs. p is how often a resample strays from the difference by as much as its size."""
+    """Compare two outputs' counts. p is how often a resample strays from the difference by as much as its size."""
     totals = total_score(first, beta), total_score(second, beta)
     ours, theirs = (total.f1 if beta == 1 else total.f05 for total in totals)
     difference = ours - theirs

@@ -10,7 +10,7 @@ is_delayed = threading.Event()
 
 @contextmanager
 def delaying_exit() -> Iterator[None]:
-    """Around a clean-up whose loss would harm the user, such as cancelling a job that is billed by the minute."""
+    """Protect a clean-up whose loss would harm the user, such as cancelling a job that is billed by the minute."""
     is_delayed.set()
     try:
         yield

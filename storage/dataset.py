@@ -108,7 +108,7 @@ class Dataset:
                 yield with_titles(table) if columns is None or "title" in columns else table
 
     def verify(self, shard: Shard) -> None:
-        """Raises GecforgeError unless the file is, byte for byte, the one that the manifest names."""
+        """Raise GecforgeError unless the file is, byte for byte, the one that the manifest names."""
         with self.opened(shard):
             if hashlib.sha256((self.folder / shard.path).read()).hexdigest() != shard.sha256:
                 raise OSError("its checksum is not the manifest's")

@@ -89,5 +89,5 @@ def _checksums_of_edited(card: type[Card], folder: Place) -> dict[str, str]:
 
 
 def model_kind(card: type[Card]) -> Kind:
-    """For `staged`: the folder of a model with this kind of card."""
+    """Describe to `staged` the folder of a model with this kind of card."""
     return Kind("model", card.FILE, partial(model_files, card), checksums=partial(_checksums_of_edited, card))

@@ -131,7 +131,7 @@ class _Reader(io.RawIOBase):
         return count
 
     def readall(self) -> bytes:
-        """In one request. The inherited method would ask for 8 kB at a time."""
+        """Read the rest in one request. The inherited method would ask for 8 kB at a time."""
         return self.read(max(self._size - self._position, 0)) or b""
 
     def close(self) -> None:
@@ -154,14 +154,14 @@ class StoredObject:
 
     @_as_os_errors()
     def size(self) -> int | None:
-        """None unless it is a file."""
+        """Return its size in bytes, or None unless it is a file."""
         if "/" not in self._key:
             return None  # To ask about the bucket itself takes a right that Storage Object Admin lacks.
         return self._client.get_file_info(self._key).size
 
     @_as_os_errors()
     def version(self) -> str:
-        """Changes whenever the object is written."""
+        """Return a value that changes whenever the object is written."""
         if self._is_s3:  # Its times are only to the second.
             with self._client.open_input_file(self._key) as file:
                 return repr([file.size(), file.metadata().get("ETag")])
@@ -172,7 +172,7 @@ class StoredObject:
 
     @_as_os_errors()
     def open(self) -> BinaryIO:
-        """For reading, with seeks."""
+        """Open it for reading, with seeks."""
         file = self._client.open_input_file(self._key)
         if self._is_s3 or file.metadata().get("Content-Encoding") != b"gzip":
             return io.BufferedReader(_Reader(file), _BUFFER_BYTES)
@@ -219,18 +219,18 @@ class StoredObject:
 
     @_as_os_errors()
     def copy_to(self, other: "StoredObject") -> None:
-        """Within one store, which does the copying itself."""
+        """Copy it within one store, which does the copying itself."""
         self._client.copy_file(self._key, other._key)
 
     @_as_os_errors()
     def delete(self) -> None:
-        """If it exists."""
+        """Delete it, if it exists."""
         with suppress(FileNotFoundError):
             self._client.delete_file(self._key)
 
     @_as_os_errors()
     def delete_folder(self) -> None:
-        """With all that it holds, if it exists."""
+        """Delete the folder, if it exists, with all that it holds."""
         if "/" not in self._key:
             raise OSError(f"{self._key} is a whole bucket, which gecforge never deletes")
         with suppress(FileNotFoundError):

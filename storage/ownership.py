@@ -60,7 +60,7 @@ def _stays_inside(name: str) -> bool:
 
 
 def folders_above(name: str) -> list[str]:
-    """For a/b/c.txt: a/b, then a."""
+    """Return a/b and then a, for a/b/c.txt."""
     return [str(parent) for parent in PurePosixPath(name).parents[:-1]]
 
 
@@ -72,7 +72,7 @@ def input_among(inputs: Iterable[PathLike], folder: Place, names: Collection[str
 
 
 def check_output_file(out: PathLike, overwrite: bool, inputs: Iterable[PathLike]) -> None:
-    """For a command that writes one file: refuse a folder, an input, and without `overwrite` any file."""
+    """Refuse to write one file over a folder or an input, or without `overwrite` over any file."""
     file = Place.of(out).resolved()
     if not file.is_remote and Path(file.path).is_dir():
         raise GecforgeError(f"{out}: is a folder; name a file")

@@ -61,7 +61,7 @@ def spill(tables: Iterable[pa.Table], file: Place, compression: str | None = Non
 
 
 def carried(table: pa.Table) -> CarriedParcel:
-    """Compressed, since a cluster's shuffle is paid for by the byte."""
+    """Compress a table, since a cluster's shuffle is paid for by the byte."""
     sink = pa.BufferOutputStream()
     _encode(table, sink, "lz4")
     return CarriedParcel(sink.getvalue().to_pybytes())

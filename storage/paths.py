@@ -17,7 +17,7 @@ def is_remote(path: PathLike) -> bool:
 
 
 def listed(paths: PathLike | Iterable[PathLike]) -> list[str]:
-    """For an argument that takes one path or several."""
+    """List the paths of an argument that takes one or several."""
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 

@@ -24,7 +24,7 @@ class Place:
 
     @classmethod
     def of(cls, path: "PathLike | Place") -> "Place":
-        """From a path as a user types it, with ~ or a slash at its end."""
+        """Take a path as a user types it, with ~ or a slash at its end."""
         if isinstance(path, Place):
             return path
         return cls(os.fspath(path).rstrip("/") if is_remote(path) else str(Path(path).expanduser()))
@@ -53,30 +53,30 @@ class Place:
         return bool(_HALF_WRITTEN.fullmatch(self.name))
 
     def resolved(self) -> "Place":
-        """Absolute, and with every link followed."""
+        """Return it absolute, and with every link followed."""
         return self if self.is_remote else Place(os.path.realpath(self.path))
 
     def size(self) -> int | None:
-        """None unless it is a file."""
+        """Return its size in bytes, or None unless it is a file."""
         if self.is_remote:
             return StoredObject(self.path).size()
         return Path(self.path).stat().st_size if Path(self.path).is_file() else None
 
     def stamp(self) -> str:
-        """Changes with the contents. On a disk it is their SHA-256; a store keeps one, so the file is not read."""
+        """Return a value that changes with the contents: their SHA-256 on a disk, and a store's own version there."""
         return StoredObject(self.path).version() if self.is_remote else self.sha256()
 
     def sha256(self) -> str:
-        """Reads the whole file."""
+        """Read the whole file, and return its SHA-256."""
         with self.open() as file:
             return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
     def open(self) -> BinaryIO:
-        """For reading. It is buffered, and seeks as a local file does."""
+        """Open it for reading. It is buffered, and seeks as a local file does."""
         return StoredObject(self.path).open() if self.is_remote else Path(self.path).open("rb")
 
     def read(self, offset: int = 0, length: int | None = None) -> bytes:
-        """By default, the whole file."""
+        """Read a part of the file, or by default all of it."""
         if self.is_remote:
             return StoredObject(self.path).read(offset, length)
         with self.open() as file:
@@ -107,18 +107,18 @@ class Place:
         return files
 
     def copy_to(self, other: "Place") -> None:
-        """Within one object store."""
+        """Copy the file within one object store."""
         StoredObject(self.path).copy_to(StoredObject(other.path))
 
     def delete(self) -> None:
-        """The file, if it exists."""
+        """Delete the file, if it exists."""
         if self.is_remote:
             StoredObject(self.path).delete()
         else:
             Path(self.path).unlink(missing_ok=True)
 
     def delete_folder(self) -> None:
-        """With all that it holds, if it exists. Only for a folder that is known to be ours: see `work_folder`."""
+        """Delete the folder, if it exists, with all that it holds. It must be known to be ours: see `work_folder`."""
         if self.is_remote:
             StoredObject(self.path).delete_folder()
         else:

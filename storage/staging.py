@@ -57,7 +57,7 @@ class Draft:
 
     @cached_property
     def work(self) -> Place:
-        """For this run's temporary files."""
+        """The folder for this run's temporary files."""
         return work_folder(self.beside, self.key)
 
     @property
@@ -96,7 +96,7 @@ class Draft:
                 self.work.delete_folder()
 
     def finish_earlier_copy(self) -> None:
-        """Of another result that a dead run was copying to `out`. This run's own is copied when it commits."""
+        """Finish a dead run's copy of another result to `out`. This run's own is copied when it commits."""
         cut_short = Switch.unfinished(self.out, self.beside)
         if cut_short and cut_short.key != self.key and cut_short.is_draft_whole:
             with self._claimed():
@@ -138,7 +138,7 @@ class Draft:
         return old
 
     def _claimed_files(self) -> set[str]:
-        """Those that the earlier result names. Raises if it is not ours, was not to be replaced, or holds an input."""
+        """Return the earlier result's files. Raise if it is not ours, was not to be replaced, or holds an input."""
         try:
             claimed = self.kind.files_in(self.out)
         except OtherResult:

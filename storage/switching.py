@@ -46,7 +46,7 @@ class Switch:
             raise GecforgeError(f"{beside / JOURNAL}: is damaged, or is not gecforge's; move it away") from None
 
     def run(self) -> None:
-        """Raises OSError, and leaves the old result on a disk as it was."""
+        """Put the draft in place. On an OSError, the old result on a disk stays as it was."""
         record = {"key": self.key, "mark": self.mark, "old": self.old, "new": self.new}
         (self.beside / JOURNAL).write(json.dumps(record).encode())
         if self.out.is_remote:
@@ -73,7 +73,7 @@ class Switch:
 
     @property
     def is_draft_whole(self) -> bool:
-        """False once someone has deleted the work folder."""
+        """Return False once someone has deleted the work folder."""
         return self.new.keys() <= self._draft.listing().keys()
 
     @property
@@ -120,7 +120,7 @@ def _move(source: Place, target: Place) -> None:
 
 
 def _remove_empty_folders(out: Place, names: list[str]) -> None:
-    """Only those that held one of the files `names`."""
+    """Remove only the folders that held one of the files `names`."""
     for folder in sorted({folder for name in names for folder in folders_above(name)}, reverse=True):
         with suppress(OSError):
             Path(out.path, folder).rmdir()

@@ -20,7 +20,7 @@ def _sitemap(wanted: Wanted) -> list[Listing]:
 
 
 def _sitemap_days(url: str) -> tuple[dt.date, dt.date] | None:
-    """From a name such as sitemaps-2026-11-16-20.xml. The last part of a short month may still end in 31."""
+    """Read the days from a name such as sitemaps-2026-11-16-20.xml. A short month's last part may still end in 31."""
     found = re.search(r"sitemaps-(20\d\d)-(1[0-2]|[1-9])-(\d\d?)-(\d\d?)\.xml", url)
     if not found:
         return None

@@ -28,7 +28,7 @@ def home_of(lang: str) -> str:
 
 
 def layout(lang: str) -> Layout:
-    """Of both of MediaWiki's parsers: the older one, and Parsoid, which puts the text in sections."""
+    """Return a layout for both of MediaWiki's parsers: the older one, and Parsoid, which puts text in sections."""
     return Layout(
         source=f"{lang}wiki",
         license=WIKIPEDIA_LICENSE,

@@ -65,7 +65,7 @@ def build(options: BuildOptions) -> Manifest:
 
 
 def _corpus_files(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Input], list[str]]:
-    """As `find_inputs`, but without the cleaned corpora of a --cache that lies among the inputs."""
+    """Find the inputs, without the cleaned corpora of a --cache that lies among the inputs."""
     found, skipped = find_inputs(inputs)
     files = [file for file in found if not _is_cached(file)]
     if not files:

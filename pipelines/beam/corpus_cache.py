@@ -58,7 +58,7 @@ def corpus_place(key: str, cache: PathLike | bool | None, files: Sequence[Input]
 
 @contextmanager
 def using(corpus: Place, work: Place) -> Iterator[None]:
-    """Around the build in the folder `work`. If it is refused, a corpus that it began and did not finish is deleted."""
+    """Hold a corpus for the build in `work`. If that is refused, delete a corpus that it began and did not finish."""
     is_named_by_user = corpus.parent != Place.of(_CORPORA)
     with ExitStack() as held:
         try:

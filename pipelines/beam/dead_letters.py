@@ -182,7 +182,7 @@ class WithDeadLetters(beam.PTransform):
         error_handler: ErrorHandler | None = None,
         on_failure_callback: Callable[[Exception, Any], None] | None = None,
     ) -> Self:
-        """As for a ParDo: `good, bad = elements | transform.with_exception_handling()`.
+        """Set bad elements aside as a ParDo does: `good, bad = elements | transform.with_exception_handling()`.
 
         `bad` has `(element, (the error's class, its repr, the lines of its traceback))`. With an `error_handler`,
         that gets them, and only `good` is returned. The pipeline fails if more than the share `threshold` of a

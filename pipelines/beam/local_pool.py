@@ -49,7 +49,7 @@ class Pool:
         self._executor.submit(int)
 
     def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
-        """Starts now; the iterator waits for the results."""
+        """Start the work now. The iterator waits for the results."""
         return self._executor.map(function, items, chunksize=1 + len(items) // (4 * self.workers))
 
     def submit(self, function: Callable[..., Any], job: object, *arguments: object) -> Future:
@@ -75,7 +75,7 @@ _runs: dict[str, LocalRun] = {}
 
 
 def local_run(token: str) -> LocalRun:
-    """Even the local runner pickles its steps, so they find the pool by their job's token. A cluster has none."""
+    """Find a job's pool by its token, since even the local runner pickles its steps. A cluster has no pool."""
     return _runs.get(token, LocalRun())
 
 

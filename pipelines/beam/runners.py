@@ -91,7 +91,7 @@ def _original_errors(job: Job) -> Iterator[None]:
 
 
 def _dask_options(flags: Sequence[str], held: ExitStack) -> PipelineOptions:
-    """For a scheduler that answers. It can be reached until `held` is closed."""
+    """Return the options for a scheduler that answers. It can be reached until `held` is closed."""
     with needing("dask"):
         import distributed
         from apache_beam.runners.dask.dask_runner import DaskOptions

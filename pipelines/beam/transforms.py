@@ -159,13 +159,13 @@ def _refuse_row(record: Record) -> None:
 
 
 def _language_of(sentences: beam.PCollection) -> str | None:
-    """That of the CleanText or InjectErrors whose output it is, if it is one's."""
+    """Return the language of the CleanText or InjectErrors whose output it is, if it is one's."""
     function = getattr(getattr(sentences.producer, "transform", None), "fn", None)
     return function.lang if isinstance(function, _Clean | _Inject) else None
 
 
 def _upstream_languages(sentences: beam.PCollection) -> set[str]:
-    """Those of the nearest CleanText or InjectErrors on each path that leads to a collection."""
+    """Return the languages of the nearest CleanText or InjectErrors on each path that leads to a collection."""
     languages = set()
     seen = set()
     waiting = [sentences]

@@ -29,7 +29,7 @@ def write_wheel(folder: Path) -> Path:
 
 
 def _pinned_requirements() -> list[str]:
-    """Those of the base install, at the driver's versions, since rows depend on some of them."""
+    """Return the requirements of the base install, at the driver's versions, since rows depend on some of them."""
     requirements = map(Requirement, metadata.requires("gecforge") or ())
     names = [requirement.name for requirement in requirements if requirement.marker is None]
     return [f"{name}=={metadata.version(name)}" for name in names]

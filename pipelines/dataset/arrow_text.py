@@ -39,7 +39,7 @@ def utf8_of(strings: pa.StringArray) -> bytes:
 
 
 def _escaped(strings: pa.StringArray) -> pa.Array:
-    """For JSON. Most columns need no escape, so their bytes are searched first."""
+    """Escape strings for JSON. Most columns need no escape, so their bytes are searched first."""
     utf8 = utf8_of(strings)
     octets = np.frombuffer(utf8, np.uint8)
     controls = np.unique(octets[octets < _SPACE]).tobytes().decode()

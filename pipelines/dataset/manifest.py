@@ -21,7 +21,7 @@ _LEAST_SHORTFALL = 0.05  # of what was asked for; in a large build, chance alone
 
 
 def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields: Any) -> Manifest:
-    """From the tally of everything that was read, dropped and written. `fields` are further keys of the manifest."""
+    """Make a manifest from the tally of all that was read, dropped and written. `fields` are further keys."""
     splits = {name: split for name in SPLITS if (split := _split(name, tally)).shards}
     return Manifest(
         lang=lang,
@@ -40,7 +40,7 @@ def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields:
 
 
 def manifest_like(earlier: Manifest, tally: Tally, **fields: Any) -> Manifest:
-    """Of a dataset that holds other rows of the same build, such as a release."""
+    """Make the manifest of a dataset that holds other rows of the same build, such as a release."""
     written = manifest_of(earlier.lang, tally)
     changed = {
         "format_version": MANIFEST_FORMAT,

@@ -36,7 +36,7 @@ def usual_shard_count(rows: int) -> int:
 
 
 def shard_path(split: str, number: int, shards: int) -> str:
-    """Within a dataset's folder, named as Hugging Face names its own."""
+    """Return a shard's path within a dataset's folder, named as Hugging Face names its own."""
     return f"data/{split}-{number:05}-of-{shards:05}.parquet"
 
 

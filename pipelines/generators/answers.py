@@ -81,7 +81,7 @@ def _extra_start(tokens: list[str], others: list[str]) -> _Extra:
 
 
 def _extra_ends(side: _Side, other: _Side) -> list[_Extra]:
-    """At its start and at its end."""
+    """Return what one side has beyond the other, at its start and at its end."""
     backwards = [[token[::-1] for token in reversed(each.tokens)] for each in (side, other)]
     return [_extra_start(side.tokens, other.tokens), _extra_start(*backwards)]
 
@@ -120,7 +120,7 @@ def _is_translation(language: Language, answer: _Side, sentence: _Side) -> bool:
 
 
 def _fault_of_rewriting(language: Language, answer: _Side, sentence: _Side) -> str | None:
-    """For an answer that lacks many of the sentence's letters. Telex and lost accents keep them all."""
+    """Judge an answer that lacks many of the sentence's letters. Telex and lost accents keep them all."""
     if answer.letters in sentence.letters or is_abbreviated(answer.text, sentence.text):
         return None  # Its ends will tell.
     if likeness(sentence.text, answer.text) < _LEAST_LIKENESS:

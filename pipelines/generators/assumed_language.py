@@ -34,7 +34,7 @@ class AssumedLanguage:
         self._is_confirmed = False
 
     def check(self, sentences: Text) -> None:
-        """Raises as soon as the lines so far are plainly in another language."""
+        """Raise as soon as the lines so far are plainly in another language."""
         if self._is_confirmed:
             return
         lines = self._doubtful_lines + [line for line in sentences.to_strings() if any(map(str.isalpha, line))]

@@ -53,7 +53,7 @@ class BannedPairs:
             phrase = int(self._index.shorter_starting[phrase])
 
     def sites(self, analysis: Analysis) -> dict[int, list[Site]]:
-        """By row, for the rows that have any."""
+        """Return the sites of each row that has any."""
         firsts, phrases = find_phrases(self._index, analysis.keys, analysis.offsets)
         rows = np.searchsorted(analysis.offsets, firsts, side="right") - 1
         sites: dict[int, list[Site]] = defaultdict(list)

@@ -65,7 +65,7 @@ def load_confusions(path: Place) -> pa.Table:
 
 
 def load_dictionary(folder: Place) -> Dictionary:
-    """From a dataset's folder."""
+    """Read the dictionary in a dataset's folder."""
     return Dictionary(
         load_confusions(folder / CONFUSIONS),
         _read(folder / SYLLABLES, _SYLLABLE_COLUMNS),
@@ -74,7 +74,7 @@ def load_dictionary(folder: Place) -> Dictionary:
 
 
 def _readable(dictionary: Dictionary, lang: str) -> Dictionary:
-    """In the script that the rules read."""
+    """Return the dictionary in the script that the rules read."""
     scripts = scripts_of(lang)
     return dictionary._replace(confusions=scripts.readable_confusions(dictionary.confusions)) if scripts else dictionary
 

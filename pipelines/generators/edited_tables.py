@@ -16,7 +16,7 @@ _QUOTED_CELL = r'^"(.*)"$'
 
 
 def written_table(table: pa.Table) -> pa.Buffer:
-    """With tabs. Cells are quoted only if one of them holds a quotation mark."""
+    """Write a table with tabs. Cells are quoted only if one of them holds a quotation mark."""
     for style in ("none", "needed"):
         sink = pa.BufferOutputStream()
         try:

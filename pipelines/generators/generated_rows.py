@@ -54,7 +54,7 @@ class GeneratedRows:
         self.answers: dict[int, Answer] = {}  # the latest for each row that a generator was asked for
 
     def _touches_protected(self, start: int, end: int) -> bool:
-        """For a change of these characters of the clean batch."""
+        """Tell whether a change of these characters of the clean batch touches what is protected."""
         if start < end:
             return bool(self._is_protected[start:end].any())
         return bool(self._is_protected[start] and self._is_protected[max(start - 2, 0) : start].any())

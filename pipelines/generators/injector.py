@@ -160,7 +160,7 @@ class Injector:
 
     @cached_property
     def _samplings(self) -> dict[int, Sampling]:
-        """By their numbers, the generators that are models and sample their errors. Asking loads them."""
+        """The generators that are models and sample their errors, by index. Asking loads them."""
         samplings = {}
         for number, generator in enumerate(self._generators.values()):
             if isinstance(generator, ModelGenerator) and generator.sampler:

@@ -242,11 +242,11 @@ class BatchRules:
             self._own.add(rows, keys, Choices(_ONE_GROUP, np.ones((len(rows), 1)), rates), changes)
 
     def add_own(self, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        """By the recipe's own confusions and patterns, of any type."""
+        """Add errors by the recipe's own confusions and patterns, of any type."""
         self._attempt(partial(self._add_own, self._mix.own_rates), rows, keys, changes)
 
     def add(self, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        """By a rule of one type."""
+        """Add errors by a rule of one type."""
         self._attempt(partial(self._add_of_type, error_type), rows, keys, changes)
 
     def _add_of_type(self, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:

@@ -28,7 +28,7 @@ class ModelGenerator:
 
     @property
     def sampler(self) -> ErrorSampler | None:
-        """If the model samples errors one by one. Another is called, and writes whole sentences."""
+        """The model, if it samples errors one by one. Another kind is called, and writes whole sentences."""
         return self._loaded if isinstance(self._loaded, ErrorSampler) else None
 
     def __call__(self, sentences: list[str], seeds: np.ndarray) -> Sequence[str]:

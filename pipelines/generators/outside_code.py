@@ -69,7 +69,7 @@ _printing_to_stderr = _PrintingToStderr()
 
 @contextmanager
 def running(failure: Callable[[str], GecforgeError]) -> Iterator[None]:
-    """Around a user's code. What it prints goes to stderr, and `failure` makes the error from its cause."""
+    """Run a user's code. What it prints goes to stderr, and `failure` makes the error from its cause."""
     try:
         with _printing_to_stderr:
             yield

@@ -37,7 +37,7 @@ class Redrawer:
     """For the training rows of one built dataset. It runs no code that the dataset names."""
 
     def __init__(self, dataset: Dataset) -> None:
-        """Raises CannotRedraw."""
+        """Raise CannotRedraw if the dataset's errors cannot be drawn again."""
         self._manifest = dataset.manifest
         self._injector = _injector_of(dataset)
         stored = next(dataset.tables(dataset.shards("train")[0], _CHECKED_ROWS, ["text", "target", "edits"]))

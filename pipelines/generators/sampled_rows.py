@@ -206,7 +206,7 @@ class SampledRows:
         return Text.of(letters), np.array(keeps_type, np.bool_)
 
     def _add(self, rows: np.ndarray, rules: np.ndarray, proposals: Proposals, candidates: Changes) -> None:
-        """Those proposals that no guard refuses."""
+        """Add the proposals that no guard refuses."""
         letters, keeps_type = self._letters(rows, proposals)
         are_said = self._sampling.are_said(proposals.written)
         _refuse(candidates, rules[keeps_type & ~are_said], NO_EVIDENCE)

@@ -62,7 +62,7 @@ def rule_rates(weights: np.ndarray, coverages: np.ndarray, type_share: float, is
 def type_attempts(
     shares: Mapping[str, float], availability: Mapping[str, float], unblocked: float
 ) -> Iterator[Attempts]:
-    """For a sentence's first, second and every later error."""
+    """Yield the attempts for a sentence's first, second and every later error."""
     available = dict(availability)
     order = sorted(shares, key=available.__getitem__)
     while True:

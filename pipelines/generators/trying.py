@@ -82,7 +82,7 @@ class Trial:
         return self._corruptor.rows(lines, epoch)
 
     def _language_remarks(self) -> list[str]:
-        """Raises if the language was only assumed, and the text was too short for the Corruptor to refuse it."""
+        """Remark on the text's language. Raise if it is not the assumed one, but was too short to refuse before."""
         lang = self._recipe.lang
         found = language_of(self._sample) if self._sample else lang
         made_any = any(counts.made for counts in self._corruptor.rules.values())

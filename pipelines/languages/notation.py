@@ -163,7 +163,7 @@ def sides_of(line: str) -> tuple[str, str]:
 
 
 def _has_case_of_its_own(word: str) -> bool:
-    """As iPhone and COVID-19 do. A word in capitals alone may only have been typed that way."""
+    """Tell a word such as iPhone or COVID-19. One in capitals alone may only have been typed that way."""
     return word[1:] != word[1:].lower() and not (word.isalpha() and word.isupper())
 
 

@@ -186,13 +186,13 @@ class Scripts(Protocol):
 
 
 def language_codes() -> list[str]:
-    """Those of all the languages."""
+    """Return the codes of all the languages."""
     return sorted(path.parent.name for path in Path(__file__).parent.glob("*/language.py"))
 
 
 @cache
 def scripts_of(code: str) -> Scripts | None:
-    """None for a language with one script."""
+    """Return what a language knows of its two scripts, or None if it has one."""
     if not (Path(__file__).parent / code / "scripts.py").exists():
         return None
     return cast(Scripts, import_module(f"gecforge.pipelines.languages.{code}.scripts"))

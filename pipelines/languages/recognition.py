@@ -25,7 +25,7 @@ def language_of(texts: Sequence[str]) -> str | None:
 
 
 def named(lang: str | None) -> str:
-    """For a message that goes on from "the text is"."""
+    """Name a language for a message that goes on from "the text is"."""
     if lang:
         return language(lang).NAME
     return "not " + " or ".join(language(code).NAME for code in language_codes())

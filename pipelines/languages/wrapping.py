@@ -141,7 +141,7 @@ def joined_paragraph(lines: Sequence[str], width: float) -> str:
 
 
 def _may_join(line: str, following: str) -> bool:
-    """False beside an empty line or a heading, and before a list's item or an indented paragraph."""
+    """Return False beside an empty line or a heading, and before a list's item or an indented paragraph."""
     is_indented = following[:1].isspace() and not line[:1].isspace()
     return bool(line) and not (is_indented or _HEADING.match(line) or _NEW_BLOCK.match(following))
 

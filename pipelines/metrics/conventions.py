@@ -134,7 +134,7 @@ class _Trial:
 
 
 def _costly_conventions(sample: _Trial) -> list[str]:
-    """Those that the metric counts. It may pass over one by itself, as its signature then says."""
+    """Return the conventions that the metric counts. It may pass over one by itself, as its signature then says."""
     names = sample.widespread()
     if not names:
         return []

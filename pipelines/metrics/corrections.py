@@ -24,7 +24,7 @@ class Edited(NamedTuple):
     edits: list[Edit]
 
     def result(self, which: Iterable[int]) -> str:
-        """With only these of its edits made."""
+        """Return the sentence with only these of its edits made."""
         text = self.text
         for at in sorted(which, reverse=True):
             text = text[: self.edits[at].start] + self.edits[at].replacement + text[self.edits[at].end :]
@@ -110,7 +110,7 @@ def agreements(pairs: Sequence[tuple[Edited, Edited]], tokenizer: Tokenizer) -> 
 def with_corrections(
     counted: Counted[LabelScores], proposed: Sequence[Edited], gold_labels: GoldLabels
 ) -> Counted[LabelScores]:
-    """With the scores of these edits of each sentence, unless the gold has no corrections.
+    """Add the scores of these edits of each sentence, unless the gold has no corrections.
 
     An edit counts as many times as it has tokens. A right one counts under the gold's type, and a wrong one under its
     own. A sentence with several references is judged by the one that most edits agree with.

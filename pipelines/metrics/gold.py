@@ -89,7 +89,7 @@ class Gold:
 
     @cached_property
     def reference_texts(self) -> list[str]:
-        """Of all sentences, one after another."""
+        """The references of all sentences, one after another."""
         return [reference.text for sentence in self.sentences for reference in sentence.references]
 
     def layouts(self) -> dict[int, list[Sentence]]:
@@ -101,7 +101,7 @@ class Gold:
         return {len(sentences): sentences for sentences in [by_reference, *candidates] if sentences}
 
     def with_only(self, sentences: list[Sentence]) -> "Gold":
-        """With those of these sentences that can be scored."""
+        """Return the gold with those of these sentences that can be scored."""
         kept = [sentence for sentence in sentences if sentence.can_be_scored]
         if not kept:
             raise GecforgeError(f"{self.name}: no sentence has a correction to score against")
@@ -138,7 +138,7 @@ def _grouped(rows: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
 
 
 def gold_of_tables(tables: Iterable[pa.Table], manifests: Sequence[Manifest], split: str, name: str) -> Gold:
-    """From the DATASET_COLUMNS of datasets in one language. In imported ones, rows with one text are its references."""
+    """Make gold of the DATASET_COLUMNS of datasets in one language. Imported rows with one text are its references."""
     rows = [
         Sentence(row["text"], [Reference(row["target"], [Edit(**edit) for edit in row["edits"]])])
         for table in tables
@@ -159,7 +159,7 @@ def _read_dataset(folder: PathLike, split: str | None) -> Gold:
 
 
 def _language_of(sentences: list[Sentence]) -> str:
-    """By the corrections where there are any, since a source may be past recognition."""
+    """Tell the language by the corrections where there are any, since a source may be past recognition."""
     texts = [sentence.references[0].text if sentence.references else sentence.source for sentence in sentences]
     return language_of(texts) or PLAIN
 
@@ -210,7 +210,7 @@ def _is_dataset(path: PathLike) -> bool:
 def read_gold(
     gold: PathLike | Iterable[PathLike], reading: ReadOptions, split: str | None = None, lang: str | None = None
 ) -> Gold:
-    """Of a dataset, by default its last split, which is usually the test split.
+    """Read the gold. Of a dataset, take by default its last split, which is usually the test split.
 
     Without `lang`, the language of a file is told from its text.
     """

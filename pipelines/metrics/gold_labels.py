@@ -83,7 +83,7 @@ class GoldLabels:
         return token_lists(self.gold.language.tokenize(Text.of(self.gold.sources)))
 
     def _written_labels(self, row: int, sentence: Sentence) -> list[list[int]]:
-        """Of M2 or CoNLL."""
+        """Return the labels that M2 or CoNLL gives a sentence."""
         if sentence.annotated:
             bounds = self.bounds[row]
             return [
@@ -116,7 +116,7 @@ class GoldLabels:
         return self._type_ids[name.lower()]
 
     def number_of(self, label: str) -> int:
-        """Of a label's name. Neighbouring tokens that are only marked as wrong make one span."""
+        """Return the id of a label's name. Neighbouring tokens that are only marked as wrong make one span."""
         if label in _OUTSIDE:
             return 0
         tag = _TAG.fullmatch("I" if label in ("i", "1") else label)
@@ -126,7 +126,7 @@ class GoldLabels:
         return _begin_label(self._type_number(tag[2] or tag[4] or NO_TYPE)) + continues
 
     def labels_of(self, row: int, marks: Iterable[Mark]) -> list[int]:
-        """For the tokens of one sentence. As in a dataset, an empty mark labels the next token, or the last."""
+        """Label the tokens of one sentence. As in a dataset, an empty mark labels the next token, or the last."""
         bounds = self.bounds[row]
         labels = [0] * (len(bounds) - 1)
         for mark in marks if labels else ():
@@ -141,7 +141,7 @@ class GoldLabels:
         return self.labels_of(row, [Mark.in_text(source, edit.start, edit.end, edit.type) for edit in edits])
 
     def labels_of_reference(self, row: int, text: str) -> list[int] | None:
-        """None if the text is none of the sentence's references."""
+        """Return a reference's labels, or None if the text is none of the sentence's references."""
         sentence = self.gold.sentences[row]
         if sentence.annotated:
             text = without_spaces(text)

@@ -107,13 +107,13 @@ def json_value(line: str) -> Any:
 
 
 def check_source(echoed: Any, sentence: Sentence) -> None:
-    """For an output that repeats its input."""
+    """Check the input that an output repeats."""
     if not isinstance(echoed, str) or narrowed(echoed) != narrowed(sentence.source):
         raise ValueError(f"its source is not the gold's sentence in that place, {sentence.source[:40]!r}")
 
 
 def _last_cell(line: str, sentence: Sentence) -> str:
-    """Of `source TAB output` or ChERRANT's `id TAB source TAB output`."""
+    """Return the last cell of `source TAB output` or ChERRANT's `id TAB source TAB output`."""
     for quoting in (csv.QUOTE_NONE, csv.QUOTE_MINIMAL):  # as typed, or as a spreadsheet saves it
         with suppress(csv.Error):
             cells = next(csv.reader([line], delimiter="\t", quoting=quoting))
@@ -123,7 +123,7 @@ def _last_cell(line: str, sentence: Sentence) -> str:
 
 
 def corrected_sentence(item: Any, sentence: Sentence) -> str:
-    """From plain text, from the last cell of a row that repeats the source, or from a row of `correct --json`."""
+    """Read plain text, the last cell of a row that repeats the source, or a row of `correct --json`."""
     if isinstance(item, str):
         item = json_value(item) or item
     if isinstance(item, dict):
@@ -145,7 +145,7 @@ def _has_subword_marks(output: str, sentence: Sentence) -> bool:
 
 
 def _is_quoted(output: str, sentence: Sentence) -> bool:
-    """As a cell of CSV is."""
+    """Tell whether it is quoted as a cell of CSV is."""
     known = [sentence.source, *(reference.text for reference in sentence.references)]
     return output[:1] == output[-1:] == '"' and not any(text.startswith(('"', "“")) for text in known)
 
@@ -163,7 +163,7 @@ def _is_out_of_order(outputs: list[str], gold: Gold) -> bool:
 
 
 def _has_other_cells(output: str, sentence: Sentence) -> bool:
-    """As a row of CSV has: an id before the sentence, or the source in one cell and about as much again in another."""
+    """Tell a row of CSV: it has an id before the sentence, or the source in one cell and as much again in another."""
     known = [sentence.source, *(reference.text for reference in sentence.references)]
     if _LEADING_ID.match(output) and not any(text[:1].isdigit() for text in known):
         return True

@@ -71,7 +71,7 @@ def _is_comment(cells: list[str]) -> bool:
 
 
 def _spans(values: Sequence[Any], text: str) -> _Spans:
-    """From dictionaries, or from named tuples such as a detector's Span."""
+    """Read spans from dictionaries, or from named tuples such as a detector's Span."""
     spans = _Spans([], Edited(text, []))
     for span in values:
         fields = span._asdict() if hasattr(span, "_asdict") else span
@@ -156,7 +156,7 @@ def _labels_of_tags(tags: _Tags, row: int, gold_labels: GoldLabels, names: dict[
 
 
 def _labels_of_corrections(corrections: dict[int, str], gold_labels: GoldLabels, name: str) -> dict[int, list[int]]:
-    """By row."""
+    """Return the labels that corrections imply, by row."""
     gold = gold_labels.gold
     sources = [gold.sources[row] for row in corrections]
     if median(map(Indel.normalized_similarity, sources, corrections.values())) < _LEAST_SIMILARITY:

@@ -18,7 +18,7 @@ SEGMENTATIONS = ("given", "gold", "characters")
 
 
 def checked_choice(what: str, choice: str | None, known: Sequence[str]) -> str | None:
-    """In lower case."""
+    """Return the choice in lower case, and refuse an unknown one."""
     if choice is not None and choice.lower() not in known:
         raise GecforgeError(f"unknown {what} {choice!r}; choose from: {', '.join(known)}")
     return choice and choice.lower()
@@ -42,7 +42,7 @@ def _correction_metric(metric: str, segmentation: str | None) -> Metric:
 def score_output(
     output: Output, gold: Gold, metric: str | None = None, segmentation: str | None = None
 ) -> Counted[Any]:
-    """By default by MaxMatch, or by labels if the gold has nothing else."""
+    """Score one output: by default by MaxMatch, or by labels if the gold has nothing else."""
     metric = checked_choice("metric", metric, METRICS) or ("labels" if gold.kind == "conll" else "maxmatch")
     segmentation = checked_choice("segmentation", segmentation, SEGMENTATIONS)
     if segmentation and metric != "maxmatch":

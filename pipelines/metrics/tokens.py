@@ -16,12 +16,12 @@ _DETACHED_MARK = re.compile(r"\s[,.;:!?](?!\S)")
 
 
 def without_spaces(text: str) -> str:
-    """Without white space of any kind."""
+    """Remove white space of every kind."""
     return "".join(text.split())
 
 
 def narrowed(text: str) -> str:
-    """Without spaces, and with one width for each character: a gold file and its source text often differ in that."""
+    """Remove spaces, and give each character one width. A gold file and its source text often differ in those."""
     return without_spaces(normal_form("NFKC", text).replace("\ufeff", ""))
 
 
@@ -76,7 +76,7 @@ class Tokenizer:
         return _with_spaces_in_punctuation(tokens) if self.counts_spacing else tokens
 
     def respelled(self, sentences: list[list[str]]) -> list[list[str]]:
-        """With one spelling of each word, and one kind of space."""
+        """Return the sentences with one spelling of each word, and one kind of space."""
         distinct = dict.fromkeys(chain.from_iterable(sentences))
         words = [token for token in distinct if token.isalpha()]
         keys = self.language.token_keys(Text.of(words)).tolist() if words else []

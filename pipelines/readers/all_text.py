@@ -118,7 +118,7 @@ def _is_code(passage: Passage) -> bool:
 
 
 def passages_in(file: Input, language: Language, encoding: str) -> list[Passage]:
-    """Refuses a file that turns out to hold no sentences of the language.
+    """Read a test set, and refuse one that turns out to hold no sentences of the language.
 
     `encoding` is that of the corpus. Test sets mostly come as UTF-8, so it serves only for those that are not.
     """

@@ -66,7 +66,7 @@ def direction(pairs: Sequence[tuple[str, str]]) -> float:
 
 
 def is_written_in(language: Language, texts: Sequence[str]) -> bool:
-    """False if nearly all of the texts are in another language.
+    """Return False if nearly all of the texts are in another language.
 
     A few words are too little to judge, so the words are run together into longer sentences.
     """

@@ -54,7 +54,7 @@ class Input:
 
     @property
     def suffix(self) -> str:
-        """Without the compression's, and without the page range of a dump's part: .xml-p1p9."""
+        """The file's suffix, without the compression's, and without the page range of a dump's part: .xml-p1p9."""
         unpacked = PurePath(self.name).stem if self.compression else self.name
         return PurePath(unpacked).suffix.lower().partition("-")[0]
 
@@ -80,7 +80,7 @@ class Input:
         return InputFile(name=self.name, sha256=digest.hexdigest())
 
     def stamp(self) -> str:
-        """Changes with the contents. An object store keeps one, which saves the driver from reading the file."""
+        """Return a value that changes with the contents. An object store keeps one, so the file is not read."""
         return Place(self.path).stamp()
 
 
@@ -169,7 +169,7 @@ def _is_match(name: str, pattern: str) -> bool:
 
 
 def _shards(folder: str, split: str | None, is_test_set: bool) -> list[Input]:
-    """Of a dataset, only the files that its manifest names."""
+    """List only the files of a dataset that its manifest names."""
     dataset = Dataset(folder)
     if dataset.manifest.withheld and (is_test_set or not dataset.manifest.splits):
         raise GecforgeError(f"{folder}: this release withholds the text of some rows; restore it first")

@@ -13,7 +13,7 @@ _MOST_KINDS = 100  # More are some other column: ERRANT has 55.
 
 
 def kinds_in(paths: Sequence[str], reading: ReadOptions, column: str) -> dict[str, str]:
-    """By each wrong sentence, composed. The column has a name or a number from 1. Kinds are in lower case."""
+    """Map each wrong sentence, composed, to its kind in lower case. The column has a name or a number from 1."""
     files, _ = find_labelled(paths, reading)
     column = column_name(str(column))
     try:

@@ -153,7 +153,7 @@ def _merged(rows: Iterable[Labelled]) -> Iterator[Labelled]:
 
 
 def _checked_sides(sentences: Iterable[Labelled], name: str) -> Iterator[Labelled]:
-    """Refuses sides that are too long, and files whose references are not corrections of their sources."""
+    """Refuse sides that are too long, and files whose references are not corrections of their sources."""
     hint = "share almost nothing, so they are not corrections; check --format, --text-column and --target-column"
     recent: deque[bool] = deque(maxlen=_RUN)
     compared = 0
@@ -196,7 +196,7 @@ def labelled_in(files: Sequence[Input], reading: ReadOptions, lang: str | None =
 def find_labelled(
     paths: PathLike | Iterable[PathLike], reading: ReadOptions, split: str | None = None
 ) -> tuple[list[Input], list[str]]:
-    """As `find_inputs`. Line-aligned files must be named one by one, since their order says which is which."""
+    """Find files of pairs. Line-aligned files must be named one by one, since their order says which is which."""
     if reading.format != PARALLEL:
         return find_inputs(paths, split=split)
     files = []

@@ -29,7 +29,7 @@ class OpenFile:
 
     @property
     def name(self) -> str:
-        """For messages."""
+        """The file's name, for messages."""
         return self.file.shown
 
     @cached_property

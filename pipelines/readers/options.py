@@ -74,5 +74,5 @@ class ReadOptions:
 
     @property
     def named_columns(self) -> list[str]:
-        """Those of the chosen columns that only a header can find."""
+        """The chosen columns that only a header can find."""
         return [column for column in self.chosen_columns if not column.isdecimal()]

@@ -208,7 +208,7 @@ class Contexts:
         return right != wrong and not {(right, wrong), (change.right, change.wrong)} & self._synonyms
 
     def _accepted(self, counts: dict[Change, int]) -> Iterator[tuple[Change, Learnt]]:
-        """Those changes whose results the corrected sentences do not have."""
+        """Yield the changes whose results the corrected sentences do not have."""
         phrases = [self._phrase(change, side) for change in counts for side in (change.right, change.wrong)]
         occurrences = self._occurrences(phrases).reshape(-1, 2).tolist() if phrases else []
         for (change, count), (sites, uncorrected) in zip(counts.items(), occurrences, strict=True):

@@ -31,7 +31,7 @@ def _needed_words(elements: Sequence[Element]) -> list[re.Pattern[str]]:
 
 @cache
 def _halves(code: str) -> dict[str, list[_Half]]:
-    """By the right word, from the language's own patterns."""
+    """Return the halves of correlatives by the right word, from the language's own patterns."""
     halves = defaultdict(list)
     for entry in language_rules(code).entries:
         for pattern in entry.patterns if entry.settings.type == "correlative" else ():

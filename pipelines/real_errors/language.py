@@ -13,7 +13,7 @@ _SAMPLE = 1000  # sentences
 
 
 def language_of_pairs(files: Sequence[Input], reading: ReadOptions) -> str:
-    """That of the first corrections. `read_pairs` then refuses any file that is in another."""
+    """Return the language of the first corrections. `read_pairs` then refuses any file that is in another."""
     first = islice(labelled_in(files, reading), _SAMPLE)
     texts = [sentence.references[0] if sentence.references else sentence.source for sentence in first]
     if not texts:

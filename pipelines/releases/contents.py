@@ -26,12 +26,12 @@ class Contents(Strict):
     checksums: dict[str, str] = Field(default_factory=dict)  # SHA-256, by which --overwrite sees a user's edits
 
     def stored(self) -> bytes:
-        """As the file holds it."""
+        """Return the contents as the file holds them."""
         return self.model_dump_json(indent=2).encode() + b"\n"
 
 
 def read_contents(folder: Place) -> Contents | None:
-    """None if there is no such file, as in a release of format 1."""
+    """Read a release's contents. Return None if there is no such file, as in a release of format 1."""
     if (folder / CONTENTS).size() is None:
         return None
     try:

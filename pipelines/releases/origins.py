@@ -73,7 +73,7 @@ def _public_path(path: str) -> str | None:
 
 
 def _is_uuid(text: str) -> bool:
-    """In an address, one is often all that guards a shared file."""
+    """Tell a UUID. In an address, one is often all that guards a shared file."""
     return "-" in text and bool(_HEX_ID.fullmatch(text.lower()))
 
 

@@ -57,7 +57,7 @@ def _built_in_rules(lang: str) -> set[str]:
 
 
 def _public_recipe(recipe: Recipe) -> Recipe:
-    """Without the user's own words, which no licence covers: confusions, patterns, protected phrases."""
+    """Remove the user's own words, which no licence covers: confusions, patterns and protected phrases."""
     built_in = _built_in_rules(recipe.lang)
     rules = {name: weight for name, weight in recipe.rules.items() if name in built_in}
     return Recipe.model_validate(recipe.model_dump(include=_PUBLIC_RECIPE_KEYS) | {"rules": rules})

@@ -107,7 +107,7 @@ def _verified_sources(dataset: Dataset) -> set[SourceAndLicense]:
 
 
 def _checksums(folder: Place, configs: dict[str, Manifest]) -> dict[str, str]:
-    """Of every file in the folder. The shards need not be read again."""
+    """Return the checksum of every file in the folder. The shards need not be read again."""
     known = {
         prefix_of(name, configs) + path: checksum
         for name, manifest in configs.items()

@@ -27,7 +27,7 @@ class Rights(NamedTuple):
 
     @classmethod
     def of(cls, licenses: Iterable[str], own_terms: Iterable[str], sources: Collection[SourceAndLicense]) -> "Rights":
-        """From the values of --license and --own-terms, and the sources and licences that the rows state."""
+        """Read the values of --license and --own-terms, and the sources and licences that the rows state."""
         declared: dict[SourceAndLicense, str] = {}
         for option, values in (("--license", licenses), ("--own-terms", own_terms)):
             for value in values:

@@ -90,7 +90,7 @@ def _plain_names(column: pa.ChunkedArray, otherwise: str | None = None) -> pa.Ar
 
 
 def stub_schema(salt: str, dataset_format: int) -> pa.Schema:
-    """Of one file of stubs. No two files may share a salt. The dataset's format says how its text was cut."""
+    """Return the schema of one file of stubs, whose salt must be its own. The format says how its text was cut."""
     header = {"format_version": STUB_FORMAT, "salt": salt, "dataset_format": dataset_format}
     return pa.schema(
         [("row", pa.int64()), ("hint", pa.int32()), ("sealed", pa.binary())],

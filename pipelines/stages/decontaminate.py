@@ -89,7 +89,7 @@ class TestSets:
         return is_found
 
     def report(self, tally: Tally) -> Excluded | None:
-        """For the manifest, from the sum of the tallies that `find` was given."""
+        """Report for the manifest, from the sum of the tallies that `find` was given."""
         return Excluded(sentences=self.sentences, found=len(tally.under(TEST_SENTENCE))) if self else None
 
     def packed(self) -> bytes:

@@ -44,7 +44,7 @@ def _plain_letters(text: str) -> str:
 
 
 def mask_of(sentence: int, tokens: Sequence[str], labels: Sequence[str]) -> Mask | None:
-    """From normalised tokens. None if it has no error, or no letter outside its errors."""
+    """Make a mask from normalised tokens. Return None if it has no error, or no letter outside its errors."""
     spare = _SPARE_CHARACTERS if any(map(HAN.search, tokens)) else _SPARE_LETTERS
     stretches = [""]
     for is_correct, run in groupby(zip(tokens, labels, strict=True), lambda token: token[1] in CORRECT_LABELS):

@@ -51,7 +51,7 @@ class Survey(NamedTuple):
 
 
 def priorities_of(hashes: np.ndarray, variants: int, seed: int) -> np.ndarray:
-    """For sentences with these hashes, as [sentence, variant]. Candidates are numbered row by row."""
+    """Return the priorities of these sentences, as [sentence, variant]. Candidates are numbered row by row."""
     keys = mixed(hashes, seed_as_int64(seed))
     return np.stack([uniform_draws(keys, _PRIORITY_SALT + slot) for slot in range(variants)], axis=1)
 
@@ -160,7 +160,7 @@ def _lowest_priorities(
 
 
 def _within_quotas(candidates: pa.Table, strata: np.ndarray, allowed: np.ndarray) -> pa.Table:
-    """Of each stratum, its `allowed` number of candidates with the lowest priorities. They stay in their order."""
+    """Keep each stratum's `allowed` number of candidates with the lowest priorities. They stay in their order."""
     stratum_of_row = to_numpy(candidates["stratum"])
     order = np.lexsort((to_numpy(candidates["priority"]), stratum_of_row))
     sorted_strata = stratum_of_row[order]

@@ -45,13 +45,13 @@ class _Sentence(NamedTuple):
         return self.text[self.starts[index] : self.ends[index]] if 0 <= index < len(self.keys) else ""
 
     def bounds_with_spaces(self, first: int, end: int) -> tuple[int, int]:
-        """Of the tokens `first` up to `end`, with the spaces around them."""
+        """Return the bounds of the tokens `first` up to `end`, with the spaces around them."""
         left = self.ends[first - 1] if first else 0
         right = self.starts[end] if end < len(self.keys) else len(self.text)
         return left, right
 
     def token_with_spaces(self, index: int, before: bool, after: bool) -> tuple[int, str]:
-        """With the spaces on the chosen sides; and where that starts."""
+        """Return where a token starts, and its text, with the spaces on the chosen sides."""
         left, right = self.bounds_with_spaces(index, index + 1)
         start = left if before else self.starts[index]
         return start, self.text[start : right if after else self.ends[index]]
@@ -74,7 +74,7 @@ class _Sentence(NamedTuple):
         return [plain(self.token(index)) for index in range(first, end)]
 
     def words(self, first: int, end: int) -> list[int]:
-        """Those of the tokens `first` up to `end` that are not marks."""
+        """Return those of the tokens `first` up to `end` that are not marks."""
         return [index for index in range(first, end) if self.text[self.starts[index]].isalnum()]
 
 
@@ -164,7 +164,7 @@ def _changes_of_words(language: AlignedLanguage, wrong: _Sentence, right: _Sente
 
 
 def _moved_marks(wrong: _Sentence, right: _Sentence, block: _Block) -> list[_Block]:
-    """If a reordering leaves the words in their order, the places between them whose marks differ."""
+    """If a reordering leaves the words in their order, return the places between them whose marks differ."""
     typed = wrong.words(block.wrong_start, block.wrong_end)
     meant = right.words(block.right_start, block.right_end)
     if [wrong.keys[at] for at in typed] != [right.keys[at] for at in meant]:
@@ -236,7 +236,7 @@ def _case_of(token: str) -> tuple[bool, bool, bool]:
 
 
 def _misspelled_tokens(wrong: _Sentence, right: _Sentence, run: _Block) -> Iterator[_Block]:
-    """Those with wrong accents or a wrong case, in a run that has the same words on both sides."""
+    """Yield the tokens with wrong accents or a wrong case, in a run that has the same words on both sides."""
     if wrong.span(run.wrong_start, run.wrong_end) == right.span(run.right_start, run.right_end):
         return
     for at, right_at in enumerate(range(run.right_start, run.right_end), run.wrong_start):
@@ -357,14 +357,14 @@ def _without_overlaps(edits: Iterable[Edit]) -> Iterator[Edit]:
 
 
 def _runs_between(wrong: _Sentence, right: _Sentence, blocks: list[_Block]) -> Iterator[_Block]:
-    """Before each changed block, and after the last."""
+    """Yield the unchanged run before each changed block, and after the last."""
     edges = [_Block(0, 0, 0, 0), *blocks, _Block(len(wrong.keys), 0, len(right.keys), 0)]
     for before, after in pairwise(edges):
         yield _Block(before.wrong_end, after.wrong_start, before.right_end, after.right_start)
 
 
 def _spacing_edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, run: _Block) -> Iterator[Edit]:
-    """Of the punctuation in a run of unchanged tokens. The spaces at the run's ends belong to the changed blocks."""
+    """Yield the edits of spacing beside marks in an unchanged run. Spaces at its ends belong to the changed blocks."""
     wrong_run = wrong.part(run.wrong_start, run.wrong_end)
     right_run = right.part(run.right_start, run.right_end)
     if wrong_run.text == right_run.text:

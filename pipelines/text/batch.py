@@ -32,19 +32,19 @@ class Text(NamedTuple):
 
     @classmethod
     def of(cls, strings: Sequence[str]) -> "Text":
-        """From Python strings."""
+        """Make a batch of Python strings."""
         chars = np.frombuffer(bytearray("".join(strings), "utf-32-le"), np.uint32)
         lengths = np.fromiter(map(len, strings), np.int32, len(strings))
         return cls.packed(chars, offsets_of(lengths))
 
     @classmethod
     def packed(cls, chars: np.ndarray, offsets: np.ndarray) -> "Text":
-        """From strings that lie end to end, with the offset of each and of the last one's end."""
+        """Make a batch of strings that lie end to end, with the offset of each and of the last one's end."""
         return cls(chars, offsets[:-1], offsets[1:])
 
     @classmethod
     def from_arrow(cls, strings: pa.Array | pa.ChunkedArray) -> "Text":
-        """From valid strings without nulls."""
+        """Make a batch of Arrow's valid strings without nulls."""
         whole = strings.combine_chunks() if isinstance(strings, pa.ChunkedArray) else strings
         if not len(whole):
             return cls.of([])
@@ -79,7 +79,7 @@ class Text(NamedTuple):
         )
 
     def to_arrow(self, *, nulls: bool = False) -> pa.Array:
-        """With `nulls`, empty strings become null."""
+        """Convert to Arrow. With `nulls`, empty strings become null."""
         utf8 = np.empty(_LONGEST_ENCODING * self.total_length, np.uint8)
         offsets = np.zeros(self.size + 1, np.int32)
         _encode(self, utf8, offsets)
@@ -89,7 +89,7 @@ class Text(NamedTuple):
         return pa.StringArray.from_buffers(self.size, *map(pa.py_buffer, buffers))
 
     def to_strings(self) -> list[str]:
-        """As Python strings."""
+        """Convert to Python strings."""
         return self.to_arrow().to_pylist()
 
     def hashes(self, newline: str = "\n") -> np.ndarray:
@@ -170,7 +170,7 @@ def copy_into(source: np.ndarray, target: np.ndarray, at: int) -> int:
 
 @helper
 def _continuation_byte(char: Any, bytes_after: Any) -> Any:
-    """Of one character, or of an array of them."""
+    """Return a later byte of the UTF-8 of one character, or of an array of them."""
     return _CONTINUATION | ((char >> (_PAYLOAD_BITS * bytes_after)) & _PAYLOAD)
 
 

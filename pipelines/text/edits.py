@@ -22,7 +22,7 @@ class Applied(NamedTuple):
 def _fill(
     texts: Text, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, replacements: Text, result: Applied
 ) -> bool:
-    """False if an edit is out of order or lies outside its sentence."""
+    """Write the edited texts. Return False if an edit is out of order or lies outside its sentence."""
     length = 0
     for row in range(len(texts.starts)):
         sentence = texts.chars[texts.starts[row] : texts.ends[row]]

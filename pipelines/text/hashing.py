@@ -70,7 +70,7 @@ def _first_slot(table: np.ndarray, key: int) -> uint64:
 
 @helper
 def _is_taken_by_another(table: np.ndarray, slot: uint64, key: int) -> bool:
-    """As one test, which seldom holds. A test of the key alone would often be mispredicted."""
+    """This is one test, which seldom holds. A test of the key alone would often be mispredicted."""
     return min(uint64(table[slot, _VALUE] - MISSING), uint64(table[slot, _KEY] ^ key)) > 0  # type: ignore[return-value]
 
 

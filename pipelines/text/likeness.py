@@ -52,7 +52,7 @@ def likeness(first: str, second: str) -> float:
 
 
 def are_close(first: str, second: str) -> bool:
-    """True of most real pairs, and much quicker to tell than their likeness."""
+    """Tell whether two texts are close, as most real pairs are. This is much quicker than `likeness`."""
     return Levenshtein.normalized_similarity(first[:COMPARED_CHARACTERS], second[:COMPARED_CHARACTERS]) >= _CLOSE
 
 

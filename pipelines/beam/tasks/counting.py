@@ -57,7 +57,7 @@ class Part:
         return to_numpy(self.members.read()["hash"])
 
     def sentences(self, chosen: np.ndarray) -> pa.Table:
-        """Those with these numbers in the part, and their origins."""
+        """Return the sentences at these places in the part, and their origins."""
         table = self.members.read()
         if self.split == "train":
             chosen = to_numpy(table["row"])[chosen]
@@ -66,7 +66,7 @@ class Part:
 
 
 def partitions(job: Job) -> list[Partition]:
-    """Those of the finished corpus, in order."""
+    """Return the partitions of the finished corpus, in order."""
     return [Partition(name, parcel) for name, parcel in required(job.corpus_index).kept.items()]
 
 
@@ -142,7 +142,7 @@ def _wrong_phrases(job: Job) -> WrongPhrases:
 
 
 def injector_of(job: Job) -> Injector:
-    """From the saved dictionary, so that a Corruptor that is given that one draws the same."""
+    """Make the injector from the saved dictionary, so that a Corruptor that is given that one draws the same."""
     return once_per_process(
         job, "injector", lambda: Injector(job.recipe, job.seed, load_dictionary(job.draft.folder), job.generators)
     )

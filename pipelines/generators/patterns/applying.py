@@ -255,7 +255,7 @@ def _scan_row(search: Search, sentence: Sentence) -> None:
 
 @helper
 def _may_have_sites(search: Search, row: int, group: int) -> bool:
-    """False only if the row has been scanned, and holds none of the group's anchors."""
+    """Return False only if the row has been scanned, and holds none of the group's anchors."""
     if group == CODED:
         return True
     has_anchor = (search.row_groups[row] & group_bit(group)) != 0

@@ -85,7 +85,7 @@ def _substitution_cost(traits: Traits, first: int, second: int) -> float:
 
 @helper
 def _reordered_length(source: np.ndarray, output: np.ndarray, traits: Traits, costs: np.ndarray, i: int, j: int) -> int:
-    """Of the shortest runs that end at cell (i, j) and hold the same characters; 0 if a free step comes first."""
+    """Measure the shortest runs that end at (i, j) and hold the same characters; 0 if a free step comes first."""
     balance = traits.fingerprints[source[i - 1]] - traits.fingerprints[output[j - 1]]
     for length in range(2, min(i, j) + 1):
         if costs[i - length + 1, j - length + 1] == costs[i - length, j - length]:
@@ -129,7 +129,7 @@ def _fill(source: np.ndarray, output: np.ndarray, traits: Traits, costs: np.ndar
 
 @cache
 def _all_readings() -> dict[str, str]:
-    """By code point, in decimal: the readings, parted by commas."""
+    """Return each character's readings, parted by commas, under its code point in decimal."""
     return orjson.loads(readings_file().read_bytes())
 
 

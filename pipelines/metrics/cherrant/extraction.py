@@ -148,7 +148,7 @@ def _trimmed(source: str, output: str, block: _Block) -> _Block:
 
 
 def extract_edits(aligner: Aligner, source: str, output: str) -> list[CharacterEdit]:
-    """As in ChERRANT's M2, the edits of every least-cost alignment, one after another. So an edit may come twice."""
+    """Return the edits of every least-cost alignment in turn, as ChERRANT's M2 does. So an edit may come twice."""
     if source == output:
         return []
     first_only = abs(len(source) - len(output)) > _LARGEST_GAP_FOR_ALL

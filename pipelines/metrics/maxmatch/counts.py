@@ -130,7 +130,7 @@ class _Attempt:
 
 
 def _merit(correct: int, proposed: int, gold: int) -> tuple[float, int, float]:
-    """Of the running totals. Each sentence is judged by the annotator who makes this highest."""
+    """Rank the running totals. Each sentence is judged by the annotator who makes this highest."""
     effort = proposed + 0.25 * gold
     f05 = 1.25 * correct / effort if effort else 1.0
     return f05, correct, -effort

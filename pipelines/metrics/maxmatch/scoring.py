@@ -95,7 +95,7 @@ def _cut_for_m2(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cu
 
 
 def _cut_without_spaces(outputs: list[str], sentences: list[Annotated], segmentation: str, *, is_ours: bool) -> _Cut:
-    """Into characters, or into the gold's Chinese words. The output's own spaces are ignored."""
+    """Cut into characters, or into the gold's Chinese words. The output's own spaces are ignored."""
     by_character = segmentation == "characters" or _is_by_character(sentences)
     # In our own data, a mark of the wrong width can be the error.
     plain = without_spaces if is_ours else narrowed

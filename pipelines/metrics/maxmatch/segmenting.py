@@ -20,13 +20,13 @@ def with_each_alignment(sentence: Annotated) -> Annotated:
 
 
 def tokens_in(sentence: Annotated) -> Iterator[str]:
-    """Those of the source, and of every correction."""
+    """Yield the tokens of the source, and of every correction."""
     corrections = (tokens for edit in chain(*sentence.annotations) for tokens in edit.corrections)
     return chain(sentence.tokens, *corrections)
 
 
 def respelled(sentence: Annotated, spell: Callable[[str], str]) -> Annotated:
-    """With a function applied to every token."""
+    """Return the sentence with a function applied to every token."""
     annotations = [
         [edit._replace(corrections=[list(map(spell, tokens)) for tokens in edit.corrections]) for edit in edits]
         for edits in sentence.annotations
@@ -68,7 +68,7 @@ def _cut_like(output: str, reading: list[str], words: Collection[str]) -> list[s
 
 
 def in_gold_words(outputs: list[str], gold: list[Annotated]) -> list[list[str]]:
-    """For Chinese outputs, without spaces."""
+    """Cut Chinese outputs, which have no spaces, into the gold's words."""
     words = {word for sentence in gold for word in tokens_in(sentence)}
     pairs = zip(outputs, gold, strict=True)
     return [_cut_like(output, _nearest_reading(output, sentence), words) for output, sentence in pairs]
@@ -127,7 +127,7 @@ def _spelled_like_gold(outputs: list[list[str]], gold: list[Annotated], tokenize
 
 
 def in_gold_tokens(outputs: list[str], gold: list[Annotated], lang: str) -> list[list[str]]:
-    """For a language with spaces. Every space is a cut, and punctuation is set apart as the gold has it."""
+    """Cut outputs at every space, and set punctuation apart as the gold has it."""
     tokenizer = Tokenizer(lang, counts_spacing=False)
     our_tokens = token_lists(tokenizer.spans(Text.of([" ".join(output.split()) for output in outputs])))
     return _spelled_like_gold(list(map(_cut_spaced, outputs, our_tokens, gold)), gold, tokenizer)
@@ -138,7 +138,7 @@ def _syllables(tokens: list[str]) -> list[str]:
 
 
 def in_syllables(sentence: Annotated) -> Annotated:
-    """With each compound, such as học_sinh, cut into its syllables."""
+    """Cut each compound, such as học_sinh, into its syllables."""
     bounds = list(accumulate((len(_syllables([token])) for token in sentence.tokens), initial=0))
     tokens = _syllables(sentence.tokens)
 
@@ -154,7 +154,7 @@ def in_syllables(sentence: Annotated) -> Annotated:
 
 
 def in_characters(sentence: Annotated) -> Annotated:
-    """With characters for tokens, and each edit trimmed to what it changes."""
+    """Return the sentence with characters for tokens, and each edit trimmed to what it changes."""
     text = "".join(sentence.tokens)
     bounds = list(accumulate(map(len, sentence.tokens), initial=0))
 

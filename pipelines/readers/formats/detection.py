@@ -114,7 +114,7 @@ def _tokenised_format(source: OpenFile, lines: list[str]) -> str | None:
 
 
 def _plain_format(source: OpenFile, lines: list[str]) -> str:
-    """Of a file whose name says nothing."""
+    """Tell the format of a file whose name says nothing."""
     if _share(lines, lambda line: "\t" in line) >= 0.5:
         return "tsv"
     header = find_header(source)

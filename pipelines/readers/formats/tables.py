@@ -75,7 +75,7 @@ def find_header(source: OpenFile) -> Header | None:
 
 
 def _delimiter(head: Sequence[str], default: str) -> str:
-    """Of a table without a header."""
+    """Tell the delimiter of a table without a header."""
     lines = unescaped([line for line in head if line.strip()])  # The semicolon of an entity parts no cells.
     for delimiter in _DELIMITERS:
         share = sum(delimiter in line for line in lines) / max(len(lines), 1)
@@ -205,7 +205,7 @@ def _records(
 
 
 def _is_header_again(cells: list[str], names: list[str]) -> bool:
-    """As where files were joined."""
+    """Tell whether a row repeats the header, as where files were joined."""
     return (
         len(cells[-1]) <= _LONGEST_HEADER
         and all(map(str.__eq__, map(column_name, cells), names))

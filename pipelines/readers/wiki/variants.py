@@ -33,7 +33,7 @@ class Variants:
         self._replacements: dict[str, str] = {}
 
     def _parse(self, rule: str) -> _Rule | None:
-        """None for text that names no variant."""
+        """Parse a rule of conversion. Return None for text that names no variant."""
         choices = [match.groups() for part in rule.split(";") if (match := _CHOICE.fullmatch(part.strip()))]
         if not choices:
             return None

@@ -147,12 +147,12 @@ def _table(ngrams: Iterable[str], values: np.ndarray) -> np.ndarray:
 
 
 def _dense(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """For one label: [row, position in window], and the rows' numbers. MISSING finds a last row, of zeros."""
+    """Pack one label's weights as [row, position in window], with the rows' ids. MISSING finds a last row of zeros."""
     return np.array([*rows, np.zeros((WINDOW, 1))], np.float32).reshape(-1, WINDOW), np.arange(len(rows))
 
 
 def _sparse(rows: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """For many labels: the few weights that are not zero, and for each row the number that finds its run of them.
+    """Pack the few weights of many labels that are not zero, with a number for each row that finds its run.
 
     A weight's place is its position in the window * labels + its label.
     """

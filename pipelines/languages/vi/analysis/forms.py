@@ -40,7 +40,7 @@ class Forms(NamedTuple):
 
 @helper
 def _shape(first: int, later: int, every: int) -> int:
-    """From the kind of a token's first character, the kinds of any later one, and the kinds that all share."""
+    """Derive a token's shape from the kinds of its first character, of any later one, and of them all."""
     return (
         CAPITAL * bool(first & UPPER)
         | SMALL * bool(first & LOWER)

@@ -19,7 +19,7 @@ _NEARLY_ALL = 0.95
 
 
 def recognises(sample: str) -> bool:
-    """True if enough of it is made of syllables, and some of those are unlike any other language's words.
+    """Tell whether enough of it is made of syllables, and some of those are unlike any other language's words.
 
     A short text may have none that are. It must then be nearly all syllables, and have an accent.
     """

@@ -121,7 +121,7 @@ def has_broken_brackets(sentence: Sentence) -> bool:
 
 @helper
 def _opens_with_label(sentence: Sentence, cues: np.ndarray) -> bool:
-    """As "Khí hậu: nóng ẩm." and "1945 – Chiến tranh kết thúc." do."""
+    """Tell whether it opens as "Khí hậu: nóng ẩm." and "1945 – Chiến tranh kết thúc." do."""
     for at in range(1, min(len(sentence.ids) - 1, _LONGEST_LABEL + 1)):
         mark = mark_at(sentence, at)
         is_time_or_ratio = sentence.ids[at + 1] == NUMBER and touches_next(sentence, at)

@@ -27,7 +27,7 @@ def _ends_clause(sentence: Sentence, at: int) -> bool:
 
 @helper
 def _is_stray_dot(sentence: Sentence, at: int, cues: np.ndarray) -> bool:
-    """Of a token of dots: "xong..", "xong,.", "xong. rồi" and "Huế. rồi" are slips."""
+    """Judge a token of dots: "xong..", "xong,.", "xong. rồi" and "Huế. rồi" are slips."""
     # The first dot of "vitamin A..." is in the token before, as an initial's would be.
     dots = length_at(sentence, at) + (at > 0 and sentence.batch[sentence.starts[at] - 1] == _DOT)
     if dots > 1:

@@ -34,7 +34,7 @@ def _is_in_set_phrase(sentence: Sentence, at: int, cues: np.ndarray) -> bool:
 
 @helper
 def _lacks_capital(sentence: Sentence, start: int, end: int, lexicon: Lexicon) -> bool:
-    """Of the tokens that spell a name. In "tập trung quốc phòng" they belong to other words."""
+    """Judge the tokens that spell a name. In "tập trung quốc phòng" they belong to other words."""
     has_small_word = False
     for at in range(start, end):
         has_small_word |= (sentence.shapes[at] & SMALL) > 0

@@ -40,7 +40,7 @@ def _after_dateline(line: np.ndarray) -> int:
 
 @helper
 def _trimmed(line: np.ndarray, start: int, end: int) -> tuple[int, int]:
-    """Without bullets, and without a quotation mark whose partner is in another sentence."""
+    """Return the span without bullets, and without a quotation mark whose partner is in another sentence."""
     while start < end - 1 and among(line[start], BULLETS):
         start += 1
     quotes = 0

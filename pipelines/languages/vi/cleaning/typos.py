@@ -85,7 +85,7 @@ def _id_of(known: Lexicon, letters: np.ndarray) -> int:
 
 @helper
 def _has_wrong_accents(word: np.ndarray, known: Lexicon) -> bool:
-    """Of an accented word that is no syllable: it has misplaced marks (đaị) or two tones (sệcánh), unlike ôtô."""
+    """Tell whether a word that is no syllable has misplaced marks (đaị) or two tones (sệcánh), unlike ôtô."""
     bare_hash = 1
     tones = 0
     for char in word:
@@ -207,7 +207,7 @@ def _is_split_vowel(sentence: Sentence, at: int, cues: np.ndarray, known: Lexico
 
 @helper
 def _has_stray_capital(sentence: Sentence, at: int) -> bool:
-    """Of a word with a capital after its first letter: VIệt and tạiHà are slips, unlike UBND, TTg, CaO and iPhone."""
+    """Judge a capital after a word's first letter: VIệt and tạiHà are slips, unlike UBND, TTg, CaO and iPhone."""
     if not sentence.shapes[at] & ALL_LETTERS:
         return False
     word = _word(sentence, at)
@@ -223,7 +223,7 @@ def _has_stray_capital(sentence: Sentence, at: int) -> bool:
 
 @helper
 def _is_typo(sentence: Sentence, at: int, cues: np.ndarray, known: Lexicon, index: SlipIndex) -> bool:
-    """Of a word that is no listed syllable."""
+    """Judge a word that is no listed syllable."""
     shape = sentence.shapes[at]
     if not shape & (SMALL | HAS_ACCENT) and at > 0:
         return False

@@ -131,7 +131,7 @@ def _share_within(table: Shapes, whole: np.ndarray, parts: np.ndarray) -> np.nda
 
 
 def shape_likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """From 0 to 1: the components that two characters share (讯, 迅), or that one is of the other (井, 阱)."""
+    """Score from 0 to 1 the components that two characters share (讯, 迅), or that one is of the other (井, 阱)."""
     table = shapes()
     first, second = np.broadcast_arrays(_in_basic_plane(first), _in_basic_plane(second))
     shared = np.minimum(

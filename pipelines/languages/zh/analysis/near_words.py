@@ -76,7 +76,7 @@ def near_words() -> NearWords:
 
 @view
 def words_like(near: NearWords, chars: np.ndarray, hole: int) -> np.ndarray:
-    """In a kernel: the ids of the words that differ from these characters at most at the hole, or BY_SOUND."""
+    """Return the ids of the words that differ from these characters at most at the hole, or BY_SOUND."""
     group = lookup(near.groups, _key(near.sounds, chars, hole))
     start = 0 if group == MISSING else near.offsets[group]
     end = 0 if group == MISSING else near.offsets[group + 1]

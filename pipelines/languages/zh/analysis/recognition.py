@@ -15,7 +15,7 @@ _LETTERS_PER_CHARACTER = 4  # A word of an alphabet has about so many for each c
 
 
 def recognises(sample: str) -> bool:
-    """True if Chinese characters say most of it, and it has too few kana and Hangul to be Japanese or Korean."""
+    """Tell whether it is mostly Chinese characters, with too few kana and Hangul to be Japanese or Korean."""
     counts = np.bincount(script_signs().take(Text.of([sample]).chars, mode="clip"), minlength=ALPHABETIC + 1)
     outweighs_letters = _LETTERS_PER_CHARACTER * counts[CHINESE] > counts[ALPHABETIC]
     return bool(outweighs_letters and counts[CHINESE] > 2 * CHINESE_PER_NEIGHBOUR * counts[NEIGHBOUR])

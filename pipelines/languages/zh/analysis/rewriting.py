@@ -184,7 +184,7 @@ def in_script_of_texts(
 
 
 def known_scripts(sentences: Text) -> tuple[str, ...]:
-    """Those of SCRIPT_NAMES that a model learns from these sentences."""
+    """Return the SCRIPT_NAMES that a model learns from these sentences."""
     counts = np.bincount(script_of(sentences), minlength=EITHER)[:EITHER]
     is_known = (counts > 0) & (counts >= _LEAST_KNOWN * counts.sum())
     return tuple(name for name, known in zip(SCRIPT_NAMES, is_known, strict=True) if known) or SCRIPT_NAMES[:1]

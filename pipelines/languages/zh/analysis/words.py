@@ -59,7 +59,7 @@ def _look_up_pairs(known: Lexicon, chars: np.ndarray, routes: np.ndarray) -> Non
 
 @helper
 def _best_routes(known: Lexicon, chars: np.ndarray, routes: np.ndarray) -> None:
-    """From each place: the least cost of the rest, and the end and id of the word that starts it."""
+    """Find, from each place, the least cost of the rest, and the end and id of the word that starts it."""
     routes[len(chars), _COST] = 0
     for start in range(len(chars) - 1, -1, -1):
         step = known.firsts[basic(chars[start])]

@@ -139,7 +139,7 @@ def _closes(rest: np.ndarray) -> bool:
 
 @helper
 def _trimmed(line: np.ndarray, start: int, end: int) -> tuple[int, int]:
-    """Without spaces, and without a quotation mark whose partner is in another sentence."""
+    """Return the span without spaces, and without a quotation mark whose partner is in another sentence."""
     while start < end and kind(line[start]) == SPACE:
         start += 1
     while start < end and kind(line[end - 1]) == SPACE:

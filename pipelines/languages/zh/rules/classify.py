@@ -59,7 +59,7 @@ def _rule_of(wrong: str, right: str) -> tuple[str, str] | None:
 
 @lru_cache(100_000)
 def _rule_by_likeness(wrong: str, right: str) -> str:
-    """For two phrases of one length. It also explains a stand-in that is too rare for the rule to draw."""
+    """Name the rule that links two phrases of one length, even if the stand-in is too rare for it to draw."""
     typed = np.array(codes(wrong))
     meant = np.array(codes(right))
     relation = sound_relation(typed, meant).min()

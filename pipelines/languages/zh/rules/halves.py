@@ -76,7 +76,7 @@ class _Site(NamedTuple):
 
 @helper
 def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
-    """As if two words that overlap were run together: 参加 and 加入 give 参加入."""
+    """Add a character, as if two words that overlap were run together: 参加 and 加入 give 参加入."""
     known, bigrams, analysis = context
     word = site.word
     extra = table.blends[analysis.keys[word.end - 1], int(uniform_draw(site.key, 1) ** 2 * _BLENDS)]

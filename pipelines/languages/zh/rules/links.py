@@ -98,7 +98,7 @@ def group_keys(table: Links) -> np.ndarray:
 
 
 def link_weights(table: Links, per_million: np.ndarray) -> np.ndarray:
-    """By the frequency of each id. Listed pairs of a rule that has no others are all as likely."""
+    """Weigh links by the frequency of each id. Listed pairs of a rule that has no others are all as likely."""
     by_frequency = table.strengths * (1 + per_million[table.targets]) ** _PREFERENCE
     return np.where(np.isin(table.rules, (COMMONLY_CONFUSED, DE_TYPO, NEAR_SYNONYM)), 1, by_frequency)
 
@@ -216,7 +216,7 @@ def _links_of_words() -> Links:
 
 
 def _pairs_of(listing: str) -> list[tuple[str, str]]:
-    """Of entries such as "right>wrong/wrong". In "one=other", each side is taken for the other."""
+    """Parse entries such as "right>wrong/wrong". In "one=other", each side is taken for the other."""
     pairs: list[tuple[str, str]] = []
     for entry in listing.split():
         right, _, wrongs = entry.partition(">")
@@ -244,7 +244,7 @@ def _character_shares() -> np.ndarray:
 
 
 def _is_usable(table: Links) -> np.ndarray:
-    """Without links to nothing, and those that would only give another number or another pronoun."""
+    """Mark all but links to nothing, and those that would only give another number or another pronoun."""
     is_usable = (table.sources != table.targets) & (np.minimum(table.sources, table.targets) != MISSING)
     for members in map(codes, data("confusions.toml")["never_exchanged"]):
         is_usable &= ~(np.isin(table.sources, members) & np.isin(table.targets, members))

@@ -66,7 +66,7 @@ class Swaps(NamedTuple):
 
 @helper
 def _group_key(rule: Any, sound: Any, word: Any) -> Any:
-    """Of numbers in a kernel, or of arrays outside one."""
+    """Return a group's key. It takes numbers in a kernel, and arrays outside one."""
     return (((rule << SOUND_BITS) | sound) << ID_BITS) | word
 
 
