@@ -38,7 +38,8 @@ _MAY_FOLLOW = {
 }
 
 _BYTE = r"\\[0-7]{1,3}|\\x[0-9a-fA-F]++"
-_ESCAPE = re.compile(rf'(?P<byte>{_BYTE})|\\(?P<letter>.)|"\s*+"?+')  # The last joins two lines of a string.
+_QUOTES = r'\A"|"\s*+(?:"|\Z)'  # around a string, and between two of its lines
+_ESCAPE = re.compile(rf"(?P<byte>{_BYTE})|\\(?P<letter>.)|{_QUOTES}")
 _CHARACTERS = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
 
 # Chinese adds the key in brackets. Within a word, the marker may as well be part of a name, so that word is an object.

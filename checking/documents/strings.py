@@ -120,8 +120,7 @@ class StringsDocument(Document):
         }
         for index, finding in enumerate(findings):
             if finding.is_safe and self.span_at(finding.start) in refused:
-                line = self.line_at(finding.start)
-                self.notes.append(f"line {line}: {finding.replacement!r} cannot be written there, so it was left")
+                self.note(finding.start, f"{finding.replacement!r} cannot be written there, so it was left")
                 findings[index] = replace(finding, is_safe=False)
         return findings
 
@@ -180,4 +179,4 @@ class StringsDocument(Document):
         """Give all of a string that an edit must keep. gettext minds whether it starts or ends in a line break."""
         text = self.text_of(spelling)
         syntax = [(role, kept) for found, role in self._syntax_in(text) if (kept := found[0].replace(" ", ""))]
-        return syntax, text.startswith("\n"), text.endswith("\n"), not text.strip()
+        return syntax, text.startswith("\n"), text.endswith("\n"), _LETTER.search(text) is None

@@ -42,8 +42,8 @@ def field(instruction, shown):
 
 
 def text_box(text):
-    box = f"<w:txbxContent>{paragraph(text)}</w:txbxContent>"
-    shape = f'<w:pict><v:rect style="position:absolute;width:99pt;height:50pt"><v:textbox>{box}</v:textbox></v:rect></w:pict>'
+    box = f"<v:textbox><w:txbxContent>{paragraph(text)}</w:txbxContent></v:textbox>"
+    shape = f'<w:pict><v:rect style="position:absolute;width:99pt;height:50pt">{box}</v:rect></w:pict>'
     versions = f'<mc:Choice Requires="v">{shape}</mc:Choice><mc:Fallback>{shape}</mc:Fallback>'
     return f"<w:r><mc:AlternateContent>{versions}</mc:AlternateContent></w:r>"
 
@@ -79,14 +79,18 @@ def word_file(body, **others):
         parts[f"word/{kind}.xml"] = f"<w:{root} {declarations}>{content}</w:{root}>"
         subtype = f"vnd.openxmlformats-officedocument.wordprocessingml.{kind.replace('document', 'document.main')}+xml"
         types += f'<Override PartName="/word/{kind}.xml" ContentType="application/{subtype}"/>'
-    return zipped({"[Content_Types].xml": f'<Types xmlns="{SCHEMAS}/package/2006/content-types">{types}</Types>', **parts})
+    return zipped(
+        {"[Content_Types].xml": f'<Types xmlns="{SCHEMAS}/package/2006/content-types">{types}</Types>', **parts}
+    )
 
 
 BY_LAN = 'w:author="Lan" w:date="2024-01-01T00:00:00Z"'
 BODY = [
     paragraph("Tiêu đề chia sẽ", properties='<w:pStyle w:val="Chuong"/>'),
     paragraph("Cảm ơn chia s", run("ẽ bài", BOLD), '<w:r><w:footnoteReference w:id="2"/></w:r>', " viết &amp; ảnh."),
-    paragraph("Xem ", field("REF a", run("Hình sẽ")), " và ", f'<w:hyperlink w:anchor="a">{run("trang sẽ")}</w:hyperlink>'),
+    paragraph(
+        "Xem ", field("REF a", run("Hình sẽ")), " và ", f'<w:hyperlink w:anchor="a">{run("trang sẽ")}</w:hyperlink>'
+    ),
     paragraph("Với ", "<m:oMath><m:r><m:t>x</m:t></m:r></m:oMath>", " thì ", field('HYPERLINK \\l "a"', run("sẽ có"))),
     paragraph(
         f'<w:del w:id="1" {BY_LAN}><w:r><w:delText>Đã xóa</w:delText></w:r></w:del>',
