@@ -88,7 +88,7 @@ def __getattr__(name: str) -> Any:
         return import_module("importlib.metadata").version("gecforge")
     if name not in _MODULES:
         raise AttributeError(f"module 'gecforge' has no attribute {name!r}")
-    with needing("train") if _MODULES[name].startswith(("checking", "modeling")) else nullcontext():
+    with needing("train") if _MODULES[name].startswith("modeling") else nullcontext():
         return getattr(import_module(f"gecforge.{_MODULES[name]}"), name)
 
 

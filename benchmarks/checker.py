@@ -18,7 +18,7 @@ from typing import Any
 import pyarrow as pa
 
 import gecforge
-from gecforge.checking.spans import Span
+from gecforge.checking.findings import Finding
 from gecforge.modeling.detector_scores import Scorer
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.metrics.gold import Gold, ReadOptions, read_gold
@@ -34,11 +34,9 @@ Figures = dict[str, dict[str, float]]  # by threshold and by name
 
 def at_each_threshold(
     detector: gecforge.Detector, texts: list[str], others: list[float]
-) -> Iterator[tuple[float | None, list[list[Span]]]]:
-    """The network runs once for all of them."""
-    checked = list(detector.checked(texts))
+) -> Iterator[tuple[float | None, list[list[Finding]]]]:
     for threshold in (None, *others):
-        yield threshold, [spans for some in checked for spans in detector.spans(some, threshold)]
+        yield threshold, detector(texts, threshold)
 
 
 def name_of(threshold: float | None) -> str:
@@ -133,8 +131,8 @@ def main() -> None:
 
     detector = gecforge.Detector.load(options.model, options.device)
     fitted = {
-        "marks": detector.card.threshold,
-        **detector.card.thresholds,
+        "marks": detector.proofreader.proposer.card.threshold,
+        **detector.proofreader.proposer.card.thresholds,
         "corrections": detector.correction_threshold,
     }
     results: dict[str, Any] = {"thresholds": fitted}

@@ -31,7 +31,8 @@ from torch.nn.utils import get_total_norm
 import gecforge
 from gecforge.checking.corrector import Corrector
 from gecforge.modeling import devices
-from gecforge.modeling.networks.characters.model import averaged
+from gecforge.modeling.ensembles import ensemble
+from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.training import corrector_task as correctors
 from gecforge.modeling.training import detector_task as detectors
 from gecforge.modeling.training.data import Rows
@@ -153,7 +154,7 @@ def measure_detector(name: str, corpus: Corpus, size: Size, folder: Path, device
     training = training_rate(task, config.training, size, folder)
     free_memory()
     devices.place(detector.network, str(device))
-    prediction = prediction_rate(gecforge.Detector(detector), corpus.texts, size)
+    prediction = prediction_rate(gecforge.Detector(TokenProposer(detector)), corpus.texts, size)
     if has_encoder:
         plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
     else:
@@ -174,7 +175,7 @@ def measure_corrector(name: str, corpus: Corpus, size: Size, folder: Path, devic
     if is_fuse:
         model = correctors.new_model(config, corpus.rows)  # Untrained, both sides decode to the cap.
     devices.place(model.network, str(device))
-    corrector = Corrector(averaged([model]))
+    corrector = Corrector(ensemble([model]))
     texts = corpus.texts[: size.beam_sentences] if is_fuse else corpus.texts
     prediction = prediction_rate(corrector, texts, size)
     if is_fuse:

@@ -108,13 +108,16 @@ def detect(model: str, dataset: str) -> None:
     split = list(read_manifest(dataset).splits)[-1]
     sentences = next(Rows([dataset], split, "vi").windows(["text"]))["text"].to_pylist()[:1000]
     config = encoders.stored_config(Path(model, ENCODER))
-    config.num_labels = len(detector.card.labels)
+    config.num_labels = len(detector.proofreader.proposer.card.labels)
     network = transformers.AutoModelForTokenClassification.from_config(config).eval()
-    network.base_model.load_state_dict(detector.model.network.encoder.state_dict())
+    network.base_model.load_state_dict(detector.proofreader.proposer.model.network.encoder.state_dict())
     with torch.no_grad():
         network.classifier.bias[0] = 100  # as with a trained head, few tokens are marked
     peer = transformers.pipeline(
-        "token-classification", network, tokenizer=detector.model.reader.tokenizer, ignore_labels=["LABEL_0"]
+        "token-classification",
+        network,
+        tokenizer=detector.proofreader.proposer.model.reader.tokenizer,
+        ignore_labels=["LABEL_0"],
     )
     peer_rate, size = max((rate(partial(peer, batch_size=size), sentences[:400], 1), size) for size in (1, 4, 16, 64))
     compare("Detector", rate(detector, sentences), f"pipeline, batch {size}", peer_rate)

@@ -1,7 +1,18 @@
 """What the path gives: one record for a marked error, and for the edit that mends it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple
+
+NO_RULE = "suggestion"
+
+
+class Round(NamedTuple):
+    """A sentence after this many rounds of the fluency boost."""
+
+    number: int
+    text: str
+    fluency: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,12 +26,17 @@ class Finding:
     replacement: str | None = None  # None if the model has no suggestion. Empty if the text should go
     alternatives: list[str] = field(default_factory=list, hash=False)  # other replacements, the likeliest first
     replacement_confidence: float | None = None  # that this is an error, and that `replacement` mends it
-    rule: str = "suggestion"  # the rule that would make this error, where the language can tell
+    rule: str = NO_RULE  # the rule that would make this error, where the language can tell
     is_safe: bool = False  # whether `correct` applies it
+    rounds: Sequence[Round] = field(default=(), repr=False, compare=False)  # of its sentence, if it is the first there
 
     def __iter__(self) -> Iterator[int | str | float | None]:
         """Unpack into the place, the type and the confidence."""
         return iter((self.start, self.end, self.type, self.confidence))
+
+    def _asdict(self) -> dict[str, Any]:
+        """Give the fields that `--json` prints, as a named tuple would."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
 
 
 def corrected(text: str, findings: Iterable[Finding]) -> str:

@@ -1,51 +1,36 @@
-"""Check a file that is read and answered line by line, though its sentences and its blocks of code may span lines."""
+"""Share a document's findings out among its lines, which is how the commands print them."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import accumulate
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from gecforge.checking.markup import OpenBlocks
-from gecforge.pipelines.languages.zh.analysis.scripts import EITHER, script_of
-from gecforge.pipelines.text.batch import Text
+from gecforge.checking.findings import Finding
 
-
-def _moved_back(item: Any, distance: int) -> Any:
-    return item._replace(**{name: getattr(item, name) - distance for name in ("start", "end") if name in item._fields})
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
-def _with_a_script_each(paragraphs: list[list[str]]) -> list[list[str]]:
-    """A Chinese paragraph that could be in either script joins its neighbour, whose script its fixes then take."""
-    joined: list[list[str]] = [[]]
-    is_known = False
-    scripts = script_of(Text.of(["".join(lines) for lines in paragraphs]))
-    for lines, shows_script in zip(paragraphs, scripts != EITHER, strict=True):
-        if is_known and shows_script:
-            joined.append([])
-        joined[-1] += lines
-        is_known |= shows_script
-    return joined
+def _in_each_line(finding: Finding, typed: Sequence[str]) -> Iterator[Finding]:
+    """Cut a finding whose range holds line breaks. An edit keeps them, so its replacement holds as many."""
+    meant = [None] * len(typed) if finding.replacement is None else _LINE_BREAK.split(finding.replacement)
+    for part, replacement in zip(typed, meant, strict=True):
+        yield replace(finding, end=len(part), replacement=replacement, alternatives=[])
 
 
-class Lines:
-    """Some lines of a file, whose earlier ones `blocks` has seen. `texts` is what a model should get of them."""
-
-    def __init__(self, typed: list[str], blocks: OpenBlocks, lang: str) -> None:
-        self.typed = typed
-        paragraphs = blocks.paragraphs(typed)
-        if lang == "zh":
-            paragraphs = _with_a_script_each(paragraphs)
-        # Where each line starts in its text.
-        self._starts = [list(accumulate((len(line) + 1 for line in lines[:-1]), initial=0)) for lines in paragraphs]
-        self.texts = ["\n".join(lines) for lines in paragraphs]
-
-    def by_line(self, found: Sequence[Sequence[Any]]) -> list[list[Any]]:
-        """The spans, edits or rounds of each text, as those of each line. None covers a line break, which is markup."""
-        by_line: list[list[Any]] = []
-        for starts, items in zip(self._starts, found, strict=True):
-            first = len(by_line)
-            by_line += [[] for _ in starts]
-            for item in items:
-                line = bisect_right(starts, item.start) - 1
-                by_line[first + line].append(_moved_back(item, starts[line]) if line else item)
-        return by_line
+def by_line(source: str, findings: Sequence[Finding]) -> Iterator[tuple[str, list[Finding]]]:
+    """Give each line without its break, and its findings, with offsets into that line."""
+    lines = _LINE_BREAK.split(source)
+    starts = [0, *(line_break.end() for line_break in _LINE_BREAK.finditer(source))]
+    found: list[list[Finding]] = [[] for _ in lines]
+    for finding in findings:
+        line = bisect_right(starts, finding.start) - 1
+        start = finding.start - starts[line]
+        typed = _LINE_BREAK.split(source[finding.start : finding.end])
+        if len(typed) == 1:
+            found[line].append(replace(finding, start=start, end=finding.end - starts[line]))
+            continue
+        for number, part in enumerate(_in_each_line(finding, typed)):
+            if part.replacement != typed[number]:
+                found[line + number].append(replace(part, start=start, end=start + part.end))
+            start = 0
+    return zip(lines if lines[-1] else lines[:-1], found, strict=False)

@@ -1,23 +1,21 @@
-"""What a checker asks of the markup in a typed text, beyond where it is."""
+"""What the path asks of the markup inside a passage, beyond where it is."""
 
 import html
 import re
-from collections import deque
 
-from gecforge.pipelines.text.markup import ENTITY_PATTERN, LATIN, Scan
+from gecforge.pipelines.text.markup import ENTITY_PATTERN, LATIN
 
 _LATIN_LETTER = re.compile(rf"(?!\d)[{LATIN}]")
-# A bullet, a number or a cell's border, and then any tags and marks that wrap the item's text.
-_ITEM_OPENING = re.compile(
-    r"(?:(?:^|>)[ \t\ufeff]*+(?:[-+*•●▪–](?: \[[ xX]\])?|\(?(?:\d{1,3}|[a-zđ])[.)])(?:\s|&nbsp;)"
-    r"|\||\\item\b|<(?i:li|t[dh]|d[dt]|option)\b[^<>]*+>)(?:[\s*_\[]|<[A-Za-z][^<>]*+>)*+\Z",
-    re.MULTILINE,
+_ENTITY = re.compile(ENTITY_PATTERN)
+# The mark or tag of an item, a heading or a cell, and then any tags and marks that wrap its text.
+_PIECE_OPENING = re.compile(
+    r"(?:(?:^|>)[ \t\ufeff]*+(?:[-+*•●▪–](?: \[[ xX]\])?|#++|==++|\(?(?:\d{1,3}(?:\.\d+)*|[a-zđ])[.)])(?:\s|&nbsp;)"
+    r"|\||\\item\b|<(?i:li|t[dh]|d[dt]|h\d|title|option)\b[^<>]*+>)(?:[\s*_\[]|<[A-Za-z][^<>]*+>)*+\Z"
 )
-ENTITY = re.compile(ENTITY_PATTERN)
 
 
 def character_of(entity: str) -> str:
-    """What an HTML entity stands for, even if it was escaped again."""
+    """Give what an HTML entity stands for, even if it was escaped again."""
     return html.unescape(re.sub("^&(?:amp;)+(?=.)", "&", entity))
 
 
@@ -26,42 +24,20 @@ def is_latin_letter(character: str) -> bool:
     return _LATIN_LETTER.fullmatch(character) is not None
 
 
-def ends_in_item_opening(text: str) -> bool:
-    """Whether what follows the text is an item of a list, or a cell of a table."""
-    return _ITEM_OPENING.search(text) is not None
+def _entities_in(text: str) -> dict[str, str]:
+    """Give the entity of each letter that the text writes as one."""
+    entities = {character_of(entity): entity for entity in _ENTITY.findall(text)}
+    return {letter: entity for letter, entity in entities.items() if is_latin_letter(letter)}
 
 
-class OpenBlocks:
-    """For a file that is read some lines at a time: follows the blocks of code that run from those into the next."""
+def with_entities(replacement: str, typed: str, around: str) -> str:
+    """Write as an entity each letter that `typed` has as one, or that the text around it always has as one."""
+    if "&" not in around:
+        return replacement
+    habits = {letter: entity for letter, entity in _entities_in(around).items() if letter not in around}
+    return replacement.translate(str.maketrans(habits | _entities_in(typed)))
 
-    def __init__(self) -> None:
-        self._closer: re.Pattern[str] | None = None
 
-    def paragraphs(self, lines: list[str]) -> list[list[str]]:
-        """The next lines, with those together that a tag, a block or a wrapped sentence joins.
-
-        Spaces take the place of what belongs to a block that earlier lines left open.
-        """
-        text = "\n".join(lines)
-        if self._closer:
-            closed = self._closer.search(text)
-            end = closed.end() if closed else len(text)
-            text = re.sub(".", " ", text[:end]) + text[end:]
-            if not closed:
-                return [[line] for line in text.split("\n")]
-        scan = Scan(text)
-        joining = (markup for markup in scan if text.find("\n", markup.start, markup.end) >= 0)
-        markup = next(joining, None)
-        paragraphs: list[list[str]] = []
-        line_break = -1  # the one before the line
-        for line in text.split("\n"):
-            while markup and markup.end <= line_break:
-                markup = next(joining, None)
-            if markup and markup.start <= line_break:
-                paragraphs[-1].append(line)
-            else:
-                paragraphs.append([line])
-            line_break += 1 + len(line)
-        deque(joining, 0)  # The last line may open a block.
-        self._closer = scan.closer
-        return paragraphs
+def ends_in_piece_opening(text: str) -> bool:
+    """Tell whether what follows the text is an item of a list, a heading, or a cell of a table."""
+    return _PIECE_OPENING.search(text) is not None

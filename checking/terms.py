@@ -1,16 +1,16 @@
 """The terms that a user lists with --ignore, and where they stand in a text."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 
+from gecforge.pipelines.languages.checking import checking_of
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.languages.zh.analysis.rewriting import to_traditional
-from gecforge.pipelines.languages.zh.analysis.scripts import to_simplified
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.lines import WrongEncoding, lines_in
 from gecforge.pipelines.text.batch import Text, Tokens, batches
@@ -32,6 +32,21 @@ _BULLET = re.compile(r"\s*+(?:[-*+•]\s|\d+[.)]\s|\[(?=\s*+\"))")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 
 
+def _strings_in(value: object) -> Iterator[str]:
+    """Give the strings of a JSON list, wherever it lies."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings_in(item)
+
+
+def _cells_of(line: str) -> list[str]:
+    bullet = _BULLET.match(line)
+    cells = _CELL.findall(_COMMENT.sub("", line), bullet.end() if bullet else 0)
+    return [(quoted.replace('""', '"') or plain).strip(_AROUND_TERM) for quoted, plain in cells]
+
+
 def _terms_in_file(path: PathLike, encoding: str) -> Iterator[str]:
     """`encoding` is the checked text's, which serves for a list that is not UTF-8."""
     file = Input(os.fspath(path), 0)
@@ -39,20 +54,23 @@ def _terms_in_file(path: PathLike, encoding: str) -> Iterator[str]:
         lines = list(lines_in(file, "utf-8"))
     except WrongEncoding:
         lines = list(lines_in(file, encoding))
-    for number, line in enumerate(lines, 1):
-        bullet = _BULLET.match(line)
-        for quoted, plain in _CELL.findall(_COMMENT.sub("", line), bullet.end() if bullet else 0):
-            term = (quoted.replace('""', '"') or plain).strip(_AROUND_TERM)
-            if len(term) > LONGEST_TERM:
-                raise GecforgeError(
-                    f"{file.shown}: line {number} has a term of over {LONGEST_TERM} characters; list one term a line"
-                )
-            yield term
+    try:
+        listed = json.loads("\n".join(lines))
+    except (ValueError, RecursionError) as error:
+        if file.suffix == ".json":
+            raise GecforgeError(f"{file.shown}: not valid JSON: {error}") from None
+        listed = None
+    terms = _strings_in(listed) if isinstance(listed, list | dict) else chain.from_iterable(map(_cells_of, lines))
+    for term in terms:
+        if len(term) > LONGEST_TERM:
+            cause = f"the term {term[:30]!r}… has over {LONGEST_TERM} characters"
+            raise GecforgeError(f"{file.shown}: {cause}; list one term a line")
+        yield term
 
 
 def _names_a_list(term: str) -> bool:
-    """As a term, a file's name would do nothing: it is left alone anyway."""
-    return term.lower().endswith(_LIST_SUFFIXES) and Path(term).is_file()
+    """As a term, a file's name would do nothing, since it is left alone anyway. So a missing one is an error."""
+    return term.lower().endswith(_LIST_SUFFIXES)
 
 
 def _listed(ignore: Ignored, encoding: str) -> Iterator[str]:
@@ -66,11 +84,6 @@ def _listed(ignore: Ignored, encoding: str) -> Iterator[str]:
             yield item
         else:
             raise GecforgeError(f"a term to ignore is a string of up to {LONGEST_TERM} characters, not {item!a:.60}")
-
-
-def _in_each_script(terms: Text, lang: str) -> list[Text]:
-    """Folding the text instead would make 頭髮 protect the slip 頭發."""
-    return [terms, to_simplified(terms), to_traditional(terms)] if lang == "zh" else [terms]
 
 
 @cache
@@ -99,8 +112,9 @@ class Terms:
         self._lang = lang
         beginnings = [np.zeros(0, np.int64)]
         whole = [np.zeros(0, np.int64)]
-        as_listed = batches(_listed(ignore, encoding), _TERMS_AT_ONCE)
-        for terms in (written for some in as_listed for written in _in_each_script(some, lang)):
+        # Word segmenters join the syllables of a word with underscores.
+        as_listed = batches((term.replace("_", " ") for term in _listed(ignore, encoding)), _TERMS_AT_ONCE)
+        for terms in (written for some in as_listed for written in checking_of(lang).term_forms(some)):
             tokens, keys = self._keyed(terms)
             has_tokens = np.diff(tokens.offsets) > 0
             places = tokens.offsets[:-1][has_tokens]

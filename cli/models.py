@@ -1,6 +1,5 @@
-"""Commands that score and run models."""
+"""The commands that check a file: `detect` and `correct`."""
 
-import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,13 +12,20 @@ from gecforge.cli.options import Encoding
 from gecforge.schemas.exceptions import GecforgeError
 
 if TYPE_CHECKING:
-    from gecforge.checking.lines import Lines
+    from gecforge.checking.findings import Finding
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
 Ignore = Annotated[list[Path] | None, Option(metavar="FILE", help="Terms to leave alone, one a line. May be repeated.")]
 
-Typed = Annotated[Path | None, Argument(help="Text as typed.  [default: standard input]")]
+Typed = Annotated[Path | None, Argument(help="The file to check.  [default: standard input]")]
+Format = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="text, lines, markdown, html, srt, vtt, ass, csv, tsv, json, jsonl, po or docx.  [default: by the suffix]",
+    ),
+]
 JsonLines = Annotated[bool, Option("--json", help="Print one JSON object for each line.")]
 Others = Annotated[list[Path] | None, Option("--with", metavar="MODEL", help="Another corrector, for an ensemble.")]
 Fluency = Annotated[
@@ -30,25 +36,15 @@ Rounds = Annotated[int | None, Option(min=1, max=10, help="The most rounds of --
 Beam = Annotated[int | None, Option(min=1, max=64, help="Of an encoder-decoder.  [default: the model's own]")]
 
 
-# The name of each language, and the characters that tell it from the other.
-_LANGUAGES = {"vi": ("Vietnamese", "[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]"), "zh": ("Chinese", "[\u3400-\u9fff]")}
+def _format_of(file: Path | None, format: str | None, out: Path | None = None) -> str:
+    """Refuse what cannot be checked, before a model is loaded. A line that is typed is answered at once."""
+    from gecforge.checking.documents.formats import format_of
+    from gecforge.pipelines.readers.streaming import Stream
 
-
-def _batches(file: Path | None, encoding: str, lang: str, *, keeps_returns: bool = False) -> Iterator["Lines"]:
-    """For a model of `lang`. It passes over the other language, which must not look like a text without errors."""
-    from gecforge.checking.lines import Lines
-    from gecforge.checking.markup import OpenBlocks
-    from gecforge.pipelines.readers.streaming import line_batches
-
-    blocks = OpenBlocks()
-    seen: set[str] = set()
-    for lines in line_batches(file, encoding, keeps_returns=keeps_returns):
-        if lang not in seen:
-            seen |= {code for code, (_, signs) in _LANGUAGES.items() if re.search(signs, "".join(lines))}
-        yield Lines(lines, blocks, lang)
-    if seen and lang not in seen:
-        found, wanted = (_LANGUAGES[code][0] for code in (seen.pop(), lang))
-        print(f"gecforge: the text is in {found}, but this model checks only {wanted}", file=sys.stderr)
+    stream = Stream(file)
+    if not out:
+        stream.check_is_not_output()
+    return format_of(stream.name, stream.suffix, format or ("lines" if stream.is_typed else None))
 
 
 def _as_dictionaries(items: list[Any]) -> list[dict[str, Any]]:
@@ -58,28 +54,40 @@ def _as_dictionaries(items: list[Any]) -> list[dict[str, Any]]:
 def detect(
     model: Model,
     file: Typed = None,
+    format: Format = None,
     threshold: Threshold = None,
     ignore: Ignore = None,
     encoding: Encoding = "utf-8",
     json: JsonLines = False,
 ) -> None:
-    """Mark the errors in Vietnamese text, and suggest their corrections."""
+    """Mark the errors in Vietnamese or Chinese text, and suggest their corrections."""
+    from gecforge.checking.files import checked_parts
+    from gecforge.checking.lines import by_line
     from gecforge.cli.display import print_json, print_marked
 
-    loaded = gecforge.Detector.load(model, ignore=ignore, encoding=encoding)
-    for lines in _batches(file, encoding, loaded.card.lang):
-        found = zip(lines.typed, lines.by_line(loaded(lines.texts, threshold)), strict=True)
-        rows = ({"text": line, "edits": _as_dictionaries(spans)} for line, spans in found)
+    format = _format_of(file, format)
+    detector = gecforge.Detector.load(model, threshold=threshold, ignore=ignore, encoding=encoding)
+    for checked in checked_parts(detector.proofreader, file, format, encoding):
+        lines = by_line(checked.document.source, checked.findings)
+        rows = ({"text": line, "edits": _as_dictionaries(findings)} for line, findings in lines)
         (print_json if json else print_marked)(rows)
 
 
-def _as_row(text: str, target: str, edits: list[Any], rounds: list[Any]) -> dict[str, Any]:
-    return {"text": text, "target": target, "edits": _as_dictionaries(edits), "rounds": _as_dictionaries(rounds)}
+def _corrected_rows(source: str, findings: list["Finding"]) -> Iterator[dict[str, Any]]:
+    from gecforge.checking.corrector import Correction
+    from gecforge.checking.lines import by_line
+
+    for line in by_line(source, findings):
+        text, target, edits, rounds = Correction.of(*line)
+        yield {"text": text, "target": target, "edits": _as_dictionaries(edits), "rounds": _as_dictionaries(rounds)}
 
 
 def correct(
     model: Model,
     file: Typed = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the corrected file here.")] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
+    format: Format = None,
     others: Others = None,
     fluency: Fluency = None,
     rounds: Rounds = None,
@@ -90,13 +98,16 @@ def correct(
     json: JsonLines = False,
     diff: Annotated[bool | None, Option("--diff/--plain", help="Show the edits.  [default: in a terminal]")] = None,
 ) -> None:
-    """Correct Vietnamese or Chinese text: one line out for each line in."""
+    """Correct the prose of a Vietnamese or Chinese file, and leave the rest as it is."""
+    from gecforge.checking.files import checked_parts
     from gecforge.cli.display import print_diffs, print_json
-    from gecforge.pipelines.text.edits import corrected_texts
 
     if json and diff is not None:
         raise GecforgeError("--json cannot go with --diff or --plain")
-    loaded = gecforge.Corrector.load(
+    if out and (json or diff):
+        raise GecforgeError("--out writes the corrected file, so it cannot go with --json or --diff")
+    format = _format_of(file, format, out)
+    corrector = gecforge.Corrector.load(
         model,
         *others or (),
         fluency=fluency,
@@ -106,16 +117,14 @@ def correct(
         ignore=ignore,
         encoding=encoding,
     )
-    shows_edits = not json and (sys.stdout.isatty() if diff is None else diff)
-    for lines in _batches(file, encoding, loaded.lang, keeps_returns=not (json or shows_edits)):
-        corrections = loaded(lines.texts)
-        edits = lines.by_line([correction.edits for correction in corrections])
-        their_rounds = lines.by_line([correction.rounds for correction in corrections])
-        rows = list(map(_as_row, lines.typed, corrected_texts(lines.typed, edits), edits, their_rounds))
-        if json:
-            print_json(rows)
-        elif shows_edits:
-            print_diffs(rows)
+    if out:
+        edits = corrector.correct_file(file or "-", out, format=format, encoding=encoding, overwrite=overwrite)
+        print(f"Wrote {out} with {edits:,} {'edit' if edits == 1 else 'edits'}.")
+        return
+    shows_edits = sys.stdout.isatty() if diff is None else diff
+    for checked in checked_parts(corrector.proofreader, file, format, encoding):
+        if json or shows_edits:
+            (print_json if json else print_diffs)(_corrected_rows(checked.document.source, checked.findings))
         else:
-            sys.stdout.buffer.writelines(f"{row['target']}\n".encode() for row in rows)  # with no newline translated
+            sys.stdout.buffer.write(checked.document.written(checked.findings))
             sys.stdout.buffer.flush()

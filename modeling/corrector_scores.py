@@ -15,9 +15,8 @@ def on_gold(corrector: Corrector, gold: Gold, metric: str | None = None) -> Any:
     """What `gecforge.score` gives its corrections of the gold's sources."""
     # As objects, so that no sentence is taken for a line of labels or of JSON.
     corrections = [{"target": correction.target} for correction in corrector(gold.sources)]
-    return score_output(
-        Output("the model's output", corrections, unit="sentence"), gold, metric or corrector.metric
-    ).scores
+    metric = metric or ("spelling" if corrector.proofreader.proposer.only_replaces else "maxmatch")
+    return score_output(Output("the model's output", corrections, unit="sentence"), gold, metric).scores
 
 
 def scorer(rows: Rows) -> tuple[list[str], Callable[[Sequence[str]], float]]:

@@ -1,20 +1,24 @@
 """Score a detector's marks, and its corrections."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.checking.detector import Detector
-from gecforge.checking.spans import Span
+from gecforge.checking.findings import Finding
+from gecforge.checking.proofreader import Proofreader
+from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.metrics.corrections import Edited, with_corrections
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import DATASET_COLUMNS, Gold, gold_of_tables
 from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
 from gecforge.pipelines.text.batch import to_numpy
+from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import check_threshold
+from gecforge.schemas.rows import Edit
 from gecforge.schemas.scores import Evaluation, LabelScores
 
 
@@ -26,6 +30,17 @@ def gold_labels(table: pa.Table, tokens: int) -> np.ndarray:
     return labels
 
 
+def card_of(detector: Detector) -> DetectorCard:
+    proposer = detector.proofreader.proposer
+    if not isinstance(proposer, TokenProposer):
+        raise GecforgeError("this model labels no tokens")
+    return proposer.card
+
+
+def as_edits(findings: Iterable[Finding]) -> list[Edit]:
+    return [Edit(found.start, found.end, found.replacement or "", found.type, found.rule) for found in findings]
+
+
 def gold_of_rows(rows: Rows) -> Gold:
     """What `evaluate` would read of these rows."""
     return gold_of_tables(rows.windows(DATASET_COLUMNS), rows.manifests, rows.split, "the dataset")
@@ -35,9 +50,12 @@ class Scorer:
     """Scores one detector on one gold."""
 
     def __init__(self, detector: Detector, gold: Gold) -> None:
-        self._detector = detector
+        self._proposer = detector.proofreader.proposer
+        self._proofreader = Proofreader(
+            self._proposer, detector.proofreader.terms, are_sentences=gold.kind == "dataset"
+        )
         self._gold = gold
-        self._answers = GoldLabels(gold, types=[label.removeprefix("B-") for label in detector.card.labels[1::2]])
+        self._answers = GoldLabels(gold, types=[label.removeprefix("B-") for label in card_of(detector).labels[1::2]])
 
     @property
     def clean_sentences(self) -> list[str]:
@@ -47,12 +65,11 @@ class Scorer:
         are_right = self._answers.are_right()
         return [source for source, is_right in zip(self._gold.sources, are_right, strict=True) if is_right]
 
-    def spans(self, sentences: Sequence[str], threshold: float | None = None) -> list[list[Span]]:
+    def spans(self, sentences: Sequence[str], threshold: float | None = None) -> list[list[Finding]]:
         """A dataset's sentences are not split again."""
-        all_checked = self._detector.checked(sentences, are_sentences=self._gold.kind == "dataset")
-        return [spans for checked in all_checked for spans in self._detector.spans(checked, threshold)]
+        return self._proofreader.with_threshold(threshold)(sentences)
 
-    def of_marks(self, found: Sequence[Sequence[Span]], types: Collection[str] = ()) -> Counted[LabelScores]:
+    def of_marks(self, found: Sequence[Sequence[Finding]], types: Collection[str] = ()) -> Counted[LabelScores]:
         """For the spans of each source: all of them, or those of these types."""
         marks = (
             [Mark.in_text(source, span.start, span.end, span.type) for span in _of_types(spans, types)]
@@ -61,17 +78,17 @@ class Scorer:
         return self._answers.scores([self._answers.labels_of(row, of_row) for row, of_row in enumerate(marks)])
 
     def of_marks_and_edits(
-        self, found: Sequence[Sequence[Span]], threshold: float | None, types: Collection[str] = ()
+        self, found: Sequence[Sequence[Finding]], threshold: float | None, types: Collection[str] = ()
     ) -> LabelScores:
         """With the scores of the suggestions that `correct` would apply."""
         counted = self.of_marks(found, types)
-        if not self._detector.model.suggests:
+        if not self._proposer.suggests:
             return counted.scores
-        edits = (self._detector.confident_edits(_of_types(spans, types), threshold) for spans in found)
+        edits = (as_edits(span for span in _of_types(spans, types) if span.is_safe) for spans in found)
         return with_corrections(counted, list(map(Edited, self._gold.sources, edits)), self._answers).scores
 
 
-def _of_types(spans: Sequence[Span], types: Collection[str]) -> Sequence[Span]:
+def _of_types(spans: Sequence[Finding], types: Collection[str]) -> Sequence[Finding]:
     return [span for span in spans if span.type in types] if types else spans
 
 
@@ -85,14 +102,16 @@ def on_gold(detector: Detector, gold: Gold, threshold: float | None = None) -> E
     return Evaluation(
         split=gold.split,
         rows=scores.sentences,
-        threshold=detector.card.threshold if threshold is None else threshold,
+        threshold=card_of(detector).threshold if threshold is None else threshold,
         false_alarms=100 * sum(map(bool, scorer.spans(clean, threshold))) / max(len(clean), 1),
         token=scores.token,
         span=scores.span,
         signature=scores.signature,
-        thresholds=(detector.card.thresholds or None) if is_own else None,
+        thresholds=(card_of(detector).thresholds or None) if is_own else None,
         correction=scores.correction,
-        correction_threshold=(detector.correction_threshold if is_own else threshold) if scores.correction else None,
+        correction_threshold=(detector.proofreader.proposer.correction_threshold if is_own else threshold)
+        if scores.correction
+        else None,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from gecforge.checking.corrector import Corrector, VietnameseCorrector
+from gecforge.checking.corrector import Corrector
 from gecforge.checking.detector import Detector
 from gecforge.checking.terms import Ignored
 from gecforge.modeling import corrector_scores as correction
@@ -66,10 +66,11 @@ def evaluate(
     else:
         model = Detector.load(model, ignore=ignore, encoding=encoding)
     if isinstance(model, Detector) and metric not in (None, "labels"):
-        if not model.model.suggests:
+        proofreader = model.proofreader.with_threshold(threshold)
+        if not proofreader.proposer.suggests:
             raise GecforgeError(f"this detector makes no corrections for {metric} to score; its metric is labels")
-        model = VietnameseCorrector(model, threshold)
+        model = Corrector(proofreader.proposer, proofreader.terms)
     gold = read_gold(data, reading, split, lang)
     if isinstance(model, Corrector):
-        return correction.on_gold(model, _checked(gold, model.lang), metric)
-    return detection.on_gold(model, _checked(gold, model.card.lang), threshold)
+        return correction.on_gold(model, _checked(gold, model.proofreader.proposer.lang), metric)
+    return detection.on_gold(model, _checked(gold, model.proofreader.proposer.lang), threshold)

@@ -20,6 +20,7 @@ from gecforge.modeling import devices
 from gecforge.modeling.training.corrector_task import CorrectorTask, new_model
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.detector_task import DetectorTask, new_detector
+from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 
@@ -55,6 +56,14 @@ def corrector_config(kind, encoder=None, epochs=12, network=None, **keys):
         "encoder_rate": 5e-3 if encoder and kind != "transformer" else None,
     }
     return CorrectorConfig(network=shape | (network or {}), training=training, **keys)
+
+
+def token_model(folder, device=None):
+    return gecforge.Detector.load(folder, device).proofreader.proposer.model
+
+
+def judged(model, sentences):
+    return model.judge(model.read(Text.of(sentences)))
 
 
 def targets(corrector, texts):

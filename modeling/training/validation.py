@@ -1,11 +1,13 @@
 """Score a corrector between epochs, and fit its threshold."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from gecforge.checking.corrector import Corrector
 from gecforge.modeling.corrector_scores import scorer
+from gecforge.modeling.ensembles import ensemble
 from gecforge.modeling.networks.characters.model import Model, averaged
 from gecforge.modeling.networks.edit_tagger.tagging import Tagging
 from gecforge.modeling.networks.speller.fitting import fitted_threshold
@@ -21,7 +23,7 @@ def _tagger_threshold(tagging: Tagging, texts: list[str], score: Callable[[Seque
     # One round of proposals is enough to compare all thresholds.
     proposed = list(zip(texts, tagging.proposals(texts, _THRESHOLDS[0]), strict=True))
     scores = [
-        score([tagging.applied(text, proposals, candidate) for text, proposals in proposed])
+        score([tagging.applied(text, proposals, candidate).text for text, proposals in proposed])
         for candidate in counted(_THRESHOLDS, len(_THRESHOLDS), "thresholds", lambda _: 1)
     ]
     # Neighbouring thresholds share their evidence, so that one lucky edit does not decide.
@@ -43,5 +45,5 @@ def validate(model: Model, rows: Rows, basis: Basis) -> tuple[float, float]:
         elif isinstance(rewrite, Tagging):
             threshold = _tagger_threshold(rewrite, texts, score)
     with phase("scoring"):
-        corrector = Corrector.of([model], threshold=threshold)
+        corrector = Corrector(replace(ensemble([model]), threshold=threshold if model.has_threshold else None))
         return threshold, score([correction.target for correction in corrector(texts)])

@@ -1,6 +1,6 @@
 """What the stages need from a language. Each `languages/<code>/language.py` is a module of this shape."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -183,6 +183,12 @@ class Scripts(Protocol):
 
     def in_second_script(self, sentences: Sequence[str], rewritten: Sequence[str]) -> list[str]:
         """The same for the sentences of the second script, which a generator may not know. The others pass."""
+
+    def readable_in(self, known: Collection[str], sentences: Sequence[str]) -> list[str]:
+        """Convert, character for character, the sentences whose script a model does not know."""
+
+    def written_back(self, sentences: Sequence[str], readable: Sequence[str], rewritten: Sequence[str]) -> list[str]:
+        """Put what the model changed in those into the sentences as they were typed."""
 
 
 def language_codes() -> list[str]:

@@ -88,15 +88,13 @@ class Decoder:
         return text.removeprefix(self.byte_order_mark)
 
 
-def decoded(
-    blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False, *, keeps_returns: bool = False
-) -> Iterator[tuple[int, str]]:
+def decoded(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False) -> Iterator[tuple[int, str]]:
     """The text of each block and then of the file's end, with the number of the line that it starts in.
 
-    Any line ending becomes a newline, unless carriage returns are to be kept.
+    Any line ending becomes a newline.
     """
     decoder = Decoder(name, encoding, is_tolerant)
-    newlines = io.IncrementalNewlineDecoder(None, translate=not keeps_returns)
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
     number = 1
     for block in chain(blocks, [b""]):
         text = newlines.decode(decoder.decode(block, not block), not block)
@@ -104,13 +102,11 @@ def decoded(
         number += text.count("\n")
 
 
-def lines_of(
-    blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False, *, keeps_returns: bool = False
-) -> Iterator[Lines]:
+def lines_of(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: bool = False) -> Iterator[Lines]:
     """The lines that each block completes."""
     unfinished = ""
     number = 1
-    for number, more in decoded(blocks, name, encoding, is_tolerant, keeps_returns=keeps_returns):
+    for number, more in decoded(blocks, name, encoding, is_tolerant):
         text = unfinished + more
         if len(text) > LONGEST_TEXT and text.find("\n", 0, LONGEST_TEXT + 1) < 0:
             raise GecforgeError(f"{name}: line {number} is longer than the limit of {LONGEST_TEXT:,} characters")

@@ -12,7 +12,7 @@ import numpy as np
 
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.markup import LATIN, WIDE_MARKS, Role, Scan, markup_in
+from gecforge.pipelines.text.markup import LATIN, WIDE_MARKS, Role, Scan
 from gecforge.pipelines.text.unicode import COMMON_HAN, HAN_RANGE, RARE_HAN, codes
 
 _DOMAINS = "com|net|org|edu|gov|info|io|cn|vn|tw|hk"
@@ -126,9 +126,10 @@ def _names_in_runs(sentence: str) -> Iterator[tuple[int, int]]:
 
 
 def _spans_in(sentence: str) -> Iterator[tuple[int, int]]:
-    for markup in markup_in(sentence):
-        if markup.role not in (Role.SPACE, Role.WORD):
-            yield markup.start, markup.end
+    scan = Scan(sentence)
+    yield from ((markup.start, markup.end) for markup in scan if markup.role is not Role.WORD)
+    if scan.unclosed:
+        yield scan.unclosed.start, len(sentence)
     for pattern in (_ENCLOSED, _PATH_TO_FOLDER):
         yield from (found.span() for found in pattern.finditer(sentence))
     yield from _names_in_runs(_ENCLOSED.sub(lambda found: " " * len(found[0]), sentence))
@@ -167,5 +168,5 @@ class CodeBlocks:
         if _MAY_OPEN_BLOCK.search(line):
             scan = Scan(line)
             deque(scan, maxlen=0)
-            self._closer = scan.closer
+            self._closer = scan.unclosed.closer if scan.unclosed else None
         return closer is not None

@@ -10,13 +10,14 @@ from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
 
+from gecforge.pipelines.text.unicode import HAN_RANGE
+
 
 class Role(Enum):
     """What a reader sees of it."""
 
     NOTHING = auto()  # <b>, **
     BREAK = auto()  # <p>, a block of code
-    SPACE = auto()  # a line break within a sentence
     CHARACTER = auto()  # &ecirc;, &ldquo;
     NAME = auto()  # an address or a formula, which the sentence uses as it would a name
     WORD = auto()  # iPhone, user_id: a name that is one token as it stands
@@ -29,25 +30,21 @@ class Markup(NamedTuple):
 
 
 LATIN = r"A-Za-z0-9À-ÖØ-öø-ɏḀ-ỿ\u0300-\u036f"  # with digits and combining accents. Chinese has no spaces to go by.
-HAN = r"\u3400-\u9fff"
 WIDE_MARKS = r"\u3000-\u303f\uff00-\uffef“”‘’«»…—"
 _WORD_START = rf"(?<![{LATIN}_])"
 _WORD_END = rf"(?![{LATIN}])"
 _LINE_START = r"^[ \t\ufeff]{0,40}+"
 _EMPTY_LINE = r"^[ \t\r]*+$"
-_SMALL = "".join(filter(str.islower, map(chr, [*range(0x250), *range(0x1E00, 0x1F00)])))
-# A line of some length stops at a word or a comma, and the next starts with a small letter that numbers no list.
-_WRAP = rf"(?:(?<=[^\n]{{30}}[{LATIN},])|(?<=[^\n]{{30}}[{LATIN},] ))\r?\n[ \t]*+(?=[{_SMALL}](?![.)] ))"
 
 # The rest of an address, without the punctuation after it. Chinese characters belong to it only where a part starts.
 _REST = (
-    rf"""(?:[^\s<>"`()\[\]{{}}|{WIDE_MARKS}{HAN}]|\([^\s()<>]{{0,100}}+\)|(?<=[/\\=_#:])[{HAN}]++){{0,2000}}"""
+    rf"""(?:[^\s<>"`()\[\]{{}}|{WIDE_MARKS}{HAN_RANGE}]|\([^\s()<>]{{0,100}}+\)|(?<=[/\\=_#:])[{HAN_RANGE}]++){{0,2000}}"""
     r"(?<![.,;:!?*~'])"
 )
 _PART = r"[A-Za-z0-9_-]{1,63}+"  # of a host name or a path
-_ENDINGS = "com|net|org|edu|gov|info|vn|cn|io|pdf|docx?|xlsx?|pptx?|txt|csv|jpe?g|png|gif|mp[34]|zip|rar|exe|html?"
+_FILE_ENDINGS = "pdf|docx?|xlsx?|pptx?|txt|md|csv|jpe?g|png|gif|mp[34]|zip|rar|exe|html?"
+_ENDINGS = f"com|net|org|edu|gov|info|vn|cn|io|{_FILE_ENDINGS}"
 ENTITY_PATTERN = r"&(?:amp;){0,3}(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,30});"
-_FRONT_MATTER_RULE = r"(?:---|\+\+\+)[ \t\r]*+$"
 _ATTRIBUTES = r"""(?:\s++[A-Za-z_:@][-A-Za-z0-9_:.]*+(?:\s*+=\s*+(?:"[^"]*+"|'[^']*+'|[^\s"'<>]++))?+){0,100}+"""
 _BLOCK_TAGS = (
     "p|div|br|hr|li|[uod]l|d[td]|h[1-6]|t[dhr]|table|t(?:head|body|foot)|(?:fig)?caption|figure|blockquote|title|html|"
@@ -66,17 +63,28 @@ def _braces(depth: int) -> str:
 
 
 _BRACES = _braces(6)
+_FORMULA = rf"(?:[^$\n{{À-ÖØ-öø-ɏḀ-ỿ{HAN_RANGE}]|{_BRACES})++"  # Its words of prose stand only within braces.
 
 
 class _Block(NamedTuple):
     """What may run over many lines."""
 
     opener: str
-    closer: str  # `{}` stands for the opener's group
+    closer: str  # `{}` stands for the opener's group. If it matches an empty line first, the block is never closed
     role: Role
+    longest: int = 1_000_000  # characters. A pipe waits so long for the closer.
 
 
-_FENCE = _Block(rf"{_LINE_START}(`{{3,}}+(?![^`\n]*+`)|~{{3,}}+(?![^~\n]*+~))", _LINE_START + "{}[`~]*+", Role.BREAK)
+_FENCE = _Block(
+    rf"{_LINE_START}(`{{3,}}+(?![^`\n]*+`)|~{{3,}}+(?=[ \t]*+[a-z{{][!-}}]*+[ \t\r]*+$))",
+    _LINE_START + "{}[`~]*+",
+    Role.BREAK,
+)
+# Tildes that name no language may open a fence, but are more often a divider. So nothing is taken to close them.
+_TILDES = _FENCE._replace(opener=rf"{_LINE_START}(~{{3,}}+)(?![^~\n]*+~)", longest=0)
+_FRONT_MATTER = _Block(
+    r"\A\ufeff?(---|\+\+\+)[ \t\r]*+(?=\n(?:[A-Za-z][!-9;<>-~]*+ ?[:=]|\Z))", r"^{}[ \t\r]*+$", Role.BREAK, 50_000
+)
 _COMMENT = _Block("<!--()", "-->", Role.BREAK)
 # Its attributes go on in lines that have not been read yet.
 _UNFINISHED_TAG = _Block(rf"<[a-z][a-z0-9-]*+(){_ATTRIBUTES}\s*+\Z", rf">|{_EMPTY_LINE}", Role.NOTHING)
@@ -92,13 +100,11 @@ _BLOCKS = [
 
 # The patterns of each group are tried in order, and only where the group's first pattern says that one may start.
 _AT_LINE_START: list[tuple[str, Role | _Block]] = [
-    (_FENCE.opener, _FENCE),
-    (rf"\A\ufeff?{_FRONT_MATTER_RULE}\n[a-z][!-9;<>-~]*+ ?[:=](?:.*+\n){{1,500}}?{_FRONT_MATTER_RULE}", Role.BREAK),
+    *((block.opener, block) for block in (_FENCE, _TILDES, _FRONT_MATTER)),
     (rf"{_LINE_START}\[[^\[\]\n]{{1,100}}+\]:[ \t]*+(?=\S*[/.#])[!-~]++[ \t\r]*+$", Role.NOTHING),  # [1]: address
     (rf"{_LINE_START}(?:#{{1,6}}+[ \t]|={{2,6}}+|>[> ]*+|[-*+] \[[ xX]\])[ \t]*+", Role.NOTHING),
 ]
 _AT_SIGN: list[tuple[str, Role | _Block]] = [
-    (_WRAP, Role.SPACE),
     *((block.opener, block) for block in _BLOCKS),
     (r"<(?:[a-z]{2,10}://|[\w.+-]{1,64}+@)[^\s<>]++>", Role.NAME),
     (rf"</?(?i:{_BLOCK_TAGS}){_ATTRIBUTES}\s*+/?>|<!\[CDATA\[|\]\]>|<[!?][A-Za-z][^<>]*+>|\|", Role.BREAK),
@@ -107,13 +113,14 @@ _AT_SIGN: list[tuple[str, Role | _Block]] = [
     (ENTITY_PATTERN, Role.CHARACTER),
     (r"```[^`\n]++```|``(?:[^`\n]|`(?!`)){1,500}+``|`[^`\n]++`", Role.NAME),
     (r"""\[[a-z][a-z_-]*+ [a-z_-]++=[^\[\]\n]*+\]|\[/?(?:caption|embed|gallery)\]""", Role.BREAK),  # WordPress
+    (r"!?\[\[[^\[\]|\n]{1,200}+\]\]", Role.NAME),  # A wiki's link without a label shows its address.
     # The marks around a link's text, a footnote's number, and the tags of forums.
     (r"\[\[(?:[^\[\]|\n]{1,200}+\|)?|\]\]|!?\[(?=[^\[\]\n]{0,500}+\](?:\(|\[(?!\d)))", Role.NOTHING),
     (r"\]\((?:[^()\n]++|\([^()\n]*+\))*+\)|\]\[[^\[\]\n]{0,100}+\]", Role.NOTHING),
     (r"\[\^?\d{1,3}\]|\[\^[\w-]{1,30}\]", Role.NOTHING),
     (r"\[/?(?i:[bius]|url|img|quote|color|size)(?:=[^\[\]\n]{1,500}+)?\]", Role.NOTHING),
-    # LaTeX. Prices, as in "$5 to $10", are no formula.
-    (rf"{_WORD_START}\$(?![\s,.]|\d[\d.,]*+[\s/]?[^\W\d]{{2}})[^$\n]++(?<!\s)\$(?![0-9A-Z{{])", Role.NAME),
+    # LaTeX. Prices, as in "$5 to $10" or "$5, or 3$", are no formula.
+    (rf"{_WORD_START}\$(?![\s,.]|\d[\d.,]*+[\s/]?[^\W\d]{{2}}){_FORMULA}(?<!\s)\$(?![0-9A-Z{{])", Role.NAME),
     (r"\\\((?:[^\\\n]++|\\[^()\n])*+\\\)", Role.NAME),
     (rf"\\(?:{_HEADING_COMMANDS})\{{|\\(?:begin|end){_BRACES}|\\item\b|\\\\(?!\w)", Role.BREAK),
     (rf"\\(?:{_TEXT_COMMANDS})\{{|\\(?=[%&$#_*])|\}}", Role.NOTHING),
@@ -147,7 +154,7 @@ _AT_WORD: list[tuple[str, Role | _Block]] = [
 ]
 _GROUPS = [
     (r"^", _AT_LINE_START),
-    (r"(?=[\r\n<&`\[\]|$\\{}%_#@/~*=]|!\[|--|:[a-z]|\.\.?/)", _AT_SIGN),
+    (r"(?=[<&`\[\]|$\\{}%_#@/~*=]|!\[|--|:[a-z]|\.\.?/)", _AT_SIGN),
     (
         rf"{_WORD_START}(?=[{LATIN}]++[_.@:/(+=-][^ ]|[A-Za-z]*+\d|[A-Z]?[a-z]++[A-Z])(?=[{LATIN}])",
         _AT_WORD,
@@ -169,60 +176,79 @@ def _compiled() -> re.Pattern[str]:
 
 _OPENS_LINE = re.compile(r"(?:^[ \t]*|>)\Z", re.MULTILINE)
 _DEEPEST_INDENT = 80
-_LONGEST_OVERHANG = 500  # characters, by which code or a formula within a sentence may run on into later lines
+_FILE_ENDING = re.compile(rf"\.(?i:{_FILE_ENDINGS}){_WORD_END}")
+_CHINESE_NAME = re.compile(rf"[{HAN_RANGE}][\w（）()【】-]*+\Z")
+_LONGEST_FILE_NAME = 30  # characters
 
 
-class _Closing(NamedTuple):
+class Unclosed(NamedTuple):
+    """The opener of a block that the text does not close."""
+
     start: int
-    end: int
-    far_break: int  # the last line break that lies well before it, or -1
+    closer: re.Pattern[str]
 
 
 class Scan:
-    """The markup of one text. Afterwards, `closer` would end the block that it leaves open."""
+    """The markup of one text. An opener that is never closed is markup itself, and hides nothing."""
 
-    def __init__(self, text: str) -> None:
-        self.closer: re.Pattern[str] | None = None
+    def __init__(self, text: str, *, has_front_matter: bool = True) -> None:
+        self.unclosed: Unclosed | None = None  # the first one so far
+        self.may_yet_close = False  # whether more text could close one
         self._text = text
-        self._ahead: dict[re.Pattern[str], _Closing | None] = {}  # the last search for each closer
+        self._has_front_matter = has_front_matter
+        self._ahead: dict[re.Pattern[str], re.Match[str] | None] = {}  # the last search for each closer
 
     def __iter__(self) -> Iterator[Markup]:
-        at = 0
-        while found := _compiled().search(self._text, at):
+        return self.between(0, len(self._text))
+
+    def between(self, at: int, end: int) -> Iterator[Markup]:
+        """Give the markup that starts in a range, in order and without overlaps. Only a block may end after it."""
+        while at < end and (found := _compiled().search(self._text, at, end)):
             meaning = _MEANINGS[int(str(found.lastgroup)[1:])]
             markup = Markup(*found.span(), meaning) if isinstance(meaning, Role) else self._block(found, meaning)
             at = markup.end
             yield markup
 
-    def _closing(self, closer: re.Pattern[str], at: int) -> _Closing | None:
-        """The next place where it matches. No part of the text is searched twice."""
+    def _closing(self, closer: re.Pattern[str], at: int) -> re.Match[str] | None:
+        """Give the next place where it matches. No part of the text is searched twice."""
         known = self._ahead.get(closer)
-        if closer not in self._ahead or (known and known.start < at):
-            found = closer.search(self._text, at)
-            self._ahead[closer] = found and _Closing(
-                *found.span(), far_break=self._text.rfind("\n", at, max(found.start() - _LONGEST_OVERHANG, 0))
-            )
+        if closer not in self._ahead or (known and known.start() < at):
+            self._ahead[closer] = closer.search(self._text, at)
         return self._ahead[closer]
 
     def _block(self, opener: re.Match[str], block: _Block) -> Markup:
         start, end = opener.span()
+        if block is _FRONT_MATTER and not self._has_front_matter:
+            return Markup(start, end, Role.BREAK)
         name = opener[(opener.lastindex or 0) + 1]
         closer = re.compile(block.closer.replace("{}", re.escape(name)), re.MULTILINE)
-        # Within a sentence, an opener may be only spoken of, and must not hide all that follows.
+        # Within a sentence, an opener may be only spoken of, so it counts only if it is closed nearby.
         is_meant = (
-            block in (_FENCE, _COMMENT)
+            block is _COMMENT
             or (block is _UNFINISHED_TAG and '="' in opener[0])
             or _OPENS_LINE.search(self._text, max(start - _DEEPEST_INDENT, 0), start)
         )
+        farthest = end + block.longest if is_meant else opener.endpos
         closing = self._closing(closer, end)
-        if closing and (is_meant or block.role is not Role.NAME or closing.far_break < end):
-            return Markup(start, closing.end, block.role)
-        if is_meant:
-            self.closer = closer
-            return Markup(start, len(self._text), block.role)
-        return Markup(start, end, Role.NAME)
+        if closing and closing[0].strip() and closing.end() <= farthest:
+            return Markup(start, closing.end(), block.role)
+        if not is_meant:
+            return Markup(start, end, Role.NAME)
+        # A search at the very end finds an empty line that is only not there yet.
+        if not closing or closing.start() == len(self._text):
+            self.unclosed = self.unclosed or Unclosed(start, closer)
+            self.may_yet_close |= block is not _UNFINISHED_TAG and len(self._text) < farthest
+        return Markup(start, end, block.role)
 
 
 def markup_in(text: str) -> Iterator[Markup]:
-    """In order, and without overlaps."""
+    """Give it in order, and without overlaps."""
     return iter(Scan(text))
+
+
+def chinese_file_names(text: str) -> Iterator[tuple[int, int]]:
+    """Give the range of each. No space need show where one starts, so it may take in some prose before it."""
+    for ending in _FILE_ENDING.finditer(text):
+        before = text[max(ending.start() - _LONGEST_FILE_NAME, 0) : ending.start()]
+        if name := _CHINESE_NAME.search(before):
+            yield ending.start() - len(name[0]), ending.end()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from conftest import DOCUMENTS, rows_of, write
-from small_models import detector_config
+from small_models import detector_config, token_model
 
 import gecforge
 from gecforge.modeling.training.data import Rows
@@ -39,7 +39,7 @@ def test_labels_are_matched_by_name(small, tmp_path):
 def test_old_and_new_datasets_train_together_and_score_each_other(demo, tmp_path):
     old = FORMAT_1 / "dataset"
     gecforge.train_detector([old, demo], out=tmp_path / "out", config=detector_config(1))
-    labels = gecforge.Detector.load(tmp_path / "out").card.labels
+    labels = token_model(tmp_path / "out").card.labels
     assert labels == Rows([demo], "train", "vi").labels and labels[:11] == Rows([old], "train", "vi").labels != labels
     for model, dataset in ((tmp_path / "out", old), (FORMAT_1 / "detector", demo)):
         gold = [labels[label][2:] for row in rows_of(dataset, "train") for label in row["labels"] if label]

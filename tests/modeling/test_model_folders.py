@@ -8,7 +8,15 @@ import torch
 import transformers
 from conftest import SENTENCES, rows_of, write
 from safetensors.torch import load_file
-from small_models import as_accelerator, corrector_config, detector_config, save_letter_encoder, targets
+from small_models import (
+    as_accelerator,
+    corrector_config,
+    detector_config,
+    judged,
+    save_letter_encoder,
+    targets,
+    token_model,
+)
 
 import gecforge
 from gecforge import GecforgeError
@@ -74,8 +82,11 @@ def test_no_path_of_vectors_and_no_word_but_syllables_is_saved(tmp_path):
     gecforge.train_detector(tmp_path / "data", out=tmp_path / "out", config=config)
     assert not files_holding(tmp_path / "out", MARK)
     detector = gecforge.Detector.load(tmp_path / "out")
-    assert detector.card.vocabulary == sorted(detector.card.vocabulary) and "theo" in detector.card.vocabulary
-    known, unknown = detector.model.read(Text.of([f"{MARK} other{MARK}"])).words
+    assert (
+        detector.proofreader.proposer.card.vocabulary == sorted(detector.proofreader.proposer.card.vocabulary)
+        and "theo" in detector.proofreader.proposer.card.vocabulary
+    )
+    known, unknown = detector.proofreader.proposer.model.read(Text.of([f"{MARK} other{MARK}"])).words
     assert known > 0 == unknown
 
 
@@ -84,7 +95,7 @@ def test_files_get_the_umasks_mode(small, tmp_path, umask):
     before = os.umask(umask)
     try:
         gecforge.train_corrector(small.pairs, out=tmp_path / "out", config=corrector_config("tagger", epochs=1))
-        gecforge.Detector.load(STORED / "1/detector").model.save(tmp_path / "saved")
+        token_model(STORED / "1/detector").save(tmp_path / "saved")
     finally:
         os.umask(before)
     modes = {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*") if path.is_file()}
@@ -142,15 +153,15 @@ def test_an_encoders_own_length_limit_is_respected(tmp_path, demo, model_type, w
     with as_accelerator(model_type == "roberta"):
         gecforge.train_detector(demo, out=tmp_path / "out", config=detector_config(1, encoder=str(encoder)))
         detector = gecforge.Detector.load(tmp_path / "out")
-        assert detector.model.reader.widest == widest
-        assert detector.judge(Text.of(["nghiêng " * 300])).confidence.all()
+        assert detector.proofreader.proposer.model.reader.widest == widest
+        assert judged(detector.proofreader.proposer.model, ["nghiêng " * 300]).confidence.all()
 
 
 def test_a_detector_of_format_2():
     detector = gecforge.Detector.load(STORED / "2/detector")
     [[span]] = detector("Người dân đã quen với mùa mu7a ở miền Trung.")
     assert span == (26, 30, "syllable", pytest.approx(0.8629, abs=0.005))
-    assert detector.model.read(Text.of(["va2"])).words.all()  # known only by its digest
+    assert detector.proofreader.proposer.model.read(Text.of(["va2"])).words.all()  # known only by its digest
 
 
 def test_a_corrector_of_format_2():

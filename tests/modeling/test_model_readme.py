@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from conftest import DOCUMENTS, SENTENCES, only, write
 from safetensors.numpy import load_file
-from small_models import corrector_config, detector_config, targets
+from small_models import corrector_config, detector_config, targets, token_model
 from typer.testing import CliRunner
 
 import gecforge
@@ -161,7 +161,7 @@ def test_a_checker_stores_no_pair_of_the_word_list_and_still_knows_them(small, t
     model.save(tmp_path / "model")
     assert not (load_file(tmp_path / "model/counts.safetensors")["values"] % 2).any()
     text = Text.of(["Họ ngoằn ngoèo khuếch đại.", *SENTENCES[:5]])
-    before, after = (each.read(text).evidence for each in (model, gecforge.Detector.load(tmp_path / "model").model))
+    before, after = (each.read(text).evidence for each in (model, token_model(tmp_path / "model")))
     assert all(np.array_equal(before[name], after[name]) for name in before)
     in_corpus, in_word_list = after["candidates"][2, 0, [1, 7]]
     assert not in_corpus and in_word_list

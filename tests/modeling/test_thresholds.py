@@ -55,7 +55,10 @@ def test_a_checker_gets_a_threshold_for_the_types_that_a_user_labelled_and_corre
     data = [small.typos, own_pairs(tmp_path, 60, 0)]
     gecforge.train_detector(data, out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")
-    assert list(detector.card.thresholds) == ["syllable"] and detector.card.correction_threshold
+    assert (
+        list(detector.proofreader.proposer.card.thresholds) == ["syllable"]
+        and detector.proofreader.proposer.card.correction_threshold
+    )
     assert gecforge.evaluate(detector, small.typos, split="train").correction["syllable"].f05 > 30
     unchanged = [found.target == found.text for found in gecforge.Corrector.load(tmp_path / "out")(SENTENCES)]
     assert np.mean(unchanged) > 0.8

@@ -12,6 +12,7 @@ from torch import Tensor
 from gecforge.modeling.batching import Batcher, Ragged, Slot, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, predicting, to_device
 from gecforge.modeling.memory import within_memory
+from gecforge.modeling.networks.characters.rewriting import Rewriting, Scored
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, MASK, PAD, Vocabulary, framed
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE, EditTagger
 from gecforge.modeling.phases import phase
@@ -131,28 +132,32 @@ class Tagging:
             widest=longest + FRAME,
         )
 
-    def __call__(self, sentences: Sequence[str]) -> list[str]:
+    def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]:
         """A sentence that a round has changed gets another."""
-        current = list(sentences)
+        results = list(map(Rewriting, sentences))
         waiting = list(range(len(sentences)))
         for number in range(1, self._rounds + 1):
-            before = [current[row] for row in waiting]
+            before = [results[row].text for row in waiting]
             with phase(f"round {number}"):
                 proposed = self.proposals(before, self._threshold)
-            for row, proposals in zip(waiting, proposed, strict=True):
-                current[row] = self.applied(current[row], proposals, self._threshold)
-            waiting = [row for row, text in zip(waiting, before, strict=True) if current[row] != text]
+            after = (self.applied(*pair, self._threshold) for pair in zip(before, proposed, strict=True))
+            changed = {row: new for row, new in zip(waiting, after, strict=True) if new.text != results[row].text}
+            for row, new in changed.items():
+                results[row] = results[row].then(sentences[row], new)
+            waiting = list(changed)
             if not waiting:
                 break
-        return current
+        return results
 
-    def applied(self, text: str, proposals: Sequence[Proposal], threshold: float) -> str:
-        """With those of its proposals that reach the threshold."""
+    def applied(self, text: str, proposals: Sequence[Proposal], threshold: float) -> Rewriting:
+        """Apply those of a sentence's proposals that reach the threshold."""
+        changes = []
         for proposal in reversed(proposals):
             if proposal.probability >= threshold:
                 written = "".join(map(self._vocabulary.character, proposal.written))
                 text = text[: proposal.start] + written + text[proposal.end :]
-        return text
+                changes.append(Scored(proposal.start, proposal.end, proposal.probability))
+        return Rewriting(text, changes)
 
     def proposals(self, sentences: Sequence[str], least: float) -> list[list[Proposal]]:
         """One round: each sentence's edits that could reach this probability, in order."""

@@ -10,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from gecforge.modeling.batching import Batcher, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, predicting
 from gecforge.modeling.memory import within_memory
+from gecforge.modeling.networks.characters.rewriting import Rewriting
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, Vocabulary
 from gecforge.modeling.networks.seq2seq.network import EncoderDecoder
 from gecforge.modeling.networks.seq2seq.search import beam_search, greedy
@@ -64,6 +65,9 @@ class Decoding:
     def __call__(self, sentences: Sequence[str], keys: np.ndarray | None = None) -> list[str]:
         """With a key for each sentence, its output is sampled."""
         return within_memory(self._networks[0], partial(self._rewritten, sentences, keys))
+
+    def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]:
+        return list(map(Rewriting, self(sentences)))
 
     def _rewritten(self, sentences: Sequence[str], keys: np.ndarray | None) -> list[str]:
         results = list(sentences)

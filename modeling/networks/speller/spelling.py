@@ -12,6 +12,7 @@ from gecforge.modeling.batching import Batcher, Ragged, Slot, with_progress
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting, to_device
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.networks.characters.adapters import as_pretrained
+from gecforge.modeling.networks.characters.rewriting import Rewriting, Scored
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, MASK
 from gecforge.modeling.networks.speller.network import Speller
 from gecforge.modeling.networks.speller.reading import SPELLING_FRAME, Typed, framed_code_points, read
@@ -64,16 +65,13 @@ class Spelling:
             widest=longest + SPELLING_FRAME,
         )
 
-    def __call__(self, sentences: Sequence[str]) -> list[str]:
-        proposed = zip(sentences, self.proposals(sentences, self._threshold), strict=True)
-        return [self.applied(text, fixes, self._threshold) for text, fixes in proposed]
-
-    def applied(self, text: str, fixes: Sequence[Fix], threshold: float) -> str:
-        """With those of its fixes that reach the threshold."""
-        for fix in fixes:
-            if fix.confidence >= threshold:
+    def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]:
+        results = []
+        for text, fixes in zip(sentences, self.proposals(sentences, self._threshold), strict=True):
+            for fix in fixes:
                 text = text[: fix.at] + fix.character + text[fix.at + 1 :]
-        return text
+            results.append(Rewriting(text, [Scored(fix.at, fix.at + 1, fix.confidence) for fix in fixes]))
+        return results
 
     def proposals(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         """Each sentence's fixes that reach this confidence. A sentence that a round has changed gets another."""

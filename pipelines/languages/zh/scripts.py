@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gecforge.pipelines.languages.zh.analysis.rewriting import in_script_of, to_simplified
+from gecforge.pipelines.languages.zh.analysis.rewriting import in_script_of, readable_in, to_simplified, written_back
 from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, TRADITIONAL, comparable, script_of
 from gecforge.pipelines.languages.zh.cleaning.documents import clean_as_written
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise_as_written

@@ -26,6 +26,7 @@ from gecforge.modeling.networks.characters.vocabulary import END, SPECIALS
 from gecforge.modeling.networks.reverse.network import SELECTION
 from gecforge.modeling.networks.reverse.sampling import Sampler
 from gecforge.modeling.networks.speller import spelling
+from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.training import corrector_task as correctors
 from gecforge.modeling.training import detector_task as detectors
 from gecforge.modeling.training.runs import load_config
@@ -178,8 +179,8 @@ def test_a_loss(small, name, card):
 @pytest.mark.parametrize("card", CARDS)
 @pytest.mark.parametrize("name", ["checker", "detector/gpu", "detector/paper"])
 def test_detecting(small, name, card):
-    detector = Detector(untrained_task(name, small, card)._model)
-    with on_card(card, detector.model.network), reading_back(1):
+    detector = Detector(TokenProposer(untrained_task(name, small, card)._model))
+    with on_card(card, detector.proofreader.proposer.model.network), reading_back(1):
         assert all(detector(["Nhà máy sản suất giấy.", "Tôi đi học."], threshold=0.1))
 
 

@@ -1,8 +1,7 @@
 """Write Simplified characters in a sentence's own script: by their word, and in the forms of its region."""
 
-from collections.abc import Callable, Collection, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -163,24 +162,11 @@ def in_script_of(
     return results
 
 
-def in_script_of_texts(
-    sentences: Sequence[str], rewritten: Sequence[str], texts: Text, owners: np.ndarray
-) -> list[str]:
-    """Each rewriting of a sentence that could be in either script, in that of the text that owns the sentence."""
-    results = list(rewritten)
-    typed = Text.of(sentences)
-    [undecided] = (script_of(typed) == EITHER).nonzero()
-    if not len(undecided):
-        return results
-    text_scripts = script_of(texts)[owners[undecided]]
-    for script in (SIMPLIFIED, TRADITIONAL):
-        rows = undecided[text_scripts == script]
-        if len(rows):
-            new = Text.of([results[at] for at in rows])
-            converted = _in_script(new, script, texts.take(owners[rows]))
-            for at, mended in zip(rows, _written_back(typed.take(rows), typed.take(rows), new, converted), strict=True):
-                results[at] = mended
-    return results
+def written_in(script: int, sentence: str, rewritten: str, around: str) -> str:
+    """Write what a rewriting changed in a script, and in the regional forms of the text around it."""
+    typed = Text.of([sentence])
+    new = Text.of([rewritten])
+    return _written_back(typed, typed, new, _in_script(new, script, Text.of([around])))[0]
 
 
 def known_scripts(sentences: Text) -> tuple[str, ...]:
@@ -190,33 +176,28 @@ def known_scripts(sentences: Text) -> tuple[str, ...]:
     return tuple(name for name, known in zip(SCRIPT_NAMES, is_known, strict=True) if known) or SCRIPT_NAMES[:1]
 
 
-def _rewrite_across(
-    rewrite: Callable[..., Sequence[str]], known: Collection[str], sentences: Sequence[str], *more: Any, **options: Any
-) -> list[str]:
+def readable_in(known: Collection[str], sentences: Sequence[str]) -> list[str]:
+    """Convert the sentences whose script is not among the SCRIPT_NAMES that a model knows."""
     typed = Text.of(sentences)
     simplified, scripts = read_scripts(typed)
-    unknown = TRADITIONAL if SCRIPT_NAMES[TRADITIONAL] not in known else SIMPLIFIED
-    [rows] = ((scripts == unknown) & (SCRIPT_NAMES[unknown] not in known)).nonzero()
-    if not len(rows):
-        return in_script_of(sentences, rewrite(sentences, *more, **options))
-
-    strangers = typed.take(rows)
-    read = simplified.take(rows) if unknown == TRADITIONAL else to_traditional(strangers)
     readable = list(sentences)
-    for at, sentence in zip(rows, read.to_strings(), strict=True):
-        readable[at] = sentence
-    results = in_script_of(readable, rewrite(readable, *more, **options))
-    rewritten = Text.of([results[at] for at in rows])
-    converted = _in_script(rewritten, unknown, strangers)
-    for at, result in zip(rows, _written_back(strangers, read, rewritten, converted), strict=True):
-        results[at] = result
+    for script, name in enumerate(SCRIPT_NAMES):
+        [rows] = (scripts == script).nonzero()
+        if len(rows) and name not in known:
+            converted = simplified.take(rows) if script == TRADITIONAL else to_traditional(typed.take(rows))
+            for at, sentence in zip(rows, converted.to_strings(), strict=True):
+                readable[at] = sentence
+    return readable
+
+
+def written_back(sentences: Sequence[str], readable: Sequence[str], rewritten: Sequence[str]) -> list[str]:
+    """Put what a model changed in the readable sentences into those that were typed, each in its own script."""
+    results = in_script_of(readable, rewritten)
+    converted = np.flatnonzero([typed != read for typed, read in zip(sentences, readable, strict=True)])
+    scripts = script_of(Text.of([sentences[at] for at in converted.tolist()]))
+    for script in np.unique(scripts):
+        rows = converted[scripts == script]
+        typed, read, new = (Text.of([texts[at] for at in rows]) for texts in (sentences, readable, results))
+        for at, result in zip(rows, _written_back(typed, read, new, _in_script(new, script, typed)), strict=True):
+            results[at] = result
     return results
-
-
-def across_scripts(rewrite: Callable[..., Sequence[str]], known: Collection[str]) -> Callable[..., list[str]]:
-    """Let a model that knows only some of SCRIPT_NAMES rewrite sentences of any script, and keep each in its own.
-
-    It reads a sentence of another script converted. Only what it changes is converted back. Further arguments are
-    passed on.
-    """
-    return partial(_rewrite_across, rewrite, known)

@@ -6,7 +6,7 @@ import pytest
 import torch
 from conftest import SENTENCES, rows_of, write
 from safetensors.numpy import load_file, save
-from small_models import as_accelerator, detector_config, read_backs
+from small_models import as_accelerator, detector_config, judged, read_backs
 
 import gecforge
 from gecforge.modeling.training.data import Rows
@@ -43,13 +43,13 @@ def test_a_checker_with_an_encoder_mends_the_typos_of_unseen_sentences(small, tr
 
 def test_a_padded_batch_gives_each_sentence_what_it_gets_alone(trained, float32):
     detector = gecforge.Detector.load(trained)
-    detector.model.network.float()
+    detector.proofreader.proposer.model.network.float()
     texts = [text.replace("ư", "u7") for text in TEXTS]
     with as_accelerator(False):
         alone = [detector(text)[0] for text in texts]
-        confidences = np.concatenate([detector.judge(Text.of([text])).confidence for text in texts])
+        confidences = np.concatenate([judged(detector.proofreader.proposer.model, [text]).confidence for text in texts])
     with as_accelerator():
-        assert detector.judge(Text.of(texts)).confidence == pytest.approx(confidences, abs=1e-5)
+        assert judged(detector.proofreader.proposer.model, texts).confidence == pytest.approx(confidences, abs=1e-5)
         together = detector(texts)
     replacements = [[span.replacement for spans in found for span in spans] for found in (alone, together)]
     assert replacements[0] == replacements[1] and any(replacements[0])

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 from conftest import SENTENCES
-from small_models import as_accelerator, detector_config, read_backs
+from small_models import as_accelerator, detector_config, judged, read_backs
 
 import gecforge
 from gecforge.modeling.batching import Batcher
+from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.training import detector_task as training
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.detector_task import DetectorTask, new_detector
@@ -22,16 +23,18 @@ pytest_plugins = ["small_models"]
 
 def untrained(small, network):
     network = network | ({"encoder": small.encoder} if "encoder" in network else {})
-    return gecforge.Detector(new_detector(detector_config(**network), Rows([small.typos], "train", "vi")))
+    return gecforge.Detector(
+        TokenProposer(new_detector(detector_config(**network), Rows([small.typos], "train", "vi")))
+    )
 
 
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
 def test_a_padded_batch_gives_each_sentence_the_scores_that_it_gets_alone(small, float32, network):
     detector = untrained(small, network)
     with as_accelerator(False):
-        alone = [detector.judge(Text.of([text])) for text in TEXTS]
+        alone = [judged(detector.proofreader.proposer.model, [text]) for text in TEXTS]
     with as_accelerator():
-        together = detector.judge(Text.of(TEXTS))
+        together = judged(detector.proofreader.proposer.model, TEXTS)
     assert together.confidence == pytest.approx(np.concatenate([judged.confidence for judged in alone]), abs=1e-6)
     assert (together.guesses == np.concatenate([judged.guesses for judged in alone])).all()
 
@@ -39,22 +42,26 @@ def test_a_padded_batch_gives_each_sentence_the_scores_that_it_gets_alone(small,
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
 def test_padding_changes_no_gradient(small, network):
     detector = untrained(small, network)
-    encoded = detector.model.read(Text.of(TEXTS[:11]))
+    encoded = detector.proofreader.proposer.model.read(Text.of(TEXTS[:11]))
     labels = np.arange(encoded.tokens.spans.size) % 30 // 27
     gradients = []
     for batcher in (Batcher(is_padded=False), Batcher(is_padded=True, rows=16, is_training=True)):
-        detector.model.network.eval().zero_grad()
+        detector.proofreader.proposer.model.network.eval().zero_grad()
         for slot in encoded.plan(batcher):
             batch = encoded.batch(slot, is_padded=batcher.is_padded, labels=labels)
-            (detector.model.network(batch) * (batch.labels >= 0).sum() / len(labels)).backward()
-        gradients.append(torch.cat([weight.grad.flatten() for weight in detector.model.network.parameters()]))
+            (detector.proofreader.proposer.model.network(batch) * (batch.labels >= 0).sum() / len(labels)).backward()
+        gradients.append(
+            torch.cat([weight.grad.flatten() for weight in detector.proofreader.proposer.model.network.parameters()])
+        )
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
 
 
 def test_detection_queues_every_batch_before_it_reads_one(small):
     detector = untrained(small, NETWORKS[-1])
     before_each_batch = []
-    detector.model.network.head.register_forward_hook(lambda *_: before_each_batch.append(counts.total()))
+    detector.proofreader.proposer.model.network.head.register_forward_hook(
+        lambda *_: before_each_batch.append(counts.total())
+    )
     with as_accelerator(), read_backs() as counts:
         detector(SENTENCES * 3)
     assert len(before_each_batch) > 1 and not any(before_each_batch)
@@ -91,8 +98,10 @@ def test_the_real_mbert_loads_and_keeps_tones(demo, tmp_path):
     config = detector_config(1, encoder=MBERT, layers=1, freeze_embeddings=True, body="none", features=False)
     gecforge.train_detector(demo, out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")
-    encoded = detector.model.read(Text.of(["Học sinh đọc sách."]))
+    encoded = detector.proofreader.proposer.model.read(Text.of(["Học sinh đọc sách."]))
     batch = encoded.batch(*encoded.plan(Batcher(is_padded=False)), is_padded=False)
-    assert batch.pieces.tolist() == [detector.model.reader.tokenizer("Học sinh đọc sách.")["input_ids"]]
-    assert "Học sinh đọc" in detector.model.reader.tokenizer.decode(batch.pieces[0])
-    assert detector.card.config.network.encoder == MBERT
+    assert batch.pieces.tolist() == [
+        detector.proofreader.proposer.model.reader.tokenizer("Học sinh đọc sách.")["input_ids"]
+    ]
+    assert "Học sinh đọc" in detector.proofreader.proposer.model.reader.tokenizer.decode(batch.pieces[0])
+    assert detector.proofreader.proposer.card.config.network.encoder == MBERT

@@ -7,7 +7,7 @@ from opencc import OpenCC
 
 import gecforge
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.languages.zh.analysis.rewriting import across_scripts, known_scripts, to_traditional
+from gecforge.pipelines.languages.zh.analysis.rewriting import known_scripts, readable_in, to_traditional, written_back
 from gecforge.pipelines.languages.zh.analysis.scripts import (
     EITHER,
     SIMPLIFIED,
@@ -21,6 +21,14 @@ from gecforge.pipelines.text.batch import Text
 ZH = language("zh")
 SAMPLE = ZH.clean((ZH.FOLDER / "data/sample.txt").read_text("utf-8").splitlines()).sentences.to_strings()
 ONE_ERROR = "clean = 0\nerrors_per_sentence = [1]\n"
+
+
+def across_scripts(rewrite, known):
+    def in_any_script(sentences):
+        readable = readable_in(known, sentences)
+        return written_back(sentences, readable, rewrite(readable))
+
+    return in_any_script
 
 
 def errors_in(sentences, recipe="default", epochs=20, **options):
@@ -156,12 +164,6 @@ def test_a_model_of_one_script_corrects_the_other_without_converting_it():
     assert across_scripts(traditional_model, ["traditional"])(typed)[1] == "她的头发很干净。"
     assert known_scripts(Text.of(typed)) == ("simplified", "traditional")
     assert known_scripts(Text.of(typed[:1])) == ("traditional",)
-
-
-def test_a_sentence_of_either_script_is_corrected_in_that_of_its_text():
-    corrector = gecforge.Corrector(lambda sentences: [sentence.replace("我蒙", "我们") for sentence in sentences])
-    found = corrector(["這是誰的書？我蒙不知道。", "这是谁的书？我蒙不知道。"])
-    assert [correction.target for correction in found] == ["這是誰的書？我們不知道。", "这是谁的书？我们不知道。"]
 
 
 @settings(max_examples=50, deadline=None, derandomize=True)

@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 import torch
 from conftest import DOCUMENTS, SENTENCES, rows_of, run, write
-from small_models import as_accelerator, detector_config
+from small_models import as_accelerator, detector_config, judged
 
 import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.detector_task import DetectorTask
-from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorConfig
 
 pytest_plugins = ["small_models"]
@@ -39,8 +38,11 @@ def test_each_architecture_learns_and_needs_only_its_folder(small, tmp_path, net
     detector = gecforge.Detector.load(tmp_path / "out")
     assert gecforge.evaluate(detector, small.typos, split="train").token["any"].f05 > 70
     assert gecforge.evaluate(detector, small.typos, split="validation").token["any"].f05 == pytest.approx(state.best)
-    detector.model.save(tmp_path / "again")
-    before, after = (each.judge(Text.of(SENTENCES[:40])) for each in (detector, detector.load(tmp_path / "again")))
+    detector.proofreader.proposer.model.save(tmp_path / "again")
+    before, after = (
+        judged(each.proofreader.proposer.model, SENTENCES[:40])
+        for each in (detector, detector.load(tmp_path / "again"))
+    )
     assert np.array_equal(before.confidence, after.confidence)
 
 
@@ -72,7 +74,7 @@ def test_the_score_given_counts_a_sentence_with_several_references_once(small, t
     gecforge.import_pairs(pairs, out=tmp_path / "real", lang="vi", split="validation")
     rows = Rows([tmp_path / "real"], "validation", "vi")
     detector = gecforge.Detector.load(small.detector)
-    assert DetectorTask(detector.model, rows, rows).validate() == 100
+    assert DetectorTask(detector.proofreader.proposer.model, rows, rows).validate() == 100
     assert gecforge.evaluate(detector, tmp_path / "real").token["any"][:3] == (1, 1, 1)
 
 
@@ -82,7 +84,9 @@ def test_vectors_from_a_glove_file(small, tmp_path):
     still["training"]["rate"] = 1e-9
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=DetectorConfig(**still))
     detector = gecforge.Detector.load(tmp_path / "out")
-    first, second = detector.model.network.vectors.weight[1 + detector.card.vocabulary.index("và")].tolist()
+    first, second = detector.proofreader.proposer.model.network.vectors.weight[
+        1 + detector.proofreader.proposer.card.vocabulary.index("và")
+    ].tolist()
     assert first > 0.05 and second == pytest.approx(0, abs=1e-5)
     with pytest.raises(GecforgeError, match=r"glove\.txt: its vectors have 2 numbers"):
         gecforge.train_detector(
@@ -94,9 +98,12 @@ def test_vectors_from_a_glove_file(small, tmp_path):
 def test_cuda_trains_and_agrees_with_the_cpu(small, tmp_path):
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=detector_config(6, encoder=small.encoder))
     on_gpu, on_cpu = (gecforge.Detector.load(tmp_path / "out", device) for device in (None, "cpu"))
-    assert on_gpu.model.device.type == "cuda" and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
-    assert on_gpu.judge(Text.of(SENTENCES)).confidence == pytest.approx(
-        on_cpu.judge(Text.of(SENTENCES)).confidence, abs=0.02
+    assert (
+        on_gpu.proofreader.proposer.model.device.type == "cuda"
+        and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
+    )
+    assert judged(on_gpu.proofreader.proposer.model, SENTENCES).confidence == pytest.approx(
+        judged(on_cpu.proofreader.proposer.model, SENTENCES).confidence, abs=0.02
     )
 
 
@@ -146,8 +153,8 @@ def test_texts_past_the_first_chunk_keep_their_order(small, monkeypatch):
     detector = gecforge.Detector.load(small.detector)
     texts = ["Trời mưa. " * count + "Người dân đã quen với mùa mu7a." for count in range(9)]
     at_once = detector(texts)
-    monkeypatch.setattr("gecforge.checking.detector._TEXTS", 2)
-    assert [spans[-1][:3] for spans in detector(iter(texts))] == [spans[-1][:3] for spans in at_once]
+    monkeypatch.setattr("gecforge.checking.proofreader._PASSAGES", 2)
+    assert [tuple(spans[-1])[:3] for spans in detector(iter(texts))] == [tuple(spans[-1])[:3] for spans in at_once]
 
 
 def test_clear_errors(small, zh_demo, tmp_path):

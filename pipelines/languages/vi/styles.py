@@ -1,10 +1,9 @@
-"""Write a suggestion as the text around it is written: its kind of accents, placement of tones and entities."""
+"""Write a suggestion as the text around it is written: its kind of accents, and its placement of tones."""
 
 import re
 from collections import Counter
 from functools import cache, cached_property
 
-from gecforge.checking.markup import ENTITY, character_of, is_latin_letter
 from gecforge.pipelines.languages.vi.analysis.letters import TONE_MARKS
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
 from gecforge.pipelines.text.unicode import normal_form
@@ -14,7 +13,6 @@ _COMBINING = re.compile("[\u0300-\u036f]")
 _COMBINING_VOWEL_MARK = re.compile("[\u0302\u0306\u031b]")
 _COMPOSED_VOWEL = re.compile("[ăâêôơư]", re.IGNORECASE)
 _COMPOSED_ACCENT = re.compile("(?![đĐðÐ])[À-ưẠ-ỹ]")
-_REACH = 2000  # characters on either side that show the style. A long text may be pasted together from several.
 
 
 @cache
@@ -45,18 +43,12 @@ def _with_combining_tones(word: str) -> str:
     )
 
 
-def _entities_in(text: str) -> dict[str, str]:
-    """For each letter that the text writes as an entity, that entity."""
-    entities = {character_of(entity): entity for entity in ENTITY.findall(text)}
-    return {letter: entity for letter, entity in entities.items() if is_latin_letter(letter)}
-
-
 class Style:
-    """Of `text[start:end]`, and where that shows none, of the text around it."""
+    """Of what was typed, and where that shows none, of the text around it."""
 
-    def __init__(self, text: str, start: int, end: int) -> None:
-        self._typed = text[start:end]
-        self._around = text[max(start - _REACH, 0) : end + _REACH]
+    def __init__(self, typed: str, around: str) -> None:
+        self._typed = typed
+        self._around = around
         self._typed_words = {normal_form("NFC", word): word for word in _WORD.findall(self._typed)}
 
     @cached_property
@@ -78,10 +70,6 @@ class Style:
         found = Counter(not first for first in _two_placements().findall(normal_form("NFC", self._around)))
         return None if found[True] == found[False] else found[True] > found[False]
 
-    def _with_entities(self, replacement: str) -> str:
-        habits = {letter: entity for letter, entity in _entities_in(self._around).items() if letter not in self._around}
-        return replacement.translate(str.maketrans(habits | _entities_in(self._typed)))
-
     def _word(self, found: re.Match[str]) -> str:
         word = found[0]
         if word in self._typed_words:
@@ -94,4 +82,4 @@ class Style:
 
     def applied_to(self, replacement: str) -> str:
         """A word that it only keeps or moves stays exactly as it was typed."""
-        return self._with_entities(_WORD.sub(self._word, normal_form("NFC", replacement)))
+        return _WORD.sub(self._word, normal_form("NFC", replacement))

@@ -1,5 +1,6 @@
 """What lies between a model and the user, with a model whose marks and suggestions are written out here."""
 
+import dataclasses
 import json
 import pickle
 import unicodedata
@@ -11,9 +12,9 @@ from conftest import write
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.checking.corrector import VietnameseCorrector
 from gecforge.cli import models as commands
 from gecforge.modeling.networks.tokens.model import Judged, Model, Suggested
+from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.language import TYPES
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
@@ -24,7 +25,7 @@ LABELS = label_names(TYPES)
 SCRIPT = {
     "suất": ("syllable", 0.99, 0, 0, {"xuất": 0.9, "suốt": 0.05}),
     "hoa": ("syllable", 0.9, 0, 0, {"hòa": 0.8}),
-    "mu7a": ("syllable", 0.9, 0, 0, {"mưa": 0.4}),
+    "muwa": ("syllable", 0.9, 0, 0, {"mưa": 0.4}),
     "giay": ("syllable", 0.9, 0, 0, {"giấy": 0.9}),
     "bị": ("redundant", 0.9, 0, 1, {"": 0.9, "được ": 0.1}),
     "đỏ": ("order", 0.95, 0, 3, {"áo đỏ": 0.9}),
@@ -71,18 +72,18 @@ def folder(tmp_path, monkeypatch):
 
 
 def marks(text, detector=None):
-    [spans] = (detector or gecforge.Detector(Scripted()))(text)
+    [spans] = (detector or gecforge.Detector(TokenProposer(Scripted())))(text)
     return [(text[span.start : span.end], span.replacement, *span.alternatives) for span in spans]
 
 
 def corrected(text, threshold=None):
-    return VietnameseCorrector(gecforge.Detector(Scripted()), threshold)(text)[0].target
+    return gecforge.Corrector(TokenProposer(Scripted(), threshold))(text)[0].target
 
 
 def test_a_span_still_unpacks_into_four_and_keeps_its_suggestions():
-    [[span]] = gecforge.Detector(Scripted())("Nhà máy sản suất giấy.")
+    [[span]] = gecforge.Detector(TokenProposer(Scripted()))("Nhà máy sản suất giấy.")
     assert tuple(span) == (12, 16, "syllable", 0.99)
-    for copy in (span, pickle.loads(pickle.dumps(span)), span._replace(start=0)):
+    for copy in (span, pickle.loads(pickle.dumps(span)), dataclasses.replace(span, start=0)):
         assert (copy.replacement, copy.alternatives, copy.replacement_confidence) == ("xuất", ["suốt"], 0.891)
 
 
@@ -93,8 +94,8 @@ def test_a_span_covers_what_its_best_replacement_changes_and_no_other_span():
 
 
 def test_only_confident_suggestions_are_applied():
-    assert corrected("Trời  mu7a, tôi bị sản suất.\r\n") == "Trời  mu7a, tôi sản xuất.\r\n"
-    assert corrected("Trời mu7a.", threshold=0.3) == "Trời mưa."
+    assert corrected("Trời  muwa, tôi bị sản suất.\r\n") == "Trời  muwa, tôi sản xuất.\r\n"
+    assert corrected("Trời muwa.", threshold=0.3) == "Trời mưa."
 
 
 def test_a_replacement_is_written_as_the_text_is():
@@ -130,18 +131,18 @@ def test_an_item_or_a_cell_may_start_with_a_small_letter(form):
 def test_a_sentence_or_a_name_still_needs_its_capital():
     assert marks("<p>dầu rất đắt.</p>") == marks("- Giá tăng. dầu rất đắt.") == [("dầu", "Dầu")]
     assert marks("Giá; vẫn cao.") == [(";", ".")]
-    assert marks("- dầu dầu là tên một làng.") == [("dầu", "Dầu")] * 2
+    assert marks("- Làng dầu ở đây") == [("dầu", "Dầu")]
 
 
 def test_a_headline_is_checked_whole_but_not_for_its_capitals():
-    assert [mark[0] for mark in marks("SẢN SUẤT VÀNG TĂNG - TRỜI MU7A TO Ở HUẾ")] == ["SUẤT", "MU7A"]
+    assert [mark[0] for mark in marks("SẢN SUẤT VÀNG TĂNG - TRỜI MUWA TO Ở HUẾ")] == ["SUẤT", "MUWA"]
     assert marks("Giá Vàng Tăng Mạnh") == marks("GIÁ VÀNG: tăng mạnh hôm nay.") == []
     assert marks("Giá Vàng tăng mạnh.") == [("Vàng", "vàng")]
 
 
 def test_the_commands_show_suggestions_and_skip_listed_terms_and_blocks_of_code(folder, capsys):
     lines = ["Tờ giay, sản suất.", "```", "Tờ giay này.", "```", "Tôi bị khen."]
-    text = write(folder / "text.md", lines)
+    text = write(folder / "text.txt", lines)
     ignore = [write(folder / "terms.txt", ["SẢN SUẤT"])]
     commands.detect(folder, text, ignore=ignore)
     assert capsys.readouterr().out.splitlines() == ["Tờ [giay → giấy], sản suất.", *lines[1:4], "Tôi [bị  → ]khen."]
@@ -154,22 +155,23 @@ def test_the_commands_show_suggestions_and_skip_listed_terms_and_blocks_of_code(
 
 def test_a_wrapped_sentence_is_read_whole_and_answered_line_by_line(folder, capsys):
     lines = ["Hôm nay nhà máy ở ngoại thành đã sản suất thêm", "vàng và giay, rồi giao cho các cửa hàng đỏ", "áo mới."]
-    detector = gecforge.Detector(Scripted())
-    assert [len(checked.owners) for checked in detector.checked("\r\n".join(lines))] == [1]
     commands.correct(folder, write(folder / "text.txt", lines))
-    assert capsys.readouterr().out == "\n".join(lines).replace("suất", "xuất").replace("giay", "giấy") + "\n"
+    meant = [lines[0].replace("suất", "xuất"), "vàng và giấy, rồi giao cho các cửa hàng áo", "đỏ mới."]
+    assert capsys.readouterr().out.splitlines() == meant
+    commands.correct(folder, folder / "text.txt", json=True)
+    assert [json.loads(row)["target"] for row in capsys.readouterr().out.splitlines()] == meant
 
 
 def test_correct_keeps_line_endings_and_tags_that_span_lines(folder, capsys):
     typed = 'Xem <a\r\n title="sản suất">tờ giay</a> này.\r\n\r\nSản suất.\n'
-    (folder / "text.html").write_bytes(typed.encode())
-    commands.correct(folder, folder / "text.html")
+    (folder / "tags.txt").write_bytes(typed.encode())
+    commands.correct(folder, folder / "tags.txt")
     assert capsys.readouterr() == (typed.replace("giay", "giấy").replace("Sản suất", "Sản xuất"), "")
 
 
-def test_a_text_in_the_other_language_does_not_pass_for_right(folder, capsys):
+def test_a_text_in_the_other_language_does_not_pass_for_right(folder, caplog):
     commands.detect(folder, write(folder / "text.txt", ["我们去公圆。"]))
-    assert "in Chinese, but this model checks only Vietnamese" in capsys.readouterr().err
+    assert "in Chinese, but this model checks only Vietnamese" in caplog.text
 
 
 def test_a_threshold_may_be_given_on_loading(folder):
@@ -181,7 +183,7 @@ def test_corrections_are_scored_by_their_results(folder):
         ("Nhà máy sản suất giấy.", "Nhà máy sản xuất giấy."),
         ("Tôi yêu hoa bình.", "Tôi yêu hoà bình."),  # the other placement
         ("Tôi đi đôi giay mới.", "Tôi đi đôi giày mới."),  # marked, but mended wrongly
-        ("Trời mu7a to.", "Trời mưa to."),  # marked, and not mended
+        ("Trời muwa to.", "Trời mưa to."),  # marked, and not mended
         ("Tôi mặc đỏ áo mới.", "Tôi mặc áo đỏ mới."),
     ]
     gold = write(folder / "pairs.tsv", map("\t".join, pairs))

@@ -1,20 +1,18 @@
 import unicodedata
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gecforge import GecforgeError
-from gecforge.checking.markup import OpenBlocks
 from gecforge.checking.terms import Terms
 from gecforge.checking.view import View
 from gecforge.pipelines.text.batch import Text
 
 
 def seen(text):
-    return View(Text.of([text]), "N", Terms("vi")).texts.to_strings()[0]
+    return View([text], "N", Terms("vi")).texts.to_strings()[0]
 
 
 def matches(terms, text):
@@ -59,6 +57,9 @@ def matches(terms, text):
         "%s",
         "__init__",
         "3f2a9c1d",
+        "[[kinh te viet nam]]",
+        "![[会议记录.png]]",
+        r"$v_{\text{đầu}}$",
     ],
 )
 def test_an_address_or_code_is_read_as_a_name(name):
@@ -89,6 +90,7 @@ def test_markup_is_read_as_a_browser_shows_it(typed, read):
 @pytest.mark.parametrize(
     "prose",
     [
+        "Giá là $5, còn ở chợ chỉ có 3$ thôi.",
         "Giá từ $5 đến $10, hay 5$ và 10$, tăng 5%/năm, 50.000 đồng/kg và/hoặc 60 km/h.",
         "Nếu a < b và c > d thì 2 * 3 = 6, ngày 2/9/1945 lúc 10:30:00.",
         "Trời đã tan.Mọi người học.sinh về TP.HCM, v.v. mu7a kHi TRong d9u7o7c5.",
@@ -97,9 +99,9 @@ def test_markup_is_read_as_a_browser_shows_it(typed, read):
     ],
 )
 def test_prose_and_its_slips_are_not_protected(prose):
-    view = View(Text.of([prose]), "N", Terms("vi"))
+    view = View([prose], "N", Terms("vi"))
     assert view.texts.to_strings() == [prose]
-    assert not view.holds(np.array([0]), np.array([len(prose)]))
+    assert not view.protects(0, len(prose))
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
@@ -109,31 +111,12 @@ def test_prose_and_its_slips_are_not_protected(prose):
     )
 )
 def test_what_is_free_is_what_was_typed(texts):
-    view = View(Text.of(texts), "N", Terms("vi"))
-    places = np.arange(len(view.texts.chars))
-    free = places[~view.holds(places, places + 1)]
-    assert (view.typed.chars[view.as_typed(free, free + 1)[0]] == view.texts.chars[free]).all()
-    assert view.texts.size == len(texts) and view.texts.total_length == len(places)
-
-
-def test_blocks_are_followed_from_line_to_line():
-    lines = ["a", "~~~~ py", "b", "~~~", "~~~~", "dùng thẻ <script>", "c", "<div><script>", "d</script>e", "<img a='1'"]
-    lines += ["  alt='f'>g", "<!-- h", "i -->j", r"\begin{align*}", "k", r"\end{align*}", "l"]
-    lines += ['Xem <img a="1"', 'alt="m">n']
-    blocks = OpenBlocks()
-    kept = [text.strip() for line in lines for [text] in blocks.paragraphs([line]) if len(text.strip()) == 1]
-    assert kept == list("acegjln")
-
-
-def test_lines_that_markup_joins_are_read_together():
-    paragraphs = [["---", "title: a", "---"], ["Xem <a", 'title="b', 'c">d</a', ">."], [""], ["---"], ["e: f"], ["---"]]
-    assert OpenBlocks().paragraphs([line for lines in paragraphs for line in lines]) == paragraphs
-
-
-def test_a_sign_of_code_within_a_sentence_does_not_hide_the_lines_up_to_the_next():
-    between = "Trời mưa.\n" * 60
-    assert seen(f"Giá $$ rẻ.\n{between}Giá $$ đắt.") == f"Giá N rẻ.\n{between}Giá N đắt."
-    assert seen("Gõ <code>a\nb</code> vào.") == "Gõ N vào."
+    view = View(texts, "N", Terms("vi"))
+    typed = "".join(texts)
+    for at, char in enumerate(view.string):
+        start, end = view.as_typed(at, at + 1)
+        assert view.protects(start, end) or typed[start:end] == char
+    assert view.texts.size == len(texts) and view.texts.total_length == len(view.string)
 
 
 def test_a_term_matches_whole_tokens_in_any_case_form_and_tone_placement():
@@ -157,6 +140,8 @@ def test_a_chinese_term_matches_in_both_scripts_but_not_a_wrong_form():
         ('"tiên nghiệm";;\n"VinFast";;', "utf-8"),
         ("- tiên nghiệm\n2. VinFast", "utf-8"),
         ('["tiên nghiệm", "VinFast"]', "utf-8"),
+        ('{"terms": [\n "ti\\u00ean nghi\\u1ec7m",\n "VinFast"\n]}', "utf-8"),
+        ("tiên_nghiệm\nVinFast", "utf-8"),
         ("tiên nghiệm, VinFast", "gb18030"),
     ],
 )
@@ -172,9 +157,10 @@ def test_what_is_no_list_of_terms_is_refused(tmp_path):
     (tmp_path / "prose.txt").write_text("a\n" + "b " * 200)
     (tmp_path / "terms.xlsx").write_bytes(b"PK\3\4\0\xff")
     for ignore, message in [
-        (tmp_path / "prose.txt", r"prose\.txt: line 2 has a term of over 200"),
+        (tmp_path / "prose.txt", r"prose\.txt: the term .* has over 200"),
         (tmp_path / "terms.xlsx", r"terms\.xlsx: .* save it as plain text or as CSV"),
         (Path("missing.txt"), r"missing\.txt"),
+        (["no-such-file.txt"], r"no-such-file\.txt"),
         (["a", 5], "not 5"),
     ]:
         with pytest.raises(GecforgeError, match=message):

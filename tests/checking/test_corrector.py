@@ -28,20 +28,11 @@ def test_each_network_learns_and_leaves_the_rest_as_typed(small, kind):
     others = ["", " \n", "The children walked to school.", "今日は天気がいいですね。", "😀"]
     assert [found[:3] for found in corrector(others)] == [(text, text, []) for text in others]
     [long] = corrector("今天天气很好。" * 40 + "我们去公圆。")
-    assert long.edits == [(284, 285, "园", "selection", "commonly-confused")] and long.target.endswith(
-        "很好。我们去公园。"
-    )
-
-
-def test_a_line_without_stops_is_read_to_its_end():
-    seen = []
-
-    def rewrite(sentences):
-        seen.extend(sentences)
-        return [sentence.replace("圆", "园") for sentence in sentences]
-
-    [found] = gecforge.Corrector(rewrite)("今天天气很好" * 5000 + "公圆")
-    assert found.edits[0][:3] == (30_001, 30_002, "园") and max(map(len, seen)) <= 250
+    [edit] = long.edits
+    assert (edit.start, edit.end, edit.type, edit.rule) == (284, 285, "selection", "commonly-confused")
+    assert long.target.endswith("很好。我们去公园。")
+    assert (edit.confidence is not None) == (kind == "tagger")
+    assert gecforge.Detector.load(small.corrector(kind))(long.text) == [long.edits]
 
 
 def test_different_models_vote(small):
@@ -56,19 +47,6 @@ def test_different_models_vote(small):
         targets(gecforge.Corrector.load(small.corrector("tagger"), small.corrector("fuse"), threshold=1), WRONG)
         == WRONG
     )
-
-
-def test_rounds_go_on_only_while_fluency_rises():
-    fluency = {"我一。": 0.1, "我二。": 0.2, "我三。": 0.3, "我四。": 0.25}
-    following = dict(zip(fluency, [*list(fluency)[1:], "我一。"], strict=True))
-    boosted = [lambda texts: [following[text] for text in texts], lambda texts: [fluency[text] for text in texts]]
-    [found] = gecforge.Corrector(*boosted, rounds=10)("我一。我四。")
-    assert found.target == "我三。我四。" and found.rounds == [
-        (0, 0, "我一。", 0.1),
-        (0, 1, "我二。", 0.2),
-        (0, 2, "我三。", 0.3),
-    ]
-    assert targets(gecforge.Corrector(*boosted, rounds=1), "我一。") == ["我二。"]
 
 
 @pytest.mark.parametrize("is_accelerator", [False, True])

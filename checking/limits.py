@@ -1,0 +1,118 @@
+"""The limits that no network can override. `Limits.allowed` holds every proposal to all of them.
+
+A network has seen only whole sentences of plain prose, so it is not believed about anything else:
+
+1. What is protected is never marked or changed: markup, addresses, code and the user's terms.
+2. An edit never adds, drops or changes a digit, and never splits a number or joins two. An ellipsis stays one.
+3. An edit never touches a symbol or an emoji.
+4. Only spelling and spaces are mended where the sentence may not be whole. `edges.py` finds those places.
+5. A custom of the language is no error.
+"""
+
+import re
+from collections.abc import Iterator
+
+from gecforge.checking.edges import Edge, edge_beside, gap_around, has_symbol
+from gecforge.checking.proposals import Fix, Proposal
+from gecforge.checking.sites import Site
+from gecforge.checking.view import Protected
+from gecforge.pipelines.languages.checking import Checking
+
+_NUMBER_OR_ELLIPSIS = re.compile(r"(?:(?<![\w.,])[-−])?\d+(?:[-–.,:/．：]\d+)*|\.{3}")
+_LONGEST_NUMBER = 40  # characters
+_UNIT_SIGN = re.compile("[%‰％/]")  # These are as fixed as symbols are, but the words beside them are plain prose.
+_MARK = re.compile(r"[^\w\s\u0300-\u036f]")
+_DIGIT_IN_WORD = re.compile(r"[^\W\d]\d")
+# A word and a number that lost the space between them. Units such as m2 and mp3 are short, and have no accents.
+_WORD = r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*"
+_GLUED = re.compile(rf"(?P<before>\d*)(?P<word>{_WORD})(?P<after>\d[\d.,]*)?")
+_LONGEST_UNIT = 2
+_DOTS = re.compile(r"\.{4,5}")  # More are a blank in a form.
+_NEAR = 8  # characters
+
+
+def _with_number_kept(site: Site, fix: Fix) -> Fix:
+    """A network cannot write a number, so it mends thêm15 by dropping the 15. Only the space was lost."""
+    glued = _GLUED.fullmatch(site.view.string, fix.start, fix.end)
+    if not glued or glued["word"] != fix.replacement.strip():
+        return fix
+    if glued["word"].isascii() and len(glued["word"]) <= _LONGEST_UNIT:
+        return fix
+    return fix._replace(replacement=" ".join(filter(None, glued.groups())))
+
+
+def _with_ellipsis_kept(site: Site, fix: Fix) -> Fix:
+    """A network mends four dots by leaving one. Three were meant."""
+    text = site.view.string
+    if fix.replacement.strip(".") or text[fix.start : fix.end].strip(".") or fix.start == fix.end:
+        return fix
+    first, last = site.line_around(fix.start, fix.end, _NEAR)
+    start = first + len(text[first : fix.start].rstrip("."))
+    end = last - len(text[fix.end : last].lstrip("."))
+    return Fix(start, end, "...", fix.probability) if _DOTS.fullmatch(text, start, end) else fix
+
+
+def _keeps_numbers(site: Site, fix: Fix) -> bool:
+    text = site.view.string
+    first, last = site.line_around(fix.start, fix.end, _LONGEST_NUMBER)
+    mended = text[first : fix.start] + fix.replacement + text[fix.end : last]
+    return _NUMBER_OR_ELLIPSIS.findall(text[first:last]) == _NUMBER_OR_ELLIPSIS.findall(mended)
+
+
+def _touches_symbol(site: Site, fix: Fix) -> bool:
+    changed = site.view.string[fix.start : fix.end] + fix.replacement
+    return has_symbol(changed) or _UNIT_SIGN.search(changed) is not None
+
+
+def _changes_only_letters(typed: str, replacement: str) -> bool:
+    """The first capital and every mark stay."""
+    has_same_capital = typed.lstrip()[:1].isupper() == replacement.lstrip()[:1].isupper()
+    return has_same_capital and _MARK.findall(typed) == _MARK.findall(replacement)
+
+
+class Limits:
+    """With `are_sentences`, each passage is known to be a whole sentence, as a dataset's rows are."""
+
+    def __init__(self, language: Checking, are_sentences: bool = False) -> None:
+        self._language = language
+        self._are_sentences = are_sentences
+
+    def allowed(self, proposal: Proposal, site: Site, earlier_prose: str) -> Iterator[Proposal]:
+        """Give the proposal with the fixes that are allowed, or those of its parts that are, or nothing."""
+        mark = Fix(proposal.start, proposal.end, site.view.string[proposal.start : proposal.end])
+        repaired = (_with_ellipsis_kept(site, _with_number_kept(site, fix)) for fix in proposal.fixes)
+        free = [fix for fix in repaired if not site.view.protects(*site.in_batch(fix.start, fix.end))]
+        allowed = [fix for fix in free if self._allows(proposal.type, fix, site, earlier_prose)]
+        if self._may_mark(proposal.type, mark, site):
+            if allowed[:1] == free[:1] and (free or self._allows(proposal.type, mark, site, earlier_prose)):
+                yield proposal._replace(fixes=allowed)
+                return
+            if proposal.type == self._language.SPELLING_TYPE and _DIGIT_IN_WORD.search(mark.replacement):
+                yield proposal._replace(fixes=())  # A slip such as mu7a is still shown.
+                return
+        for part in proposal.parts:
+            yield from self.allowed(part, site, earlier_prose)
+
+    def _may_mark(self, error_type: str, mark: Fix, site: Site) -> bool:
+        view = site.view
+        if view.protects(*site.in_batch(mark.start, mark.end)) or _touches_symbol(site, mark):
+            return False
+        # Markup may stand for a mark, as bold type does for a colon, and a term may be why two words look swapped.
+        reason = {"punctuation": Protected.MARKUP, "order": Protected.TERM}.get(error_type)
+        if reason and view.protects(*gap_around(site, mark.start, mark.end).typed, reason):
+            return False
+        return not self._language.is_convention(error_type, site.in_sentence(mark.start, mark.end))
+
+    def _allows(self, error_type: str, fix: Fix, site: Site, earlier_prose: str) -> bool:
+        """A mark without a suggestion is judged as a fix that changes nothing."""
+        if _touches_symbol(site, fix) or not _keeps_numbers(site, fix):
+            return False
+        typed = site.view.string[fix.start : fix.end]
+        if error_type == self._language.SPELLING_TYPE and _changes_only_letters(typed, fix.replacement):
+            return True
+        if typed != fix.replacement and typed.replace(" ", "") == fix.replacement.replace(" ", ""):
+            return True
+        edge = edge_beside(site, fix.start, fix.end, earlier_prose, self._language.ABBREVIATIONS)
+        if edge is Edge.PIECE_END and error_type == "capital":
+            return True
+        return edge is None or (self._are_sentences and edge is not Edge.INNER)

@@ -1,0 +1,58 @@
+"""What the path asks of a model: to propose errors in sentences, each with the ways to mend it."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+from gecforge.checking.findings import NO_RULE, Round
+from gecforge.pipelines.text.batch import Text
+
+
+class Fix(NamedTuple):
+    """Put `replacement` in place of the characters from `start` to `end`."""
+
+    start: int
+    end: int
+    replacement: str
+    probability: float = 1.0  # that this mends the error, if there is one
+
+
+class Proposal(NamedTuple):
+    """An error that a model sees. Its range, and those of its fixes, count in the `chars` of all the sentences."""
+
+    sentence: int
+    start: int
+    end: int
+    type: str
+    confidence: float | None  # An encoder-decoder has none.
+    fixes: Sequence[Fix] = ()  # the likeliest first. Each covers the error's range
+    rule: str = NO_RULE
+    parts: Sequence["Proposal"] = ()  # smaller errors, which are tried if the whole is refused
+    rounds: Sequence[Round] = ()
+
+
+class Proposer(Protocol):
+    """A model, or an ensemble, at a threshold. It knows nothing of files, markup or limits."""
+
+    @property
+    def lang(self) -> str: ...
+
+    @property
+    def suggests(self) -> bool:
+        """Whether its proposals have fixes."""
+
+    @property
+    def only_replaces(self) -> bool:
+        """Whether it only ever puts one character for another."""
+
+    @property
+    def correction_threshold(self) -> float:
+        """The least `replacement_confidence` of a finding that is safe to apply."""
+
+    def with_threshold(self, threshold: float) -> "Proposer":
+        """Give the same model, with this threshold in place of all its own."""
+
+    def prepare(self, sentences: Text) -> Any:
+        """Do the work that needs no network. This runs on another thread, one batch ahead."""
+
+    def propose(self, prepared: Any) -> list[Proposal]:
+        """Give the errors that reach the threshold, in order."""

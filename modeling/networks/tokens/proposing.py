@@ -1,0 +1,92 @@
+"""Turn what a network makes of each token into proposals: runs of wrong tokens, each with its fixes."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from gecforge.checking.proposals import Fix, Proposal
+from gecforge.modeling.memory import within_memory
+from gecforge.modeling.networks.tokens.inputs import Encoded
+from gecforge.modeling.networks.tokens.model import Model, Suggested
+from gecforge.pipelines.metrics.labels import span_ends
+from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.unicode import normal_form
+
+_WORD_OR_MARK = re.compile(r"[\w\u0300-\u036f]+|.", re.DOTALL)
+
+
+def _shared_words(typed: Sequence[str], meant: Sequence[str], most: int) -> int:
+    """Count the words and marks at their start that are the same, within `most` characters."""
+    count = 0
+    for old, new in zip(typed, meant, strict=False):
+        most -= len(old)
+        if most < 0 or normal_form("NFC", old) != new:
+            break
+        count += 1
+    return count
+
+
+def _narrowest_fixes(suggested: Suggested, start: int, end: int, chars: np.ndarray) -> list[Fix]:
+    """Each covers the mark from `start` to `end`, and only what it changes beside it."""
+    old = _WORD_OR_MARK.findall(chars[suggested.start : suggested.end].tobytes().decode("utf-32-le"))
+    fixes = []
+    for meant, probability in zip(suggested.replacements, suggested.probabilities, strict=True):
+        new = _WORD_OR_MARK.findall(meant)
+        before = _shared_words(old, new, start - suggested.start)
+        after = _shared_words(old[before:][::-1], new[before:][::-1], suggested.end - end)
+        first = suggested.start + sum(map(len, old[:before]))
+        last = suggested.end - sum(map(len, old[len(old) - after :]))
+        fixes.append(Fix(first, last, "".join(new[before : len(new) - after]), probability))
+    return fixes
+
+
+class TokenProposer:
+    """A checker or a token tagger, as the path takes it. A `threshold` takes the place of those on its card."""
+
+    only_replaces = False
+
+    def __init__(self, model: Model, threshold: float | None = None) -> None:
+        card = model.card
+        if threshold is not None:
+            card = card.model_copy(update={"threshold": threshold, "thresholds": {}, "correction_threshold": threshold})
+        self.model = model
+        self.card = card
+        self.lang: str = card.lang
+        self.suggests = model.suggests
+        self.correction_threshold = card.threshold if card.correction_threshold is None else card.correction_threshold
+        self._types = [label.partition("-")[2] for label in card.labels]
+        self._thresholds = np.array([card.thresholds.get(name, card.threshold) for name in self._types])
+
+    def with_threshold(self, threshold: float) -> "TokenProposer":
+        return TokenProposer(self.model, threshold)
+
+    def prepare(self, sentences: Text) -> Encoded:
+        return self.model.read(sentences)
+
+    def propose(self, prepared: Encoded) -> list[Proposal]:
+        judged = within_memory(self.model.network, partial(self.model.judge, prepared))
+        labels = judged.guesses * (judged.confidence > self._thresholds[judged.guesses])
+        if not labels.any():
+            return []  # as for most single sentences, at no further cost
+        tokens = judged.tokens
+        ends_by_token = span_ends(labels, tokens.offsets)
+        firsts = np.flatnonzero(ends_by_token)
+        token_ends = ends_by_token[firsts]
+        running_total = np.append(0, judged.confidence.cumsum(dtype=np.float64))
+        proposals = map(
+            Proposal,
+            (np.searchsorted(tokens.offsets, firsts, side="right") - 1).tolist(),
+            tokens.spans.starts[firsts].tolist(),
+            tokens.spans.ends[token_ends - 1].tolist(),
+            [self._types[label] for label in labels[firsts].tolist()],
+            ((running_total[token_ends] - running_total[firsts]) / (token_ends - firsts)).tolist(),
+        )
+        if not self.suggests:
+            return list(proposals)
+        suggestions = self.model.suggest(judged, firsts, token_ends, labels[firsts])
+        return [
+            proposal._replace(fixes=_narrowest_fixes(suggested, proposal.start, proposal.end, tokens.spans.chars))
+            for proposal, suggested in zip(proposals, suggestions, strict=True)
+        ]

@@ -1,0 +1,104 @@
+"""Vietnamese, as `languages/checking.py` asks for it."""
+
+import re
+
+import numpy as np
+
+from gecforge.pipelines.languages.checking import InSentence
+from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, HAS_ACCENT, SMALL, forms_of
+from gecforge.pipelines.languages.vi.analysis.language_check import is_vietnamese
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, identify
+from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
+from gecforge.pipelines.languages.vi.cleaning.sentences import split
+from gecforge.pipelines.languages.vi.resources import data, items
+from gecforge.pipelines.languages.vi.styles import Style
+from gecforge.pipelines.text.batch import Text
+
+STAND_IN = "Google"  # a name that any corpus has, and that one can visit, write to or use
+LINE_JOINT = " "
+SPELLING_TYPE = "syllable"
+_CLEANING = data("cleaning.toml")
+ABBREVIATIONS = frozenset(items(",".join(_CLEANING[key] for key in ("abbreviations", "titles", "references"))))
+
+_SHORTEST_DATELINE = len("TT - ")
+_HEADLINE_WORDS = 4  # Fewer words that all start with a capital may well be a name.
+_WORD = re.compile(r"[^\W\d_][\w\u0300-\u036f]*")
+# The fonts of TCVN3 and VNI draw Vietnamese letters in place of these signs and foreign letters of Latin-1.
+_LEGACY_SIGNS = "¡¢£¤¥¦§¨©ª«¬®µ¶·¸¹»¼½¾×ÄÅÆÇËÎÏÑÖØÛÜÞßäåæçëîïñö÷øûüþ"
+_IS_LEGACY_SIGN = np.isin(np.arange(0x101), list(map(ord, _LEGACY_SIGNS)))
+_LEGACY_LETTER = re.compile(rf"[A-Za-z][{_LEGACY_SIGNS}]|[{_LEGACY_SIGNS}][a-z]")
+_UNICODE_LETTER = re.compile("[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]")  # Those fonts have none of these.
+_LEAST_LEGACY_SHARE = 0.2  # of the words of a text in such a font have one of the signs
+
+
+def sentences_of(texts: Text) -> tuple[Text, np.ndarray]:
+    """The splitter passes over capitals before a dash, as a paper's initials, but they may be half a headline."""
+    sentences, owners, _ = split(texts)
+    gap_starts = np.maximum(np.append(0, sentences.ends[:-1]), texts.starts[owners]).astype(np.int32)
+    skipped = np.flatnonzero(sentences.starts - gap_starts >= _SHORTEST_DATELINE)
+    if not len(skipped):
+        return sentences, owners
+    starts = np.insert(sentences.starts, skipped, gap_starts[skipped])
+    ends = np.insert(sentences.ends, skipped, sentences.starts[skipped] - len("- "))
+    return Text(texts.chars, starts, ends), np.insert(owners, skipped, owners[skipped])
+
+
+def _counts(flags: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Count the true flags in each range."""
+    places = np.flatnonzero(flags)
+    return np.searchsorted(places, ends) - np.searchsorted(places, starts)
+
+
+def is_readable(sentences: Text) -> np.ndarray:
+    """The corpus's check passes over capitalised words, and would take "Trời mu7a." for foreign."""
+    tokens = tokenize(sentences)
+    forms = forms_of(tokens.spans)
+    bounds = tokens.offsets[:-1], tokens.offsets[1:]
+    is_accented_syllable = (forms.shapes & HAS_ACCENT > 0) & (identify(forms)[0] >= FIRST_SYLLABLE)
+    words = _counts(forms.shapes & (CAPITAL | SMALL) > 0, *bounds)
+    is_half_vietnamese = 2 * _counts(is_accented_syllable, *bounds) >= np.maximum(words, 1)
+    result = is_vietnamese(tokens) | is_half_vietnamese
+    is_sign = _IS_LEGACY_SIGN.take(sentences.chars, mode="clip")
+    suspects = np.flatnonzero(_counts(is_sign, sentences.starts, sentences.ends))
+    for at, sentence in zip(suspects, sentences.take(suspects).to_strings(), strict=True):
+        if _LEGACY_LETTER.search(sentence) and not _UNICODE_LETTER.search(sentence):
+            result[at] = False
+    return result
+
+
+def misencoding(text: str) -> str | None:
+    """Tell text that was typed for the fonts that came before Unicode."""
+    if _UNICODE_LETTER.search(text):
+        return None
+    words = text.split()
+    legacy_words = sum(_LEGACY_LETTER.search(word) is not None for word in words)
+    if legacy_words < max(2, _LEAST_LEGACY_SHARE * len(words)):
+        return None
+    return "it seems to be typed for a TCVN3 (.VnTime) or VNI font; convert it to Unicode, as UniKey's toolkit does"
+
+
+def _is_upper(word: str) -> bool:
+    return word[0].isupper() and (len(word) == 1 or word[1:] != word[1:].lower())
+
+
+def is_convention(error_type: str, marked: InSentence) -> bool:
+    """A headline may be in capitals, or start each word with one."""
+    if error_type != "capital":
+        return False
+    sentence, start, end = marked
+    words = _WORD.findall(sentence)
+    if all(word[0].isupper() for word in words) and (len(words) >= _HEADLINE_WORDS or any(map(_is_upper, words))):
+        return True
+    neighbours = sentence[:start].split()[-1:] + sentence[end:].split()[:1]
+    own = sentence[start:end].split()
+    return all(map(_is_upper, own)) and sum(map(_is_upper, own + neighbours)) > 1
+
+
+def in_style(replacement: str, marked: InSentence, typed: str, around: str) -> str:
+    """Follow the text's kind of accents and its placement of tones."""
+    return Style(typed, around).applied_to(replacement)
+
+
+def term_forms(terms: Text) -> list[Text]:
+    """Vietnamese has one script."""
+    return [terms]

@@ -1,0 +1,51 @@
+"""Chinese, as `languages/checking.py` asks for it."""
+
+import numpy as np
+
+from gecforge.pipelines.languages.checking import InSentence
+from gecforge.pipelines.languages.zh.analysis.rewriting import to_traditional, written_in
+from gecforge.pipelines.languages.zh.analysis.scripts import EITHER, SIMPLIFIED, TRADITIONAL, script_of, to_simplified
+from gecforge.pipelines.languages.zh.cleaning.filters import is_chinese
+from gecforge.pipelines.languages.zh.cleaning.sentences import split
+from gecforge.pipelines.text.batch import Text
+
+STAND_IN = "X"  # No model changes a Latin letter.
+LINE_JOINT = ""
+SPELLING_TYPE = "selection"
+ABBREVIATIONS: frozenset[str] = frozenset()
+
+
+def sentences_of(texts: Text) -> tuple[Text, np.ndarray]:
+    """A long sentence is cut at the ends of its clauses."""
+    return split(texts)
+
+
+def is_readable(sentences: Text) -> np.ndarray:
+    """Japanese and Korean are not, though they have Chinese characters."""
+    return is_chinese(sentences)
+
+
+def misencoding(text: str) -> None:
+    """Chinese in another encoding is not valid UTF-8, so it is refused when it is read."""
+
+
+def is_convention(error_type: str, marked: InSentence) -> bool:
+    """No custom of Chinese looks like an error to a model."""
+    return False
+
+
+def in_style(replacement: str, marked: InSentence, typed: str, around: str) -> str | None:
+    """A model keeps a sentence in its script. One that could be in either takes that of the text around it."""
+    sentence, start, end = marked
+    own_script, script_around = script_of(Text.of([sentence, around]))
+    if own_script != EITHER:
+        return replacement
+    rewritten = sentence[:start] + replacement + sentence[end:]
+    scripts = (SIMPLIFIED, TRADITIONAL) if script_around == EITHER else (script_around,)
+    forms = {written_in(script, sentence, rewritten, around)[start : start + len(replacement)] for script in scripts}
+    return forms.pop() if len(forms) == 1 else None
+
+
+def term_forms(terms: Text) -> list[Text]:
+    """Converting the text instead would make 頭髮 protect the slip 頭發."""
+    return [terms, to_simplified(terms), to_traditional(terms)]
