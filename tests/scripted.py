@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gecforge.checking.corrector import Corrector
 from gecforge.checking.proposals import Fix, Proposal
 
-TYPOS = [("sẽ(?= chuyện)", "syllable", "sẻ"), ("suất", "syllable", "xuất"), ("giay", "syllable", "giấy")]
+TYPOS = [("(?<=chia )sẽ", "syllable", "sẻ"), ("suất", "syllable", "xuất"), ("giay", "syllable", "giấy")]
 
 
 @dataclass(frozen=True)
