@@ -88,13 +88,13 @@ def check_edits(format_class, data, structure, seed, line_joint=" ", replacement
     by_passage = random_edits(document, random.Random(seed), replacements, share)
     findings = document.placed(by_passage)
     written = document.written(findings)
-    assert structure(written) == structure(data), (seed, data, written)
+    assert structure(written) == structure(data), f"seed {seed}: {written.decode(errors='replace')}"
     asked = sum(map(len, by_passage))
     applied = sum(finding.is_safe for finding in findings)
     assert asked - applied == len(document.notes) - earlier_notes
     if applied == asked:
         meant = map(corrected, texts(document), by_passage)
-        assert _letters(texts(format_class.read(written, origin))) == _letters(meant), (seed, data, written)
+        assert _letters(texts(format_class.read(written, origin))) == _letters(meant), f"seed {seed}: {written.decode(errors='replace')}"
     return applied, asked
 
 

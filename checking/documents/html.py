@@ -41,6 +41,7 @@ _REFERENCE_OR_FIELD = re.compile(
     rf"(&(?:#[0-9]{{1,8}}|#[xX][0-9a-fA-F]{{1,8}}|[A-Za-z0-9]{{1,32}});?)|{TEMPLATE_FIELD}"
 )
 _TAG_START = re.compile(r"</?[A-Za-z]")
+_LINK_AFTER_LINK = re.compile(r"</a>\s*+<a\s", re.IGNORECASE)  # as in a menu, which only its style lays out
 _QUOTED_VALUE = re.compile(r"""[^=]++=\s*+(["'])(.*)\1""", re.DOTALL)
 _CLOSED_COMMENT = re.compile(r"<!--(?:-?|.*--!?)>|(?!<!--).*>", re.DOTALL)
 _STAND_IN = re.compile(r"\ue000([0-9]+)")
@@ -105,6 +106,8 @@ class HtmlReader:
         opener = None  # of the element without prose that is being passed over
         for tag, after in zip(tags, contexts, strict=True):
             self._document.structure.append((tag.token.type, tag.token.tag))
+            if tag.token.type is TokenType.COMMENT:  # If it is never closed, it has swallowed the number after it.
+                after = before
             if opener is None:
                 self._read_text(self._prose, read_to, tag.start)
                 self._read_tag(tag, before, after)
@@ -177,7 +180,7 @@ class HtmlReader:
         token = tag.token
         if token.type is TokenType.COMMENT and not _CLOSED_COMMENT.fullmatch(token.source or ""):
             self._note_unclosed(tag.start, "a comment")
-        elif token.tag in BLOCKS:
+        elif token.tag in BLOCKS or (before.is_piece and _LINK_AFTER_LINK.match(self._markup, tag.start - self._offset)):
             self._prose.end_passage(is_piece=before.is_piece)
         elif token.tag == "br":
             self._prose.line_break(tag.start, tag.end, is_seam=True)

@@ -149,18 +149,18 @@ class _Reader:
                 self._pass_code(event)
             case "HtmlBlock":
                 self._read_html(event)
+            case "Link" | "Image" if event.start < self._read_to:
+                self._within()
             case "Link" | "Image" if not _has_own_text(event):
                 self._within()
-                if event.start >= self._read_to:
-                    self._prose.object(event.start, event.end)
+                self._prose.object(event.start, event.end)
             case "Image":
+                self._prose.object(event.start, event.end)
                 self._proses.append(self._prose.aside())
 
     def _end(self, event: _Event) -> None:
         if event.name == "Image":
             self._proses.pop().end_passage(is_piece=True)
-            if event.start >= self._read_to:
-                self._prose.object(event.start, event.end)
         elif event.name not in _INLINE:
             self._end_passage()
             self._open_pieces -= event.name in _PIECES

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate
 from typing import NamedTuple
 
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from gecforge.checking.documents.passages import OBJECT, Passage, RunKind
 
@@ -22,7 +22,14 @@ class Change(NamedTuple):
 
 
 class CannotPlace(Exception):
-    """The edit would change an object, or leave a line break nowhere to stand."""
+    """The edit changes an object, has a character that the format cannot spell, or leaves a line break no place."""
+
+
+def _changed_letters(start: int, old: str, new: str) -> Change:
+    """Leave out the letters at both ends of a word that stay, since markup may lie between them."""
+    same_before = Prefix.similarity(old, new)
+    same_after = Postfix.similarity(old[same_before:], new[same_before:])
+    return Change(start + same_before, start + len(old) - same_after, new[same_before : len(new) - same_after])
 
 
 def _changed_words(old: str, change: Change) -> Iterator[Change]:
@@ -33,7 +40,7 @@ def _changed_words(old: str, change: Change) -> Iterator[Change]:
     for tag, first, last, new_first, new_last in Levenshtein.opcodes(old_words, new_words).as_list():
         words = new_words[new_first:new_last]
         if tag == "replace":  # Its two sides have one length.
-            yield from map(Change, starts[first:last], starts[first + 1 : last + 1], words)
+            yield from map(_changed_letters, starts[first:last], old_words[first:last], words)
         elif tag != "equal":
             yield Change(starts[first], starts[last], "".join(words))
 

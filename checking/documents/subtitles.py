@@ -12,12 +12,14 @@ from typing import ClassVar, NamedTuple
 from gecforge.checking.documents.document import LINE_END, Document
 from gecforge.checking.documents.html import add_character
 from gecforge.checking.documents.passages import Passage, Prose
+from gecforge.checking.documents.placing import CannotPlace
 from gecforge.schemas.exceptions import GecforgeError
 
 _REFERENCE = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 _SPEAKERS_DASH = re.compile(r"\s*+[-‐–—－](?![0-9])[-—]?\s*+")
 _DRAWING_SCALE = re.compile(r"\\p([0-9]+)")
 _ARROW = "-->"
+_SPECIAL = frozenset("<>{}\\")
 # This is lenient, since damaged times are no prose either.
 _TIMES = re.compile(r"-?[0-9]++[:：][0-9:：,，. \t]++-{1,2} ?>")
 
@@ -33,6 +35,12 @@ class _Subtitles(Document):
 
     # Its groups are `line_break`, `reference`, `hard_space`, `speaker` and `unclosed`. Any other match is passed over.
     SYNTAX: ClassVar[re.Pattern[str]]
+
+    def escaped(self, passage: Passage, text: str) -> str:
+        """SRT and ASS have no escapes that all players know."""
+        if not _SPECIAL.isdisjoint(text):
+            raise CannotPlace
+        return text
 
     def _lines(self) -> Iterator[_Line]:
         start = 0
