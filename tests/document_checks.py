@@ -94,7 +94,9 @@ def check_edits(format_class, data, structure, seed, line_joint=" ", replacement
     assert asked - applied == len(document.notes) - earlier_notes
     if applied == asked:
         meant = map(corrected, texts(document), by_passage)
-        assert _letters(texts(format_class.read(written, origin))) == _letters(meant), f"seed {seed}: {written.decode(errors='replace')}"
+        assert _letters(texts(format_class.read(written, origin))) == _letters(meant), (
+            f"seed {seed}: {written.decode(errors='replace')}"
+        )
     return applied, asked
 
 

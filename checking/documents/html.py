@@ -180,7 +180,9 @@ class HtmlReader:
         token = tag.token
         if token.type is TokenType.COMMENT and not _CLOSED_COMMENT.fullmatch(token.source or ""):
             self._note_unclosed(tag.start, "a comment")
-        elif token.tag in BLOCKS or (before.is_piece and _LINK_AFTER_LINK.match(self._markup, tag.start - self._offset)):
+        elif token.tag in BLOCKS or (
+            before.is_piece and _LINK_AFTER_LINK.match(self._markup, tag.start - self._offset)
+        ):
             self._prose.end_passage(is_piece=before.is_piece)
         elif token.tag == "br":
             self._prose.line_break(tag.start, tag.end, is_seam=True)

@@ -46,6 +46,8 @@ _EXTENSION_START = re.compile(r"[:!\[{<$\\]")
 # What lies between the signs of two prices, as in "$5 or 3$", has words and no formula's signs.
 _BETWEEN_PRICES = re.compile(r"\$[0-9,.;)，。][^\\^_={}]*+")
 _WORD = re.compile(r"[^\W\d_]{2} |[^\x00-\xbf\u0370-\u03ff\u2000-\u2bff×]")
+# This parser strikes text out even if the tildes lie between a letter and a mark. GitHub's does not.
+_LOOSE_TILDES = re.compile(r"\w~~[^\w\s]|[^\w\s]~~\w")
 _TAG_NAME = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*+)")
 _SPECIAL = re.compile(r"[\\`*_\[\]<|~$]|&(?=[#\w]++;)")
 
@@ -145,6 +147,8 @@ class _Reader:
         match event.name:
             case "Paragraph":
                 self._paragraph = (event.start, event.start + len(self._text[event.start : event.end].rstrip()))
+            case "Strikethrough":
+                self._document.structure.append(bool(_LOOSE_TILDES.search(self._text, event.start - 1, event.end + 1)))
             case "CodeBlock":
                 self._pass_code(event)
             case "HtmlBlock":

@@ -25,14 +25,7 @@ class CannotPlace(Exception):
     """The edit changes an object, has a character that the format cannot spell, or leaves a line break no place."""
 
 
-def _changed_letters(start: int, old: str, new: str) -> Change:
-    """Leave out the letters at both ends of a word that stay, since markup may lie between them."""
-    same_before = Prefix.similarity(old, new)
-    same_after = Postfix.similarity(old[same_before:], new[same_before:])
-    return Change(start + same_before, start + len(old) - same_after, new[same_before : len(new) - same_after])
-
-
-def _changed_words(old: str, change: Change) -> Iterator[Change]:
+def changed_words(old: str, change: Change) -> Iterator[Change]:
     """Cut a change into those of single words, so that a word which stays keeps its formatting."""
     old_words = _WORD_OR_MARK.findall(old)
     new_words = _WORD_OR_MARK.findall(change.text)
@@ -40,7 +33,7 @@ def _changed_words(old: str, change: Change) -> Iterator[Change]:
     for tag, first, last, new_first, new_last in Levenshtein.opcodes(old_words, new_words).as_list():
         words = new_words[new_first:new_last]
         if tag == "replace":  # Its two sides have one length.
-            yield from map(_changed_letters, starts[first:last], old_words[first:last], words)
+            yield from map(Change, starts[first:last], starts[first + 1 : last + 1], words)
         elif tag != "equal":
             yield Change(starts[first], starts[last], "".join(words))
 
@@ -75,8 +68,8 @@ class Placer:
         parts = [
             part
             for in_line in self._by_line(change)
-            for of_word in _changed_words(self._text[in_line.start : in_line.end], in_line)
-            for part in self._in_source(of_word)
+            for of_word in changed_words(self._text[in_line.start : in_line.end], in_line)
+            for part in self._in_source(self._of_whole_escapes(self._narrowed(of_word)))
         ]
         start, end = self.bounds(change.start, change.end)
         start = copied_to = min([start, *(part.start for part in parts)])
@@ -105,6 +98,13 @@ class Placer:
 
     def _widened(self, change: Change, start: int, end: int) -> Change:
         return Change(start, end, self._text[start : change.start] + change.text + self._text[change.end : end])
+
+    def _narrowed(self, change: Change) -> Change:
+        """Leave out the letters that stay at both ends of a word, since markup may lie between them."""
+        old = self._text[change.start : change.end]
+        before = Prefix.similarity(old, change.text)
+        after = Postfix.similarity(old[before:], change.text[before:])
+        return Change(change.start + before, change.end - after, change.text[before : len(change.text) - after])
 
     def _of_whole_escapes(self, change: Change) -> Change:
         """Widen a change that starts or ends within an escape of several characters."""

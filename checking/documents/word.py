@@ -12,7 +12,7 @@ from gecforge.checking.documents.docx.archive import Archive
 from gecforge.checking.documents.docx.paragraphs import LINE_BREAK, Contents
 from gecforge.checking.documents.docx.tracked_changes import Tracker
 from gecforge.checking.documents.passages import OBJECT, Passage, Prose
-from gecforge.checking.documents.placing import CannotPlace, Change, _changed_words
+from gecforge.checking.documents.placing import CannotPlace, Change, changed_words
 from gecforge.checking.findings import Finding
 
 _NO_TEXT = f"\n\t{LINE_BREAK}{OBJECT}"  # These stand for elements, which no edit changes.
@@ -99,7 +99,7 @@ class Word(Document):
         at = finding.start
         olds = _BETWEEN_ELEMENTS.split(self.source[finding.start : finding.end])
         for old, new in zip(olds, _BETWEEN_ELEMENTS.split(finding.replacement), strict=True):
-            yield from _changed_words(old, Change(at, at + len(old), new))
+            yield from changed_words(old, Change(at, at + len(old), new))
             at += len(old) + 1
 
     def _touches_text(self, change: Change) -> bool:

@@ -109,12 +109,12 @@ def test_keeps_the_encoding_of_the_page(declared, encoding, old, new, written):
 
 
 def test_guesses_no_encoding():
-    with pytest.raises(GecforgeError, match="in.html: line 1 is not utf-8"):
+    with pytest.raises(GecforgeError, match=r"in\.html: line 1 is not utf-8"):
         Html.read("<p>公园".encode("gbk"), Origin("in.html"))
 
 
 def test_refuses_endless_nesting():
-    with pytest.raises(GecforgeError, match="in: .* more than 500 deep"):
+    with pytest.raises(GecforgeError, match=r"in: .* more than 500 deep"):
         read(Html, "<div>" * 600 + "<code>a</code>")
 
 
