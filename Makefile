@@ -20,10 +20,10 @@ test: $(VENV)/.dev link
 	$(BIN)/mypy -p gecforge
 	$(BIN)/lint-imports
 	$(PYTEST) -m "not slow"
-	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" $(KERNEL_TESTS)
 
 test-slow: $(VENV)/.dev link
 	$(PYTEST) -m slow
+	NUMBA_BOUNDSCHECK=1 $(PYTEST) -m "not slow" $(KERNEL_TESTS)
 
 bench: $(VENV)/.bench link
 
