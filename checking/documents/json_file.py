@@ -17,6 +17,7 @@ from gecforge.checking.documents.strings import (
 from gecforge.schemas.exceptions import GecforgeError
 
 DEEPEST_NESTING = 200
+_SAMPLE_LENGTH = 1000  # characters of a passage, from which its way of escaping is told
 
 _TOKEN = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"?(?P<colon>\s*+:)?|(?P<opener>[\[{])|[\]}]')
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|\\u....|\\.")  # A surrogate pair is one character.
@@ -42,7 +43,8 @@ class Json(StringsDocument):
 
     def escaped(self, passage: Passage, text: str) -> str:
         r"""Write \u escapes where the file or this passage has them for all that is not ASCII."""
-        spelling = self.source[passage.runs[0].start : passage.runs[-1].end]
+        start = passage.runs[0].start
+        spelling = self.source[start : min(passage.runs[-1].end, start + _SAMPLE_LENGTH)]
         is_ascii = self._is_all_escaped or (spelling.isascii() and "\\u" in spelling)
         quoted = json.dumps(super().escaped(passage, text), ensure_ascii=is_ascii)
         return re.sub(r"\\u....|\\.|/", self._in_own_style, quoted[1:-1])

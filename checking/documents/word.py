@@ -38,8 +38,7 @@ class Word(Document):
         self._paragraph_starts = list(accumulate(map(len, lines), initial=0))
         self._are_pieces = [paragraph.is_piece for paragraph in contents.paragraphs]
         super().__init__("".join(lines), origin._replace(encoding="utf-8", byte_order_mark=""))
-        if contents.has_foreign_chunks:
-            self.notes.append("text that is embedded in another format was not checked; save the file again in Word")
+        self.notes += contents.notes
 
     @classmethod
     def read(cls, data: bytes, origin: Origin) -> Self:
@@ -48,10 +47,9 @@ class Word(Document):
     def parse(self, prose: Prose) -> None:
         for (at, next_start), is_piece in zip(pairwise(self._paragraph_starts), self._are_pieces, strict=True):
             end = next_start - 1
-            tokens = list(_TOKEN.finditer(self.source, at, end))
             # Tabs and empty lines lay out forms and signatures, but a tab that opens a paragraph only indents it.
-            is_piece |= any(token["end"] and self.source[at : token.start()].strip() for token in tokens)
-            for token in tokens:
+            is_piece |= any(token["end"] for token in _TOKEN.finditer(self.source[at:end].strip()))
+            for token in _TOKEN.finditer(self.source, at, end):
                 prose.text(at, token.start())
                 at = token.end()
                 if token["object"]:

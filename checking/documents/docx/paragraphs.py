@@ -13,6 +13,11 @@ XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
 
 _STORIES = ("footnotes", "endnotes", "header", "footer")  # the kinds of part that have prose, after the body
 _OTHERS = ("styles", "numbering", "comments")
+_UNCHECKED = {
+    "aFChunk": "text that is embedded in another format was not checked; save the file again in Word",
+    "chart": "the text of charts was not checked",
+    "diagramData": "the text of SmartArt was not checked",
+}
 _SHOWN_AS = {"tab": "\t", "ptab": "\t", "br": LINE_BREAK, "cr": LINE_BREAK}
 _OBJECTS = {"oMath", "oMathPara", "sym", "noBreakHyphen", "ruby", "object", "pgNum"}
 _DRAWINGS = {"drawing", "pict"}
@@ -103,7 +108,7 @@ def _is_link(instruction: str) -> bool:
 class _Field:
     """A field that has begun and not yet ended. Word computes its text, unless it is a link."""
 
-    instruction: str = ""
+    instruction: list[str] = field(default_factory=list)  # Word cuts it into runs, as it does any text.
     shows_prose: bool = False
 
 
@@ -116,7 +121,7 @@ class _Story:
         self._piece_styles = piece_styles
         self._keeps_spaces = holder.getroottree().getroot().get(XML_SPACE)
         self._fields: list[_Field] = []
-        self._computed_fields = 0  # how many of those hide the text here
+        self.computed_fields = 0  # how many of those hide the text here
         self._walk(holder, Paragraph(part, is_piece=name_of(holder) in _HOLDERS_OF_PIECES))
 
     def _walk(self, parent: Element, paragraph: Paragraph) -> None:
@@ -155,7 +160,7 @@ class _Story:
         return self.paragraphs[-1]
 
     def _add(self, fragment: Fragment, paragraph: Paragraph) -> None:
-        if fragment.text and not self._computed_fields:
+        if fragment.text and not self.computed_fields:
             paragraph.fragments.append(fragment)
 
     def _add_text(self, element: Element, paragraph: Paragraph) -> None:
@@ -170,19 +175,19 @@ class _Story:
         mark = _attribute(element, "fldCharType")
         if mark == "begin":
             self._fields.append(_Field())
-            self._computed_fields += 1
+            self.computed_fields += 1
         elif not self._fields:
             return
         elif mark == "end":
             if not self._fields.pop().shows_prose:
-                self._computed_fields -= 1
+                self.computed_fields -= 1
                 self._add(Fragment(OBJECT, None), paragraph)
         elif mark == "separate":
-            if _is_link(self._fields[-1].instruction) and not self._fields[-1].shows_prose:
+            if _is_link("".join(self._fields[-1].instruction)) and not self._fields[-1].shows_prose:
                 self._fields[-1].shows_prose = True
-                self._computed_fields -= 1
+                self.computed_fields -= 1
         else:
-            self._fields[-1].instruction += element.text or ""
+            self._fields[-1].instruction.append(element.text or "")
 
     def _add_drawing(self, element: Element, paragraph: Paragraph) -> None:
         """Add a picture or a shape, and the paragraphs of its text boxes. It may be stored in several versions."""
@@ -213,16 +218,16 @@ class Contents:
         if body is None or name_of(root := archive.parsed(body)) != "document":
             raise archive.refusal("not a Word file (.docx): the archive holds no Word document")
         related = list(dict.fromkeys(archive.related(body)))
-        self.has_foreign_chunks = any(kind == "aFChunk" for kind, _ in related)
+        self.notes = sorted({_UNCHECKED[kind] for kind, _ in related if kind in _UNCHECKED})
         self.stories = {body: root}
         for story in _STORIES:
             self.stories |= {part: archive.parsed(part) for kind, part in related if kind == story}
         # These hold no prose to check, but may hold tracked changes, whose ids are taken.
         self.others = {kind: archive.parsed(part) for kind, part in related if kind in _OTHERS}
         piece_styles = _styles_of_pieces(self.others["styles"]) if "styles" in self.others else set()
-        self.paragraphs = [
-            paragraph
-            for part, root in self.stories.items()
-            for paragraph in _Story(part, piece_styles, root).paragraphs
-            if paragraph.text.strip()
-        ]
+        self.paragraphs: list[Paragraph] = []
+        for part, root in self.stories.items():
+            flow = _Story(part, piece_styles, root)
+            self.paragraphs += [paragraph for paragraph in flow.paragraphs if paragraph.text.strip()]
+            if flow.computed_fields:
+                self.notes.append(f"a field in {part} never ends, so the text after it was not checked")

@@ -176,6 +176,20 @@ def test_a_field_that_spans_paragraphs_hides_them_all_and_no_more():
     assert texts(read(word_file(paragraph(contents) + paragraph("Sau đó.")))) == ["￼", "Sau đó."]
 
 
+def test_a_field_that_never_ends_gets_a_note():
+    document = read(word_file(paragraph("Trước", '<w:r><w:fldChar w:fldCharType="begin"/></w:r>') + paragraph("Sau")))
+    assert texts(document) == ["Trước"]
+    assert document.notes == ["a field in word/document.xml never ends, so the text after it was not checked"]
+
+
+def test_tabs_part_the_pieces_of_a_form():
+    document = read(word_file(paragraph("<w:r><w:t>Họ tên:</w:t><w:tab/><w:t>Ngày sinh:</w:t></w:r>")))
+    assert [(passage.text, passage.is_piece) for passage in document.passages] == [
+        ("Họ tên:", True),
+        ("Ngày sinh:", True),
+    ]
+
+
 def test_with_no_edits_the_bytes_come_back():
     document = read(SAMPLE)
     assert document.written(document.placed([[] for _ in document.passages])) == SAMPLE
