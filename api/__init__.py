@@ -12,8 +12,7 @@ if TYPE_CHECKING:
     from gecforge.modeling.evaluation import evaluate
     from gecforge.modeling.experiments.running import experiment
     from gecforge.modeling.networks.reverse.backtranslator import Backtranslator
-    from gecforge.modeling.training.corrector_task import train_corrector
-    from gecforge.modeling.training.detector_task import train_detector
+    from gecforge.modeling.training.train import train_corrector, train_detector
     from gecforge.pipelines.beam.building import build
     from gecforge.pipelines.beam.transforms import CleanText, Deduplicate, InjectErrors
     from gecforge.pipelines.dataset.exporting import export
@@ -65,12 +64,12 @@ _MODULES = {
     "sentence_schema": "pipelines.dataset.schemas",
     "Backtranslator": "modeling.networks.reverse.backtranslator",
     "Corrector": "checking.corrector",
-    "train_corrector": "modeling.training.corrector_task",
+    "train_corrector": "modeling.training.train",
     "Corruptor": "pipelines.generators.corruptor",
     "Detector": "checking.detector",
     "evaluate": "modeling.evaluation",
     "experiment": "modeling.experiments.running",
-    "train_detector": "modeling.training.detector_task",
+    "train_detector": "modeling.training.train",
     "GecforgeError": "schemas.exceptions",
     "build": "pipelines.beam.building",
     "import_pairs": "pipelines.real_errors.importing",

@@ -22,8 +22,7 @@ from blind_review import CLEAN, draw_errors, write_sheets
 
 import gecforge
 from gecforge.modeling.networks.reverse.network import TYPES
-from gecforge.modeling.training.corrector_task import CONFIGS
-from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training.config import load_config
 from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.metrics.gold import read_gold
@@ -95,7 +94,7 @@ def corrections(options: argparse.Namespace, arm: Arm) -> Path:
     if not is_done(dataset):
         build(options, arm)
     if not is_done(model):
-        config = load_config(CorrectorConfig, CONFIGS, options.config, training={"epochs": 1, "fresh_errors": False})
+        config = load_config(CorrectorConfig, options.config, training={"epochs": 1, "fresh_errors": False})
         state = gecforge.train_corrector([dataset, options.work / "held-out"], out=model, config=config)
         print(f"{arm.name}: trained on {state.rows:,} rows in {state.seconds:.0f} s; held-out F0.5 {state.best:.1f}")
     if not output.exists():

@@ -19,9 +19,10 @@ import pyarrow as pa
 
 import gecforge
 from gecforge.checking.findings import Finding
-from gecforge.modeling.detector_scores import Scorer
+from gecforge.modeling.evaluation import label_scores
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.metrics.gold import Gold, ReadOptions, read_gold
+from gecforge.pipelines.metrics.gold_labels import GoldLabels
 
 OWN = "own"
 THRESHOLDS = [0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
@@ -45,10 +46,11 @@ def name_of(threshold: float | None) -> str:
 
 def spelling_scores(detector: gecforge.Detector, gold: Gold, others: list[float]) -> Figures:
     """By token. Another accepted placement of a tone is no error, though VSEC labels some."""
-    scorer = Scorer(detector, gold)
+    answers = GoldLabels(gold)
     figures = {}
     for threshold, found in at_each_threshold(detector, gold.sources, others):
-        scores = scorer.of_marks_and_edits(found, threshold, SPELLING)
+        typos = [[each for each in findings if each.type in SPELLING] for findings in found]
+        scores = label_scores(answers, typos, detector.proofreader.proposer.suggests)
         marks = scores.total
         row = {"precision": marks.precision, "recall": marks.recall, "detection": marks.f05}
         figures[name_of(threshold)] = row | ({"correction": scores.correction["any"].f05} if scores.correction else {})
@@ -130,11 +132,8 @@ def main() -> None:
         parser.error("--speed needs the sentences of --vsec or --clean")
 
     detector = gecforge.Detector.load(options.model, options.device)
-    fitted = {
-        "marks": detector.proofreader.proposer.card.threshold,
-        **detector.proofreader.proposer.card.thresholds,
-        "corrections": detector.correction_threshold,
-    }
+    proposer = detector.proofreader.proposer
+    fitted = {"marks": proposer.threshold, **proposer.type_thresholds, "corrections": proposer.correction_threshold}
     results: dict[str, Any] = {"thresholds": fitted}
     timed = []
     if options.clean:

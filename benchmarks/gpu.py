@@ -29,16 +29,14 @@ from gpu_timing import Stopwatch, seconds_of
 from torch.nn.utils import get_total_norm
 
 import gecforge
-from gecforge.checking.corrector import Corrector
 from gecforge.modeling import devices
-from gecforge.modeling.ensembles import ensemble
-from gecforge.modeling.networks.tokens.proposing import TokenProposer
-from gecforge.modeling.training import corrector_task as correctors
-from gecforge.modeling.training import detector_task as detectors
+from gecforge.modeling.networks.protocol import ModelConfig
+from gecforge.modeling.training.config import load_config
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.runs import load_config
 from gecforge.modeling.training.stepping import Stepper
-from gecforge.modeling.training.trainer import Task, Trainer, join_processes
+from gecforge.modeling.training.task import Task
+from gecforge.modeling.training.train import new_model
+from gecforge.modeling.training.trainer import Trainer, join_processes
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.model import Training
@@ -85,7 +83,7 @@ def recomputing(encoder: Any) -> Iterator[None]:
 
 def gradient_error(task: Task, device: torch.device) -> float:
     """Of one full batch, without dropout. For the encoder's weights if they are trained, where errors add up."""
-    network = task.network.to(device).train()  # cuDNN goes back through an LSTM only in this mode.
+    network = task.model.network.to(device).train()  # cuDNN goes back through an LSTM only in this mode.
     dropouts = {module: module.p for module in network.modules() if isinstance(module, torch.nn.Dropout)}
     for module in dropouts:
         module.p = 0.0
@@ -139,51 +137,44 @@ def prediction_rate(predict: Callable[[list[str]], object], texts: list[str], si
     return len(more) / seconds_of(lambda: predict(more)) if len(more) > len(some) else trial_rate
 
 
-def many_times(corpus: Corpus, lang: str, settings: Training) -> Rows:
-    return Rows([corpus.dataset] * 50, "train", lang, fresh_errors=settings.fresh_errors)
+def config_of(name: str, corpus: Corpus, size: Size) -> ModelConfig:
+    """Give the model's built-in config, at this size."""
+    encoder = {} if name == "checker" else {"encoder": corpus.encoder}
+    config: ModelConfig
+    if MODELS[name].lang == "vi":
+        config = load_config(DetectorConfig, MODELS[name].config, network=size.checker | encoder)
+        return config.model_copy(update={"batch_tokens": size.batch_tokens or config.batch_tokens})
+    network = encoder | (size.decoder if name == "fuse" else {})
+    config = load_config(CorrectorConfig, MODELS[name].config, network=network)
+    return config.model_copy(update={"batch_characters": size.batch_tokens or config.batch_characters})
 
 
-def measure_detector(name: str, corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
-    has_encoder = name == "detector"
-    network = size.checker | ({"encoder": corpus.encoder} if has_encoder else {})
-    config = load_config(DetectorConfig, detectors.CONFIGS, MODELS[name].config, network=network)
-    config = config.model_copy(update={"batch_tokens": size.batch_tokens or config.batch_tokens})
-    detector = detectors.new_detector(config, corpus.rows)
-    error = gradient_error(detectors.DetectorTask(detector, corpus.rows, corpus.rows), device)
-    task = detectors.DetectorTask(detector, many_times(corpus, "vi", config.training), corpus.rows)
-    training = training_rate(task, config.training, size, folder)
+def plain_rates(name: str, corpus: Corpus, config: Any, size: Size, device: torch.device) -> tuple[float, float]:
+    """Give the plain loop's rates of training and of prediction."""
+    if name == "checker":
+        return plain_checker_rates(corpus, config, size, device)
+    if name == "fuse":
+        return plain_fuse_rates(corpus, config, size, device)
+    if name == "speller":
+        return plain_speller_rates(corpus, config.batch_characters, size, device)
+    tokens = config.batch_tokens if name == "detector" else config.batch_characters
+    return plain_tagger_rates(corpus, tokens, size, device)
+
+
+def measure_model(name: str, corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
+    config = config_of(name, corpus, size)
+    model = new_model(config, corpus.rows)
+    error = gradient_error(Task(model, corpus.rows, corpus.rows), device)
+    many_times = Rows([corpus.dataset] * 50, "train", MODELS[name].lang, fresh_errors=config.training.fresh_errors)
+    training = training_rate(Task(model, many_times, corpus.rows), config.training, size, folder)
     free_memory()
-    devices.place(detector.network, str(device))
-    prediction = prediction_rate(gecforge.Detector(TokenProposer(detector)), corpus.texts, size)
-    if has_encoder:
-        plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_tokens, size, device)
-    else:
-        plain_training, plain_prediction = plain_checker_rates(corpus, config, size, device)
-    return Figures(error, training, plain_training, prediction, plain_prediction)
-
-
-def measure_corrector(name: str, corpus: Corpus, size: Size, folder: Path, device: torch.device) -> Figures:
-    is_fuse = name == "fuse"
-    network = {"encoder": corpus.encoder} | (size.decoder if is_fuse else {})
-    config = load_config(CorrectorConfig, correctors.CONFIGS, MODELS[name].config, network=network)
-    config = config.model_copy(update={"batch_characters": size.batch_tokens or config.batch_characters})
-    model = correctors.new_model(config, corpus.rows)
-    error = gradient_error(correctors.CorrectorTask(model, corpus.rows, corpus.rows), device)
-    task = correctors.CorrectorTask(model, many_times(corpus, "zh", config.training), corpus.rows)
-    training = training_rate(task, config.training, size, folder)
-    free_memory()
-    if is_fuse:
-        model = correctors.new_model(config, corpus.rows)  # Untrained, both sides decode to the cap.
+    texts = corpus.texts
+    if name == "fuse":
+        model = new_model(config, corpus.rows)  # Untrained, both sides decode to the cap.
+        texts = texts[: size.beam_sentences]
     devices.place(model.network, str(device))
-    corrector = Corrector(ensemble([model]))
-    texts = corpus.texts[: size.beam_sentences] if is_fuse else corpus.texts
-    prediction = prediction_rate(corrector, texts, size)
-    if is_fuse:
-        plain_training, plain_prediction = plain_fuse_rates(corpus, config, size, device)
-    elif name == "speller":
-        plain_training, plain_prediction = plain_speller_rates(corpus, config.batch_characters, size, device)
-    else:
-        plain_training, plain_prediction = plain_tagger_rates(corpus, config.batch_characters, size, device)
+    prediction = prediction_rate(gecforge.Detector(model.proposer()), texts, size)
+    plain_training, plain_prediction = plain_rates(name, corpus, config, size, device)
     return Figures(error, training, plain_training, prediction, plain_prediction)
 
 
@@ -201,7 +192,6 @@ def measure(names: Iterable[str], size: Size, device: torch.device) -> Iterator[
             _, lang, recipe = MODELS[name]
             if (lang, recipe) not in corpora:
                 corpora[lang, recipe] = make_corpus(lang, recipe, size, folder)
-            measure_model = measure_detector if lang == "vi" else measure_corrector
             yield name, measure_model(name, corpora[lang, recipe], size, folder, device)
             free_memory()
 

@@ -63,7 +63,7 @@ def found_at(detector: gecforge.Detector, pairs: list[Pair], threshold: float | 
         start, end = place_of_mistake(pair)
         found[pair.kind] += any(span.start < end and start < span.end for span in spans)
     return {
-        "threshold": detector.proofreader.proposer.card.threshold if threshold is None else threshold,
+        "threshold": detector.proofreader.proposer.threshold if threshold is None else threshold,
         "false_alarms": 100 * sum(map(bool, detector([pair.right for pair in pairs], threshold))) / len(pairs),
         "kinds": {kind: 100 * found[kind] / total for kind, total in Counter(pair.kind for pair in pairs).items()},
         "all": 100 * found.total() / len(pairs),

@@ -22,18 +22,18 @@ from torch.nn import functional
 import gecforge
 from gecforge.modeling import devices, encoders
 from gecforge.modeling.batching import IGNORED, Batcher
-from gecforge.modeling.networks.characters.model import Model
 from gecforge.modeling.networks.characters.vocabulary import PAD
+from gecforge.modeling.networks.kinds import load_model
 from gecforge.modeling.networks.seq2seq import search
 from gecforge.modeling.networks.tokens.inputs import Batch
-from gecforge.modeling.training import corrector_task as correctors
-from gecforge.modeling.training import detector_task as detectors
+from gecforge.modeling.training.config import load_config
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.runs import load_config
 from gecforge.modeling.training.stepping import Stepper
+from gecforge.modeling.training.task import Task
+from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.corrector import CorrectorConfig
-from gecforge.schemas.detector import DetectorConfig
+from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
+from gecforge.schemas.detector import DetectorCard, DetectorConfig
 from gecforge.schemas.model import ENCODER
 from gecforge.storage.dataset import read_manifest
 
@@ -45,12 +45,8 @@ def batches(dataset: str) -> None:
     devices.CPU_AS_ACCELERATOR = True
     lang = read_manifest(dataset).lang
     rows = Rows([dataset], "train", lang)
-    if lang == "vi":
-        config = load_config(DetectorConfig, detectors.CONFIGS, "gpu", network={"layers": 1})
-        task = detectors.DetectorTask(detectors.new_detector(config, rows), rows, rows)
-    else:
-        config = load_config(CorrectorConfig, correctors.CONFIGS, "gpu", network={"layers": 1})
-        task = correctors.CorrectorTask(correctors.new_model(config, rows), rows, rows)
+    config = load_config(DetectorConfig if lang == "vi" else CorrectorConfig, "gpu", network={"layers": 1})
+    task = Task(new_model(config, rows), rows, rows)
     next(task.batches(np.random.default_rng(1))).make()  # loads the kernels
     shapes = set()
     sentences = cells = filled = steps = 0
@@ -91,10 +87,10 @@ def training(dataset: str) -> None:
     """Both sides have the same batches, precision and optimiser. The peer's time to read its rows is left out."""
     rows = Rows([dataset], "train", "vi")
     for name, steps in (("paper", 16), ("reduced", 40), ("baseline", 80)):
-        config = load_config(DetectorConfig, detectors.CONFIGS, name)
-        task = detectors.DetectorTask(detectors.new_detector(config, rows), rows, rows)
+        config = load_config(DetectorConfig, name)
+        task = Task(new_model(config, rows), rows, rows)
         planned = list(islice(task.batches(np.random.default_rng(0)), steps + 1))
-        stepper = Stepper(task.network.train(), config.training)
+        stepper = Stepper(task.model.network.train(), config.training)
         ready = [padded(batch.make()) for batch in planned]
         ours = step_seconds(stepper, [batch.make for batch in planned])
         theirs = step_seconds(stepper, [partial(ready.__getitem__, at) for at in range(len(ready))])
@@ -105,18 +101,19 @@ def training(dataset: str) -> None:
 def detect(model: str, dataset: str) -> None:
     """The peer has the same encoder, but only a linear head."""
     detector = gecforge.Detector.load(model)
+    ours = load_model(DetectorCard, model)
     split = list(read_manifest(dataset).splits)[-1]
     sentences = next(Rows([dataset], split, "vi").windows(["text"]))["text"].to_pylist()[:1000]
     config = encoders.stored_config(Path(model, ENCODER))
-    config.num_labels = len(detector.proofreader.proposer.card.labels)
+    config.num_labels = len(ours.card.labels)
     network = transformers.AutoModelForTokenClassification.from_config(config).eval()
-    network.base_model.load_state_dict(detector.proofreader.proposer.model.network.encoder.state_dict())
+    network.base_model.load_state_dict(ours.network.encoder.state_dict())
     with torch.no_grad():
         network.classifier.bias[0] = 100  # as with a trained head, few tokens are marked
     peer = transformers.pipeline(
         "token-classification",
         network,
-        tokenizer=detector.proofreader.proposer.model.reader.tokenizer,
+        tokenizer=ours.reader.tokenizer,
         ignore_labels=["LABEL_0"],
     )
     peer_rate, size = max((rate(partial(peer, batch_size=size), sentences[:400], 1), size) for size in (1, 4, 16, 64))
@@ -129,7 +126,7 @@ def detect(model: str, dataset: str) -> None:
 
 
 def decoding(folder: str, file: str) -> None:
-    model = Model.load(folder)
+    model = load_model(CorrectorCard, folder)
     sentences = [line for line in Path(file).read_text("utf-8-sig").split() if len(line) <= 80]
     outputs = {}
 

@@ -1,6 +1,6 @@
 """What the path asks of a model: to propose errors in sentences, each with the ways to mend it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from gecforge.checking.findings import NO_RULE, Round
@@ -43,6 +43,18 @@ class Proposer(Protocol):
     @property
     def only_replaces(self) -> bool:
         """Whether it only ever puts one character for another."""
+
+    @property
+    def types(self) -> Sequence[str]:
+        """The types of error that it knows."""
+
+    @property
+    def threshold(self) -> float | None:
+        """The least confidence of a proposal. An encoder-decoder has none."""
+
+    @property
+    def type_thresholds(self) -> Mapping[str, float]:
+        """The same, for the types that have one of their own."""
 
     @property
     def correction_threshold(self) -> float:

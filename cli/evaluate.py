@@ -1,17 +1,17 @@
 """The command that scores a model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.models import Beam, Fluency, Ignore, Model, Others, Rounds, Threshold
-from gecforge.cli.options import Encoding
-from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
+from gecforge.cli.options import READING_PAIRS, with_options
 from gecforge.cli.score import GOLD_HELP, GoldLang, JsonObject, Split
 
 
+@with_options(*READING_PAIRS)
 def evaluate(
     model: Model,
     data: Annotated[list[str], Argument(metavar="DATA...", help=GOLD_HELP)],
@@ -30,12 +30,9 @@ def evaluate(
     fluency: Fluency = None,
     rounds: Rounds = None,
     beam: Beam = None,
-    format: Format = None,
-    text_column: TextColumn = None,
-    target_column: TargetColumn = None,
-    no_header: NoHeader = False,
-    encoding: Encoding = "utf-8",
+    *,
     json: JsonObject = False,
+    **reading: Any,
 ) -> None:
     """Run a model on a test set, and score it as `score` does."""
     run = gecforge.evaluate  # Without the extra `train`, this says what to install.
@@ -52,21 +49,8 @@ def evaluate(
             threshold=threshold,
             beam=beam,
             ignore=ignore,
-            encoding=encoding,
+            encoding=reading.get("encoding", "utf-8"),
         )
         threshold = ignore = None
-    scores = run(
-        loaded,
-        data,
-        metric=metric,
-        split=split,
-        lang=lang,
-        threshold=threshold,
-        ignore=ignore,
-        encoding=encoding,
-        format=format,
-        text_column=text_column,
-        target_column=target_column or (),
-        no_header=no_header,
-    )
+    scores = run(loaded, data, metric=metric, split=split, lang=lang, threshold=threshold, ignore=ignore, **reading)
     print_scores(scores, json)

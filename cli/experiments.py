@@ -7,8 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import gecforge
-from gecforge.cli.options import Out
-from gecforge.cli.reading import Format, NoHeader, TargetColumn, TextColumn
+from gecforge.cli.options import Out, with_options
 from gecforge.cli.score import Split
 from gecforge.cli.training import showing_phases
 
@@ -33,6 +32,7 @@ def _run(name: str, data: list[str], **options: Any) -> list[Any]:
 
 
 @experiment.command()
+@with_options("format", "text_column", "target_column", "no_header")
 def recipes(
     corpus: Annotated[list[str], Argument(metavar="CORPUS...", help="Clean text: files, folders or globs.")],
     recipe: Annotated[list[str], Option(metavar="NAME|FILE", help="A recipe to try. Repeat it for each.")],
@@ -48,10 +48,7 @@ def recipes(
         str | None, Option(metavar="NAME|N", help="The column of --gold that has each pair's kind of mistake.")
     ] = None,
     split: Split = None,
-    format: Format = None,
-    text_column: TextColumn = None,
-    target_column: TargetColumn = None,
-    no_header: NoHeader = False,
+    *,
     encoding: Annotated[str, Option(help="Of --gold, as are the five options above.")] = "utf-8",
     corpus_format: Annotated[str | None, Option(metavar="NAME", help="As build's --format.")] = None,
     corpus_column: Annotated[str | None, Option(metavar="NAME|N", help="As build's --text-column.")] = None,
@@ -61,6 +58,7 @@ def recipes(
         list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="For the recipes that give it a share.")
     ] = None,
     backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="For the recipes that give it a share.")] = None,
+    **reading: Any,
 ) -> None:
     """Train the same small model on each recipe, and say which teaches more."""
     from gecforge.pipelines.generators.functions import named_functions
@@ -77,10 +75,6 @@ def recipes(
         false_alarms=false_alarms,
         type_column=type_column,
         split=split,
-        format=format,
-        text_column=text_column,
-        target_column=target_column or (),
-        no_header=no_header,
         encoding=encoding,
         corpus_format=corpus_format,
         corpus_column=corpus_column,
@@ -88,6 +82,7 @@ def recipes(
         keep_script=keep_script,
         generators=named_functions(generator or ()),
         backtranslator=gecforge.Backtranslator(backtranslate) if backtranslate else None,
+        **reading,
     )
     from gecforge.modeling.experiments.recipe_results import report
 

@@ -83,7 +83,8 @@ def _print_evaluation(scores: Evaluation) -> None:
     if scores.correction_threshold is not None:
         others["corrections"] = scores.correction_threshold
     listed = "".join(f", {threshold:.3f} for {name}" for name, threshold in others.items())
-    print(f"{scores.rows:,} {rows}, threshold {scores.threshold:.3f}{listed}")
+    own = "" if scores.threshold is None else f", threshold {scores.threshold:.3f}"
+    print(f"{scores.rows:,} {rows}{own}{listed}")
     _print_labels(scores)
     print(f"False alarms: {scores.false_alarms:.1f}% of the clean sentences")
 

@@ -3,15 +3,19 @@
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from statistics import fmean
+from typing import TYPE_CHECKING
 
 from gecforge.checking.findings import Round
-from gecforge.modeling.networks.characters.model import Model, averaged
 from gecforge.modeling.networks.characters.proposing import RewritingProposer, edits_of
 from gecforge.modeling.networks.characters.rewriting import Rewrite, Rewriting, Scored
 from gecforge.modeling.phases import phase
 from gecforge.pipelines.languages.protocol import scripts_of
 from gecforge.pipelines.text.edits import corrected_texts
 from gecforge.schemas.exceptions import GecforgeError
+
+if TYPE_CHECKING:
+    from gecforge.modeling.networks.characters.model import CharacterModel
 
 Fluencies = Callable[[Sequence[str]], list[float]]
 
@@ -69,28 +73,40 @@ def boosted(
     ]
 
 
+def _averaged(models: Sequence["CharacterModel"], threshold: float | None, beam: int | None) -> Rewrite:
+    """Rewrite by the mean scores of models that have one kind and one vocabulary."""
+    first = models[0]
+    if threshold is None:
+        threshold = fmean(model.card.threshold for model in models)
+    networks = [model.network for model in models]
+    rewrite = first.rewriter(networks, min(model.longest for model in models), threshold, beam).rewritings
+    known = set.intersection(*(set(model.card.scripts) for model in models)) or first.card.scripts
+    return partial(_in_any_script, rewrite, first.card.lang, known)
+
+
 def ensemble(
-    models: Sequence[Model], *, beam: int | None = None, fluency: Fluencies | None = None, rounds: int | None = None
+    models: Sequence["CharacterModel"],
+    *,
+    beam: int | None = None,
+    fluency: Fluencies | None = None,
+    rounds: int | None = None,
 ) -> RewritingProposer:
     """Models that are alike average their scores, and others vote. One model is an ensemble too."""
     lang = models[0].card.lang
-    only_replace = all(model.family == "speller" for model in models)
+    only_replace = all(model.only_replaces for model in models)
     longest = min(model.longest for model in models)
-    are_alike = len({(model.family, model.card.vocabulary, model.card.repertoire) for model in models}) == 1
-
-    def averaging(alike: Sequence[Model], threshold: float | None) -> Rewrite:
-        known = set.intersection(*(set(model.card.scripts) for model in alike)) or alike[0].card.scripts
-        return partial(_in_any_script, averaged(alike, threshold, beam).rewritings, lang, known)
+    are_alike = len({(type(model), model.card.vocabulary, model.card.repertoire) for model in models}) == 1
+    thresholds = [model.card.threshold for model in models if model.has_threshold]
 
     def rewrite_at(threshold: float | None) -> Rewrite:
-        if threshold is not None and not any(model.has_threshold for model in models):
+        if threshold is not None and not thresholds:
             raise GecforgeError(
                 "--threshold is for a tagger or a speller, and this is an encoder-decoder, which takes --beam"
             )
         if are_alike:
-            rewrite = averaging(models, threshold)
+            rewrite = _averaged(models, threshold, beam)
         else:
-            rewrite = partial(_voted, [averaging([model], threshold) for model in models], lang, only_replace)
+            rewrite = partial(_voted, [_averaged([model], threshold, beam) for model in models], lang, only_replace)
         return partial(boosted, rewrite, fluency, rounds or DEFAULT_ROUNDS, longest) if fluency else rewrite
 
-    return RewritingProposer(lang, rewrite_at, longest, only_replace)
+    return RewritingProposer(lang, rewrite_at, longest, only_replace, fmean(thresholds) if thresholds else None)

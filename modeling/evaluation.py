@@ -1,24 +1,40 @@
-"""`gecforge.evaluate`: score a model of either kind."""
+"""`gecforge.evaluate`: score any model by the findings that the path gives it."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any, Unpack
 
 from gecforge.checking.corrector import Corrector
 from gecforge.checking.detector import Detector
+from gecforge.checking.findings import Finding, corrected
+from gecforge.checking.proofreader import Proofreader
 from gecforge.checking.terms import Ignored
-from gecforge.modeling import corrector_scores as correction
-from gecforge.modeling import detector_scores as detection
-from gecforge.pipelines.metrics.gold import PLAIN, Gold, ReadOptions, read_gold
-from gecforge.pipelines.metrics.score import METRICS, checked_choice
+from gecforge.modeling.phases import counted
+from gecforge.modeling.training.data import Rows
+from gecforge.pipelines.metrics.corrections import Edited, with_corrections
+from gecforge.pipelines.metrics.counting import Counted
+from gecforge.pipelines.metrics.gold import DATASET_COLUMNS, PLAIN, Gold, gold_of_tables, read_gold
+from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
+from gecforge.pipelines.metrics.outputs import Output
+from gecforge.pipelines.metrics.score import METRICS, checked_choice, score_output
+from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.scores import CorrectionScores
+from gecforge.schemas.rows import Edit
+from gecforge.schemas.scores import Evaluation, LabelScores
 from gecforge.storage.model_card import holds_model
 from gecforge.storage.paths import PathLike
 
+_SENTENCES_A_NOTE = 4096  # of progress
 
-def _checked(gold: Gold, lang: str) -> Gold:
+
+def gold_of_rows(rows: Rows) -> Gold:
+    """Give what `evaluate` would read of these rows."""
+    return gold_of_tables(rows.windows(DATASET_COLUMNS), rows.manifests, rows.split, "the dataset")
+
+
+def gold_for(lang: str, gold: Gold) -> Gold:
+    """Keep the sentences that can be scored. Raises unless they are in a model's language."""
     if gold.lang != lang:
         holder = "dataset" if gold.kind == "dataset" else "text"
         found = "another language" if gold.lang == PLAIN else gold.lang
@@ -26,10 +42,70 @@ def _checked(gold: Gold, lang: str) -> Gold:
     return gold.with_only(gold.sentences)
 
 
-def m2_scorer(path: PathLike) -> Callable[[Corrector], CorrectionScores]:
-    """Scores correctors by MaxMatch. The gold is read at once, so that a fault in it is found before any training."""
-    gold = _checked(read_gold(path, ReadOptions()), "zh")
-    return partial(correction.on_gold, gold=gold, metric="maxmatch")
+def findings_in(sentences: Sequence[str], proofreader: Proofreader, gold: Gold) -> list[list[Finding]]:
+    """Check some of the gold's sentences. A dataset's are not split again."""
+    proofreader = Proofreader(proofreader.proposer, proofreader.terms, are_sentences=gold.kind == "dataset")
+    found = (checked.findings for checked in proofreader.check_texts(sentences))
+    chunks = iter(lambda: list(islice(found, _SENTENCES_A_NOTE)), [])
+    return [findings for chunk in counted(chunks, len(sentences), "sentences", len) for findings in chunk]
+
+
+def as_edited(text: str, findings: Iterable[Finding]) -> Edited:
+    """Give the text with the edits that these findings suggest."""
+    return Edited(text, [Edit(each.start, each.end, each.replacement or "", each.type, each.rule) for each in findings])
+
+
+def _mark_scores(answers: GoldLabels, found: Sequence[Sequence[Finding]]) -> Counted[LabelScores]:
+    labels = [
+        answers.labels_of(row, [Mark.in_text(source, each.start, each.end, each.type) for each in findings])
+        for row, (source, findings) in enumerate(zip(answers.gold.sources, found, strict=True))
+    ]
+    return answers.scores(labels)
+
+
+def label_scores(answers: GoldLabels, found: Sequence[Sequence[Finding]], suggests: bool) -> LabelScores:
+    """Score the findings of each source as marks. If the model `suggests`, score the safe ones as edits too."""
+    marks = _mark_scores(answers, found)
+    if not suggests:
+        return marks.scores
+    safe = ([each for each in findings if each.is_safe] for findings in found)
+    return with_corrections(marks, list(map(as_edited, answers.gold.sources, safe)), answers).scores
+
+
+def by_marks(proofreader: Proofreader, gold: Gold) -> Evaluation:
+    """Give the scores that `score --metric labels` gives the findings, and the false alarms on right sentences."""
+    proposer = proofreader.proposer
+    answers = GoldLabels(gold, proposer.types)
+    scores = label_scores(answers, findings_in(gold.sources, proofreader, gold), proposer.suggests)
+    right = answers.right_sentences
+    return Evaluation(
+        split=gold.split,
+        rows=scores.sentences,
+        threshold=proposer.threshold,
+        false_alarms=100 * sum(map(bool, findings_in(right, proofreader, gold))) / max(len(right), 1),
+        token=scores.token,
+        span=scores.span,
+        signature=scores.signature,
+        thresholds=dict(proposer.type_thresholds) or None,
+        correction=scores.correction,
+        correction_threshold=(proposer.correction_threshold or proposer.threshold) if scores.correction else None,
+    )
+
+
+def by_output(proofreader: Proofreader, gold: Gold, metric: str) -> Any:
+    """Give the scores that `gecforge.score` gives what `correct` would write."""
+    if not proofreader.proposer.suggests:
+        raise GecforgeError(f"this detector makes no corrections for {metric} to score; its metric is labels")
+    # As objects, so that no sentence is taken for a line of labels or of JSON.
+    targets = [{"target": target} for target in map(corrected, gold.sources, proofreader(gold.sources))]
+    return score_output(Output("the model's output", targets, unit="sentence"), gold, metric).scores
+
+
+def f05_on(proofreader: Proofreader, gold: Gold, metric: str) -> float:
+    """Give the F0.5 that `evaluate` prints first, without the work for its other figures."""
+    if metric != "labels":
+        return by_output(proofreader, gold, metric).total.f05
+    return _mark_scores(GoldLabels(gold), findings_in(gold.sources, proofreader, gold)).scores.token["any"].f05
 
 
 def evaluate(
@@ -41,36 +117,25 @@ def evaluate(
     lang: str | None = None,
     threshold: float | None = None,
     ignore: Ignored = None,
-    encoding: str = "utf-8",
-    format: str | None = None,
-    text_column: str | None = None,
-    target_column: str | Sequence[str] = (),
-    no_header: bool = False,
+    **read_keywords: Unpack[ReadKeywords],
 ) -> Any:
     """Run a model on any gold that `score` takes. The keywords are the command's options.
 
-    A detector's result is an Evaluation, by labels. A corrector's is that of `score`, by default by MaxMatch, or
-    a speller's by `spelling`. So is a detector's by any other metric, which scores what `correct` would write.
+    By labels, the result is an Evaluation of the model's marks. That is the default for a Detector and for a
+    Vietnamese model's folder. By any other metric, and always for a Corrector, it is what `score` gives the corrected
+    text: by default by MaxMatch, or a speller's by `spelling`.
     """
     metric = checked_choice("metric", metric, METRICS)
-    reading = ReadOptions(
-        encoding=encoding, format=format, text_column=text_column, target_column=target_column, no_header=no_header
-    )
+    reading = ReadOptions(**read_keywords)
     if isinstance(model, Corrector) and threshold is not None:
         raise GecforgeError("a loaded corrector has its threshold already; give it to Corrector.load")
-    if isinstance(model, Detector | Corrector):
-        if ignore is not None:
-            raise GecforgeError("a loaded model has its terms to ignore already; give them to its `load`")
-    elif holds_model(CorrectorCard, model):
-        model = Corrector.load(model, threshold=threshold, ignore=ignore, encoding=encoding)
-    else:
-        model = Detector.load(model, ignore=ignore, encoding=encoding)
-    if isinstance(model, Detector) and metric not in (None, "labels"):
-        proofreader = model.proofreader.with_threshold(threshold)
-        if not proofreader.proposer.suggests:
-            raise GecforgeError(f"this detector makes no corrections for {metric} to score; its metric is labels")
-        model = Corrector(proofreader.proposer, proofreader.terms)
-    gold = read_gold(data, reading, split, lang)
-    if isinstance(model, Corrector):
-        return correction.on_gold(model, _checked(gold, model.proofreader.proposer.lang), metric)
-    return detection.on_gold(model, _checked(gold, model.proofreader.proposer.lang), threshold)
+    if not isinstance(model, Detector | Corrector):
+        is_corrector = holds_model(CorrectorCard, model) and metric != "labels"
+        model = (Corrector if is_corrector else Detector).load(model, ignore=ignore, encoding=reading.encoding)
+    elif ignore is not None:
+        raise GecforgeError("a loaded model has its terms to ignore already; give them to its `load`")
+    proofreader = model.proofreader.with_threshold(threshold)
+    gold = gold_for(proofreader.proposer.lang, read_gold(data, reading, split, lang))
+    if isinstance(model, Detector) and metric in (None, "labels"):
+        return by_marks(proofreader, gold)
+    return by_output(proofreader, gold, metric or ("spelling" if proofreader.proposer.only_replaces else "maxmatch"))

@@ -14,6 +14,7 @@ from safetensors.torch import load_file, save_file
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import WORD2VEC, DetectorCard
 from gecforge.schemas.model import COUNTS, ENCODER, LOCAL, MODEL_FORMAT, WEIGHTS, Card
+from gecforge.storage.model_card import read_card
 from gecforge.storage.model_checks import damaged
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
@@ -31,6 +32,13 @@ def reading(folder: PathLike) -> Iterator[None]:
 
 def load_weights(network: torch.nn.Module, folder: PathLike) -> None:
     network.load_state_dict(load_file(Path(folder, WEIGHTS)))
+
+
+def signature(folder: PathLike) -> str:
+    """Hash the weights of a corrector whose files have been checked. They are read only if its card lacks the hash."""
+    with reading(folder):
+        checksum = read_card(CorrectorCard, folder).checksums.get(WEIGHTS) or Place.of(Path(folder, WEIGHTS)).sha256()
+    return checksum[:16]
 
 
 def load_counts(folder: PathLike) -> dict[str, np.ndarray]:

@@ -85,11 +85,11 @@ class LabelScores(NamedTuple):
 
 
 class Evaluation(NamedTuple):
-    """A detector's label scores, and those of its corrections if it suggests any."""
+    """The label scores of a model's marks, and those of its corrections if it suggests any."""
 
     split: str | None  # None for a file
     rows: int
-    threshold: float
+    threshold: float | None  # An encoder-decoder has none.
     false_alarms: float  # percent of the rows' clean sentences in which something is marked
     token: dict[str, Score]  # "any", "typed", and each type
     span: dict[str, Score]

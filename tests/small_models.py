@@ -17,11 +17,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 import gecforge
 from gecforge.modeling import devices
-from gecforge.modeling.training.corrector_task import CorrectorTask, new_model
+from gecforge.modeling.networks.kinds import load_model
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.detector_task import DetectorTask, new_detector
+from gecforge.modeling.training.task import Task
+from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
 
 PAIRS = [
@@ -58,8 +59,20 @@ def corrector_config(kind, encoder=None, epochs=12, network=None, **keys):
     return CorrectorConfig(network=shape | (network or {}), training=training, **keys)
 
 
+def model_of(detector):
+    return detector.proofreader.proposer.model
+
+
+def model_in(folder):
+    return load_model(CorrectorCard, folder)
+
+
+def rewriter_of(model, beam=None):
+    return model.rewriter([model.network], model.longest, model.card.threshold, beam)
+
+
 def token_model(folder, device=None):
-    return gecforge.Detector.load(folder, device).proofreader.proposer.model
+    return model_of(gecforge.Detector.load(folder, device))
 
 
 def judged(model, sentences):
@@ -168,11 +181,9 @@ def train_with(config, small, out, **options):
 
 
 def task_with(config, small):
-    if isinstance(config, CorrectorConfig):
-        rows = Rows(small.pairs, "train", "zh")
-        return CorrectorTask(new_model(config, rows), rows, rows)
-    rows = Rows([small.typos], "train", "vi")
-    return DetectorTask(new_detector(config, rows), rows, rows)
+    is_chinese = isinstance(config, CorrectorConfig)
+    rows = Rows(small.pairs, "train", "zh") if is_chinese else Rows([small.typos], "train", "vi")
+    return Task(new_model(config, rows), rows, rows)
 
 
 def task_of(name, small):

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from gecforge.modeling.networks.protocol import ModelConfig
 from gecforge.modeling.phases import say
+from gecforge.modeling.training.config import check_consistent
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.runs import CURVES, config_name
-from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.modeling.training.train import CURVES, train_corrector, train_detector
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Config
@@ -42,20 +43,20 @@ class Bench:
             if not part.strip() or not any(part.casefold() in name.casefold() for name in row_names):
                 raise GecforgeError(f"--skip {part!r} names no row. The rows are: {'; '.join(row_names)}")
 
-    def model(self, row_name: str, train: Callable[..., object], data: Sequence[str], config: Config) -> Path:
-        """The folder of the model that this config makes of this data. It is trained unless it is there."""
+    def model(self, row_name: str, data: Sequence[str], config: ModelConfig) -> Path:
+        """Give the folder of the model that this config makes of this data. It is trained unless it is there."""
         causes = config.model_dump_json(), [read_manifest(folder).signature for folder in data]
         out = self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
         if not (out / CURVES).exists():
             say(f"Training {row_name}.")
+            train: Callable[..., object] = train_detector if isinstance(config, DetectorConfig) else train_corrector
             train(data, out=out, config=config, progress=partial(self.progress, row_name) if self.progress else None)
         return out
 
 
-def check_config(config: DetectorConfig | CorrectorConfig, given: PathLike | Config | None) -> None:
+def check_config(config: ModelConfig, given: PathLike | Config | None) -> None:
     """Refuse now a config that training would refuse only hours later. `given` is how the user named it."""
-    if contradiction := config.contradiction():
-        raise GecforgeError(f"{config_name(given)}: {contradiction}")
+    check_consistent(config, given)
     if encoder := config.network.encoder:
         from transformers import AutoConfig  # transformers takes seconds to import
 
@@ -66,11 +67,11 @@ def check_config(config: DetectorConfig | CorrectorConfig, given: PathLike | Con
 
 
 def training_rows(folders: Sequence[str], lang: str) -> int:
-    """Counts the datasets' training rows. Raises unless they have validation rows too, as training needs."""
+    """Count the datasets' training rows. Raises unless they have validation rows too, as training needs."""
     Rows(folders, "validation", lang)
     return Rows(folders, "train", lang).size
 
 
 def minutes_of(model: Path) -> float:
-    """How long a model was trained."""
+    """Say how long a model was trained."""
     return json.loads((model / CURVES).read_bytes())["seconds"] / 60

@@ -1,16 +1,18 @@
 """The table of Wang and Liang (2024), from a plain Transformer to an ensemble."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from gecforge.checking.corrector import Corrector
+from gecforge.modeling.evaluation import by_output, gold_for
 from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.phases import phase
-from gecforge.modeling.training.corrector_task import CONFIGS, train_corrector
-from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training.config import load_config
+from gecforge.pipelines.metrics.gold import Gold, read_gold
+from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas.corrector import CorrectorConfig
-from gecforge.schemas.scores import CorrectionScores
+from gecforge.storage.paths import PathLike
 
 NAME = "correction"
 _BERT = "google-bert/bert-base-chinese"
@@ -58,22 +60,21 @@ def _config(row: _Row, bench: Bench) -> CorrectorConfig:
     given = bench.config if row.name.startswith("MacBERT") else bench.baseline
     encoder = _BERT if row.name.startswith("BERT") and not given else None
     network = {"kind": row.kind, "encoder": encoder}
-    config = load_config(
-        CorrectorConfig, CONFIGS, given or _CONFIGS[row.kind], network=network, training=AS_IN_THE_PAPERS
-    )
+    config = load_config(CorrectorConfig, given or _CONFIGS[row.kind], network=network, training=AS_IN_THE_PAPERS)
     config = _without_encoder_settings(config) if row.kind == "transformer" else config
     check_config(config, given)
     return config
 
 
-def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[Corrector], CorrectionScores]) -> Result:
+def _result(row: _Row, config: CorrectorConfig, bench: Bench, gold: Gold) -> Result:
     folders = bench.data if row.has_more_data else bench.data[:1]
     models = []
     for seed in range(config.training.seed, config.training.seed + row.models):
-        seeded = load_config(CorrectorConfig, CONFIGS, config, training={"seed": seed})
-        models.append(bench.model(row.name, train_corrector, folders, seeded))
+        seeded = load_config(CorrectorConfig, config, training={"seed": seed})
+        models.append(bench.model(row.name, folders, seeded))
     with phase(f"Scoring {row.name}"):
-        scores = score(Corrector.load(*models, fluency=config.network.encoder if row.is_boosted else None))
+        corrector = Corrector.load(*models, fluency=config.network.encoder if row.is_boosted else None)
+        scores = by_output(corrector.proofreader, gold, "maxmatch")
     return Result(
         name=row.name,
         setting=f"width {config.network.width}, depth {config.network.depth}, {config.training.epochs} epochs",
@@ -85,8 +86,9 @@ def _result(row: _Row, config: CorrectorConfig, bench: Bench, score: Callable[[C
     )
 
 
-def results(bench: Bench, score: Callable[[Corrector], CorrectionScores]) -> Iterator[Result]:
+def results(bench: Bench, m2_file: PathLike) -> Iterator[Result]:
     """The first dataset holds the real pairs. The rest are the "more data"."""
+    gold = gold_for("zh", read_gold(m2_file, ReadOptions()))  # A fault in it is found before any training.
     configs = {row: _config(row, bench) for row in TABLE if not bench.skips(row.name)}  # A bad one stops it at once.
     training_rows(bench.data, "zh")  # So does a bad dataset that only the last rows read.
     for row in TABLE:
@@ -95,4 +97,4 @@ def results(bench: Bench, score: Callable[[Corrector], CorrectionScores]) -> Ite
         elif row.has_more_data and len(bench.data) < 2:
             yield Result(row.name, "needs a second dataset", row.paper)
         else:
-            yield _result(row, configs[row], bench, score)
+            yield _result(row, configs[row], bench, gold)

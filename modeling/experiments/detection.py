@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from gecforge.checking.detector import Detector
-from gecforge.modeling.detector_scores import on_dataset
+from gecforge.modeling.evaluation import by_marks, gold_of_rows
 from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
 from gecforge.modeling.hardware import find_hardware
 from gecforge.modeling.networks.token_tagger.vectors import read_vectors
 from gecforge.modeling.phases import phase
+from gecforge.modeling.training.config import config_name, load_config
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.detector_task import CONFIGS, train_detector
-from gecforge.modeling.training.runs import config_name, load_config
 from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.paths import PathLike
@@ -63,11 +62,11 @@ def _config(row: _Row, bench: Bench, glove: PathLike | None) -> DetectorConfig:
     has_encoder = row.name.startswith(_MBERT.name)
     by_hardware = "paper" if find_hardware().device_type == "cuda" else "reduced"
     given = (bench.config or by_hardware) if has_encoder else (bench.baseline or "baseline")
-    base = load_config(DetectorConfig, CONFIGS, given)
+    base = load_config(DetectorConfig, given)
     if has_encoder and not base.network.encoder:
         raise GecforgeError(f"{config_name(given)}: the mBERT rows need a config with a network.encoder")
     network = row.network | {"vectors": str(glove) if "GloVe" in row.name else None}
-    config = load_config(DetectorConfig, CONFIGS, base, network=network, training=AS_IN_THE_PAPERS)
+    config = load_config(DetectorConfig, base, network=network, training=AS_IN_THE_PAPERS)
     check_config(config, given)
     return config
 
@@ -90,9 +89,9 @@ def results(name: str, bench: Bench, glove: PathLike | None) -> Iterator[Result]
 
     for row, (folders, rows) in product(TABLES[name], zip(training_sets, sizes, strict=True)):
         if config := configs.get(row.name):
-            model = bench.model(row.name, train_detector, folders, config)
+            model = bench.model(row.name, folders, config)
             with phase(f"Scoring {row.name}"):
-                score = on_dataset(Detector.load(model), test).token["any"]
+                score = by_marks(Detector.load(model).proofreader, gold_of_rows(test)).total
             yield Result(row.name, _setting(config), row.paper, score, rows, minutes_of(model))
         else:
             yield Result(row.name, "skipped" if bench.skips(row.name) else "needs --glove", row.paper, rows=rows)

@@ -73,10 +73,7 @@ class RealMistakes:
         self.gold = gold
         self._answers = GoldLabels(gold)
         self.mistakes = list(self._mistakes(kinds or {}))
-        right = gold.reference_texts
-        if gold.kind == "conll":
-            right = [text for text, is_right in zip(gold.sources, self._answers.are_right(), strict=True) if is_right]
-        self.right_sentences = list(dict.fromkeys(right))
+        self.right_sentences = list(dict.fromkeys(self._answers.right_sentences))
         if not self.mistakes:
             raise GecforgeError(f"{gold.name}: no sentence has a mistake to find")
         if not self.right_sentences:

@@ -2,22 +2,19 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from gecforge.checking.corrector import Corrector
 from gecforge.checking.detector import Detector
 from gecforge.modeling.experiments.bench import Bench, check_config, minutes_of
-from gecforge.modeling.experiments.marking import Marker, Marking, RealMistakes
+from gecforge.modeling.experiments.marking import Marking, RealMistakes
 from gecforge.modeling.experiments.recipe_datasets import Corpus, RecipeDatasets
 from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by
+from gecforge.modeling.networks.kinds import kind_of
+from gecforge.modeling.networks.protocol import ModelConfig
 from gecforge.modeling.phases import phase
-from gecforge.modeling.training import corrector_task as chinese
-from gecforge.modeling.training import detector_task as vietnamese
-from gecforge.modeling.training.runs import config_name, load_config
+from gecforge.modeling.training.config import config_name, load_config
 from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.recipes import RecipeLike
 from gecforge.pipelines.metrics.gold import read_gold
@@ -35,7 +32,10 @@ from gecforge.storage.paths import PathLike, listed
 
 NAME = "recipes"
 _DEFAULT_CONFIG = "recipes"
-_ENCODER_DECODERS = ("transformer", "init", "fuse")
+_SCHEMAS: dict[str, tuple[type[ModelConfig], type[Card]]] = {
+    "vi": (DetectorConfig, DetectorCard),
+    "zh": (CorrectorConfig, CorrectorCard),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,35 +72,6 @@ class RecipeOptions:
             raise GecforgeError(f"false alarms are a share from 0 up to 1, such as 0.05, not {self.false_alarms:g}")
 
 
-def _corrector_marker(model: Path) -> Marker:
-    return lambda texts, threshold: [found.edits for found in Corrector.load(model, threshold=threshold)(texts)]
-
-
-class _Models(NamedTuple):
-    """How one language's models are configured, trained and run."""
-
-    config: Callable[..., Any]
-    train: Callable[..., object]
-    marker: Callable[[Path], Marker]
-    card: type[Card]
-
-
-_MODELS = {
-    "vi": _Models(
-        config=partial(load_config, DetectorConfig, vietnamese.CONFIGS),
-        train=vietnamese.train_detector,
-        marker=Detector.load,
-        card=DetectorCard,
-    ),
-    "zh": _Models(
-        config=partial(load_config, CorrectorConfig, chinese.CONFIGS),
-        train=chinese.train_corrector,
-        marker=_corrector_marker,
-        card=CorrectorCard,
-    ),
-}
-
-
 def _real_mistakes(gold: PathLike | Iterable[PathLike], options: RecipeOptions) -> RealMistakes:
     reading = ReadOptions(
         encoding=options.encoding,
@@ -114,12 +85,12 @@ def _real_mistakes(gold: PathLike | Iterable[PathLike], options: RecipeOptions) 
     return RealMistakes(answers.with_only(answers.sentences), kinds)
 
 
-def _configs(models: _Models, given: PathLike | Config | None, options: RecipeOptions) -> list[Config]:
+def _configs(kind: type[ModelConfig], given: PathLike | Config | None, options: RecipeOptions) -> list[ModelConfig]:
     """One for each seed. The rows alone end a run, since the clock would give a slower recipe fewer."""
-    rows = options.rows or models.config(given or _DEFAULT_CONFIG).training.rows
-    rows = rows or models.config(_DEFAULT_CONFIG).training.rows
-    config = models.config(given or _DEFAULT_CONFIG, training={"rows": rows})
-    if isinstance(config, CorrectorConfig) and (config.reverse or config.network.kind in _ENCODER_DECODERS):
+    rows = options.rows or load_config(kind, given or _DEFAULT_CONFIG).training.rows
+    rows = rows or load_config(kind, _DEFAULT_CONFIG).training.rows
+    config = load_config(kind, given or _DEFAULT_CONFIG, training={"rows": rows})
+    if kind_of(config) in ("seq2seq", "reverse"):
         raise GecforgeError(f"{config_name(given)}: recipes are compared at a threshold, and this model has none")
     check_config(config, given)
     seeds = range(config.training.seed, config.training.seed + options.seeds)
@@ -157,8 +128,8 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
     """`bench.data` is the corpus. Every option and recipe is checked, and every dataset built, before any training."""
     progress = bench.progress or (lambda *_: None)
     real = _real_mistakes(gold, options)
-    models = _MODELS[real.gold.lang]
-    configs = _configs(models, bench.config, options)
+    config_class, card_class = _SCHEMAS[real.gold.lang]
+    configs = _configs(config_class, bench.config, options)
     rows = configs[0].training.rows or 0
     corpus = Corpus(
         bench.data, options.corpus_format, options.corpus_column, options.corpus_encoding, options.keep_script
@@ -175,12 +146,12 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
     for name, dataset in datasets.items():
         for config in configs:
             run_name = name if len(configs) == 1 else f"{name}, seed {config.training.seed}"
-            model = bench.model(run_name, models.train, [str(dataset)], config)
+            model = bench.model(run_name, [str(dataset)], config)
             progress(f"{run_name}: scoring", math.nan, math.nan)
             with phase(f"Scoring {run_name}"):
-                marking = real.marking(models.marker(model), options.false_alarms)
+                marking = real.marking(Detector.load(model), options.false_alarms)
             markings[name].append(marking)
-            runs[name].append(_run(bench, model, read_card(models.card, model), marking))
+            runs[name].append(_run(bench, model, read_card(card_class, model), marking))
     return [
         RecipeResult(
             name=name,

@@ -5,7 +5,6 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from gecforge.modeling.evaluation import m2_scorer
 from gecforge.modeling.experiments import correction, detection, recipes
 from gecforge.modeling.experiments.bench import Bench, RowProgress
 from gecforge.modeling.experiments.recipe_results import RecipeResult, write_report
@@ -81,7 +80,7 @@ def experiment(
     inputs = [glove, *gold_files] if glove else gold_files
     with staged(out, kind, overwrite=True, inputs=inputs) as draft:
         if name == correction.NAME:
-            results = list(correction.results(bench, m2_scorer(*gold_files)))
+            results = list(correction.results(bench, gold_files[0]))
         else:
             results = list(detection.results(name, bench, glove))
         write_results(results, name.capitalize(), Path(draft.folder.path, name))

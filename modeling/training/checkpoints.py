@@ -39,14 +39,10 @@ class State:
         return self.validation_rows >= _FEWEST_TELLING_ROWS
 
 
-def weight_bytes(network: torch.nn.Module) -> int:
-    """Give the size of a network's weights in a file."""
-    return sum(tensor.nbytes for tensor in network.state_dict().values())
-
-
 def checkpoint_bytes(network: torch.nn.Module) -> int:
     """Give the size of a checkpoint, in which each weight that is trained has two moments."""
-    return weight_bytes(network) + 2 * sum(weight.nbytes for weight in network.parameters() if weight.requires_grad)
+    weights = sum(tensor.nbytes for tensor in network.state_dict().values())
+    return weights + 2 * sum(weight.nbytes for weight in network.parameters() if weight.requires_grad)
 
 
 def save_checkpoint(path: Path, stepper: Stepper, state: State) -> None:

@@ -107,12 +107,6 @@ class Rows:
         """The types of error, in the order of `labels`."""
         return [label.removeprefix("B-") for label in self.labels[1::2]]
 
-    def labelled_like(self, labels: Sequence[str]) -> "Rows":
-        """The same rows, with a model's numbers for its labels. Labels that the model lacks follow them."""
-        rows = copy.copy(self)
-        rows.labels = _all_labels([labels, self.labels])
-        return rows
-
     def imported(self, is_wanted: bool = True) -> "Rows":
         """Only the rows of imported datasets, or only those of built ones. There may be none."""
         rows = copy.copy(self)

@@ -1,127 +1,108 @@
-"""Fit a detector's thresholds on validation rows."""
+"""Fit any model's thresholds: run it once at the lowest, and judge each finding against the validation rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from gecforge.checking.detector import Detector
+from gecforge.checking.findings import Finding
 from gecforge.checking.proofreader import Proofreader
-from gecforge.modeling.detector_scores import Scorer, as_edits, gold_labels, gold_of_rows
-from gecforge.modeling.networks.tokens.model import Judged, Model
-from gecforge.modeling.networks.tokens.proposing import TokenProposer
-from gecforge.modeling.phases import counted, phase
+from gecforge.modeling.evaluation import as_edited, findings_in, gold_of_rows
+from gecforge.modeling.networks.protocol import Model, ThresholdPolicy
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.thresholds import (
-    THRESHOLDS,
-    Basis,
-    Proposals,
-    Trial,
-    basis_for_the_rest,
-    basis_of,
-    best_threshold,
-)
+from gecforge.modeling.training.thresholds import Basis, Trial, Verdict, basis_for_the_rest, basis_of, best_threshold
 from gecforge.pipelines.metrics.corrections import Edited, agreements
+from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
 from gecforge.pipelines.metrics.tokens import Tokenizer
-from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.detector import DetectorCard
-from gecforge.schemas.rows import Edit
-
-_ROWS_AT_ONCE = 4096
 
 
-def _tables(rows: Rows) -> Iterator[pa.Table]:
-    for window in rows.windows(["text", "target", "labels", "edits"]):
-        for start in range(0, len(window), _ROWS_AT_ONCE):
-            yield window.slice(start, _ROWS_AT_ONCE)
+class _Fitter:
+    """Holds a model's findings in the rows of a basis. Only the types that those rows label are counted."""
 
-
-class _Trying:
-    """Runs a model on the rows of a basis. Only the types that those label are counted."""
-
-    def __init__(self, model: Model, basis: Basis) -> None:
-        self._model = model
-        self._proofreader = Proofreader(TokenProposer(model, THRESHOLDS[0]), are_sentences=True)
+    def __init__(self, model: Model, policy: ThresholdPolicy, basis: Basis) -> None:
+        self._policy = policy
         self._basis = basis
-        self._tokenizer = Tokenizer(model.card.lang, counts_spacing=True)
+        self._least = max(policy.least, policy.least_on_built_rows if basis.types is None else 0)
+        self._gold = gold_of_rows(basis.rows)
+        self._proofreader = Proofreader(model.trial_proposer().with_threshold(self._least))
+        self._in_texts = self._findings(self._gold.sources)
+        needs_targets = basis.wrong_share is not None or policy.false_alarms < 1
+        self._targets = [sentence.references[0].text for sentence in self._gold.sentences if needs_targets]
+        self._in_targets = self._findings(self._targets)
 
-    def thresholds(self) -> tuple[float, float | None]:
-        """For marks, and for the suggestions that are applied."""
-        marks = []
-        edits = []
-        for table in counted(_tables(self._basis.rows), self._basis.rows.size, "rows", len):
-            marks.append(self._marks_trial(table))
-            if self._model.suggests:
-                edits.append(self._edits_trial(table))
-        limits = self._basis.wrong_share, self._model.card.config.false_alarms, self._basis.slack
-        for_edits = best_threshold(Trial.joined(edits), *limits) if edits else None
-        return best_threshold(Trial.joined(marks), *limits), for_edits
+    def _findings(self, sentences: Sequence[str]) -> list[list[Finding]]:
+        types = self._basis.types
+        found = findings_in(sentences, self._proofreader, self._gold)
+        return [[each for each in findings if types is None or each.type in types] for findings in found]
 
-    def _counts(self, error_type: str) -> bool:
-        return self._basis.types is None or error_type in self._basis.types
+    def _best(self, trial: Trial) -> float:
+        basis = self._basis
+        return max(best_threshold(trial, basis.wrong_share, self._policy.false_alarms, basis.slack), self._least)
 
-    def _marks_trial(self, table: pa.Table) -> Trial:
-        """By token."""
-        model = self._model
-        on_texts, on_targets = (model.judge(model.read(Text.from_arrow(table[name]))) for name in ("text", "target"))
-        is_error = gold_labels(table, on_texts.tokens.spans.size) > 0
-        wanted = np.diff(np.append(0, is_error.cumsum())[on_texts.tokens.offsets])
-        none_right = np.zeros(len(on_targets.confidence), np.bool_)
-        return Trial(wanted, self._marks(on_texts, is_error), self._marks(on_targets, none_right))
+    def for_marks(self) -> float:
+        """Each token of a finding counts, as it does in `evaluate`."""
+        answers = GoldLabels(self._gold)
+        trial = Trial()
+        for row, (source, findings) in enumerate(zip(self._gold.sources, self._in_texts, strict=True)):
+            marked = [
+                (token, each.confidence or 0)
+                for each in findings
+                for token, label in enumerate(answers.labels_of(row, [Mark.in_text(source, each.start, each.end, "")]))
+                if label
+            ]
+            trial.add_text(
+                Verdict(
+                    len(labels) - labels.count(0), [(confidence, labels[token] > 0) for token, confidence in marked]
+                )
+                for labels in answers.references[row]
+            )
+        for target, findings in zip(self._targets, self._in_targets, strict=True):
+            marked_words = ((each, target[each.start : each.end].split() or [""]) for each in findings)
+            trial.add_target([each.confidence or 0 for each, words in marked_words for _ in words])
+        return self._best(trial)
 
-    def _marks(self, judged: Judged, are_right: np.ndarray) -> Proposals:
-        lengths = np.diff(judged.tokens.offsets)
-        rows = np.repeat(np.arange(len(lengths)), lengths)
-        counts = np.array([self._counts(label.partition("-")[2]) for label in self._model.card.labels])
-        is_proposed = counts[judged.guesses] & (judged.confidence > THRESHOLDS[0])
-        return Proposals(rows, judged.confidence, are_right).take(is_proposed)
-
-    def _edits_trial(self, table: pa.Table) -> Trial:
-        wanted = [[Edit(**edit) for edit in edits] for edits in table["edits"].to_pylist()]
-        on_texts = self._edits(table["text"].to_pylist(), wanted)
-        on_targets = self._edits(table["target"].to_pylist(), [[] for _ in wanted])
-        return Trial(np.array(list(map(len, wanted))), on_texts, on_targets)
-
-    def _edits(self, texts: list[str], wanted: Sequence[list[Edit]]) -> Proposals:
-        found = [
-            [span for span in spans if span.replacement_confidence and self._counts(span.type)]
-            for spans in self._proofreader(texts)
-        ]
+    def for_edits(self) -> float:
+        """Each suggestion counts once. It is right if it gives the same text as an edit of the reference."""
+        suggested = list(map(_with_suggestions, self._in_texts))
         pairs = [
-            (Edited(text, as_edits(spans)), Edited(text, edits))
-            for text, spans, edits in zip(texts, found, wanted, strict=True)
+            (as_edited(sentence.source, findings), Edited(sentence.source, reference.edits or []))
+            for sentence, findings in zip(self._gold.sentences, suggested, strict=True)
+            for reference in sentence.references
         ]
-        agreed = agreements(pairs, self._tokenizer)
-        return Proposals(
-            np.repeat(np.arange(len(found)), list(map(len, found))),
-            np.array([span.replacement_confidence for spans in found for span in spans], np.float64),
-            np.array([at in agreed[row].proposed for row, spans in enumerate(found) for at in range(len(spans))], bool),
+        judged = zip(
+            pairs, agreements(pairs, Tokenizer(self._gold.lang, counts_spacing=self._gold.is_spaced)), strict=True
         )
+        trial = Trial()
+        for sentence, findings in zip(self._gold.sentences, suggested, strict=True):
+            confidences = list(enumerate(each.replacement_confidence or 0 for each in findings))
+            trial.add_text(
+                Verdict(len(wanted.edits), [(confidence, at in agreed.proposed) for at, confidence in confidences])
+                for (_, wanted), agreed in islice(judged, len(sentence.references))
+            )
+        for findings in self._in_targets:
+            trial.add_target([each.replacement_confidence or 0 for each in _with_suggestions(findings)])
+        return self._best(trial)
 
 
-def _fitted_card(model: Model, validation: Rows, most_rows: int) -> DetectorCard:
-    # A model that suggests nothing is one of the paper's, whose scores are on rows like those that it was trained on.
-    basis = basis_of(validation, most_rows) if model.suggests else Basis(validation.at_most(most_rows), None)
-    threshold, correction_threshold = _Trying(model, basis).thresholds()
-    thresholds = {}
-    types = [label.removeprefix("B-") for label in model.card.labels[1::2]]
-    if rest := basis_for_the_rest(validation, most_rows, basis, types):
-        thresholds = {name: threshold for name in types if name in (basis.types or ())}
-        threshold, _ = _Trying(model, rest).thresholds()
-    update = {"threshold": threshold, "thresholds": thresholds, "correction_threshold": correction_threshold}
-    return model.card.model_copy(update=update)
+def _with_suggestions(findings: Iterable[Finding]) -> list[Finding]:
+    return [each for each in findings if each.replacement_confidence]
 
 
-def fit(model: Model, validation: Rows, most_rows: int) -> float:
-    """Give the model's card its thresholds. The result is the F0.5 of its marks, as `evaluate` then gives it.
-
-    `validation` has all the rows, and at most about `most_rows` of them are used.
-    """
-    with phase("fitting the threshold"):
-        model.card = _fitted_card(model, validation, most_rows)
-    with phase("scoring"):
-        gold = gold_of_rows(validation.at_most(most_rows))
-        scorer = Scorer(Detector(TokenProposer(model)), gold)
-        chunks = [gold.sources[start : start + _ROWS_AT_ONCE] for start in range(0, len(gold.sources), _ROWS_AT_ONCE)]
-        found = [spans for some in counted(chunks, len(gold.sources), "sentences", len) for spans in scorer.spans(some)]
-        return scorer.of_marks(found).scores.token["any"].f05
+def fit_thresholds(model: Model, validation: Rows, sample: Rows) -> None:
+    """Give the model's card its thresholds. `sample` is the part of the validation rows on which it is scored."""
+    policy = model.threshold_policy
+    if policy is None:
+        return
+    most_rows = model.VALIDATION.most_rows
+    basis = basis_of(validation, most_rows) if policy.for_real_text else Basis(sample, None)
+    fitter = _Fitter(model, policy, basis)
+    fitted: dict[str, Any]
+    if model.VALIDATION.metric == "labels":
+        proposer = model.proposer()
+        for_edits = fitter.for_edits() if proposer.suggests else None
+        fitted = {"threshold": fitter.for_marks(), "thresholds": {}, "correction_threshold": for_edits}
+        if rest := basis_for_the_rest(validation, most_rows, basis, proposer.types):
+            fitted["thresholds"] = {name: fitted["threshold"] for name in proposer.types if name in (basis.types or ())}
+            fitted["threshold"] = _Fitter(model, policy, rest).for_marks()
+    else:
+        fitted = {"threshold": fitter.for_edits()}
+    model.card = model.card.model_copy(update=fitted)

@@ -1,26 +1,17 @@
 """One step of training. Nothing here reads a value back from the device, so the host can run ahead of it."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
 
-from gecforge.modeling.batching import Slot
 from gecforge.modeling.devices import batch_to_device, computing, device_of, training_precision
 from gecforge.modeling.memory import OutOfMemory, needing_memory
+from gecforge.modeling.networks.protocol import Divisible
 from gecforge.modeling.phases import say
 from gecforge.schemas.model import Training
 
 _LARGEST_GRADIENT_NORM = 1.0
-
-
-class Divisible(NamedTuple):
-    """How a batch is cut into several passes, if it does not fit in the device's memory."""
-
-    slot: Slot
-    batches: Callable[[list[Slot]], list[Any]]  # makes the batches of the slot's parts
-    loss_terms: Callable[[Any], int]  # counts the tokens of a batch over which its loss is a mean
 
 
 def _weight_groups(trained: dict[str, nn.Parameter], settings: Training) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ are would flood an article with alarms, so the wrong rows and their clean target
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from gecforge.modeling.training.data import Rows
 from gecforge.schemas.scores import f_score
 
-THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-2, 7, 91)))  # evenly spaced in log-odds, from 0.12 to 0.999
+THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-2.5, 7, 96)))  # evenly spaced in log-odds, from 0.08 to 0.999
 WRONG_SHARE = 0.1  # of the sentences of real text. In Viwiki-spelling's articles it is one in twelve.
 
 _FEWEST_WRONG_PAIRS = 50  # With fewer, one false mark more or less moves F0.5 by several points.
@@ -37,41 +37,41 @@ class Basis(NamedTuple):
     @property
     def slack(self) -> float:
         """The points of F0.5 that a lower threshold may cost on these rows."""
-        return _SLACK_ON_BUILT_ROWS if self.types is None else 0.0
+        return _SLACK_ON_BUILT_ROWS if self.types is None and self.wrong_share is not None else 0.0
 
 
-class Proposals(NamedTuple):
-    """Marks or edits, down to a confidence of THRESHOLDS[0]. Each array has an item for each."""
+class Verdict(NamedTuple):
+    """A sentence's marks or edits, judged by one of its references."""
 
-    rows: np.ndarray
-    confidences: np.ndarray
-    are_right: np.ndarray  # bool; never on a target
+    errors: int  # that the reference has, in the same unit
+    proposed: list[tuple[float, bool]]  # each one's confidence, and whether it is right
 
-    def take(self, which: np.ndarray) -> "Proposals":
-        return Proposals(*(array[which] for array in self))
+    @property
+    def merit(self) -> tuple[int, int]:
+        return sum(is_right for _, is_right in self.proposed), -self.errors
 
 
-class Trial(NamedTuple):
-    """What a model proposes for each row's text, and for its target."""
+class Trial:
+    """The confidences of what a model proposes in some rows, by outcome."""
 
-    wanted: np.ndarray  # for each row: its errors, in the unit of the proposals. 0 for a right one
-    on_texts: Proposals
-    on_targets: Proposals
+    def __init__(self) -> None:
+        self.errors: list[int] = []  # of each text
+        self.right: list[float] = []
+        self.in_wrong_texts: list[float] = []
+        self.in_right_texts: list[float] = []
+        self.in_targets: list[float] = []
+        self.surest_of_targets: list[float] = []  # one for each target
 
-    @classmethod
-    def joined(cls, trials: Sequence["Trial"]) -> "Trial":
-        """With the rows of each after those of the one before."""
-        first_rows = np.cumsum([0, *(len(trial.wanted) for trial in trials[:-1])])
+    def add_text(self, verdicts: Iterable[Verdict]) -> None:
+        """Of a text's references, the one that agrees best with the model counts."""
+        errors, proposed = max(verdicts, key=lambda verdict: verdict.merit)
+        self.errors.append(errors)
+        self.right += [confidence for confidence, is_right in proposed if is_right]
+        (self.in_wrong_texts if errors else self.in_right_texts).extend(confidence for confidence, _ in proposed)
 
-        def renumbered(parts: list[Proposals]) -> Proposals:
-            shifted = [part._replace(rows=part.rows + first) for part, first in zip(parts, first_rows, strict=True)]
-            return Proposals(*map(np.concatenate, zip(*shifted, strict=True)))
-
-        return cls(
-            np.concatenate([trial.wanted for trial in trials]),
-            renumbered([trial.on_texts for trial in trials]),
-            renumbered([trial.on_targets for trial in trials]),
-        )
+    def add_target(self, confidences: list[float]) -> None:
+        self.in_targets += confidences
+        self.surest_of_targets.append(max(confidences, default=0))
 
 
 def _labelled_types(counts: Counter[str]) -> frozenset[str]:
@@ -79,7 +79,7 @@ def _labelled_types(counts: Counter[str]) -> frozenset[str]:
 
 
 def basis_of(validation: Rows, most_rows: int) -> Basis:
-    """The user's own pairs if they are enough, and otherwise all rows. Give it all validation rows: it samples them."""
+    """Sample the user's own pairs if they are enough, and otherwise all validation rows."""
     imported = validation.imported().at_most(most_rows)
     wrong = 0
     types: Counter[str] = Counter()
@@ -93,42 +93,36 @@ def basis_of(validation: Rows, most_rows: int) -> Basis:
 
 
 def basis_for_the_rest(validation: Rows, most_rows: int, first: Basis, types: Collection[str]) -> Basis | None:
-    """The built rows, if there are some and a model has `types` that the user's pairs in `first` do not label."""
+    """Sample the built rows, if there are some and a model has `types` that the pairs in `first` do not label."""
     built = validation.imported(False)
     if first.types is None or first.types.issuperset(types) or not built.size:
         return None
     return Basis(built.at_most(most_rows), WRONG_SHARE)
 
 
-def _count_above(confidences: np.ndarray) -> np.ndarray:
-    """For each of the thresholds."""
+def _count_above(confidences: list[float]) -> np.ndarray:
+    """Count them for each of the thresholds."""
     return len(confidences) - np.searchsorted(np.sort(confidences), THRESHOLDS, side="right")
 
 
 def f_scores(trial: Trial, wrong_share: float | None) -> np.ndarray:
-    """F0.5 at each of THRESHOLDS, on text in which this share of the sentences is wrong; or on the rows as they are."""
-    on_texts = trial.on_texts
-    correct = _count_above(on_texts.confidences[on_texts.are_right])
+    """Give F0.5 at each of THRESHOLDS: on text with this share of wrong sentences, or on the rows as they are."""
+    errors = np.array(trial.errors)
     if wrong_share is None:
-        return f_score(correct, _count_above(on_texts.confidences), trial.wanted.sum())
-    is_wrong = trial.wanted > 0
-    # A wrong sentence weighs 1, and all targets together stand for the right sentences that would go with them.
-    target_weight = is_wrong.mean() * (1 - wrong_share) / wrong_share
-    on_wrong_texts = _count_above(on_texts.confidences[is_wrong[on_texts.rows]])
-    proposed = on_wrong_texts + target_weight * _count_above(trial.on_targets.confidences)
-    return f_score(correct, proposed, trial.wanted.sum())
+        in_right_sentences = _count_above(trial.in_right_texts)
+    else:
+        # A wrong sentence weighs 1, and all targets together stand for the right sentences that would go with them.
+        target_weight = (errors > 0).mean() * (1 - wrong_share) / wrong_share
+        in_right_sentences = target_weight * _count_above(trial.in_targets)
+    return f_score(_count_above(trial.right), _count_above(trial.in_wrong_texts) + in_right_sentences, errors.sum())
 
 
 def best_threshold(trial: Trial, wrong_share: float | None, false_alarms: float, slack: float = 0.0) -> float:
-    """The lowest within `slack` of the best `f_scores`, of those that touch at most `false_alarms` of the targets."""
-    highest = np.zeros(len(trial.wanted))
-    np.maximum.at(highest, trial.on_targets.rows, trial.on_targets.confidences)
-    alarms = _count_above(highest)
+    """Choose the lowest within `slack` of the best F0.5, of those that touch at most `false_alarms` of the targets."""
+    alarms = _count_above(trial.surest_of_targets)
     # If every threshold raises too many alarms, the quietest will have to do.
-    is_quiet = alarms <= max(false_alarms * len(highest), alarms[-1])
+    is_quiet = alarms <= max(false_alarms * len(trial.surest_of_targets), alarms[-1])
     scores = f_scores(trial, wrong_share)
-    if wrong_share is None:
-        return float(THRESHOLDS[np.where(is_quiet, scores, -1).argmax()])
     smoothed = np.convolve(np.pad(scores, len(_NEIGHBOURS) // 2, "edge"), _NEIGHBOURS, "valid") / _NEIGHBOURS.sum()
     allowed = np.where(is_quiet, smoothed * (scores > 0), -np.inf)
     return float(THRESHOLDS[(allowed >= allowed.max() - slack).argmax()])

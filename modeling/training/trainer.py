@@ -7,18 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 
 from gecforge.modeling.hardware import find_hardware
+from gecforge.modeling.networks.protocol import Divisible
 from gecforge.modeling.phases import note, phase, say
 from gecforge.modeling.training.checkpoints import State, restore_checkpoint, save_checkpoint
 from gecforge.modeling.training.disk import writing
 from gecforge.modeling.training.monitoring import Diverged, LossCurve, warn_if_collapsed, warn_if_useless
-from gecforge.modeling.training.stepping import Divisible, Stepper
+from gecforge.modeling.training.stepping import Stepper
+from gecforge.modeling.training.task import Task
 from gecforge.pipelines.text.prefetching import prefetched
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
 from gecforge.schemas.model import Card, Training
@@ -31,48 +33,6 @@ _VALIDATION_SHARE = 0.03
 
 # Told the share of training that is done, and the latest loss.
 Progress = Callable[[float, float], None]
-
-
-class Planned(NamedTuple):
-    """A batch that is made only if it is needed: not if it is another process's, or was trained on before a stop."""
-
-    rows: int
-    make: Callable[[], Any]  # gives a named tuple of tensors in the host's memory
-    divisible: Divisible | None = None
-
-
-class Task(Protocol):
-    """What is trained, and on what."""
-
-    @property
-    def network(self) -> torch.nn.Module:
-        """Called on a batch, it gives the mean loss. Its `encoder` may learn at another rate."""
-
-    @property
-    def card(self) -> Card: ...
-
-    @property
-    def rows(self) -> int:
-        """In one epoch."""
-
-    @property
-    def validation_rows(self) -> int: ...
-
-    @property
-    def measure(self) -> str:
-        """What `validate` gives, in words."""
-
-    @property
-    def model_bytes(self) -> int:
-        """The size of what `save` writes, but for its small files."""
-
-    def batches(self, shuffler: np.random.Generator) -> Iterator[Planned]:
-        """One epoch, which depends only on the shuffler and the kind of device. It runs on another thread."""
-
-    def validate(self) -> float:
-        """The score of the model that `save` would now write. Higher is better."""
-
-    def save(self, folder: Path) -> None: ...
 
 
 def join_processes() -> Accelerator:
@@ -94,7 +54,7 @@ class _Schedule:
 
     def __init__(self, settings: Training, task: Task, processes: int) -> None:
         self._settings = settings
-        self._epochs = _most_epochs(settings, task.card)
+        self._epochs = _most_epochs(settings, task.model.card)
         self._all_rows = settings.rows or task.rows * self._epochs
         # Processes must agree on the time. Through gloo they do so between hosts, without waiting for their devices.
         needs_one_clock = processes > 1 and settings.minutes
@@ -132,7 +92,7 @@ class Trainer:
         self._processes = processes
         self._folder = folder
         self._checkpoint = folder / "checkpoint.safetensors"
-        self._stepper = Stepper(task.network.to(processes.device), settings, processes.num_processes)
+        self._stepper = Stepper(task.model.network.to(processes.device), settings, processes.num_processes)
         if self._checkpoint.exists():
             with phase("Loading the checkpoint"):
                 self.state = restore_checkpoint(self._checkpoint, self._stepper)
@@ -187,7 +147,7 @@ class Trainer:
 
     def _train_epoch(self, progress: Progress | None) -> None:
         state = self.state
-        self._task.network.train()
+        self._task.model.network.train()
         # `state.seconds` counts only training: neither checkpoints, nor the search for a stopped run's next batch.
         started = None if state.step else time.monotonic() - state.seconds
         with closing(prefetched(self._steps(state.epoch, state.step), _STEPS_AHEAD)) as steps:
@@ -229,7 +189,7 @@ class Trainer:
         self.state.best_epoch = self.state.epoch
         try:
             with writing(self._folder):
-                self._task.save(self.best_folder)
+                self._task.model.save(self.best_folder)
             self._save_checkpoint()
         except Interrupted:
             shutil.rmtree(self.best_folder, ignore_errors=True)

@@ -156,6 +156,13 @@ class GoldLabels:
         """For each sentence, whether some reference marks nothing in it."""
         return [not all(map(any, references)) for references in self.references]
 
+    @property
+    def right_sentences(self) -> list[str]:
+        """The sentences in which a mark is a false alarm."""
+        if self.gold.kind != "conll":
+            return self.gold.reference_texts
+        return [source for source, is_right in zip(self.gold.sources, self.are_right(), strict=True) if is_right]
+
     def _counts_by_reference(self, predicted: Sequence[Sequence[int]]) -> dict[tuple[str, str], np.ndarray]:
         """`sentence_counts`, with a row for each reference of each sentence."""
         repeated = [labels for labels, references in zip(predicted, self.references, strict=True) for _ in references]

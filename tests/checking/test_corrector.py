@@ -5,14 +5,22 @@ import pytest
 import torch
 import transformers
 from conftest import run
-from small_models import RIGHT, WRONG, as_accelerator, corrector_config, save_chinese_bert, targets
+from small_models import (
+    RIGHT,
+    WRONG,
+    as_accelerator,
+    corrector_config,
+    model_in,
+    rewriter_of,
+    save_chinese_bert,
+    targets,
+)
 from torch.nn import functional
 
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli import models as commands
 from gecforge.modeling.networks.characters.fluency import Fluency
-from gecforge.modeling.networks.characters.model import Model, averaged
 
 pytest_plugins = ["small_models"]
 
@@ -94,11 +102,11 @@ def test_cuda_agrees_with_the_cpu(small, kind):
 
 
 def test_a_padded_batch_gives_each_sentence_the_proposals_that_it_gets_alone(small, float32):
-    model = Model.load(small.corrector("tagger"))
+    model = model_in(small.corrector("tagger"))
     texts = [*WRONG, "".join(WRONG), "好"]
-    alone = [averaged([model]).proposals([text], 0.01)[0] for text in texts]
+    alone = [rewriter_of(model).proposals([text], 0.01)[0] for text in texts]
     with as_accelerator():
-        together = averaged([model]).proposals(texts, 0.01)
+        together = rewriter_of(model).proposals(texts, 0.01)
     assert sum(map(len, alone)) > 7
     for ours, theirs in zip(together, alone, strict=True):
         assert [(edit.start, edit.end, edit.written) for edit in ours] == [

@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 import torch
 from conftest import DOCUMENTS, SENTENCES, rows_of, run, write
-from small_models import as_accelerator, detector_config, judged
+from small_models import as_accelerator, detector_config, judged, model_of
 
 import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.detector_task import DetectorTask
+from gecforge.modeling.training.task import Task
 from gecforge.schemas.detector import DetectorConfig
 
 pytest_plugins = ["small_models"]
@@ -38,11 +38,8 @@ def test_each_architecture_learns_and_needs_only_its_folder(small, tmp_path, net
     detector = gecforge.Detector.load(tmp_path / "out")
     assert gecforge.evaluate(detector, small.typos, split="train").token["any"].f05 > 70
     assert gecforge.evaluate(detector, small.typos, split="validation").token["any"].f05 == pytest.approx(state.best)
-    detector.proofreader.proposer.model.save(tmp_path / "again")
-    before, after = (
-        judged(each.proofreader.proposer.model, SENTENCES[:40])
-        for each in (detector, detector.load(tmp_path / "again"))
-    )
+    model_of(detector).save(tmp_path / "again")
+    before, after = (judged(model_of(each), SENTENCES[:40]) for each in (detector, detector.load(tmp_path / "again")))
     assert np.array_equal(before.confidence, after.confidence)
 
 
@@ -51,14 +48,14 @@ def test_the_score_given_is_the_saved_models_and_the_best_of_all_epochs(
     small, tmp_path, monkeypatch, false_alarms, spoilt_epoch
 ):
     epochs = itertools.count(1)
-    validate = DetectorTask.validate
+    validate = Task.validate
 
     def spoil_and_validate(task):
         if next(epochs) >= spoilt_epoch:
-            torch.nn.init.zeros_(task.network.head[0].weight)
+            torch.nn.init.zeros_(task.model.network.head[0].weight)
         return validate(task)
 
-    monkeypatch.setattr(DetectorTask, "validate", spoil_and_validate)
+    monkeypatch.setattr(Task, "validate", spoil_and_validate)
     config = detector_config(4).model_copy(update={"false_alarms": false_alarms})
     state = gecforge.train_detector(small.typos, out=tmp_path / "out", config=config)
     scores = [score for _, score in state.scores]
@@ -74,7 +71,7 @@ def test_the_score_given_counts_a_sentence_with_several_references_once(small, t
     gecforge.import_pairs(pairs, out=tmp_path / "real", lang="vi", split="validation")
     rows = Rows([tmp_path / "real"], "validation", "vi")
     detector = gecforge.Detector.load(small.detector)
-    assert DetectorTask(detector.proofreader.proposer.model, rows, rows).validate() == 100
+    assert Task(model_of(detector), rows, rows).validate() == 100
     assert gecforge.evaluate(detector, tmp_path / "real").token["any"][:3] == (1, 1, 1)
 
 
@@ -84,9 +81,9 @@ def test_vectors_from_a_glove_file(small, tmp_path):
     still["training"]["rate"] = 1e-9
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=DetectorConfig(**still))
     detector = gecforge.Detector.load(tmp_path / "out")
-    first, second = detector.proofreader.proposer.model.network.vectors.weight[
-        1 + detector.proofreader.proposer.card.vocabulary.index("và")
-    ].tolist()
+    first, second = (
+        model_of(detector).network.vectors.weight[1 + model_of(detector).card.vocabulary.index("và")].tolist()
+    )
     assert first > 0.05 and second == pytest.approx(0, abs=1e-5)
     with pytest.raises(GecforgeError, match=r"glove\.txt: its vectors have 2 numbers"):
         gecforge.train_detector(
@@ -98,12 +95,9 @@ def test_vectors_from_a_glove_file(small, tmp_path):
 def test_cuda_trains_and_agrees_with_the_cpu(small, tmp_path):
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=detector_config(6, encoder=small.encoder))
     on_gpu, on_cpu = (gecforge.Detector.load(tmp_path / "out", device) for device in (None, "cpu"))
-    assert (
-        on_gpu.proofreader.proposer.model.device.type == "cuda"
-        and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
-    )
-    assert judged(on_gpu.proofreader.proposer.model, SENTENCES).confidence == pytest.approx(
-        judged(on_cpu.proofreader.proposer.model, SENTENCES).confidence, abs=0.02
+    assert model_of(on_gpu).device.type == "cuda" and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
+    assert judged(model_of(on_gpu), SENTENCES).confidence == pytest.approx(
+        judged(model_of(on_cpu), SENTENCES).confidence, abs=0.02
     )
 
 

@@ -13,7 +13,9 @@ from conftest import write
 import gecforge
 from gecforge import GecforgeError
 from gecforge.cli import models as commands
-from gecforge.modeling.networks.tokens.model import Judged, Model, Suggested
+from gecforge.modeling import loading
+from gecforge.modeling.networks.checker.suggesting import Suggested
+from gecforge.modeling.networks.tokens.model import Judged
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.language import TYPES
@@ -44,6 +46,9 @@ class Scripted:
     card = DetectorCard(labels=LABELS, config=DetectorConfig(), vocabulary=[], datasets=[], correction_threshold=0.6)
     read = staticmethod(tokenize)
 
+    def proposer(self):
+        return TokenProposer(self)
+
     def lines(self, tokens):
         words = (unicodedata.normalize("NFC", token).lower() for token in tokens.spans.to_strings())
         return [SCRIPT.get(word, ("syllable", 0)) for word in words]
@@ -53,20 +58,20 @@ class Scripted:
         guesses = np.array([LABELS.index(f"B-{line[0]}") for line in lines], np.int64)
         return Judged(tokens, np.array([line[1] for line in lines], np.float32), guesses)
 
-    def suggest(self, judged, firsts, ends, labels):
+    def suggest(self, judged, marks):
         _, starts, token_ends = judged.tokens.spans
         lines = self.lines(judged.tokens)
         return [
             Suggested(
                 starts[at] - lines[at][2], token_ends[at] + lines[at][3], *zip(*lines[at][4].items(), strict=True)
             )
-            for at in firsts
+            for at in marks.firsts
         ]
 
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(Model, "load", lambda *_: Scripted())
+    monkeypatch.setattr(loading, "load_model", lambda *_: Scripted())
     (tmp_path / DetectorCard.FILE).touch()
     return tmp_path
 

@@ -11,8 +11,8 @@ from small_models import config_of, stop_after, train_with, tree_of
 
 from gecforge import GecforgeError
 from gecforge.modeling import encoder_files, encoders
-from gecforge.modeling.networks.tokens.model import Model
-from gecforge.modeling.training import runs, trainer
+from gecforge.modeling.networks.token_tagger.model import TokenTaggerModel
+from gecforge.modeling.training import train, trainer
 from gecforge.schemas.model import WEIGHTS
 
 pytest_plugins = ["small_models"]
@@ -71,10 +71,10 @@ def disk(request, tmp_path):
 # Each is called on a disk that has just become full, in the second of two epochs.
 WRITERS = {
     "checkpoint": (trainer, "save_checkpoint"),
-    "weights": (Model, "save"),
+    "weights": (TokenTaggerModel, "save"),
     "tokenizer": (encoder_files, "_save_tokenizer"),
-    "final copy": (runs, "_copy_model"),
-    "curves": (runs.json, "dumps"),
+    "final copy": (train, "_copy_model"),
+    "curves": (train.json, "dumps"),
 }
 
 
@@ -125,7 +125,7 @@ def test_the_room_that_is_asked_for_is_enough_and_a_stopped_run_needs_no_more(sm
     config = config_of(name, small, epochs=3)
     needs = []
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(runs, "check_room", lambda folder, need: needs.append(need))
+        patch.setattr(train, "check_room", lambda folder, need: needs.append(need))
         train_with(config, small, tmp_path / "out", progress=stop_after(0))
     with mounted(tmp_path / "disk", needs[0] + 8192) as folder:
         with pytest.raises(KeyboardInterrupt):

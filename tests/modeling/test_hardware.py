@@ -13,7 +13,8 @@ from gecforge import GecforgeError
 from gecforge.cli import training
 from gecforge.modeling import devices
 from gecforge.modeling.hardware import find_hardware
-from gecforge.modeling.training import runs
+from gecforge.modeling.training import train
+from gecforge.modeling.training.config import explain_config
 
 pytest_plugins = ["small_models"]
 
@@ -81,8 +82,8 @@ def first_line(monkeypatch, capsys, tmp_path):
             command(data, tmp_path / "out", **options)
         return capsys.readouterr().err.splitlines()[0]
 
-    monkeypatch.setattr(runs, "CountedRows", stop)
-    monkeypatch.setattr(runs, "training_precision", lambda device: torch.float32)
+    monkeypatch.setattr(train, "CountedRows", stop)
+    monkeypatch.setattr(train, "training_precision", lambda device: torch.float32)
     return of
 
 
@@ -152,7 +153,7 @@ def test_which_cards_a_build_has_kernels_for(monkeypatch, capability, architectu
 def test_the_first_line_on_a_card_that_works(monkeypatch, caplog):
     with_card(monkeypatch, "NVIDIA GeForce RTX 3070", (8, 6))
     caplog.set_level("INFO", "gecforge")
-    runs._say_first_line(SimpleNamespace(device=torch.device("cuda"), num_processes=2), runs.explain_config(None))
+    train._say_first_line(SimpleNamespace(device=torch.device("cuda"), num_processes=2), explain_config(None))
     assert caplog.messages == [
         "Training on the NVIDIA GeForce RTX 3070 (8 GB), in 2 processes, in bfloat16, "
         "with the config gpu (the default with a CUDA card)."

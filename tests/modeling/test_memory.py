@@ -16,8 +16,7 @@ from gecforge import GecforgeError
 from gecforge.modeling import devices
 from gecforge.modeling.memory import needing_memory
 from gecforge.modeling.networks.characters.fluency import Fluency
-from gecforge.modeling.training import corrector_task as training
-from gecforge.modeling.training import stepping
+from gecforge.modeling.training import stepping, train
 from gecforge.modeling.training.stepping import Stepper
 
 pytest_plugins = ["small_models"]
@@ -46,15 +45,15 @@ def room_for(tokens):
 
 @pytest.fixture(autouse=True)
 def exact_arithmetic(monkeypatch):
-    for module in (devices, stepping, training):
+    for module in (devices, stepping, train):
         monkeypatch.setattr(module, "training_precision", lambda device: torch.float32)
 
 
 def gradients_of(task, planned):
-    task.network.zero_grad()
-    stepper = Stepper(task.network.eval(), task.card.config.training)  # without dropout
+    task.model.network.zero_grad()
+    stepper = Stepper(task.model.network.eval(), task.model.card.config.training)  # without dropout
     loss = stepper.compute_gradients(planned.make(), planned.divisible)
-    return [loss, *(weight.grad for weight in task.network.parameters() if weight.requires_grad)]
+    return [loss, *(weight.grad for weight in task.model.network.parameters() if weight.requires_grad)]
 
 
 @pytest.mark.parametrize("is_accelerator", [True, False])
@@ -64,7 +63,7 @@ def test_a_batch_in_several_passes_has_the_loss_and_gradients_of_the_whole(small
         task = task_of(name, small)
         planned = max(task.batches(np.random.default_rng(0)), key=lambda planned: planned.rows)
         with room_for(0) as shapes, pytest.raises(torch.OutOfMemoryError):
-            task.network(planned.make())
+            task.model.network(planned.make())
         whole = gradients_of(task, planned)
         with room_for(shapes[0][:2].numel() * 0.4) as failures:
             in_passes = gradients_of(task, planned)
@@ -77,7 +76,9 @@ def test_gradients_of_a_pass_that_failed_halfway_are_not_counted(small):
     planned = next(task.batches(np.random.default_rng(0)))
     whole = gradients_of(task, planned)
     failures = [run_out]
-    task.network.encoder.get_input_embeddings().weight.register_hook(lambda _: failures.pop()() if failures else None)
+    task.model.network.encoder.get_input_embeddings().weight.register_hook(
+        lambda _: failures.pop()() if failures else None
+    )
     torch.testing.assert_close(gradients_of(task, planned), whole, rtol=1e-3, atol=1e-5)
     assert not failures
 

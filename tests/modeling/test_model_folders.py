@@ -13,6 +13,7 @@ from small_models import (
     corrector_config,
     detector_config,
     judged,
+    model_of,
     save_letter_encoder,
     targets,
     token_model,
@@ -83,10 +84,10 @@ def test_no_path_of_vectors_and_no_word_but_syllables_is_saved(tmp_path):
     assert not files_holding(tmp_path / "out", MARK)
     detector = gecforge.Detector.load(tmp_path / "out")
     assert (
-        detector.proofreader.proposer.card.vocabulary == sorted(detector.proofreader.proposer.card.vocabulary)
-        and "theo" in detector.proofreader.proposer.card.vocabulary
+        model_of(detector).card.vocabulary == sorted(model_of(detector).card.vocabulary)
+        and "theo" in model_of(detector).card.vocabulary
     )
-    known, unknown = detector.proofreader.proposer.model.read(Text.of([f"{MARK} other{MARK}"])).words
+    known, unknown = model_of(detector).read(Text.of([f"{MARK} other{MARK}"])).words
     assert known > 0 == unknown
 
 
@@ -153,15 +154,15 @@ def test_an_encoders_own_length_limit_is_respected(tmp_path, demo, model_type, w
     with as_accelerator(model_type == "roberta"):
         gecforge.train_detector(demo, out=tmp_path / "out", config=detector_config(1, encoder=str(encoder)))
         detector = gecforge.Detector.load(tmp_path / "out")
-        assert detector.proofreader.proposer.model.reader.widest == widest
-        assert judged(detector.proofreader.proposer.model, ["nghiêng " * 300]).confidence.all()
+        assert model_of(detector).reader.widest == widest
+        assert judged(model_of(detector), ["nghiêng " * 300]).confidence.all()
 
 
 def test_a_detector_of_format_2():
     detector = gecforge.Detector.load(STORED / "2/detector")
     [[span]] = detector("Người dân đã quen với mùa mu7a ở miền Trung.")
     assert span == (26, 30, "syllable", pytest.approx(0.8629, abs=0.005))
-    assert detector.proofreader.proposer.model.read(Text.of(["va2"])).words.all()  # known only by its digest
+    assert model_of(detector).read(Text.of(["va2"])).words.all()  # known only by its digest
 
 
 def test_a_corrector_of_format_2():

@@ -16,8 +16,8 @@ import gecforge
 from gecforge import GecforgeError
 from gecforge.cli.training import train
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.detector_task import new_detector
 from gecforge.modeling.training.provenance import training_data
+from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.manifest import Source
@@ -157,7 +157,7 @@ def test_a_users_readme_stops_overwriting_before_any_training_but_not_loading(sm
 
 
 def test_a_checker_stores_no_pair_of_the_word_list_and_still_knows_them(small, tmp_path):
-    model = new_detector(detector_config(kind="checker"), Rows([small.typos], "train", "vi"))
+    model = new_model(detector_config(kind="checker"), Rows([small.typos], "train", "vi"))
     model.save(tmp_path / "model")
     assert not (load_file(tmp_path / "model/counts.safetensors")["values"] % 2).any()
     text = Text.of(["Họ ngoằn ngoèo khuếch đại.", *SENTENCES[:5]])

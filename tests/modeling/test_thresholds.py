@@ -1,27 +1,31 @@
 import numpy as np
 import pytest
 from conftest import SENTENCES, write
-from small_models import detector_config
+from small_models import detector_config, model_of
 
 import gecforge
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.thresholds import Proposals, Trial, basis_for_the_rest, basis_of, best_threshold
+from gecforge.modeling.training.thresholds import Trial, Verdict, basis_for_the_rest, basis_of, best_threshold
 
 pytest_plugins = ["small_models"]
 
 
-def proposals(*groups):
-    """Each group is its rows, their confidence, and whether they are right."""
-    items = [(row, confidence, is_right) for rows, confidence, is_right in groups for row in rows]
-    return Proposals(*map(np.array, zip(*items, strict=True)))
+def trial():
+    """Of 100 wrong sentences, half are found at 0.95 and half at 0.6, where 5 of their targets are marked too."""
+    found = Trial()
+    for row in range(100):
+        found.add_text([Verdict(1, [(0.95 if row < 50 else 0.6, True)])])
+        found.add_target([0.6] if row < 5 else [])
+    return found
 
 
-# Of 100 wrong sentences, half are found at 0.95 and half at 0.6, where 5 of their targets are marked too.
-TRIAL = Trial(
-    wanted=np.ones(100),
-    on_texts=proposals((range(50), 0.95, True), (range(50, 100), 0.6, True)),
-    on_targets=proposals((range(5), 0.6, False)),
-)
+TRIAL = trial()
+
+
+def test_a_text_is_judged_by_the_reference_that_agrees_best():
+    found = Trial()
+    found.add_text([Verdict(1, [(0.9, False)]), Verdict(3, [(0.9, True)]), Verdict(2, [(0.9, True)])])
+    assert (found.errors, found.right) == ([2], [0.9])
 
 
 def test_the_threshold_rises_as_errors_get_rarer_or_false_alarms_dearer():
@@ -29,7 +33,7 @@ def test_the_threshold_rises_as_errors_get_rarer_or_false_alarms_dearer():
     assert best_threshold(TRIAL, wrong_share=0.5, false_alarms=1) < 0.6
     assert 0.6 < best_threshold(TRIAL, wrong_share=0.1, false_alarms=1) < 0.95
     assert 0.6 < best_threshold(TRIAL, wrong_share=0.5, false_alarms=0.04) < 0.95
-    assert 0.6 < best_threshold(Trial.joined([TRIAL, TRIAL]), wrong_share=None, false_alarms=0.04) < 0.95
+    assert 0.6 < best_threshold(TRIAL, wrong_share=None, false_alarms=0.04) < 0.95
 
 
 def own_pairs(folder, wrong, right):
@@ -55,10 +59,7 @@ def test_a_checker_gets_a_threshold_for_the_types_that_a_user_labelled_and_corre
     data = [small.typos, own_pairs(tmp_path, 60, 0)]
     gecforge.train_detector(data, out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")
-    assert (
-        list(detector.proofreader.proposer.card.thresholds) == ["syllable"]
-        and detector.proofreader.proposer.card.correction_threshold
-    )
+    assert list(model_of(detector).card.thresholds) == ["syllable"] and model_of(detector).card.correction_threshold
     assert gecforge.evaluate(detector, small.typos, split="train").correction["syllable"].f05 > 30
     unchanged = [found.target == found.text for found in gecforge.Corrector.load(tmp_path / "out")(SENTENCES)]
     assert np.mean(unchanged) > 0.8

@@ -15,8 +15,9 @@ import gecforge
 from gecforge import GecforgeError
 from gecforge.cli import training
 from gecforge.modeling import devices
+from gecforge.modeling.networks.protocol import Planned
 from gecforge.modeling.training import monitoring, stepping, trainer
-from gecforge.modeling.training.corrector_task import CorrectorTask
+from gecforge.modeling.training.task import Task
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
 from gecforge.schemas.model import Training
 
@@ -41,11 +42,12 @@ class Line:
 
     def __init__(self, redrawn=()):
         torch.manual_seed(0)
+        self.model = self
         self.network = MeanOutput(2, 1)
         self.card = DetectorCard(labels=[], config=DetectorConfig(), vocabulary=[], datasets=[], redrawn=redrawn)
 
     def batches(self, shuffler):
-        return iter([trainer.Planned(10, lambda: Points(torch.ones(10, 2)))] * 10)
+        return iter([Planned(10, lambda: Points(torch.ones(10, 2)))] * 10)
 
     def validate(self):
         return 1.0
@@ -90,7 +92,7 @@ def test_only_float16_is_scaled_and_the_lstm_stays_in_float32(small, monkeypatch
     monkeypatch.setattr(torch.nn.LSTM, "forward", spy)
     with as_accelerator():
         task = task_of("encoder", small)
-        stepper = stepping.Stepper(task.network.train(), task.card.config.training)
+        stepper = stepping.Stepper(task.model.network.train(), task.model.card.config.training)
         stepper.step(next(task.batches(np.random.default_rng(0))).make(), 1)
     assert seen == [(torch.float32, False, False)]
     assert stepper.scaler.is_enabled() == (precision == torch.float16)
@@ -108,7 +110,7 @@ def test_steps_read_nothing_back(small, tmp_path, monkeypatch, name):
 
     with as_accelerator():
         task = task_of(name, small)
-        run = trainer.Trainer(task, task.card.config.training, trainer.join_processes(), tmp_path)
+        run = trainer.Trainer(task, task.model.card.config.training, trainer.join_processes(), tmp_path)
         with read_backs() as counts, pytest.raises(KeyboardInterrupt):
             run.fit(stop)
     assert totals[0] == totals[-1], counts
@@ -163,7 +165,7 @@ def test_a_loss_that_is_not_finite_ends_the_run(small, tmp_path, is_accelerator)
 
 def test_scaled_steps_may_overflow_but_not_for_long(small, float16):
     task = task_of("bilstm", small)
-    curve = monitoring.LossCurve(trainer.State(), stepping.Stepper(task.network, task.card.config.training))
+    curve = monitoring.LossCurve(trainer.State(), stepping.Stepper(task.model.network, task.model.card.config.training))
     for loss in [math.nan] * 20 + [2.0] + [math.inf] * 20:
         curve.add(torch.tensor(loss), 0)
     assert curve.latest == 2
@@ -181,10 +183,10 @@ def test_a_collapse_is_reported_and_the_best_epoch_kept(small, tmp_path, monkeyp
     weights = []
 
     def validate(task):
-        weights.append({name: tensor.clone() for name, tensor in task.network.state_dict().items()})
+        weights.append({name: tensor.clone() for name, tensor in task.model.network.state_dict().items()})
         return next(remaining)
 
-    monkeypatch.setattr(CorrectorTask, "validate", validate)
+    monkeypatch.setattr(Task, "validate", validate)
     monkeypatch.setattr(trainer.State, "has_telling_score", True)
     state = gecforge.train_corrector(
         small.pairs, out=tmp_path / "out", config=corrector_config("transformer", epochs=2)
@@ -197,7 +199,7 @@ def test_a_collapse_is_reported_and_the_best_epoch_kept(small, tmp_path, monkeyp
 
 def test_a_score_from_a_few_rows_is_called_that_and_blames_no_rate(small, tmp_path, monkeypatch, caplog, capsys):
     scores = iter([0.0] * 10 + [50.0] + [0.0] * 9)
-    monkeypatch.setattr(CorrectorTask, "validate", lambda self: next(scores))
+    monkeypatch.setattr(Task, "validate", lambda self: next(scores))
     for name in ("useless", "collapsed"):
         training.corrector(small.pairs[-2:], tmp_path / name, config="tiny")
         printed = capsys.readouterr().out

@@ -7,6 +7,7 @@ import torch
 from torch import distributed
 
 from gecforge.modeling.batching import Slot
+from gecforge.modeling.networks.protocol import Divisible
 from gecforge.modeling.training import stepping
 from gecforge.modeling.training.trainer import join_processes
 from gecforge.schemas.model import Training
@@ -41,7 +42,7 @@ if rank == 1:
     network.weight.register_hook(run_out_in_the_backward_pass)
 stepper = stepping.Stepper(network, Training(), processes=2)
 slot = Slot(np.arange(8), 8, 1)
-divisible = stepping.Divisible(slot, lambda parts: list(map(make, parts)), lambda batch: len(batch.inputs))
+divisible = Divisible(slot, lambda parts: list(map(make, parts)), lambda batch: len(batch.inputs))
 with torch.profiler.profile(record_shapes=True) as profile:
     stepper.compute_gradients(make(slot), divisible)
 sent = [event.input_shapes for event in profile.events() if event.name.startswith("gloo:")]

@@ -1,104 +1,165 @@
-"""One trained network with its card, in memory and in its folder."""
+"""What the models that read characters share: the edit tagger, the speller, seq2seq and the reverse tagger."""
 
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
-from statistics import fmean
-from typing import Any
+from typing import Any, ClassVar, Protocol, Self, cast
 
-from gecforge.modeling.folders import load_weights, reading, save_model
-from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, Vocabulary
-from gecforge.modeling.networks.edit_tagger.network import EditTagger
-from gecforge.modeling.networks.edit_tagger.tagging import Tagging
-from gecforge.modeling.networks.reverse.network import ReverseTagger
-from gecforge.modeling.networks.seq2seq.decoding import Decoding
-from gecforge.modeling.networks.seq2seq.network import EncoderDecoder
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from gecforge.checking.proposals import Proposer
+from gecforge.modeling.batching import Batcher, Slot
+from gecforge.modeling.devices import device_of, is_accelerator
+from gecforge.modeling.ensembles import ensemble
+from gecforge.modeling.folders import save_model
+from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, PAD, Vocabulary, commonest_characters
+from gecforge.modeling.networks.protocol import Divisible, Model, Planned, Validation
 from gecforge.modeling.networks.seq2seq.search import position_limit
-from gecforge.modeling.networks.speller.network import Speller
-from gecforge.modeling.networks.speller.reading import SPELLING_FRAME
-from gecforge.modeling.networks.speller.spelling import Spelling
-from gecforge.schemas.corrector import CorrectorCard
-from gecforge.schemas.model import ENCODER, WEIGHTS
-from gecforge.storage.model_card import checked_card, read_card
+from gecforge.modeling.phases import phase
+from gecforge.modeling.training.data import Rows
+from gecforge.pipelines.languages.features import character_features
+from gecforge.pipelines.text.batch import Text, arrow, to_numpy
+from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig, Script
+from gecforge.schemas.model import ENCODER
 from gecforge.storage.paths import PathLike
-from gecforge.storage.places import Place
+
+_SCRIPT_ROWS = 5000  # that say which scripts a model learns
 
 
-class Model:
+class Examples(Protocol):
+    """Encoded rows, from which batches are cut."""
+
+    lengths: np.ndarray
+
+    def batch(self, slot: Slot, *, is_padded: bool) -> Any: ...
+
+
+def _batches_of_parts(make: Callable[[Slot], Any], parts: list[Slot]) -> list[Any]:
+    return list(map(make, parts))
+
+
+class CharacterModel(Model):
     """`masked_bert` is a BERT with its masked-language head. A plain Transformer needs none."""
 
+    COLUMNS: ClassVar[tuple[str, ...]] = ("text", "target")
+    # Real errors are what the model is for. A base-size tagger takes minutes for this many rows on a CPU.
+    VALIDATION = Validation("maxmatch", most_rows=2000, prefers_imported=True)
+    card: CorrectorCard
+    frame = FRAME  # the places that it adds to a sentence
+    only_replaces = False  # whether it only ever puts one character for another
+    has_threshold = True  # Otherwise it has a beam.
+
     def __init__(self, card: CorrectorCard, masked_bert: Any) -> None:
-        shape = card.config.network
         self.card = card
         self.vocabulary = Vocabulary(card.vocabulary, card.lang, card.scripts)
-        self.network: EditTagger | ReverseTagger | Speller | EncoderDecoder
-        if shape.kind == "tagger" and card.config.reverse:
-            self.network = ReverseTagger(masked_bert, self.vocabulary, shape.dropout)
-        elif shape.kind == "tagger":
-            self.network = EditTagger(masked_bert, self.vocabulary, shape.dropout)
-        elif shape.kind == "speller":
-            self.network = Speller(masked_bert, self.vocabulary, card)
-        else:
-            bert = None if shape.kind == "transformer" else masked_bert.bert
-            self.network = EncoderDecoder(shape, self.vocabulary.size, bert)
-
-    @property
-    def is_tagger(self) -> bool:
-        return isinstance(self.network, EditTagger)
-
-    @property
-    def family(self) -> str:
-        """Only models of one family can average their scores: "tagger", "speller" or "decoder"."""
-        return "decoder" if isinstance(self.network, EncoderDecoder) else self.card.config.network.kind
-
-    @property
-    def has_threshold(self) -> bool:
-        """Otherwise it has a beam."""
-        return self.family != "decoder"
-
-    @property
-    def longest(self) -> int:
-        """The most characters that it reads at once."""
-        frame = SPELLING_FRAME if self.family == "speller" else FRAME
-        return min(LONGEST, position_limit(self.network) - frame)
+        self.network = self._network(masked_bert)
 
     @classmethod
-    def load(cls, folder: PathLike) -> "Model":
-        """Load the model onto the CPU."""
-        card = checked_card(CorrectorCard, folder)
+    def new(cls, config: CorrectorConfig, rows: Rows) -> Self:
+        """Its vocabulary is its encoder's characters, or else those of these rows."""
+        shape = config.network
         bert = None
-        with reading(folder):
-            if card.has_encoder_files:
-                from gecforge.modeling.networks.characters.bert import (
-                    stored_bert,  # transformers takes seconds to import
-                )
+        with phase("Loading the encoder" if shape.encoder else "Building the vocabulary"):
+            if shape.encoder:
+                # transformers takes seconds to import.
+                from gecforge.modeling.networks.characters.bert import character_bert
 
-                bert = stored_bert(Path(folder, ENCODER))
-            model = cls(card, bert)
-            load_weights(model.network, folder)
-        return model
+                bert, characters = character_bert(shape.encoder, shape.layers)
+            else:
+                characters = commonest_characters(rows)
+        with phase("Building the network"):
+            targets = Text.from_arrow(next(rows.at_most(_SCRIPT_ROWS).windows(["target"]))["target"])
+            scripts = cast(tuple[Script, ...], character_features(rows.lang).known_scripts(targets))
+            card = CorrectorCard(config=config, vocabulary=characters, scripts=scripts, datasets=rows.signatures)
+            torch.manual_seed(config.training.seed)
+            if card.has_encoder_files and bert is None:
+                from gecforge.modeling.networks.characters.bert import random_bert
+
+                bert = random_bert(shape, characters)
+            return cls._untrained(card, bert)
+
+    @classmethod
+    def _untrained(cls, card: CorrectorCard, masked_bert: Any) -> Self:
+        return cls(card, masked_bert)
+
+    @classmethod
+    def from_folder(cls, card: CorrectorCard, folder: PathLike) -> Self:
+        if not card.has_encoder_files:
+            return cls(card, None)
+        from gecforge.modeling.networks.characters.bert import stored_bert  # transformers takes seconds to import
+
+        return cls(card, stored_bert(Path(folder, ENCODER)))
 
     def save(self, folder: Path) -> None:
         save_model(folder, self.card, self.network)
 
+    def freeze(self, precision: torch.dtype) -> None:
+        encoder = self.network.encoder
+        layers = self.card.config.network.frozen_layers
+        if encoder is not None and layers:
+            for module in (encoder.base_model.embeddings, *encoder.base_model.encoder.layer[:layers]):
+                module.requires_grad_(False)
 
-def signature(folder: PathLike) -> str:
-    """A hash of the weights of a model whose files have been checked. They are read only if its card lacks it."""
-    with reading(folder):
-        checksum = read_card(CorrectorCard, folder).checksums.get(WEIGHTS) or Place.of(Path(folder, WEIGHTS)).sha256()
-    return checksum[:16]
+    @property
+    def makes_errors(self) -> bool:
+        return self.card.config.reverse
 
+    @property
+    def longest(self) -> int:
+        """The most characters that it reads at once."""
+        return min(LONGEST, position_limit(self.network) - self.frame)
 
-def averaged(
-    models: Sequence[Model], threshold: float | None = None, beam: int | None = None
-) -> Tagging | Spelling | Decoding:
-    """What rewrites sentences with models of one family, one vocabulary and one repertoire."""
-    first = models[0]
-    longest = min(model.longest for model in models)
-    threshold = fmean(model.card.threshold for model in models) if threshold is None else threshold
-    if spellers := [model.network for model in models if isinstance(model.network, Speller)]:
-        return Spelling(spellers, threshold=threshold, rounds=first.card.config.rounds, longest=longest)
-    if first.is_tagger:
-        taggers = [model.network for model in models if isinstance(model.network, EditTagger)]
-        return Tagging(taggers, first.vocabulary, threshold=threshold, rounds=first.card.config.rounds, longest=longest)
-    decoders = [model.network for model in models if isinstance(model.network, EncoderDecoder)]
-    return Decoding(decoders, first.vocabulary, beam=beam or first.card.config.beam, longest=longest)
+    @property
+    def unusable_rows(self) -> str:
+        return f"are over {self.longest} characters" + (" or change their length" if self.only_replaces else "")
+
+    def proposer(self) -> Proposer:
+        return ensemble([self])
+
+    def rewriter(self, networks: Sequence[Any], longest: int, threshold: float, beam: int | None) -> Any:
+        """Give what makes `rewritings` by the mean scores of networks that are like its own."""
+        raise NotImplementedError
+
+    def error_maker(self, threshold: float) -> Any:
+        """Give what back-translation calls, if the model `makes_errors`."""
+        raise NotImplementedError
+
+    def examples(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> list[Planned]:
+        lengths, target_lengths = (to_numpy(pc.utf8_length(table[side])) for side in ("text", "target"))
+        is_usable = np.maximum(lengths, target_lengths) <= self.longest
+        if self.only_replaces:
+            is_usable &= (lengths == target_lengths) & (lengths > 0)
+        examples = self._encoded(table.take(arrow(np.flatnonzero(is_usable))), shuffler)
+        batcher = Batcher(
+            is_padded=is_accelerator(device_of(self.network)),
+            rows=self.card.config.training.batch,
+            tokens=self._batch_characters(),
+            widest=position_limit(self.network),
+            is_training=True,
+        )
+        # The places that a tagger's masked edits add may take a row past its encoder's limit after all.
+        order = shuffler.permutation(np.flatnonzero(examples.lengths <= batcher.widest))
+        make = partial(examples.batch, is_padded=batcher.is_padded)
+        batches = []
+        for sorted_slot in batcher.plan(examples.lengths[order], FRAME):
+            slot = sorted_slot._replace(members=order[sorted_slot.members])
+            divisible = Divisible(slot, partial(_batches_of_parts, make), self._loss_terms)
+            batches.append(Planned(len(slot.members), partial(make, slot), divisible))
+        return batches
+
+    @abstractmethod
+    def _network(self, masked_bert: Any) -> torch.nn.Module: ...
+
+    @abstractmethod
+    def _encoded(self, table: pa.Table, shuffler: np.random.Generator) -> Examples: ...
+
+    def _batch_characters(self) -> int | None:
+        return self.card.config.batch_characters
+
+    def _loss_terms(self, batch: Any) -> int:
+        """Count the places over which the loss of a batch is a mean."""
+        return int((batch.numbers != PAD).sum())

@@ -55,14 +55,27 @@ class RewritingProposer:
     rewrite_at: Callable[[float | None], Rewrite]  # for a threshold, or for the models' own
     longest: int = LONGEST  # the most characters that it reads at once
     only_replaces: bool = False
-    threshold: float | None = None
+    card_threshold: float | None = None  # the mean of those on the cards. An encoder-decoder has none
+    given_threshold: float | None = None
 
     suggests = True
     correction_threshold = 0.0  # It proposes only what reaches its one threshold.
 
+    @property
+    def types(self) -> Sequence[str]:
+        return language(self.lang).TYPES
+
+    @property
+    def threshold(self) -> float | None:
+        return self.card_threshold if self.given_threshold is None else self.given_threshold
+
+    @property
+    def type_thresholds(self) -> dict[str, float]:
+        return {}
+
     def with_threshold(self, threshold: float) -> "RewritingProposer":
         self.rewrite_at(threshold)  # A model that has no threshold refuses at once.
-        return replace(self, threshold=threshold)
+        return replace(self, given_threshold=threshold)
 
     def prepare(self, sentences: Text) -> list[_Part]:
         """A long sentence that had no place to cut goes in equal parts, each with room to grow."""
@@ -74,7 +87,7 @@ class RewritingProposer:
 
     def propose(self, prepared: list[_Part]) -> list[Proposal]:
         distinct = list(dict.fromkeys(part.text for part in prepared))
-        rewritings = dict(zip(distinct, self.rewrite_at(self.threshold)(distinct), strict=True))
+        rewritings = dict(zip(distinct, self.rewrite_at(self.given_threshold)(distinct), strict=True))
         changed = [part for part in prepared if rewritings[part.text].text != part.text]
         before = [part.text for part in changed]
         after = [rewritings[text].text for text in before]

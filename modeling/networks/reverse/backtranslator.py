@@ -2,13 +2,12 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from gecforge.modeling.devices import place
+from gecforge.modeling.folders import signature
 from gecforge.modeling.hardware import find_hardware
-from gecforge.modeling.networks.characters.model import Model, averaged, signature
-from gecforge.modeling.networks.reverse.network import ReverseTagger
-from gecforge.modeling.networks.reverse.sampling import Sampler
-from gecforge.modeling.networks.seq2seq.decoding import Decoding
+from gecforge.modeling.networks.kinds import load_model
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import check_threshold
@@ -46,14 +45,10 @@ class Backtranslator:
         self.most_workers = _most_workers(card)
         self._threshold = card.threshold if threshold is None else threshold
 
-    def load(self) -> Sampler | Decoding:
+    def load(self) -> Any:
         """Load the model, onto CUDA or MPS if there is one."""
-        model = Model.load(self.folder)
+        model: Any = load_model(CorrectorCard, self.folder)
         if signature(self.folder) != self._weights:
             raise GecforgeError(f"{self.folder}: the model was replaced while it was in use")
         place(model.network, None)
-        if isinstance(model.network, ReverseTagger):
-            return Sampler(model.network, model.vocabulary, threshold=self._threshold, longest=model.longest)
-        decoding = averaged([model])
-        assert isinstance(decoding, Decoding)
-        return decoding
+        return model.error_maker(self._threshold)

@@ -3,16 +3,20 @@
 import re
 from collections.abc import Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gecforge.checking.proposals import Fix, Proposal
 from gecforge.modeling.memory import within_memory
+from gecforge.modeling.networks.checker.suggesting import Marks, Suggested
 from gecforge.modeling.networks.tokens.inputs import Encoded
-from gecforge.modeling.networks.tokens.model import Model, Suggested
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import normal_form
+
+if TYPE_CHECKING:
+    from gecforge.modeling.networks.tokens.model import TokenModel
 
 _WORD_OR_MARK = re.compile(r"[\w\u0300-\u036f]+|.", re.DOTALL)
 
@@ -47,17 +51,19 @@ class TokenProposer:
 
     only_replaces = False
 
-    def __init__(self, model: Model, threshold: float | None = None) -> None:
+    def __init__(self, model: "TokenModel", threshold: float | None = None) -> None:
         card = model.card
         if threshold is not None:
             card = card.model_copy(update={"threshold": threshold, "thresholds": {}, "correction_threshold": threshold})
         self.model = model
-        self.card = card
         self.lang: str = card.lang
         self.suggests = model.suggests
+        self.types = [label.removeprefix("B-") for label in card.labels[1::2]]
+        self.threshold = card.threshold
+        self.type_thresholds = card.thresholds
         self.correction_threshold = card.threshold if card.correction_threshold is None else card.correction_threshold
-        self._types = [label.partition("-")[2] for label in card.labels]
-        self._thresholds = np.array([card.thresholds.get(name, card.threshold) for name in self._types])
+        self._label_types = [label.partition("-")[2] for label in card.labels]
+        self._thresholds = np.array([card.thresholds.get(name, card.threshold) for name in self._label_types])
 
     def with_threshold(self, threshold: float) -> "TokenProposer":
         return TokenProposer(self.model, threshold)
@@ -80,12 +86,12 @@ class TokenProposer:
             (np.searchsorted(tokens.offsets, firsts, side="right") - 1).tolist(),
             tokens.spans.starts[firsts].tolist(),
             tokens.spans.ends[token_ends - 1].tolist(),
-            [self._types[label] for label in labels[firsts].tolist()],
+            [self._label_types[label] for label in labels[firsts].tolist()],
             ((running_total[token_ends] - running_total[firsts]) / (token_ends - firsts)).tolist(),
         )
         if not self.suggests:
             return list(proposals)
-        suggestions = self.model.suggest(judged, firsts, token_ends, labels[firsts])
+        suggestions = self.model.suggest(judged, Marks(firsts, token_ends, labels[firsts]))
         return [
             proposal._replace(fixes=_narrowest_fixes(suggested, proposal.start, proposal.end, tokens.spans.chars))
             for proposal, suggested in zip(proposals, suggestions, strict=True)

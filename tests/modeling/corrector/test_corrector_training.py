@@ -2,14 +2,13 @@ import pytest
 import torch
 import transformers
 from conftest import ZH_SENTENCES, ZH_TYPES, check_row, rows_of, write
-from small_models import PAIRS, RIGHT, WRONG, as_accelerator, corrector_config, targets
+from small_models import PAIRS, RIGHT, WRONG, as_accelerator, corrector_config, model_in, targets
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.modeling.networks.characters.model import Model
+from gecforge.modeling.networks.characters.model import CharacterModel
 from gecforge.modeling.networks.characters.vocabulary import framed
-from gecforge.modeling.training import corrector_task as training
-from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training.config import BUILT_IN, load_config
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
@@ -25,7 +24,7 @@ def test_init_and_the_tagger_hold_the_checkpoints_weights(small, tmp_path):
         still = corrector_config(kind, small.bert, 1).model_dump()
         still["training"]["encoder_rate"] = 1e-12
         gecforge.train_corrector(small.pairs, out=tmp_path / kind, config=CorrectorConfig(**still))
-        model = Model.load(tmp_path / kind)
+        model = model_in(tmp_path / kind)
         numbers = torch.tensor([framed(model.vocabulary.encode(Text.of([text]))).row(0)])
         found = model.network.eval().encoder(numbers, output_hidden_states=True)
         torch.testing.assert_close(found.hidden_states[-1], expected.hidden_states[-1])
@@ -51,7 +50,7 @@ def test_the_score_given_is_the_saved_models_with_all_its_references(small, tmp_
 
 
 def test_a_score_from_a_sample_says_so(small, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "_MOST_VALIDATION_ROWS", 5)
+    monkeypatch.setattr(CharacterModel, "VALIDATION", CharacterModel.VALIDATION._replace(most_rows=5))
     state = gecforge.train_corrector(small.pairs, out=tmp_path / "out", config=corrector_config("tagger", epochs=1))
     assert state.measure == f"F0.5 (on 5 of {len(rows_of(small.pairs[-1]))} rows)"
 
@@ -105,9 +104,9 @@ def test_a_dataset_in_another_language_is_refused(demo, tmp_path):
         gecforge.train_corrector(demo, out=tmp_path / "out", config="tiny")
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in training.CONFIGS.glob("*.toml")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in BUILT_IN[CorrectorConfig].glob("*.toml")))
 def test_only_the_papers_configs_need_macbert(name):
-    config = load_config(CorrectorConfig, training.CONFIGS, name)
+    config = load_config(CorrectorConfig, name)
     assert not config.contradiction() and ("macbert" in (config.network.encoder or "")) == (
         name in ("paper", "paper-init")
     )

@@ -15,21 +15,19 @@ from contextlib import contextmanager, nullcontext
 import numpy as np
 import pytest
 import torch
-from small_models import WRONG, as_accelerator, task_of, task_with
+from small_models import WRONG, as_accelerator, model_of, rewriter_of, task_of, task_with
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 
 from gecforge.checking.detector import Detector
 from gecforge.modeling import devices
 from gecforge.modeling.networks.characters.fluency import Fluency
-from gecforge.modeling.networks.characters.model import averaged
 from gecforge.modeling.networks.characters.vocabulary import END, SPECIALS
 from gecforge.modeling.networks.reverse.network import SELECTION
 from gecforge.modeling.networks.reverse.sampling import Sampler
 from gecforge.modeling.networks.speller import spelling
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
-from gecforge.modeling.training import corrector_task as correctors
-from gecforge.modeling.training import detector_task as detectors
-from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training import train
+from gecforge.modeling.training.config import BUILT_IN, load_config
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.detector import DetectorConfig
@@ -51,7 +49,7 @@ CARDS = [
 FOR_A_PROCESSOR = {"laptop", "tiny", "recipes", "reduced", "baseline", "small", "spelling-laptop", "spelling-tiny"}
 SHIPPED = [
     f"{folder.parent.name}/{path.stem}"
-    for folder in (detectors.CONFIGS, correctors.CONFIGS)
+    for folder in BUILT_IN.values()
     for path in sorted(folder.glob("*.toml"))
     if path.stem not in FOR_A_PROCESSOR
 ]
@@ -62,17 +60,17 @@ def shipped_config(name, small):
     model, config = name.split("/")
     if model == "detector":
         network = {"encoder": small.encoder, "width": 32, "hidden": 32}
-        return load_config(DetectorConfig, detectors.CONFIGS, config, network=network)
-    encoder = small.bert if load_config(CorrectorConfig, correctors.CONFIGS, config).network.encoder else None
+        return load_config(DetectorConfig, config, network=network)
+    encoder = small.bert if load_config(CorrectorConfig, config).network.encoder else None
     network = {"encoder": encoder, "width": 48, "heads": 2, "depth": 1}
-    loaded = load_config(CorrectorConfig, correctors.CONFIGS, config, network=network)
+    loaded = load_config(CorrectorConfig, config, network=network)
     return loaded.model_copy(update={"reverse": model == "reverse"})
 
 
 def untrained_task(name, small, card):
     """As it would be made for this card."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(correctors, "training_precision", lambda device: PRECISIONS[card])
+        patch.setattr(train, "training_precision", lambda device: PRECISIONS[card])
         return task_with(shipped_config(name, small), small) if "/" in name else task_of(name, small)
 
 
@@ -168,9 +166,9 @@ def test_a_loss(small, name, card):
     with as_accelerator():
         task = untrained_task(name, small, card)
         batch = next(task.batches(np.random.default_rng(0))).make()
-    with on_card(card, task.network) as device, torch.no_grad():
+    with on_card(card, task.model.network) as device, torch.no_grad():
         with devices.computing(device, devices.training_precision(device)):
-            loss = task.network.train()(devices.batch_to_device(batch, device))
+            loss = task.model.network.train()(devices.batch_to_device(batch, device))
             product = torch.ones(2, 2, device=device) @ torch.ones(2, 2, device=device)
         assert (loss.device, loss.dtype) == (device, torch.float32)
     assert product.dtype == PRECISIONS[card]
@@ -179,16 +177,16 @@ def test_a_loss(small, name, card):
 @pytest.mark.parametrize("card", CARDS)
 @pytest.mark.parametrize("name", ["checker", "detector/gpu", "detector/paper"])
 def test_detecting(small, name, card):
-    detector = Detector(TokenProposer(untrained_task(name, small, card)._model))
-    with on_card(card, detector.proofreader.proposer.model.network), reading_back(1):
+    detector = Detector(TokenProposer(untrained_task(name, small, card).model))
+    with on_card(card, model_of(detector).network), reading_back(1):
         assert all(detector(["Nhà máy sản suất giấy.", "Tôi đi học."], threshold=0.1))
 
 
 @pytest.mark.parametrize("card", CARDS)
 def test_tagging(small, card):
-    model = untrained_task("corrector/gpu", small, card)._model
+    model = untrained_task("corrector/gpu", small, card).model
     with on_card(card, model.network), reading_back(SPECIALS):
-        found = averaged([model]).proposals(WRONG[:3], least=0.01)
+        found = rewriter_of(model).proposals(WRONG[:3], least=0.01)
     assert any(proposal.written for proposals in found for proposal in proposals)
 
 
@@ -196,14 +194,14 @@ def test_tagging(small, card):
 def test_spelling(small, card, monkeypatch):
     # Made-up doubts would also fall on the padding.
     monkeypatch.setattr(spelling, "_most_doubtful", lambda doubts, least: np.array([1]))
-    model = untrained_task("corrector/spelling-gpu", small, card)._model
+    model = untrained_task("corrector/spelling-gpu", small, card).model
     with on_card(card, model.network), reading_back(1):
-        assert all(averaged([model]).proposals(WRONG[:1], least=0.01))
+        assert all(rewriter_of(model).proposals(WRONG[:1], least=0.01))
 
 
 @pytest.mark.parametrize("card", CARDS)
 def test_sampling_errors(small, card):
-    model = untrained_task("reverse/gpu", small, card)._model
+    model = untrained_task("reverse/gpu", small, card).model
     texts = Text.of(["我们去公园", "他跑得很快"])
     rows = np.arange(2)
     with on_card(card, model.network), reading_back(SPECIALS):
@@ -224,9 +222,9 @@ def test_sampling_errors(small, card):
     ],
 )
 def test_decoding(small, card, name, beam, keys):
-    model = untrained_task(name, small, card)._model
+    model = untrained_task(name, small, card).model
     with on_card(card, model.network), reading_back(END):
-        assert averaged([model], beam=beam)(list("我们去公园他跑很"), keys) == [""] * 8
+        assert rewriter_of(model, beam=beam)(list("我们去公园他跑很"), keys) == [""] * 8
 
 
 @pytest.mark.parametrize("card", CARDS)

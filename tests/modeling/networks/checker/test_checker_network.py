@@ -6,11 +6,12 @@ import pytest
 import torch
 from conftest import SENTENCES, rows_of, write
 from safetensors.numpy import load_file, save
-from small_models import as_accelerator, detector_config, judged, read_backs
+from small_models import as_accelerator, detector_config, judged, model_of, read_backs
 
 import gecforge
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.detector_task import DetectorTask, new_detector
+from gecforge.modeling.training.task import Task
+from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.batch import Text
 
 TEXTS = [*SENTENCES[:6], "Mưa", "", " ".join(SENTENCES[:9])]
@@ -25,7 +26,7 @@ def config(epochs=1, **network):
 
 def task(small, **network):
     rows = Rows([small.typos], "train", "vi")
-    return DetectorTask(new_detector(config(**network), rows), rows, rows)
+    return Task(new_model(config(**network), rows), rows, rows)
 
 
 @pytest.fixture(scope="module")
@@ -43,13 +44,13 @@ def test_a_checker_with_an_encoder_mends_the_typos_of_unseen_sentences(small, tr
 
 def test_a_padded_batch_gives_each_sentence_what_it_gets_alone(trained, float32):
     detector = gecforge.Detector.load(trained)
-    detector.proofreader.proposer.model.network.float()
+    model_of(detector).network.float()
     texts = [text.replace("ư", "u7") for text in TEXTS]
     with as_accelerator(False):
         alone = [detector(text)[0] for text in texts]
-        confidences = np.concatenate([judged(detector.proofreader.proposer.model, [text]).confidence for text in texts])
+        confidences = np.concatenate([judged(model_of(detector), [text]).confidence for text in texts])
     with as_accelerator():
-        assert judged(detector.proofreader.proposer.model, texts).confidence == pytest.approx(confidences, abs=1e-5)
+        assert judged(model_of(detector), texts).confidence == pytest.approx(confidences, abs=1e-5)
         together = detector(texts)
     replacements = [[span.replacement for spans in found for span in spans] for found in (alone, together)]
     assert replacements[0] == replacements[1] and any(replacements[0])
@@ -81,7 +82,7 @@ def test_a_checkers_folder_spells_out_no_name_or_number(tmp_path):
     lines = [f"{sentence[:-1]} cùng ông Zbigniew số 0912345678." for sentence in SENTENCES]
     gecforge.build(write(tmp_path / "text.txt", lines), out=tmp_path / "data")
     assert sum("Zbigniew số 0912345678" in row["target"] for row in rows_of(tmp_path / "data", "train")) > 10
-    new_detector(config(), Rows([tmp_path / "data"], "train", "vi")).save(tmp_path / "model")
+    new_model(config(), Rows([tmp_path / "data"], "train", "vi")).save(tmp_path / "model")
     stored = b"".join(path.read_bytes() for path in (tmp_path / "model").iterdir()).lower()
     assert b"zbigniew" not in stored and b"912345678" not in stored
     assert "counts.safetensors" in json.loads((tmp_path / "model/detector.json").read_text())["files"]

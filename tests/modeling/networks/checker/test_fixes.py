@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gecforge
-from gecforge.modeling.detector_scores import gold_labels
 from gecforge.modeling.networks.checker.examples import Window, wanted_fixes
 from gecforge.modeling.networks.checker.fixes import FIXES, Fix, Site, fix_between, fixed
+from gecforge.modeling.networks.tokens.model import gold_labels
 from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text
 
@@ -79,7 +79,7 @@ def test_nearly_every_error_of_the_default_recipe_has_a_fix():
         table = gecforge.Corruptor(seed=seed)(SENTENCES)
         texts = Text.from_arrow(table["text"])
         tokens = VI.tokenize(texts)
-        found = wanted_fixes(Window(table, texts, tokens, gold_labels(table, tokens.spans.size)), [""], VI)
+        found = wanted_fixes(Window(table, texts, tokens, gold_labels(table, tokens)), [""], VI)
         edits = [edit for row in table["edits"].to_pylist() for edit in row]
         types |= {edit["type"] for edit in edits}
         errors += len(edits)

@@ -13,7 +13,7 @@ from small_models import detector_config
 import gecforge
 from gecforge.modeling.networks.checker.counts import EDGE, PAIR, TRIPLE, keys_of
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.detector_task import new_detector
+from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.storage.model_sharing import sharing_warning
 
@@ -22,7 +22,7 @@ DEBTS = "Lão Thoại đã dặn thủ quỹ đốt sổ nợ rồi trốn sang 
 
 
 def untrained_checker(data, out):
-    new_detector(detector_config(kind="checker"), Rows([data], "train", "vi")).save(out)
+    new_model(detector_config(kind="checker"), Rows([data], "train", "vi")).save(out)
     return out
 
 

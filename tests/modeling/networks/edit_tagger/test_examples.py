@@ -13,9 +13,10 @@ from gecforge.modeling.networks.edit_tagger import examples
 from gecforge.modeling.networks.edit_tagger.examples import TaggedExamples
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE
 from gecforge.modeling.networks.seq2seq.examples import PairExamples
-from gecforge.modeling.training import corrector_task as training
+from gecforge.modeling.training.config import load_config
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training.task import Task
+from gecforge.modeling.training.train import new_model
 from gecforge.schemas.corrector import CorrectorConfig
 
 pytest_plugins = ["small_models"]
@@ -62,7 +63,7 @@ def test_unmasked_labels(monkeypatch):
 @pytest.mark.parametrize("kind", ["tagger", "fuse"])
 def test_padding_changes_no_gradient(small, kind):
     rows = Rows(small.pairs[:1], "train", "zh")
-    model = training.new_model(corrector_config(kind, small.bert, network={"copying": kind == "fuse"}), rows)
+    model = new_model(corrector_config(kind, small.bert, network={"copying": kind == "fuse"}), rows)
     table = next(rows.windows(["text", "target", "edits"])).slice(0, 11)
     if kind == "tagger":
         encoded = TaggedExamples(table, model.vocabulary, np.random.default_rng(0))
@@ -80,10 +81,10 @@ def test_padding_changes_no_gradient(small, kind):
 
 
 def shapes_and_padding(datasets, bert):
-    config = load_config(CorrectorConfig, training.CONFIGS, "gpu", network={"encoder": bert})
+    config = load_config(CorrectorConfig, "gpu", network={"encoder": bert})
     rows = Rows(datasets, "train", "zh")
     with as_accelerator():
-        task = training.CorrectorTask(training.new_model(config, rows), rows, rows)
+        task = Task(new_model(config, rows), rows, rows)
         batches = [planned.make() for planned in task.batches(np.random.default_rng(0))]
     numbers = torch.cat([batch.numbers.flatten() for batch in batches])
     assert (numbers == START).sum() == rows.size

@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from small_models import RIGHT, WRONG, as_accelerator, read_backs
+from small_models import RIGHT, WRONG, as_accelerator, model_in, read_backs
 from torch.nn import functional
 
-from gecforge.modeling.networks.characters.model import Model
 from gecforge.modeling.networks.characters.vocabulary import END, START
 from gecforge.modeling.networks.seq2seq import search
 from gecforge.modeling.networks.seq2seq.network import EncoderDecoder, logarithm
@@ -87,7 +86,7 @@ def plain_beam_search(network, source, beam):
 
 @pytest.fixture
 def network_and_sources(small):
-    model = Model.load(small.corrector("transformer"))
+    model = model_in(small.corrector("transformer"))
     shuffler = np.random.default_rng(0)
     texts = ["".join(shuffler.choice(WRONG + RIGHT, 2))[at % 5 :] for at in range(21)]
     numbers = model.vocabulary.encode(Text.of(texts))

@@ -7,21 +7,21 @@ import torch
 from conftest import write
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from small_models import as_accelerator, corrector_config, read_backs, save_chinese_bert, targets
+from small_models import as_accelerator, corrector_config, model_in, read_backs, save_chinese_bert, targets
 
 import gecforge
 from gecforge import GecforgeError
 from gecforge.modeling.batching import IGNORED, Slot
 from gecforge.modeling.networks.characters.adapters import Adapted, as_pretrained
-from gecforge.modeling.networks.characters.model import Model
 from gecforge.modeling.networks.characters.vocabulary import MASK
 from gecforge.modeling.networks.speller.examples import SpelledExamples, _balanced
 from gecforge.modeling.networks.speller.reading import framed_code_points
 from gecforge.modeling.networks.speller.spelling import Fix, _lead_of_length, _raised, _surest
-from gecforge.modeling.training.corrector_task import CorrectorTask, new_model
+from gecforge.modeling.training.config import config_for
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.defaults import config_for
 from gecforge.modeling.training.stepping import Stepper
+from gecforge.modeling.training.task import Task
+from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.languages.features import GAIN, character_features
 from gecforge.pipelines.text.batch import Text
 
@@ -73,7 +73,7 @@ def eager(speller):
 
 
 def test_typos_alone_train_a_speller(typos, speller, small, corrector):
-    assert Model.load(speller).family == "speller"
+    assert model_in(speller).card.config.network.kind == "speller"
     assert targets(corrector, WRONG + RIGHT) == RIGHT + RIGHT
     assert config_for("gpu", typos, None) == "spelling-gpu"
     assert config_for("small", typos, None) == "small"
@@ -101,7 +101,7 @@ def test_a_stored_speller_of_format_3():
 
 
 def test_a_threshold_from_few_rows_stays_high(speller):
-    assert Model.load(speller).card.threshold >= 0.95
+    assert model_in(speller).card.threshold >= 0.95
 
 
 def test_a_fix_counts_for_more_in_a_short_sentence():
@@ -175,7 +175,7 @@ def test_a_fix_beside_another_waits_for_the_next_round_and_is_no_surer():
 
 
 def varied(speller, sentences, **shares):
-    network = Model.load(speller).network
+    network = model_in(speller).network
     network.settings = network.settings.model_copy(update={"masked": 0, "noise": 0, "clauses": 0} | shares)
     table = pa.table(list(zip(*sentences, strict=True)), names=["text", "target"])
     table = table.append_column("source", pa.nulls(len(table), pa.string()))
@@ -220,14 +220,14 @@ def test_only_adapters_train_and_without_waiting_for_the_device(small, tmp_path,
     trained = [name for name, weight in network.encoder.named_parameters() if weight.requires_grad]
     assert len(trained) == 6 * 2 and all(".layer.1." in name for name in trained)
     with as_accelerator():
-        batches = [planned.make() for planned in CorrectorTask(model, rows, rows).batches(np.random.default_rng(0))]
+        batches = [planned.make() for planned in Task(model, rows, rows).batches(np.random.default_rng(0))]
         stepper = Stepper(network, config.training)
         with read_backs() as counts:
             loss = stepper.step(batches[0], 1.0)
     assert loss.isfinite() and not counts
     assert "18 training rows are over 250 characters or change their length" in caplog.text
     model.save(tmp_path / "model")
-    loaded = Model.load(tmp_path / "model").network
+    loaded = model_in(tmp_path / "model").network
     assert all(
         torch.equal(tensor.float(), loaded.state_dict()[name].float()) for name, tensor in network.state_dict().items()
     )

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 import torch
 from conftest import SENTENCES
-from small_models import as_accelerator, detector_config, judged, read_backs
+from small_models import as_accelerator, detector_config, judged, model_of, read_backs
 
 import gecforge
 from gecforge.modeling.batching import Batcher
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
-from gecforge.modeling.training import detector_task as training
+from gecforge.modeling.training.config import load_config
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.detector_task import DetectorTask, new_detector
-from gecforge.modeling.training.runs import load_config
+from gecforge.modeling.training.task import Task
+from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorConfig
 
@@ -23,18 +23,16 @@ pytest_plugins = ["small_models"]
 
 def untrained(small, network):
     network = network | ({"encoder": small.encoder} if "encoder" in network else {})
-    return gecforge.Detector(
-        TokenProposer(new_detector(detector_config(**network), Rows([small.typos], "train", "vi")))
-    )
+    return gecforge.Detector(TokenProposer(new_model(detector_config(**network), Rows([small.typos], "train", "vi"))))
 
 
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
 def test_a_padded_batch_gives_each_sentence_the_scores_that_it_gets_alone(small, float32, network):
     detector = untrained(small, network)
     with as_accelerator(False):
-        alone = [judged(detector.proofreader.proposer.model, [text]) for text in TEXTS]
+        alone = [judged(model_of(detector), [text]) for text in TEXTS]
     with as_accelerator():
-        together = judged(detector.proofreader.proposer.model, TEXTS)
+        together = judged(model_of(detector), TEXTS)
     assert together.confidence == pytest.approx(np.concatenate([judged.confidence for judged in alone]), abs=1e-6)
     assert (together.guesses == np.concatenate([judged.guesses for judged in alone])).all()
 
@@ -42,38 +40,34 @@ def test_a_padded_batch_gives_each_sentence_the_scores_that_it_gets_alone(small,
 @pytest.mark.parametrize("network", NETWORKS, ids=str)
 def test_padding_changes_no_gradient(small, network):
     detector = untrained(small, network)
-    encoded = detector.proofreader.proposer.model.read(Text.of(TEXTS[:11]))
+    encoded = model_of(detector).read(Text.of(TEXTS[:11]))
     labels = np.arange(encoded.tokens.spans.size) % 30 // 27
     gradients = []
     for batcher in (Batcher(is_padded=False), Batcher(is_padded=True, rows=16, is_training=True)):
-        detector.proofreader.proposer.model.network.eval().zero_grad()
+        model_of(detector).network.eval().zero_grad()
         for slot in encoded.plan(batcher):
             batch = encoded.batch(slot, is_padded=batcher.is_padded, labels=labels)
-            (detector.proofreader.proposer.model.network(batch) * (batch.labels >= 0).sum() / len(labels)).backward()
-        gradients.append(
-            torch.cat([weight.grad.flatten() for weight in detector.proofreader.proposer.model.network.parameters()])
-        )
+            (model_of(detector).network(batch) * (batch.labels >= 0).sum() / len(labels)).backward()
+        gradients.append(torch.cat([weight.grad.flatten() for weight in model_of(detector).network.parameters()]))
     torch.testing.assert_close(*gradients, atol=1e-6, rtol=1e-3)
 
 
 def test_detection_queues_every_batch_before_it_reads_one(small):
     detector = untrained(small, NETWORKS[-1])
     before_each_batch = []
-    detector.proofreader.proposer.model.network.head.register_forward_hook(
-        lambda *_: before_each_batch.append(counts.total())
-    )
+    model_of(detector).network.head.register_forward_hook(lambda *_: before_each_batch.append(counts.total()))
     with as_accelerator(), read_backs() as counts:
         detector(SENTENCES * 3)
     assert len(before_each_batch) > 1 and not any(before_each_batch)
 
 
 def shapes_and_padding(datasets, encoder):
-    config = load_config(DetectorConfig, training.CONFIGS, "gpu", network={"encoder": encoder, "layers": 1})
+    config = load_config(DetectorConfig, "gpu", network={"encoder": encoder, "layers": 1})
     rows = Rows(datasets, "train", "vi")
     shapes = set()
     cells = pieces = sentences = 0
     with as_accelerator():
-        for planned in DetectorTask(new_detector(config, rows), rows, rows).batches(np.random.default_rng(0)):
+        for planned in Task(new_model(config, rows), rows, rows).batches(np.random.default_rng(0)):
             batch = planned.make()
             assert batch.pieces.numel() <= config.batch_tokens
             shapes.add((batch.words.shape, batch.pieces.shape))
@@ -98,10 +92,8 @@ def test_the_real_mbert_loads_and_keeps_tones(demo, tmp_path):
     config = detector_config(1, encoder=MBERT, layers=1, freeze_embeddings=True, body="none", features=False)
     gecforge.train_detector(demo, out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")
-    encoded = detector.proofreader.proposer.model.read(Text.of(["Học sinh đọc sách."]))
+    encoded = model_of(detector).read(Text.of(["Học sinh đọc sách."]))
     batch = encoded.batch(*encoded.plan(Batcher(is_padded=False)), is_padded=False)
-    assert batch.pieces.tolist() == [
-        detector.proofreader.proposer.model.reader.tokenizer("Học sinh đọc sách.")["input_ids"]
-    ]
-    assert "Học sinh đọc" in detector.proofreader.proposer.model.reader.tokenizer.decode(batch.pieces[0])
-    assert detector.proofreader.proposer.card.config.network.encoder == MBERT
+    assert batch.pieces.tolist() == [model_of(detector).reader.tokenizer("Học sinh đọc sách.")["input_ids"]]
+    assert "Học sinh đọc" in model_of(detector).reader.tokenizer.decode(batch.pieces[0])
+    assert model_of(detector).card.config.network.encoder == MBERT

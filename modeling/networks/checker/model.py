@@ -1,0 +1,110 @@
+"""The checker, which marks errors and suggests corrections, with the counts of its training corpus as evidence."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from gecforge.modeling.batching import Slot
+from gecforge.modeling.folders import load_counts, save_model
+from gecforge.modeling.networks.checker.corpus import knowledge_of
+from gecforge.modeling.networks.checker.counts import Counts, listed_keys
+from gecforge.modeling.networks.checker.examples import Window, checker_examples
+from gecforge.modeling.networks.checker.inputs import CheckerReader
+from gecforge.modeling.networks.checker.network import Checker
+from gecforge.modeling.networks.checker.spans import whole_spans
+from gecforge.modeling.networks.checker.suggesting import Doubts, Marks, Suggested, suggestions
+from gecforge.modeling.networks.protocol import ThresholdPolicy
+from gecforge.modeling.networks.tokens.inputs import Batch, Encoded
+from gecforge.modeling.networks.tokens.model import (
+    LEAST_THRESHOLD,
+    Judged,
+    TokenModel,
+    gold_labels,
+    new_encoder,
+    stored_encoder,
+)
+from gecforge.modeling.phases import phase
+from gecforge.modeling.training.data import Rows
+from gecforge.pipelines.languages.features import token_features
+from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.detector import DetectorCard, DetectorConfig
+from gecforge.storage.paths import PathLike
+
+
+class CheckerModel(TokenModel):
+    COLUMNS = ("text", "labels", "target", "edits")
+    suggests = True
+    always_pads = True  # It has many small layers, each of which a CPU, too, prepares anew for every shape.
+
+    def __init__(self, card: DetectorCard, encoder: Any, tokenizer: Any, counts: Counts) -> None:
+        super().__init__(card, encoder, tokenizer)
+        self._counts = counts
+        self.checker_reader = CheckerReader(self.reader, card, counts)
+        self.network = Checker(card.config.network, len(card.labels), self.checker_reader.sizes, encoder)
+
+    @classmethod
+    def new(cls, config: DetectorConfig, rows: Rows) -> Self:
+        encoder, tokenizer = new_encoder(config)
+        with phase("Counting the corpus"):
+            vocabulary, phrases, counts = knowledge_of(rows)
+            card = DetectorCard(
+                labels=rows.labels, config=config, vocabulary=vocabulary, phrases=phrases, datasets=rows.signatures
+            )
+            torch.manual_seed(config.training.seed)
+            return cls(card, encoder, tokenizer, counts)
+
+    @classmethod
+    def from_folder(cls, card: DetectorCard, folder: PathLike) -> Self:
+        counts = Counts.checked(load_counts(folder))
+        if card.format_version > 3:  # Format 3 stores the word list among its counts.
+            counts = counts.with_listed(listed_keys(card.vocabulary, token_features(card.lang)))
+        return cls(card, *stored_encoder(card, folder), counts)
+
+    def save(self, folder: Path) -> None:
+        save_model(folder, self.card, self.network, self.reader.tokenizer, self._counts.without_listed()._asdict())
+
+    @property
+    def stored_bytes(self) -> int:
+        return super().stored_bytes + sum(array.nbytes for array in self._counts)
+
+    @property
+    def threshold_policy(self) -> ThresholdPolicy:
+        return ThresholdPolicy(LEAST_THRESHOLD, false_alarms=self.card.config.false_alarms, for_real_text=True)
+
+    def read(self, sentences: Text) -> Encoded:
+        return self.checker_reader.read(self.reader.language.tokenize(sentences))
+
+    def judge(self, encoded: Encoded) -> Judged:
+        doubts = []
+
+        def keep_doubts(slot: Slot, probabilities: torch.Tensor, states: Any) -> None:
+            doubts.append(Doubts.of(states, probabilities, *encoded.places(slot)))
+
+        confidence, guesses = whole_spans(*self._predictions(encoded, keep_doubts), encoded.tokens.offsets)
+        return Judged(encoded.tokens, confidence, guesses, Doubts.joined(doubts))
+
+    def suggest(self, judged: Judged, marks: Marks) -> list[Suggested]:
+        return suggestions(self.network, self.checker_reader, judged.tokens, judged.doubts, marks)
+
+    def _labelled(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> tuple[Encoded, np.ndarray]:
+        texts = Text.from_arrow(table["text"])
+        tokens = self.reader.language.tokenize(texts)
+        window = Window(table, texts, tokens, gold_labels(table, tokens))
+        return checker_examples(self.checker_reader, rows, window, shuffler)
+
+    def _batches_of_parts(self, make: Callable[[Slot], Batch], whole: Slot, parts: list[Slot]) -> list[Batch]:
+        """It guesses a sample of a batch's words. The parts must guess those very words, and no sample of theirs."""
+        lessons = make(whole).lessons
+        batches = []
+        start = 0
+        for batch in map(make, parts):
+            places = lessons.guessed_at - start
+            is_here = (places >= 0) & (places < batch.words.numel())
+            guessed = {"guessed_at": places[is_here], "guessed_words": lessons.guessed_words[is_here]}
+            batches.append(batch._replace(lessons=batch.lessons._replace(**guessed)))
+            start += batch.words.numel()
+        return batches

@@ -1,0 +1,39 @@
+"""The edit tagger, which says what to delete, replace and insert, and then writes the new characters."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gecforge.checking.proposals import Proposer
+from gecforge.modeling.networks.characters.model import CharacterModel
+from gecforge.modeling.networks.edit_tagger.examples import TaggedExamples
+from gecforge.modeling.networks.edit_tagger.network import EditTagger
+from gecforge.modeling.networks.edit_tagger.tagging import Tagging
+from gecforge.modeling.networks.protocol import ThresholdPolicy
+
+
+class EditTaggerModel(CharacterModel):
+    COLUMNS = ("text", "target", "edits")
+
+    @property
+    def threshold_policy(self) -> ThresholdPolicy:
+        return ThresholdPolicy(least=0.08)
+
+    def trial_proposer(self) -> Proposer:
+        """One round is enough to compare all thresholds."""
+        trial = copy.copy(self)
+        trial.card = self.card.model_copy(update={"config": self.card.config.model_copy(update={"rounds": 1})})
+        return trial.proposer()
+
+    def rewriter(self, networks: Sequence[Any], longest: int, threshold: float, beam: int | None) -> Tagging:
+        rounds = self.card.config.rounds
+        return Tagging(networks, self.vocabulary, threshold=threshold, rounds=rounds, longest=longest)
+
+    def _network(self, masked_bert: Any) -> EditTagger:
+        return EditTagger(masked_bert, self.vocabulary, self.card.config.network.dropout)
+
+    def _encoded(self, table: pa.Table, shuffler: np.random.Generator) -> TaggedExamples:
+        return TaggedExamples(table, self.vocabulary, shuffler)

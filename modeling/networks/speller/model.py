@@ -1,0 +1,60 @@
+"""The speller, which replaces mistyped characters."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from gecforge.modeling.batching import IGNORED
+from gecforge.modeling.networks.characters.model import CharacterModel
+from gecforge.modeling.networks.protocol import ThresholdPolicy
+from gecforge.modeling.networks.speller.examples import SpelledExamples
+from gecforge.modeling.networks.speller.network import Speller
+from gecforge.modeling.networks.speller.reading import SPELLING_FRAME
+from gecforge.modeling.networks.speller.spelling import Spelling
+from gecforge.pipelines.languages.features import character_features
+from gecforge.schemas.corrector import CorrectorCard
+
+# Built rows come from the training corpus, where a model raises a tenth of the false alarms that it does elsewhere.
+# After an hour of training, at this threshold it changes about 4% of the right sentences of CSCD-NS.
+_LEAST_ON_BUILT_ROWS = 0.95
+
+
+class SpellerModel(CharacterModel):
+    COLUMNS = ("text", "target", "source")
+    frame = SPELLING_FRAME
+    only_replaces = True
+
+    @classmethod
+    def _untrained(cls, card: CorrectorCard, masked_bert: Any) -> Self:
+        outputs = character_features(card.lang).output_characters(card.vocabulary, card.scripts)
+        model = cls(card.model_copy(update={"repertoire": outputs}), masked_bert)
+        model.network.repertoire.relate()
+        return model
+
+    def freeze(self, precision: torch.dtype) -> None:
+        super().freeze(precision)
+        if precision == torch.bfloat16:
+            # Mixed precision would otherwise round these anew in every step, which takes a tenth of it on a CPU.
+            for module in self.network.modules():
+                if isinstance(module, torch.nn.Linear) and not module.weight.requires_grad:
+                    module.bfloat16()
+
+    @property
+    def threshold_policy(self) -> ThresholdPolicy:
+        false_alarms = self.card.config.speller.false_alarms
+        return ThresholdPolicy(0.5, _LEAST_ON_BUILT_ROWS, false_alarms, for_real_text=True)
+
+    def rewriter(self, networks: Sequence[Any], longest: int, threshold: float, beam: int | None) -> Spelling:
+        return Spelling(networks, threshold=threshold, rounds=self.card.config.rounds, longest=longest)
+
+    def _network(self, masked_bert: Any) -> Speller:
+        return Speller(masked_bert, self.vocabulary, self.card)
+
+    def _encoded(self, table: pa.Table, shuffler: np.random.Generator) -> SpelledExamples:
+        return SpelledExamples(table, self.network, shuffler)
+
+    def _loss_terms(self, batch: Any) -> int:
+        return int((batch.right != IGNORED).sum())
