@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
 
 from gecforge.checking.documents.passages import Passage
 from gecforge.checking.documents.strings import Span, StringsDocument
@@ -20,22 +19,20 @@ _FORMULA = re.compile(r"\s*+(?:=|[-+@]\S)")  # A dash and a space open an item o
 _FORMULA_SIGN = re.compile(r"\s*+[-=+@]")  # A spreadsheet may try to compute any cell that starts so.
 
 
-def _separator_of(sample: str) -> str:
-    """Choose the separator that cuts the most rows into one number of cells. It must be in half of the rows."""
-    rows = re.findall(r"[^\r\n]+", re.sub(r'"[^"]*+"', "_", sample))
+def _first_rows(source: str) -> list[str]:
+    """Give a sample of whole rows, without what they have in quotes."""
+    rows = re.findall(r"[^\r\n]+", re.sub(r'"[^"]*+"', "_", source[:_SAMPLE_LENGTH]))
+    return rows[:-1] if len(source) > _SAMPLE_LENGTH and len(rows) > 1 else rows
 
-    def even_rows(separator: str) -> int:
-        counts = Counter(row.count(separator) for row in rows if separator in row)
-        return max(counts.values(), default=0) if 2 * counts.total() >= len(rows) else 0
 
-    best = max(_SEPARATORS, key=even_rows)
-    return best if even_rows(best) else ","
+def _even_rows(rows: Sequence[str], separator: str) -> int:
+    """Count the rows that a separator cuts into the usual number of cells. It must be in half of the rows."""
+    counts = Counter(row.count(separator) for row in rows if separator in row)
+    return max(counts.values(), default=0) if 2 * counts.total() >= len(rows) else 0
 
 
 class Csv(StringsDocument):
     """A cell's span takes in its quotes. An edited cell that needs quotes gets them when the file is written."""
-
-    SEPARATOR: ClassVar[str | None] = None  # None if the file must tell
 
     def strings(self) -> Iterator[Span]:
         self._has_quoting = True
@@ -74,15 +71,24 @@ class Csv(StringsDocument):
             return new
         return '"' + new.replace('"', '""') + '"'
 
+    def _separator_of(self, rows: Sequence[str]) -> str:
+        best = max(_SEPARATORS, key=lambda separator: _even_rows(rows, separator))
+        return best if _even_rows(rows, best) else ","
+
     def _cells(self) -> Iterator[Span]:
         """The csv module gives no offsets, but a cell's length in the source follows from its text."""
         named = _NAMED_SEPARATOR.match(self.source)
-        self._separator = named[2] if named else self.SEPARATOR or _separator_of(self.source[:_SAMPLE_LENGTH])
+        self._separator = named[2] if named else self._separator_of(_first_rows(self.source))
         lines = io.StringIO(self.source, newline="")
         at = lines.seek(named.end() if named else 0)
         csv.field_size_limit(max(csv.field_size_limit(), len(self.source)))
-        quoting = csv.QUOTE_MINIMAL if self._has_quoting else csv.QUOTE_NONE
-        rows = csv.reader(lines, delimiter=self._separator, quoting=quoting, skipinitialspace=True, strict=True)
+        rows = csv.reader(
+            lines,
+            delimiter=self._separator,
+            quoting=csv.QUOTE_MINIMAL if self._has_quoting else csv.QUOTE_NONE,
+            skipinitialspace=True,
+            strict=True,
+        )
         try:
             for row in rows:
                 for cell in row:
@@ -102,8 +108,6 @@ class Csv(StringsDocument):
 class Tsv(Csv):
     """Spreadsheets quote the cells of a TSV file, and most scripts do not. Edits are safe for both readings."""
 
-    SEPARATOR = "\t"
-
     def strings(self) -> Iterator[Span]:
         try:
             return iter(list(super().strings()))
@@ -116,6 +120,14 @@ class Tsv(Csv):
 
     def _with_needed_quotes(self, old: str, new: str) -> str:
         return new
+
+    def _separator_of(self, rows: Sequence[str]) -> str:
+        """Refuse a CSV file under this name, whose separators would be edited as if they were punctuation."""
+        other = super()._separator_of(rows)
+        if "\t" not in self.source and _even_rows(rows, other) == len(rows) > 1:
+            cause = f"has no tabs, but {other!r} cuts all its rows alike; pass --format csv, or else --format text"
+            raise GecforgeError(f"{self.origin.name}: {cause}")
+        return "\t"
 
 
 def _quotes_of(spelling: str) -> list[tuple[str, bool, bool]]:

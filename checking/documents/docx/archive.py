@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
+from typing import TypeAlias
 from urllib.parse import unquote
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
@@ -17,7 +18,7 @@ LARGEST_UNPACKED = 1 << 30  # bytes, with the pictures
 LARGEST_XML = 100 << 20  # bytes, of all the parts that are parsed
 DEEPEST_NESTING = 256  # This limit is libxml2's own.
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _COMPOUND_FILE = bytes.fromhex("d0cf11e0a1b11ae1")  # how .doc files and encrypted .docx files start
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")

@@ -94,6 +94,12 @@ def test_a_quote_that_is_never_closed_is_refused_with_its_line():
         read(Csv, 'a,b\nc,"d\ne,f\n')
 
 
+def test_a_csv_file_under_the_name_of_a_tsv_file_is_refused():
+    with pytest.raises(GecforgeError, match=r"in: has no tabs, but ';' .*--format csv"):
+        read(Tsv, saved(ROWS, ";"))
+    assert texts(read(Tsv, "Một, hai.\nBa.\n")) == ["Một, hai.", "Ba."]
+
+
 def test_quotation_marks_are_text_in_a_tsv_file_that_a_script_wrote():
     document = read(Tsv, '1\t"Chia sẽ" là gì\tok\n2\t"chưa đóng\tok\n')
     assert texts(document) == ['"Chia sẽ" là gì', "ok", '"chưa đóng', "ok"]
