@@ -30,7 +30,7 @@ def test_the_manifest_tells_the_truth(demo):
         assert metadata == {"format_version": 2, "lang": "vi", "labels": manifest.labels}
 
 
-@pytest.mark.parametrize("built", ["demo", "news"])
+@pytest.mark.parametrize("built", ["demo", pytest.param("news", marks=pytest.mark.slow)])
 def test_every_row_is_exact(request, built):
     rows = rows_of(request.getfixturevalue(built))
     assert len({row["id"] for row in rows}) == len({row["target"] for row in rows}) == len(rows)

@@ -122,6 +122,7 @@ def test_dense_noise_passes(change):
         check_row(row)
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(st.sampled_from([("vi", SENTENCES[:12]), ("vi", ALIKE), ("zh", ZH_SENTENCES[:12]), ("zh", ZH_ALIKE)]), st.data())
 def test_an_answer_in_the_place_of_another_is_dropped(corpus, data):
@@ -167,6 +168,7 @@ def test_a_build_counts_the_answers_that_it_drops(tmp_path, capsys):
     assert rows_of(tmp_path / "again") == rows and again.dropped == manifest.dropped
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "lang, generator",
     [

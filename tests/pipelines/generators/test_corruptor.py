@@ -98,6 +98,7 @@ def test_the_recipe_sets_the_shares():
     assert rules["telex"] / rules.total() == pytest.approx(0.75, abs=0.03)
 
 
+@pytest.mark.slow
 def test_most_results_are_real_syllables(news):
     listed = {line.split("\t")[0] for line in (news / "dictionary/syllables.tsv").read_text("utf-8").splitlines()}
     rows = rows_of(news, "test")
@@ -114,6 +115,7 @@ def test_draws_as_the_build_did_and_can_be_pickled(tmp_path):
     assert corrupt([row["target"] for row in rows_of(tmp_path / "built")]).select(list(built[0])).to_pylist() == built
 
 
+@pytest.mark.slow
 def test_needs_no_heavy_library():
     code = "import gecforge, sys; gecforge.Corruptor()('Mèo đang ngủ.'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

@@ -50,6 +50,7 @@ def test_a_bad_table_names_the_line(tmp_path, content, message):
         load_confusions(table(tmp_path, content))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_deleted", [True, False])
 @pytest.mark.parametrize("rule, right, wrong", [("homophone", "在", "再"), ("near-synonym", "帮助", "帮忙")])
 def test_a_confusion_deleted_or_weighed_at_0_is_never_made(zh_demo, tmp_path, rule, right, wrong, is_deleted):

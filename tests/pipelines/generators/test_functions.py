@@ -99,6 +99,7 @@ LOUD = [
 ]
 
 
+@pytest.mark.slow
 def test_what_a_generator_prints_goes_to_stderr(tmp_path):
     options = ["--recipe", write(tmp_path / "all.toml", ["clean = 0"])]
     result = run("corrupt", *options, "--generator", f"{write(tmp_path / 'loud.py', LOUD)}:lower", stdin="Tôi ở Huế.\n")
@@ -124,6 +125,7 @@ def test_a_generator_imports_the_files_beside_it_and_its_signature_follows_them(
         assert other(["Đi."], None) == [f"Đi{mark}"] and other.signature != first.signature
 
 
+@pytest.mark.slow
 def test_workers_import_the_files_beside_a_generator(tmp_path):
     generators = {"mine": with_neighbours(tmp_path / "code", "!!")}
     gecforge.build(out=tmp_path / "out", recipe=recipe(clean=0), generators=generators, workers=2)

@@ -41,6 +41,7 @@ def made(corrupt, sentence, draws=40):
     return Counter(corrupt(sentence, epoch)["text"][0].as_py() for epoch in range(draws))
 
 
+@pytest.mark.slow
 def test_a_newsroom_gets_its_errors_and_keeps_its_brands(tmp_path):
     lines = [story.format(who, when) for story in STORIES for who in PEOPLE for when in TIMES]
     source = write(tmp_path / "in.txt", lines)

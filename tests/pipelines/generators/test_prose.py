@@ -169,6 +169,7 @@ def test_a_generator_may_change_only_the_prose():
     assert rows["text"].to_pylist() == [sentences[0], "请阅读这份文当，了解情况。"]
 
 
+@pytest.mark.slow
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.permutations([*map(plain, CHINESE), *FOREIGN["zh"], "他的主页是https://example.org/主页", "我们都很高兴"]))
 def test_what_is_protected_does_not_depend_on_the_neighbouring_rows(sentences):

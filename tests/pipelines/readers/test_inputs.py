@@ -64,6 +64,7 @@ FORMS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_rows(tmp_path, expected, name):
     assert built(tmp_path, name, FORMS[name]) == expected
@@ -118,6 +119,7 @@ def test_a_file_that_unpacks_without_end_is_refused_before_any_work(tmp_path, mo
     assert stages == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, content, message",
     [

@@ -320,6 +320,7 @@ def test_the_help_names_every_format():
     assert FORMAT_NAMES.split(", ") == list(FORMATS)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pattern, records",
     [

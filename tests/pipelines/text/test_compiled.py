@@ -2,6 +2,10 @@ import os
 import subprocess
 import sys
 
+import pytest
+
+pytestmark = pytest.mark.slow  # Each test compiles in new processes.
+
 READS_PAST_THE_END = """
 import numpy as np
 from gecforge.pipelines.text.compiled import helper, kernel

@@ -112,6 +112,7 @@ elements = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(elements, st.sampled_from(list(SETS)), elements, st.text(MARKS, min_size=1, max_size=7))
 def test_patterns_match_where_regular_expressions_do(before, span, after, marks):

@@ -128,6 +128,7 @@ def test_a_rule_needs_its_cue(kind, rule, sentence):
     assert results(kind, rule, sentence) == set()
 
 
+@pytest.mark.slow
 def test_a_word_gives_way_to_one_of_its_family_only_where_the_corpus_says_so(news):
     sentence = "Các trường đại học đều phải chịu trách nhiệm."
     assert results("word-choice", "shared-syllable", sentence) == set()
@@ -164,6 +165,7 @@ def test_a_build_drops_sentences_with_a_well_known_misspelling(tmp_path):
     assert right in targets and not targets & set(misspelt)
 
 
+@pytest.mark.slow
 def test_a_real_build_is_broad(news):
     rows = rows_of(news, "train")
     for kind in ("preposition", "conjunction"):

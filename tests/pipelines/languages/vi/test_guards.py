@@ -148,11 +148,13 @@ def test_syllable_swaps(dictionary, sentence, right, wrong, is_error):
     assert can_write(dictionary, sentence, right, wrong) == is_error
 
 
+@pytest.mark.slow
 def test_the_corpus_shows_a_swap_that_still_fits(news):
     assert not can_write(news, "Họ đã bán cho tôi.", "bán", "bàn")
     assert can_write(news, "Họ đã bán cho tôi.", "bán", "bãn")
 
 
+@pytest.mark.slow
 def test_a_real_word_is_a_typo_where_the_corpus_makes_it_unlikely(news):
     sentence = "Việc ấy rất quan trọng với hiện nay."
     for right, wrong in (("trọng", "trong"), ("nay", "này")):

@@ -24,6 +24,7 @@ def test_agrees_with_underthesea_on_the_sample():
     assert agreement(SENTENCES) >= 0.99
 
 
+@pytest.mark.slow
 def test_agrees_with_underthesea_on_real_text(news):
     rows = random.Random(0).sample(rows_of(news, "test"), 1000)
     assert agreement([row["target"] for row in rows] + [row["text"] for row in rows[:500]]) >= 0.99

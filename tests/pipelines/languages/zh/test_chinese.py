@@ -83,6 +83,7 @@ def test_a_name_that_holds_a_function_word_is_left_alone(sentence, name):
     assert len(made) > 50 and all(name in text for text in made)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sentence", ["這本書對我們的學習很有幫助。", "他們已經決定明天在學校參加比賽。"])
 def test_traditional_text_gets_traditional_errors(sentence):
     corrupt = gecforge.Corruptor(recipe=load_recipe("default", "zh", clean=0))
@@ -126,6 +127,7 @@ def test_the_corpus_shows_what_still_fits(tmp_path):
     assert fitting in results(sentence, "near-synonym") - results(sentence, "near-synonym", dictionary=tmp_path / "out")
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.sampled_from([*ZH_SENTENCES[:20], "", " ", "iPad 2.1", "😀", "𠮷", "“", "的", "\t"]), max_size=5),
     st.integers(0, 99),
@@ -144,6 +146,7 @@ def test_a_corruptor_draws_what_the_build_drew(zh_demo):
     )
 
 
+@pytest.mark.slow
 def test_a_real_corpus_is_exact_and_has_the_recipes_mix(shared, tmp_path):
     manifest = gecforge.build(shared / "zh/text", out=tmp_path / "out", lang="zh", workers=1)
     types = manifest.splits["train"].types
@@ -233,6 +236,7 @@ def test_the_papers_filters_and_validation_split(tmp_path):
         imported(tmp_path, "pairs.tsv", lines, validation=500)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, form",
     [("test.txt", "{}"), ("test.m2", "S {}\n"), ("test.tsv", "错了\t{}"), ("test.jsonl", '{{"text": "{}"}}')],
