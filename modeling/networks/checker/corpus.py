@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from gecforge.modeling.networks.checker.counts import Counts, Running, counted, listed_keys, once_a_group
+from gecforge.modeling.networks.checker.counts import Counts, WordStream, counted, listed_keys, once_a_group
 from gecforge.modeling.networks.checker.fixes import phrases_in
 from gecforge.modeling.networks.tokens.words import UNKNOWN, distinct_tokens, ids_of, starts_with_capital, stored_entry
 from gecforge.modeling.training.data import Rows
@@ -100,9 +100,9 @@ def knowledge_of(rows: Rows) -> Knowledge:
     language = token_features(rows.lang)
     corpus = _read_corpus(rows, language)
     words = _chosen_words(corpus, language)
-    numbers = ids_of(words)
-    word_numbers = np.array([numbers.get(word, UNKNOWN) for word in corpus.words], np.int64)
+    ids = ids_of(words)
+    word_ids = np.array([ids.get(word, UNKNOWN) for word in corpus.words], np.int64)
     vocabulary = [stored_entry(word, language) for word in words]
-    text = Running.of(word_numbers[corpus.indices], corpus.has_capital, corpus.offsets)
+    text = WordStream.of(word_ids[corpus.indices], corpus.has_capital, corpus.offsets)
     counts = counted(text, corpus.documents).with_listed(listed_keys(vocabulary, language))
     return Knowledge(vocabulary, _commonest_phrases(rows, language), counts)

@@ -19,7 +19,7 @@ from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import mix
 
-EDGE = 0xFFFF  # the number of what stands before and after a sentence
+EDGE = 0xFFFF  # the id of what stands before and after a sentence
 MARGIN = 2  # edges between sentences, so that no triple holds words of two
 
 # What is counted.
@@ -33,7 +33,7 @@ GAP = 6  # two words with any one between them
 KINDS = 7
 NO_KEY = -1
 # For each kind, how many of its words come before the place where it is counted, and how many after.
-_REACH = ((0, 0), (1, 0), (0, 0), (1, 0), (0, 1), (2, 0), (2, 0))
+_EXTENTS = ((0, 0), (1, 0), (0, 0), (1, 0), (0, 1), (2, 0), (2, 0))
 _CONTEXT = 3  # words on either side of a phrase, by which its passages are told apart
 LEAST_COUNT = 2
 
@@ -72,15 +72,15 @@ class Counts(NamedTuple):
         return Counts(self.keys[is_counted], self.values[is_counted])
 
 
-class Running(NamedTuple):
-    """Sentences end to end, with edges around each. Sentence `i` runs from `starts[i]` to `starts[i + 1] - MARGIN`."""
+class WordStream(NamedTuple):
+    """Word ids end to end, with edges around each sentence. Sentence `i` is `starts[i] : starts[i + 1] - MARGIN`."""
 
     words: np.ndarray
     has_capital: np.ndarray
     starts: np.ndarray
 
     @classmethod
-    def of(cls, words: np.ndarray, has_capital: np.ndarray, offsets: np.ndarray) -> "Running":
+    def of(cls, words: np.ndarray, has_capital: np.ndarray, offsets: np.ndarray) -> "WordStream":
         """Build it from each token's id and case, and from where each sentence's tokens start."""
         edges = np.repeat(offsets, MARGIN)
         starts = offsets + MARGIN * np.arange(1, len(offsets) + 1)
@@ -95,7 +95,7 @@ def key(kind: int, first: int, second: int, third: int) -> int:
 
 
 @helper
-def keys_at(text: Running, at: int, keys: np.ndarray) -> None:
+def keys_at(text: WordStream, at: int, keys: np.ndarray) -> None:
     """Write the key of each kind that is counted at this place."""
     second_last = text.words[at - 2]
     last = text.words[at - 1]
@@ -129,9 +129,9 @@ def _hash_of(words: np.ndarray, start: int, end: int) -> int:
 
 
 @kernel
-def _find(text: Running, documents: np.ndarray, kind: int, keys: np.ndarray, found: _Occurrences) -> int:
+def _find(text: WordStream, documents: np.ndarray, kind: int, keys: np.ndarray, found: _Occurrences) -> int:
     """Fill in the occurrences, and give their number. Where a sentence ends too soon, all of it is the context."""
-    words_before, words_after = _REACH[kind]
+    words_before, words_after = _EXTENTS[kind]
     count = 0
     for sentence in range(len(documents)):
         start = text.starts[sentence]
@@ -191,7 +191,7 @@ def once_a_group(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return both[np.append(True, both[1:] != both[:-1])].astype(np.uint32)
 
 
-def counted(text: Running, documents: np.ndarray) -> Counts:
+def counted(text: WordStream, documents: np.ndarray) -> Counts:
     """Count the phrases of the text. `documents` numbers that of each sentence."""
     found = _Occurrences(*np.empty((len(_Occurrences._fields), len(text.words)), np.uint32))
     kept_keys = []

@@ -40,10 +40,12 @@ class Window(NamedTuple):
     labels: np.ndarray
 
 
-class Lessons(NamedTuple):
+class CheckerTargets(NamedTuple):
     """What a checker learns beside the labels. Places are counted through all rows, and padding is IGNORED."""
 
-    candidates: torch.Tensor  # [sentence, token]: which is the clean word
+    candidates: (
+        torch.Tensor
+    )  # [sentence, token]: 0 if the typed word is right, or else the rank of the candidate that is
     guessed_at: torch.Tensor
     guessed_words: torch.Tensor
     span_firsts: torch.Tensor
@@ -97,7 +99,7 @@ class CheckerExamples(CheckerEncoded):
             _filled_up(self.fixes.fixes[tokens[firsts]], room, IGNORED),
             _filled_up(self.fixes.phrases[tokens[firsts]], room, IGNORED),
         )
-        lessons = Lessons(*map(torch.from_numpy, arrays))
+        lessons = CheckerTargets(*map(torch.from_numpy, arrays))
         return super().batch(slot, is_padded=is_padded, labels=labels)._replace(lessons=lessons)
 
 
@@ -116,11 +118,11 @@ def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) ->
     wanted = map("".join, zip(befores, edits.replacements.to_strings(), afters, strict=True))
     found = [fix or (IGNORED, "") for fix in map(fix_between, bounds.sites(spans.chars, language), wanted)]
 
-    numbers = {phrase: number for number, phrase in enumerate(outputs) if phrase}
+    ids = {phrase: number for number, phrase in enumerate(outputs) if phrase}
     fixes = _Fixes(*np.full((3, spans.size), IGNORED))
     at = firsts[is_usable]
     fixes.fixes[at] = np.array([fix for fix, _ in found], np.int64)[is_usable]
-    fixes.phrases[at] = np.array([numbers.get(phrase, IGNORED) for _, phrase in found], np.int64)[is_usable]
+    fixes.phrases[at] = np.array([ids.get(phrase, IGNORED) for _, phrase in found], np.int64)[is_usable]
     fixes.lengths[at] = (ends - firsts)[is_usable]
     return fixes
 
@@ -160,16 +162,16 @@ def checker_examples(
 
     targets = Text.from_arrow(window.table["target"])
     counted = targets._replace(ends=np.where(are_counted(targets, rows), targets.ends, targets.starts))
-    encoded = reader.read(window.tokens, reader.running(reader.language.tokenize(counted)))
+    encoded = reader.read(window.tokens, reader.word_stream(reader.language.tokenize(counted)))
 
     is_replaced = (fixes.fixes == REPLACE) & (fixes.lengths == 1)
     clean_words = np.where(is_right, encoded.words[encoded.distinct], np.where(is_replaced, fixes.phrases, IGNORED))
-    is_clean_rival = encoded.evidence["rivals"] == clean_words[:, None]
-    clean_rivals = np.where(is_clean_rival.any(axis=1), 1 + is_clean_rival.argmax(axis=1), IGNORED)
+    is_clean_candidate = encoded.inputs["candidates"] == clean_words[:, None]
+    ranks = np.where(is_clean_candidate.any(axis=1), 1 + is_clean_candidate.argmax(axis=1), IGNORED)
     examples = CheckerExamples(
         **vars(encoded),
         clean_words=clean_words,
-        clean_candidates=np.where(is_right, 0, clean_rivals),
+        clean_candidates=np.where(is_right, 0, ranks),
         draws=shuffler.random(len(is_right)),
         fixes=fixes,
     )

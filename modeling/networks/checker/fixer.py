@@ -10,8 +10,8 @@ from gecforge.modeling.networks.checker.language_model import LanguageModel
 from gecforge.modeling.networks.tokens.words import UNKNOWN
 from gecforge.schemas.detector import Network
 
-_LEAD_SCALE = 5.0  # A rival needs a lead of several nats over the other words, which this makes quick to learn.
-_FIRST_TRUST = 0.5  # in the rivals' own scores
+_LEAD_SCALE = 5.0  # A candidate needs a lead of several nats over the other words, which this makes quick to learn.
+_FIRST_TRUST = 0.5  # in the candidates' own scores
 
 
 class Reading(NamedTuple):
@@ -23,8 +23,8 @@ class Reading(NamedTuple):
     backwards: Tensor
     vectors: Tensor
     states: Tensor  # of the second BiLSTM
-    rivals: Tensor
-    rival_scores: Tensor
+    candidates: Tensor
+    candidate_scores: Tensor
 
     def flattened(self) -> "Reading":
         """Turn [sentence, token, channel] into [token, channel]."""
@@ -34,15 +34,15 @@ class Reading(NamedTuple):
         return Reading(*(part.index_select(0, places) for part in self))
 
 
-class SpanReading(NamedTuple):
+class SpanStates(NamedTuple):
     """The states of spans: those of the first and the last token of each, and its own."""
 
     first: Reading
     last: Reading
     hidden: Tensor
 
-    def at(self, spans: Tensor) -> "SpanReading":
-        return SpanReading(self.first.at(spans), self.last.at(spans), self.hidden.index_select(0, spans))
+    def at(self, spans: Tensor) -> "SpanStates":
+        return SpanStates(self.first.at(spans), self.last.at(spans), self.hidden.index_select(0, spans))
 
     def sides(self, fixes: Tensor) -> tuple[Tensor, Tensor]:
         """Give the states on the left and the right of what each span's fix writes."""
@@ -70,22 +70,22 @@ class Fixer(nn.Module):
         self.fixes = nn.Linear(hidden, FIXES)
         self.ways = nn.Embedding(WRITING_FIXES, hidden)
         self.query = nn.Linear(hidden, shape.width)
-        self.rival_bonus = nn.Linear(hidden, 2)
+        self.rival_bonus = nn.Linear(hidden, 2)  # for candidates; stored weights have this name
 
-    def read(self, first: Reading, last: Reading, labels: Tensor) -> SpanReading:
+    def read(self, first: Reading, last: Reading, labels: Tensor) -> SpanStates:
         hidden = self.span(torch.cat([first.states, first.vectors, last.states, last.vectors], dim=-1))
-        return SpanReading(first, last, hidden + self.types((labels + 1) // 2))
+        return SpanStates(first, last, hidden + self.types((labels + 1) // 2))
 
-    def fix_scores(self, spans: SpanReading) -> Tensor:
+    def fix_scores(self, spans: SpanStates) -> Tensor:
         """Score every fix, as [span, fix]."""
         return self.fixes(spans.hidden.relu()).float()
 
-    def phrase_scores(self, spans: SpanReading, fixes: Tensor, language_model: LanguageModel) -> Tensor:
+    def phrase_scores(self, spans: SpanStates, fixes: Tensor, language_model: LanguageModel) -> Tensor:
         """Score what one writing fix of each span might write, as [span, word or phrase]."""
         hidden = (spans.hidden + self.ways(fixes)).relu()
         scores = language_model.words(language_model.queries(*spans.sides(fixes)) + self.query(hidden)).float()
         # The counts know rare words that the language model does not.
         trust, lead = self.rival_bonus(hidden).float().split(1, dim=1)
-        bonus = _LEAD_SCALE * lead + (_FIRST_TRUST + trust) * spans.first.rival_scores.log_softmax(dim=-1)
-        has_bonus = (spans.first.rivals != UNKNOWN) & (fixes == REPLACE)[:, None]
-        return scores.scatter_add_(1, spans.first.rivals, bonus.masked_fill(~has_bonus, 0))
+        bonus = _LEAD_SCALE * lead + (_FIRST_TRUST + trust) * spans.first.candidate_scores.log_softmax(dim=-1)
+        has_bonus = (spans.first.candidates != UNKNOWN) & (fixes == REPLACE)[:, None]
+        return scores.scatter_add_(1, spans.first.candidates, bonus.masked_fill(~has_bonus, 0))

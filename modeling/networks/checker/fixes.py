@@ -103,7 +103,7 @@ def _split(site: Site) -> str:
     return site.with_body(f"{site.body[:cut]} {site.body[cut:]}")
 
 
-class Fix(Enum):
+class FixKind(Enum):
     """A way to mend a site. The first five write a phrase.
 
     A model stores a fix by its place in this list, so add only at the very end.
@@ -137,10 +137,10 @@ class Fix(Enum):
     SPLIT = member(_split)
 
 
-_FUNCTIONS: list[Callable[..., str]] = [fix.value for fix in Fix]
-FIXES = len(Fix)
-REPLACE = list(Fix).index(Fix.REPLACE)
-WRITING_FIXES = list(Fix).index(Fix.DELETE)
+_FUNCTIONS: list[Callable[..., str]] = [fix.value for fix in FixKind]
+FIXES = len(FixKind)
+REPLACE = list(FixKind).index(FixKind.REPLACE)
+WRITING_FIXES = list(FixKind).index(FixKind.DELETE)
 
 
 def fixed(site: Site, fix: int, phrase: str = "") -> str:

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from gecforge.modeling.batching import Slot
-from gecforge.modeling.networks.checker.counts import Counts, Running
-from gecforge.modeling.networks.checker.evidence import CountTable, evidence_of
+from gecforge.modeling.networks.checker.count_features import CountTable, count_features
+from gecforge.modeling.networks.checker.counts import Counts, WordStream
 from gecforge.modeling.networks.tokens.inputs import Batch, Encoded, Reader
 from gecforge.modeling.networks.tokens.words import (
     CACHED_TOKENS,
@@ -34,30 +34,30 @@ class Sizes(NamedTuple):
     writable: int  # the first words, which may be suggested
     outputs: int  # those, and then the phrases
     bare_words: int
-    language: TokenFeatures  # which has the numbers of features
+    language: TokenFeatures  # which says how many features a token has
 
 
-class EvidenceBatch(NamedTuple):
+class CheckerInputs(NamedTuple):
     """What only a checker reads of a batch. Each tensor is [sentence, token, ...]."""
 
     bare_words: torch.Tensor
     spacing: torch.Tensor  # whether a space comes before the token, and after it
-    candidates: torch.Tensor
+    ngrams: torch.Tensor
     surroundings: torch.Tensor
-    rivals: torch.Tensor
+    candidates: torch.Tensor
     slips: torch.Tensor
 
 
 @dataclass(frozen=True, kw_only=True)
 class CheckerEncoded(Encoded):
-    """`evidence` has an array for each field of `EvidenceBatch`, with a row for each token."""
+    """`inputs` has an array for each field of `CheckerInputs`, with a row for each token."""
 
-    evidence: dict[str, np.ndarray]
+    inputs: dict[str, np.ndarray]
 
     def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
         places, _ = self.places(slot)
-        tensors = {name: torch.from_numpy(array.take(places, 0)) for name, array in self.evidence.items()}
-        return super().batch(slot, is_padded=is_padded, labels=labels)._replace(evidence=EvidenceBatch(**tensors))
+        tensors = {name: torch.from_numpy(array.take(places, 0)) for name, array in self.inputs.items()}
+        return super().batch(slot, is_padded=is_padded, labels=labels)._replace(checker_inputs=CheckerInputs(**tensors))
 
 
 def _spacing(tokens: Tokens) -> np.ndarray:
@@ -76,25 +76,25 @@ class CheckerReader:
         self.language = language = reader.language
         self._reader = reader
         self._counts = CountTable.of(counts, len(card.vocabulary), language.SLIP_PROBABILITIES)
-        self._rivals_of = language.candidate_finder(ids_of(writable), self._counts.documents)
+        self._candidates_of = language.candidate_finder(ids_of(writable), self._counts.documents)
         bare_words = ids_of(dict.fromkeys(map(language.without_accents, writable)))
         self._bare_id = lru_cache(CACHED_TOKENS)(lambda word: bare_words.get(language.without_accents(word), UNKNOWN))
-        self.outputs = ["", *writable, *card.phrases]  # by number
+        self.outputs = ["", *writable, *card.phrases]  # by id
         self.sizes = Sizes(len(card.vocabulary), len(writable), len(self.outputs) - 1, len(bare_words), language)
 
-    def running(self, tokens: Tokens) -> Running:
+    def word_stream(self, tokens: Tokens) -> WordStream:
         """Give a text in the form in which its n-grams are counted."""
         strings, distinct = distinct_tokens(tokens)
-        words = self._reader.numbers(strings)
-        return Running.of(words[distinct], starts_with_capital(strings)[distinct], tokens.offsets)
+        words = self._reader.ids(strings)
+        return WordStream.of(words[distinct], starts_with_capital(strings)[distinct], tokens.offsets)
 
-    def read(self, tokens: Tokens, own_text: Running | None = None) -> CheckerEncoded:
+    def read(self, tokens: Tokens, own_text: WordStream | None = None) -> CheckerEncoded:
         """Encode the tokens. `own_text` is what the counts hold of each sentence, and is left out of its features."""
         encoded = self._reader.read(tokens)
         distinct = encoded.distinct
         words = list(map(self.language.word_of, encoded.strings))
-        text = Running.of(encoded.words[distinct], starts_with_capital(encoded.strings)[distinct], tokens.offsets)
-        evidence = evidence_of(self._counts, text, self._rivals_of(words), distinct, own_text)._asdict()
-        evidence["bare_words"] = np.fromiter(map(self._bare_id, words), np.int32, len(words))[distinct]
-        evidence["spacing"] = _spacing(tokens)
-        return CheckerEncoded(**vars(encoded), evidence=evidence)
+        text = WordStream.of(encoded.words[distinct], starts_with_capital(encoded.strings)[distinct], tokens.offsets)
+        inputs = count_features(self._counts, text, self._candidates_of(words), distinct, own_text)._asdict()
+        inputs["bare_words"] = np.fromiter(map(self._bare_id, words), np.int32, len(words))[distinct]
+        inputs["spacing"] = _spacing(tokens)
+        return CheckerEncoded(**vars(encoded), inputs=inputs)

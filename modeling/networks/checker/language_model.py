@@ -10,7 +10,7 @@ from gecforge.modeling.batching import IGNORED
 from gecforge.modeling.networks.tokens.words import UNKNOWN
 from gecforge.schemas.detector import Network
 
-# So many numbers, from UNKNOWN on, have a vector and can be guessed. Rarer words are known by letters and counts.
+# So many ids, from UNKNOWN on, have a vector and can be guessed. Rarer words are known by letters and counts.
 COMMON_WRITABLE = 4096
 # This weight keeps the scores near their log-probabilities, so that prediction needs no softmax over all words
 # (Devlin et al., 2014).
@@ -36,7 +36,7 @@ class LanguageModel(nn.Module):
         return words.masked_fill(words >= self._common, UNKNOWN)
 
     @torch.no_grad()
-    def fits(self, queries: Tensor, words: Tensor) -> Tensor:
+    def log_probabilities(self, queries: Tensor, words: Tensor) -> Tensor:
         """Approximate the log-probability of each of a few words, as [..., word]."""
         words = self._without_rare(words)
         vectors = functional.embedding(words, self.words.weight).to(queries.dtype)

@@ -1,7 +1,7 @@
 """The checker's network.
 
 A first BiLSTM reads only the words, and guesses each from its two sides, as a language model. That guess and the counts
-weigh the typed word against its rivals. A second BiLSTM reads all of this and labels the tokens. For a marked span, the
+weigh the typed word against its candidates. A second BiLSTM reads all of this and labels the tokens. For a marked span, the
 fixer then chooses a fix.
 """
 
@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gecforge.modeling.batching import IGNORED
-from gecforge.modeling.networks.checker.evidence import CANDIDATE_FEATURES, LEVELS_FOR_EACH_E, SURROUNDINGS
+from gecforge.modeling.networks.checker.count_features import LEVELS_FOR_EACH_E, NGRAM_FEATURES, SURROUNDINGS
 from gecforge.modeling.networks.checker.fixer import Fixer, Reading
 from gecforge.modeling.networks.checker.fixes import WRITING_FIXES
 from gecforge.modeling.networks.checker.inputs import SPACING_FEATURES, Sizes
@@ -25,7 +25,7 @@ from gecforge.schemas.detector import Network
 
 _COMMON_OTHERS = 1500  # names, numbers and foreign words that have a vector
 _FIRST_VECTOR_SIZE = 0.2
-_RIVAL_WIDTH = 32
+_CANDIDATE_WIDTH = 32
 _LEVEL_SCALE = 3 * LEVELS_FOR_EACH_E  # which brings the counts' levels to about 1
 _LOG_SCALE = 5.0  # and the same for log-probabilities
 _LOWEST_LOG_ODDS = -15.0
@@ -34,7 +34,7 @@ _FIRST_LEAD_OF_RIGHT = 5.0  # Most tokens are right.
 
 # The weights of the losses beside that of the labels.
 _GUESSING_WEIGHT = 0.3
-_RIVALS_WEIGHT = 0.3
+_CANDIDATES_WEIGHT = 0.3
 _FIXING_WEIGHT = 0.3
 
 
@@ -66,34 +66,35 @@ class _TokenVectors(nn.Module):
 
     def forward(self, batch: Batch) -> Tensor:
         words = self.words(partly_hidden(self._rows(batch.words), self.hiding))
-        features = torch.cat([batch.features[..., : self._spelling_features], batch.evidence.spacing], dim=-1)
+        features = torch.cat([batch.features[..., : self._spelling_features], batch.checker_inputs.spacing], dim=-1)
         letters = self.letters(features.float())
-        return (words + self.bare_words(batch.evidence.bare_words)).to(letters.dtype) + letters
+        return (words + self.bare_words(batch.checker_inputs.bare_words)).to(letters.dtype) + letters
 
 
-class _Weigher(nn.Module):
+class _CandidateScorer(nn.Module):
     """Weighs each token against its candidates, by their counts and by the language model's log-probabilities."""
 
     def __init__(self, width: int, language: TokenFeatures) -> None:
         super().__init__()
         self._slips = len(language.SLIP_PROBABILITIES)
         self._tags = language.TAG_FEATURES
-        candidate = CANDIDATE_FEATURES + 1  # and its fit
-        self.typed = nn.Linear(candidate + SURROUNDINGS, _RIVAL_WIDTH)
-        self.rival = nn.Linear(candidate + self._slips, _RIVAL_WIDTH)
-        self.score = nn.Linear(_RIVAL_WIDTH, 1)
-        self.clues = nn.Linear(candidate + SURROUNDINGS + self._tags + _RIVAL_WIDTH + 1, width)
+        word = NGRAM_FEATURES + 1  # and its log-probability
+        self.typed = nn.Linear(word + SURROUNDINGS, _CANDIDATE_WIDTH)
+        self.rival = nn.Linear(word + self._slips, _CANDIDATE_WIDTH)  # reads a candidate; stored weights have this name
+        self.score = nn.Linear(_CANDIDATE_WIDTH, 1)
+        self.clues = nn.Linear(word + SURROUNDINGS + self._tags + _CANDIDATE_WIDTH + 1, width)
         nn.init.constant_(self.score.bias, -_FIRST_LEAD_OF_RIGHT)
 
-    def forward(self, batch: Batch, fits: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Batch, log_probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """Give each candidate's log-odds against the typed word, and a summary of all that is known of the token."""
-        evidence = batch.evidence
-        candidates = torch.cat([evidence.candidates / _LEVEL_SCALE, 1 + fits[..., None] / _LOG_SCALE], dim=-1)
-        typed = torch.cat([candidates[..., 0, :], evidence.surroundings / _LEVEL_SCALE], dim=-1)
-        slips = evidence.slips[..., None] == torch.arange(self._slips, device=fits.device)
-        leads = torch.cat([candidates[..., 1:, :] - candidates[..., :1, :], slips], dim=-1)
+        inputs = batch.checker_inputs
+        scaled = 1 + log_probabilities[..., None] / _LOG_SCALE
+        compared = torch.cat([inputs.ngrams / _LEVEL_SCALE, scaled], dim=-1)
+        typed = torch.cat([compared[..., 0, :], inputs.surroundings / _LEVEL_SCALE], dim=-1)
+        slips = inputs.slips[..., None] == torch.arange(self._slips, device=log_probabilities.device)
+        leads = torch.cat([compared[..., 1:, :] - compared[..., :1, :], slips], dim=-1)
         hidden = (self.rival(leads) + self.typed(typed)[..., None, :]).relu()
-        is_absent = evidence.rivals == UNKNOWN
+        is_absent = inputs.candidates == UNKNOWN
         scores = self.score(hidden)[..., 0].float().masked_fill(is_absent, _IMPOSSIBLE)
 
         weights = scores.detach().softmax(dim=-1).masked_fill(is_absent, 0).to(hidden.dtype)
@@ -117,7 +118,7 @@ class Checker(nn.Module):
         self.vectors = _TokenVectors(shape, sizes)
         self.lower = BiLstm(shape.width, shape.hidden)
         self.language_model = LanguageModel(shape, sizes.outputs + 1)
-        self.weigher = _Weigher(shape.upper, sizes.language)
+        self.weigher = _CandidateScorer(shape.upper, sizes.language)
         both_ways = 2 * shape.upper
         encoded = 0 if encoder is None else encoder.config.hidden_size
         self.mix = nn.Linear(2 * shape.hidden + shape.width + shape.upper + encoded, both_ways)
@@ -137,10 +138,12 @@ class Checker(nn.Module):
         backwards_before = functional.pad(backwards, (0, 0, -1, 1))
         queries = self.language_model.queries(forwards_before, backwards_before)
 
-        rivals = batch.evidence.rivals.long()
+        candidates = batch.checker_inputs.candidates.long()
         typed = batch.words.masked_fill(batch.words > self._writable, UNKNOWN)
-        fits = self.language_model.fits(queries, torch.cat([typed[..., None], rivals], dim=-1))
-        rival_scores, clues = self.weigher(batch, fits)
+        log_probabilities = self.language_model.log_probabilities(
+            queries, torch.cat([typed[..., None], candidates], dim=-1)
+        )
+        candidate_scores, clues = self.weigher(batch, log_probabilities)
 
         parts = [lower, queries * vectors, clues]
         if self.encoder is not None:
@@ -153,8 +156,8 @@ class Checker(nn.Module):
             backwards=backwards,
             vectors=vectors,
             states=mixed + self.upper(mixed, batch.is_token),
-            rivals=rivals,
-            rival_scores=rival_scores,
+            candidates=candidates,
+            candidate_scores=candidate_scores,
         )
         return reading, queries
 
@@ -176,11 +179,11 @@ class Checker(nn.Module):
         lessons = batch.lessons
         reading, queries = self._read(batch)
         guessed = queries.flatten(0, 1).index_select(0, lessons.guessed_at)
-        candidate_scores = functional.pad(reading.rival_scores, (1, 0))  # The typed word's is 0.
+        compared_scores = functional.pad(reading.candidate_scores, (1, 0))  # The typed word's is 0.
         loss = (
             _summed_loss(self.head(reading.states), batch.labels)
             + _GUESSING_WEIGHT * self.language_model.summed_loss(guessed, lessons.guessed_words)
-            + _RIVALS_WEIGHT * _summed_loss(candidate_scores, lessons.candidates)
+            + _CANDIDATES_WEIGHT * _summed_loss(compared_scores, lessons.candidates)
             + _FIXING_WEIGHT * self._fixing_loss(batch, reading.flattened(), batch.labels.flatten())
         )
         return loss / (batch.labels != IGNORED).sum()

@@ -11,7 +11,7 @@ from rapidfuzz.distance import Indel, Levenshtein
 
 from gecforge.modeling.batching import IGNORED, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import MASK, PAD, UNKNOWN, Vocabulary, framed
-from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, MOST_APPENDED, REPLACE, Tagged
+from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, MOST_APPENDED, REPLACE, EditBatch
 from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.pipelines.text.batch import Text
 
@@ -96,7 +96,7 @@ class TaggedExamples:
         self._appended = Ragged(appended, offsets)
         self._written = Ragged(written, offsets)
 
-    def batch(self, slot: Slot, *, is_padded: bool) -> Tagged:
+    def batch(self, slot: Slot, *, is_padded: bool) -> EditBatch:
         """List the written places on the host, since a device that looked for them would have to report how many."""
         written = self._written.padded(slot, IGNORED).ravel()
         written_at = np.flatnonzero(written != IGNORED)
@@ -113,4 +113,4 @@ class TaggedExamples:
             self._origins.padded(slot, PAD).ravel()[written_at],
             written[written_at],
         )
-        return Tagged(*map(torch.from_numpy, arrays))
+        return EditBatch(*map(torch.from_numpy, arrays))

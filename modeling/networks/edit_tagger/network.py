@@ -21,7 +21,7 @@ _FIRST_LEAD_OF_NO_EDIT = 4.0  # Most characters are right, so training starts fr
 _FIRST_SOUND_BONUS = 1.5
 
 
-class Tagged(NamedTuple):
+class EditBatch(NamedTuple):
     """A training batch. The first three are [sentence, place]; the rest list the places where a character is due."""
 
     numbers: Tensor
@@ -75,7 +75,7 @@ class EditTagger(CharacterEncoder):
         scores = self.judge(with_next).float()
         return scores[..., :_ACTIONS], scores[..., _ACTIONS:]
 
-    def forward(self, batch: Tagged) -> Tensor:
+    def forward(self, batch: EditBatch) -> Tensor:
         """Give the mean loss of the batch's places."""
         states = self.states(batch.numbers)
         actions, appended = self.decisions(states)

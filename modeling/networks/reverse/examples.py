@@ -10,11 +10,19 @@ from gecforge.modeling.batching import IGNORED, Batcher, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import PAD, UNKNOWN, Vocabulary
 from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.reverse import network
-from gecforge.modeling.networks.reverse.network import MISSING, NO_ERROR, ORDER, REDUNDANT, SELECTION, Lessons, Letters
+from gecforge.modeling.networks.reverse.network import (
+    MISSING,
+    NO_ERROR,
+    ORDER,
+    REDUNDANT,
+    SELECTION,
+    Letters,
+    ReverseBatch,
+)
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 
 
-class Errors(NamedTuple):
+class ErrorSpans(NamedTuple):
     """Each writes `written` characters, from `starts` of its wrong sentence, in place of `removed` of the right one."""
 
     rows: np.ndarray
@@ -23,7 +31,7 @@ class Errors(NamedTuple):
     removed: np.ndarray
 
     @classmethod
-    def of(cls, table: pa.Table) -> "Errors":
+    def of(cls, table: pa.Table) -> "ErrorSpans":
         rows, starts, ends, replacements = FlatEdits.of(table)
         return cls(rows, starts, ends - starts, replacements.ends - replacements.starts)
 
@@ -45,7 +53,7 @@ class ReverseExamples:
         self._right = network.encoded(Text.from_arrow(table["target"]), vocabulary)
         self._wrong = network.encoded(Text.from_arrow(table["text"]), vocabulary)
         self.lengths = np.maximum(self._right.lengths, self._wrong.lengths)
-        errors = Errors.of(table)
+        errors = ErrorSpans.of(table)
         right_places = self._right.offsets[errors.rows] + 1 + errors.right_starts()
         wrong_places = self._wrong.offsets[errors.rows] + 1 + errors.starts
 
@@ -72,9 +80,9 @@ class ReverseExamples:
         ):
             chosen = applies & is_short
             self._sizes[places[chosen], np.broadcast_to(choices, chosen.shape)[chosen]] = sizes[chosen] - 1
-        self._list_letters(Errors(*(field[writes] for field in errors)), right_places[writes], wrong_places[writes])
+        self._list_letters(ErrorSpans(*(field[writes] for field in errors)), right_places[writes], wrong_places[writes])
 
-    def _turns(self, errors: Errors, right_places: np.ndarray, wrong_places: np.ndarray) -> np.ndarray:
+    def _turns(self, errors: ErrorSpans, right_places: np.ndarray, wrong_places: np.ndarray) -> np.ndarray:
         turns = np.zeros(len(errors.rows), np.int64)
         may_be_order = (errors.removed == errors.written) & (errors.removed > 1)
         for at in np.flatnonzero(may_be_order & (errors.removed <= 2 * network.LONGEST_SPAN)).tolist():
@@ -83,7 +91,7 @@ class ReverseExamples:
             turns[at] = _turn(right.tolist(), wrong.tolist())
         return turns
 
-    def _list_letters(self, errors: Errors, right_places: np.ndarray, wrong_places: np.ndarray) -> None:
+    def _list_letters(self, errors: ErrorSpans, right_places: np.ndarray, wrong_places: np.ndarray) -> None:
         """List the letters to write. Those of row `i` are from `_letter_offsets[i]` to the next."""
         owners = np.repeat(np.arange(len(errors.rows)), errors.written)
         steps = np.arange(len(owners)) - offsets_of(errors.written)[owners]
@@ -107,7 +115,7 @@ class ReverseExamples:
         written = np.pad(self._written[chosen], padding, constant_values=IGNORED)
         return np.pad(letters, ((0, 0), padding), "edge"), written
 
-    def batch(self, slot: Slot, *, is_padded: bool) -> Lessons:
+    def batch(self, slot: Slot, *, is_padded: bool) -> ReverseBatch:
         """Make the slot's batch, which has twice its rows."""
         right = self._right.padded(slot, PAD)
         places, is_filled = self._right.places(slot)
@@ -123,4 +131,4 @@ class ReverseExamples:
             *(np.concatenate(both, dtype=np.int64) for both in halves),
             *self._letters_of(slot, is_padded=is_padded),
         )
-        return Lessons(*map(torch.from_numpy, arrays))
+        return ReverseBatch(*map(torch.from_numpy, arrays))

@@ -1,6 +1,6 @@
 """The reverse tagger's network.
 
-Of a right sentence it says where each type of error would start, how far it would reach, and what would be written.
+Of a right sentence it says where each type of error would start, how long it would be, and what would be written.
 Of a sentence that may be wrong it says where it is. That tells a sampled error from another way of saying the same.
 """
 
@@ -61,7 +61,7 @@ class Letters(NamedTuple):
         return cls(places, np.where(removed > 0, numbers[places], PAD), previous, shapes * MOST_WRITTEN + steps)
 
 
-class Lessons(NamedTuple):
+class ReverseBatch(NamedTuple):
     """A training batch: right sentences, and then their wrong forms. The first four are as in `Decisions`."""
 
     numbers: Tensor
@@ -121,7 +121,7 @@ class ReverseTagger(CharacterEncoder):
         scores = self.characters(here + self.from_writer(functional.gelu(hidden)), letters.origins)
         return scores.scatter(1, letters.origins[:, None], _IMPOSSIBLE)
 
-    def forward(self, batch: Lessons) -> Tensor:
+    def forward(self, batch: ReverseBatch) -> Tensor:
         """Give the mean loss of the batch's places."""
         states = self.states(batch.numbers)
         scores = [*self.decisions(batch.numbers, states), self.letters(states.flatten(0, 1), Letters(*batch.letters))]

@@ -49,9 +49,9 @@ class Sampler:
         self.device = device_of(network)
         self.blocks = Blocks(network, longest + FRAME)
 
-    def reading(self, sentences: Text) -> "Reading":
+    def reading(self, sentences: Text) -> "ErrorDrawer":
         """Prepare to draw errors for right sentences. Each goes through the encoder once, at its first error."""
-        return Reading(self, sentences)
+        return ErrorDrawer(self, sentences)
 
     def wrongness(self, texts: Text, rows: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Give for spans of these rows the highest probability that the text is wrong in or beside each."""
@@ -72,8 +72,8 @@ class Sampler:
         return np.maximum.reduceat(by_place[ranges(firsts, firsts + sizes)], offsets_of(sizes)[:-1])
 
 
-class Reading:
-    """What the network has made of a batch of right sentences, by place."""
+class ErrorDrawer:
+    """Draws errors for a batch of right sentences, from what the network has made of each place."""
 
     def __init__(self, sampler: Sampler, sentences: Text) -> None:
         self._sampler = sampler
@@ -111,8 +111,8 @@ class Reading:
         self, places: np.ndarray, choices: np.ndarray | int, most: np.ndarray | int, keys: np.ndarray
     ) -> np.ndarray:
         """Draw a size from 1 to `most`, or give 0 if there is no room."""
-        fits = np.arange(LONGEST_SPAN) < np.reshape(most, (-1, 1))
-        return 1 + draws_by_weight(self._sizes[places, choices] * fits, keys)
+        has_room = np.arange(LONGEST_SPAN) < np.reshape(most, (-1, 1))
+        return 1 + draws_by_weight(self._sizes[places, choices] * has_room, keys)
 
     def _letters(self, letters: Letters, keys: np.ndarray) -> np.ndarray:
         count = min(_LIKELIEST_LETTERS, len(self._is_writable))

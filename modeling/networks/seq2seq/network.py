@@ -33,7 +33,7 @@ def logarithm(probabilities: Tensor) -> Tensor:
 
 
 @dataclass
-class Reading:
+class DecoderMemory:
     """What a decoder holds of a batch. Each tensor has one row for each sentence."""
 
     source: Tensor
@@ -42,10 +42,10 @@ class Reading:
     memories: list[list[Tensor]]  # by layer and source
     caches: list[Tensor]  # by layer; none in training
 
-    def take(self, rows: Tensor) -> "Reading":
+    def take(self, rows: Tensor) -> "DecoderMemory":
         memories = [[memory[rows] for memory in layer] for layer in self.memories]
         caches = [cache[rows] for cache in self.caches]
-        return Reading(self.source[rows], self.visible[rows], self.copy_keys[rows], memories, caches)
+        return DecoderMemory(self.source[rows], self.visible[rows], self.copy_keys[rows], memories, caches)
 
 
 class Attention(nn.Module):
@@ -125,13 +125,13 @@ class _Copying(nn.Module):
         last, second_last, distance = self.habits.unbind()
         return _HABIT_SCALE * (last * follows_last + second_last * follows_second_last - distance * distances)
 
-    def forward(self, states: Tensor, logits: Tensor, read: Reading, written: Tensor, places: Tensor) -> Tensor:
-        scores = (self.query(states) @ read.copy_keys.mT).float() * states.shape[-1] ** -0.5
-        scores = scores + self._habit_scores(read.source, written, places)
-        attention = scores.masked_fill(~read.visible, -torch.inf).softmax(dim=-1)
-        gate = self.gate(torch.cat([states, attention @ read.copy_keys.float()], dim=-1)).float().sigmoid()
+    def forward(self, states: Tensor, logits: Tensor, memory: DecoderMemory, written: Tensor, places: Tensor) -> Tensor:
+        scores = (self.query(states) @ memory.copy_keys.mT).float() * states.shape[-1] ** -0.5
+        scores = scores + self._habit_scores(memory.source, written, places)
+        attention = scores.masked_fill(~memory.visible, -torch.inf).softmax(dim=-1)
+        gate = self.gate(torch.cat([states, attention @ memory.copy_keys.float()], dim=-1)).float().sigmoid()
         generated = logits.softmax(dim=-1) * (1 - gate)
-        return generated.scatter_add_(2, read.source[:, None].expand_as(attention), attention * gate)
+        return generated.scatter_add_(2, memory.source[:, None].expand_as(attention), attention * gate)
 
 
 class EncoderDecoder(nn.Module):
@@ -177,7 +177,7 @@ class EncoderDecoder(nn.Module):
             states = layer(states, layer.remember([layer.norms[0](states), *pretrained]), visible[:, None])
         return [self.read_norm(states), *pretrained]
 
-    def read(self, source: Tensor, room: int = 0) -> Reading:
+    def read(self, source: Tensor, room: int = 0) -> DecoderMemory:
         """Encode the source for the decoder, with a cache for `room` places."""
         encoded = self.encode(source)
         memories = [layer.remember(encoded) for layer in self.writing if isinstance(layer, Layer)]
@@ -185,19 +185,19 @@ class EncoderDecoder(nn.Module):
         cache_shape = (*example.shape[:3], room, example.shape[4])
         caches = [example.new_zeros(cache_shape) for _ in memories] if room else []
         copy_keys = self.copying.key(encoded[0]) if self.copying else source
-        return Reading(source, visible_places(source)[:, None], copy_keys, memories, caches)
+        return DecoderMemory(source, visible_places(source)[:, None], copy_keys, memories, caches)
 
-    def probabilities(self, read: Reading, written: Tensor, places: Tensor) -> Tensor:
+    def probabilities(self, memory: DecoderMemory, written: Tensor, places: Tensor) -> Tensor:
         """Predict the character after each of these places of `written`. Without a cache, they must be all places."""
         states = self._embedded(written.gather(1, places), places)
         visible_past = torch.arange(written.shape[1], device=places.device) <= places[..., None]
         for number, layer in enumerate(self.writing):
             assert isinstance(layer, Layer)
-            states = layer.look_back(states, places, visible_past, read.caches[number] if read.caches else None)
-            states = layer(states, read.memories[number], read.visible)
+            states = layer.look_back(states, places, visible_past, memory.caches[number] if memory.caches else None)
+            states = layer(states, memory.memories[number], memory.visible)
         states = self.write_norm(states)
         logits = functional.linear(states, self.vectors.weight).float()
-        return self.copying(states, logits, read, written, places) if self.copying else logits.softmax(dim=-1)
+        return self.copying(states, logits, memory, written, places) if self.copying else logits.softmax(dim=-1)
 
     def forward(self, batch: Pairs) -> Tensor:
         """Give the mean loss of the target's characters."""

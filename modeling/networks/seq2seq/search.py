@@ -41,24 +41,24 @@ class _Session:
         slot = self.batcher.slot_for(sentences.lengths)
         self.rows = slot.rows
         padded = to_device(sentences.padded(slot, PAD), self.device)
-        self._readings = [network.read(padded, self.room) for network in networks]
+        self._memories = [network.read(padded, self.room) for network in networks]
 
     def written_width(self, length: int) -> int:
         return length + -length % _WRITTEN_MULTIPLE if self.batcher.is_padded else length
 
     def take(self, rows: Tensor) -> None:
-        self._readings = [reading.take(rows) for reading in self._readings]
+        self._memories = [memory.take(rows) for memory in self._memories]
         self.rows = len(rows)
 
     def reorder(self, rows: Tensor, places: int) -> None:
         """Reorder the caches among the beams of each sentence, whose source is the same."""
-        for reading in self._readings:
-            for cache in reading.caches:
+        for memory in self._memories:
+            for cache in memory.caches:
                 cache[:, :, :, :places] = cache[:, :, :, :places].index_select(0, rows)
 
     def probabilities(self, written: Tensor, places: Tensor) -> Tensor:
-        pairs = zip(self._networks, self._readings, strict=True)
-        each = [network.probabilities(reading, written, places) for network, reading in pairs]
+        pairs = zip(self._networks, self._memories, strict=True)
+        each = [network.probabilities(memory, written, places) for network, memory in pairs]
         return each[0] if len(each) == 1 else logarithm(torch.stack(each)).mean(dim=0).exp()
 
 

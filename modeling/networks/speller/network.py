@@ -79,37 +79,39 @@ class Speller(nn.Module):
         output = self.encoder.bert(input_ids=numbers, attention_mask=visible_places(numbers))
         return output.last_hidden_state.flatten(0, 1)
 
-    def fits(self, states: Tensor) -> Tensor:
+    def log_probabilities(self, states: Tensor) -> Tensor:
         """Give the log-probabilities of the masked-language head, as [place, column]."""
         return self.encoder.cls(states).float().log_softmax(dim=-1)
 
-    def scores(self, states: Tensor, fits: Tensor, typed: Typed, is_masked: Tensor) -> Tensor:
+    def scores(self, states: Tensor, log_probabilities: Tensor, typed: Typed, is_masked: Tensor) -> Tensor:
         """Score each character as the one that was meant, as [place, column]."""
-        known_fits = fits.detach()
+        detached = log_probabilities.detach()
         own_features = [
             is_masked.float(),
             self.commonness[typed.columns],
-            known_fits.gather(1, typed.columns[:, None])[:, 0] / NATS,
-            known_fits.amax(dim=1),
+            detached.gather(1, typed.columns[:, None])[:, 0] / NATS,
+            detached.amax(dim=1),
         ]
         features = torch.cat([typed.features, torch.stack(own_features, dim=1)], dim=1)
         place = functional.gelu(self.from_state(states) * _STATE_SCALE + self.from_features(features))
         by_relation = torch.where(is_masked[:, None], self.priors[1], self.priors[0]) + self.to_relations(place)
-        scores = fits + by_relation.gather(1, self.relations[typed.columns].long())
+        scores = log_probabilities + by_relation.gather(1, self.relations[typed.columns].long())
         scores = scores.addcmul_(self.to_commonness(place).float(), self.commonness)
 
-        option_fits = known_fits.gather(1, typed.options)[..., None] / NATS
-        options = self.from_option(torch.cat([typed.option_features, option_fits], dim=-1))
-        learned = self.to_word_bonus(functional.gelu(options + self.to_options(place)[:, None]))[..., 0]
-        bonus = learned + _FIRST_WEIGHT_OF_GAIN * NATS * typed.option_features[..., GAIN].clamp(min=0)
-        return scores.scatter_add_(1, typed.options, bonus * (typed.options != OUTSIDE))
+        of_candidates = detached.gather(1, typed.candidates)[..., None] / NATS
+        hidden = self.from_option(torch.cat([typed.candidate_features, of_candidates], dim=-1))
+        learned = self.to_word_bonus(functional.gelu(hidden + self.to_options(place)[:, None]))[..., 0]
+        bonus = learned + _FIRST_WEIGHT_OF_GAIN * NATS * typed.candidate_features[..., GAIN].clamp(min=0)
+        return scores.scatter_add_(1, typed.candidates, bonus * (typed.candidates != OUTSIDE))
 
     def forward(self, batch: Typed) -> Tensor:
         """Give the mean loss of the batch's places. At masked ones, the encoder must also guess without any bonus."""
         assert batch.right is not None
         is_masked = batch.numbers.flatten() == MASK
         states = self.states(batch.numbers)
-        fits = self.fits(states)
-        loss = functional.cross_entropy(self.scores(states, fits, batch, is_masked), batch.right, reduction="sum")
-        guessing = functional.nll_loss(fits, batch.right.masked_fill(~is_masked, IGNORED), reduction="sum")
+        log_probabilities = self.log_probabilities(states)
+        loss = functional.cross_entropy(
+            self.scores(states, log_probabilities, batch, is_masked), batch.right, reduction="sum"
+        )
+        guessing = functional.nll_loss(log_probabilities, batch.right.masked_fill(~is_masked, IGNORED), reduction="sum")
         return (loss + _WEIGHT_OF_GUESSING * guessing) / (batch.right != IGNORED).sum().clamp(min=1)

@@ -20,14 +20,14 @@ class Typed(NamedTuple):
 
     numbers: Tensor  # [sentence, place], in the encoder's vocabulary
     columns: Tensor  # of what was typed, even where `numbers` has it masked
-    features: Tensor  # this and the next two are the word list's evidence
-    options: Tensor
-    option_features: Tensor
+    features: Tensor  # this and the next two are the `LexiconFeatures`
+    candidates: Tensor
+    candidate_features: Tensor
     right: Tensor | None = None  # in training, the columns that were meant
 
     def at(self, places: Tensor) -> "Typed":
         """Keep only these places. `ids` stays whole."""
-        by_place = self.columns, self.features, self.options, self.option_features
+        by_place = self.columns, self.features, self.candidates, self.candidate_features
         return Typed(self.numbers, *(tensor[places] for tensor in by_place))
 
 

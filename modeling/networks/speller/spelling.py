@@ -144,7 +144,7 @@ class Spelling:
         for network in self._networks:
             states = network.states(typed.numbers)
             states = states if masked_places is None else states[masked_places]
-            scores.append(network.scores(states, network.fits(states), typed, is_masked))
+            scores.append(network.scores(states, network.log_probabilities(states), typed, is_masked))
         return (scores[0] if len(scores) == 1 else torch.stack(scores).mean(dim=0)).log_softmax(dim=-1)
 
 

@@ -63,7 +63,7 @@ class _Idcnn(nn.Module):
 class _LabelHeads(nn.Module):
     """MHAL (Pislar and Rei, 2020): one attention head for each label.
 
-    A head's evidence at a token is that label's score there, and also its attention, from which the sentence is judged.
+    A head's score at a token is that label's score there, and also its attention, from which the sentence is judged.
     """
 
     def __init__(self, width: int, labels: int, size: int = 32) -> None:
@@ -76,10 +76,10 @@ class _LabelHeads(nn.Module):
         projected = without_padding(self.project(states).tanh(), is_token)
         queries, keys, values = projected.unflatten(-1, self.shape).unbind(-2)
         lengths = states.shape[1] if is_token is None else is_token.sum(dim=1).clamp(min=1).view(-1, 1, 1, 1)
-        evidence = (queries.sum(dim=1, keepdim=True) / lengths * keys).sum(dim=-1)
-        attention = functional.normalize(without_padding(evidence.sigmoid(), is_token), p=1, dim=1)
+        scores = (queries.sum(dim=1, keepdim=True) / lengths * keys).sum(dim=-1)
+        attention = functional.normalize(without_padding(scores.sigmoid(), is_token), p=1, dim=1)
         heads = self.judge((attention[..., None] * values).sum(dim=1))[..., 0]
-        return evidence, torch.stack([heads[:, 0], heads[:, 1:].amax(dim=1)], dim=1)
+        return scores, torch.stack([heads[:, 0], heads[:, 1:].amax(dim=1)], dim=1)
 
 
 class Tagger(nn.Module):

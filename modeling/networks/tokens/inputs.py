@@ -30,7 +30,7 @@ class Batch(NamedTuple):
     is_piece: torch.Tensor | None = None
     first_pieces: torch.Tensor | None = None  # where each token's pieces start
     labels: torch.Tensor | None = None
-    evidence: Any = None  # for a checker
+    checker_inputs: Any = None  # what only a checker reads
     lessons: Any = None  # what a checker learns beside the labels
 
 
@@ -123,8 +123,8 @@ class Reader:
         self.widest = widest
         self._has_features = card.config.network.features
         self._strip = self.language.without_accents if card.config.network.strip_tones else str
-        self._numbers = ids_of(card.vocabulary)
-        self._number_of = lru_cache(CACHED_TOKENS)(self._look_up)
+        self._ids = ids_of(card.vocabulary)
+        self._id_of = lru_cache(CACHED_TOKENS)(self._look_up)
         self._known_pieces: dict[str, list[int]] = {}
 
     def read(self, tokens: Tokens) -> Encoded:
@@ -140,20 +140,20 @@ class Reader:
             runs=_runs(tokens.offsets, _LONGEST_RUN if pieces is None else self._longest_runs(tokens, pieces)),
             distinct=distinct,
             strings=strings,
-            words=self.numbers(strings),
+            words=self.ids(strings),
             spellings=spellings,
             context=context,
             pieces=pieces,
             tokenizer=self.tokenizer,
         )
 
-    def numbers(self, tokens: list[str]) -> np.ndarray:
+    def ids(self, tokens: list[str]) -> np.ndarray:
         """Look up each token in the vocabulary."""
-        return np.fromiter(map(self._number_of, tokens), np.int64, len(tokens))
+        return np.fromiter(map(self._id_of, tokens), np.int64, len(tokens))
 
     def _look_up(self, token: str) -> int:
         word = self._strip(self.language.word_of(token))
-        return self._numbers.get(word) or self._numbers.get(digest(word), UNKNOWN)
+        return self._ids.get(word) or self._ids.get(digest(word), UNKNOWN)
 
     def _pieces(self, strings: list[str], distinct: np.ndarray) -> Ragged:
         """Cut each token into word pieces. The tokenizer sees a distinct token only once."""
@@ -171,5 +171,7 @@ class Reader:
 
     def _longest_runs(self, tokens: Tokens, pieces: Ragged) -> np.ndarray:
         """Give each sentence's longest run. Past its encoder's limit, it is cut so that even the worst tokens fit."""
-        fits = np.diff(pieces.offsets[tokens.offsets]) + _FRAME <= self.widest
-        return np.where(fits, (WIDEST - _FRAME) // _MOST_PIECES, max((self.widest - _FRAME) // _MOST_PIECES, 1))
+        is_within_limit = np.diff(pieces.offsets[tokens.offsets]) + _FRAME <= self.widest
+        return np.where(
+            is_within_limit, (WIDEST - _FRAME) // _MOST_PIECES, max((self.widest - _FRAME) // _MOST_PIECES, 1)
+        )

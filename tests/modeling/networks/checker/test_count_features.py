@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gecforge.modeling.networks.checker.counts import EDGE, PAIR, Running, counted, keys_of
-from gecforge.modeling.networks.checker.evidence import LEVELS_FOR_EACH_E, CountTable, evidence_of
+from gecforge.modeling.networks.checker.count_features import LEVELS_FOR_EACH_E, CountTable, count_features
+from gecforge.modeling.networks.checker.counts import EDGE, PAIR, WordStream, counted, keys_of
 from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
 from gecforge.pipelines.languages.vi.analysis.near_syllables import SLIP_PROBABILITIES
@@ -15,23 +15,23 @@ sentences = st.lists(st.integers(1, WORDS), min_size=1, max_size=12)
 corpora = st.lists(st.lists(sentences, min_size=1, max_size=3), min_size=1, max_size=6)
 
 
-def running(rows):
+def word_stream(rows):
     words = np.array([word for row in rows for word in row], np.int64)
-    return Running.of(words, np.zeros(len(words), bool), offsets_of(np.array([len(row) for row in rows], np.int32)))
+    return WordStream.of(words, np.zeros(len(words), bool), offsets_of(np.array([len(row) for row in rows], np.int32)))
 
 
 def table_for(documents, listed=(1, 1)):
     owners = np.array([number for number, document in enumerate(documents) for _ in document])
-    counts = counted(running([row for document in documents for row in document]), owners)
+    counts = counted(word_stream([row for document in documents for row in document]), owners)
     return CountTable.of(counts.with_listed(keys_of(PAIR, np.array(listed[:1]), listed[1])), WORDS, SLIP_PROBABILITIES)
 
 
-def evidence(table, row, rivals=(), clean=None):
-    numbers = np.zeros((1, MOST_CANDIDATES), np.uint16)
-    numbers[0, : len(rivals)] = rivals
+def evidence(table, row, candidates=(), clean=None):
+    ids = np.zeros((1, MOST_CANDIDATES), np.uint16)
+    ids[0, : len(candidates)] = candidates
     same_for_all = np.zeros(len(row), np.int64)
-    return evidence_of(
-        table, running([row]), Candidates(numbers, numbers * 0), same_for_all, clean and running([clean])
+    return count_features(
+        table, word_stream([row]), Candidates(ids, ids * 0), same_for_all, clean and word_stream([clean])
     )
 
 
@@ -57,8 +57,8 @@ def passages_with(documents, phrase):
 
 
 def phrases_of(row):
-    reaches = [(2, 3), (1, 3), (2, 4), (0, 3), (1, 4), (2, 5)]
-    return [[framed(row)[at + start : at + end] for start, end in reaches] for at in range(len(row))]
+    extents = [(2, 3), (1, 3), (2, 4), (0, 3), (1, 4), (2, 5)]
+    return [[framed(row)[at + start : at + end] for start, end in extents] for at in range(len(row))]
 
 
 def levels(counts):
@@ -70,7 +70,7 @@ def levels(counts):
 @settings(max_examples=60)
 @given(corpora, sentences)
 def test_a_token_is_shown_in_how_many_passages_its_phrases_stand(documents, row):
-    shown = evidence(table_for(documents), row).candidates[:, 0, :6]
+    shown = evidence(table_for(documents), row).ngrams[:, 0, :6]
     assert shown.tolist() == levels([[passages_with(documents, phrase) for phrase in some] for some in phrases_of(row)])
 
 
@@ -78,7 +78,7 @@ def test_a_token_is_shown_in_how_many_passages_its_phrases_stand(documents, row)
 @given(corpora, sentences, sentences)
 def test_a_training_sentence_is_taken_out_of_its_own_evidence(others, clean, typed):
     documents = [*others, [clean]]
-    shown = evidence(table_for(documents), typed, clean=clean).candidates[:, 0, :6]
+    shown = evidence(table_for(documents), typed, clean=clean).ngrams[:, 0, :6]
     counts = [
         [passages_with(documents, phrase) - bool(places_of(phrase, clean)) for phrase in some]
         for some in phrases_of(typed)
@@ -86,11 +86,11 @@ def test_a_training_sentence_is_taken_out_of_its_own_evidence(others, clean, typ
     assert shown.tolist() == levels(counts)
 
 
-def test_the_rival_that_fits_both_neighbours_comes_first_and_the_word_list_counts_too():
+def test_the_candidate_that_fits_both_neighbours_comes_first_and_the_word_list_counts_too():
     table = table_for([[[1, 3, 5]], [[1, 3, 5, 1]], [[2, 2]], [[2]]], listed=(1, 2))
-    found = evidence(table, [1, 4, 5], rivals=[5, 2, 3])
-    assert found.rivals[1].tolist() == [3, 2, 5, 0]
-    assert (found.candidates[1, 1:4, 7] > 0).tolist() == [False, True, False]
+    found = evidence(table, [1, 4, 5], candidates=[5, 2, 3])
+    assert found.candidates[1].tolist() == [3, 2, 5, 0]
+    assert (found.ngrams[1, 1:4, 7] > 0).tolist() == [False, True, False]
 
 
 def test_the_tokens_of_one_error_share_a_confidence_but_not_across_sentences():

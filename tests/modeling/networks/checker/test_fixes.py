@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import gecforge
 from gecforge.modeling.networks.checker.examples import Window, wanted_fixes
-from gecforge.modeling.networks.checker.fixes import FIXES, Fix, Site, fix_between, fixed
+from gecforge.modeling.networks.checker.fixes import FIXES, FixKind, Site, fix_between, fixed
 from gecforge.modeling.networks.tokens.model import gold_labels
 from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text
@@ -49,7 +49,7 @@ def test_each_fix_keeps_the_number_under_which_models_store_it():
         *(" b c mộT ", " c mộT b ", *[site.text] * 4),
         *(" b c ", " mộT ", " c ", site.text),
     ]
-    assert list(Fix)[-1] is Fix.SPLIT
+    assert list(FixKind)[-1] is FixKind.SPLIT
 
 
 def test_a_fix_writes_in_the_case_of_a_headline():

@@ -1,4 +1,4 @@
-"""What the n-gram counts say of each token among its neighbours, and of the candidates that would fit there best."""
+"""What the n-gram counts say of each token among its neighbours, and of the candidates that would likelihood there best."""
 
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from gecforge.modeling.networks.checker.counts import (
     TRIPLE,
     WORD,
     Counts,
-    Running,
+    WordStream,
     key,
     keys_at,
     keys_of,
@@ -31,12 +31,12 @@ from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import looked_up, lookup, prefetch_key, table_of
 
-BEST_RIVALS = 4
-CANDIDATES = 1 + BEST_RIVALS  # the typed word comes first
-# For each candidate: the word, its two pairs and its three triples. Then whether the word list has the first three.
-_CANDIDATE_COUNTS = 6
-_CANDIDATE_FLAGS = 3
-CANDIDATE_FEATURES = _CANDIDATE_COUNTS + _CANDIDATE_FLAGS
+BEST_CANDIDATES = 4
+_COMPARED = 1 + BEST_CANDIDATES  # the typed word, and then its candidates
+# For each of those: the word, its two pairs and its three triples. Then whether the word list has the first three.
+_WORD_COUNTS = 6
+_WORD_FLAGS = 3
+NGRAM_FEATURES = _WORD_COUNTS + _WORD_FLAGS
 SURROUNDINGS = 14  # counts, which `_surrounding_keys` lists
 
 # A count is shown as a byte that grows with its logarithm.
@@ -49,26 +49,26 @@ _UNSEEN_PAIR = 0.3  # what a pair that no document has counts as, if its word is
 _UNSEEN_WORD = 5.0
 
 
-class Evidence(NamedTuple):
+class CountFeatures(NamedTuple):
     """The counts of each token and of its best candidates. Each array has a row for each token."""
 
-    candidates: np.ndarray  # [token, candidate, feature]
+    ngrams: np.ndarray  # [token, compared word, feature]
     surroundings: np.ndarray
-    rivals: np.ndarray  # the numbers of the best ones, or UNKNOWN
+    candidates: np.ndarray  # the ids of the best ones, or UNKNOWN
     slips: np.ndarray  # how the token differs from each
 
 
 class _Scratch(NamedTuple):
     clean_keys: np.ndarray  # those of the sentence as the counts hold it, each in the slot of its low bits
     asked: np.ndarray  # keys, and then their values
-    odds: np.ndarray  # of each rival
+    scores: np.ndarray  # of each candidate
 
 
 class CountTable(NamedTuple):
     """A model's counts, ready to be searched."""
 
     table: np.ndarray
-    documents: np.ndarray  # by word number
+    documents: np.ndarray  # by word id
     all_documents: int
     slip_probabilities: np.ndarray
 
@@ -86,7 +86,7 @@ def _own_slot(found: int) -> int:
 
 
 @helper
-def _note_own_keys(own_text: Running, sentence: int, scratch: _Scratch, is_erasing: bool) -> None:
+def _note_own_keys(own_text: WordStream, sentence: int, scratch: _Scratch, is_erasing: bool) -> None:
     start = own_text.starts[sentence]
     end = own_text.starts[sentence + 1]
     for at in range(start, end if end - start > MARGIN else start):
@@ -111,41 +111,41 @@ def _answer(table: np.ndarray, scratch: _Scratch, count: int) -> None:
 
 
 @helper
-def _weigh_rivals(
-    counts: CountTable, around: np.ndarray, rivals: np.ndarray, slips: np.ndarray, scratch: _Scratch
+def _score_candidates(
+    counts: CountTable, around: np.ndarray, candidates: np.ndarray, slips: np.ndarray, scratch: _Scratch
 ) -> None:
     """Score each candidate by the kind of slip, and by its pairs with both neighbours."""
     total = 0
-    while total < MOST_CANDIDATES and rivals[total] != UNKNOWN:
-        scratch.asked[2 * total] = key(PAIR, around[1], int(rivals[total]), 0)
-        scratch.asked[2 * total + 1] = key(PAIR, int(rivals[total]), around[3], 0)
+    while total < MOST_CANDIDATES and candidates[total] != UNKNOWN:
+        scratch.asked[2 * total] = key(PAIR, around[1], int(candidates[total]), 0)
+        scratch.asked[2 * total + 1] = key(PAIR, int(candidates[total]), around[3], 0)
         total += 1
     _answer(counts.table, scratch, 2 * total)
     for at in range(MOST_CANDIDATES):
-        scratch.odds[at] = 0.0
+        scratch.scores[at] = 0.0
     for at in range(total):
-        documents = counts.documents[rivals[at]] + _UNSEEN_WORD
+        documents = counts.documents[candidates[at]] + _UNSEEN_WORD
         unseen = ONE_DOCUMENT * _UNSEEN_PAIR * documents / counts.all_documents
-        fit = (scratch.asked[2 * at] + unseen) * (scratch.asked[2 * at + 1] + unseen) / documents
-        scratch.odds[at] = fit * counts.slip_probabilities[slips[at]]
+        likelihood = (scratch.asked[2 * at] + unseen) * (scratch.asked[2 * at + 1] + unseen) / documents
+        scratch.scores[at] = likelihood * counts.slip_probabilities[slips[at]]
 
 
 @helper
-def _take_best(odds: np.ndarray) -> int:
+def _take_best(scores: np.ndarray) -> int:
     """Remove the best candidate that is left, and give its place, or -1."""
     best = -1
-    best_odds = 0.0
-    for at in range(len(odds)):
-        if odds[at] > best_odds:
+    best_score = 0.0
+    for at in range(len(scores)):
+        if scores[at] > best_score:
             best = at
-            best_odds = odds[at]
+            best_score = scores[at]
     if best >= 0:
-        odds[best] = 0.0
+        scores[best] = 0.0
     return best
 
 
 @helper
-def _candidate_keys(around: np.ndarray, word: int, keys: np.ndarray) -> None:
+def _word_keys(around: np.ndarray, word: int, keys: np.ndarray) -> None:
     """Write the keys that this word would have in the middle of the five words `around`."""
     keys[0] = key(WORD, word, 0, 0)
     keys[1] = key(PAIR, around[1], word, 0)
@@ -181,36 +181,36 @@ def _surrounding_keys(around: np.ndarray, keys: np.ndarray) -> None:
 
 
 @helper
-def _describe(table: np.ndarray, around: np.ndarray, scratch: _Scratch, found: Evidence, token: int) -> None:
-    """Fill in a token's counts, once its best rivals are known."""
+def _describe(table: np.ndarray, around: np.ndarray, scratch: _Scratch, found: CountFeatures, token: int) -> None:
+    """Fill in a token's counts, once its best candidates are known."""
     asked = scratch.asked
     _surrounding_keys(around, asked)
-    _candidate_keys(around, around[2], asked[SURROUNDINGS:])
-    candidates = 1
-    while candidates < CANDIDATES and found.rivals[token, candidates - 1] != UNKNOWN:
-        rival = int(found.rivals[token, candidates - 1])
-        _candidate_keys(around, rival, asked[SURROUNDINGS + candidates * _CANDIDATE_COUNTS :])
-        candidates += 1
-    _answer(table, scratch, SURROUNDINGS + candidates * _CANDIDATE_COUNTS)
+    _word_keys(around, around[2], asked[SURROUNDINGS:])
+    compared = 1
+    while compared < _COMPARED and found.candidates[token, compared - 1] != UNKNOWN:
+        candidate = int(found.candidates[token, compared - 1])
+        _word_keys(around, candidate, asked[SURROUNDINGS + compared * _WORD_COUNTS :])
+        compared += 1
+    _answer(table, scratch, SURROUNDINGS + compared * _WORD_COUNTS)
     for at in range(SURROUNDINGS):
         found.surroundings[token, at] = _LEVELS[min(asked[at] // ONE_DOCUMENT, MOST_DOCUMENTS)]
-    for candidate in range(candidates):
-        values = asked[SURROUNDINGS + candidate * _CANDIDATE_COUNTS :]
-        features = found.candidates[token, candidate]
-        for at in range(_CANDIDATE_COUNTS):
+    for word in range(compared):
+        values = asked[SURROUNDINGS + word * _WORD_COUNTS :]
+        features = found.ngrams[token, word]
+        for at in range(_WORD_COUNTS):
             features[at] = _LEVELS[min(values[at] // ONE_DOCUMENT, MOST_DOCUMENTS)]
-        for at in range(_CANDIDATE_FLAGS):
-            features[_CANDIDATE_COUNTS + at] = _FLAG_LEVEL * (values[at] & LISTED)
+        for at in range(_WORD_FLAGS):
+            features[_WORD_COUNTS + at] = _FLAG_LEVEL * (values[at] & LISTED)
 
 
 @kernel
 def _gather(
     counts: CountTable,
-    texts: tuple[Running, Running],
-    rivals: Candidates,
+    texts: tuple[WordStream, WordStream],
+    candidates: Candidates,
     distinct: np.ndarray,
     scratch: _Scratch,
-    found: Evidence,
+    found: CountFeatures,
 ) -> None:
     text, own_text = texts
     token = 0
@@ -218,32 +218,36 @@ def _gather(
         _note_own_keys(own_text, sentence, scratch, False)
         for at in range(text.starts[sentence], text.starts[sentence + 1] - MARGIN):
             around = text.words[at - MARGIN : at + MARGIN + 1]
-            numbers = rivals.ids[distinct[token]]
-            slips = rivals.slips[distinct[token]]
-            _weigh_rivals(counts, around, numbers, slips, scratch)
-            for rank in range(BEST_RIVALS):
-                best = _take_best(scratch.odds)
+            ids = candidates.ids[distinct[token]]
+            slips = candidates.slips[distinct[token]]
+            _score_candidates(counts, around, ids, slips, scratch)
+            for rank in range(BEST_CANDIDATES):
+                best = _take_best(scratch.scores)
                 if best >= 0:
-                    found.rivals[token, rank] = numbers[best]
+                    found.candidates[token, rank] = ids[best]
                     found.slips[token, rank] = slips[best]
             _describe(counts.table, around, scratch, found, token)
             token += 1
         _note_own_keys(own_text, sentence, scratch, True)
 
 
-def evidence_of(
-    counts: CountTable, text: Running, rivals: Candidates, distinct: np.ndarray, own_text: Running | None = None
-) -> Evidence:
+def count_features(
+    counts: CountTable,
+    text: WordStream,
+    candidates: Candidates,
+    distinct: np.ndarray,
+    own_text: WordStream | None = None,
+) -> CountFeatures:
     """Look up each token, whose row in `candidates` is in `distinct`. What `own_text` added is left out."""
     tokens = len(distinct)
     if own_text is None:
-        own_text = Running.of(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(len(text.starts), np.int64))
-    found = Evidence(
-        candidates=np.zeros((tokens, CANDIDATES, CANDIDATE_FEATURES), np.uint8),
+        own_text = WordStream.of(np.zeros(0, np.int64), np.zeros(0, np.bool_), np.zeros(len(text.starts), np.int64))
+    found = CountFeatures(
+        ngrams=np.zeros((tokens, _COMPARED, NGRAM_FEATURES), np.uint8),
         surroundings=np.zeros((tokens, SURROUNDINGS), np.uint8),
-        rivals=np.zeros((tokens, BEST_RIVALS), np.int32),
-        slips=np.zeros((tokens, BEST_RIVALS), np.uint8),
+        candidates=np.zeros((tokens, BEST_CANDIDATES), np.int32),
+        slips=np.zeros((tokens, BEST_CANDIDATES), np.uint8),
     )
     scratch = _Scratch(np.full(_OWN_SLOTS, NO_KEY), np.empty(2 * MOST_CANDIDATES, np.int64), np.empty(MOST_CANDIDATES))
-    _gather(counts, (text, own_text), rivals, distinct, scratch, found)
+    _gather(counts, (text, own_text), candidates, distinct, scratch, found)
     return found
