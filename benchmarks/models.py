@@ -25,7 +25,7 @@ from gecforge.modeling.batching import IGNORED, Batcher
 from gecforge.modeling.networks.characters.vocabulary import PAD
 from gecforge.modeling.networks.kinds import load_model
 from gecforge.modeling.networks.seq2seq import search
-from gecforge.modeling.networks.tokens.inputs import Batch
+from gecforge.modeling.networks.tokens.inputs import TokenBatch
 from gecforge.modeling.training.config import load_config
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.stepping import Stepper
@@ -54,7 +54,7 @@ def batches(dataset: str) -> None:
     for planned in task.batches(np.random.default_rng(0)):
         batch = planned.make()
         # The detector's rows of padding still have a frame of two pieces.
-        is_filled = batch.is_piece & batch.is_token[:, :1] if lang == "vi" else batch.numbers != PAD
+        is_filled = batch.is_piece & batch.is_token[:, :1] if lang == "vi" else batch.ids != PAD
         shapes.add(tuple(tensor.shape for tensor in batch))
         sentences += planned.rows
         cells += is_filled.numel()
@@ -64,17 +64,17 @@ def batches(dataset: str) -> None:
     print(f"{len(shapes)} shapes, {1 - filled / cells:.1%} padding")
 
 
-def padded(batch: Batch) -> Batch:
+def padded(batch: TokenBatch) -> TokenBatch:
     """Without masks, as the paper's network has it."""
 
     def filled(name: str, tensor: torch.Tensor) -> torch.Tensor:
         sides = (0, 0) * (tensor.dim() - 2) + (0, PADDED - tensor.shape[1])
         return functional.pad(tensor, sides, value=IGNORED if name == "labels" else 0)
 
-    return Batch(**{name: filled(name, tensor) for name, tensor in batch._asdict().items() if tensor is not None})
+    return TokenBatch(**{name: filled(name, tensor) for name, tensor in batch._asdict().items() if tensor is not None})
 
 
-def step_seconds(stepper: Stepper, makers: Sequence[Callable[[], Batch]]) -> float:
+def step_seconds(stepper: Stepper, makers: Sequence[Callable[[], TokenBatch]]) -> float:
     """Of all steps but the first."""
     stepper.step(makers[0](), 0.01)
     started = time.process_time()

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,6 +35,17 @@ def smaller_batches(divisor: int) -> Iterator[None]:
         yield
     finally:
         _DIVISOR.reset(token)
+
+
+def length_limit(model: Any) -> int:
+    """Give the most tokens that a model of transformers, if any, reads at once, with those that mark the ends."""
+    if model is None:
+        return WIDEST
+    positions = getattr(model.config, "max_position_embeddings", None) or WIDEST
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    # RoBERTa's positions start after its padding token's number: PhoBERT has 258 of them, and reads 256 tokens.
+    padding = getattr(table, "padding_idx", None)
+    return min(positions - (0 if padding is None else padding + 1), WIDEST)
 
 
 def reduced(rows: int) -> int:
@@ -136,6 +147,10 @@ class Batcher:
         `frame` is how many of a sentence's tokens only mark its ends. A tight batch does not count them.
         """
         return self._filled(lengths) if self.is_padded else self._tight(lengths, frame)
+
+    def plan_among(self, rows: np.ndarray, lengths: np.ndarray, frame: int = 0) -> list[Slot]:
+        """Plan only these rows, in this order. `lengths` are those of all rows."""
+        return [slot._replace(members=rows[slot.members]) for slot in self.plan(lengths[rows], frame)]
 
     def plan_same_length(self, lengths: np.ndarray, pieces: np.ndarray) -> list[Slot]:
         """Plan batches that pad no token, and so need no mask. Each also pads its word pieces little."""

@@ -17,7 +17,6 @@ from transformers.initialization import no_init_weights
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from gecforge.modeling.batching import WIDEST
 from gecforge.modeling.devices import is_accelerator, plain_attention, prefers_plain_attention
 from gecforge.modeling.training.disk import error_number
 from gecforge.schemas.exceptions import GecforgeError
@@ -66,15 +65,6 @@ def prepared(encoder: Any) -> Any:
     if getattr(encoder, "pooler", None) is not None:
         encoder.pooler = None
     return encoder
-
-
-def length_limit(model: Any) -> int:
-    """Give the most tokens that a model reads at once, with those that mark the ends."""
-    positions = getattr(model.config, "max_position_embeddings", None) or WIDEST
-    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
-    # RoBERTa's positions start after its padding token's number: PhoBERT has 258 of them, and reads 256 tokens.
-    padding = getattr(table, "padding_idx", None)
-    return min(positions - (0 if padding is None else padding + 1), WIDEST)
 
 
 @contextmanager

@@ -7,8 +7,9 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from gecforge.checking.findings import Round
+from gecforge.checking.proposals import Fix
 from gecforge.modeling.networks.characters.proposing import RewritingProposer, edits_of
-from gecforge.modeling.networks.characters.rewriting import Rewrite, Rewriting, Scored
+from gecforge.modeling.networks.characters.rewriting import Rewrite, Rewriting
 from gecforge.modeling.phases import phase
 from gecforge.pipelines.languages.protocol import scripts_of
 from gecforge.pipelines.text.edits import corrected_texts
@@ -41,7 +42,7 @@ def _voted(voters: Sequence[Rewrite], lang: str, only_replace: bool, sentences: 
     for edits_by_voter in zip(*ballots, strict=True):
         votes = Counter(edit for edits in edits_by_voter for edit in edits)
         carried.append(sorted(edit for edit, count in votes.items() if 2 * count > len(voters)))
-    changes: list[list[Scored]] = [[] for _ in sentences]
+    changes: list[list[Fix]] = [[] for _ in sentences]
     for rewritings in by_voter:
         for of_sentence, rewriting in zip(changes, rewritings, strict=True):
             of_sentence += rewriting.changes

@@ -3,7 +3,7 @@
 A language with spaces is read by tokens, and one without by characters. Stored weights depend on every feature here.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -22,7 +22,7 @@ class Candidates(NamedTuple):
     slips: np.ndarray  # how the typed word differs, as an index in SLIP_PROBABILITIES
 
 
-class TokenFeatures(Protocol):
+class TokenFeatures(Hashable, Protocol):
     """A language for the networks that read tokens. A word is a token as `word_of` spells it."""
 
     SPELLING_FEATURES: int

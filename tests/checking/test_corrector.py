@@ -104,13 +104,13 @@ def test_cuda_agrees_with_the_cpu(small, kind):
 def test_a_padded_batch_gives_each_sentence_the_proposals_that_it_gets_alone(small, float32):
     model = model_in(small.corrector("tagger"))
     texts = [*WRONG, "".join(WRONG), "好"]
-    alone = [rewriter_of(model).proposals([text], 0.01)[0] for text in texts]
+    alone = [rewriter_of(model).fixes([text], 0.01)[0] for text in texts]
     with as_accelerator():
-        together = rewriter_of(model).proposals(texts, 0.01)
+        together = rewriter_of(model).fixes(texts, 0.01)
     assert sum(map(len, alone)) > 7
     for ours, theirs in zip(together, alone, strict=True):
-        assert [(edit.start, edit.end, edit.written) for edit in ours] == [
-            (edit.start, edit.end, edit.written) for edit in theirs
+        assert [(edit.start, edit.end, edit.replacement) for edit in ours] == [
+            (edit.start, edit.end, edit.replacement) for edit in theirs
         ]
         assert [edit.probability for edit in ours] == pytest.approx([edit.probability for edit in theirs], abs=1e-4)
 

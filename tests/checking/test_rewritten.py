@@ -5,10 +5,11 @@ from functools import partial
 import pytest
 
 import gecforge
+from gecforge.checking.proposals import Fix
 from gecforge.checking.terms import Terms
 from gecforge.modeling.ensembles import boosted
 from gecforge.modeling.networks.characters.proposing import RewritingProposer
-from gecforge.modeling.networks.characters.rewriting import Rewriting, Scored
+from gecforge.modeling.networks.characters.rewriting import Rewriting
 
 
 def rewriting(*changes, only_replaces=False):
@@ -73,7 +74,7 @@ def test_rounds_go_on_only_while_fluency_rises(rounds, target):
 
 def test_each_edit_has_the_confidence_of_the_round_that_made_it():
     typed = "他跑很快，我们去公圆玩。"
-    first = Rewriting("他跑得很快，我们去公圆玩。", [Scored(2, 2, 0.6)])
-    both = first.then(typed, Rewriting("他跑得很快，我们去公园玩。", [Scored(10, 11, 0.8)]))
+    first = Rewriting("他跑得很快，我们去公圆玩。", [Fix(2, 2, "得", 0.6)])
+    both = first.then(typed, Rewriting("他跑得很快，我们去公园玩。", [Fix(10, 11, "园", 0.8)]))
     [findings] = gecforge.Detector(RewritingProposer("zh", lambda _: lambda _: [both]))(typed)
     assert list(map(tuple, findings)) == [(2, 2, "missing", 0.6), (9, 10, "selection", 0.8)]

@@ -9,9 +9,9 @@ import transformers
 from torch import Tensor
 from torch.nn import functional
 
-from gecforge.modeling.batching import FLUENCY, Ragged, with_progress
+from gecforge.modeling.batching import FLUENCY, Ragged, length_limit, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, place, predicting, to_device
-from gecforge.modeling.encoders import length_limit, loading, pretrained_model
+from gecforge.modeling.encoders import loading, pretrained_model
 from gecforge.modeling.memory import within_memory
 
 _STRIDE = 7  # A masked model is asked for every seventh token at once, as in its training.
@@ -38,21 +38,21 @@ class Fluency(torch.nn.Module):
         place(self, device)
         self._batcher = FLUENCY.batcher(is_accelerator(device_of(self)), length_limit(self.encoder))
 
-    def _masked_losses(self, numbers: Tensor, is_token: Tensor) -> Tensor:
-        places = torch.arange(numbers.shape[1], device=numbers.device)
+    def _masked_losses(self, ids: Tensor, is_token: Tensor) -> Tensor:
+        places = torch.arange(ids.shape[1], device=ids.device)
         lengths = is_token.sum(dim=1)
         is_inner = (places > 0) & (places < lengths[:, None] - 1)
-        losses = torch.zeros(len(numbers), device=numbers.device)
+        losses = torch.zeros(len(ids), device=ids.device)
         for phase in range(min(_STRIDE, len(places))):
-            masked = numbers.masked_fill(is_inner & (places % _STRIDE == phase), self._tokenizer.mask_token_id)
+            masked = ids.masked_fill(is_inner & (places % _STRIDE == phase), self._tokenizer.mask_token_id)
             logits = self.encoder(masked, attention_mask=is_token).logits
             asked = slice(phase, None, _STRIDE)
-            losses += _mean_losses(logits[:, asked], numbers[:, asked], is_inner[:, asked], is_inner.sum(dim=1))
+            losses += _mean_losses(logits[:, asked], ids[:, asked], is_inner[:, asked], is_inner.sum(dim=1))
         return losses
 
-    def _causal_losses(self, numbers: Tensor, is_token: Tensor) -> Tensor:
-        logits = self.encoder(numbers, attention_mask=is_token).logits
-        return _mean_losses(logits[:, :-1], numbers[:, 1:], is_token[:, 1:], is_token[:, 1:].sum(dim=1))
+    def _causal_losses(self, ids: Tensor, is_token: Tensor) -> Tensor:
+        logits = self.encoder(ids, attention_mask=is_token).logits
+        return _mean_losses(logits[:, :-1], ids[:, 1:], is_token[:, 1:], is_token[:, 1:].sum(dim=1))
 
     def forward(self, sentences: Sequence[str]) -> list[float]:
         if not sentences:
@@ -66,7 +66,7 @@ class Fluency(torch.nn.Module):
         losses = np.zeros(len(lines.lengths))
         with predicting(self):
             for slot in with_progress(self._batcher.plan(lines.lengths)):
-                numbers = to_device(lines.padded(slot, _NO_TOKEN), device_of(self))
-                batch_losses = losses_of(numbers.clamp(min=0), numbers != _NO_TOKEN)
+                ids = to_device(lines.padded(slot, _NO_TOKEN), device_of(self))
+                batch_losses = losses_of(ids.clamp(min=0), ids != _NO_TOKEN)
                 losses[slot.members] = batch_losses[: len(slot.members)].cpu().numpy()
         return (1 / (1 + losses)).tolist()

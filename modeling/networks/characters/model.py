@@ -12,13 +12,12 @@ import pyarrow.compute as pc
 import torch
 
 from gecforge.checking.proposals import Proposer
-from gecforge.modeling.batching import Batcher, Slot
+from gecforge.modeling.batching import Batcher, Slot, length_limit
 from gecforge.modeling.devices import device_of, is_accelerator
 from gecforge.modeling.ensembles import ensemble
 from gecforge.modeling.folders import save_model
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, PAD, Vocabulary, commonest_characters
 from gecforge.modeling.networks.protocol import Divisible, Model, Planned, Validation
-from gecforge.modeling.networks.seq2seq.search import position_limit
 from gecforge.modeling.phases import phase
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import character_features
@@ -111,7 +110,7 @@ class CharacterModel(Model):
     @property
     def longest(self) -> int:
         """The most characters that it reads at once."""
-        return min(LONGEST, position_limit(self.network) - self.frame)
+        return min(LONGEST, length_limit(self.network.encoder) - self.frame)
 
     @property
     def unusable_rows(self) -> str:
@@ -138,15 +137,14 @@ class CharacterModel(Model):
             is_padded=is_accelerator(device_of(self.network)),
             rows=self.card.config.training.batch,
             tokens=self._batch_characters(),
-            widest=position_limit(self.network),
+            widest=length_limit(self.network.encoder),
             is_training=True,
         )
         # The places that a tagger's masked edits add may take a row past its encoder's limit after all.
         order = shuffler.permutation(np.flatnonzero(examples.lengths <= batcher.widest))
         make = partial(examples.batch, is_padded=batcher.is_padded)
         batches = []
-        for sorted_slot in batcher.plan(examples.lengths[order], FRAME):
-            slot = sorted_slot._replace(members=order[sorted_slot.members])
+        for slot in batcher.plan_among(order, examples.lengths, FRAME):
             divisible = Divisible(slot, partial(_batches_of_parts, make), self._loss_terms)
             batches.append(Planned(len(slot.members), partial(make, slot), divisible))
         return batches
@@ -162,4 +160,4 @@ class CharacterModel(Model):
 
     def _loss_terms(self, batch: Any) -> int:
         """Count the places over which the loss of a batch is a mean."""
-        return int((batch.numbers != PAD).sum())
+        return int((batch.ids != PAD).sum())

@@ -6,22 +6,23 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.checking.findings import Round
-
-
-class Scored(NamedTuple):
-    """A range of the sentence as it was read, and the confidence of the change that was made there."""
-
-    start: int
-    end: int
-    confidence: float
+from gecforge.checking.proposals import Fix
 
 
 class Rewriting(NamedTuple):
-    """An encoder-decoder scores no change."""
+    """The new text, and the changes that made it of the sentence as it was read. An encoder-decoder lists none."""
 
     text: str
-    changes: Sequence[Scored] = ()
+    changes: Sequence[Fix] = ()
     rounds: Sequence[Round] = ()
+
+    @classmethod
+    def of(cls, text: str, fixes: Sequence[Fix], threshold: float) -> "Rewriting":
+        """Apply those of a sentence's fixes that reach the threshold. No two may overlap."""
+        changes = [fix for fix in fixes if fix.probability >= threshold]
+        for fix in sorted(changes, reverse=True):
+            text = text[: fix.start] + fix.replacement + text[fix.end :]
+        return cls(text, changes)
 
     def then(self, sentence: str, later: "Rewriting") -> "Rewriting":
         """Add a rewriting of `self.text` to this one of `sentence`."""
@@ -31,12 +32,12 @@ class Rewriting(NamedTuple):
             for offset in range(block.dest_end - block.dest_start)
         ]
         origins.append(len(sentence))
-        moved = [Scored(origins[start], origins[end], confidence) for start, end, confidence in later.changes]
+        moved = [fix._replace(start=origins[fix.start], end=origins[fix.end]) for fix in later.changes]
         return Rewriting(later.text, [*self.changes, *moved])
 
     def confidence_at(self, start: int, end: int) -> float | None:
         """An edit is as sure as the least sure change in it. An alignment may have moved it a little from them."""
-        by_distance = [(max(change.start - end, start - change.end, -1), change.confidence) for change in self.changes]
+        by_distance = [(max(change.start - end, start - change.end, -1), change.probability) for change in self.changes]
         return min(by_distance)[1] if by_distance else None
 
 

@@ -13,7 +13,7 @@ from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
 PAD, UNKNOWN, START, END, MASK = range(5)
-SPECIALS = 5  # The characters' numbers follow these.
+SPECIALS = 5  # The characters' ids follow these.
 FRAME = 2  # START and END
 LONGEST = 250  # characters that a network reads at once, unless its encoder has a lower limit
 
@@ -33,9 +33,9 @@ def commonest_characters(rows: Rows) -> str:
     return "".join(map(chr, np.sort(commonest[counts[commonest] >= least_count])))
 
 
-def visible_places(numbers: torch.Tensor) -> torch.Tensor:
+def visible_places(ids: torch.Tensor) -> torch.Tensor:
     """Tell what attention may see of [sentence, place]. A row of padding shows its first place, to avoid NaN."""
-    return (numbers != PAD) | (torch.arange(numbers.shape[1], device=numbers.device) == 0)
+    return (ids != PAD) | (torch.arange(ids.shape[1], device=ids.device) == 0)
 
 
 class Vocabulary:
@@ -48,28 +48,28 @@ class Vocabulary:
         self.language = character_features(lang)
         self.characters = characters
         self.size = SPECIALS + len(characters)
-        self._numbers = {char: number for number, char in enumerate(characters, SPECIALS)}
+        self._ids = {char: char_id for char_id, char in enumerate(characters, SPECIALS)}
         self._by_code_point = np.zeros(sys.maxunicode + 1, np.int32)  # PAD until a character is first met
         self.writable = self.language.editable(characters, scripts)
         self.is_writable = torch.tensor([False] * SPECIALS + [char in self.writable for char in characters])
 
-    def _number(self, char: str) -> int:
-        return next((self._numbers[form] for form in self.language.forms_of(char) if form in self._numbers), UNKNOWN)
+    def _id_of(self, char: str) -> int:
+        return next((self._ids[form] for form in self.language.forms_of(char) if form in self._ids), UNKNOWN)
 
-    def numbers(self, code_points: np.ndarray) -> np.ndarray:
+    def ids(self, code_points: np.ndarray) -> np.ndarray:
         """Give the id of each code point, in the same shape."""
         for code_point in np.unique(code_points[self._by_code_point[code_points] == PAD]).tolist():
-            self._by_code_point[code_point] = self._number(chr(code_point))
+            self._by_code_point[code_point] = self._id_of(chr(code_point))
         return self._by_code_point[code_points]
 
     def encode(self, texts: Text) -> Ragged:
         """Give the id of each character of each text."""
         chars = texts.chars[ranges(texts.starts, texts.ends)]
-        return Ragged(self.numbers(chars), offsets_of(texts.ends - texts.starts))
+        return Ragged(self.ids(chars), offsets_of(texts.ends - texts.starts))
 
-    def character(self, number: int) -> str:
+    def character(self, char_id: int) -> str:
         """Give the character with this id, or "" if a corrector may not write it."""
-        char = self.characters[number - SPECIALS] if number >= SPECIALS else ""
+        char = self.characters[char_id - SPECIALS] if char_id >= SPECIALS else ""
         return char if char in self.writable else ""
 
     def may_change(self, text: str, start: int, end: int) -> bool:

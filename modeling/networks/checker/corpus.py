@@ -6,9 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
-from gecforge.modeling.networks.checker.counts import Counts, WordStream, counted, listed_keys, once_a_group
 from gecforge.modeling.networks.checker.fixes import phrases_in
-from gecforge.modeling.networks.tokens.words import UNKNOWN, distinct_tokens, ids_of, starts_with_capital, stored_entry
+from gecforge.modeling.networks.checker.ngram_counts import Counts, WordStream, counted, listed_keys, once_a_group
+from gecforge.modeling.networks.tokens.vocabulary import (
+    UNKNOWN,
+    distinct_tokens,
+    ids_of,
+    starts_with_capital,
+    stored_entry,
+)
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import TokenFeatures, token_features
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
@@ -24,7 +30,7 @@ _LONGEST_PHRASE = 4  # syllables. The card shows each phrase, and a longer one c
 _PHRASE_ROWS = 200_000
 
 
-class Knowledge(NamedTuple):
+class CorpusStatistics(NamedTuple):
     """`vocabulary` starts with the words that may be suggested. Within both parts, commoner words come first."""
 
     vocabulary: list[str]
@@ -95,7 +101,7 @@ def _commonest_phrases(rows: Rows, language: TokenFeatures) -> list[str]:
     return sorted([phrase for phrase in short if all(map(language.is_syllable, phrase.split()))][:_MOST_PHRASES])
 
 
-def knowledge_of(rows: Rows) -> Knowledge:
+def corpus_statistics(rows: Rows) -> CorpusStatistics:
     """Gather the vocabulary, the phrases and the counts from the rows as they are stored, and from the word list."""
     language = token_features(rows.lang)
     corpus = _read_corpus(rows, language)
@@ -105,4 +111,4 @@ def knowledge_of(rows: Rows) -> Knowledge:
     vocabulary = [stored_entry(word, language) for word in words]
     text = WordStream.of(word_ids[corpus.indices], corpus.has_capital, corpus.offsets)
     counts = counted(text, corpus.documents).with_listed(listed_keys(vocabulary, language))
-    return Knowledge(vocabulary, _commonest_phrases(rows, language), counts)
+    return CorpusStatistics(vocabulary, _commonest_phrases(rows, language), counts)

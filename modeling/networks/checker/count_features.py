@@ -1,10 +1,10 @@
-"""What the n-gram counts say of each token among its neighbours, and of the candidates that would likelihood there best."""
+"""What the n-gram counts say of each token among its neighbours, and of the candidates that would fit there best."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.modeling.networks.checker.counts import (
+from gecforge.modeling.networks.checker.ngram_counts import (
     CAPITAL,
     CAPITAL_FIRST,
     CAPITAL_SECOND,
@@ -26,7 +26,7 @@ from gecforge.modeling.networks.checker.counts import (
     keys_at,
     keys_of,
 )
-from gecforge.modeling.networks.tokens.words import UNKNOWN
+from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import looked_up, lookup, prefetch_key, table_of

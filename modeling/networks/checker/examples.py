@@ -12,7 +12,7 @@ from gecforge.modeling.networks.checker.corpus import are_counted
 from gecforge.modeling.networks.checker.fixes import REPLACE, Bounds, fix_between
 from gecforge.modeling.networks.checker.inputs import CheckerEncoded, CheckerReader
 from gecforge.modeling.networks.edits import FlatEdits
-from gecforge.modeling.networks.tokens.inputs import Batch
+from gecforge.modeling.networks.tokens.inputs import TokenBatch
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.metrics.labels import span_ends
@@ -79,7 +79,7 @@ class CheckerExamples(CheckerEncoded):
     draws: np.ndarray  # The tokens with the lowest are guessed.
     fixes: _Fixes
 
-    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
+    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> TokenBatch:
         """List the targets' places on the host, since a device that looked for them would have to report how many."""
         places, is_token = self.places(slot)
         tokens = places.ravel()
@@ -99,8 +99,8 @@ class CheckerExamples(CheckerEncoded):
             _filled_up(self.fixes.fixes[tokens[firsts]], room, IGNORED),
             _filled_up(self.fixes.phrases[tokens[firsts]], room, IGNORED),
         )
-        lessons = CheckerTargets(*map(torch.from_numpy, arrays))
-        return super().batch(slot, is_padded=is_padded, labels=labels)._replace(lessons=lessons)
+        targets = CheckerTargets(*map(torch.from_numpy, arrays))
+        return super().batch(slot, is_padded=is_padded, labels=labels)._replace(targets=targets)
 
 
 def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) -> _Fixes:
@@ -116,7 +116,7 @@ def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) ->
     befores = Text(spans.chars, np.minimum(bounds.outer_starts, edit_starts), edit_starts).to_strings()
     afters = Text(spans.chars, edit_ends, np.maximum(bounds.outer_ends, edit_ends)).to_strings()
     wanted = map("".join, zip(befores, edits.replacements.to_strings(), afters, strict=True))
-    found = [fix or (IGNORED, "") for fix in map(fix_between, bounds.sites(spans.chars, language), wanted)]
+    found = [fix or (IGNORED, "") for fix in map(fix_between, bounds.marked_spans(spans.chars, language), wanted)]
 
     ids = {phrase: number for number, phrase in enumerate(outputs) if phrase}
     fixes = _Fixes(*np.full((3, spans.size), IGNORED))

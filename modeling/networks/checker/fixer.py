@@ -7,14 +7,14 @@ from torch import Tensor, nn
 
 from gecforge.modeling.networks.checker.fixes import FIXES, REPLACE, WRITING_FIXES
 from gecforge.modeling.networks.checker.language_model import LanguageModel
-from gecforge.modeling.networks.tokens.words import UNKNOWN
+from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN
 from gecforge.schemas.detector import Network
 
 _LEAD_SCALE = 5.0  # A candidate needs a lead of several nats over the other words, which this makes quick to learn.
 _FIRST_TRUST = 0.5  # in the candidates' own scores
 
 
-class Reading(NamedTuple):
+class TokenStates(NamedTuple):
     """All that the fixer needs of some tokens. Each tensor is [..., channel]."""
 
     forwards_before: Tensor  # the first BiLSTM's state before it has read the token
@@ -26,19 +26,19 @@ class Reading(NamedTuple):
     candidates: Tensor
     candidate_scores: Tensor
 
-    def flattened(self) -> "Reading":
+    def flattened(self) -> "TokenStates":
         """Turn [sentence, token, channel] into [token, channel]."""
-        return Reading(*(part.flatten(0, 1) for part in self))
+        return TokenStates(*(part.flatten(0, 1) for part in self))
 
-    def at(self, places: Tensor) -> "Reading":
-        return Reading(*(part.index_select(0, places) for part in self))
+    def at(self, places: Tensor) -> "TokenStates":
+        return TokenStates(*(part.index_select(0, places) for part in self))
 
 
 class SpanStates(NamedTuple):
     """The states of spans: those of the first and the last token of each, and its own."""
 
-    first: Reading
-    last: Reading
+    first: TokenStates
+    last: TokenStates
     hidden: Tensor
 
     def at(self, spans: Tensor) -> "SpanStates":
@@ -72,7 +72,7 @@ class Fixer(nn.Module):
         self.query = nn.Linear(hidden, shape.width)
         self.rival_bonus = nn.Linear(hidden, 2)  # for candidates; stored weights have this name
 
-    def read(self, first: Reading, last: Reading, labels: Tensor) -> SpanStates:
+    def read(self, first: TokenStates, last: TokenStates, labels: Tensor) -> SpanStates:
         hidden = self.span(torch.cat([first.states, first.vectors, last.states, last.vectors], dim=-1))
         return SpanStates(first, last, hidden + self.types((labels + 1) // 2))
 

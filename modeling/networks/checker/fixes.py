@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.modeling.networks.edits import FlatEdits
-from gecforge.modeling.networks.tokens.words import CACHED_TOKENS
+from gecforge.modeling.networks.tokens.vocabulary import CACHED_TOKENS
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import normal_form
@@ -21,7 +21,7 @@ _LONGEST_JOINED = 30  # letters of two words without their space
 _UNLISTED_SHARE = 1e-9  # of running text, for half of a joined word that the word list lacks
 
 
-class Site(NamedTuple):
+class MarkedSpan(NamedTuple):
     """A marked span in NFC, with the spaces on either side of it."""
 
     language: TokenFeatures
@@ -51,89 +51,89 @@ def _in_case_of(model: str, phrase: str) -> str:
     return _capitalised(phrase) if model[:1].isupper() else phrase
 
 
-def _reordered(site: Site, words: list[str]) -> str:
-    """Make these words the site's body. A sentence keeps its opening capital."""
+def _reordered(span: MarkedSpan, words: list[str]) -> str:
+    """Make these words the span's body. A sentence keeps its opening capital."""
     body = " ".join(words)
-    return site.with_body(_capitalised(body) if site.opens_sentence and site.body[0].isupper() else body)
+    return span.with_body(_capitalised(body) if span.opens_sentence and span.body[0].isupper() else body)
 
 
-def _uncapitalised_words(site: Site) -> list[str]:
+def _uncapitalised_words(span: MarkedSpan) -> list[str]:
     """Give the body's words, without a capital that only opens the sentence."""
-    first, *rest = site.body.split()
+    first, *rest = span.body.split()
     is_name = first[1:] != first[1:].lower() or (bool(rest) and rest[0][0].isupper())
-    return [first.lower() if site.opens_sentence and not is_name else first, *rest]
+    return [first.lower() if span.opens_sentence and not is_name else first, *rest]
 
 
-def _replace_word(at: int, site: Site, phrase: str) -> str:
-    words = site.body.split()
+def _replace_word(at: int, span: MarkedSpan, phrase: str) -> str:
+    words = span.body.split()
     words[at] = _in_case_of(words[at], phrase)
-    return site.with_body(" ".join(words))
+    return span.with_body(" ".join(words))
 
 
-def _insert_before(site: Site, phrase: str) -> str:
+def _insert_before(span: MarkedSpan, phrase: str) -> str:
     if phrase in _OPENING_MARKS:
-        return site.with_body(phrase + site.body)
+        return span.with_body(phrase + span.body)
     if not phrase[0].isalpha():
-        return phrase + site.text
-    if not site.body[0].isalnum() and not site.left and not site.opens_sentence:
-        return " " + phrase + site.text
-    is_shouted = site.body.isupper() and not site.body.isascii() and len(site.body) > 1
-    return _reordered(site, [phrase.upper() if is_shouted else phrase, *_uncapitalised_words(site)])
+        return phrase + span.text
+    if not span.body[0].isalnum() and not span.left and not span.opens_sentence:
+        return " " + phrase + span.text
+    is_shouted = span.body.isupper() and not span.body.isascii() and len(span.body) > 1
+    return _reordered(span, [phrase.upper() if is_shouted else phrase, *_uncapitalised_words(span)])
 
 
-def _delete(site: Site) -> str:
-    if site.opens_sentence:
-        return site.left
-    return (site.left or " ") if site.touches_next_word else site.right
+def _delete(span: MarkedSpan) -> str:
+    if span.opens_sentence:
+        return span.left
+    return (span.left or " ") if span.touches_next_word else span.right
 
 
-def _move_behind(count: int, site: Site) -> str:
-    words = _uncapitalised_words(site)
-    return _reordered(site, words[count:] + words[:count]) if count < len(words) else site.text
+def _move_behind(count: int, span: MarkedSpan) -> str:
+    words = _uncapitalised_words(span)
+    return _reordered(span, words[count:] + words[:count]) if count < len(words) else span.text
 
 
-def _split(site: Site) -> str:
+def _split(span: MarkedSpan) -> str:
     """Put a space between the two commonest syllables that the body can be cut into."""
-    cuts = range(1, len(site.body))
-    if not 0 < len(cuts) < _LONGEST_JOINED or not site.body.isalpha():
-        return site.text
-    halves = Text.of([half for cut in cuts for half in (site.body[:cut], site.body[cut:])])
-    shares = site.language.frequencies(halves) + _UNLISTED_SHARE
+    cuts = range(1, len(span.body))
+    if not 0 < len(cuts) < _LONGEST_JOINED or not span.body.isalpha():
+        return span.text
+    halves = Text.of([half for cut in cuts for half in (span.body[:cut], span.body[cut:])])
+    shares = span.language.frequencies(halves) + _UNLISTED_SHARE
     cut = cuts[(shares[::2] * shares[1::2]).argmax()]
-    return site.with_body(f"{site.body[:cut]} {site.body[cut:]}")
+    return span.with_body(f"{span.body[:cut]} {span.body[cut:]}")
 
 
 class FixKind(Enum):
-    """A way to mend a site. The first five write a phrase.
+    """A way to mend a span. The first five write a phrase.
 
     A model stores a fix by its place in this list, so add only at the very end.
     """
 
-    REPLACE = member(lambda site, phrase: site.with_body(_in_case_of(site.body, phrase)))
+    REPLACE = member(lambda span, phrase: span.with_body(_in_case_of(span.body, phrase)))
     INSERT_BEFORE = member(_insert_before)
-    INSERT_AFTER = member(lambda site, phrase: site.with_body(site.body + " " * phrase[0].isalpha() + phrase))
+    INSERT_AFTER = member(lambda span, phrase: span.with_body(span.body + " " * phrase[0].isalpha() + phrase))
     REPLACE_FIRST_WORD = member(partial(_replace_word, 0))
     REPLACE_LAST_WORD = member(partial(_replace_word, -1))
     DELETE = member(_delete)
-    CAPITALISE = member(lambda site: site.with_body(_capitalised(site.body)))
-    LOWER_CASE = member(lambda site: site.with_body(site.body.lower()))
-    UPPER_CASE = member(lambda site: site.with_body(site.body.upper()))
-    TITLE_CASE = member(lambda site: site.with_body(site.body.title()))
-    NO_SPACE_BEFORE = member(lambda site: site.body + site.right)
-    NO_SPACE_AFTER = member(lambda site: site.left + site.body)
-    SPACE_AFTER = member(lambda site: site.left + site.body + " ")
-    SPACE_BEFORE = member(lambda site: " " + site.body + site.right)
-    SPACE_ONLY_AFTER = member(lambda site: site.body + " ")
-    JOIN = member(lambda site: site.with_body("".join(site.body.split())))
+    CAPITALISE = member(lambda span: span.with_body(_capitalised(span.body)))
+    LOWER_CASE = member(lambda span: span.with_body(span.body.lower()))
+    UPPER_CASE = member(lambda span: span.with_body(span.body.upper()))
+    TITLE_CASE = member(lambda span: span.with_body(span.body.title()))
+    NO_SPACE_BEFORE = member(lambda span: span.body + span.right)
+    NO_SPACE_AFTER = member(lambda span: span.left + span.body)
+    SPACE_AFTER = member(lambda span: span.left + span.body + " ")
+    SPACE_BEFORE = member(lambda span: " " + span.body + span.right)
+    SPACE_ONLY_AFTER = member(lambda span: span.body + " ")
+    JOIN = member(lambda span: span.with_body("".join(span.body.split())))
     MOVE_1_BEHIND = member(partial(_move_behind, 1))
     MOVE_2_BEHIND = member(partial(_move_behind, 2))
     MOVE_3_BEHIND = member(partial(_move_behind, 3))
     MOVE_4_BEHIND = member(partial(_move_behind, 4))
     MOVE_5_BEHIND = member(partial(_move_behind, 5))
     MOVE_6_BEHIND = member(partial(_move_behind, 6))
-    DELETE_FIRST_WORD = member(lambda site: _reordered(site, site.body.split()[1:] or [site.body]))
-    KEEP_FIRST_WORD = member(lambda site: site.with_body(_WORD.findall(site.body)[0]))
-    KEEP_LAST_WORD = member(lambda site: site.with_body(_WORD.findall(site.body)[-1]))
+    DELETE_FIRST_WORD = member(lambda span: _reordered(span, span.body.split()[1:] or [span.body]))
+    KEEP_FIRST_WORD = member(lambda span: span.with_body(_WORD.findall(span.body)[0]))
+    KEEP_LAST_WORD = member(lambda span: span.with_body(_WORD.findall(span.body)[-1]))
     SPLIT = member(_split)
 
 
@@ -143,9 +143,9 @@ REPLACE = list(FixKind).index(FixKind.REPLACE)
 WRITING_FIXES = list(FixKind).index(FixKind.DELETE)
 
 
-def fixed(site: Site, fix: int, phrase: str = "") -> str:
-    """Give what takes the place of `site.text`. A fix that does not suit the site leaves it as it is."""
-    return _FUNCTIONS[fix](site, phrase) if fix < WRITING_FIXES else _FUNCTIONS[fix](site)
+def fixed(span: MarkedSpan, fix: int, phrase: str = "") -> str:
+    """Give what takes the place of `span.text`. A fix that does not suit the span leaves it as it is."""
+    return _FUNCTIONS[fix](span, phrase) if fix < WRITING_FIXES else _FUNCTIONS[fix](span)
 
 
 def _new_phrases(typed: str, wanted: str) -> list[str]:
@@ -164,16 +164,16 @@ def _entry(phrase: str, language: TokenFeatures) -> str:
 
 
 @lru_cache(CACHED_TOKENS)
-def fix_between(site: Site, wanted: str) -> tuple[int, str] | None:
-    """Find the first fix that makes `wanted` of `site.text`, with its phrase as a vocabulary has it."""
-    may_be_split = wanted.replace(" ", "") == site.text.replace(" ", "")  # That fix is the last, and is slow.
+def fix_between(span: MarkedSpan, wanted: str) -> tuple[int, str] | None:
+    """Find the first fix that makes `wanted` of `span.text`, with its phrase as a vocabulary has it."""
+    may_be_split = wanted.replace(" ", "") == span.text.replace(" ", "")  # That fix is the last, and is slow.
     for fix in range(WRITING_FIXES, FIXES if may_be_split else FIXES - 1):
-        if fixed(site, fix) == wanted:
+        if fixed(span, fix) == wanted:
             return fix, ""
-    for phrase in _new_phrases(site.body, wanted):
+    for phrase in _new_phrases(span.body, wanted):
         for fix in range(WRITING_FIXES):
-            if fixed(site, fix, phrase) == wanted:
-                return fix, _entry(phrase, site.language)
+            if fixed(span, fix, phrase) == wanted:
+                return fix, _entry(phrase, span.language)
     return None
 
 
@@ -202,13 +202,14 @@ class Bounds(NamedTuple):
             closes_sentence=closes,
         )
 
-    def sites(self, chars: np.ndarray, language: TokenFeatures) -> list[Site]:
+    def marked_spans(self, chars: np.ndarray, language: TokenFeatures) -> list[MarkedSpan]:
         lefts = Text(chars, self.outer_starts, self.starts).to_strings()
         bodies = [normal_form("NFC", body) for body in Text(chars, self.starts, self.ends).to_strings()]
         rights = Text(chars, self.ends, self.outer_ends).to_strings()
         following = chars[np.minimum(self.ends, len(chars) - 1)].view("U1")
         touches = np.strings.isalnum(following) & ~self.closes_sentence
-        return list(map(partial(Site, language), lefts, bodies, rights, self.opens_sentence.tolist(), touches.tolist()))
+        fields = lefts, bodies, rights, self.opens_sentence.tolist(), touches.tolist()
+        return list(map(partial(MarkedSpan, language), *fields))
 
 
 def phrases_in(table: pa.Table, language: TokenFeatures) -> Iterator[str]:

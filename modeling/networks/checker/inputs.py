@@ -10,9 +10,9 @@ import torch
 
 from gecforge.modeling.batching import Slot
 from gecforge.modeling.networks.checker.count_features import CountTable, count_features
-from gecforge.modeling.networks.checker.counts import Counts, WordStream
-from gecforge.modeling.networks.tokens.inputs import Batch, Encoded, Reader
-from gecforge.modeling.networks.tokens.words import (
+from gecforge.modeling.networks.checker.ngram_counts import Counts, WordStream
+from gecforge.modeling.networks.tokens.inputs import Encoded, Reader, TokenBatch
+from gecforge.modeling.networks.tokens.vocabulary import (
     CACHED_TOKENS,
     UNKNOWN,
     distinct_tokens,
@@ -54,7 +54,7 @@ class CheckerEncoded(Encoded):
 
     inputs: dict[str, np.ndarray]
 
-    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
+    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> TokenBatch:
         places, _ = self.places(slot)
         tensors = {name: torch.from_numpy(array.take(places, 0)) for name, array in self.inputs.items()}
         return super().batch(slot, is_padded=is_padded, labels=labels)._replace(checker_inputs=CheckerInputs(**tensors))

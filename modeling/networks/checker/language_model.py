@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gecforge.modeling.batching import IGNORED
-from gecforge.modeling.networks.tokens.words import UNKNOWN
+from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN
 from gecforge.schemas.detector import Network
 
 # So many ids, from UNKNOWN on, have a vector and can be guessed. Rarer words are known by letters and counts.

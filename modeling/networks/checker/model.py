@@ -10,15 +10,15 @@ import torch
 
 from gecforge.modeling.batching import Slot
 from gecforge.modeling.folders import load_counts, save_model
-from gecforge.modeling.networks.checker.corpus import knowledge_of
-from gecforge.modeling.networks.checker.counts import Counts, listed_keys
+from gecforge.modeling.networks.checker.corpus import corpus_statistics
 from gecforge.modeling.networks.checker.examples import Window, checker_examples
 from gecforge.modeling.networks.checker.inputs import CheckerReader
 from gecforge.modeling.networks.checker.network import Checker
+from gecforge.modeling.networks.checker.ngram_counts import Counts, listed_keys
 from gecforge.modeling.networks.checker.spans import whole_spans
-from gecforge.modeling.networks.checker.suggesting import Doubts, Marks, Suggested, suggestions
+from gecforge.modeling.networks.checker.suggesting import Marks, Suggested, Suspects, suggestions
 from gecforge.modeling.networks.protocol import ThresholdPolicy
-from gecforge.modeling.networks.tokens.inputs import Batch, Encoded
+from gecforge.modeling.networks.tokens.inputs import Encoded, TokenBatch
 from gecforge.modeling.networks.tokens.model import (
     LEAST_THRESHOLD,
     Judged,
@@ -50,7 +50,7 @@ class CheckerModel(TokenModel):
     def new(cls, config: DetectorConfig, rows: Rows) -> Self:
         encoder, tokenizer = new_encoder(config)
         with phase("Counting the corpus"):
-            vocabulary, phrases, counts = knowledge_of(rows)
+            vocabulary, phrases, counts = corpus_statistics(rows)
             card = DetectorCard(
                 labels=rows.labels, config=config, vocabulary=vocabulary, phrases=phrases, datasets=rows.signatures
             )
@@ -79,16 +79,16 @@ class CheckerModel(TokenModel):
         return self.checker_reader.read(self.reader.language.tokenize(sentences))
 
     def judge(self, encoded: Encoded) -> Judged:
-        doubts = []
+        suspects = []
 
-        def keep_doubts(slot: Slot, probabilities: torch.Tensor, states: Any) -> None:
-            doubts.append(Doubts.of(states, probabilities, *encoded.places(slot)))
+        def keep_suspects(slot: Slot, probabilities: torch.Tensor, states: Any) -> None:
+            suspects.append(Suspects.of(states, probabilities, *encoded.places(slot)))
 
-        confidence, guesses = whole_spans(*self._predictions(encoded, keep_doubts), encoded.tokens.offsets)
-        return Judged(encoded.tokens, confidence, guesses, Doubts.joined(doubts))
+        confidence, guesses = whole_spans(*self._predictions(encoded, keep_suspects), encoded.tokens.offsets)
+        return Judged(encoded.tokens, confidence, guesses, Suspects.joined(suspects))
 
     def suggest(self, judged: Judged, marks: Marks) -> list[Suggested]:
-        return suggestions(self.network, self.checker_reader, judged.tokens, judged.doubts, marks)
+        return suggestions(self.network, self.checker_reader, judged.tokens, judged.suspects, marks)
 
     def _labelled(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> tuple[Encoded, np.ndarray]:
         texts = Text.from_arrow(table["text"])
@@ -96,15 +96,15 @@ class CheckerModel(TokenModel):
         window = Window(table, texts, tokens, gold_labels(table, tokens))
         return checker_examples(self.checker_reader, rows, window, shuffler)
 
-    def _batches_of_parts(self, make: Callable[[Slot], Batch], whole: Slot, parts: list[Slot]) -> list[Batch]:
+    def _batches_of_parts(self, make: Callable[[Slot], TokenBatch], whole: Slot, parts: list[Slot]) -> list[TokenBatch]:
         """It guesses a sample of a batch's words. The parts must guess those very words, and no sample of theirs."""
-        lessons = make(whole).lessons
+        targets = make(whole).targets
         batches = []
         start = 0
         for batch in map(make, parts):
-            places = lessons.guessed_at - start
+            places = targets.guessed_at - start
             is_here = (places >= 0) & (places < batch.words.numel())
-            guessed = {"guessed_at": places[is_here], "guessed_words": lessons.guessed_words[is_here]}
-            batches.append(batch._replace(lessons=batch.lessons._replace(**guessed)))
+            guessed = {"guessed_at": places[is_here], "guessed_words": targets.guessed_words[is_here]}
+            batches.append(batch._replace(targets=batch.targets._replace(**guessed)))
             start += batch.words.numel()
         return batches

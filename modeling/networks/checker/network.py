@@ -1,8 +1,8 @@
 """The checker's network.
 
 A first BiLSTM reads only the words, and guesses each from its two sides, as a language model. That guess and the counts
-weigh the typed word against its candidates. A second BiLSTM reads all of this and labels the tokens. For a marked span, the
-fixer then chooses a fix.
+weigh the typed word against its candidates. A second BiLSTM reads all of this and labels the tokens. For a marked span,
+the fixer then chooses a fix.
 """
 
 from typing import Any
@@ -13,13 +13,13 @@ from torch.nn import functional
 
 from gecforge.modeling.batching import IGNORED
 from gecforge.modeling.networks.checker.count_features import LEVELS_FOR_EACH_E, NGRAM_FEATURES, SURROUNDINGS
-from gecforge.modeling.networks.checker.fixer import Fixer, Reading
+from gecforge.modeling.networks.checker.fixer import Fixer, TokenStates
 from gecforge.modeling.networks.checker.fixes import WRITING_FIXES
 from gecforge.modeling.networks.checker.inputs import SPACING_FEATURES, Sizes
 from gecforge.modeling.networks.checker.language_model import COMMON_WRITABLE, LanguageModel
-from gecforge.modeling.networks.tokens.inputs import Batch
+from gecforge.modeling.networks.tokens.inputs import TokenBatch
 from gecforge.modeling.networks.tokens.layers import BiLstm, encoder_states, partly_hidden, without_padding
-from gecforge.modeling.networks.tokens.words import UNKNOWN
+from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.schemas.detector import Network
 
@@ -64,7 +64,7 @@ class _TokenVectors(nn.Module):
         rows = torch.where(words <= self._writable, among_writable, among_others)
         return rows.masked_fill(rows >= self.words.num_embeddings, UNKNOWN)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: TokenBatch) -> Tensor:
         words = self.words(partly_hidden(self._rows(batch.words), self.hiding))
         features = torch.cat([batch.features[..., : self._spelling_features], batch.checker_inputs.spacing], dim=-1)
         letters = self.letters(features.float())
@@ -85,7 +85,7 @@ class _CandidateScorer(nn.Module):
         self.clues = nn.Linear(word + SURROUNDINGS + self._tags + _CANDIDATE_WIDTH + 1, width)
         nn.init.constant_(self.score.bias, -_FIRST_LEAD_OF_RIGHT)
 
-    def forward(self, batch: Batch, log_probabilities: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: TokenBatch, log_probabilities: Tensor) -> tuple[Tensor, Tensor]:
         """Give each candidate's log-odds against the typed word, and a summary of all that is known of the token."""
         inputs = batch.checker_inputs
         scaled = 1 + log_probabilities[..., None] / _LOG_SCALE
@@ -129,7 +129,7 @@ class Checker(nn.Module):
         self.head = nn.Sequential(nn.Linear(both_ways, both_ways), nn.ReLU(), output)
         self.fixer = Fixer(shape, labels)
 
-    def _read(self, batch: Batch) -> tuple[Reading, Tensor]:
+    def _read(self, batch: TokenBatch) -> tuple[TokenStates, Tensor]:
         """Give each token's states, and its query to the language model."""
         vectors = self.vectors(batch)
         lower = without_padding(self.lower(vectors, batch.is_token), batch.is_token)
@@ -140,16 +140,15 @@ class Checker(nn.Module):
 
         candidates = batch.checker_inputs.candidates.long()
         typed = batch.words.masked_fill(batch.words > self._writable, UNKNOWN)
-        log_probabilities = self.language_model.log_probabilities(
-            queries, torch.cat([typed[..., None], candidates], dim=-1)
-        )
+        compared = torch.cat([typed[..., None], candidates], dim=-1)
+        log_probabilities = self.language_model.log_probabilities(queries, compared)
         candidate_scores, clues = self.weigher(batch, log_probabilities)
 
         parts = [lower, queries * vectors, clues]
         if self.encoder is not None:
             parts.append(encoder_states(self.encoder, batch).to(vectors.dtype))
         mixed = self.mix(torch.cat(parts, dim=-1))
-        reading = Reading(
+        token_states = TokenStates(
             forwards_before=forwards_before,
             forwards=forwards,
             backwards_before=backwards_before,
@@ -159,31 +158,31 @@ class Checker(nn.Module):
             candidates=candidates,
             candidate_scores=candidate_scores,
         )
-        return reading, queries
+        return token_states, queries
 
-    def scores(self, batch: Batch) -> tuple[Tensor, Reading]:
+    def scores(self, batch: TokenBatch) -> tuple[Tensor, TokenStates]:
         """Score each token's labels, and give what `fixer` needs of it."""
-        reading, _ = self._read(batch)
-        return self.head(reading.states), reading
+        token_states, _ = self._read(batch)
+        return self.head(token_states.states), token_states
 
-    def _fixing_loss(self, batch: Batch, reading: Reading, labels: Tensor) -> Tensor:
-        lessons = batch.lessons
-        span_labels = labels[lessons.span_firsts].clamp(min=0)
-        spans = self.fixer.read(reading.at(lessons.span_firsts), reading.at(lessons.span_lasts), span_labels)
-        phrases = self.fixer.phrase_scores(spans, lessons.fixes.clamp(0, WRITING_FIXES - 1), self.language_model)
-        return _summed_loss(self.fixer.fix_scores(spans), lessons.fixes) + _summed_loss(phrases, lessons.phrases)
+    def _fixing_loss(self, batch: TokenBatch, token_states: TokenStates, labels: Tensor) -> Tensor:
+        targets = batch.targets
+        span_labels = labels[targets.span_firsts].clamp(min=0)
+        spans = self.fixer.read(token_states.at(targets.span_firsts), token_states.at(targets.span_lasts), span_labels)
+        phrases = self.fixer.phrase_scores(spans, targets.fixes.clamp(0, WRITING_FIXES - 1), self.language_model)
+        return _summed_loss(self.fixer.fix_scores(spans), targets.fixes) + _summed_loss(phrases, targets.phrases)
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: TokenBatch) -> Tensor:
         """Give the mean loss of the batch's tokens."""
         assert batch.labels is not None
-        lessons = batch.lessons
-        reading, queries = self._read(batch)
-        guessed = queries.flatten(0, 1).index_select(0, lessons.guessed_at)
-        compared_scores = functional.pad(reading.candidate_scores, (1, 0))  # The typed word's is 0.
+        targets = batch.targets
+        token_states, queries = self._read(batch)
+        guessed = queries.flatten(0, 1).index_select(0, targets.guessed_at)
+        compared_scores = functional.pad(token_states.candidate_scores, (1, 0))  # The typed word's is 0.
         loss = (
-            _summed_loss(self.head(reading.states), batch.labels)
-            + _GUESSING_WEIGHT * self.language_model.summed_loss(guessed, lessons.guessed_words)
-            + _CANDIDATES_WEIGHT * _summed_loss(compared_scores, lessons.candidates)
-            + _FIXING_WEIGHT * self._fixing_loss(batch, reading.flattened(), batch.labels.flatten())
+            _summed_loss(self.head(token_states.states), batch.labels)
+            + _GUESSING_WEIGHT * self.language_model.summed_loss(guessed, targets.guessed_words)
+            + _CANDIDATES_WEIGHT * _summed_loss(compared_scores, targets.candidates)
+            + _FIXING_WEIGHT * self._fixing_loss(batch, token_states.flattened(), batch.labels.flatten())
         )
         return loss / (batch.labels != IGNORED).sum()

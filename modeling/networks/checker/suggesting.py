@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 
 from gecforge.modeling.devices import device_of, predicting, to_device
-from gecforge.modeling.networks.checker.fixer import Reading
-from gecforge.modeling.networks.checker.fixes import FIXES, WRITING_FIXES, Bounds, Site, fixed
+from gecforge.modeling.networks.checker.fixer import TokenStates
+from gecforge.modeling.networks.checker.fixes import FIXES, WRITING_FIXES, Bounds, MarkedSpan, fixed
 from gecforge.modeling.networks.checker.inputs import CheckerReader
 from gecforge.modeling.networks.checker.network import Checker
 from gecforge.pipelines.text.batch import Tokens
 
 MOST_REPLACEMENTS = 4
-_LEAST_DOUBT = 0.01  # A token that is less likely to be wrong gets no suggestion, and so costs no memory.
+_LEAST_ERROR_PROBABILITY = 0.01  # A token with less gets no suggestion, and so costs no memory.
 _LEAST_PROBABILITY = 0.01  # of a suggestion
 _SPANS_AT_ONCE = 192  # Some have two fixes that write, and then fill a batch of 256.
 
@@ -38,25 +38,25 @@ class Marks(NamedTuple):
     labels: np.ndarray
 
 
-class Doubts(NamedTuple):
+class Suspects(NamedTuple):
     """What the network made of the tokens that may be wrong."""
 
     tokens: np.ndarray
-    reading: Reading
+    token_states: TokenStates
 
     @classmethod
-    def of(cls, reading: Reading, probabilities: Tensor, places: np.ndarray, is_token: np.ndarray) -> "Doubts":
+    def of(cls, states: TokenStates, probabilities: Tensor, places: np.ndarray, is_token: np.ndarray) -> "Suspects":
         """Keep the tokens of one batch that may be wrong. `places` has the token in each of its cells."""
-        is_doubtful = (probabilities[..., 0] < 1 - _LEAST_DOUBT).cpu().numpy() & is_token
-        cells = to_device(np.flatnonzero(is_doubtful), probabilities.device)
-        return cls(places[is_doubtful], reading.flattened().at(cells))
+        is_suspect = (probabilities[..., 0] < 1 - _LEAST_ERROR_PROBABILITY).cpu().numpy() & is_token
+        cells = to_device(np.flatnonzero(is_suspect), probabilities.device)
+        return cls(places[is_suspect], states.flattened().at(cells))
 
     @classmethod
-    def joined(cls, batches: list["Doubts"]) -> "Doubts | None":
+    def joined(cls, batches: list["Suspects"]) -> "Suspects | None":
         if not batches:
             return None
-        tokens, readings = zip(*batches, strict=True)
-        return cls(np.concatenate(tokens), Reading(*map(torch.cat, zip(*readings, strict=True))))
+        tokens, parts = zip(*batches, strict=True)
+        return cls(np.concatenate(tokens), TokenStates(*map(torch.cat, zip(*parts, strict=True))))
 
 
 class _Choice(NamedTuple):
@@ -71,13 +71,13 @@ def _columns(table: np.ndarray, device: torch.device) -> Tensor:
     return to_device(np.pad(table, ((0, room - len(table)), (0, 0))), device).T
 
 
-def _choices(network: Checker, reading: Reading, marks: np.ndarray) -> list[list[_Choice]]:
+def _choices(network: Checker, token_states: TokenStates, marks: np.ndarray) -> list[list[_Choice]]:
     """Find each mark's likely fixes, and for those that write, their likeliest phrases.
 
-    A row of `marks` has the first and the last token's place in `reading`, and the label.
+    A row of `marks` has the first and the last token's place in `token_states`, and the label.
     """
     firsts, lasts, labels = _columns(marks, device_of(network))
-    spans = network.fixer.read(reading.at(firsts), reading.at(lasts), labels)
+    spans = network.fixer.read(token_states.at(firsts), token_states.at(lasts), labels)
     probabilities = network.fixer.fix_scores(spans).softmax(dim=-1).cpu().numpy()[: len(marks)]
     choices: list[list[_Choice]] = [[] for _ in probabilities]
     is_likely = probabilities >= _LEAST_PROBABILITY
@@ -98,19 +98,19 @@ def _choices(network: Checker, reading: Reading, marks: np.ndarray) -> list[list
     return choices
 
 
-def _all_choices(network: Checker, doubts: Doubts | None, marks: Marks, tokens: int) -> list[list[_Choice]]:
+def _all_choices(network: Checker, suspects: Suspects | None, marks: Marks, tokens: int) -> list[list[_Choice]]:
     """Give the choices of each mark. One has none if the states of its first or last token were not kept."""
     found: list[list[_Choice]] = [[] for _ in marks.firsts]
-    if doubts is None:
+    if suspects is None:
         return found
     rows = np.full(tokens, -1)
-    rows[doubts.tokens] = np.arange(len(doubts.tokens))
+    rows[suspects.tokens] = np.arange(len(suspects.tokens))
     table = np.column_stack([rows[marks.firsts], rows[marks.ends - 1], marks.labels])
     known = np.flatnonzero(table.min(axis=1) >= 0)
     for start in range(0, len(known), _SPANS_AT_ONCE):
         some = known[start : start + _SPANS_AT_ONCE]
         with predicting(network):
-            for mark, choices in zip(some.tolist(), _choices(network, doubts.reading, table[some]), strict=True):
+            for mark, choices in zip(some.tolist(), _choices(network, suspects.token_states, table[some]), strict=True):
                 found[mark] = choices
     return found
 
@@ -120,33 +120,33 @@ def _is_sayable(phrase: str) -> bool:
     return bool(phrase) and not phrase.isdigit()
 
 
-def _suggested(site: Site, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
+def _suggested(span: MarkedSpan, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
     """Rank the replacements of the body at `start:end`. Its spaces are taken in only if the best fix changes them."""
     found: dict[str, float] = defaultdict(float)
     for fix, phrase, probability in choices:
         if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
-            found[fixed(site, fix, outputs[phrase])] += probability
-    found.pop(site.text, None)
+            found[fixed(span, fix, outputs[phrase])] += probability
+    found.pop(span.text, None)
     likely = dict(sorted(found.items(), key=itemgetter(1), reverse=True))
-    best = next(iter(likely), site.text)
-    left = site.left if best.startswith(site.left) else ""
-    right = site.right if best[len(left) :].endswith(site.right) else ""
+    best = next(iter(likely), span.text)
+    left = span.left if best.startswith(span.left) else ""
+    right = span.right if best[len(left) :].endswith(span.right) else ""
     fitting = [text for text in likely if text.startswith(left) and text[len(left) :].endswith(right)]
     fitting = fitting[:MOST_REPLACEMENTS]
     return Suggested(
-        start=start - len(site.left) + len(left),
-        end=end + len(site.right) - len(right),
+        start=start - len(span.left) + len(left),
+        end=end + len(span.right) - len(right),
         replacements=[text.removeprefix(left).removesuffix(right) for text in fitting],
         probabilities=[likely[text] for text in fitting],
     )
 
 
 def suggestions(
-    network: Checker, reader: CheckerReader, tokens: Tokens, doubts: Doubts | None, marks: Marks
+    network: Checker, reader: CheckerReader, tokens: Tokens, suspects: Suspects | None, marks: Marks
 ) -> list[Suggested]:
     """Suggest replacements for each mark."""
     bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)
-    choices = _all_choices(network, doubts, marks, tokens.spans.size)
-    sites = bounds.sites(tokens.spans.chars, reader.language)
-    spans = zip(sites, choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
-    return [_suggested(site, found, reader.outputs, start, end) for site, found, start, end in spans]
+    choices = _all_choices(network, suspects, marks, tokens.spans.size)
+    marked_spans = bounds.marked_spans(tokens.spans.chars, reader.language)
+    found = zip(marked_spans, choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
+    return [_suggested(span, some, reader.outputs, start, end) for span, some, start, end in found]

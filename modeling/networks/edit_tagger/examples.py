@@ -53,10 +53,10 @@ def _operations(table: pa.Table, sentences: Ragged, vocabulary: Vocabulary) -> _
             for kind, at, right_at in aligner.editops(wrong[start:end], right[right_start:right_end]).as_list():
                 yield edit, _KINDS[kind], start + at, right_start + right_at
 
-    edit_numbers, kinds, places, right_places = np.fromiter(aligned(), (np.int64, 4)).T
+    edit_indices, kinds, places, right_places = np.fromiter(aligned(), (np.int64, 4)).T
     written = np.append(replacements.values, PAD)[right_places]  # A deletion may point past the last one.
     written[(kinds == DELETE) | (written == UNKNOWN)] = IGNORED
-    return _Operations(edit_numbers, kinds, places - (kinds == _INSERT), written)
+    return _Operations(edit_indices, kinds, places - (kinds == _INSERT), written)
 
 
 class TaggedExamples:
@@ -90,7 +90,7 @@ class TaggedExamples:
         written[places[has_a_place]] = operations.written[has_a_place]
 
         self.lengths = np.diff(offsets)
-        self._numbers = Ragged(shown, offsets)
+        self._ids = Ragged(shown, offsets)
         self._origins = Ragged(origins, offsets)
         self._actions = Ragged(actions, offsets)
         self._appended = Ragged(appended, offsets)
@@ -106,7 +106,7 @@ class TaggedExamples:
                 room *= 2
             written_at = np.pad(written_at, (0, room - len(written_at)))  # Place 0 is a START, which is never written.
         arrays = (
-            self._numbers.padded(slot, PAD),
+            self._ids.padded(slot, PAD),
             self._actions.padded(slot, IGNORED),
             self._appended.padded(slot, IGNORED),
             written_at,

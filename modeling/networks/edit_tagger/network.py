@@ -24,7 +24,7 @@ _FIRST_SOUND_BONUS = 1.5
 class EditBatch(NamedTuple):
     """A training batch. The first three are [sentence, place]; the rest list the places where a character is due."""
 
-    numbers: Tensor
+    ids: Tensor
     actions: Tensor
     appended: Tensor
     written_at: Tensor  # counted through all rows
@@ -46,9 +46,9 @@ class CharacterEncoder(nn.Module):
         self.register_buffer("sounds", torch.from_numpy(groups))
         self.sound_bonus = nn.Parameter(torch.full((len(groups),), _FIRST_SOUND_BONUS))
 
-    def states(self, numbers: Tensor) -> Tensor:
+    def states(self, ids: Tensor) -> Tensor:
         """Give the encoder's states, as [sentence, place, channel]."""
-        return self.encoder.bert(input_ids=numbers, attention_mask=visible_places(numbers)).last_hidden_state
+        return self.encoder.bert(input_ids=ids, attention_mask=visible_places(ids)).last_hidden_state
 
     def characters(self, states: Tensor, origins: Tensor) -> Tensor:
         """Score what to write in place of the origins, from their states, which are [place, channel]."""
@@ -77,10 +77,10 @@ class EditTagger(CharacterEncoder):
 
     def forward(self, batch: EditBatch) -> Tensor:
         """Give the mean loss of the batch's places."""
-        states = self.states(batch.numbers)
+        states = self.states(batch.ids)
         actions, appended = self.decisions(states)
         characters = self.characters(states.flatten(0, 1).index_select(0, batch.written_at), batch.origins)
         loss = functional.cross_entropy(actions.flatten(0, 1), batch.actions.flatten(), reduction="sum")
         loss = loss + functional.cross_entropy(appended.flatten(0, 1), batch.appended.flatten(), reduction="sum")
         loss = loss + functional.cross_entropy(characters, batch.written, reduction="sum")
-        return loss / (batch.numbers != PAD).sum()
+        return loss / (batch.ids != PAD).sum()

@@ -9,19 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gecforge.modeling.batching import Batcher, Ragged, Slot, with_progress
+from gecforge.checking.proposals import Fix
+from gecforge.modeling.batching import EDIT_TAGGER, Ragged, Slot, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, predicting, to_device
 from gecforge.modeling.memory import within_memory
-from gecforge.modeling.networks.characters.rewriting import Rewriting, Scored
+from gecforge.modeling.networks.characters.rewriting import Rewriting
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, MASK, PAD, Vocabulary, framed
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE, EditTagger
 from gecforge.modeling.phases import phase
 from gecforge.pipelines.text.batch import Text
-
-_PROCESSOR_ROWS = 128
-_PROCESSOR_CHARACTERS = 2048
-_ACCELERATOR_ROWS = 2048
-_ACCELERATOR_CHARACTERS = 24_576
 
 _SAME_EDIT_SHARE = 0.5  # A neighbour with this much of an edit's probability belongs to the same edit.
 _LENGTH_DISCOUNT = 0.6  # On learners' text, an edit is right about this much as often for each further character.
@@ -31,8 +27,8 @@ _NO_ORIGIN = 0  # Place 0 is START, which nothing replaces.
 
 
 @dataclass
-class Proposal:
-    """Replace `text[start:end]`. Each gap is the place of the character that it replaces, or _NO_ORIGIN."""
+class _Draft:
+    """An edit of `text[start:end]` to be filled in. Each gap is the place that it replaces, or _NO_ORIGIN."""
 
     start: int
     end: int
@@ -48,12 +44,15 @@ class Proposal:
     def has_open_gap(self) -> bool:
         return len(self.written) < len(self.gaps)
 
-    def touches(self, other: "Proposal") -> bool:
+    def touches(self, other: "_Draft") -> bool:
         return self.start <= other.end and other.start <= self.end
+
+    def finished(self, vocabulary: Vocabulary) -> Fix:
+        return Fix(self.start, self.end, "".join(map(vocabulary.character, self.written)), self.probability)
 
 
 class _Gap(NamedTuple):
-    """The next character that a proposal needs."""
+    """The next character that a draft needs."""
 
     masked_row: int
     masked_place: int
@@ -62,8 +61,8 @@ class _Gap(NamedTuple):
     origin: int
 
 
-def _changes(actions: np.ndarray, appended: np.ndarray, least: float) -> Iterator[Proposal]:
-    """Runs of places to delete or replace, each around its likeliest. Place 0 is before the first character."""
+def _changes(actions: np.ndarray, appended: np.ndarray, least: float) -> Iterator[_Draft]:
+    """Find runs of places to delete or replace, each around its likeliest. Place 0 precedes the first character."""
     chosen = actions[:, KEEP + 1 :].argmax(axis=1) + 1
     probabilities = actions[:, KEEP + 1 :].max(axis=1)
     for peak in (np.flatnonzero(probabilities[1:] >= least) + 1).tolist():
@@ -78,30 +77,30 @@ def _changes(actions: np.ndarray, appended: np.ndarray, least: float) -> Iterato
             gaps = [place for place in range(first, last + 1) if chosen[place] == REPLACE]
             if chosen[last] != DELETE:
                 gaps += [_NO_ORIGIN] * int(appended[last].argmax())
-            yield Proposal(first - 1, last, float(run.mean()) * _LENGTH_DISCOUNT ** (last - first), gaps)
+            yield _Draft(first - 1, last, float(run.mean()) * _LENGTH_DISCOUNT ** (last - first), gaps)
 
 
-def _insertions(appended: np.ndarray, least: float) -> Iterator[Proposal]:
+def _insertions(appended: np.ndarray, least: float) -> Iterator[_Draft]:
     by_count = appended[:, 1:]
     for place in np.flatnonzero(by_count.max(axis=1) >= least).tolist():
-        yield Proposal(place, place, float(by_count[place].max()), [_NO_ORIGIN] * (1 + int(by_count[place].argmax())))
+        yield _Draft(place, place, float(by_count[place].max()), [_NO_ORIGIN] * (1 + int(by_count[place].argmax())))
 
 
-def _with_gaps(numbers: list[int], proposals: Sequence[Proposal]) -> tuple[list[int], list[int]]:
-    """A framed sentence with the proposals made so far; and the place of each one's next gap."""
+def _with_gaps(ids: list[int], drafts: Sequence[_Draft]) -> tuple[list[int], list[int]]:
+    """Give a framed sentence with the drafts as far as they are written, and the place of each one's next gap."""
     sentence: list[int] = []
     places = []
     copied_to = 0
-    for proposal in proposals:
-        sentence += numbers[copied_to : proposal.start + 1] + proposal.written
+    for draft in drafts:
+        sentence += ids[copied_to : draft.start + 1] + draft.written
         places.append(len(sentence))
-        sentence += [MASK] * (len(proposal.gaps) - len(proposal.written))
-        copied_to = proposal.end + 1
-    return sentence + numbers[copied_to:], places
+        sentence += [MASK] * (len(draft.gaps) - len(draft.written))
+        copied_to = draft.end + 1
+    return sentence + ids[copied_to:], places
 
 
 def _averaged(scores: Sequence[Tensor]) -> Tensor:
-    """Probabilities, from the mean of each network's log-probabilities."""
+    """Give probabilities, from the mean of each network's log-probabilities."""
     return torch.stack(list(scores)).log_softmax(dim=-1).mean(dim=0).softmax(dim=-1)
 
 
@@ -124,23 +123,17 @@ class Tagging:
         self._longest = longest
         self._device = device_of(networks[0])
         self._is_writable = vocabulary.is_writable.to(self._device)
-        is_padded = is_accelerator(self._device)
-        self._batcher = Batcher(
-            is_padded=is_padded,
-            rows=_ACCELERATOR_ROWS if is_padded else _PROCESSOR_ROWS,
-            tokens=_ACCELERATOR_CHARACTERS if is_padded else _PROCESSOR_CHARACTERS,
-            widest=longest + FRAME,
-        )
+        self._batcher = EDIT_TAGGER.batcher(is_accelerator(self._device), longest + FRAME)
 
     def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]:
-        """A sentence that a round has changed gets another."""
+        """Rewrite the sentences in rounds. One that a round has changed gets another."""
         results = list(map(Rewriting, sentences))
         waiting = list(range(len(sentences)))
         for number in range(1, self._rounds + 1):
             before = [results[row].text for row in waiting]
             with phase(f"round {number}"):
-                proposed = self.proposals(before, self._threshold)
-            after = (self.applied(*pair, self._threshold) for pair in zip(before, proposed, strict=True))
+                proposed = self.fixes(before, self._threshold)
+            after = (Rewriting.of(*pair, self._threshold) for pair in zip(before, proposed, strict=True))
             changed = {row: new for row, new in zip(waiting, after, strict=True) if new.text != results[row].text}
             for row, new in changed.items():
                 results[row] = results[row].then(sentences[row], new)
@@ -149,36 +142,23 @@ class Tagging:
                 break
         return results
 
-    def applied(self, text: str, proposals: Sequence[Proposal], threshold: float) -> Rewriting:
-        """Apply those of a sentence's proposals that reach the threshold."""
-        changes = []
-        for proposal in reversed(proposals):
-            if proposal.probability >= threshold:
-                written = "".join(map(self._vocabulary.character, proposal.written))
-                text = text[: proposal.start] + written + text[proposal.end :]
-                changes.append(Scored(proposal.start, proposal.end, proposal.probability))
-        return Rewriting(text, changes)
+    def fixes(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
+        """Run one round, and give each sentence's fixes that could reach this probability, in order."""
+        return within_memory(self._networks[0], partial(self._fixes, sentences, least))
 
-    def proposals(self, sentences: Sequence[str], least: float) -> list[list[Proposal]]:
-        """One round: each sentence's edits that could reach this probability, in order."""
-        return within_memory(self._networks[0], partial(self._proposals, sentences, least))
-
-    def _proposals(self, sentences: Sequence[str], least: float) -> list[list[Proposal]]:
-        found: list[list[Proposal]] = [[] for _ in sentences]
-        numbers = framed(self._vocabulary.encode(Text.of(sentences)))
-        readable = np.flatnonzero(numbers.lengths <= self._longest + FRAME)
+    def _fixes(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
+        found: list[list[Fix]] = [[] for _ in sentences]
+        ids = framed(self._vocabulary.encode(Text.of(sentences)))
+        readable = np.flatnonzero(ids.lengths <= self._longest + FRAME)
         with predicting(*self._networks):
-            for planned in with_progress(self._batcher.plan(numbers.lengths[readable], FRAME)):
-                slot = planned._replace(members=readable[planned.members])
-                for row, proposals in self._batch_proposals(sentences, numbers, slot, least).items():
-                    found[slot.members[row]] = proposals
+            for slot in with_progress(self._batcher.plan_among(readable, ids.lengths, FRAME)):
+                for row, drafts in self._batch_drafts(sentences, ids, slot, least).items():
+                    found[slot.members[row]] = [draft.finished(self._vocabulary) for draft in drafts]
         return found
 
-    def _batch_proposals(
-        self, sentences: Sequence[str], numbers: Ragged, slot: Slot, least: float
-    ) -> dict[int, list[Proposal]]:
-        """By row of the batch."""
-        typed = numbers.padded(slot, PAD)
+    def _batch_drafts(self, sentences: Sequence[str], ids: Ragged, slot: Slot, least: float) -> dict[int, list[_Draft]]:
+        """Draft the edits of one batch, by its row."""
+        typed = ids.padded(slot, PAD)
         on_device = to_device(typed, self._device)
         states = [network.states(on_device) for network in self._networks]
         decisions = [network.decisions(state) for network, state in zip(self._networks, states, strict=True)]
@@ -189,15 +169,15 @@ class Tagging:
             text = sentences[slot.members[row]]
             places = len(text) + 1
             found[row] = self._chosen(text, actions[row, :places], appended[row, :places], least)
-        self._fill_gaps({row: numbers.row(slot.members[row]) for row in found}, states, found)
+        self._fill_gaps({row: ids.row(slot.members[row]) for row in found}, states, found)
         return found
 
-    def _chosen(self, text: str, actions: np.ndarray, appended: np.ndarray, least: float) -> list[Proposal]:
-        """The likeliest proposals that are allowed, do not touch, and leave the sentence short enough to be read."""
+    def _chosen(self, text: str, actions: np.ndarray, appended: np.ndarray, least: float) -> list[_Draft]:
+        """Choose the likeliest drafts that are allowed, do not touch, and leave the sentence short enough to read."""
         candidates = [*_changes(actions, appended, least), *_insertions(appended, least)]
-        chosen: list[Proposal] = []
+        chosen: list[_Draft] = []
         room = self._longest - len(text)
-        for candidate in sorted(candidates, key=lambda proposal: -proposal.probability):
+        for candidate in sorted(candidates, key=lambda draft: -draft.probability):
             if (
                 candidate.probability >= least
                 and candidate.growth <= room
@@ -206,39 +186,39 @@ class Tagging:
             ):
                 chosen.append(candidate)
                 room -= candidate.growth
-        return sorted(chosen, key=lambda proposal: proposal.start)
+        return sorted(chosen, key=lambda draft: draft.start)
 
-    def _fill_gaps(self, numbers: dict[int, list[int]], states: list[Tensor], found: dict[int, list[Proposal]]) -> None:
-        """One gap of every proposal at a time, so that the two characters of a word agree."""
-        while waiting := [row for row in found if any(proposal.has_open_gap for proposal in found[row])]:
+    def _fill_gaps(self, ids: dict[int, list[int]], states: list[Tensor], found: dict[int, list[_Draft]]) -> None:
+        """Fill one gap of every draft at a time, so that the two characters of a word agree."""
+        while waiting := [row for row in found if any(draft.has_open_gap for draft in found[row])]:
             masked = []
             gaps = []
-            open_proposals = []
+            open_drafts = []
             for masked_row, row in enumerate(waiting):
-                sentence, places = _with_gaps(numbers[row], found[row])
+                sentence, places = _with_gaps(ids[row], found[row])
                 masked.append(sentence)
-                for proposal, place in zip(found[row], places, strict=True):
-                    if proposal.has_open_gap:
-                        origin_place = proposal.gaps[len(proposal.written)]
-                        origin = PAD if origin_place == _NO_ORIGIN else numbers[row][origin_place]
+                for draft, place in zip(found[row], places, strict=True):
+                    if draft.has_open_gap:
+                        origin_place = draft.gaps[len(draft.written)]
+                        origin = PAD if origin_place == _NO_ORIGIN else ids[row][origin_place]
                         gaps.append(_Gap(masked_row, place, row, origin_place, origin))
-                        open_proposals.append(proposal)
+                        open_drafts.append(draft)
             probabilities, characters = self._best_characters(Ragged.of(masked), states, gaps)
-            for proposal, probability, character in zip(open_proposals, probabilities, characters, strict=True):
-                proposal.probability *= probability
-                proposal.written.append(character)
+            for draft, probability, character in zip(open_drafts, probabilities, characters, strict=True):
+                draft.probability *= probability
+                draft.written.append(character)
 
     def _best_characters(self, masked: Ragged, states: list[Tensor], gaps: list[_Gap]) -> tuple[list[float], list[int]]:
-        """For each gap: the probability of the best character that may be written there, and its number."""
+        """Give for each gap the probability of the best character that may be written there, and its id."""
         sentences = to_device(masked.padded(self._batcher.slot_for(masked.lengths), PAD), self._device)
         masked_rows, masked_places, rows, origin_places, origins = to_device(np.array(gaps), self._device).T
         scores = []
         for network, typed in zip(self._networks, states, strict=True):
             # The gap shows what fits the sentence; the wrong character hints at what was meant.
             at_gaps = network.states(sentences)[masked_rows, masked_places]
-            fits = network.characters(at_gaps, origins).log_softmax(dim=-1)
-            meant = network.characters(typed[rows, origin_places], origins).log_softmax(dim=-1)
-            scores.append(torch.where(origin_places[:, None] == _NO_ORIGIN, fits, (fits + meant) / 2))
+            when_masked = network.characters(at_gaps, origins).log_softmax(dim=-1)
+            when_seen = network.characters(typed[rows, origin_places], origins).log_softmax(dim=-1)
+            scores.append(torch.where(origin_places[:, None] == _NO_ORIGIN, when_masked, (when_masked + when_seen) / 2))
         probabilities = torch.stack(scores).mean(dim=0).softmax(dim=-1).scatter(1, origins[:, None], 0.0)
         best = (probabilities * self._is_writable).max(dim=-1)
         return best.values.tolist(), best.indices.tolist()

@@ -52,19 +52,19 @@ class Letters(NamedTuple):
 
     @classmethod
     def of(
-        cls, numbers: np.ndarray, starts: np.ndarray, sizes: tuple[np.ndarray, np.ndarray], steps: Any, previous: Any
+        cls, ids: np.ndarray, starts: np.ndarray, sizes: tuple[np.ndarray, np.ndarray], steps: Any, previous: Any
     ) -> "Letters":
         """Describe letter `steps` of errors at these places of `ids`. `sizes` are how many they remove and write."""
         removed, written = sizes
         places = starts + np.minimum(steps, np.maximum(removed - 1, 0))
         shapes = (count_choice(removed) - _FIRST_COUNT) * MOST_WRITTEN + written - 1
-        return cls(places, np.where(removed > 0, numbers[places], PAD), previous, shapes * MOST_WRITTEN + steps)
+        return cls(places, np.where(removed > 0, ids[places], PAD), previous, shapes * MOST_WRITTEN + steps)
 
 
 class ReverseBatch(NamedTuple):
     """A training batch: right sentences, and then their wrong forms. The first four are as in `Decisions`."""
 
-    numbers: Tensor
+    ids: Tensor
     types: Tensor
     sizes: Tensor
     verdicts: Tensor
@@ -103,11 +103,11 @@ class ReverseTagger(CharacterEncoder):
             types[NO_ERROR] = verdicts[0] = _FIRST_LEAD_OF_NO_ERROR
             self.from_writer.weight.zero_()  # So it starts from what the encoder would put there.
 
-    def decisions(self, numbers: Tensor, states: Tensor) -> Decisions:
+    def decisions(self, ids: Tensor, states: Tensor) -> Decisions:
         """A span scores by its length where it starts, and by how good an end its last character makes."""
         with_previous = torch.cat([states, states.roll(1, dims=1)], dim=-1)
         types, sizes, ends, verdicts = self.head(with_previous).float().split(self._outputs, dim=-1)
-        ends = ends.masked_fill(numbers[..., None] == PAD, _IMPOSSIBLE)
+        ends = ends.masked_fill(ids[..., None] == PAD, _IMPOSSIBLE)
         ends_ahead = functional.pad(ends, (0, 0, 0, LONGEST_SPAN - 1), value=_IMPOSSIBLE).unfold(1, LONGEST_SPAN, 1)
         ends_ahead = functional.pad(ends_ahead, (0, 0, 0, _REMOVED_CLASSES))  # A count has no end.
         return Decisions(types, sizes.unflatten(-1, (SIZE_CHOICES, LONGEST_SPAN)) + ends_ahead, verdicts)
@@ -123,11 +123,11 @@ class ReverseTagger(CharacterEncoder):
 
     def forward(self, batch: ReverseBatch) -> Tensor:
         """Give the mean loss of the batch's places."""
-        states = self.states(batch.numbers)
-        scores = [*self.decisions(batch.numbers, states), self.letters(states.flatten(0, 1), Letters(*batch.letters))]
+        states = self.states(batch.ids)
+        scores = [*self.decisions(batch.ids, states), self.letters(states.flatten(0, 1), Letters(*batch.letters))]
         answers = [batch.types, batch.sizes, batch.verdicts, batch.written]
         losses = [
             functional.cross_entropy(score.flatten(0, -2), answer.flatten(), reduction="sum")
             for score, answer in zip(scores, answers, strict=True)
         ]
-        return torch.stack(losses).sum() / (batch.numbers != PAD).sum()
+        return torch.stack(losses).sum() / (batch.ids != PAD).sum()

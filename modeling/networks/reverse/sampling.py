@@ -59,8 +59,8 @@ class Sampler:
         by_place = np.zeros(len(sentences.values), np.float32)
 
         def judge(slot: Slot) -> None:
-            numbers = to_device(sentences.padded(slot, PAD), self.device)
-            verdicts = self.network.decisions(numbers, self.network.states(numbers)).verdicts.softmax(dim=-1)
+            ids = to_device(sentences.padded(slot, PAD), self.device)
+            verdicts = self.network.decisions(ids, self.network.states(ids)).verdicts.softmax(dim=-1)
             places, is_filled = sentences.places(slot)
             by_place[places[is_filled]] = verdicts[..., 1].cpu().numpy()[is_filled]
 
@@ -85,7 +85,7 @@ class ErrorDrawer:
         # A sentence that is too long to be read gets no places.
         self._offsets = offsets_of(np.where(self._lengths <= sampler.longest + FRAME, self._lengths, 0))
         places = int(self._offsets[-1]) + 1
-        self._numbers = np.full(places, PAD)
+        self._ids = np.full(places, PAD)
         self._types = np.zeros((places, NO_ERROR), np.float32)
         self._sizes = np.zeros((places, shapes.SIZE_CHOICES, LONGEST_SPAN), np.float32)
         writer = sampler.network.into_writer.weight
@@ -96,14 +96,14 @@ class ErrorDrawer:
         network = self._sampler.network
         device = self._sampler.device
         padded = self._sentences.padded(slot, PAD)
-        numbers = to_device(padded, device)
-        states = network.states(numbers)
-        decisions = network.decisions(numbers, states)
+        ids = to_device(padded, device)
+        states = network.states(ids)
+        decisions = network.decisions(ids, states)
         places, is_filled = grid(self._offsets[slot.members], self._lengths[slot.members], slot)
         places = places[is_filled]
         kept = states.flatten(0, 1).index_select(0, to_device(np.flatnonzero(is_filled), device))
         self._states.index_copy_(0, to_device(places, device), kept.to(self._states.dtype))
-        self._numbers[places] = padded[is_filled]
+        self._ids[places] = padded[is_filled]
         self._types[places] = decisions.types.softmax(dim=-1).cpu().numpy()[is_filled][:, :NO_ERROR]
         self._sizes[places] = decisions.sizes.softmax(dim=-1).cpu().numpy()[is_filled]
 
@@ -136,7 +136,7 @@ class ErrorDrawer:
         for step in range(counts.max(initial=0)):
             [going] = (counts > step).nonzero()
             sizes = removed[going], counts[going]
-            letters = Letters.of(self._numbers, places[going], sizes, step, written[going, step])
+            letters = Letters.of(self._ids, places[going], sizes, step, written[going, step])
             written[going, step + 1] = self._letters(letters, mixed(keys[going], _LETTER + step))
         characters = self._sampler.vocabulary.characters
         return [
@@ -152,7 +152,7 @@ class ErrorDrawer:
         first_places = self._offsets[rows] + 1
         slot = Slot(rows, *is_open.shape)
         all_places, is_filled = grid(first_places, np.diff(self._offsets)[rows] - FRAME, slot)
-        is_open = is_open & is_filled & self._is_writable[self._numbers[all_places]]
+        is_open = is_open & is_filled & self._is_writable[self._ids[all_places]]
         room = _room(is_open)
         is_site = room > (types == ORDER)[:, None]
         # A redundant word needs a character that may change on only one of its sides.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.modeling.batching import Batcher, with_progress
+from gecforge.modeling.batching import DECODER, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, predicting
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.networks.characters.rewriting import Rewriting
@@ -16,11 +16,6 @@ from gecforge.modeling.networks.seq2seq.network import EncoderDecoder
 from gecforge.modeling.networks.seq2seq.search import beam_search, greedy
 from gecforge.pipelines.text.batch import Text
 
-_PROCESSOR_ROWS = 64
-_PROCESSOR_CHARACTERS = 2048
-_ACCELERATOR_ROWS = 1024
-# In all beams together. At the base size, each takes about 50 kB of keys and values, in 16 bits.
-_ACCELERATOR_CHARACTERS = 65_536
 _BEAMS_OF_A_DRAFT = 5  # A draft's probabilities take about as much memory as this many beams.
 
 
@@ -34,7 +29,7 @@ class _Block(NamedTuple):
 
 
 def _changed_blocks(source: list[int], output: list[int]) -> list[_Block]:
-    """Changes that touch are one block."""
+    """Align a source with its output. Changes that touch are one block."""
     blocks: list[_Block] = []
     for tag, *bounds in Levenshtein.opcodes(source, output).as_list():
         if tag == "equal":
@@ -56,14 +51,12 @@ class Decoding:
         self._vocabulary = vocabulary
         self._beam = beam
         self._longest = longest
-        if is_accelerator(device_of(networks[0])):
-            characters = _ACCELERATOR_CHARACTERS // (max(beam, _BEAMS_OF_A_DRAFT) * len(networks))
-            self._batcher = Batcher(is_padded=True, rows=_ACCELERATOR_ROWS, tokens=characters)
-        else:
-            self._batcher = Batcher(is_padded=False, rows=_PROCESSOR_ROWS, tokens=_PROCESSOR_CHARACTERS)
+        outputs_held = max(beam, _BEAMS_OF_A_DRAFT) * len(networks)  # for each sentence
+        budget = DECODER._replace(accelerator_tokens=DECODER.accelerator_tokens // outputs_held)
+        self._batcher = budget.batcher(is_accelerator(device_of(networks[0])))
 
     def __call__(self, sentences: Sequence[str], keys: np.ndarray | None = None) -> list[str]:
-        """With a key for each sentence, its output is sampled."""
+        """Rewrite the sentences. With a key for each, its output is sampled."""
         return within_memory(self._networks[0], partial(self._rewritten, sentences, keys))
 
     def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]:
@@ -71,12 +64,12 @@ class Decoding:
 
     def _rewritten(self, sentences: Sequence[str], keys: np.ndarray | None) -> list[str]:
         results = list(sentences)
-        numbers = self._vocabulary.encode(Text.of(sentences))
-        readable = np.flatnonzero(numbers.lengths <= self._longest)
+        ids = self._vocabulary.encode(Text.of(sentences))
+        readable = np.flatnonzero(ids.lengths <= self._longest)
         with predicting(*self._networks):
-            for slot in with_progress(self._batcher.plan(numbers.lengths[readable] + FRAME, FRAME)):
-                rows = readable[slot.members]
-                sources = [numbers.row(row) for row in rows]
+            for slot in with_progress(self._batcher.plan_among(readable, ids.lengths + FRAME, FRAME)):
+                rows = slot.members
+                sources = [ids.row(row) for row in rows]
                 if self._beam > 1 and keys is None:
                     outputs = beam_search(self._networks, sources, self._beam)
                 else:
@@ -86,7 +79,7 @@ class Decoding:
         return results
 
     def _applied(self, text: str, source: list[int], output: list[int]) -> str:
-        """The output's edits, made to the text itself: the numbers have lost its case, widths and rare characters."""
+        """Make the output's edits to the text itself, since the ids have lost its case, widths and rare characters."""
         edited = text
         for block in reversed(_changed_blocks(source, output)):
             written = [self._vocabulary.character(number) for number in output[block.output_start : block.output_end]]

@@ -6,7 +6,7 @@ import torch
 
 from gecforge.modeling.batching import Slot
 from gecforge.modeling.networks.characters.vocabulary import PAD, Vocabulary, framed
-from gecforge.modeling.networks.seq2seq.network import Pairs
+from gecforge.modeling.networks.seq2seq.network import PairBatch
 from gecforge.pipelines.text.batch import Text
 
 
@@ -19,9 +19,9 @@ class PairExamples:
         self._sides = (targets, texts) if reverse else (texts, targets)
         self.lengths = np.maximum(texts.lengths, targets.lengths)
 
-    def batch(self, slot: Slot, *, is_padded: bool) -> Pairs:
+    def batch(self, slot: Slot, *, is_padded: bool) -> PairBatch:
         sides = []
         for side in self._sides:
             width = slot.width if is_padded else int(side.lengths_of(slot.members).max())
             sides.append(torch.from_numpy(side.padded(slot._replace(width=width), PAD)))
-        return Pairs(*sides)
+        return PairBatch(*sides)

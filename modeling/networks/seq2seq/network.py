@@ -20,7 +20,7 @@ _LONGEST_WAVELENGTH = 10_000  # of the sines that tell places apart, as in Vaswa
 _HABIT_SCALE = 10  # Habits are stored this much smaller, so that Adam moves them this much faster.
 
 
-class Pairs(NamedTuple):
+class PairBatch(NamedTuple):
     """A training batch of framed sentences: [sentence, place]."""
 
     source: Tensor
@@ -39,11 +39,11 @@ class DecoderMemory:
     source: Tensor
     visible: Tensor  # [sentence, 1, place]
     copy_keys: Tensor
-    memories: list[list[Tensor]]  # by layer and source
+    keys_and_values: list[list[Tensor]]  # by layer and source
     caches: list[Tensor]  # by layer; none in training
 
     def take(self, rows: Tensor) -> "DecoderMemory":
-        memories = [[memory[rows] for memory in layer] for layer in self.memories]
+        memories = [[memory[rows] for memory in layer] for layer in self.keys_and_values]
         caches = [cache[rows] for cache in self.caches]
         return DecoderMemory(self.source[rows], self.visible[rows], self.copy_keys[rows], memories, caches)
 
@@ -158,10 +158,10 @@ class EncoderDecoder(nn.Module):
         frequencies = _LONGEST_WAVELENGTH ** (-torch.arange(0, width, 2) / width)
         self.register_buffer("frequencies", frequencies, persistent=False)
 
-    def _embedded(self, numbers: Tensor, places: Tensor) -> Tensor:
+    def _embedded(self, ids: Tensor, places: Tensor) -> Tensor:
         angles = places[..., None] * self.frequencies
         positions = torch.cat([angles.sin(), angles.cos()], dim=-1)
-        return self.dropout(self.vectors(numbers) * self.shape.width**0.5 + positions)
+        return self.dropout(self.vectors(ids) * self.shape.width**0.5 + positions)
 
     def encode(self, source: Tensor) -> list[Tensor]:
         """Give what the decoder attends to: our own encoder's last layer, BERT's, or both."""
@@ -194,12 +194,12 @@ class EncoderDecoder(nn.Module):
         for number, layer in enumerate(self.writing):
             assert isinstance(layer, Layer)
             states = layer.look_back(states, places, visible_past, memory.caches[number] if memory.caches else None)
-            states = layer(states, memory.memories[number], memory.visible)
+            states = layer(states, memory.keys_and_values[number], memory.visible)
         states = self.write_norm(states)
         logits = functional.linear(states, self.vectors.weight).float()
         return self.copying(states, logits, memory, written, places) if self.copying else logits.softmax(dim=-1)
 
-    def forward(self, batch: Pairs) -> Tensor:
+    def forward(self, batch: PairBatch) -> Tensor:
         """Give the mean loss of the target's characters."""
         written = batch.target[:, :-1]
         wanted = batch.target[:, 1:]

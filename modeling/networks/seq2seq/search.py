@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gecforge.modeling.batching import WIDEST, Batcher, Ragged, Slot
+from gecforge.modeling.batching import Batcher, Ragged, Slot, length_limit
 from gecforge.modeling.devices import device_of, is_accelerator, to_device
 from gecforge.modeling.networks.characters.vocabulary import END, PAD, START, framed
 from gecforge.modeling.networks.seq2seq.network import EncoderDecoder, logarithm
@@ -21,19 +21,14 @@ _WRITTEN_MULTIPLE = 16  # On an accelerator, the output so far is padded to a mu
 STEPS_BETWEEN_CHECKS = 8  # On an accelerator, beam search asks only this often how many sentences are unfinished.
 
 
-def position_limit(network: torch.nn.Module) -> int:
-    """Give the most places that a corrector's network reads, which only a pretrained encoder lowers."""
-    encoder = getattr(network, "encoder", None)
-    return WIDEST if encoder is None else min(encoder.config.max_position_embeddings, WIDEST)
-
-
 class _Session:
     """A batch that is being decoded. With several networks, their log-probabilities are averaged."""
 
     def __init__(self, networks: Sequence[EncoderDecoder], sources: Sequence[list[int]], spare: int = 0) -> None:
         self._networks = networks
         self.device = device_of(networks[0])
-        self.batcher = Batcher(is_padded=is_accelerator(self.device), widest=min(map(position_limit, networks)))
+        widest = min(length_limit(network.encoder) for network in networks)
+        self.batcher = Batcher(is_padded=is_accelerator(self.device), widest=widest)
         # An output of half as much again as its source has run away.
         self.caps = [len(source) * 3 // 2 + 8 for source in sources]
         self.room = self.written_width(max(self.caps) + spare + 2)

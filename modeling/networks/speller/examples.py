@@ -6,8 +6,8 @@ import torch
 
 from gecforge.modeling.batching import IGNORED, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import MASK
+from gecforge.modeling.networks.speller.inputs import SpellerBatch, framed_code_points, read
 from gecforge.modeling.networks.speller.network import Speller
-from gecforge.modeling.networks.speller.reading import Typed, framed_code_points, read
 from gecforge.pipelines.languages.features import OUTSIDE
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 
@@ -53,24 +53,24 @@ class SpelledExamples:
     def __init__(self, table: pa.Table, network: Speller, shuffler: np.random.Generator) -> None:
         settings = network.settings
         self._vocabulary = network.vocabulary
-        self._repertoire = network.repertoire
+        self._outputs = network.outputs
         table = _balanced(table, shuffler)
         targets = Text.from_arrow(table["target"])
         texts = _some_cut_to_a_clause(Text.from_arrow(table["text"]), targets, network, shuffler)
         self._typed = framed_code_points(texts, self._vocabulary.language)
         meant = framed_code_points(texts._replace(chars=targets.chars), self._vocabulary.language, endings=texts).values
-        right = self._repertoire.columns(meant)
-        is_learnt = (right != OUTSIDE) & (self._repertoire.columns(self._typed.values) != OUTSIDE)
-        weights = is_learnt * np.exp(-_RARITY_POWER * self._repertoire.log_counts[right])
+        right = self._outputs.columns(meant)
+        is_learnt = (right != OUTSIDE) & (self._outputs.columns(self._typed.values) != OUTSIDE)
+        weights = is_learnt * np.exp(-_RARITY_POWER * self._outputs.log_counts[right])
         is_noisy = shuffler.random(len(meant)) * weights.sum() < settings.noise * is_learnt.sum() * weights
-        self._typed.values[is_noisy] = self._repertoire.mistyped(right[is_noisy], shuffler)
+        self._typed.values[is_noisy] = self._outputs.mistyped(right[is_noisy], shuffler)
         is_masked = is_learnt & (shuffler.random(len(meant)) < settings.masked)
         self.lengths = self._typed.lengths
         self._right = Ragged(np.where(is_learnt, right, IGNORED), self._typed.offsets)
         self._is_masked = Ragged(is_masked, self._typed.offsets)
 
-    def batch(self, slot: Slot, *, is_padded: bool) -> Typed:
+    def batch(self, slot: Slot, *, is_padded: bool) -> SpellerBatch:
         """Make the slot's batch. Its shapes follow from the slot's alone, padded or not."""
-        typed = read(self._typed, slot, self._vocabulary, self._repertoire)
-        typed.numbers.masked_fill_(torch.from_numpy(self._is_masked.padded(slot, False) > 0), MASK)
+        typed = read(self._typed, slot, self._vocabulary, self._outputs)
+        typed.ids.masked_fill_(torch.from_numpy(self._is_masked.padded(slot, False) > 0), MASK)
         return typed._replace(right=torch.from_numpy(self._right.padded(slot, IGNORED).ravel()))

@@ -11,8 +11,8 @@ from gecforge.modeling.batching import IGNORED
 from gecforge.modeling.networks.characters.model import CharacterModel
 from gecforge.modeling.networks.protocol import ThresholdPolicy
 from gecforge.modeling.networks.speller.examples import SpelledExamples
+from gecforge.modeling.networks.speller.inputs import SPELLING_FRAME
 from gecforge.modeling.networks.speller.network import Speller
-from gecforge.modeling.networks.speller.reading import SPELLING_FRAME
 from gecforge.modeling.networks.speller.spelling import Spelling
 from gecforge.pipelines.languages.features import character_features
 from gecforge.schemas.corrector import CorrectorCard
@@ -31,7 +31,7 @@ class SpellerModel(CharacterModel):
     def _untrained(cls, card: CorrectorCard, masked_bert: Any) -> Self:
         outputs = character_features(card.lang).output_characters(card.vocabulary, card.scripts)
         model = cls(card.model_copy(update={"repertoire": outputs}), masked_bert)
-        model.network.repertoire.relate()
+        model.network.outputs.relate()
         return model
 
     def freeze(self, precision: torch.dtype) -> None:

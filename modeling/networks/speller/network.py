@@ -13,7 +13,7 @@ from torch.nn import functional
 from gecforge.modeling.batching import IGNORED
 from gecforge.modeling.networks.characters.adapters import adapt
 from gecforge.modeling.networks.characters.vocabulary import MASK, Vocabulary, visible_places
-from gecforge.modeling.networks.speller.reading import Typed
+from gecforge.modeling.networks.speller.inputs import SpellerBatch
 from gecforge.pipelines.languages.features import CANDIDATE_FEATURES, GAIN, NATS, OUTSIDE, WORD_FEATURES
 from gecforge.schemas.corrector import CorrectorCard
 
@@ -32,13 +32,13 @@ def _zeroed(layer: nn.Linear) -> nn.Linear:
     return layer
 
 
-def _cut_head(encoder: Any, numbers: Tensor) -> None:
+def _cut_head(encoder: Any, ids: Tensor) -> None:
     """Leave the masked-language head only these outputs."""
     head = encoder.cls.predictions
     head.bias = None  # Its decoder has its own, and an unused one would stall several processes.
-    head.decoder.weight = nn.Parameter(head.decoder.weight.detach()[numbers])
-    head.decoder.bias = nn.Parameter(head.decoder.bias.detach()[numbers])
-    head.decoder.out_features = len(numbers)
+    head.decoder.weight = nn.Parameter(head.decoder.weight.detach()[ids])
+    head.decoder.bias = nn.Parameter(head.decoder.bias.detach()[ids])
+    head.decoder.out_features = len(ids)
 
 
 class Speller(nn.Module):
@@ -53,37 +53,37 @@ class Speller(nn.Module):
         self.settings = config.speller
         self.encoder = encoder
         self.vocabulary = vocabulary
-        self.repertoire = repertoire = vocabulary.language.output_vocabulary(card.repertoire)
-        _cut_head(encoder, torch.from_numpy(vocabulary.numbers(repertoire.code_points)).long())
+        self.outputs = outputs = vocabulary.language.output_vocabulary(card.repertoire)
+        _cut_head(encoder, torch.from_numpy(vocabulary.ids(outputs.code_points)).long())
         for module in encoder.modules():
             if isinstance(module, nn.Dropout):
                 module.p = config.network.dropout
         if config.network.adapter_rank:
             adapt(encoder, config.network.frozen_layers, config.network.adapter_rank)
-        # This shares its memory with the repertoire's, so loading the weights fills both.
-        self.register_buffer("relations", torch.from_numpy(repertoire.relations))
-        self.register_buffer("commonness", torch.from_numpy(repertoire.log_counts / NATS - 1))
-        priors = torch.from_numpy(repertoire.log_priors).repeat(2, 1)
+        # This shares its memory with the output vocabulary's, so loading the weights fills both.
+        self.register_buffer("relations", torch.from_numpy(outputs.relations))
+        self.register_buffer("commonness", torch.from_numpy(outputs.log_counts / NATS - 1))
+        priors = torch.from_numpy(outputs.log_priors).repeat(2, 1)
         priors[0, -1] -= _PRETRAINED_LEAD_OF_TYPED  # The last relation is that of a character to itself.
         self.priors = nn.Parameter(priors)  # [(seen, masked), relation]
         self.from_state = nn.Linear(encoder.config.hidden_size, _HEAD_WIDTH)
         self.from_features = nn.Linear(WORD_FEATURES + _OWN_FEATURES, _HEAD_WIDTH)
-        self.to_relations = _zeroed(nn.Linear(_HEAD_WIDTH, len(repertoire.log_priors)))
+        self.to_relations = _zeroed(nn.Linear(_HEAD_WIDTH, len(outputs.log_priors)))
         self.to_commonness = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
         self.to_options = nn.Linear(_HEAD_WIDTH, _HEAD_WIDTH)
         self.from_option = nn.Linear(CANDIDATE_FEATURES + 1, _HEAD_WIDTH)
         self.to_word_bonus = _zeroed(nn.Linear(_HEAD_WIDTH, 1))
 
-    def states(self, numbers: Tensor) -> Tensor:
+    def states(self, ids: Tensor) -> Tensor:
         """Give the encoder's states as [place, channel], with the places counted through all rows."""
-        output = self.encoder.bert(input_ids=numbers, attention_mask=visible_places(numbers))
+        output = self.encoder.bert(input_ids=ids, attention_mask=visible_places(ids))
         return output.last_hidden_state.flatten(0, 1)
 
     def log_probabilities(self, states: Tensor) -> Tensor:
         """Give the log-probabilities of the masked-language head, as [place, column]."""
         return self.encoder.cls(states).float().log_softmax(dim=-1)
 
-    def scores(self, states: Tensor, log_probabilities: Tensor, typed: Typed, is_masked: Tensor) -> Tensor:
+    def scores(self, states: Tensor, log_probabilities: Tensor, typed: SpellerBatch, is_masked: Tensor) -> Tensor:
         """Score each character as the one that was meant, as [place, column]."""
         detached = log_probabilities.detach()
         own_features = [
@@ -104,14 +104,13 @@ class Speller(nn.Module):
         bonus = learned + _FIRST_WEIGHT_OF_GAIN * NATS * typed.candidate_features[..., GAIN].clamp(min=0)
         return scores.scatter_add_(1, typed.candidates, bonus * (typed.candidates != OUTSIDE))
 
-    def forward(self, batch: Typed) -> Tensor:
+    def forward(self, batch: SpellerBatch) -> Tensor:
         """Give the mean loss of the batch's places. At masked ones, the encoder must also guess without any bonus."""
         assert batch.right is not None
-        is_masked = batch.numbers.flatten() == MASK
-        states = self.states(batch.numbers)
+        is_masked = batch.ids.flatten() == MASK
+        states = self.states(batch.ids)
         log_probabilities = self.log_probabilities(states)
-        loss = functional.cross_entropy(
-            self.scores(states, log_probabilities, batch, is_masked), batch.right, reduction="sum"
-        )
+        scores = self.scores(states, log_probabilities, batch, is_masked)
+        loss = functional.cross_entropy(scores, batch.right, reduction="sum")
         guessing = functional.nll_loss(log_probabilities, batch.right.masked_fill(~is_masked, IGNORED), reduction="sum")
         return (loss + _WEIGHT_OF_GUESSING * guessing) / (batch.right != IGNORED).sum().clamp(min=1)

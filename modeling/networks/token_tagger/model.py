@@ -19,7 +19,7 @@ from gecforge.modeling.networks.tokens.model import (
     new_encoder,
     stored_encoder,
 )
-from gecforge.modeling.networks.tokens.words import stored_entry
+from gecforge.modeling.networks.tokens.vocabulary import stored_entry
 from gecforge.modeling.phases import phase
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import token_features

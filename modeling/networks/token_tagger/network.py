@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gecforge.modeling.networks.tokens.inputs import Batch
+from gecforge.modeling.networks.tokens.inputs import TokenBatch
 from gecforge.modeling.networks.tokens.layers import BiLstm, encoder_states, partly_hidden, without_padding
 from gecforge.pipelines.languages.features import token_features
 from gecforge.schemas.detector import DetectorCard
@@ -112,12 +112,12 @@ class Tagger(nn.Module):
         self.register_state_dict_post_hook(partial(_rename, _STORED_NAMES))
         self.register_load_state_dict_pre_hook(partial(_rename, {new: old for old, new in _STORED_NAMES.items()}))
 
-    def _token_vectors(self, batch: Batch) -> Tensor:
+    def _token_vectors(self, batch: TokenBatch) -> Tensor:
         if self.encoder is not None:
             return encoder_states(self.encoder, batch)
         return self.vectors(partly_hidden(batch.words, self.dropout))
 
-    def scores(self, batch: Batch) -> tuple[Tensor, Tensor | None]:
+    def scores(self, batch: TokenBatch) -> tuple[Tensor, Tensor | None]:
         """Score each token's labels. MHAL also scores each sentence for being right and being wrong."""
         vectors = self.dropout(self._token_vectors(batch))
         states = torch.cat([vectors, batch.features.to(vectors.dtype)], dim=-1)
@@ -127,7 +127,7 @@ class Tagger(nn.Module):
             return self.head(states, batch.is_token)
         return self.head(states), None
 
-    def forward(self, batch: Batch) -> Tensor:
+    def forward(self, batch: TokenBatch) -> Tensor:
         """Give the mean loss of the batch's tokens."""
         assert batch.labels is not None
         token_scores, sentence_scores = self.scores(batch)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gecforge.modeling.networks.tokens.words import UNKNOWN, distinct_tokens, stored_entry
+from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN, distinct_tokens, stored_entry
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import TokenFeatures, token_features
 from gecforge.pipelines.text.batch import Text

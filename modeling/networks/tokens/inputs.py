@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from gecforge.modeling.batching import IGNORED, WIDEST, Batcher, Ragged, Slot, equal_parts, grid
-from gecforge.modeling.networks.tokens.words import CACHED_TOKENS, UNKNOWN, digest, distinct_tokens, ids_of
+from gecforge.modeling.networks.tokens.vocabulary import CACHED_TOKENS, UNKNOWN, digest, distinct_tokens, ids_of
 from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Tokens, offsets_of, ranges
 from gecforge.pipelines.text.unicode import normal_form
@@ -20,7 +20,7 @@ _MOST_CHARACTERS = 100  # of one token, that are cut into pieces
 _FRAME = 2  # the pieces that open and close a run
 
 
-class Batch(NamedTuple):
+class TokenBatch(NamedTuple):
     """A batch of tokens. Tensors are [sentence, token, ...], but `pieces` and `is_piece` are [sentence, piece]."""
 
     words: torch.Tensor
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
     first_pieces: torch.Tensor | None = None  # where each token's pieces start
     labels: torch.Tensor | None = None
     checker_inputs: Any = None  # what only a checker reads
-    lessons: Any = None  # what a checker learns beside the labels
+    targets: Any = None  # what a checker learns beside the labels
 
 
 class _Runs(NamedTuple):
@@ -83,7 +83,7 @@ class Encoded:
         """Give the token in each cell of a batch, and whether there is one, as [row, column]."""
         return grid(self.runs.starts[slot.members], self.runs.lengths[slot.members], slot)
 
-    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> Batch:
+    def batch(self, slot: Slot, *, is_padded: bool, labels: np.ndarray | None = None) -> TokenBatch:
         """Make the slot's batch in the host's memory. `is_padded` is that of the batcher that planned the slot."""
         places, is_token = self.places(slot)
         distinct = self.distinct[places]
@@ -99,7 +99,7 @@ class Encoded:
             firsts = self.pieces.offsets[places].astype(np.int64)
             arrays["first_pieces"] = (1 + firsts - firsts[:, :1]) * is_token
             arrays["pieces"], arrays["is_piece"] = self._framed_pieces(self.pieces, slot, is_padded)
-        return Batch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
+        return TokenBatch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
 
     def _framed_pieces(self, pieces: Ragged, slot: Slot, is_padded: bool) -> tuple[np.ndarray, np.ndarray]:
         """Put CLS and SEP around each row's pieces, even in padding, since attention over nothing gives NaN."""
@@ -172,6 +172,5 @@ class Reader:
     def _longest_runs(self, tokens: Tokens, pieces: Ragged) -> np.ndarray:
         """Give each sentence's longest run. Past its encoder's limit, it is cut so that even the worst tokens fit."""
         is_within_limit = np.diff(pieces.offsets[tokens.offsets]) + _FRAME <= self.widest
-        return np.where(
-            is_within_limit, (WIDEST - _FRAME) // _MOST_PIECES, max((self.widest - _FRAME) // _MOST_PIECES, 1)
-        )
+        longest_past_limit = max((self.widest - _FRAME) // _MOST_PIECES, 1)
+        return np.where(is_within_limit, (WIDEST - _FRAME) // _MOST_PIECES, longest_past_limit)

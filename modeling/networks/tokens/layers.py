@@ -10,8 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from gecforge.modeling.networks.tokens.inputs import Batch
-from gecforge.modeling.networks.tokens.words import UNKNOWN
+from gecforge.modeling.networks.tokens.inputs import TokenBatch
+from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN
 
 
 def without_padding(states: Tensor, is_token: Tensor | None) -> Tensor:
@@ -19,7 +19,7 @@ def without_padding(states: Tensor, is_token: Tensor | None) -> Tensor:
     return states if is_token is None else states.masked_fill(~is_token[..., None], 0)
 
 
-def encoder_states(encoder: Any, batch: Batch) -> Tensor:
+def encoder_states(encoder: Any, batch: TokenBatch) -> Tensor:
     """Give the pretrained encoder's state at each token's first piece."""
     assert batch.first_pieces is not None
     states = encoder(input_ids=batch.pieces, attention_mask=batch.is_piece).last_hidden_state
@@ -56,8 +56,9 @@ class BiLstm(nn.Module):
         """Give the forward states of each token, and then the backward ones. Those of padding mean nothing."""
         if is_token is None:  # Only a CPU gets such batches. It is faster with both directions in one call.
             zeros = vectors.new_zeros(2, len(vectors), self.forwards.hidden_size)
-            options = {"has_biases": True, "num_layers": 1, "dropout": 0.0, "bidirectional": True, "batch_first": True}
-            return torch.lstm(vectors, (zeros, zeros), list(self.parameters()), train=self.training, **options)[0]
+            options: dict[str, Any] = {"num_layers": 1, "dropout": 0.0, "bidirectional": True, "batch_first": True}
+            weights: list[Tensor] = list(self.parameters())
+            return torch.lstm(vectors, (zeros, zeros), weights, has_biases=True, train=self.training, **options)[0]
         # Under any autocast, cuDNN runs an LSTM in float16, where most of an unscaled gradient is rounded to zero.
         with nullcontext() if vectors.is_cpu else torch.autocast(vectors.device.type, enabled=False):
             inputs = vectors if vectors.is_cpu else vectors.float()

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.modeling.batching import IGNORED, TOKENS, WIDEST, Batcher, Slot
+from gecforge.modeling.batching import IGNORED, TOKENS, Batcher, Slot, length_limit
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
-from gecforge.modeling.networks.checker.suggesting import Doubts, Marks, Suggested
+from gecforge.modeling.networks.checker.suggesting import Marks, Suggested, Suspects
 from gecforge.modeling.networks.protocol import Divisible, Model, Planned, Validation
-from gecforge.modeling.networks.tokens.inputs import Batch, Encoded, Reader
+from gecforge.modeling.networks.tokens.inputs import Encoded, Reader, TokenBatch
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.phases import phase
 from gecforge.modeling.training.data import Rows
@@ -33,7 +33,7 @@ class Judged(NamedTuple):
     tokens: Tokens
     confidence: np.ndarray
     guesses: np.ndarray
-    doubts: Doubts | None = None  # from which a checker makes its suggestions
+    suspects: Suspects | None = None  # from which a checker makes its suggestions
 
 
 def new_encoder(config: DetectorConfig) -> tuple[Any, Any]:
@@ -63,7 +63,7 @@ def gold_labels(table: pa.Table, tokens: Tokens) -> np.ndarray:
     return labels
 
 
-def _labelled_tokens(batch: Batch) -> int:
+def _labelled_tokens(batch: TokenBatch) -> int:
     assert batch.labels is not None
     return int((batch.labels != IGNORED).sum())
 
@@ -77,13 +77,8 @@ class TokenModel(Model):
     always_pads = False  # whether its batches have few shapes even on a CPU
 
     def __init__(self, card: DetectorCard, encoder: Any, tokenizer: Any) -> None:
-        widest = WIDEST
-        if encoder is not None:
-            from gecforge.modeling.encoders import length_limit  # transformers takes seconds to import
-
-            widest = length_limit(encoder)
         self.card = card
-        self.reader = Reader(card, tokenizer, widest)
+        self.reader = Reader(card, tokenizer, length_limit(encoder))
 
     def proposer(self) -> TokenProposer:
         return TokenProposer(self)
@@ -148,5 +143,5 @@ class TokenModel(Model):
     def _labelled(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> tuple[Encoded, np.ndarray]:
         """Encode a table of `rows`, and give each token's label."""
 
-    def _batches_of_parts(self, make: Callable[[Slot], Batch], whole: Slot, parts: list[Slot]) -> list[Batch]:
+    def _batches_of_parts(self, make: Callable[[Slot], TokenBatch], whole: Slot, parts: list[Slot]) -> list[TokenBatch]:
         return list(map(make, parts))

@@ -46,12 +46,12 @@ CARDS = [
 ]
 
 # Every other built-in config is tested, and so is any that is added.
-FOR_A_PROCESSOR = {"laptop", "tiny", "recipes", "reduced", "baseline", "small", "spelling-laptop", "spelling-tiny"}
+FOR_A_CPU = {"laptop", "tiny", "recipes", "reduced", "baseline", "small", "spelling-laptop", "spelling-tiny"}
 SHIPPED = [
     f"{folder.parent.name}/{path.stem}"
     for folder in BUILT_IN.values()
     for path in sorted(folder.glob("*.toml"))
-    if path.stem not in FOR_A_PROCESSOR
+    if path.stem not in FOR_A_CPU
 ]
 
 
@@ -186,17 +186,17 @@ def test_detecting(small, name, card):
 def test_tagging(small, card):
     model = untrained_task("corrector/gpu", small, card).model
     with on_card(card, model.network), reading_back(SPECIALS):
-        found = rewriter_of(model).proposals(WRONG[:3], least=0.01)
+        found = rewriter_of(model).fixes(WRONG[:3], least=0.01)
     assert any(proposal.written for proposals in found for proposal in proposals)
 
 
 @pytest.mark.parametrize("card", CARDS)
 def test_spelling(small, card, monkeypatch):
-    # Made-up doubts would also fall on the padding.
-    monkeypatch.setattr(spelling, "_most_doubtful", lambda doubts, least: np.array([1]))
+    # Made-up probabilities would also fall on the padding.
+    monkeypatch.setattr(spelling, "_likeliest_errors", lambda probabilities, least: np.array([1]))
     model = untrained_task("corrector/spelling-gpu", small, card).model
     with on_card(card, model.network), reading_back(1):
-        assert all(rewriter_of(model).proposals(WRONG[:1], least=0.01))
+        assert all(rewriter_of(model).fixes(WRONG[:1], least=0.01))
 
 
 @pytest.mark.parametrize("card", CARDS)

@@ -63,7 +63,7 @@ def test_a_guess_from_the_two_sides_does_not_see_the_word(small, float32):
         encoded = model.read(Text.of([text]))
         [slot] = encoded.plan(model._batcher())
         readings.append(model.network.eval().scores(encoded.batch(slot, is_padded=True))[1].flattened())
-    right, wrong = (reading.at(torch.tensor([3])) for reading in readings)
+    right, wrong = (token_states.at(torch.tensor([3])) for token_states in readings)
     assert right.forwards_before.equal(wrong.forwards_before) and right.backwards_before.equal(wrong.backwards_before)
     assert not right.forwards.equal(wrong.forwards)
 

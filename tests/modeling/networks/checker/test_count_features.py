@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gecforge.modeling.networks.checker.count_features import LEVELS_FOR_EACH_E, CountTable, count_features
-from gecforge.modeling.networks.checker.counts import EDGE, PAIR, WordStream, counted, keys_of
+from gecforge.modeling.networks.checker.ngram_counts import EDGE, PAIR, WordStream, counted, keys_of
 from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
 from gecforge.pipelines.languages.vi.analysis.near_syllables import SLIP_PROBABILITIES

@@ -11,7 +11,7 @@ from safetensors.numpy import load_file
 from small_models import detector_config
 
 import gecforge
-from gecforge.modeling.networks.checker.counts import EDGE, PAIR, TRIPLE, keys_of
+from gecforge.modeling.networks.checker.ngram_counts import EDGE, PAIR, TRIPLE, keys_of
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.hashing import mixed
@@ -68,10 +68,10 @@ def test_a_passage_that_documents_share_cannot_be_read_back(tmp_path, passage, c
     assert chains and " ".join(words[:2]) not in chains
     # Nor can the walk be taken up in the middle, by triples or by pairs.
     card, counts = opened(model)
-    numbers = [card["vocabulary"].index(word) + 1 for word in words[:-3]]
-    for second_last, last, word in zip(numbers, numbers[1:], numbers[2:], strict=False):
+    ids = [card["vocabulary"].index(word) + 1 for word in words[:-3]]
+    for second_last, last, word in zip(ids, ids[1:], ids[2:], strict=False):
         assert word not in next_words(counts["keys"], second_last, last, len(card["vocabulary"]))
-    pairs = keys_of(PAIR, np.array(numbers[:-1]), np.array(numbers[1:]))
+    pairs = keys_of(PAIR, np.array(ids[:-1]), np.array(ids[1:]))
     assert np.isin(pairs, counts["keys"]).sum() <= 2  # Other articles may have a common one.
 
 

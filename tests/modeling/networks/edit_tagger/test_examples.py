@@ -24,10 +24,10 @@ pytest_plugins = ["small_models"]
 
 def followed(batch, row):
     """The sentence that a row's labels spell, with ? for each character that is only counted."""
-    width = batch.numbers.shape[1]
+    width = batch.ids.shape[1]
     written = dict(zip(batch.written_at.tolist(), batch.written.tolist(), strict=True))
     result = ""
-    for place, number in enumerate(batch.numbers[row].tolist()):
+    for place, number in enumerate(batch.ids[row].tolist()):
         action = batch.actions[row, place]
         assert (action == IGNORED) == (number in (MASK, END, PAD))
         if number == MASK or action == REPLACE:
@@ -57,7 +57,7 @@ def test_unmasked_labels(monkeypatch):
     batch = tagged.batch(Batcher(is_padded=False).slot_for(tagged.lengths), is_padded=False)
     assert followed(batch, 0) == "??公园" and followed(batch, 1) in ("我去?", "我?们")
     assert [VOCABULARY.character(number) for number in batch.origins] == ["了"]
-    assert DELETE in batch.actions[1] and batch.numbers[:, 0].tolist() == [START, START]
+    assert DELETE in batch.actions[1] and batch.ids[:, 0].tolist() == [START, START]
 
 
 @pytest.mark.parametrize("kind", ["tagger", "fuse"])
@@ -74,7 +74,7 @@ def test_padding_changes_no_gradient(small, kind):
         model.network.eval().zero_grad()
         for slot in batcher.plan(encoded.lengths):
             batch = encoded.batch(slot, is_padded=batcher.is_padded)
-            places = batch.numbers if kind == "tagger" else batch.target[:, 1:]
+            places = batch.ids if kind == "tagger" else batch.target[:, 1:]
             (model.network(batch) * (places != PAD).sum() / 100).backward()
         gradients.append(torch.cat([weight.grad.flatten() for weight in model.network.parameters()]))
     torch.testing.assert_close(*gradients, atol=1e-5, rtol=1e-3)
@@ -86,9 +86,9 @@ def shapes_and_padding(datasets, bert):
     with as_accelerator():
         task = Task(new_model(config, rows), rows, rows)
         batches = [planned.make() for planned in task.batches(np.random.default_rng(0))]
-    numbers = torch.cat([batch.numbers.flatten() for batch in batches])
-    assert (numbers == START).sum() == rows.size
-    return len({tuple(tensor.shape for tensor in batch) for batch in batches}), (numbers == PAD).float().mean()
+    ids = torch.cat([batch.ids.flatten() for batch in batches])
+    assert (ids == START).sum() == rows.size
+    return len({tuple(tensor.shape for tensor in batch) for batch in batches}), (ids == PAD).float().mean()
 
 
 def test_an_epoch_of_real_text_has_few_shapes_and_little_padding(small, shared, tmp_path):

@@ -58,13 +58,13 @@ def corruptor(folder, threshold=None, seed=0, **settings):
 
 def spelt(batch, row):
     """The wrong sentence that the labels of a right one give."""
-    width = batch.numbers.shape[1]
-    numbers = batch.numbers[row].tolist()
+    width = batch.ids.shape[1]
+    ids = batch.ids[row].tolist()
     letters = zip(Letters(*batch.letters).places.tolist(), batch.written.tolist(), strict=True)
     written = [number for place, number in letters if place // width == row]
     result = []
     place = 1
-    while place <= numbers.index(END):
+    while place <= ids.index(END):
         kind = batch.types[row, place]
         sizes = (batch.sizes[row] + 1).tolist()
         span = {SELECTION: network.REPLACED, MISSING: network.LEFT_OUT, ORDER: network.FIRST_PART}.get(int(kind))
@@ -74,9 +74,9 @@ def spelt(batch, row):
         if kind == ORDER:
             turn = end
             end += sizes[turn][network.SECOND_PART]
-            result += numbers[turn:end] + numbers[place:turn]
+            result += ids[turn:end] + ids[place:turn]
         if kind in (NO_ERROR, REDUNDANT):
-            result.append(numbers[place])
+            result.append(ids[place])
             end += 1
         place = end
     return "".join("?" if number == IGNORED else VOCABULARY.character(number) for number in result)
@@ -93,7 +93,7 @@ def test_the_labels_spell_the_wrong_sentence(sentences, is_padded):
         assert all(found in ("?", char) for found, char in zip(spelt(batch, row), text, strict=True))
         marked = {at + 1 for edit in edits for at in range(edit["start"], max(edit["end"], edit["start"] + 1))}
         assert set(np.flatnonzero(batch.verdicts[slot.rows + row] == 1)) == marked
-    assert (batch.verdicts[batch.numbers == PAD] == IGNORED).all() and not (batch.verdicts[: slot.rows] == 1).any()
+    assert (batch.verdicts[batch.ids == PAD] == IGNORED).all() and not (batch.verdicts[: slot.rows] == 1).any()
 
 
 @pytest.mark.parametrize("error_type", TAUGHT)

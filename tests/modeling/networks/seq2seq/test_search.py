@@ -89,8 +89,8 @@ def network_and_sources(small):
     model = model_in(small.corrector("transformer"))
     shuffler = np.random.default_rng(0)
     texts = ["".join(shuffler.choice(WRONG + RIGHT, 2))[at % 5 :] for at in range(21)]
-    numbers = model.vocabulary.encode(Text.of(texts))
-    return model.network.eval().requires_grad_(False), [numbers.row(at) for at in range(len(texts))]
+    ids = model.vocabulary.encode(Text.of(texts))
+    return model.network.eval().requires_grad_(False), [ids.row(at) for at in range(len(texts))]
 
 
 def test_the_cache_the_draft_the_batch_and_its_padding_change_nothing(network_and_sources):

@@ -11,12 +11,13 @@ from small_models import as_accelerator, corrector_config, model_in, read_backs,
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.checking.proposals import Fix
 from gecforge.modeling.batching import IGNORED, Slot
 from gecforge.modeling.networks.characters.adapters import Adapted, as_pretrained
 from gecforge.modeling.networks.characters.vocabulary import MASK
 from gecforge.modeling.networks.speller.examples import SpelledExamples, _balanced
-from gecforge.modeling.networks.speller.reading import framed_code_points
-from gecforge.modeling.networks.speller.spelling import Fix, _lead_of_length, _raised, _surest
+from gecforge.modeling.networks.speller.inputs import framed_code_points
+from gecforge.modeling.networks.speller.spelling import _lead_of_length, _raised, _surest
 from gecforge.modeling.training.config import config_for
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.stepping import Stepper
@@ -141,11 +142,11 @@ def test_each_script_is_corrected_in_its_own_characters(corrector, tmp_path):
 
 
 def options_at(text, at, characters):
-    repertoire = character_features("zh").output_vocabulary(characters)
-    repertoire.relate()
-    evidence = repertoire.lexicon_features(Text.of([text]).chars)
-    found = zip(evidence.candidates[at], evidence.candidate_features[at, :, GAIN], strict=True)
-    return {chr(repertoire.code_points[column]) for column, gain in found if column and gain > 0}
+    outputs = character_features("zh").output_vocabulary(characters)
+    outputs.relate()
+    features = outputs.lexicon_features(Text.of([text]).chars)
+    found = zip(features.candidates[at], features.candidate_features[at, :, GAIN], strict=True)
+    return {chr(outputs.code_points[column]) for column, gain in found if column and gain > 0}
 
 
 @pytest.mark.parametrize(
@@ -169,9 +170,9 @@ def test_a_text_that_ends_in_a_word_is_read_with_a_full_stop():
 
 
 def test_a_fix_beside_another_waits_for_the_next_round_and_is_no_surer():
-    first = list(_surest([Fix(1, "程", 0.6), Fix(2, "序", 0.5), Fix(9, "园", 0.4)], []))
-    assert first == [Fix(1, "程", 0.6), Fix(9, "园", 0.4)]
-    assert list(_surest([Fix(1, "成", 0.99), Fix(2, "序", 0.9)], first)) == [Fix(2, "序", 0.6)]
+    first = list(_surest([Fix(1, 2, "程", 0.6), Fix(2, 3, "序", 0.5), Fix(9, 10, "园", 0.4)], []))
+    assert first == [Fix(1, 2, "程", 0.6), Fix(9, 10, "园", 0.4)]
+    assert list(_surest([Fix(1, 2, "成", 0.99), Fix(2, 3, "序", 0.9)], first)) == [Fix(2, 3, "序", 0.6)]
 
 
 def varied(speller, sentences, **shares):
@@ -187,13 +188,13 @@ def test_a_share_of_the_characters_is_masked_or_mistyped(speller):
     batch = varied(speller, [(RIGHT[0], RIGHT[0])] * 400, masked=0.2, noise=0.1)
     is_learnt = batch.right != IGNORED
     assert is_learnt.sum() == 400 * 5
-    assert (batch.numbers == MASK).sum() / is_learnt.sum() == pytest.approx(0.2, abs=0.03)
+    assert (batch.ids == MASK).sum() / is_learnt.sum() == pytest.approx(0.2, abs=0.03)
     assert (batch.columns != batch.right)[is_learnt].float().mean() == pytest.approx(0.1, abs=0.03)
 
 
 def test_a_row_that_is_cut_keeps_the_clause_of_its_error(speller):
     batch = varied(speller, [("今天天气很好，我们去公圆。", "今天天气很好，我们去公园。")] * 9, clauses=1)
-    assert batch.numbers.shape == (9, len("\n我们去公圆。\n"))
+    assert batch.ids.shape == (9, len("\n我们去公圆。\n"))
     assert ((batch.columns != batch.right) & (batch.right != IGNORED)).sum() == 9
 
 
@@ -231,4 +232,4 @@ def test_only_adapters_train_and_without_waiting_for_the_device(small, tmp_path,
     assert all(
         torch.equal(tensor.float(), loaded.state_dict()[name].float()) for name, tensor in network.state_dict().items()
     )
-    assert (loaded.repertoire.relations == network.repertoire.relations).all()
+    assert (loaded.outputs.relations == network.outputs.relations).all()

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.modeling.networks.tokens.words import ids_of
+from gecforge.modeling.networks.tokens.vocabulary import ids_of
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import mix

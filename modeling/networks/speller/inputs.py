@@ -15,20 +15,20 @@ SPELLING_FRAME = FRAME + 1  # with the full stop that `framed_code_points` may a
 _EDGE = ord("\n")
 
 
-class Typed(NamedTuple):
-    """A batch. All but `numbers` are by place, counted through all rows."""
+class SpellerBatch(NamedTuple):
+    """A batch. All but `ids` are by place, counted through all rows."""
 
-    numbers: Tensor  # [sentence, place], in the encoder's vocabulary
-    columns: Tensor  # of what was typed, even where `numbers` has it masked
+    ids: Tensor  # [sentence, place], in the encoder's vocabulary
+    columns: Tensor  # of what was typed, even where `ids` has it masked
     features: Tensor  # this and the next two are the `LexiconFeatures`
     candidates: Tensor
     candidate_features: Tensor
     right: Tensor | None = None  # in training, the columns that were meant
 
-    def at(self, places: Tensor) -> "Typed":
+    def at(self, places: Tensor) -> "SpellerBatch":
         """Keep only these places. `ids` stays whole."""
         by_place = self.columns, self.features, self.candidates, self.candidate_features
-        return Typed(self.numbers, *(tensor[places] for tensor in by_place))
+        return SpellerBatch(self.ids, *(tensor[places] for tensor in by_place))
 
 
 def framed_code_points(sentences: Text, language: CharacterFeatures, endings: Text | None = None) -> Ragged:
@@ -48,13 +48,13 @@ def framed_code_points(sentences: Text, language: CharacterFeatures, endings: Te
     return Ragged(values, offsets)
 
 
-def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, repertoire: OutputVocabulary) -> Typed:
+def read(sentences: Ragged, slot: Slot, vocabulary: Vocabulary, outputs: OutputVocabulary) -> SpellerBatch:
     """Make the slot's batch, of sentences from `framed_code_points`."""
     code_points = sentences.padded(slot, _EDGE)
     lengths = np.pad(sentences.lengths_of(slot.members), (0, slot.rows - len(slot.members)))
-    numbers = vocabulary.numbers(code_points).astype(np.int64)
-    numbers[:, 0] = START
-    numbers[np.arange(slot.rows), lengths - 1] = END
-    numbers[np.arange(slot.width) >= lengths[:, None]] = PAD
+    ids = vocabulary.ids(code_points).astype(np.int64)
+    ids[:, 0] = START
+    ids[np.arange(slot.rows), lengths - 1] = END
+    ids[np.arange(slot.width) >= lengths[:, None]] = PAD
     flat = code_points.ravel()
-    return Typed(*map(torch.from_numpy, (numbers, repertoire.columns(flat), *repertoire.lexicon_features(flat))))
+    return SpellerBatch(*map(torch.from_numpy, (ids, outputs.columns(flat), *outputs.lexicon_features(flat))))
