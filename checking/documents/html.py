@@ -37,10 +37,9 @@ _PROSE_ATTRIBUTES = ("alt", "title")
 _DEEPEST = 500  # A little deeper, browsers stop nesting elements.
 
 TEMPLATE_FIELD = r"\{\{\{?[^{}]*+\}?\}\}|\{%[^{}]*+(?<=%)\}|\{#[^{}]*+(?<=#)\}|<%[^<>]*+(?<=%)>"
-_REFERENCE_OR_FIELD = re.compile(
-    rf"(&(?:#[0-9]{{1,8}}|#[xX][0-9a-fA-F]{{1,8}}|[A-Za-z0-9]{{1,32}});?)|{TEMPLATE_FIELD}"
-)
-_TAG_START = re.compile(r"</?[A-Za-z]")
+_REFERENCE = r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[A-Za-z0-9]{1,32});?"
+_REFERENCE_OR_FIELD = re.compile(rf"({_REFERENCE})|{TEMPLATE_FIELD}|</>")  # The tokenizer drops an empty end tag.
+_TAG_START = re.compile(r"</?[A-Za-z]|<\?")
 _LINK_AFTER_LINK = re.compile(r"</a>\s*+<a\s", re.IGNORECASE)  # as in a menu, which only its style lays out
 _QUOTED_VALUE = re.compile(r"""[^=]++=\s*+(["'])(.*)\1""", re.DOTALL)
 _CLOSED_COMMENT = re.compile(r"<!--(?:-?|.*--!?)>|(?!<!--).*>", re.DOTALL)
@@ -193,7 +192,7 @@ class HtmlReader:
 
     def _read_attributes(self, tag: _Tag) -> None:
         """A picture's description and a tooltip are pieces of their own. Only a value in quotes can hold spaces."""
-        if not any(map(tag.token.attr, _PROSE_ATTRIBUTES)):
+        if not any(map(tag.token.attr, _PROSE_ATTRIBUTES)) or tag.token.tag == "link":  # Its title names a style sheet.
             return
         source = tag.token.source or ""
         element = turbohtml.parse_fragment(source, "template", source_locations=True).select_one("*")
@@ -207,7 +206,10 @@ class HtmlReader:
 
     def _pass_over(self, opener: _Tag, closer: _Tag | None) -> None:
         name = opener.token.tag
-        end = closer.end if closer else self._offset + len(self._markup)
+        if closer is None:
+            end = self._offset + len(self._markup)
+        else:
+            end = closer.end if closer.token.tag == name else closer.start
         if name not in BLOCKS and name not in UNREAD:
             self._prose.object(opener.start, end)
         is_closed = closer and (closer.token.tag == name or name in _OPTIONAL_END_TAGS)

@@ -62,8 +62,8 @@ class _Subtitles(Document):
             text = "" if is_drawing else self.source[start:text_end]
             if opens_line and (text.strip() or kind == "reference"):
                 opens_line = False
-                if line_break:  # Only a small letter shows that the sentence goes on.
-                    prose.line_break(*line_break, is_seam=not text.lstrip()[:1].islower())
+                if line_break:
+                    prose.line_break(*line_break, is_seam=not self._goes_on(text))
             if text and not opens_line:
                 prose.flowing_text(start, text_end)
             if not syntax:
@@ -85,6 +85,10 @@ class _Subtitles(Document):
             elif scales := _DRAWING_SCALE.findall(syntax[0]):
                 is_drawing = bool(scales[-1].strip("0"))
         prose.end_passage(is_piece=True)
+
+    def _goes_on(self, line: str) -> bool:
+        """Only a small letter shows that a line goes on from the last. Under Chinese, it starts a translation."""
+        return bool(self.origin.line_joint) and line.lstrip()[:1].islower()
 
     def _read_lines(self, prose: Prose, lines: list[_Line]) -> None:
         self.structure.append([bool(line.text) for line in lines])

@@ -108,6 +108,12 @@ def test_keeps_the_encoding_of_the_page(declared, encoding, old, new, written):
     assert replaced(document, old, new) == (head + written).encode(encoding)
 
 
+def test_a_formula_ends_where_a_browser_ends_it():
+    document = read(Html, "a <math>x<img src=b> c")
+    assert texts(document) == ["a \ufffc\ufffc c"]
+    assert document.notes == ["line 1: <math> is never closed, so the text in it was not checked"]
+
+
 def test_guesses_no_encoding():
     with pytest.raises(GecforgeError, match=r"in\.html: line 1 is not utf-8"):
         Html.read("<p>公园".encode("gbk"), Origin("in.html"))

@@ -66,6 +66,7 @@ def test_finds_the_prose(format_class, cue, expected):
 
 def test_a_line_that_starts_with_no_small_letter_follows_a_seam():
     assert read(Srt, with_cue(Srt, "a\n<i>b</i>\nC\n汉")).passages[0].seams == [4, 6]
+    assert read(Srt, with_cue(Srt, "你好\nhello"), "").passages[0].seams == [2]
 
 
 def test_ass_takes_its_fields_from_the_format_line():
