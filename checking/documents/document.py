@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from operator import attrgetter
 from typing import ClassVar, NamedTuple, Self
 
 from gecforge.checking.documents.passages import Passage, Prose
@@ -19,7 +18,6 @@ LINE_END = re.compile(r"\r\n?|\n")
 # The search for edits that break the markup parses this many characters, or the source this many times if that is more.
 _PARSED_CHARACTERS = 5_000_000
 _LEAST_PARSES = 8
-_PLACE = attrgetter("start")
 
 
 class Origin(NamedTuple):
@@ -36,29 +34,21 @@ class Origin(NamedTuple):
 
 
 class _Placed(NamedTuple):
-    """The findings of one passage, in the prose and in the source."""
+    """A finding, in its passage and in the source."""
 
+    start: int  # in the source. Together with the next two, it gives the order
     passage: int
-    in_prose: Sequence[Finding]
-    in_source: Sequence[Finding]
+    number: int  # within the passage
+    in_prose: Finding
+    in_source: Finding
 
 
 def _without_spaces(text: str) -> str:
     return "".join(text.split())
 
 
-def _without_overlaps(findings: Sequence[Finding]) -> list[Finding]:
-    """An edit may have grown to keep a line break. One that then overlaps an earlier one is not safe."""
-    results = []
-    end = 0
-    for finding in findings:
-        results.append(finding if end <= finding.start else replace(finding, is_safe=False))
-        end = finding.end if end <= finding.start else end
-    return results
-
-
 def _parted(group: list[_Placed], meant: Sequence[str], read: set[str]) -> list[list[_Placed]]:
-    """Part the passages that were misread from the others. If all or none were, cut the group in half."""
+    """Part the edits of the passages that were misread from the others. If all or none were, cut the group in half."""
     misread = [placed for placed in group if meant[placed.passage] not in read]
     others = [placed for placed in group if meant[placed.passage] in read]
     if misread and others:
@@ -114,25 +104,22 @@ class Document:
 
     def placed(self, by_passage: Sequence[Sequence[Finding]]) -> list[Finding]:
         """Turn each passage's findings into findings of the source. One that cannot be written is not safe."""
-        placed = [
-            _Placed(index, findings, _without_overlaps(self.placed_in(self.passages[index], findings)))
+        placed = sorted(  # A passage may lie within another.
+            _Placed(in_source.start, index, number, findings[number], in_source)
             for index, findings in enumerate(by_passage)
             if findings
-        ]
-        readable = self._readable(placed) if self.EDITS_CAN_BREAK else range(len(self.passages))
-        pairs = [
-            (found, finding if index in readable else replace(finding, is_safe=False))
-            for index, in_prose, in_source in placed
-            for found, finding in zip(in_prose, in_source, strict=True)
-        ]
-        results: list[Finding] = []
-        for found, finding in sorted(pairs, key=lambda pair: _PLACE(pair[1])):  # A passage may lie within another.
-            is_free = not results or results[-1].end <= finding.start
-            if is_free:
-                results.append(finding)
-            if found.is_safe and not (is_free and finding.is_safe):
-                self.note(finding.start, f"{found.replacement!r} cannot be written there, so it was left")
-        return results
+            for number, in_source in enumerate(self.placed_in(self.passages[index], findings))
+        )
+        apart: list[_Placed] = []
+        for each in placed:  # An edit may have grown over the next, to keep a line break.
+            if not apart or apart[-1].in_source.end <= each.start:
+                apart.append(each)
+        safe = [each for each in apart if each.in_source.is_safe]
+        applied = set(self._readable(safe) if self.EDITS_CAN_BREAK else safe)
+        for each in placed:
+            if each.in_prose.is_safe and each not in applied:
+                self.note(each.start, f"{each.in_prose.replacement!r} cannot be written there, so it was left")
+        return [replace(each.in_source, is_safe=each in applied) for each in apart]
 
     def placed_in(self, passage: Passage, findings: Sequence[Finding]) -> list[Finding]:
         """Give one finding of the source for each of the passage's."""
@@ -153,37 +140,35 @@ class Document:
         alternatives = [other.text for other in others if (other.start, other.end) == (best.start, best.end)]
         return replace(finding, start=best.start, end=best.end, replacement=best.text, alternatives=alternatives)
 
-    def _readable(self, placed: list[_Placed]) -> set[int]:
-        """Find the passages whose edits the parser reads back. Those that it does not are singled out by halving."""
+    def _readable(self, edits: list[_Placed]) -> list[_Placed]:
+        """Find the edits that the parser reads back. Those that it does not are singled out by halving."""
         kept: list[_Placed] = []
-        groups = [placed] if placed else []
+        groups = [edits] if edits else []
         parses_left = max(_LEAST_PARSES, _PARSED_CHARACTERS // (len(self.source) + 1))
         while groups and parses_left:
             parses_left -= 1
             group = groups.pop()
-            meant = self._meant(kept + group)
-            read = self._with_edits(kept + group)
+            tried = sorted(kept + group)
+            meant = self._meant(tried)
+            read = self._with_edits(tried)
             texts = [_without_spaces(passage.text) for passage in read.passages] if read else []
             if read and read.structure == self.structure and "".join(texts) == "".join(meant):
-                kept += group
+                kept = tried
             elif len(group) > 1:
                 groups += _parted(group, meant, set(texts))
-        return {of_passage.passage for of_passage in kept}
+        return kept
 
-    def _meant(self, placed: Sequence[_Placed]) -> list[str]:
+    def _meant(self, edits: Sequence[_Placed]) -> list[str]:
         """Give each passage's text as these edits should leave it, without its spaces."""
-        meant = [passage.text for passage in self.passages]
-        for index, in_prose, in_source in placed:
-            applied = (found for found, finding in zip(in_prose, in_source, strict=True) if finding.is_safe)
-            meant[index] = corrected(meant[index], applied)
-        return [_without_spaces(text) for text in meant]
+        by_passage: list[list[Finding]] = [[] for _ in self.passages]
+        for edit in edits:
+            by_passage[edit.passage].append(edit.in_prose)
+        texts = (passage.text for passage in self.passages)
+        return [_without_spaces(text) for text in map(corrected, texts, by_passage)]
 
-    def _with_edits(self, placed: Sequence[_Placed]) -> Self | None:
+    def _with_edits(self, edits: Sequence[_Placed]) -> Self | None:
         """Parse the source with these edits. The result is None if it is no longer of this format."""
-        edits = [finding for of_passage in placed for finding in of_passage.in_source if finding.is_safe]
-        if not edits:
-            return self
         try:
-            return type(self)(corrected(self.source, sorted(edits, key=_PLACE)), self.origin)
+            return type(self)(corrected(self.source, (edit.in_source for edit in edits)), self.origin)
         except GecforgeError:
             return None

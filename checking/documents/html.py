@@ -205,16 +205,15 @@ class HtmlReader:
                 aside.end_passage(is_piece=True)
 
     def _pass_over(self, opener: _Tag, closer: _Tag | None) -> None:
+        """What is never closed is no object, since new prose after it would land within it."""
         name = opener.token.tag
-        if closer is None:
-            end = self._offset + len(self._markup)
-        else:
-            end = closer.end if closer.token.tag == name else closer.start
-        if name not in BLOCKS and name not in UNREAD:
-            self._prose.object(opener.start, end)
-        is_closed = closer and (closer.token.tag == name or name in _OPTIONAL_END_TAGS)
-        if not is_closed and self._markup[opener.end - self._offset : end - self._offset].strip():
-            self._note_unclosed(opener.start, f"<{name}>")
+        if closer and closer.token.tag == name:
+            if name not in BLOCKS and name not in UNREAD:
+                self._prose.object(opener.start, closer.end)
+        elif not closer or name not in _OPTIONAL_END_TAGS:
+            content = self._markup[opener.end - self._offset : closer.start - self._offset if closer else None]
+            if content.strip():
+                self._note_unclosed(opener.start, f"<{name}>")
 
     def _note_unclosed(self, start: int, opener: str) -> None:
         self._document.note(start, f"{opener} is never closed, so the text in it was not checked")

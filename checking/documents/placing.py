@@ -9,8 +9,10 @@ from typing import NamedTuple
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
 from gecforge.checking.documents.passages import OBJECT, Passage, RunKind
+from gecforge.pipelines.text.unicode import HAN_RANGE
 
-_WORD_OR_MARK = re.compile(r"[\w\u0300-\u036f]+|.", re.DOTALL)
+# Each Chinese character counts as a word.
+_WORD_OR_MARK = re.compile(rf"(?:[^\W{HAN_RANGE}]|[\u0300-\u036f])+|.", re.DOTALL)
 
 
 class Change(NamedTuple):

@@ -75,7 +75,7 @@ def test_a_br_is_a_seam():
 @pytest.mark.parametrize("opener", ["<!--", "<code>", "<script>", "<title>", "<pre>", '<a href="x'])
 def test_tells_of_what_is_never_closed(opener):
     document = read(Html, f"<p>trước</p>\r{opener}sau<p>nữa</p>")
-    assert [text for text in texts(document) if text != "\ufffc"] == ["trước"]
+    assert texts(document) == ["trước"]
     (note,) = document.notes
     assert note.startswith("line 2: ")
     assert "never closed" in note
@@ -110,7 +110,7 @@ def test_keeps_the_encoding_of_the_page(declared, encoding, old, new, written):
 
 def test_a_formula_ends_where_a_browser_ends_it():
     document = read(Html, "a <math>x<img src=b> c")
-    assert texts(document) == ["a \ufffc\ufffc c"]
+    assert texts(document) == ["a \ufffc c"]
     assert document.notes == ["line 1: <math> is never closed, so the text in it was not checked"]
 
 

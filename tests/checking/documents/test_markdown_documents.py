@@ -1,5 +1,7 @@
+import time
+
 import pytest
-from document_checks import WORDS, check_edits, check_round_trip, check_wrapping, read, replaced, texts
+from document_checks import WORDS, check_edits, check_round_trip, check_runs, check_wrapping, read, replaced, texts
 from markdown_it import MarkdownIt
 
 from gecforge.checking.documents.markdown import Markdown
@@ -154,3 +156,11 @@ def test_wrapping_changes_no_passage(first, later):
     paragraph = "Hãy chạy `make all` rồi **khởi động lại** máy, xem [trang này](x) và {{ ten ban }} nhé."
     check_wrapping(Markdown, f"{first}PARAGRAPH\n\nsau", paragraph, f"\r\n{later}")
     check_wrapping(Markdown, f"{first}PARAGRAPH", "这里的交通很方便，我们常来。", f"\n{later}", "")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opener", [">", "- ", "![", "*a ", "[[", "$$ a ", "\\(", "{{ ", "{% highlight a ", "<code>"])
+def test_openers_without_end_take_linear_time(opener):
+    start = time.process_time()
+    check_runs(read(Markdown, opener * 100_000))
+    assert time.process_time() - start < 20  # Quadratic time would take minutes.

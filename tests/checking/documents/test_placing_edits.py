@@ -43,6 +43,17 @@ def test_a_finding_without_a_replacement_gets_its_place():
     assert not document.notes
 
 
+def test_chinese_characters_stay_in_their_lines():
+    assert replaced(read(Markdown, "去公\n圆玩", ""), "公圆", "公园").decode() == "去公\n园玩"
+
+
+def test_an_edit_that_breaks_the_markup_costs_no_other_of_its_passage():
+    document = read(Markdown, "**重要**的公圆", "")
+    findings = document.placed([[edit(2, 2, "，"), edit(4, 5, "园")]])
+    assert document.written(findings).decode() == "**重要**的公园"
+    assert len(document.notes) == 1
+
+
 def test_many_edits_that_break_the_markup_cost_no_others():
     document = read(Markdown, "x a\n\nb x\n\n" * 50)
     assert replaced(document, "x", "#") == b"x a\n\nb #\n\n" * 50
