@@ -95,6 +95,7 @@ def busy_build(demo, tmp_path):
             time.sleep(0.1)
 
 
+@pytest.mark.slow
 def test_no_port_is_open_and_a_dead_worker_stops_the_build(busy_build, tmp_path):
     driver, family = busy_build
     assert [connection for process in family for connection in process.net_connections()] == []
@@ -104,6 +105,7 @@ def test_no_port_is_open_and_a_dead_worker_stops_the_build(busy_build, tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == [".out.gecforge", "in.txt"]  # kept to resume from
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_build_leaves_no_dataset_and_no_lock(busy_build, tmp_path, stop):
     driver, _ = busy_build

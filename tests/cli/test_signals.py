@@ -10,6 +10,8 @@ import pytest
 from conftest import COMMAND
 from stand_ins.gcs import cloud_storage
 
+pytestmark = pytest.mark.slow  # Each test starts the program, and stops it.
+
 PATIENCE = 20  # seconds; every command here would run for ever, or for minutes
 
 # The real program, with one more command. It gets stuck in the way that its argument names.

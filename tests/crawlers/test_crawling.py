@@ -103,6 +103,7 @@ def test_pages_are_followed_and_build_reads_the_result(express, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_a_later_crawl_fetches_only_what_is_new(express, tmp_path):
     express.pages[express_path(1)] = '<body class="page-short"></body>'
     assert "Kept 3 new, 0 already held. Skipped: video 1." in crawl(express, tmp_path, "vnexpress", "--limit", 3).stdout
@@ -114,6 +115,7 @@ def test_a_later_crawl_fetches_only_what_is_new(express, tmp_path):
     assert titles(tmp_path) == [0, 2, 3, 9]
 
 
+@pytest.mark.slow
 def test_faults_of_single_pages(express, other_site, tmp_path):
     express.pages["/"] = express_article(30)
     express.pages["/thoi-su-p3"] += express_listing(
@@ -143,6 +145,7 @@ def test_faults_of_single_pages(express, other_site, tmp_path):
     assert "Kept 1 new, 4 already held." in crawl(express, tmp_path).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "pages, message",
     [
@@ -163,6 +166,7 @@ def test_a_refusal_stops_the_crawl_at_once(express, tmp_path, pages, message):
     assert set(express.hits()) == {"/robots.txt"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hops", [1, 5])
 def test_robots_txt_is_followed_to_another_host_and_binds_the_first(express, other_site, tmp_path, hops):
     # The last hop is to a home page, which for an article would be a dead end.
@@ -175,6 +179,7 @@ def test_robots_txt_is_followed_to_another_host_and_binds_the_first(express, oth
     assert titles(tmp_path) == [0, 3, 4, 5] and len(other_site.log) == hops
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "reply, fetched",
     [
@@ -206,6 +211,7 @@ def closing(number):
     return f"User-agent: *\nDisallow: {express_path(number)}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "later, fetched, readings, status",
     [
@@ -226,12 +232,14 @@ def test_robots_txt_is_read_again_after_a_day(express, tmp_path, later, fetched,
     assert (titles(tmp_path), express.hits()["/robots.txt"]) == (fetched, readings)
 
 
+@pytest.mark.slow
 def test_a_refused_article_stops_one_crawl_but_not_every_one(express, tmp_path):
     express.pages[express_path(1)] = Reply(403)
     assert "--from-files" in crawl(express, tmp_path, status=1).stderr and titles(tmp_path) == [0]
     assert "refused 1" in crawl(express, tmp_path).stdout and titles(tmp_path) == [0, 2, 3, 4, 5]
 
 
+@pytest.mark.slow
 def test_a_bad_page_or_link_is_skipped_and_counted(express, tmp_path):
     express.pages[express_path(0)] = express_article(0).replace("<script>", "<br>\x0b<script>")
     express.pages[express_path(1)] = express_article(1).replace("<script>", "<br>\x1f<script>")
@@ -252,6 +260,7 @@ def test_a_bad_page_or_link_is_skipped_and_counted(express, tmp_path):
     assert titles(tmp_path) == [3, 4, 5, 7]
 
 
+@pytest.mark.slow
 def test_a_passing_failure_is_never_final(express, other_site, tmp_path):
     sized = "/ao-big-size-5000006.html"
     failures = {
@@ -278,6 +287,7 @@ def test_a_passing_failure_is_never_final(express, other_site, tmp_path):
     assert titles(tmp_path) == list(range(15)) and express.hits()[quiz] == 1
 
 
+@pytest.mark.slow
 def test_pages_that_always_fail_do_not_stop_every_run(express, tmp_path):
     broken = [express_path(number) for number in range(10, 22)]
     express.pages |= dict.fromkeys(broken, Reply(501)) | {"/thoi-su-p3": Reply(501)}
@@ -286,6 +296,7 @@ def test_pages_that_always_fail_do_not_stop_every_run(express, tmp_path):
     assert "Kept 2 new, 2 already held. Skipped: failed 13." in crawl(express, tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_links_are_resolved_as_a_browser_does(site, tmp_path):
     paths = [f"/muc{express_path(number)}" for number in range(7)]
     site.pages |= {path: express_article(number) for number, path in enumerate(paths)}
@@ -303,6 +314,7 @@ def test_links_are_resolved_as_a_browser_does(site, tmp_path):
     assert titles(tmp_path) == list(range(7))
 
 
+@pytest.mark.slow
 def test_crawl_delay_is_obeyed(express, tmp_path):
     express.pages["/robots.txt"] = "User-agent: *\nCrawl-delay: 0.5"
     crawl(express, tmp_path, "vnexpress", "--limit", 2)
@@ -310,6 +322,7 @@ def test_crawl_delay_is_obeyed(express, tmp_path):
     assert moments[-1] - moments[0] >= 3 * 0.45
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("broken, selector", [("articles", ".fck_detail p.Normal"), ("listing", ".title-news > a")])
 def test_a_redesign_fails_and_names_the_selector(express, tmp_path, broken, selector):
     before = dict(express.pages)
@@ -321,6 +334,7 @@ def test_a_redesign_fails_and_names_the_selector(express, tmp_path, broken, sele
     assert "Kept 6 new" in crawl(express, tmp_path).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_stopped_crawl_resumes_with_nothing_lost_or_doubled(express, tmp_path, stop):
     express.pages[express_path(3)] = [Reply(wait=30), express_article(3)]
@@ -343,6 +357,7 @@ def test_a_stopped_crawl_resumes_with_nothing_lost_or_doubled(express, tmp_path,
     assert titles(tmp_path) == list(range(6)) and express.hits()[express_path(0)] == 1
 
 
+@pytest.mark.slow
 def test_dates_end_the_paging(express, tmp_path):
     crawl(express, tmp_path, "vnexpress", "--route", "category", "--since", "2026-11-19", "--until", "2026-11-19")
     assert titles(tmp_path) == [1] and "/thoi-su-p3" not in express.hits()
@@ -350,6 +365,7 @@ def test_dates_end_the_paging(express, tmp_path):
     assert sorted(titles(tmp_path)) == list(range(6))
 
 
+@pytest.mark.slow
 def test_the_archive_and_the_feed(express, tmp_path):
     day = "/category/day/cateid/1001005/fromdate/1794934800/todate/1795021199/allcate/1001005"  # 2026-11-18 at +07:00
     express.pages[day] = express_listing([express_path(2)])
@@ -362,6 +378,7 @@ def test_the_archive_and_the_feed(express, tmp_path):
     assert titles(tmp_path) == [2, 0] and express_path(5) not in express.hits()
 
 
+@pytest.mark.slow
 def test_thanh_nien(site, other_site, tmp_path):
     site.pages |= {youth_path(number): youth_article(number, day) for number, day in enumerate((20, 17, 3, 2, 1))}
     parts = {"2026-11-1-5": [2], "2026-11-16-20": [0, 1], "2011-6-26-30": [4]}
@@ -382,6 +399,7 @@ def test_thanh_nien(site, other_site, tmp_path):
     assert titles(tmp_path) == [0, 1, 2, 3]
 
 
+@pytest.mark.slow
 def test_the_case_of_a_gzipped_sitemap(shared, site, tmp_path):
     case = shared.parent / "cases/gzip-sitemap/site"
     if not case.is_dir():
@@ -406,6 +424,7 @@ def as_gzip_encoding(body):
     return Reply(body=gzip.compress(body, 1), headers=(("Content-Encoding", "gzip"),))
 
 
+@pytest.mark.slow
 def test_a_sitemap_is_read_however_it_is_packed(site, tmp_path):
     nested = "/sitemaps-2020-1-1-5.xml"
     site.pages[nested] = listing_of(6)
@@ -422,6 +441,7 @@ def test_a_sitemap_is_read_however_it_is_packed(site, tmp_path):
     assert set(site.hits().values()) == {1}
 
 
+@pytest.mark.slow
 def test_a_sitemap_that_gives_nothing_is_counted_by_its_cause(site, tmp_path):
     bomb = listing_of(1) + b" " * 52_428_800
     too_large = [gzip.compress(bomb, 1), as_gzip_encoding(bomb)]
@@ -438,6 +458,7 @@ def test_a_sitemap_that_gives_nothing_is_counted_by_its_cause(site, tmp_path):
     assert "sitemap.xml: bad-listing (this is not a sitemap)" in crawl(site, tmp_path, "thanhnien", status=1).stderr
 
 
+@pytest.mark.slow
 def test_wikipedia_pages(site, tmp_path):
     site.pages |= {
         "/robots.txt": "User-agent: *\nDisallow: /w/",
@@ -457,6 +478,7 @@ def test_wikipedia_pages(site, tmp_path):
     assert "not-found" in crawl(site, tmp_path / "wiki", "wikipedia", "--page", "Không có", status=1).stderr
 
 
+@pytest.mark.slow
 def test_wikipedias_absolute_links_are_followed_on_the_mirror(site, other_site, tmp_path):
     others = ["https://en.wikipedia.org/wiki/Rice", f"{other_site.home}/wiki/Xa", "/wiki/Đỏ?action=edit&redlink=1"]
     site.pages |= {
@@ -474,6 +496,7 @@ def test_wikipedias_absolute_links_are_followed_on_the_mirror(site, other_site, 
     assert titles(tmp_path) == list(range(5)) and len(site.log) == 1 + 5 and other_site.log == []
 
 
+@pytest.mark.slow
 def test_a_dump_is_resumed_and_checked(site, tmp_path):
     root, name = "/other/mediawiki_content_current/viwiki/", "viwiki-2026-11-01-p1p9.xml.bz2"
     content, folder = random.Random(0).randbytes(20 << 20), f"{root}2026-11-01/xml/bzip2/"
@@ -489,6 +512,7 @@ def test_a_dump_is_resumed_and_checked(site, tmp_path):
     assert "Kept 0 new, 1 already held." in crawl(site, tmp_path, "wikipedia").stdout
 
 
+@pytest.mark.slow
 def test_a_cirrus_dump(site, tmp_path):
     root, name = "/other/cirrus_search_index/", "zhwiki_content-20261101-00000.json.bz2"
     folder, content = f"{root}20261101/index_name=zhwiki_content/", bz2.compress(b"{}\n")
@@ -504,6 +528,7 @@ def test_a_cirrus_dump(site, tmp_path):
     assert [path.read_bytes() for path in tmp_path.glob("[!.]*")] == [content]
 
 
+@pytest.mark.slow
 def test_the_saved_pages_through_a_crawl(shared, site, tmp_path):
     def saved(name):
         return (shared / "web/vnexpress" / name).read_text("utf-8").replace("https://vnexpress.net", site.home)
@@ -516,6 +541,7 @@ def test_the_saved_pages_through_a_crawl(shared, site, tmp_path):
     assert len(site.hits()) > 46 and "/thoi-su-p2" in site.hits()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options, message",
     [

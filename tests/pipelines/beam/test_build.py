@@ -38,11 +38,13 @@ def test_every_row_is_exact(request, built):
         check_row(row)
 
 
+@pytest.mark.slow
 def test_no_document_is_in_two_splits(news):
     documents = [{row["document"] for row in rows_of(news, split)} for split in ("train", "validation", "test")]
     assert all(first and second and not first & second for first, second in combinations(documents, 2))
 
 
+@pytest.mark.slow
 def test_workers_order_files_and_partitions_change_nothing(tmp_path, monkeypatch):
     records = [json.dumps({"id": at, "text": text}) for at, text in enumerate(DOCUMENTS + DOCUMENTS[:5])]
     first = gecforge.build(write(tmp_path / "all.jsonl", records), out=tmp_path / "one", workers=1)
@@ -93,6 +95,7 @@ def test_too_small_a_corpus_says_by_how_much(demo, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_papers_sizes_and_mix(shared, tmp_path):
     manifest = gecforge.build(shared / "vi/text", out=tmp_path / "paper", recipe="paper")
     paper = {
@@ -127,6 +130,7 @@ def test_a_newsrooms_phrases_are_made_and_never_stay_in_a_target(tmp_path):
         gecforge.build(write(source, wrong), out=tmp_path / "none", recipe=newsroom)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_function_shares_a_build_with_the_rules_and_its_repeats_are_counted(tmp_path, workers):
     def shout(sentences, seeds):
@@ -181,6 +185,7 @@ def test_variants_that_repeat_are_dropped_and_counted(tmp_path):
     assert manifest.refused == {"no-site": 1}
 
 
+@pytest.mark.slow
 def test_a_dataset_is_replaced_whole_and_only_when_asked(tmp_path):
     out, source = tmp_path / "out", write(tmp_path / "in.txt", DOCUMENTS[:2])
     gecforge.build(out=out, shards=5)
@@ -220,6 +225,7 @@ def test_a_dictionary_can_be_reused_and_edited(demo, tmp_path):
         gecforge.build(source, out=tmp_path / "bad", dictionary=write(table, [header, "xuất\tsuất\tlisp\t1\t1"]))
 
 
+@pytest.mark.slow
 def test_legacy_files_give_the_rows_of_clean_copies(shared, tmp_path):
     for path in (shared / "vi/legacy").iterdir():
         text = path.read_text(encoding="utf-16").replace("Ð", "Đ").replace("&gt;", ">")

@@ -28,6 +28,8 @@ from gecforge.pipelines.readers.files import Input
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.places import Place
 
+pytestmark = pytest.mark.slow  # These tests start a Dask cluster and servers.
+
 
 @pytest.fixture(scope="module")
 def store():

@@ -20,6 +20,8 @@ import gecforge
 from gecforge import GecforgeError
 from gecforge.pipelines.beam import corpus_cache, job, runners
 
+pytestmark = pytest.mark.slow  # These tests start servers, and run many builds.
+
 DATAFLOW = [
     "--runner=DataflowRunner",
     "--no_auth",

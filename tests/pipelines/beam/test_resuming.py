@@ -43,6 +43,7 @@ def test_the_cleaned_corpus_serves_another_size_seed_and_recipe(source, worked, 
     assert reused == gecforge.build(source, out=tmp_path / "fresh", cache=False, **other) and "Clean" in worked
 
 
+@pytest.mark.slow
 def test_another_size_or_seed_counts_no_word_again(source, worked, tmp_path):
     gecforge.build(source, out=tmp_path / "first")
     worked.clear()
@@ -51,6 +52,7 @@ def test_another_size_or_seed_counts_no_word_again(source, worked, tmp_path):
     assert reused == gecforge.build(source, out=tmp_path / "fresh", cache=False, size=50, seed=3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["text", "source", "exclude", "damage"])
 def test_a_stale_corpus_is_never_used(source, tmp_path, change):
     gecforge.build(source, out=tmp_path / "first")
@@ -102,6 +104,7 @@ def shards_in(manifest):
     return sum(len(split.shards) for split in manifest.splits.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags, message",
     [
@@ -120,6 +123,7 @@ def test_a_mistyped_beam_flag_costs_a_stopped_build_nothing(source, worked, tmp_
     assert worked == ["Inject"] * (shards_in(manifest) - 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mistake", [{"seed": 7}, {"size": 20}])
 def test_a_stopped_build_outlasts_one_with_other_options_and_lends_it_its_corpus(
     source, worked, tmp_path, capsys, mistake
@@ -135,6 +139,7 @@ def test_a_stopped_build_outlasts_one_with_other_options_and_lends_it_its_corpus
     assert worked == ["Inject"] * (shards_in(manifest) - 2) and not work.parent.exists()
 
 
+@pytest.mark.slow
 def test_a_generator_that_fails_after_some_shards_keeps_them(source, worked, tmp_path):
     down = tmp_path / "down"
 
@@ -153,6 +158,7 @@ def test_a_generator_that_fails_after_some_shards_keeps_them(source, worked, tmp
     assert worked == ["Inject"] * (shards_in(manifest) - 1)
 
 
+@pytest.mark.slow
 def test_work_that_no_run_could_find_again_is_not_kept(source, worked, tmp_path):
     def generator(sentences, seeds):
         return [sentence.replace("a", "ă", 1) for sentence in sentences]
@@ -161,6 +167,7 @@ def test_work_that_no_run_could_find_again_is_not_kept(source, worked, tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
 
 
+@pytest.mark.slow
 def test_a_build_that_was_killed_just_after_it_finished_can_be_repeated(source, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(staging.Draft, "clear", lambda draft: None)
@@ -170,6 +177,7 @@ def test_a_build_that_was_killed_just_after_it_finished_can_be_repeated(source, 
     assert tree_of(tmp_path / "out") == before
 
 
+@pytest.mark.slow
 def test_tasks_that_run_twice_change_nothing(source, tmp_path, monkeypatch):
     once = gecforge.build(source, out=tmp_path / "once", size=100, cache=False)
 
@@ -180,6 +188,7 @@ def test_tasks_that_run_twice_change_nothing(source, tmp_path, monkeypatch):
     assert files_of(tmp_path / "twice") == files_of(tmp_path / "once")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("after", [0, 9, 20])
 def test_a_full_disk_leaves_the_earlier_dataset_and_work_to_go_on_from(source, worked, tmp_path, monkeypatch, after):
     gecforge.build(source, out=tmp_path / "out", cache=False)
@@ -205,6 +214,7 @@ def test_a_full_disk_leaves_the_earlier_dataset_and_work_to_go_on_from(source, w
     assert manifest == gecforge.build(source, out=tmp_path / "unbroken", **options)
 
 
+@pytest.mark.slow
 def test_a_second_build_into_one_folder_is_refused(source, tmp_path):
     def meanwhile(stage, share):
         with (
@@ -217,12 +227,14 @@ def test_a_second_build_into_one_folder_is_refused(source, tmp_path):
     assert json.loads((tmp_path / "out/manifest.json").read_bytes())["seed"] == 0
 
 
+@pytest.mark.slow
 def test_a_file_that_changes_while_it_is_read_is_refused(source, tmp_path):
     with pytest.raises(GecforgeError, match=r"in\.txt: changed while it was being read"):
         gecforge.build(source, out=tmp_path / "out", progress=lambda *_: write(source, DOCUMENTS[1:]))
     assert not list((tmp_path / "corpora").glob("*/corpus.json"))
 
 
+@pytest.mark.slow
 def test_old_corpora_are_dropped(source, tmp_path):
     for days in (0, 2, 3, 4, 40, 50):
         ours = Path(work_folder(Place.of(tmp_path / "corpora"), f"day{days}").path)
@@ -232,6 +244,7 @@ def test_old_corpora_are_dropped(source, tmp_path):
     assert {path.name.partition("-")[0] for path in tmp_path.glob("corpora/day*")} == {"day0", "day2", "day50"}
 
 
+@pytest.mark.slow
 def test_a_corpus_stays_while_a_stopped_build_needs_it_and_a_refusal_drops_none(source, worked, tmp_path):
     stop_after_two_shards(source, tmp_path / "stopped", worked)
     [needed] = (tmp_path / "corpora").iterdir()

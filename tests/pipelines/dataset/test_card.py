@@ -1,6 +1,7 @@
 import duckdb
 import pandas
 import polars
+import pytest
 from conftest import DOCUMENTS, rows_of, write
 from stand_ins.hub import card_faults
 from stand_ins.published import load
@@ -14,6 +15,7 @@ from gecforge.schemas.manifest import Source
 from gecforge.storage.dataset import read_manifest
 
 
+@pytest.mark.slow
 def test_a_build_loads_everywhere_even_when_rebuilt(tmp_path):
     out = tmp_path / "out"
     for documents, shards in ((DOCUMENTS, 3), (DOCUMENTS[::2], 3), (DOCUMENTS[:1], 1)):

@@ -81,6 +81,7 @@ def test_built_datasets_read_back_and_score_100(request, built, tmp_path):
     check_every_format(request.getfixturevalue(built), tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", language("vi").TYPES)
 def test_each_type_of_vietnamese_error_reads_back_and_scores_100(kind, tmp_path):
     recipe = write(tmp_path / "recipe.toml", ["clean = 0", "[types]", f"{kind} = 1"])
@@ -112,6 +113,7 @@ def corrections(draw):
     return lang, [(source, changed(source)) for source in sources for _ in range(draw(st.integers(1, 2)))]
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(corrections())
 def test_any_imported_dataset_reads_back_and_scores_100(tmp_path_factory, drawn):
@@ -195,6 +197,7 @@ def small(tmp_path_factory):
     return folder / "dataset", tokenizer
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number, checkpoint", [(0, "xlm-roberta-base"), (1, "google/mt5-small")])
 def test_the_examples_in_the_docs(small, number, checkpoint, tmp_path, monkeypatch):
     import datasets

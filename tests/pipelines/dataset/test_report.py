@@ -17,6 +17,7 @@ def test_the_report_counts_each_rule_and_names_those_that_made_nothing(demo):
     assert "Made nothing:</b> &lt;a&gt; → b (3 refused)." in page
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium on the PATH")
 def test_the_report_in_a_browser(tmp_path):
     markup = "<script>document.title = 1</script><img src=x>"

@@ -14,6 +14,7 @@ def edits(source, output):
     return [tuple(edit) for edit in extract_edits(Aligner([source, output]), source, output)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "output, f05",
     [("zlyang_fusion.pkunlp", 33.43), ("ernie_ernie_formal_epoch-10", 36.79), ("macbert_gpt2_formal_epoch-10", 32.62)],

@@ -29,6 +29,7 @@ def scored(tmp_path, pairs, outputs, **options):
     return gecforge.score(outputs, gold, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["spelling", "maxmatch", "cherrant", "labels"])
 def test_ascii_marks_alone_explain_a_low_score(tmp_path, metric):
     scores = scored(tmp_path, CHINESE, [right.translate(ASCII_MARKS) for _, right in CHINESE], metric=metric)

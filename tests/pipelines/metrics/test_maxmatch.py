@@ -26,6 +26,7 @@ def test_the_official_counts(shared):
         assert sum(score.proposed for score in found.types.values()) == found.total.proposed
 
 
+@pytest.mark.slow
 def test_published_scores_and_slow_cases(shared):
     files, test = shared / "zh/m2", shared / "zh/nlpcc2018/gold.01"
     assert round(gecforge.score(files / "zlyang_fusion.pkunlp.txt.gz", test).total.f05, 2) == 36.49

@@ -49,6 +49,7 @@ def test_any_other_article_keeps_its_title_and_its_id(tmp_path):
     assert {(row["document"], row["title"], row["url"]) for row in rows} == {("12", record["title"], None)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("url", [None, "https://vi.wikipedia.org/"])
 def test_the_card_counts_rows_that_name_no_article(url, tmp_path):
     records = [{"source": "wikipedia", "url": url, "text": DOCUMENTS[0]}, {"license": "CC0", "text": DOCUMENTS[1]}]
@@ -89,6 +90,7 @@ def test_what_may_be_no_title_stays_in(title):
     assert public_title(title) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "stated, name, terms, heading",
     [
@@ -144,6 +146,7 @@ def test_what_is_its_authors_own_is_counted_and_not_named(demo, tmp_path):
     assert "secret-name" not in everything_in(tmp_path / "release")
 
 
+@pytest.mark.slow
 def test_four_configs_make_a_short_card_and_whole_croissant(demo, zh_demo, tmp_path):
     pairs = write(tmp_path / "pairs.tsv", ["Nhà máy sản suất giấy.\tNhà máy sản xuất giấy."])
     gecforge.import_pairs(pairs, out=tmp_path / "pairs", license="MIT")

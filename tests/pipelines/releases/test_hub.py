@@ -14,6 +14,8 @@ from gecforge import GecforgeError
 from gecforge.pipelines.dataset.card import unfinished_card
 from gecforge.schemas.manifest import Manifest
 
+pytestmark = pytest.mark.slow  # These tests start a server.
+
 ADDRESS = f"hf://{REPO}"
 FORMAT_1 = Path(__file__).parents[2] / "stored/1/release"
 

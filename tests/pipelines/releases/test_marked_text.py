@@ -13,6 +13,8 @@ from stand_ins.published import everything_in
 
 import gecforge
 
+pytestmark = pytest.mark.slow  # These tests build datasets and train models.
+
 MARK = "zqmark"
 # These wrong forms are marks too: they are found nowhere else.
 CONFUSIONS = {"vi": {"right": "người", "wrong": "ngừơii"}, "zh": {"right": "我们", "wrong": "莪扪"}}

@@ -82,6 +82,7 @@ def test_pairs_without_a_licence_are_left_out(tmp_path):
     assert not any(text[:30] in everything_in(tmp_path / "release") for text in SENTENCES[1:4])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["train-00000-of-00001.parquet", "release.json"])
 def test_a_release_in_an_object_store_is_read_back(name, demo, monkeypatch):
     def copy_with_a_fault(source, target):
@@ -161,6 +162,7 @@ def test_only_a_releases_own_files_are_replaced(earlier, private, demo, zh_demo,
     assert {name: data for name, data in files_in(release).items() if name not in published.files} == foreign
 
 
+@pytest.mark.slow
 def test_the_dictionary_counts_only_what_goes_out(tmp_path):
     """A build can be given the dictionary of a private corpus."""
     gecforge.build(write(tmp_path / "private.txt", DOCUMENTS[1:]), out=tmp_path / "private")

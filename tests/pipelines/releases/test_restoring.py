@@ -101,6 +101,7 @@ def test_a_later_cleaner_restores_the_same_rows(change, mixed, tmp_path, monkeyp
     assert rows_of(tmp_path / "whole") == rows_of(mixed / "built")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lang, documents", [("zh", ZH_DOCUMENTS), ("vi", DOCUMENTS)])
 def test_no_moved_phrase_or_word_pair_of_withheld_text_goes_out(lang, documents, tmp_path):
     text = write(tmp_path / "news.txt", documents)
@@ -117,6 +118,7 @@ def test_no_moved_phrase_or_word_pair_of_withheld_text_goes_out(lang, documents,
     assert rows_of(tmp_path / "whole") == rows
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(st.lists(st.sampled_from([*ZH_DOCUMENTS[:5], "", "好", "a😀b"]), min_size=1, max_size=4), st.integers(0, 9))
 def test_only_its_own_sentence_opens_a_stub(sentences, epoch):

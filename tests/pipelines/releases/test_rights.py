@@ -63,6 +63,7 @@ def test_a_declaration_leaves_the_rows_that_state_terms_of_their_own():
     assert [rights.license(*row) for row in rows] == ["CC0", WIKIPEDIAS, None]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "closed",
     [
@@ -87,6 +88,7 @@ def news(tmp_path_factory):
     return folder / "built"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "terms",
     [
@@ -100,6 +102,7 @@ def test_only_an_open_licence_lets_declared_text_out(terms, news, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("terms", ["Research use only", "https://example.org/terms?id=2"])
 def test_other_terms_need_an_option_of_their_own(terms, news, tmp_path):
     printed = run("publish", news, "--to", tmp_path / "release", "--own-terms", f"news={terms}").stdout

@@ -70,6 +70,7 @@ def test_bad_dumps(tmp_path, content, message):
         gecforge.build(tmp_path / "a.xml", out=tmp_path / "out")
 
 
+@pytest.mark.slow
 def test_the_real_vietnamese_dump(shared, tmp_path):
     manifest = gecforge.build(shared / "web/wikipedia/viwiki-2018-markup-removed.xml.bz2", out=tmp_path / "out")
     assert manifest.documents + sum(manifest.dropped[key].count for key in ("redirect", "not-an-article")) == 244
@@ -82,6 +83,7 @@ def origins(tmp_path, name, content):
     return {(row["source"], row["url"], row["license"]) for row in rows_of(tmp_path / "out")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "header, source",
     [
