@@ -25,7 +25,7 @@ Overwrite = Annotated[bool, like_build("overwrite")]
 Json = Annotated[bool, Option("--json", help="Print each whole row as one line of JSON.")]
 RECIPE_HELP = FLAGS["recipe"].help
 
-# The options that say how to read files of text, and files of pairs. docs/formats.md explains them.
+# The options that say how to read files of text, and files of pairs. docs/reference/inputs.md explains them.
 READING_TEXT = ("format", "text_column", "no_header", "encoding")
 READING_PAIRS = ("format", "text_column", "target_column", "no_header", "encoding")
 

@@ -49,7 +49,7 @@ def _option(default: Any, help: str, **flag: Any) -> Any:
 
 @dataclass(frozen=True)
 class BuildOptions:
-    """docs/build.md explains each."""
+    """docs/reference/build.md explains each."""
 
     inputs: PathLike | Iterable[PathLike] | None = None
     _: KW_ONLY

@@ -47,7 +47,7 @@ class SpellerSettings(Strict):
 
 
 class CorrectorConfig(Config):
-    """docs/corrector.md explains each key."""
+    """docs/reference/models.md explains each key."""
 
     network: CorrectorNetwork = CorrectorNetwork()
     speller: SpellerSettings = SpellerSettings()

@@ -41,7 +41,7 @@ def _changed(network: Network, keys: tuple[str, ...]) -> str | None:
 
 
 class DetectorConfig(Config):
-    """docs/detector.md explains each key."""
+    """docs/reference/models.md explains each key."""
 
     network: Network = Network()
     batch_tokens: Count | None = None

@@ -75,7 +75,7 @@ class Omitted(Strict):
 
 
 class Manifest(Strict):
-    """docs/format.md explains each key. An imported dataset has no recipe and no seed."""
+    """docs/reference/dataset.md explains each key. An imported dataset has no recipe and no seed."""
 
     format_version: Literal[1, 2, 3, 4] = MANIFEST_FORMAT
     lang: str

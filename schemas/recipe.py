@@ -85,7 +85,7 @@ class EvidenceNeeded(Strict):
 
 
 class PatternEntry(Strict):
-    """One `[[patterns]]` table. Entries that share a name are one rule. docs/rules.md explains each key."""
+    """One `[[patterns]]` table. Entries that share a name are one rule. docs/reference/rules.md explains each key."""
 
     name: Name
     type: str
@@ -123,7 +123,7 @@ class RuleFile(Strict):
 
 
 class Recipe(Strict):
-    """docs/recipes.md explains each key."""
+    """docs/reference/recipes.md explains each key."""
 
     format_version: Literal[1, 2]
     lang: str

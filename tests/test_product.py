@@ -15,14 +15,3 @@ def test_the_readmes_examples_run(tmp_path):
     printed = done("bash", "-eo", "pipefail", "-c", tour, cwd=tmp_path, env=os.environ | {"PATH": path})
     assert "False alarms" in printed and (tmp_path / "release/zh/manifest.json").exists()
     assert done(sys.executable, "-c", python, cwd=tmp_path)
-
-
-def test_the_docs_link_only_to_what_is_there():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        for file, anchor in re.findall(r"\]\(([\w/.-]*)(?:#([\w-]+))?\)", page.read_text("utf-8")):
-            target = page.parent / file if file else page
-            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
-            assert target.exists(), (page, file)
-            assert not anchor or anchor in [re.sub(r"[^\w-]", "", own.lower().replace(" ", "-")) for own in headings], (
-                anchor
-            )

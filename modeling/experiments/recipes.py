@@ -40,7 +40,7 @@ _SCHEMAS: dict[str, tuple[type[ModelConfig], type[Card]]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeOptions:
-    """The keywords that only this experiment takes. docs/training.md explains each."""
+    """The keywords that only this experiment takes. docs/reference/experiments.md explains each."""
 
     recipes: RecipeLike | Iterable[RecipeLike] | Mapping[str, RecipeLike] = ()
     rows: int | None = None

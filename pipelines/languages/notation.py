@@ -1,4 +1,4 @@
-"""Read one line of a rule, such as `$governor [đến|tới] > cho bằng`. docs/rules.md explains the notation."""
+"""Read one line of a rule, such as `$governor [đến|tới] > cho bằng`. docs/reference/rules.md explains the notation."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Sets of words, as patterns write them: `cho|với`, `<V>-$modal`, `!<capital>`. docs/rules.md explains the notation."""
+"""Sets of words, as patterns write them: `cho|với`, `<V>-$modal`, `!<capital>`. See docs/reference/rules.md."""
 
 import operator
 import re

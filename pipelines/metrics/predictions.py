@@ -191,7 +191,7 @@ def _score_predictions(predictions: Sequence[_Prediction], gold: Gold, name: str
 
 
 def score_labels(output: Output, gold: Gold) -> Counted[LabelScores]:
-    """docs/scoring.md lists the forms that predictions may take."""
+    """docs/reference/scoring.md lists the forms that predictions may take."""
     if _is_conll(output.items):
         output = Output(output.name, list(_conll_sentences(output.items)), unit="sentence")
     predictions, gold = matched(output, gold, _parsed)

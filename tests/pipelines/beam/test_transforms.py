@@ -170,7 +170,7 @@ def test_sentences_can_be_written_with_their_schema(tmp_path):
 
 
 def test_the_manuals_example_runs(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[3] / "docs/beam.md").read_text("utf-8")
+    page = (Path(__file__).parents[3] / "docs/how-to/use-beam.md").read_text("utf-8")
     write(tmp_path / "corpus.txt", DOCUMENTS)
     monkeypatch.chdir(tmp_path)
     exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], {})

@@ -217,7 +217,7 @@ def test_the_examples_in_the_docs(small, number, checkpoint, tmp_path, monkeypat
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
 
-    page = (Path(__file__).parents[3] / "docs/exporting.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/how-to/train-other-models.md").read_text(encoding="utf-8")
     code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[number]
     names = {}
     exec(code.replace("out/vi", str(folder)).replace(checkpoint, str(tmp_path / "tiny")), names)

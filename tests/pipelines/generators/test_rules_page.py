@@ -1,4 +1,4 @@
-"""Runs the examples of docs/rules.md."""
+"""Runs the examples of the how-tos on rules and on `Corruptor`."""
 
 import re
 import shlex
@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from gecforge.cli.corrupt import corrupt
 
-PAGE = (Path(__file__).parents[3] / "docs/rules.md").read_text(encoding="utf-8")
+HOW_TO = Path(__file__).parents[3] / "docs/how-to"
+PAGES = "".join((HOW_TO / name).read_text("utf-8") for name in ("write-rules.md", "corrupt-in-python.md"))
 
 
 def test_the_examples_do_what_the_page_says(tmp_path, monkeypatch):
@@ -19,7 +20,7 @@ def test_the_examples_do_what_the_page_says(tmp_path, monkeypatch):
     app = Typer()
     app.command()(corrupt)
     commands = 0
-    for kind, block in re.findall(r"```(toml|python|console)\n(.*?)```", PAGE, re.DOTALL):
+    for kind, block in re.findall(r"```(toml|python|console)\n(.*?)```", PAGES, re.DOTALL):
         if named := re.match(r"# (\w+\.\w+)\n", block):
             Path(named[1]).write_text(block, encoding="utf-8")
         elif kind == "python":

@@ -54,7 +54,7 @@ def test_spelling_and_paper_keep_their_meaning():
 
 def test_every_rule_has_a_weight_and_stands_in_the_manual():
     rules = {rule.name for rule in CODED_RULES} | {entry.settings.name for entry in language_rules("vi").entries}
-    manual = (Path(__file__).parents[4] / "docs/errors.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[4] / "docs/reference/vietnamese.md").read_text(encoding="utf-8")
     assert rules == set(recipe().rules)
     assert rules <= set(re.findall(r"`([\w-]+)`", manual))
 
