@@ -102,7 +102,7 @@ def plain_labelling_rates(network: nn.Module, batches: list[Tensor], labels: int
 def plain_checker_rates(
     corpus: Corpus, config: DetectorConfig, size: Size, device: torch.device
 ) -> tuple[float, float]:
-    """A BiLSTM tagger. The checker also counts rival words, guesses each word, and suggests corrections."""
+    """A BiLSTM tagger. The checker also counts candidate words, guesses each word, and suggests corrections."""
     sentences = word_numbers(corpus)
     network = PlainBiLstm(config, words=max(map(max, sentences)) + 1).to(device)
     batches = plain_batches(sentences, device, rows=config.training.batch, tokens=config.batch_tokens)

@@ -12,9 +12,9 @@ from conftest import write
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.checking.proposals import Fix
 from gecforge.cli import models as commands
 from gecforge.modeling import loading
-from gecforge.modeling.networks.checker.suggesting import Suggested
 from gecforge.modeling.networks.tokens.model import Judged
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
@@ -62,9 +62,7 @@ class Scripted:
         _, starts, token_ends = judged.tokens.spans
         lines = self.lines(judged.tokens)
         return [
-            Suggested(
-                starts[at] - lines[at][2], token_ends[at] + lines[at][3], *zip(*lines[at][4].items(), strict=True)
-            )
+            [Fix(starts[at] - lines[at][2], token_ends[at] + lines[at][3], *fix) for fix in lines[at][4].items()]
             for at in marks.firsts
         ]
 

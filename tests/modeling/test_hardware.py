@@ -168,6 +168,7 @@ def test_the_first_line_says_why_a_speller_was_chosen(first_line, tmp_path):
     assert line.endswith("with the config spelling-tiny (you named tiny, and the datasets hold only typos).")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(torch.cuda.is_available(), reason="torch can use this machine's card")
 def test_the_command_refuses_a_gpu_config_in_one_line(small, monkeypatch, tmp_path):
     with_nvidia_smi(monkeypatch, tmp_path / "driver", "echo Tesla T4")

@@ -153,6 +153,7 @@ def test_each_librarys_words_for_it_are_known_and_other_errors_are_left_alone():
         torch.ones(2) + torch.ones(3)
 
 
+@pytest.mark.slow
 def test_two_processes_send_only_gradients_and_agree_though_one_runs_out_of_memory():
     command = [*TORCHRUN, sys.executable, Path(__file__).with_name("two_processes.py")]
     result = subprocess.run(command, capture_output=True, text=True, timeout=300)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from gecforge.checking.proposals import Fix
 from gecforge.modeling.batching import Slot
 from gecforge.modeling.folders import load_counts, save_model
 from gecforge.modeling.networks.checker.corpus import corpus_statistics
@@ -16,7 +17,7 @@ from gecforge.modeling.networks.checker.inputs import CheckerReader
 from gecforge.modeling.networks.checker.network import Checker
 from gecforge.modeling.networks.checker.ngram_counts import Counts, listed_keys
 from gecforge.modeling.networks.checker.spans import whole_spans
-from gecforge.modeling.networks.checker.suggesting import Marks, Suggested, Suspects, suggestions
+from gecforge.modeling.networks.checker.suggesting import Marks, Suspects, suggestions
 from gecforge.modeling.networks.protocol import ThresholdPolicy
 from gecforge.modeling.networks.tokens.inputs import Encoded, TokenBatch
 from gecforge.modeling.networks.tokens.model import (
@@ -87,7 +88,7 @@ class CheckerModel(TokenModel):
         confidence, guesses = whole_spans(*self._predictions(encoded, keep_suspects), encoded.tokens.offsets)
         return Judged(encoded.tokens, confidence, guesses, Suspects.joined(suspects))
 
-    def suggest(self, judged: Judged, marks: Marks) -> list[Suggested]:
+    def suggest(self, judged: Judged, marks: Marks) -> list[list[Fix]]:
         return suggestions(self.network, self.checker_reader, judged.tokens, judged.suspects, marks)
 
     def _labelled(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> tuple[Encoded, np.ndarray]:

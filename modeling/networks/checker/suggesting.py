@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gecforge.checking.proposals import Fix
 from gecforge.modeling.devices import device_of, predicting, to_device
 from gecforge.modeling.networks.checker.fixer import TokenStates
 from gecforge.modeling.networks.checker.fixes import FIXES, WRITING_FIXES, Bounds, MarkedSpan, fixed
@@ -19,15 +20,6 @@ MOST_REPLACEMENTS = 4
 _LEAST_ERROR_PROBABILITY = 0.01  # A token with less gets no suggestion, and so costs no memory.
 _LEAST_PROBABILITY = 0.01  # of a suggestion
 _SPANS_AT_ONCE = 192  # Some have two fixes that write, and then fill a batch of 256.
-
-
-class Suggested(NamedTuple):
-    """Distinct replacements for `chars[start:end]` of the sentences, best first. The range is never empty."""
-
-    start: int
-    end: int
-    replacements: list[str]
-    probabilities: list[float]
 
 
 class Marks(NamedTuple):
@@ -120,7 +112,7 @@ def _is_sayable(phrase: str) -> bool:
     return bool(phrase) and not phrase.isdigit()
 
 
-def _suggested(span: MarkedSpan, choices: list[_Choice], outputs: list[str], start: int, end: int) -> Suggested:
+def _suggested(span: MarkedSpan, choices: list[_Choice], outputs: list[str], start: int, end: int) -> list[Fix]:
     """Rank the replacements of the body at `start:end`. Its spaces are taken in only if the best fix changes them."""
     found: dict[str, float] = defaultdict(float)
     for fix, phrase, probability in choices:
@@ -132,19 +124,16 @@ def _suggested(span: MarkedSpan, choices: list[_Choice], outputs: list[str], sta
     left = span.left if best.startswith(span.left) else ""
     right = span.right if best[len(left) :].endswith(span.right) else ""
     fitting = [text for text in likely if text.startswith(left) and text[len(left) :].endswith(right)]
-    fitting = fitting[:MOST_REPLACEMENTS]
-    return Suggested(
-        start=start - len(span.left) + len(left),
-        end=end + len(span.right) - len(right),
-        replacements=[text.removeprefix(left).removesuffix(right) for text in fitting],
-        probabilities=[likely[text] for text in fitting],
-    )
+    start -= len(span.left) - len(left)
+    end += len(span.right) - len(right)
+    fixes = [Fix(start, end, text.removeprefix(left).removesuffix(right), likely[text]) for text in fitting]
+    return fixes[:MOST_REPLACEMENTS]
 
 
 def suggestions(
     network: Checker, reader: CheckerReader, tokens: Tokens, suspects: Suspects | None, marks: Marks
-) -> list[Suggested]:
-    """Suggest replacements for each mark."""
+) -> list[list[Fix]]:
+    """Give each mark's distinct fixes, best first. Their range counts in the sentences' `chars`, and is never empty."""
     bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)
     choices = _all_choices(network, suspects, marks, tokens.spans.size)
     marked_spans = bounds.marked_spans(tokens.spans.chars, reader.language)

@@ -22,23 +22,12 @@ from gecforge.modeling.networks.reverse.network import (
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
 
 
-class ErrorSpans(NamedTuple):
-    """Each writes `written` characters, from `starts` of its wrong sentence, in place of `removed` of the right one."""
+class _ErrorSizes(NamedTuple):
+    """Each error writes `written` characters of its row's wrong sentence in place of `removed` of the right one."""
 
     rows: np.ndarray
-    starts: np.ndarray
     written: np.ndarray
     removed: np.ndarray
-
-    @classmethod
-    def of(cls, table: pa.Table) -> "ErrorSpans":
-        rows, starts, ends, replacements = FlatEdits.of(table)
-        return cls(rows, starts, ends - starts, replacements.ends - replacements.starts)
-
-    def right_starts(self) -> np.ndarray:
-        """Give where each starts in its right sentence."""
-        growth = offsets_of(self.removed - self.written)[:-1]
-        return self.starts + growth - growth[np.searchsorted(self.rows, self.rows)]
 
 
 def _turn(right: list[int], wrong: list[int]) -> int:
@@ -53,9 +42,12 @@ class ReverseExamples:
         self._right = network.encoded(Text.from_arrow(table["target"]), vocabulary)
         self._wrong = network.encoded(Text.from_arrow(table["text"]), vocabulary)
         self.lengths = np.maximum(self._right.lengths, self._wrong.lengths)
-        errors = ErrorSpans.of(table)
-        right_places = self._right.offsets[errors.rows] + 1 + errors.right_starts()
-        wrong_places = self._wrong.offsets[errors.rows] + 1 + errors.starts
+        rows, starts, ends, replacements = FlatEdits.of(table)
+        errors = _ErrorSizes(rows, ends - starts, replacements.ends - replacements.starts)
+        growth = offsets_of(errors.removed - errors.written)[:-1]
+        growth_in_row = growth - growth[np.searchsorted(rows, rows)]  # by the errors before each
+        right_places = self._right.offsets[rows] + 1 + starts + growth_in_row
+        wrong_places = self._wrong.offsets[rows] + 1 + starts
 
         # A gap is marked on the character after it.
         self._verdicts = np.zeros(len(self._wrong.values), np.int8)
@@ -80,9 +72,11 @@ class ReverseExamples:
         ):
             chosen = applies & is_short
             self._sizes[places[chosen], np.broadcast_to(choices, chosen.shape)[chosen]] = sizes[chosen] - 1
-        self._list_letters(ErrorSpans(*(field[writes] for field in errors)), right_places[writes], wrong_places[writes])
+        self._list_letters(
+            _ErrorSizes(*(field[writes] for field in errors)), right_places[writes], wrong_places[writes]
+        )
 
-    def _turns(self, errors: ErrorSpans, right_places: np.ndarray, wrong_places: np.ndarray) -> np.ndarray:
+    def _turns(self, errors: _ErrorSizes, right_places: np.ndarray, wrong_places: np.ndarray) -> np.ndarray:
         turns = np.zeros(len(errors.rows), np.int64)
         may_be_order = (errors.removed == errors.written) & (errors.removed > 1)
         for at in np.flatnonzero(may_be_order & (errors.removed <= 2 * network.LONGEST_SPAN)).tolist():
@@ -91,7 +85,7 @@ class ReverseExamples:
             turns[at] = _turn(right.tolist(), wrong.tolist())
         return turns
 
-    def _list_letters(self, errors: ErrorSpans, right_places: np.ndarray, wrong_places: np.ndarray) -> None:
+    def _list_letters(self, errors: _ErrorSizes, right_places: np.ndarray, wrong_places: np.ndarray) -> None:
         """List the letters to write. Those of row `i` are from `_letter_offsets[i]` to the next."""
         owners = np.repeat(np.arange(len(errors.rows)), errors.written)
         steps = np.arange(len(owners)) - offsets_of(errors.written)[owners]

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gecforge.checking.proposals import Fix
 from gecforge.modeling.batching import IGNORED, TOKENS, Batcher, Slot, length_limit
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
-from gecforge.modeling.networks.checker.suggesting import Marks, Suggested, Suspects
+from gecforge.modeling.networks.checker.suggesting import Marks, Suspects
 from gecforge.modeling.networks.protocol import Divisible, Model, Planned, Validation
 from gecforge.modeling.networks.tokens.inputs import Encoded, Reader, TokenBatch
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
@@ -91,7 +92,7 @@ class TokenModel(Model):
         """Judge every token of the sentences that `read` was given."""
         return Judged(encoded.tokens, *self._predictions(encoded))
 
-    def suggest(self, judged: Judged, marks: Marks) -> list[Suggested]:
+    def suggest(self, judged: Judged, marks: Marks) -> list[list[Fix]]:
         """Say what to write in place of each mark, if the model `suggests`."""
         return []
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gecforge.checking.proposals import Fix, Proposal
 from gecforge.modeling.memory import within_memory
-from gecforge.modeling.networks.checker.suggesting import Marks, Suggested
+from gecforge.modeling.networks.checker.suggesting import Marks
 from gecforge.modeling.networks.tokens.inputs import Encoded
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.text.batch import Text
@@ -32,18 +32,15 @@ def _shared_words(typed: Sequence[str], meant: Sequence[str], most: int) -> int:
     return count
 
 
-def _narrowest_fixes(suggested: Suggested, start: int, end: int, chars: np.ndarray) -> list[Fix]:
-    """Each covers the mark from `start` to `end`, and only what it changes beside it."""
-    old = _WORD_OR_MARK.findall(chars[suggested.start : suggested.end].tobytes().decode("utf-32-le"))
-    fixes = []
-    for meant, probability in zip(suggested.replacements, suggested.probabilities, strict=True):
-        new = _WORD_OR_MARK.findall(meant)
-        before = _shared_words(old, new, start - suggested.start)
-        after = _shared_words(old[before:][::-1], new[before:][::-1], suggested.end - end)
-        first = suggested.start + sum(map(len, old[:before]))
-        last = suggested.end - sum(map(len, old[len(old) - after :]))
-        fixes.append(Fix(first, last, "".join(new[before : len(new) - after]), probability))
-    return fixes
+def _narrowed(fix: Fix, mark: Proposal, chars: np.ndarray) -> Fix:
+    """Make the fix cover the mark, and only what it changes beside it."""
+    old = _WORD_OR_MARK.findall(chars[fix.start : fix.end].tobytes().decode("utf-32-le"))
+    new = _WORD_OR_MARK.findall(fix.replacement)
+    before = _shared_words(old, new, mark.start - fix.start)
+    after = _shared_words(old[before:][::-1], new[before:][::-1], fix.end - mark.end)
+    start = fix.start + sum(map(len, old[:before]))
+    end = fix.end - sum(map(len, old[len(old) - after :]))
+    return Fix(start, end, "".join(new[before : len(new) - after]), fix.probability)
 
 
 class TokenProposer:
@@ -93,6 +90,6 @@ class TokenProposer:
             return list(proposals)
         suggestions = self.model.suggest(judged, Marks(firsts, token_ends, labels[firsts]))
         return [
-            proposal._replace(fixes=_narrowest_fixes(suggested, proposal.start, proposal.end, tokens.spans.chars))
-            for proposal, suggested in zip(proposals, suggestions, strict=True)
+            proposal._replace(fixes=[_narrowed(fix, proposal, tokens.spans.chars) for fix in fixes])
+            for proposal, fixes in zip(proposals, suggestions, strict=True)
         ]

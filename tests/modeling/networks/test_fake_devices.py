@@ -74,6 +74,7 @@ def untrained_task(name, small, card):
         return task_with(shipped_config(name, small), small) if "/" in name else task_of(name, small)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not NEEDS_OWN_PROCESS, reason="the other tests run in this process")
 def test_fake_cards_in_a_process_of_their_own():
     command = [sys.executable, "-m", "pytest", __file__, "-q", "-p", "no:cacheprovider"]

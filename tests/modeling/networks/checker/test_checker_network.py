@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.batch import Text
 
 TEXTS = [*SENTENCES[:6], "Mưa", "", " ".join(SENTENCES[:9])]
+STORED = Path(__file__).parents[3] / "stored" / "4" / "checker"
 UNEVEN_COUNTS = save({"keys": np.arange(9, dtype=np.uint32), "values": np.ones(2, np.uint16)})
 
 pytest_plugins = ["small_models"]
@@ -36,12 +38,14 @@ def trained(small, tmp_path_factory):
     return out
 
 
+@pytest.mark.slow
 def test_a_checker_with_an_encoder_mends_the_typos_of_unseen_sentences(small, trained):
     rows = [row for row in rows_of(small.typos, "test") if row["edits"]]
     corrections = gecforge.Corrector.load(trained)([row["text"] for row in rows])
     assert np.mean([found.target == row["target"] for found, row in zip(corrections, rows, strict=True)]) > 0.3
 
 
+@pytest.mark.slow
 def test_a_padded_batch_gives_each_sentence_what_it_gets_alone(trained, float32):
     detector = gecforge.Detector.load(trained)
     model_of(detector).network.float()
@@ -89,8 +93,8 @@ def test_a_checkers_folder_spells_out_no_name_or_number(tmp_path):
 
 
 @pytest.mark.parametrize("damage", [b"", save({}), UNEVEN_COUNTS, None], ids=["empty", "none", "uneven", "lost"])
-def test_damaged_counts_are_named(trained, tmp_path, damage):
-    counts = shutil.copytree(trained, tmp_path / "model") / "counts.safetensors"
+def test_damaged_counts_are_named(tmp_path, damage):
+    counts = shutil.copytree(STORED, tmp_path / "model") / "counts.safetensors"
     assert set(load_file(counts)) == {"keys", "values"}
     counts.unlink() if damage is None else counts.write_bytes(damage)
     with pytest.raises(gecforge.GecforgeError, match="model: the model is damaged"):

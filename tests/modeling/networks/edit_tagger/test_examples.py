@@ -91,6 +91,7 @@ def shapes_and_padding(datasets, bert):
     return len({tuple(tensor.shape for tensor in batch) for batch in batches}), (ids == PAD).float().mean()
 
 
+@pytest.mark.slow
 def test_an_epoch_of_real_text_has_few_shapes_and_little_padding(small, shared, tmp_path):
     gecforge.build(shared / "zh/text/exam-passages.jsonl.zst", out=tmp_path / "zh", lang="zh")
     shapes, padding = shapes_and_padding([tmp_path / "zh"], small.bert)

@@ -138,6 +138,7 @@ def test_an_error_that_does_not_look_wrong_is_refused(folder):
     assert corrupt.rules[BACK_TRANSLATION].refused > len(rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_accelerator", [False, True])
 def test_no_bit_depends_on_the_batch_or_the_threads(folder, is_accelerator, monkeypatch):
     monkeypatch.setattr(blocks, "REVERSE_TAGGER", Budget(128, 128, 256, 256))
@@ -179,6 +180,7 @@ def test_it_makes_no_pair_that_the_recipe_rules_out(folder, settings):
     assert "改进" not in corrupt(TAUGHT["selection"][1][1])["text"][0].as_py()
 
 
+@pytest.mark.slow
 def test_errors_are_in_the_script_of_the_text(folder):
     corrupt = corruptor(folder, 0.5, types={"selection": 1}, errors_per_sentence=[1])
     rows = corrupt(["我們明天去公園散步。", "他的成績提高了很多。"])

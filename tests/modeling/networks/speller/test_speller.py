@@ -124,6 +124,7 @@ def test_padded_batches_give_the_same_corrections(speller):
         assert targets(gecforge.Corrector.load(speller, threshold=LENIENT), WRONG + RIGHT) == RIGHT + RIGHT
 
 
+@pytest.mark.slow
 def test_ensembles(speller, small):
     assert targets(gecforge.Corrector.load(speller, speller, threshold=LENIENT), WRONG) == RIGHT
     voted = gecforge.Corrector.load(speller, small.corrector("tagger"))
@@ -132,6 +133,7 @@ def test_ensembles(speller, small):
         gecforge.Corrector.load(speller, beam=3)
 
 
+@pytest.mark.slow
 def test_each_script_is_corrected_in_its_own_characters(corrector, tmp_path):
     assert targets(corrector, ["我們去公圓。"]) == ["我們去公園。"]
     data = datasets(tmp_path, TRADITIONAL_TYPOS, keep_script=True)

@@ -78,6 +78,7 @@ def shapes_and_padding(datasets, encoder):
     return len(shapes), 1 - pieces / cells
 
 
+@pytest.mark.slow
 def test_an_epoch_of_real_text_has_few_shapes_and_little_padding(news):
     shapes, padding = shapes_and_padding([news], MBERT)
     assert shapes <= 16 and padding <= 0.15
@@ -88,6 +89,7 @@ def test_an_epoch_of_the_sample_has_few_shapes_and_little_padding(small):
     assert shapes <= 16 and padding <= 0.15
 
 
+@pytest.mark.slow
 def test_the_real_mbert_loads_and_keeps_tones(demo, tmp_path):
     config = detector_config(1, encoder=MBERT, layers=1, freeze_embeddings=True, body="none", features=False)
     gecforge.train_detector(demo, out=tmp_path / "out", config=config)
