@@ -11,6 +11,7 @@ from small_models import as_accelerator, detector_config, judged, model_of
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.modeling.devices import device_of
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.task import Task
 from gecforge.schemas.detector import DetectorConfig
@@ -95,7 +96,10 @@ def test_vectors_from_a_glove_file(small, tmp_path):
 def test_cuda_trains_and_agrees_with_the_cpu(small, tmp_path):
     gecforge.train_detector(small.typos, out=tmp_path / "out", config=detector_config(6, encoder=small.encoder))
     on_gpu, on_cpu = (gecforge.Detector.load(tmp_path / "out", device) for device in (None, "cpu"))
-    assert model_of(on_gpu).device.type == "cuda" and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
+    assert (
+        device_of(model_of(on_gpu).network).type == "cuda"
+        and gecforge.evaluate(on_gpu, small.typos).token["any"].f05 > 70
+    )
     assert judged(model_of(on_gpu), SENTENCES).confidence == pytest.approx(
         judged(model_of(on_cpu), SENTENCES).confidence, abs=0.02
     )
