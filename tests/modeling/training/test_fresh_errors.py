@@ -16,7 +16,7 @@ from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.generators.redrawing import CannotRedraw, Redrawer
 from gecforge.storage.dataset import Dataset
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 COLUMNS = ["text", "target", "edits", "tokens", "labels", "document"]
 
 pytest_plugins = ["small_models"]

@@ -10,7 +10,7 @@ from small_models import detector_config, token_model
 import gecforge
 from gecforge.modeling.training.data import Rows
 
-FORMAT_1 = Path(__file__).parents[1] / "stored" / "1"
+FORMAT_1 = Path(__file__).parents[2] / "stored" / "1"
 
 pytest_plugins = ["small_models"]
 

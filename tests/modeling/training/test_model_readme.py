@@ -24,7 +24,7 @@ from gecforge.schemas.manifest import Source
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.model_sharing import sharing_warning
 
-STORED = Path(__file__).parents[1] / "stored"
+STORED = Path(__file__).parents[2] / "stored"
 QUICK_CHECKER = """
 format_version = 1
 network = {kind = "checker", width = 4, hidden = 4, upper = 4}
