@@ -5,7 +5,7 @@ A network has seen only whole sentences of plain prose, so it is not believed ab
 1. What is protected is never marked or changed: markup, addresses, code and the user's terms.
 2. An edit never adds, drops or changes a digit, and never splits a number or joins two. An ellipsis stays one.
 3. An edit never touches a symbol or an emoji.
-4. Only spelling and spaces are mended where the sentence may not be whole. `edges.py` finds those places.
+4. Only spelling is mended where the sentence may not be whole. `edges.py` finds those places.
 5. A custom of the language is no error.
 """
 
@@ -110,9 +110,8 @@ class Limits:
         typed = site.view.string[fix.start : fix.end]
         if error_type == self._language.SPELLING_TYPE and _changes_only_letters(typed, fix.replacement):
             return True
-        if typed != fix.replacement and typed.replace(" ", "") == fix.replacement.replace(" ", ""):
-            return True
         edge = edge_beside(site, fix.start, fix.end, earlier_prose, self._language.ABBREVIATIONS)
-        if edge is Edge.PIECE_END and error_type == "capital":
-            return True
-        return edge is None or (self._are_sentences and edge is not Edge.INNER)
+        if edge in (None, Edge.INNER):
+            return edge is None
+        changes_only_spaces = typed != fix.replacement and typed.replace(" ", "") == fix.replacement.replace(" ", "")
+        return self._are_sentences or changes_only_spaces or (edge is Edge.PIECE_END and error_type == "capital")

@@ -11,7 +11,7 @@ from gecforge.checking.documents.passages import OBJECT
 from gecforge.checking.markup import character_of, is_latin_letter
 from gecforge.checking.terms import Terms
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
-from gecforge.pipelines.text.markup import Markup, Role, chinese_file_names, markup_in
+from gecforge.pipelines.text.markup import Markup, Role, markup_in, unbounded_file_names
 from gecforge.pipelines.text.unicode import BASIC_PLANE, INVISIBLE, NEWLINE, SPACE, folding
 
 _FOLDING = folding()
@@ -90,7 +90,7 @@ class View:
                     self._widths[start] = end - start
                 else:
                     bounds[Protected.MARKUP].append((start, end))
-            bounds[Protected.NAME] += ((base + start, base + end) for start, end in chinese_file_names(text))
+            bounds[Protected.NAME] += ((base + start, base + end) for start, end in unbounded_file_names(text))
         offsets = offsets_of(lengths)
         self._origins = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
         chars = folded[self._origins]

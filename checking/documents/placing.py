@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
@@ -133,6 +133,9 @@ class Placer:
                 change = self._widened(change, before, change.end)
             else:
                 raise CannotPlace
+            runs = self._runs[self._run_at(change.start) : self._run_at(change.end - 1) + 1]
+            if any(self._source[run.end : following.start].strip("> \t") for run, following in pairwise(runs)):
+                raise CannotPlace  # A word would move into or out of its markup.
         return change
 
     def _by_line(self, change: Change) -> Iterator[Change]:

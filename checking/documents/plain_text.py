@@ -129,9 +129,9 @@ class PlainText(Lines):
             self._add_lines(prose, list(_lines(text, stretch)))
 
     def _joints(self, lines: Sequence[_Line]) -> list[Joint]:
-        """Give what follows each line. Only the last can be without a word, and it joins nothing."""
+        """Give what follows each line. The last may be empty or a divider, and then it joins nothing."""
         texts = [self.source[line.start : line.end] for line in lines]
-        worded = texts if _WORD.search(texts[-1]) else texts[:-1]
+        worded = texts if _WORD.search(texts[-1]) or ends_sentence(texts[-1]) else texts[:-1]
         joints = joints_between(worded, is_spaced=bool(self.origin.line_joint)) if len(worded) > 1 else []
         for at, joint in enumerate(joints):
             joints[at] = joint if lines[at].quote_depth == lines[at + 1].quote_depth else Joint.END

@@ -286,13 +286,14 @@ def _joints_of_words(lines: Sequence[str]) -> list[Joint]:
 
 
 def _joints_of_characters(lines: Sequence[str]) -> list[Joint]:
-    """Any line is full if the next is shorter, so one alone must hold a mark to count as prose."""
+    """Any line is full if the next is shorter, so one alone shows no margin. Then a line of prose only may go on."""
     count = _wrapped_breaks(lines, is_spaced=False)
-    wrapped = [Joint.WRAP] * count
-    if count == 1:
-        is_prose = _CHINESE_PAUSE.search(lines[-2]) or _CHINESE_STOP.search(lines[-2])
-        wrapped = [Joint.SEAM if is_prose or len(lines[-2]) >= _NARROWEST else Joint.END]
-    return [Joint.END] * (len(lines) - 1 - count) + wrapped
+    count = count if count > 1 else 0
+    doubtful = lines[: len(lines) - 1 - count]
+    are_prose = (
+        len(line) >= _NARROWEST or _CHINESE_PAUSE.search(line) or _CHINESE_STOP.search(line) for line in doubtful
+    )
+    return [Joint.SEAM if is_prose else Joint.END for is_prose in are_prose] + [Joint.WRAP] * count
 
 
 def joints_between(lines: Sequence[str], is_spaced: bool) -> list[Joint]:

@@ -177,6 +177,7 @@ def _compiled() -> re.Pattern[str]:
 _OPENS_LINE = re.compile(r"(?:^[ \t]*|>)\Z", re.MULTILINE)
 _DEEPEST_INDENT = 80
 _FILE_ENDING = re.compile(rf"\.(?i:{_FILE_ENDINGS}){_WORD_END}")
+_LONE_ENDING = re.compile(rf"\.(?<![^\s(“\"']\.)[a-z][a-z0-9.]*{_WORD_END}")
 _CHINESE_NAME = re.compile(rf"[{HAN_RANGE}][\w（）()【】-]*+\Z")
 _LONGEST_FILE_NAME = 30  # characters
 
@@ -246,8 +247,9 @@ def markup_in(text: str) -> Iterator[Markup]:
     return iter(Scan(text))
 
 
-def chinese_file_names(text: str) -> Iterator[tuple[int, int]]:
-    """Give the range of each. No space need show where one starts, so it may take in some prose before it."""
+def unbounded_file_names(text: str) -> Iterator[tuple[int, int]]:
+    """Give the ranges that may be prose in part: an ending alone, as in "a .zip file", and a name in Chinese."""
+    yield from (ending.span() for ending in _LONE_ENDING.finditer(text))
     for ending in _FILE_ENDING.finditer(text):
         before = text[max(ending.start() - _LONGEST_FILE_NAME, 0) : ending.start()]
         if name := _CHINESE_NAME.search(before):

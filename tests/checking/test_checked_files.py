@@ -85,6 +85,12 @@ def test_a_known_case_loses_only_its_typo(case, capsysbinary):
     assert capsysbinary.readouterr().out.decode() == meant
 
 
+def test_no_word_is_moved_out_of_its_link_to_keep_a_line_break():
+    typed = '<p>Xem hướng dẫn <a href="a">sử dụng\n</a>.</p>'
+    [found] = gecforge.Corrector(Replacing([(r" \.", "punctuation", ".")]))(typed, format="html")
+    assert found.target == typed
+
+
 def test_detect_takes_chinese(tmp_path, capsys):
     commands.detect("zh", saved(tmp_path / "a.txt", "\n我们去公圆。\n"))
     assert capsys.readouterr().out == "\n我们去[公圆 → 公园]。\n"

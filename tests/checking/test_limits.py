@@ -43,6 +43,8 @@ def test_a_number_that_lost_its_space_gets_only_that(typed, meant):
         ("Vui quá :) các bạn.", (r"\)", "punctuation", "")),
         ("Tôi nghĩ... là vậy.", (r"\.\.\.", "punctuation", ",")),
         ("Hàng rất đẹp 👍 Giao hàng nhanh 👍 Sẽ ủng hộ.", ("Giao|Sẽ", "capital", lambda found: found[0].lower())),
+        ("Hãy lưu vào tệp .gitignore của bạn.", (r" \.", "punctuation", ". ")),
+        ("Lỗi ở %s:%d khi đọc.", (":", "punctuation", ": ")),
         ("Xem thêm tr. 25 của sách này.", (r"\.(?= )", "punctuation", ",")),
         ("Xem tài liệu khác, vd. sách lớp chín.", (r"\.(?= )", "punctuation", ",")),
         ("Xem tài liệu khác, vd. sách lớp chín.", ("sách", "capital", "Sách")),

@@ -44,6 +44,8 @@ def test_a_chinese_word_is_read_whole_across_a_wrap():
         lines = [CHINESE[start : start + width] for start in range(0, len(CHINESE), width)]
         wrapped = "\n".join(lines)
         assert corrected(wrapped, rules, "zh") == wrapped.replace("圆", "园")
+    unended = CHINESE[:25] + "\n" + CHINESE[25:35]
+    assert corrected(unended, rules, "zh") == unended
 
 
 @pytest.mark.parametrize(
