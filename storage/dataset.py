@@ -16,9 +16,9 @@ from gecforge.storage.places import Place, cause_of
 from gecforge.storage.release_mark import is_in_release
 
 _DESCRIPTIONS = ("README.md", "report.html")
-_DICTIONARY = ("dictionary/confusions.tsv", "dictionary/syllables.tsv", "dictionary/neighbours.parquet")
+DICTIONARY_FILES = ("dictionary/confusions.tsv", "dictionary/syllables.tsv", "dictionary/neighbours.parquet")
 SET_ASIDE = "set-aside.jsonl"
-FILES_BESIDE_SHARDS = (*_DESCRIPTIONS, *_DICTIONARY, SET_ASIDE)
+FILES_BESIDE_SHARDS = (*_DESCRIPTIONS, *DICTIONARY_FILES, SET_ASIDE)
 
 
 def read_manifest(folder: PathLike | Place) -> Manifest:
@@ -40,7 +40,7 @@ def dataset_files(folder: Place) -> set[str]:
     files = {MANIFEST, *_DESCRIPTIONS}
     files.update(shard_checksums(manifest))
     if manifest.recipe:
-        files.update(_DICTIONARY)
+        files.update(DICTIONARY_FILES)
     # A release, and what is restored from it, keep the count of bad records but neither their file nor the inputs.
     if "bad-record" in manifest.dropped and manifest.inputs:
         files.add(SET_ASIDE)

@@ -9,14 +9,11 @@ from gecforge.pipelines.languages.protocol import Dictionary, scripts_of
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Manifest
 from gecforge.schemas.recipe import Recipe
-from gecforge.storage.dataset import read_manifest
+from gecforge.storage.dataset import DICTIONARY_FILES, read_manifest
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
-CONFUSIONS = "dictionary/confusions.tsv"
-SYLLABLES = "dictionary/syllables.tsv"
-NEIGHBOURS = "dictionary/neighbours.parquet"
-FILES = (CONFUSIONS, SYLLABLES, NEIGHBOURS)
+CONFUSIONS, SYLLABLES, NEIGHBOURS = DICTIONARY_FILES
 
 _CONFUSION_COLUMNS = {
     "syllable": pa.string(),
@@ -38,8 +35,8 @@ def _stored(table: pa.Table, name: str) -> pa.Buffer:
 
 
 def save_dictionary(dictionary: Dictionary, folder: Place) -> None:
-    """Write FILES into a dataset's folder."""
-    for name, table in zip(FILES, dictionary, strict=True):
+    """Write DICTIONARY_FILES into a dataset's folder."""
+    for name, table in zip(DICTIONARY_FILES, dictionary, strict=True):
         (folder / name).write(_stored(table, name))
 
 
@@ -92,7 +89,7 @@ def given_dictionary(path: Place, recipe: Recipe) -> dict[str, bytes]:
         raise GecforgeError(f"{path}: {error}") from None
     return {
         name: bytes(_stored(table, name))
-        for name, table in zip(FILES if is_whole else FILES[:1], dictionary, strict=False)
+        for name, table in zip(DICTIONARY_FILES if is_whole else DICTIONARY_FILES[:1], dictionary, strict=False)
     }
 
 

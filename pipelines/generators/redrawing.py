@@ -12,14 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.generators.catalogue import built_in_rules
-from gecforge.pipelines.generators.dictionary_files import FILES, load_dictionary
+from gecforge.pipelines.generators.dictionary_files import load_dictionary
 from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.storage.dataset import Dataset
+from gecforge.storage.dataset import DICTIONARY_FILES, Dataset
 
 REDRAWN_COLUMNS = ("text", "edits", "tokens", "labels")
 DRAWS = 2**48  # Times a recipe's variants, the number of a draw still fits in 64 bits.
@@ -116,7 +116,7 @@ def _injector_of(dataset: Dataset) -> Injector:
 
 def _check_dictionary(dataset: Dataset) -> None:
     """An edit to a rare word's row would not show in the rows that are made again."""
-    for name in FILES:
+    for name in DICTIONARY_FILES:
         file = dataset.folder / name
         if file.size() is None:
             raise CannotRedraw(f"its {name} is missing")

@@ -168,13 +168,12 @@ def _is_match(name: str, pattern: str) -> bool:
     return len(parts) >= len(wanted) and all(map(fnmatchcase, parts, wanted))
 
 
-def _shards(folder: str, split: str | None, is_test_set: bool) -> list[Input]:
+def _shards(folder: str, is_test_set: bool) -> list[Input]:
     """List only the files of a dataset that its manifest names."""
     dataset = Dataset(folder)
     if dataset.manifest.withheld and (is_test_set or not dataset.manifest.splits):
         raise GecforgeError(f"{folder}: this release withholds the text of some rows; restore it first")
-    splits = [split] if split else dataset.manifest.splits
-    places = [dataset.folder / shard.path for name in splits for shard in dataset.shards(name)]
+    places = [dataset.folder / shard.path for split in dataset.manifest.splits.values() for shard in split.shards]
     return [Input(place.path, place.size() or 0) for place in places]
 
 
@@ -185,7 +184,7 @@ def _is_data(file: Input, is_test_set: bool) -> bool:
     return is_test_set or not file.suffix or file.suffix in _DATA_SUFFIXES
 
 
-def _expand(pattern: str, split: str | None, is_test_set: bool) -> tuple[list[Input], list[str]]:
+def _expand(pattern: str, is_test_set: bool) -> tuple[list[Input], list[str]]:
     """What `find_inputs` gives, for one file, folder or glob."""
     matches = list(_remote_matches(pattern) if is_remote(pattern) else _local_matches(pattern))
     if not matches and not Path(pattern).is_dir():
@@ -196,7 +195,7 @@ def _expand(pattern: str, split: str | None, is_test_set: bool) -> tuple[list[In
         file = Input(match.path, match.size or 0)
         if match.size is None:
             # A dataset that merely lies in a corpus's folder is the output of an earlier build.
-            files += _shards(match.path, split, is_test_set) if match.is_named or is_test_set else []
+            files += _shards(match.path, is_test_set) if match.is_named or is_test_set else []
         elif not match.is_named and not _is_data(file, is_test_set):
             skipped.append(file.name)
         elif file.suffix in _UNREADABLE_SUFFIXES or (file.is_web_page and not is_test_set):
@@ -208,19 +207,17 @@ def _expand(pattern: str, split: str | None, is_test_set: bool) -> tuple[list[In
     return files, skipped
 
 
-def find_inputs(
-    patterns: PathLike | Iterable[PathLike], *, split: str | None = None, is_test_set: bool = False
-) -> tuple[list[Input], list[str]]:
+def find_inputs(patterns: PathLike | Iterable[PathLike], *, is_test_set: bool = False) -> tuple[list[Input], list[str]]:
     """The files to read, each once, and the names of those that a folder or glob holds but that are not data.
 
-    Of a dataset, `split` is read, or else every split. Of a test set's folder, only READMEs and licences are skipped.
+    Of a dataset, every split is read. Of a test set's folder, only READMEs and licences are skipped.
     """
     files: dict[str, Input] = {}
     skipped = []
     for given in listed(patterns):
         pattern = os.path.expanduser(given)  # noqa: PTH111 - Path would drop a slash of gs://
         try:
-            found, not_data = _expand(pattern, split, is_test_set)
+            found, not_data = _expand(pattern, is_test_set)
         except (OSError, ValueError) as error:
             raise GecforgeError(f"{pattern}: {error}") from None
         files |= {Place(file.path).resolved().path: file for file in found}

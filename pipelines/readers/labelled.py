@@ -193,12 +193,10 @@ def labelled_in(files: Sequence[Input], reading: ReadOptions, lang: str | None =
         yield from _checked_language(_checked_sides(_merged(rows), file.shown), file.shown, lang)
 
 
-def find_labelled(
-    paths: PathLike | Iterable[PathLike], reading: ReadOptions, split: str | None = None
-) -> tuple[list[Input], list[str]]:
+def find_labelled(paths: PathLike | Iterable[PathLike], reading: ReadOptions) -> tuple[list[Input], list[str]]:
     """Find files of pairs. Line-aligned files must be named one by one, since their order says which is which."""
     if reading.format != PARALLEL:
-        return find_inputs(paths, split=split)
+        return find_inputs(paths)
     files = []
     for path in listed(paths):
         found, _ = find_inputs(path)
@@ -209,15 +207,11 @@ def find_labelled(
 
 
 def read_labelled(
-    paths: PathLike | Iterable[PathLike],
-    reading: ReadOptions | None = None,
-    *,
-    lang: str | None = None,
-    split: str | None = None,
+    paths: PathLike | Iterable[PathLike], reading: ReadOptions | None = None, *, lang: str | None = None
 ) -> Iterator[Labelled]:
     """Every sentence of some files or datasets, in order. Nothing is dropped or normalised.
 
-    With `lang`, a file in another language is refused. Of a dataset, `split` is read, or else every split.
+    With `lang`, a file in another language is refused.
     """
     reading = reading or ReadOptions()
-    return labelled_in(find_labelled(paths, reading, split)[0], reading, lang)
+    return labelled_in(find_labelled(paths, reading)[0], reading, lang)

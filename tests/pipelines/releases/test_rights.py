@@ -88,7 +88,6 @@ def news(tmp_path_factory):
     return folder / "built"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "terms",
     [
