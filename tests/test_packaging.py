@@ -68,6 +68,7 @@ def test_the_wheel_staged_from_this_install(package, tmp_path):
     assert package_in(write_wheel(tmp_path)) == package
 
 
+@pytest.mark.slow
 def test_the_docker_context_holds_the_package_and_builds_its_wheel(checkout, package, tmp_path):
     context = unpack_docker_context(checkout, tmp_path / "context")
     sent = {path.relative_to(context).as_posix(): path for path in context.rglob("*") if not path.is_dir()}

@@ -3,10 +3,12 @@ import re
 import sys
 from pathlib import Path
 
+import pytest
 from conftest import COMMAND
 from installs import ROOT, done
 
 
+@pytest.mark.slow
 def test_the_readmes_examples_run(tmp_path):
     blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
     (_, make), (_, tour), (_, python) = blocks

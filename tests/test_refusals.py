@@ -205,6 +205,7 @@ def mistypings(name):
     return st.sampled_from([flag for flag in flags if flag not in OPTIONS[name]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_refused_command_changes_nothing(name, gecforge_says, inputs, tmp_path, monkeypatch):
     writer, results, caches = WRITERS[name], tmp_path / "results", tmp_path / "caches"

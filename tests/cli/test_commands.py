@@ -13,6 +13,8 @@ from conftest import COMMAND, DOCUMENTS, SENTENCES, rows_of, run, write
 
 import gecforge
 
+SLOW = pytest.mark.slow
+
 
 def test_help_loads_no_library_of_the_stages():
     result = subprocess.run([sys.executable, "-X", "importtime", COMMAND, "--help"], capture_output=True, text=True)
@@ -63,11 +65,19 @@ def test_import_then_learn(tmp_path):
     "arguments, message",
     [
         (["build", "gone.txt", "--out", "out"], "gone.txt: no such file or folder"),
-        (["build", "broken.jsonl", "--out", "out", "--workers", "2"], "broken.jsonl: line 2: broken JSON"),
-        (["build", "--out", "broken.jsonl"], "broken.jsonl: is a file"),
-        (["build", "--out", "out", "--encoding", "klingon"], "unknown encoding 'klingon'"),
-        (["build", "--out", "out", "--", "--runner=Nope"], "Beam options: Unexpected pipeline runner: Nope"),
-        (["build", "--out", "out", "--", "--runer=Direct"], "Beam options: unknown option --runer"),
+        pytest.param(
+            ["build", "broken.jsonl", "--out", "out", "--workers", "2"], "broken.jsonl: line 2: broken JSON", marks=SLOW
+        ),
+        pytest.param(["build", "--out", "broken.jsonl"], "broken.jsonl: is a file", marks=SLOW),
+        pytest.param(["build", "--out", "out", "--encoding", "klingon"], "unknown encoding 'klingon'", marks=SLOW),
+        pytest.param(
+            ["build", "--out", "out", "--", "--runner=Nope"],
+            "Beam options: Unexpected pipeline runner: Nope",
+            marks=SLOW,
+        ),
+        pytest.param(
+            ["build", "--out", "out", "--", "--runer=Direct"], "Beam options: unknown option --runer", marks=SLOW
+        ),
         (["corrupt", "gone.txt"], "gone.txt: No such file"),
         (["show", "."], ".: not a gecforge dataset"),
     ],
@@ -118,6 +128,7 @@ def test_a_stopped_build_leaves_no_dataset_and_no_lock(busy_build, tmp_path, sto
     assert sorted(path.name for path in tmp_path.iterdir()) == [".out.gecforge", "in.txt", "out"]
 
 
+@pytest.mark.slow
 def test_a_plain_build_reads_parquet_columns_for_which_arrow_needs_pandas(tmp_path):
     pytest.importorskip("pandas")
     times = pa.array([1_700_000_000_123_456_789] * len(SENTENCES), pa.timestamp("ns"))

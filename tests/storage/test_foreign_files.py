@@ -126,6 +126,7 @@ def held_by(path):
     return "a folder" if path.is_dir() else path.read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMMANDS)
 def test_no_foreign_file_is_ever_lost(inputs, tmp_path, name):
     command = COMMANDS[name]
@@ -198,6 +199,7 @@ def test_a_recipe_in_the_folder_survives_and_an_edited_dictionary_is_refused(inp
     assert recipe.exists() and moved.read_bytes() == edited
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name, edited",
     [
@@ -222,6 +224,7 @@ def test_a_file_of_ours_that_was_edited_is_never_lost(inputs, tmp_path, name, ed
     assert (out / edited).read_bytes() != mine == (out / "kept").read_bytes()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["build", "import", "restore"])
 def test_a_dataset_never_takes_the_place_of_a_release(inputs, tmp_path, name):
     gecforge.publish({"a": inputs / "dataset", "b": inputs / "dataset"}, to=tmp_path / "two")

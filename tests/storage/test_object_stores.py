@@ -20,6 +20,8 @@ from gecforge import GecforgeError
 from gecforge.storage import object_stores
 from gecforge.storage.places import Place, cause_of
 
+pytestmark = pytest.mark.slow  # These tests start servers.
+
 TEXT = "\n".join(DOCUMENTS).encode()
 NOISE = random.Random(0).randbytes(3 << 20)
 
