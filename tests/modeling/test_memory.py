@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from contextlib import contextmanager
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -111,7 +112,8 @@ def test_prediction_shrinks_its_batches_once_and_gives_the_same(small, name):
             model(texts)
     assert len(failures) == count > 0
     if name == "detector":
-        found, expected = ([[span[:3] for span in spans] for spans in result] for result in (found, expected))
+        place_and_type = attrgetter("start", "end", "type")
+        found, expected = ([list(map(place_and_type, spans)) for spans in result] for result in (found, expected))
     assert found == expected and any(expected)
 
 

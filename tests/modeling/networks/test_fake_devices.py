@@ -186,9 +186,10 @@ def test_detecting(small, name, card):
 @pytest.mark.parametrize("card", CARDS)
 def test_tagging(small, card):
     model = untrained_task("corrector/gpu", small, card).model
-    with on_card(card, model.network), reading_back(SPECIALS):
+    writable_id = int(model.vocabulary.is_writable.nonzero()[0])
+    with on_card(card, model.network), reading_back(writable_id):
         found = rewriter_of(model).fixes(WRONG[:3], least=0.01)
-    assert any(proposal.written for proposals in found for proposal in proposals)
+    assert any(fix.replacement for fixes in found for fix in fixes)
 
 
 @pytest.mark.parametrize("card", CARDS)
@@ -238,5 +239,8 @@ def test_fluency(small, card):
 
 def test_no_model_would_fetch_kernels_from_the_hub(small):
     """transformers does that by default, at the first `train()` or `eval()` on CUDA."""
-    networks = [Fluency(small.bert, "cpu"), *(task_of(name, small).network for name in ("encoder", "tagger", "fuse"))]
+    networks = [
+        Fluency(small.bert, "cpu"),
+        *(task_of(name, small).model.network for name in ("encoder", "tagger", "fuse")),
+    ]
     assert not any(getattr(module, "use_kernels", False) for network in networks for module in network.modules())

@@ -10,6 +10,7 @@ from safetensors.numpy import load_file, save
 from small_models import as_accelerator, detector_config, judged, model_of, read_backs
 
 import gecforge
+from gecforge.modeling.batching import Batcher
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.task import Task
 from gecforge.modeling.training.train import new_model
@@ -61,13 +62,13 @@ def test_a_padded_batch_gives_each_sentence_what_it_gets_alone(trained, float32)
 
 
 def test_a_guess_from_the_two_sides_does_not_see_the_word(small, float32):
-    model = task(small)._model
-    readings = []
+    model = task(small).model
+    states = []
     for text in ("Nhà máy sản xuất giấy.", "Nhà máy sản suất giấy."):
         encoded = model.read(Text.of([text]))
-        [slot] = encoded.plan(model._batcher())
-        readings.append(model.network.eval().scores(encoded.batch(slot, is_padded=True))[1].flattened())
-    right, wrong = (token_states.at(torch.tensor([3])) for token_states in readings)
+        [slot] = encoded.plan(Batcher(is_padded=True))
+        states.append(model.network.eval().scores(encoded.batch(slot, is_padded=True))[1].flattened())
+    right, wrong = (token_states.at(torch.tensor([3])) for token_states in states)
     assert right.forwards_before.equal(wrong.forwards_before) and right.backwards_before.equal(wrong.backwards_before)
     assert not right.forwards.equal(wrong.forwards)
 
@@ -77,9 +78,9 @@ def test_a_padded_step_reaches_every_weight_and_reads_nothing_back(small):
         training = task(small)
         batch = next(training.batches(np.random.default_rng(0))).make()
         with read_backs() as counts:
-            training.network(batch).backward()
+            training.model.network(batch).backward()
     assert not counts
-    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in training.network.parameters())
+    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in training.model.network.parameters())
 
 
 def test_a_checkers_folder_spells_out_no_name_or_number(tmp_path):

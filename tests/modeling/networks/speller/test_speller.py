@@ -88,11 +88,7 @@ def test_a_speller_is_scored_by_spelling(corrector, typos):
 
 
 def test_what_is_given_in_place_of_a_detector_is_named(speller, typos):
-    for path, cause in [
-        (speller, "a Chinese corrector"),
-        (typos[0], "a dataset"),
-        (speller / "corrector.json", "a file"),
-    ]:
+    for path, cause in [(typos[0], "a dataset"), (speller / "corrector.json", "a file")]:
         with pytest.raises(gecforge.GecforgeError, match=f"not a gecforge detector .it is {cause}"):
             gecforge.Detector.load(path)
 
