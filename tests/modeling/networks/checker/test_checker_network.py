@@ -11,10 +11,13 @@ from small_models import as_accelerator, detector_config, judged, model_of, read
 
 import gecforge
 from gecforge.modeling.batching import Batcher
+from gecforge.modeling.networks.characters.rewriting import Rewriting
+from gecforge.modeling.networks.kinds import load_model
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.task import Task
 from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.detector import DetectorCard
 
 TEXTS = [*SENTENCES[:6], "Mưa", "", " ".join(SENTENCES[:9])]
 STORED = Path(__file__).parents[3] / "stored" / "4" / "checker"
@@ -41,9 +44,18 @@ def trained(small, tmp_path_factory):
 
 @pytest.mark.slow
 def test_a_checker_with_an_encoder_mends_the_typos_of_unseen_sentences(small, trained):
+    """These typos hold digits, which the limits of the path would keep, so it asks the model itself."""
     rows = [row for row in rows_of(small.typos, "test") if row["edits"]]
-    corrections = gecforge.Corrector.load(trained)([row["text"] for row in rows])
-    assert np.mean([found.target == row["target"] for found, row in zip(corrections, rows, strict=True)]) > 0.3
+    sentences = Text.of([row["text"] for row in rows])
+    proposer = load_model(DetectorCard, trained).proposer()
+    fixes = [[] for _ in rows]
+    for proposal in proposer.propose(proposer.prepare(sentences)):
+        first = sentences.starts[proposal.sentence]
+        fixes[proposal.sentence] += [
+            fix._replace(start=fix.start - first, end=fix.end - first) for fix in proposal.fixes[:1]
+        ]
+    corrected = [Rewriting.of(row["text"], own, 0).text for row, own in zip(rows, fixes, strict=True)]
+    assert np.mean([text == row["target"] for text, row in zip(corrected, rows, strict=True)]) > 0.3
 
 
 @pytest.mark.slow
