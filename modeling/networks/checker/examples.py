@@ -18,8 +18,6 @@ from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
 
-EXAMPLE_COLUMNS = ("target", "edits")
-
 # Datasets hold whole sentences, but people also check headlines. So these shares of the rows are shown as such.
 _WITHOUT_FULL_STOP = 0.08
 _IN_CAPITALS = 0.025
