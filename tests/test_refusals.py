@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import socket
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
@@ -61,6 +62,10 @@ WRITERS = {
         ("--changed-only",),
     ),
     "learn": Writer(f"IN/pairs.tsv {OUT}", [*READING, "--confusions -1", "--target-column 9", "--lang fr", "--out IN"]),
+    "correct": Writer(
+        f"{shlex.quote(str(Path(__file__).parent / 'stored/4/checker'))} IN/text.txt {OUT}",
+        ["--out IN", "--out IN/text.txt", "--format absent", "--encoding klingon"],
+    ),
     "publish": Writer(
         "IN/vi --to results/new/out",
         ["IN/absent", "--public", "--erase-history", "--license nobody=MIT", "--to IN/text.txt"],
@@ -97,7 +102,7 @@ WRITERS = {
         [*TABLES, "IN/vi", "--gold IN/absent.m2", "--baseline IN/broken.toml"],
     ),
 }
-ONLY_PRINT = {"cluster", "corrupt", "show", "score", "evaluate", "detect", "correct", "export"}
+ONLY_PRINT = {"cluster", "corrupt", "show", "score", "evaluate", "detect", "export"}
 
 
 def commands_in(group, above=()):
@@ -194,8 +199,8 @@ def saved_states(run, name, tmp_path, monkeypatch):
         patch.setattr(Draft, "commit", copy_first)
         assert not run(name)
     states["finished"] = shutil.copytree(results, tmp_path / "finished")
-    # A crawl only adds to its folder, and a recipe is one file, so neither has work of its own to save.
-    assert ("stopped" in states) == (name not in ("crawl", "learn"))
+    # A crawl only adds to its folder, and a recipe or a corrected text is one file, so none has work to save.
+    assert ("stopped" in states) == (name not in ("crawl", "learn", "correct"))
     return states
 
 

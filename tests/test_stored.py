@@ -6,6 +6,7 @@ import pytest
 from conftest import rows_of, run, with_titles
 
 import gecforge
+from gecforge.pipelines.text.batch import Text
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.model_sharing import sharing_warning
 
@@ -39,14 +40,20 @@ def test_a_dataset_of_format_2(tmp_path):
 
 def test_a_detector_of_format_1():
     [[span]] = gecforge.Detector.load(FIRST / "detector")("Người dân đã quen với mùa mu7a ở miền Trung.")
-    assert span == (26, 30, "syllable", pytest.approx(0.8623, abs=0.005))
+    assert (span.start, span.end, span.type) == (26, 30, "syllable")
+    assert span.confidence == pytest.approx(0.8623, abs=0.005)
 
 
 @pytest.mark.parametrize(("folder", "confidence"), [(THIRD, 0.9648), (FOURTH, 0.7451)], ids=["3", "4"])
 def test_a_checker_of_formats_3_and_4(folder, confidence):
-    [[span]] = gecforge.Detector.load(folder / "checker")("Người dân đã quen với mùa mu7a ở miền Trung.")
-    assert (span.start, span.end, span.replacement, list(span.alternatives)) == (26, 30, "mưa", ["mua"])
-    assert span.replacement_confidence == pytest.approx(confidence, abs=0.02)
+    detector = gecforge.Detector.load(folder / "checker")
+    sentence = "Người dân đã quen với mùa mu7a ở miền Trung."
+    [[span]] = detector(sentence)
+    assert (span.start, span.end, span.replacement) == (26, 30, None)  # No edit may drop a digit.
+    proposer = detector.proofreader.proposer
+    [proposal] = proposer.propose(proposer.prepare(Text.of([sentence])))
+    assert [fix.replacement for fix in proposal.fixes[:2]] == ["mưa", "mua"]
+    assert proposal.confidence * proposal.fixes[0].probability == pytest.approx(confidence, abs=0.02)
 
 
 def test_a_corrector_of_format_4():
