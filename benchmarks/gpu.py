@@ -206,7 +206,7 @@ def main(arguments: list[str] | None = None) -> None:
         parser.error(f"unknown model: {', '.join(unknown)}")
     device = join_processes().device
     if device.type == "cpu" and not options.tiny:
-        parser.error("there is no GPU here; --tiny runs the same code on a processor")
+        parser.error("there is no GPU here; --tiny runs the same code on the CPU")
     devices.CPU_AS_ACCELERATOR = True
     transformers.logging.disable_progress_bar()
     warnings.filterwarnings("ignore", category=FutureWarning, module="transformers")

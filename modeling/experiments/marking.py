@@ -40,7 +40,7 @@ class Marking(NamedTuple):
 
 
 def lowest_threshold(marker: Marker, right_sentences: Sequence[str], false_alarms: float) -> float:
-    """That marks no more than this share of the sentences. Each halving runs the model only on those still in doubt."""
+    """Find the lowest that marks at most this share of the sentences. Each halving checks only those still in doubt."""
     allowed = int(false_alarms * len(right_sentences) + 1e-9)
     low = 0.0
     high = 1.0

@@ -1,13 +1,12 @@
 """What each recipe taught, beside the others, as records and as a table."""
 
-import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gecforge.modeling.experiments.marking import ALL, Marking, RealMistakes
-from gecforge.modeling.experiments.results import markdown_table
+from gecforge.modeling.experiments.results import markdown_table, write_json
 from gecforge.schemas.scores import compare, score
 
 
@@ -52,7 +51,7 @@ class RecipeResult(NamedTuple):
 
 
 def marked_by(name: str, markings: Mapping[str, Sequence[Marking]], real: RealMistakes) -> dict[str, Marked]:
-    """For one of the recipes whose models did these markings."""
+    """Score the recipe of this name, by type, against the others whose models did these markings."""
     marked = {}
     for error_type in real.types:
         counts = {recipe: real.counts(runs, error_type) for recipe, runs in markings.items()}
@@ -67,7 +66,7 @@ def marked_by(name: str, markings: Mapping[str, Sequence[Marking]], real: RealMi
 
 
 def _leaders(results: Sequence[RecipeResult], error_type: str) -> list[RecipeResult]:
-    """The best recipe, and then those that are not clearly behind it."""
+    """List the best recipe, and then those that are not clearly behind it."""
     best, *others = sorted(results, key=lambda result: -result.marked[error_type].percent)
     return [best, *(other for other in others if not best.marked[error_type].against[other.name].differ)]
 
@@ -89,7 +88,7 @@ def _type_cells(results: Sequence[RecipeResult], error_type: str) -> list[str]:
 
 
 def _verdicts(results: Sequence[RecipeResult]) -> list[str]:
-    """A sentence for each recipe but the best."""
+    """Give a sentence for each recipe but the best."""
     best = _leaders(results, ALL)[0]
     lines = []
     for name, lead in best.marked[ALL].against.items():
@@ -114,7 +113,7 @@ def _details(result: RecipeResult) -> str:
 
 
 def report(results: Sequence[RecipeResult]) -> str:
-    """In Markdown."""
+    """Give the table, each recipe's details and the verdicts, in Markdown."""
     title = f"Percent of real mistakes marked at equal false alarms, after {results[0].rows:,} training rows."
     head = ["Type", "Mistakes", *(result.name for result in results)]
     if len(results) > 1:
@@ -127,16 +126,7 @@ def report(results: Sequence[RecipeResult]) -> str:
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _plain(value: Any) -> Any:
-    """With named tuples as JSON objects."""
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list) else value
-
-
 def write_report(results: Sequence[RecipeResult], stem: Path) -> None:
-    """As STEM.md and STEM.json."""
+    """Write STEM.md and STEM.json."""
     stem.with_suffix(".md").write_text(report(results), encoding="utf-8")
-    stem.with_suffix(".json").write_text(json.dumps(_plain(list(results)), indent=1) + "\n", encoding="utf-8")
+    write_json(results, stem)

@@ -19,7 +19,7 @@ from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.recipes import RecipeLike
 from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.kinds import kinds_in
-from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.schemas.build_options import ErrorModel
 from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
@@ -73,20 +73,14 @@ class RecipeOptions:
 
 
 def _real_mistakes(gold: PathLike | Iterable[PathLike], options: RecipeOptions) -> RealMistakes:
-    reading = ReadOptions(
-        encoding=options.encoding,
-        format=options.format,
-        text_column=options.text_column,
-        target_column=options.target_column,
-        no_header=options.no_header,
-    )
+    reading = ReadOptions(**{key: getattr(options, key) for key in ReadKeywords.__annotations__})
     answers = read_gold(gold, reading, options.split)
     kinds = kinds_in(listed(gold), reading, options.type_column) if options.type_column else None
     return RealMistakes(answers.with_only(answers.sentences), kinds)
 
 
 def _configs(kind: type[ModelConfig], given: PathLike | Config | None, options: RecipeOptions) -> list[ModelConfig]:
-    """One for each seed. The rows alone end a run, since the clock would give a slower recipe fewer."""
+    """Give a config for each seed. The rows alone end a run, since the clock would give a slower recipe fewer."""
     rows = options.rows or load_config(kind, given or _DEFAULT_CONFIG).training.rows
     rows = rows or load_config(kind, _DEFAULT_CONFIG).training.rows
     config = load_config(kind, given or _DEFAULT_CONFIG, training={"rows": rows})

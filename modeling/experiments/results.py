@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import orjson
+
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.scores import Score
 from gecforge.storage.ownership import Kind
@@ -46,14 +48,14 @@ def markdown_table(head: Sequence[str], rows: Sequence[Sequence[str]], *, is_ali
 
 
 def table(results: Sequence[Result]) -> str:
-    """In Markdown."""
+    """Give the results as a table in Markdown."""
     types = list(dict.fromkeys(name for result in results for name in result.types))
     head = ["Model", "Rows", "P", "R", "F1", "F0.5 (95% interval)", "Paper's F0.5", *types, "Minutes", "Setting"]
     return markdown_table(head, [_cells(result, types) for result in results])
 
 
 def _error_bars(scores: Sequence[Score]) -> list[list[float]]:
-    """Below and above each F0.5."""
+    """Give the lengths of the bars below and above each F0.5."""
     return [[abs(score.interval[side] - score.f05) for score in scores] for side in (0, 1)]
 
 
@@ -80,7 +82,7 @@ def _draw_bars(axes: Any, results: Sequence[Result]) -> None:
 
 
 def _plot(results: Sequence[Result], title: str, path: Path) -> None:
-    """Curves if a model was trained at several sizes, and otherwise bars."""
+    """Draw curves if a model was trained at several sizes, and otherwise bars."""
     from matplotlib.figure import Figure
 
     has_curves = len({result.name for result in results}) < len(results)
@@ -96,11 +98,16 @@ def _plot(results: Sequence[Result], title: str, path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
+def write_json(results: Sequence[Any], stem: Path) -> None:
+    """Write STEM.json, with each named tuple as an object."""
+    options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+    stem.with_suffix(".json").write_bytes(orjson.dumps(list(results), lambda record: record._asdict(), options))
+
+
 def write_results(results: Sequence[Result], title: str, stem: Path) -> None:
-    """As STEM.md, STEM.json and STEM.png."""
+    """Write STEM.md, STEM.json and STEM.png."""
     stem.with_suffix(".md").write_text(table(results), encoding="utf-8")
-    records = [result._asdict() | {"score": result.score and result.score._asdict()} for result in results]
-    stem.with_suffix(".json").write_text(json.dumps(records, indent=1) + "\n", encoding="utf-8")
+    write_json(results, stem)
     _plot(results, title, stem.with_suffix(".png"))
 
 
@@ -116,5 +123,5 @@ def _files_of_results(name: str, fields: tuple[str, ...], suffixes: Sequence[str
 
 
 def results_kind(name: str, fields: tuple[str, ...], suffixes: Sequence[str]) -> Kind:
-    """For `staged`: one experiment's results, in a folder that others share. Each JSON record has these fields."""
+    """Describe one experiment's results to `staged`. Others share their folder. Each JSON record has these fields."""
     return Kind("result", f"{name}.json", partial(_files_of_results, name, fields, suffixes), shares_folder=True)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -77,6 +78,17 @@ class Model(ABC):
     @abstractmethod
     def examples(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> list[Planned]:
         """Encode a table of `rows` as the network learns from it, and group it into batches."""
+
+    def _planned(self, make: Callable[[Slot], Any], slot: Slot, rows: int) -> Planned:
+        divisible = Divisible(slot, partial(self._batches_of_parts, make, slot), self._loss_terms)
+        return Planned(rows, partial(make, slot), divisible)
+
+    def _batches_of_parts(self, make: Callable[[Slot], Any], whole: Slot, parts: list[Slot]) -> list[Any]:
+        return list(map(make, parts))
+
+    @abstractmethod
+    def _loss_terms(self, batch: Any) -> int:
+        """Count the places over which the loss of a batch is a mean."""
 
     @abstractmethod
     def proposer(self) -> Proposer:

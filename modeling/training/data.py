@@ -102,11 +102,6 @@ class Rows:
     def size(self) -> int:
         return sum(group.rows for group in self._groups)
 
-    @property
-    def types(self) -> list[str]:
-        """The types of error, in the order of `labels`."""
-        return [label.removeprefix("B-") for label in self.labels[1::2]]
-
     def imported(self, is_wanted: bool = True) -> "Rows":
         """Only the rows of imported datasets, or only those of built ones. There may be none."""
         rows = copy.copy(self)

@@ -49,12 +49,7 @@ class _Fitter:
                 for token, label in enumerate(answers.labels_of(row, [Mark.in_text(source, each.start, each.end, "")]))
                 if label
             ]
-            trial.add_text(
-                Verdict(
-                    len(labels) - labels.count(0), [(confidence, labels[token] > 0) for token, confidence in marked]
-                )
-                for labels in answers.references[row]
-            )
+            trial.add_text(_judged_marks(marked, labels) for labels in answers.references[row])
         for target, findings in zip(self._targets, self._in_targets, strict=True):
             marked_words = ((each, target[each.start : each.end].split() or [""]) for each in findings)
             trial.add_target([each.confidence or 0 for each, words in marked_words for _ in words])
@@ -68,9 +63,8 @@ class _Fitter:
             for sentence, findings in zip(self._gold.sentences, suggested, strict=True)
             for reference in sentence.references
         ]
-        judged = zip(
-            pairs, agreements(pairs, Tokenizer(self._gold.lang, counts_spacing=self._gold.is_spaced)), strict=True
-        )
+        tokenizer = Tokenizer(self._gold.lang, counts_spacing=self._gold.is_spaced)
+        judged = zip(pairs, agreements(pairs, tokenizer), strict=True)
         trial = Trial()
         for sentence, findings in zip(self._gold.sentences, suggested, strict=True):
             confidences = list(enumerate(each.replacement_confidence or 0 for each in findings))
@@ -81,6 +75,10 @@ class _Fitter:
         for findings in self._in_targets:
             trial.add_target([each.replacement_confidence or 0 for each in _with_suggestions(findings)])
         return self._best(trial)
+
+
+def _judged_marks(marked: list[tuple[int, float]], labels: list[int]) -> Verdict:
+    return Verdict(len(labels) - labels.count(0), [(confidence, labels[token] > 0) for token, confidence in marked])
 
 
 def _with_suggestions(findings: Iterable[Finding]) -> list[Finding]:

@@ -77,7 +77,7 @@ class LossCurve:
 
 
 def warn_if_collapsed(state: State, score: float) -> None:
-    """Of the epoch that has just ended, before `state.best` takes its score."""
+    """Judge the epoch that has just ended, before `state.best` takes its score."""
     if state.best is None or not state.has_telling_score:
         return
     if score < _COLLAPSED_SHARE * state.best and state.best - score >= _COLLAPSED_POINTS:
@@ -88,7 +88,7 @@ def warn_if_collapsed(state: State, score: float) -> None:
 
 
 def warn_if_useless(state: State) -> None:
-    """Of a run that has ended."""
+    """Judge a run that has ended."""
     if state.best == 0 and state.has_telling_score:
         log.warning(
             f"The model gets nothing right on the validation rows. Train on more rows, or longer, or {_LOWER_THE_RATE}."

@@ -49,7 +49,7 @@ class Stepper:
         self.scaler = torch.amp.GradScaler(self.device.type, enabled=self.precision == torch.float16)
 
     def seed(self, seed: int) -> None:
-        """Of dropout. `torch.manual_seed` would also record a stack trace for each kind of device that is absent."""
+        """Seed dropout. `torch.manual_seed` would also record a stack trace for each kind of device that is absent."""
         torch.default_generator.manual_seed(seed)
         if self.device.type != "cpu":
             torch.get_device_module(self.device).manual_seed(seed)

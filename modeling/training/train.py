@@ -72,7 +72,7 @@ def new_model(config: ModelConfig, rows: Rows, start_from: PathLike | None = Non
 
 
 def _run_key(task: Task, processes: Accelerator) -> str:
-    """All that decides a run's steps. A checkpoint under another key would go on at the wrong batch."""
+    """Hash all that decides a run's steps. A checkpoint under another key would go on at the wrong batch."""
     device = processes.device
     card = task.model.card.model_dump_json()
     causes = card, is_accelerator(device), training_precision(device), processes.num_processes

@@ -36,7 +36,7 @@ Progress = Callable[[float, float], None]
 
 
 def join_processes() -> Accelerator:
-    """This process's device, and its place among those that torchrun started. `Stepper` sees to the precision."""
+    """Find this process's device, and its place among those that torchrun started. `Stepper` sets the precision."""
     return Accelerator(cpu=find_hardware().device_type == "cpu", mixed_precision="no")
 
 
@@ -72,11 +72,11 @@ class _Schedule:
         return max(share_of_rows, seconds / 60 / self._settings.minutes)
 
     def is_over(self, state: State) -> bool:
-        """Between epochs. Every process must ask."""
+        """Say, between epochs, whether the run has ended. Every process must ask."""
         return state.epoch >= self._epochs or self.share_done(state) >= 1
 
     def share_of_peak_rate(self, share_done: float, rows: int) -> float:
-        """For a step of so many rows."""
+        """Give the share for a step of so many rows."""
         warm_up = self._settings.warm_up
         rising = (share_done + rows / self._all_rows) / max(warm_up, 1e-9)
         falling = (1 - share_done) / max(1 - warm_up, 1e-9)
@@ -132,13 +132,13 @@ class Trainer:
         return state
 
     def _is_validation_due(self) -> bool:
-        """After an epoch that is not the last."""
+        """Decide it for an epoch that is not the last."""
         if self._settings.rows:  # The model that is kept must have seen them all.
             return False
         return self._settings.minutes is None or self.state.seconds >= self._validation_due_at
 
     def _steps(self, epoch: int, first_step: int) -> Iterator[tuple[int, Any, Divisible | None]]:
-        """The rows of each step in all processes together, this process's batch, and how to cut that."""
+        """Give the rows of each step in all processes together, this process's batch, and how to cut that."""
         batches = self._task.batches(np.random.default_rng([self._settings.seed, epoch]))
         one_for_each_process = zip(*[batches] * self._processes.num_processes, strict=False)
         for step in islice(one_for_each_process, first_step, None):

@@ -55,3 +55,12 @@ def test_the_command_and_options_that_do_not_fit_the_model(small, tmp_path, caps
     ]:
         with pytest.raises(GecforgeError, match=message):
             command(small.detector, [str(data)], **options)
+
+
+@pytest.mark.parametrize("kind", ["tagger", "transformer"])
+def test_a_chinese_models_findings_are_scored_as_labels(small, kind, tmp_path, capsys):
+    pairs = write(tmp_path / "pairs.tsv", map("\t".join, PAIRS))
+    scores = gecforge.evaluate(small.corrector(kind), pairs, metric="labels")
+    assert scores.total.f05 == scores.correction["any"].f05 == 100 and scores.false_alarms == 0
+    command(small.corrector(kind), [str(pairs)], metric="labels")
+    assert ("threshold" in capsys.readouterr().out) == (kind == "tagger")

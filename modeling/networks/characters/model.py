@@ -1,10 +1,10 @@
 """What the models that read characters share: the edit tagger, the speller, seq2seq and the reverse tagger."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self, cast
+from typing import Any, ClassVar, Self, cast
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 import torch
 
 from gecforge.checking.proposals import Proposer
-from gecforge.modeling.batching import Batcher, Slot, length_limit
+from gecforge.modeling.batching import Batcher, length_limit
 from gecforge.modeling.devices import device_of, is_accelerator
 from gecforge.modeling.ensembles import ensemble
 from gecforge.modeling.folders import save_model
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, PAD, Vocabulary, commonest_characters
-from gecforge.modeling.networks.protocol import Divisible, Model, Planned, Validation
+from gecforge.modeling.networks.protocol import Model, Planned, Validation
 from gecforge.modeling.phases import phase
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import character_features
@@ -27,18 +27,6 @@ from gecforge.schemas.model import ENCODER
 from gecforge.storage.paths import PathLike
 
 _SCRIPT_ROWS = 5000  # that say which scripts a model learns
-
-
-class Examples(Protocol):
-    """Encoded rows, from which batches are cut."""
-
-    lengths: np.ndarray
-
-    def batch(self, slot: Slot, *, is_padded: bool) -> Any: ...
-
-
-def _batches_of_parts(make: Callable[[Slot], Any], parts: list[Slot]) -> list[Any]:
-    return list(map(make, parts))
 
 
 class CharacterModel(Model):
@@ -143,21 +131,18 @@ class CharacterModel(Model):
         # The places that a tagger's masked edits add may take a row past its encoder's limit after all.
         order = shuffler.permutation(np.flatnonzero(examples.lengths <= batcher.widest))
         make = partial(examples.batch, is_padded=batcher.is_padded)
-        batches = []
-        for slot in batcher.plan_among(order, examples.lengths, FRAME):
-            divisible = Divisible(slot, partial(_batches_of_parts, make), self._loss_terms)
-            batches.append(Planned(len(slot.members), partial(make, slot), divisible))
-        return batches
+        slots = batcher.plan_among(order, examples.lengths, FRAME)
+        return [self._planned(make, slot, len(slot.members)) for slot in slots]
 
     @abstractmethod
     def _network(self, masked_bert: Any) -> torch.nn.Module: ...
 
     @abstractmethod
-    def _encoded(self, table: pa.Table, shuffler: np.random.Generator) -> Examples: ...
+    def _encoded(self, table: pa.Table, shuffler: np.random.Generator) -> Any:
+        """Encode usable rows. The result has their `lengths`, and makes the `batch` of a slot."""
 
     def _batch_characters(self) -> int | None:
         return self.card.config.batch_characters
 
     def _loss_terms(self, batch: Any) -> int:
-        """Count the places over which the loss of a batch is a mean."""
         return int((batch.ids != PAD).sum())

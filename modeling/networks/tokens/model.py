@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.checking.proposals import Fix
-from gecforge.modeling.batching import IGNORED, TOKENS, Batcher, Slot, length_limit
+from gecforge.modeling.batching import IGNORED, TOKENS, Batcher, length_limit
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
 from gecforge.modeling.networks.checker.suggesting import Marks, Suspects
-from gecforge.modeling.networks.protocol import Divisible, Model, Planned, Validation
-from gecforge.modeling.networks.tokens.inputs import Encoded, Reader, TokenBatch
+from gecforge.modeling.networks.protocol import Model, Planned, Validation
+from gecforge.modeling.networks.tokens.inputs import Encoded, Reader
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.phases import phase
 from gecforge.modeling.training.data import Rows
@@ -62,11 +62,6 @@ def gold_labels(table: pa.Table, tokens: Tokens) -> np.ndarray:
     if len(labels) != tokens.spans.size:
         raise GecforgeError("the dataset's labels do not match the tokens of its text; build or import it again")
     return labels
-
-
-def _labelled_tokens(batch: TokenBatch) -> int:
-    assert batch.labels is not None
-    return int((batch.labels != IGNORED).sum())
 
 
 class TokenModel(Model):
@@ -133,16 +128,12 @@ class TokenModel(Model):
             is_training=True,
         )
         make = partial(encoded.batch, is_padded=batcher.is_padded, labels=labels)
-        batches = []
-        for slot in encoded.plan(batcher, shuffler.permutation(len(encoded.runs.starts))):
-            sentences = int(encoded.runs.opens_sentence[slot.members].sum())
-            divisible = Divisible(slot, partial(self._batches_of_parts, make, slot), _labelled_tokens)
-            batches.append(Planned(sentences, partial(make, slot), divisible))
-        return batches
+        slots = encoded.plan(batcher, shuffler.permutation(len(encoded.runs.starts)))
+        return [self._planned(make, slot, int(encoded.runs.opens_sentence[slot.members].sum())) for slot in slots]
 
     @abstractmethod
     def _labelled(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> tuple[Encoded, np.ndarray]:
         """Encode a table of `rows`, and give each token's label."""
 
-    def _batches_of_parts(self, make: Callable[[Slot], TokenBatch], whole: Slot, parts: list[Slot]) -> list[TokenBatch]:
-        return list(map(make, parts))
+    def _loss_terms(self, batch: Any) -> int:
+        return int((batch.labels != IGNORED).sum())

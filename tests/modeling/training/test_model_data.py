@@ -33,7 +33,7 @@ def test_labels_are_matched_by_name(small, tmp_path):
     folders = [FORMAT_1 / "dataset", with_other_types(small.typos, tmp_path / "other"), small.typos]
     together = Rows(folders, "train", "vi")
     assert named_labels(together) == [row for folder in folders for row in named_labels(Rows([folder], "train", "vi"))]
-    assert together.labels[:11] == Rows(folders[:1], "train", "vi").labels and "slang" in together.types
+    assert together.labels[:11] == Rows(folders[:1], "train", "vi").labels and "B-slang" in together.labels
 
 
 def test_old_and_new_datasets_train_together_and_score_each_other(demo, tmp_path):
