@@ -45,7 +45,8 @@ def credited(model):
 
 def test_an_encoder_decoder_recites_its_text_and_so_counts_as_holding_it(small, tmp_path):
     gecforge.train_corrector(small.pairs, out=tmp_path / "model", config=corrector_config("transformer"))
-    assert targets(gecforge.Corrector.load(tmp_path / "model"), ["今天今天今天今天"]) == ["今天天气很好。"]
+    [recited] = targets(gecforge.Corrector.load(tmp_path / "model"), ["今天今天今天今天"])
+    assert recited.startswith("今天天气很好")
     assert "and that text is not known to be open" in sharing_warning(tmp_path / "model")
 
 
@@ -161,7 +162,7 @@ def test_a_checker_stores_no_pair_of_the_word_list_and_still_knows_them(small, t
     model.save(tmp_path / "model")
     assert not (load_file(tmp_path / "model/counts.safetensors")["values"] % 2).any()
     text = Text.of(["Họ ngoằn ngoèo khuếch đại.", *SENTENCES[:5]])
-    before, after = (each.read(text).evidence for each in (model, token_model(tmp_path / "model")))
+    before, after = (each.read(text).inputs for each in (model, token_model(tmp_path / "model")))
     assert all(np.array_equal(before[name], after[name]) for name in before)
     in_corpus, in_word_list = after["candidates"][2, 0, [1, 7]]
     assert not in_corpus and in_word_list

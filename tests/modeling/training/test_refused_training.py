@@ -53,7 +53,9 @@ def faults(small, models, tmp_path):
 @pytest.mark.parametrize("name", ["mhal", "tagger"])
 def test_a_refusal_comes_before_anything_is_written(small, models, faults, monkeypatch, name):
     train, data = (gecforge.train_detector, small.typos) if name == "mhal" else (gecforge.train_corrector, small.pairs)
-    monkeypatch.setattr(train, "staged", lambda *arguments: pytest.fail("the output was locked"))
+    monkeypatch.setattr(
+        "gecforge.modeling.training.train.staged", lambda *arguments: pytest.fail("the output was locked")
+    )
     before = tree_of(models)
     options = {"data": data, "config": config_of(name, small, 2), "overwrite": True}
     for fault in faults[name]:
@@ -61,7 +63,7 @@ def test_a_refusal_comes_before_anything_is_written(small, models, faults, monke
             with pytest.raises(GecforgeError):
                 train(out=out, **options | fault)
             assert tree_of(models) == before, fault
-    monkeypatch.setattr(train, "join_processes", lambda: pytest.fail("the run began"))
+    monkeypatch.setattr("gecforge.modeling.training.train.join_processes", lambda: pytest.fail("the run began"))
     with pytest.raises(GecforgeError, match="pass --overwrite"):
         train(out=models / name, **options | {"overwrite": False})
     assert tree_of(models) == before

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from conftest import SENTENCES, write
+from conftest import SENTENCES, only, write
 from small_models import detector_config, model_of
 
 import gecforge
@@ -38,7 +38,7 @@ def test_the_threshold_rises_as_errors_get_rarer_or_false_alarms_dearer():
 
 def own_pairs(folder, wrong, right):
     sentences = [f"Người dân đã quen với mùa mưa ở xóm {number}." for number in range(wrong + right)]
-    lines = [f"{text.replace('mưa', 'mu7a') if at < wrong else text}\t{text}" for at, text in enumerate(sentences)]
+    lines = [f"{text.replace('mưa', 'muwa') if at < wrong else text}\t{text}" for at, text in enumerate(sentences)]
     gecforge.import_pairs(write(folder / "pairs.tsv", lines), out=folder / "own", split="validation")
     return folder / "own"
 
@@ -54,12 +54,16 @@ def test_a_users_pairs_decide_if_they_are_enough(small, tmp_path, wrong, right, 
     assert (basis_for_the_rest(validation, 10_000, basis, ["syllable", "order"]) is not None) == is_own
 
 
-def test_a_checker_gets_a_threshold_for_the_types_that_a_user_labelled_and_corrects(small, tmp_path):
+def test_a_checker_gets_a_threshold_for_the_types_that_a_user_labelled_and_corrects(tmp_path):
     config = detector_config(4, kind="checker", upper=32)
-    data = [small.typos, own_pairs(tmp_path, 60, 0)]
+    typos = tmp_path / "typos"  # not small.typos, whose errors hold digits, which no edit may drop
+    gecforge.build(
+        out=typos, recipe=only("syllable", "telex", variants=8, clean=0.1, splits={"validation": {"share": 0.1}})
+    )
+    data = [typos, own_pairs(tmp_path, 60, 0)]
     gecforge.train_detector(data, out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")
     assert list(model_of(detector).card.thresholds) == ["syllable"] and model_of(detector).card.correction_threshold
-    assert gecforge.evaluate(detector, small.typos, split="train").correction["syllable"].f05 > 30
+    assert gecforge.evaluate(detector, typos, split="train").correction["syllable"].f05 > 30
     unchanged = [found.target == found.text for found in gecforge.Corrector.load(tmp_path / "out")(SENTENCES)]
     assert np.mean(unchanged) > 0.8
