@@ -23,7 +23,7 @@ _MODEL_FILES = (WEIGHTS, "curves.json")
 # What `transformers` 5 saves for a tokenizer that has no tokenizer.json, such as PhoBERT's or BARTpho's.
 _VOCABULARY_FILES = ("vocab.txt", "bpe.codes", "dict.txt", "sentencepiece.bpe.model", "added_tokens.json")
 _OTHER_FOLDERS = {
-    CorrectorCard.FILE: "it is a Chinese corrector, whose edits `correct --diff` or `correct --json` lists",
+    CorrectorCard.FILE: "it is a Chinese corrector",
     DetectorCard.FILE: "it is a Vietnamese checker",
     MANIFEST: "it is a dataset, from which `gecforge train` makes a model",
 }
@@ -48,9 +48,13 @@ def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
         # Some editors add a byte-order mark when a threshold is changed.
         return kind.model_validate_json(path.read_bytes().removeprefix(codecs.BOM_UTF8))
     except OSError as error:
-        is_absent = isinstance(error, FileNotFoundError | NotADirectoryError)
-        cause = (is_absent and _what_else(path.parent)) or f"{kind.FILE}: {error.strerror}"
-        raise GecforgeError(f"{folder}: not a gecforge {path.stem} ({cause})") from None
+        wanted = path.stem
+        cause = f"{kind.FILE}: {error.strerror}"
+        if isinstance(error, FileNotFoundError | NotADirectoryError):
+            cause = _what_else(path.parent) or f"there is no {DetectorCard.FILE} or {CorrectorCard.FILE}"
+            if not any(holds_model(card, path.parent) for card in (DetectorCard, CorrectorCard)):
+                wanted = "model"
+        raise GecforgeError(f"{folder}: not a gecforge {wanted} ({cause})") from None
     except ValidationError as error:
         raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
 

@@ -2,11 +2,13 @@ import re
 import runpy
 from pathlib import Path
 
+import pytest
 from small_models import as_accelerator
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
 
+@pytest.mark.slow
 def test_the_gpu_benchmark_runs_on_any_device(capsys, monkeypatch):
     monkeypatch.syspath_prepend(BENCHMARKS)
     with as_accelerator():

@@ -97,6 +97,7 @@ def test_half_zeroed_weights_are_refused_by_every_way_in(small, tmp_path, way):
         load(folder, small)
 
 
+@pytest.mark.slow
 def test_the_command_gives_one_line(tmp_path):
     folder = copy(STORED / "3/checker", tmp_path)
     half_zero(folder / WEIGHTS)

@@ -161,7 +161,7 @@ def test_an_encoders_own_length_limit_is_respected(tmp_path, demo, model_type, w
 def test_a_detector_of_format_2():
     detector = gecforge.Detector.load(STORED / "2/detector")
     [[span]] = detector("Người dân đã quen với mùa mu7a ở miền Trung.")
-    assert span == (26, 30, "syllable", pytest.approx(0.8629, abs=0.005))
+    assert tuple(span) == (26, 30, "syllable", pytest.approx(0.8629, abs=0.005))
     assert model_of(detector).read(Text.of(["va2"])).words.all()  # known only by its digest
 
 
@@ -182,9 +182,9 @@ def test_a_tokenizer_without_one_whole_file_is_saved_too(tmp_path):
 
 
 def test_clear_errors(small, tmp_path):
-    with pytest.raises(GecforgeError, match="gone: not a gecforge detector"):
+    with pytest.raises(GecforgeError, match="gone: not a gecforge model"):
         gecforge.Detector.load(tmp_path / "gone")
-    with pytest.raises(GecforgeError, match="gone: not a gecforge corrector"):
+    with pytest.raises(GecforgeError, match="gone: not a gecforge model"):
         gecforge.Corrector.load(tmp_path / "gone")
     weights = shutil.copytree(small.detector, tmp_path / "cut") / "model.safetensors"
     weights.write_bytes(weights.read_bytes()[:500])

@@ -108,6 +108,7 @@ def test_a_phase_that_counts_nothing_is_seen_to_be_alive(clock, monkeypatch):
         assert seen.wait(60)
 
 
+@pytest.mark.slow
 def test_fluency_rounds_are_phases(small):
     corrector = gecforge.Corrector.load(small.corrector("tagger"), fluency=small.bert)
     shown = []

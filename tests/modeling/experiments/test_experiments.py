@@ -8,6 +8,7 @@ from gecforge import GecforgeError
 pytest_plugins = ["small_models"]
 
 
+@pytest.mark.slow
 def test_an_experiment_trains_each_model_once(small, tmp_path):
     trained = []
 
@@ -60,6 +61,7 @@ def test_skipping_a_row_that_is_not_there_is_refused(tmp_path, name, skip):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_the_correction_table(small, zh_demo, tmp_path):
     gold = write(tmp_path / "gold.m2", ["S 我们 去 公圆 。", "A 2 3|||S|||公园|||REQUIRED|||-NONE-|||0"])
     pairs = write(tmp_path / "pairs.tsv", map("\t".join, PAIRS))

@@ -106,6 +106,7 @@ def test_only_a_clear_lead_is_called_one(tmp_path):
     assert "eaches" not in report([alone])
 
 
+@pytest.mark.slow
 def test_the_recipe_that_holds_the_real_mistakes_teaches_more(tmp_path):
     corpus = write(tmp_path / "corpus.txt", DOCUMENTS)
     recipes = {"capitals": only("capital", clean=0.2), "vni": only("syllable", "vni", clean=0.2, variants=3, size=7)}
@@ -140,6 +141,7 @@ def test_the_recipe_that_holds_the_real_mistakes_teaches_more(tmp_path):
         assert [2500 <= rows < 2532 for rows, _ in curves["validation_f05"]] == [True]
 
 
+@pytest.mark.slow
 def test_the_command_in_chinese_with_a_generator(tmp_path, capsys):
     corpus = write(tmp_path / "corpus.txt", ZH_DOCUMENTS)
     gold = write(tmp_path / "gold.tsv", [f"{right[1:]}\t{right}" for right in ZH_SENTENCES[:4]])

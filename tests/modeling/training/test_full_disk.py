@@ -111,6 +111,7 @@ def test_a_disk_that_fills_gets_one_line_and_the_same_command_goes_on(small, dis
 
 
 @pytest.mark.parametrize("model", ["detector", "corrector"])
+@pytest.mark.slow
 def test_a_disk_that_is_too_small_is_refused_before_training(small, tmp_path, model):
     data = [small.typos] if model == "detector" else small.pairs
     with mounted(tmp_path / "disk", 2**20) as folder:

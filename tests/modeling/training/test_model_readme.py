@@ -43,6 +43,7 @@ def credited(model):
     return [name for name in OUTSIDE_DATA if name in readme_of(model)]
 
 
+@pytest.mark.slow
 def test_an_encoder_decoder_recites_its_text_and_so_counts_as_holding_it(small, tmp_path):
     gecforge.train_corrector(small.pairs, out=tmp_path / "model", config=corrector_config("transformer"))
     [recited] = targets(gecforge.Corrector.load(tmp_path / "model"), ["今天今天今天今天"])
@@ -99,6 +100,7 @@ def test_built_in_recipes_are_named_and_unlisted_rows_are_not_taken_for_open(dem
     assert training_data([cut])[0].sources[-1] == Source(name=None, license=None, rows=7)
 
 
+@pytest.mark.slow
 def test_a_readme_names_only_what_its_kind_of_model_holds(small, tmp_path):
     config = corrector_config("speller", epochs=1)
     gecforge.train_corrector(small.pairs, out=tmp_path / "speller", config=config)
@@ -164,5 +166,5 @@ def test_a_checker_stores_no_pair_of_the_word_list_and_still_knows_them(small, t
     text = Text.of(["Họ ngoằn ngoèo khuếch đại.", *SENTENCES[:5]])
     before, after = (each.read(text).inputs for each in (model, token_model(tmp_path / "model")))
     assert all(np.array_equal(before[name], after[name]) for name in before)
-    in_corpus, in_word_list = after["candidates"][2, 0, [1, 7]]
+    in_corpus, in_word_list = after["ngrams"][2, 0, [1, 7]]
     assert not in_corpus and in_word_list

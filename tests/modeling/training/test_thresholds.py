@@ -54,12 +54,12 @@ def test_a_users_pairs_decide_if_they_are_enough(small, tmp_path, wrong, right, 
     assert (basis_for_the_rest(validation, 10_000, basis, ["syllable", "order"]) is not None) == is_own
 
 
+@pytest.mark.slow
 def test_a_checker_gets_a_threshold_for_the_types_that_a_user_labelled_and_corrects(tmp_path):
     config = detector_config(4, kind="checker", upper=32)
     typos = tmp_path / "typos"  # not small.typos, whose errors hold digits, which no edit may drop
-    gecforge.build(
-        out=typos, recipe=only("syllable", "telex", variants=8, clean=0.1, splits={"validation": {"share": 0.1}})
-    )
+    splits = {"validation": {"share": 0.1}, "test": {"share": 0.1}}
+    gecforge.build(out=typos, recipe=only("syllable", "telex", variants=8, clean=0.1, splits=splits))
     data = [typos, own_pairs(tmp_path, 60, 0)]
     gecforge.train_detector(data, out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")

@@ -198,7 +198,7 @@ def test_a_collapse_is_reported_and_the_best_epoch_kept(small, tmp_path, monkeyp
 
 
 def test_a_score_from_a_few_rows_is_called_that_and_blames_no_rate(small, tmp_path, monkeypatch, caplog, capsys):
-    scores = iter([0.0] * 10 + [50.0] + [0.0] * 9)
+    scores = iter([0.0] * 10 + [50.0] + [0.0] * 9 + [50.0])
     monkeypatch.setattr(Task, "validate", lambda self: next(scores))
     for name in ("useless", "collapsed"):
         training.corrector(small.pairs[-2:], tmp_path / name, config="tiny")
@@ -272,6 +272,7 @@ def test_weight_decay_shrinks_matrices_alone_and_without_it_the_steps_are_adams(
     assert decayed[0].norm() < 0.99 * plain[0].norm() and torch.equal(decayed[1], plain[1])
 
 
+@pytest.mark.slow
 def test_two_processes_share_the_rows_and_the_clock(small, tmp_path):
     options = ["--out", tmp_path / "out", "--config", "tiny", "--minutes", "3"]
     command = [*TORCHRUN, COMMAND, "train", "detector", small.typos, *options]

@@ -25,7 +25,9 @@ from gecforge.modeling.networks.characters.fluency import Fluency
 pytest_plugins = ["small_models"]
 
 
-@pytest.mark.parametrize("kind", ["tagger", "transformer", "init", "fuse"])
+@pytest.mark.parametrize(
+    "kind", ["tagger", "transformer", *(pytest.param(kind, marks=pytest.mark.slow) for kind in ("init", "fuse"))]
+)
 def test_each_network_learns_and_leaves_the_rest_as_typed(small, kind):
     corrector = gecforge.Corrector.load(small.corrector(kind))
     assert targets(corrector, WRONG) == RIGHT == [targets(corrector, [text])[0] for text in WRONG]
@@ -43,6 +45,7 @@ def test_each_network_learns_and_leaves_the_rest_as_typed(small, kind):
     assert gecforge.Detector.load(small.corrector(kind))(long.text) == [long.edits]
 
 
+@pytest.mark.slow
 def test_different_models_vote(small):
     assert (
         targets(
@@ -78,6 +81,7 @@ def test_masked_and_causal_models_score_fluency(small, tmp_path, monkeypatch, is
     )
 
 
+@pytest.mark.slow
 def test_the_commands(small):
     typed = "\n我们去公圆。\nHello.\n"
     lines = run(
@@ -133,6 +137,7 @@ def test_an_encoders_own_length_limit_is_respected(small, tmp_path, caplog, kind
 
 
 @pytest.mark.parametrize("line", ["好" + "\u0301\u0323" * 150_000, "我们去公园。" * 50_000, "。”" * 150_000], ids=len)
+@pytest.mark.slow
 def test_a_huge_line_is_corrected_to_its_end(small, line):
     [found] = gecforge.Corrector.load(small.corrector("tagger"))(line + "\n我们去公圆。")
     assert found.target.endswith("\n我们去公园。")

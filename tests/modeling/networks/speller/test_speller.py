@@ -89,7 +89,7 @@ def test_a_speller_is_scored_by_spelling(corrector, typos):
 
 def test_what_is_given_in_place_of_a_detector_is_named(speller, typos):
     for path, cause in [(typos[0], "a dataset"), (speller / "corrector.json", "a file")]:
-        with pytest.raises(gecforge.GecforgeError, match=f"not a gecforge detector .it is {cause}"):
+        with pytest.raises(gecforge.GecforgeError, match=f"not a gecforge model .it is {cause}"):
             gecforge.Detector.load(path)
 
 

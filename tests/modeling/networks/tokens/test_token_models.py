@@ -24,9 +24,9 @@ pytest_plugins = ["small_models"]
     [
         ({}, True),
         ({"body": "idcnn", "vectors": "word2vec"}, False),
-        ({"body": "mhal"}, False),
+        pytest.param({"body": "mhal"}, False, marks=pytest.mark.slow),
         ({"features": False, "strip_tones": True}, False),
-        ({"encoder": True}, False),
+        pytest.param({"encoder": True}, False, marks=pytest.mark.slow),
     ],
     ids=str,
 )
@@ -133,6 +133,7 @@ def test_empty_and_foreign_texts_have_no_errors(small):
     ]
 
 
+@pytest.mark.slow
 def test_the_commands(small):
     typed = "\nNgười dân đã quen với mùa mu7a.\n"
     empty, marked = map(json.loads, run("detect", small.detector, "--json", stdin=typed).stdout.splitlines())
