@@ -15,7 +15,7 @@ from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.models import BACK_TRANSLATION
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.metrics.gold import Gold
-from gecforge.pipelines.readers.files import find_inputs, stamp_of
+from gecforge.pipelines.readers.files import find_inputs
 from gecforge.schemas.build_options import ErrorModel
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST
@@ -52,7 +52,7 @@ class RecipeDatasets:
                 raise GecforgeError(f"{folder}: lies in the corpus {path}, and would become part of it; name another")
         self._folder = folder / "datasets"
         self._corpus = corpus
-        self._stamps = sorted((file.name, stamp_of(file)) for file in find_inputs(corpus.paths)[0])
+        self._stamps = sorted((file.name, file.stamp()) for file in find_inputs(corpus.paths)[0])
         self._lang = gold.lang
         self._test_sentences = sorted({*gold.sources, *gold.reference_texts})
         self._generators = dict(generators or {})

@@ -17,7 +17,7 @@ import loky
 
 from gecforge.pipelines.beam.local_pool import running
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
-from gecforge.pipelines.readers.files import Input, find_inputs, stamp_of, text_bytes
+from gecforge.pipelines.readers.files import Input, find_inputs, text_bytes
 from gecforge.schemas.build_options import BuildOptions
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Manifest
@@ -57,7 +57,7 @@ def build(options: BuildOptions) -> Manifest:
     files, skipped = ([], []) if options.inputs is None else _corpus_files(options.inputs)
     token = uuid.uuid4().hex
     with running(token, _workers(options, runner, files), options.progress) as run, _quietly():
-        stamps = run.pool.map(stamp_of, files) if run.pool else map(stamp_of, files)
+        stamps = run.pool.map(Input.stamp, files) if run.pool else map(Input.stamp, files)
         with warnings.catch_warnings(action="ignore"):  # about connectors of Beam's that we do not use
             from gecforge.pipelines.beam.driver import drive
 

@@ -3,24 +3,21 @@
 import pickle
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import apache_beam as beam
-import numpy as np
-import pyarrow as pa
 from apache_beam.transforms.userstate import ReadModifyWriteStateSpec
 from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
 from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, origin_fields
 from gecforge.pipelines.beam.counters import counters_of, increment
-from gecforge.pipelines.stages.deduplicate import deduplicate, range_of
-from gecforge.pipelines.text.batch import Text, arrow, to_numpy
+from gecforge.pipelines.stages.deduplicate import range_of
+from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.tally import Tally
 
-_RUN_PARCELS = 2048  # of a bucket's parcels, which are compared at once with the sentences kept so far
 _TIMESTAMP = "gecforge timestamp"  # the key under which a record takes its microseconds through the shuffle
 
 
@@ -66,10 +63,11 @@ class PostToBuckets(BatchedDoFn):
         outputs: list[Output] = []
         for window, indices in by_window.items():
             in_window = [records[index] | {_TIMESTAMP: inputs[index].timestamp_micros} for index in indices]
-            kept, hashes = _first_copies(in_window, tally)
+            distinct = _distinct(in_window, tally)
+            buckets = range_of(Text.of(list(distinct)).hashes(), self._buckets)
             parcels: dict[int, list[Record]] = defaultdict(list)
-            for place, bucket in zip(kept, range_of(hashes, self._buckets).tolist(), strict=True):
-                parcels[bucket].append(in_window[place])
+            for record, bucket in zip(distinct.values(), buckets.tolist(), strict=True):
+                parcels[bucket].append(record)
             for bucket, parcel in parcels.items():
                 outputs.append(WindowedValue((bucket, pickle.dumps(parcel)), inputs[indices[0]].timestamp, (window,)))
         return outputs
@@ -85,44 +83,32 @@ class KeepOne(beam.DoFn):
         pane: Any = beam.DoFn.PaneInfoParam,
     ) -> Iterator[WindowedValue]:
         _, parcels = bucket
-        for record in _distinct_in(map(pickle.loads, parcels)):
+        tally = Tally()
+        distinct = _distinct(chain.from_iterable(map(pickle.loads, parcels)), tally)
+        increment(counters_of(tally))
+        for record in distinct.values():
             sentence = record | origin_fields(record)
             timestamp = Timestamp(micros=sentence.pop(_TIMESTAMP))
             yield WindowedValue(sentence, timestamp, (window,), pane)
 
 
-def _distinct_in(parcels: Iterable[list[Record]]) -> list[Record]:
-    tally = Tally()
-    distinct: list[Record] = []
-    remaining = iter(parcels)
-    # Runs grow with what is kept, so that the work stays in proportion to the bucket.
-    while run := list(islice(remaining, max(_RUN_PARCELS, len(distinct) // 8))):
-        records = distinct + [record for parcel in run for record in parcel]
-        distinct = [records[place] for place in _first_copies(records, tally)[0]]
-    increment(counters_of(tally))
-    return distinct
+def _distinct(records: Iterable[Record], tally: Tally) -> dict[str, Record]:
+    """Keep one record for each text. Among copies, the lowest checksum decides, so that their order does not."""
+    kept: dict[str, Record] = {}
+    lowest: dict[str, int] = {}  # Only texts that have copies need a checksum.
+    for record in records:
+        text = record["text"]
+        if text not in kept:
+            kept[text] = record
+            continue
+        tally.add("dropped", "duplicate")
+        if text not in lowest:
+            lowest[text] = _checksum(kept[text])
+        if (checksum := _checksum(record)) < lowest[text]:
+            kept[text] = record
+            lowest[text] = checksum
+    return kept
 
 
-def _first_copies(records: Sequence[Record], tally: Tally) -> tuple[list[int], np.ndarray]:
-    """The indices of the records to keep, and the hashes of their texts."""
-    texts = Text.of([record["text"] for record in records])
-    hashes = texts.hashes()
-    # Among copies, a checksum of the whole record decides, so that their order does not. Only copies need one.
-    _, which, sizes = np.unique(hashes, return_inverse=True, return_counts=True)
-    copies = np.flatnonzero(sizes[which] > 1)
-    if not len(copies):
-        return list(range(len(records))), hashes
-    ties = np.zeros(len(records), np.int64)
-    ties[copies] = [zlib.crc32(ascii(records[index]).encode()) for index in copies.tolist()]
-    unknown = arrow(np.zeros(len(records)))  # Only a build has templates and draws, which serve its splits.
-    columns = {
-        "sentence": texts.to_arrow(),
-        "hash": arrow(hashes),
-        "template": unknown,
-        "draw": unknown,
-        "tie": arrow(ties),
-        "index": arrow(np.arange(len(records))),
-    }
-    kept, dropped = deduplicate(pa.Table.from_arrays(list(columns.values()), list(columns)))
-    tally.update(dropped)
-    return to_numpy(kept["index"]).tolist(), to_numpy(kept["hash"])
+def _checksum(record: Record) -> int:
+    return zlib.crc32(ascii(record).encode())

@@ -17,7 +17,7 @@ from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
-from gecforge.pipelines.readers.files import Input, find_inputs, stamp_of
+from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.stages.decontaminate import read_test_sets
 from gecforge.schemas.build_options import BuildOptions
@@ -40,7 +40,7 @@ def drive(
     recipe = with_shares(_recipe(options), generators)
     if not stamps:
         [sample], _ = find_inputs(language(recipe.lang).FOLDER / "data" / "sample.txt")
-        stamps = {sample: stamp_of(sample)}
+        stamps = {sample: sample.stamp()}
         options = replace(options, source=options.source or "gecforge-sample", license=options.license or "CC0 1.0")
     files = [FileTask(number, _reachable(file, runner), stamp) for number, (file, stamp) in enumerate(stamps.items())]
     reading = _reading(options)

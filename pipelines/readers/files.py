@@ -1,7 +1,6 @@
 """Find the files that a user names, on a local disk or in an object store."""
 
 import glob
-import hashlib
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from pathlib import Path, PurePath
 from typing import BinaryIO, NamedTuple
 
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.manifest import MANIFEST, InputFile
+from gecforge.schemas.manifest import MANIFEST
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike, is_remote, listed
 from gecforge.storage.places import Place, cause_of
@@ -29,7 +28,6 @@ _UNREADABLE_SUFFIXES = {
 _NOT_DATA = ("readme", "license", "licence", "sha256sums")
 SUPPORTED = "plain text, JSON, CSV, TSV, Parquet or a Wikipedia dump, plain or as .gz, .bz2, .xz or .zst"
 _GROWTH = 5  # of compressed text, when it is unpacked
-_HASHED_BLOCK = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -71,25 +69,12 @@ class Input:
         """The bytes as stored."""
         return Place(self.path).open()
 
-    def described(self) -> InputFile:
-        """Its entry in a manifest."""
-        digest = hashlib.sha256()
-        with self.open() as file:
-            while block := file.read(_HASHED_BLOCK):
-                digest.update(block)
-        return InputFile(name=self.name, sha256=digest.hexdigest())
-
     def stamp(self) -> str:
         """Return a value that changes with the contents. An object store keeps one, so the file is not read."""
-        return Place(self.path).stamp()
-
-
-def stamp_of(file: Input) -> str:
-    """`Input.stamp`, with a fault reported to the user."""
-    try:
-        return file.stamp()
-    except OSError as error:
-        raise GecforgeError(f"{file.shown}: {cause_of(error)}") from None
+        try:
+            return Place(self.path).stamp()
+        except OSError as error:
+            raise GecforgeError(f"{self.shown}: {cause_of(error)}") from None
 
 
 def text_bytes(files: Iterable[Input]) -> int:

@@ -1,9 +1,9 @@
 """Read a file of any format as chunks of records. Chunks are cheap to cut, and are parsed by whoever gets them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import orjson
 
@@ -21,6 +21,7 @@ from gecforge.schemas.exceptions import GecforgeError
 
 _SIZE_OF_OTHER_FIELDS = 100  # in characters: what a field that is not text counts for in a chunk
 _SAMPLE_RECORDS = 50
+Item = TypeVar("Item")
 
 
 class _EncodedLines(NamedTuple):
@@ -71,40 +72,46 @@ class Chunk:
                         yield number, record
 
     def packed(self) -> bytes:
-        """Its format and content, for storage."""
+        """All but its file, for storage."""
+        heading = f"{self.format} {self.stored_bytes}".encode()
         if isinstance(self.content, _EncodedLines):
-            return b"%b %d\n%b" % (self.format.encode(), *self.content)
+            return b"%b %d\n%b" % (heading, *self.content)
         plain = self.content._asdict() if isinstance(self.content, Pages) else self.content
-        return self.format.encode() + b"\n" + orjson.dumps(plain, default=str, option=orjson.OPT_PASSTHROUGH_DATETIME)
+        return heading + b"\n" + orjson.dumps(plain, default=str, option=orjson.OPT_PASSTHROUGH_DATETIME)
 
     @classmethod
     def unpacked(cls, file: Input, packed: bytes) -> "Chunk":
         """The chunk that gave these bytes."""
         heading, _, data = packed.partition(b"\n")
-        name, _, first_line = heading.decode().partition(" ")
+        name, stored_bytes, *first_line = heading.decode().split()
         if first_line:
-            return cls(file, name, _EncodedLines(int(first_line), data), 0)
+            return cls(file, name, _EncodedLines(int(first_line[0]), data), int(stored_bytes))
         plain = orjson.loads(data)
-        return cls(file, name, Pages(**plain) if isinstance(plain, dict) else plain, 0)
+        return cls(file, name, Pages(**plain) if isinstance(plain, dict) else plain, int(stored_bytes))
 
 
-def _gathered(records: Iterator[Record]) -> Iterator[list[Record]]:
-    held = []
+def batches_by_size(items: Iterable[Item], size_of: Callable[[Item], int], enough: int) -> Iterator[list[Item]]:
+    """Cut items into lists. Each ends with the item that brings its size to `enough`."""
+    batch = []
     size = 0
-    for record in records:
-        held.append(record)
-        size += sum(len(value) if isinstance(value, str) else _SIZE_OF_OTHER_FIELDS for value in record[1].values())
-        if size >= BLOCK:
-            yield held
-            held = []
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= enough:
+            yield batch
+            batch = []
             size = 0
-    if held:
-        yield held
+    if batch:
+        yield batch
+
+
+def _size_of(record: Record) -> int:
+    return sum(len(value) if isinstance(value, str) else _SIZE_OF_OTHER_FIELDS for value in record[1].values())
 
 
 def _contents(source: OpenFile, name: str) -> Iterator[_Content]:
     if read := FORMATS[name].read:
-        return _gathered(read(source))
+        return batches_by_size(read(source), _size_of, BLOCK)
     if name == "wikipedia":
         # Bad bytes are never tolerated here, since XML cannot hold the NUL that would stand for them.
         return pages_of(lines_of(source.blocks(), source.name, source.reading.encoding), source.name)

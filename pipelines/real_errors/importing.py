@@ -30,6 +30,7 @@ from gecforge.schemas.rows import ORIGIN, SPLITS, row_schema
 from gecforge.storage.dataset import DATASET
 from gecforge.storage.parcels import Parcel, spill
 from gecforge.storage.paths import PathLike
+from gecforge.storage.places import Place
 from gecforge.storage.staging import staged
 
 
@@ -133,6 +134,6 @@ def import_pairs(
         for name, is_in_split in splits.items():
             write_rows(draft.folder, name, shard_path(name, 0, 1), schema, grouped_rows(parcels, is_in_split), tally)
         for file in files:
-            tally.add("input", file.name, file.described().sha256)
+            tally.add("input", file.name, Place(file.path).sha256())
         manifest = manifest_of(lang, tally, keep_script=keep_script, excluded=tests.report(tally))
         return describe(draft.folder, manifest)

@@ -1,7 +1,7 @@
 """Pairs of wrong and corrected sentences: normalised, each once, and with the edits between them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.labelled import Labelled, labelled_in
 from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.pipelines.readers.records import batches_by_size
 from gecforge.pipelines.real_errors.correlatives import with_correlatives
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
@@ -45,18 +46,8 @@ class _Sides(NamedTuple):
     target: str
 
 
-def _batches(sentences: Iterable[Labelled]) -> Iterator[list[Labelled]]:
-    batch = []
-    characters = 0
-    for sentence in sentences:
-        batch.append(sentence)
-        characters += sum(map(len, [sentence.source, *sentence.references])) + 1
-        if characters >= _BATCH_CHARACTERS:
-            yield batch
-            batch = []
-            characters = 0
-    if batch:
-        yield batch
+def _characters_in(sentence: Labelled) -> int:
+    return sum(map(len, [sentence.source, *sentence.references])) + 1
 
 
 def _converted_alike(typed: _Sides, sides: _Sides) -> _Sides:
@@ -162,7 +153,7 @@ def read_pairs(files: Sequence[Input], language: Language, reading: ReadOptions,
     A target that differs only in spacing or in an accepted spelling follows the writer's form.
     """
     seen: set[int] = set()
-    for batch in _batches(labelled_in(files, reading, language.FOLDER.name)):
+    for batch in batches_by_size(labelled_in(files, reading, language.FOLDER.name), _characters_in, _BATCH_CHARACTERS):
         tally.add("documents", count=sum(sentence.records for sentence in batch))
         for sentence in batch:
             if sentence.labels and not sentence.references:

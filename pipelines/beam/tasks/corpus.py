@@ -9,6 +9,7 @@ from gecforge.pipelines.beam.results import Group, Result, record
 from gecforge.pipelines.beam.tasks.reading import ChunkTask, FileTask, describe_file
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
+from gecforge.pipelines.readers.records import batches_by_size
 from gecforge.pipelines.stages.clean import clean
 from gecforge.pipelines.stages.decontaminate import TestSets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of, slices_by_address
@@ -31,7 +32,7 @@ def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
     """Clean a chunk, and post its sentences to their partitions, or to their buckets if there are two rounds."""
     if isinstance(task, FileTask):
         return describe_file(task)
-    chunk, stored_bytes = task.load(job)
+    chunk = task.load(job)
     tally = Tally()
     documents, origins = documents_of(chunk, job.reading, job.recipe.lang, tally)
     check_bad_records(job, tally)
@@ -45,7 +46,7 @@ def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
     sentences, copies = deduplicate(sentences.drop_columns("owner"))
     tally.update(copies)
     outbox = job.outbox(task.name, _by_partition(job, sentences, job.bucket_size))
-    return Result(task.name, tally, outbox, progress=stored_bytes / max(job.input_bytes, 1))
+    return Result(task.name, tally, outbox, progress=chunk.stored_bytes / max(job.input_bytes, 1))
 
 
 def _by_partition(job: Job, sentences: pa.Table, together: int) -> dict[int, pa.Table]:
@@ -55,16 +56,7 @@ def _by_partition(job: Job, sentences: pa.Table, together: int) -> dict[int, pa.
 
 def runs_of(name: str, results: Iterable[Result]) -> Iterator[Group]:
     """Cut what came to one address into parts that each fit in memory."""
-    run: list[Result] = []
-    length = 0
-    for result in results:
-        run.append(result)
-        length += result.length
-        if length >= _RUN_BYTES:
-            yield Group(f"{name}-{run[0].name}", run)
-            run = []
-            length = 0
-    if run:
+    for run in batches_by_size(results, lambda result: result.length, _RUN_BYTES):
         yield Group(f"{name}-{run[0].name}", run)
 
 

@@ -42,12 +42,8 @@ class ChunkTask:
         """Where it waits, if it is not in memory."""
         return job.file(f"chunks/{self.name}")
 
-    def load(self, job: Job) -> tuple[Chunk, int]:
-        """The chunk, and how many of its file's stored bytes it took."""
-        if self.chunk:
-            return self.chunk, self.chunk.stored_bytes
-        stored_bytes, _, packed = self.place(job).read().partition(b"\n")
-        return Chunk.unpacked(self.source.file, packed), int(stored_bytes)
+    def load(self, job: Job) -> Chunk:
+        return self.chunk or Chunk.unpacked(self.source.file, self.place(job).read())
 
 
 def chunks_in_memory(job: Job, task: FileTask) -> Iterator[ChunkTask]:
@@ -67,18 +63,18 @@ def store_chunks(job: Job, task: FileTask) -> int:
     """Write each chunk of a file where another process can find it, and say how many there are."""
     count = 0
     for chunk_task in chunks_in_memory(job, task):
-        chunk, stored_bytes = chunk_task.load(job)
-        chunk_task.place(job).write(b"%d\n%b" % (stored_bytes, chunk.packed()))
+        chunk_task.place(job).write(chunk_task.load(job).packed())
         count += 1
     return count
 
 
 def describe_file(task: FileTask) -> Result:
     """Its name and checksum. A file that has changed since the build began is refused."""
-    described = task.file.described()
-    stamp_now = task.file.stamp() if is_remote(task.file.path) else described.sha256
+    place = Place(task.file.path)
+    checksum = place.sha256()
+    stamp_now = place.stamp() if place.is_remote else checksum
     if stamp_now != task.stamp:
         raise GecforgeError(f"{task.file.shown}: changed while it was being read; build again when it is complete")
     result = Result(task.name)
-    result.tally.add("input", described.name, described.sha256)
+    result.tally.add("input", task.file.name, checksum)
     return result
