@@ -79,7 +79,7 @@ def _final_differences(output: str, sentence: Sentence) -> Iterator[_Difference]
     """The final marks that an output has lost or gained, against both the source and every reference."""
     units = _UNIT.findall(output)
     ours = _UNIT.findall(_final_marks(output))
-    theirs = [_final_marks(text) for text in (*(each.text for each in sentence.references), sentence.source)]
+    theirs = list(map(_final_marks, sentence.forms))
     if not ours and all(theirs):
         yield _Difference(len(units), _FINAL, theirs[0], is_undisputed=True)
     elif not any(theirs):

@@ -41,6 +41,9 @@ class Agreement(NamedTuple):
     wanted: set[int]
 
 
+_Judged = tuple[tuple[Edited, Edited], Agreement]  # proposed and wanted edits, and those found to agree so far
+
+
 def _groups(proposed: Edited, wanted: Edited, agreed: Agreement) -> Iterator[Agreement]:
     """The other edits of both sides, in runs that overlap or touch."""
     marks = [
@@ -60,28 +63,25 @@ def _groups(proposed: Edited, wanted: Edited, agreed: Agreement) -> Iterator[Agr
     yield group
 
 
-def _alike_alone(pairs: Sequence[tuple[Edited, Edited]], tokenizer: Tokenizer) -> Iterator[Agreement]:
+def _add_alike_alone(judged: Sequence[_Judged], tokenizer: Tokenizer) -> None:
     """Single edits with one result need not be in one place: either copy of a doubled word may go."""
-    results = iter(tokenizer([side.result([at]) for pair in pairs for side in pair for at in range(len(side.edits))]))
-    for proposed, wanted in pairs:
+    singly_edited = [side.result([at]) for pair, _ in judged for side in pair for at in range(len(side.edits))]
+    results = iter(tokenizer(singly_edited))
+    for (proposed, wanted), agreed in judged:
         by_result = defaultdict(list)
         for at, tokens in enumerate(islice(results, len(proposed.edits))):
             by_result[tuple(tokens)].append(at)
-        agreed = Agreement(set(), set())
         for at, tokens in enumerate(islice(results, len(wanted.edits))):
             if alike := by_result.get(tuple(tokens)):
                 agreed.proposed.add(alike.pop())
                 agreed.wanted.add(at)
-        yield agreed
 
 
-def _add_alike_together(
-    pairs: Sequence[tuple[Edited, Edited]], agreements: Sequence[Agreement], tokenizer: Tokenizer
-) -> None:
+def _add_alike_together(judged: Sequence[_Judged], tokenizer: Tokenizer) -> None:
     """One side may take two edits for what the other does in one."""
     candidates = [
         (pair, agreed, group)
-        for pair, agreed in zip(pairs, agreements, strict=True)
+        for pair, agreed in judged
         for group in _groups(*pair, agreed)
         if all(group) and sum(map(len, group)) > 2
     ]
@@ -96,14 +96,10 @@ def _add_alike_together(
 def agreements(pairs: Sequence[tuple[Edited, Edited]], tokenizer: Tokenizer) -> list[Agreement]:
     """For each pair of proposed and wanted edits of one sentence: those that give the same tokens."""
     found = [Agreement(set(), set()) for _ in pairs]
-    rows = [row for row, (proposed, wanted) in enumerate(pairs) if proposed.edits and wanted.edits]
-    for start in range(0, len(rows), _PAIRS_AT_ONCE):
-        some_rows = rows[start : start + _PAIRS_AT_ONCE]
-        some_pairs = [pairs[row] for row in some_rows]
-        some = list(_alike_alone(some_pairs, tokenizer))
-        _add_alike_together(some_pairs, some, tokenizer)
-        for row, agreed in zip(some_rows, some, strict=True):
-            found[row] = agreed
+    judged = [(pair, agreed) for pair, agreed in zip(pairs, found, strict=True) if all(side.edits for side in pair)]
+    for start in range(0, len(judged), _PAIRS_AT_ONCE):
+        _add_alike_alone(judged[start : start + _PAIRS_AT_ONCE], tokenizer)
+        _add_alike_together(judged[start : start + _PAIRS_AT_ONCE], tokenizer)
     return found
 
 

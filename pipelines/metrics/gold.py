@@ -1,9 +1,8 @@
 """The right answers, from an M2 file, a file of pairs, a CoNLL file or a dataset."""
 
 import hashlib
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
@@ -23,9 +22,10 @@ from gecforge.schemas.m2 import Annotated
 from gecforge.schemas.manifest import MANIFEST, Manifest
 from gecforge.schemas.rows import Edit
 from gecforge.storage.dataset import Dataset
-from gecforge.storage.paths import PathLike
+from gecforge.storage.paths import PathLike, listed
 from gecforge.storage.places import Place
 
+Kind = Literal["m2", "pairs", "conll", "dataset"]
 DATASET_COLUMNS = ["text", "target", "edits"]
 PLAIN = "plain"  # in place of the code of a language that we do not know
 _LANGUAGE_TAG = re.compile(rf"({PLAIN}|[a-z]{{2,3}})(?:[-_][a-z0-9]+)*")  # en, or zh-Hant
@@ -58,6 +58,11 @@ class Sentence(NamedTuple):
     labelled_tokens: list[tuple[str, str]] | None = None  # in CoNLL
 
     @property
+    def forms(self) -> list[str]:
+        """Each reference's text, and then the source."""
+        return [*(reference.text for reference in self.references), self.source]
+
+    @property
     def can_be_scored(self) -> bool:
         return bool(self.references or self.labelled_tokens)
 
@@ -67,7 +72,7 @@ class Gold:
     """The sentences of a test set. Where a source takes several rows, each row has all of its references."""
 
     name: str
-    kind: Literal["m2", "pairs", "conll", "dataset"]
+    kind: Kind
     lang: str  # one of our codes, or PLAIN
     sentences: list[Sentence]
     rows: list[Sentence]  # one for each line of a file of pairs, or each row of a dataset
@@ -158,12 +163,6 @@ def _read_dataset(folder: PathLike, split: str | None) -> Gold:
     return gold_of_tables(tables, [dataset.manifest], split, str(folder))
 
 
-def _language_of(sentences: list[Sentence]) -> str:
-    """Tell the language by the corrections where there are any, since a source may be past recognition."""
-    texts = [sentence.references[0].text if sentence.references else sentence.source for sentence in sentences]
-    return language_of(texts) or PLAIN
-
-
 def _chosen_language(tag: str) -> str:
     code = _LANGUAGE_TAG.fullmatch(tag.lower())
     if not code:
@@ -183,24 +182,24 @@ def _sentence_of(record: Labelled) -> Sentence:
     return Sentence(_composed(record.source), references, record.annotated)
 
 
-def _rows_of(records: list[Labelled]) -> Iterator[Sentence]:
-    for record in records:
-        yield from [_sentence_of(record)] * max(record.records, 1)  # An article is one record of many sentences.
-
-
-def _read_files(paths: list[PathLike], reading: ReadOptions, lang: str | None) -> Gold:
-    name = ", ".join(map(str, paths))
+def _read_files(paths: list[str], reading: ReadOptions, lang: str | None) -> Gold:
+    name = ", ".join(paths)
     records = list(read_labelled(paths, reading))
     if not records:
         raise GecforgeError(f"{name}: no sentences")
-    kinds = {"m2" if record.annotated else "pairs" if record.labels is None else "conll" for record in records}
+    kinds: set[Kind] = {
+        "m2" if record.annotated else "pairs" if record.labels is None else "conll" for record in records
+    }
     if len(kinds) > 1:
         raise GecforgeError(f"{name}: {' and '.join(sorted(kinds))} cannot be scored as one test set")
-    if kinds == {"pairs"}:
-        sentences, rows = _grouped(list(_rows_of(records)))
-        return Gold(name, "pairs", lang or _language_of(sentences), sentences, rows)
-    sentences = list(map(_sentence_of, records))
-    return Gold(name, "m2" if kinds == {"m2"} else "conll", lang or _language_of(sentences), sentences, sentences)
+    [kind] = kinds
+    sentences = rows = list(map(_sentence_of, records))
+    if kind == "pairs":
+        repeats = [max(record.records, 1) for record in records]  # An article is one record of many sentences.
+        sentences, rows = _grouped([row for row, count in zip(rows, repeats, strict=True) for _ in range(count)])
+    # The language is told by the corrections where there are any, since a source may be past recognition.
+    lang = lang or language_of([sentence.forms[0] for sentence in sentences]) or PLAIN
+    return Gold(name, kind, lang, sentences, rows)
 
 
 def _is_dataset(path: PathLike) -> bool:
@@ -215,7 +214,7 @@ def read_gold(
     Without `lang`, the language of a file is told from its text.
     """
     lang = None if lang is None else _chosen_language(lang)
-    paths = [gold] if isinstance(gold, str | os.PathLike) else list(gold)
+    paths = listed(gold)
     if len(paths) == 1 and _is_dataset(paths[0]):
         if reading != ReadOptions(encoding=reading.encoding):
             raise GecforgeError(f"{paths[0]} is a dataset, which has no format or columns to choose")
@@ -224,5 +223,5 @@ def read_gold(
             raise GecforgeError(f"{paths[0]} is a dataset in {dataset.lang}, which --lang cannot change")
         return dataset
     if split:
-        raise GecforgeError(f"{', '.join(map(str, paths))}: only a dataset has splits")
+        raise GecforgeError(f"{', '.join(paths)}: only a dataset has splits")
     return _read_files(paths, reading, lang)

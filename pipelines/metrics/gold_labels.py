@@ -97,10 +97,9 @@ class GoldLabels:
 
     def _reference_labels(self) -> list[list[list[int]]]:
         """[sentence][reference][token]"""
-        sentences = list(enumerate(self.gold.sentences))
         if self.gold.kind in ("m2", "conll"):
-            return [self._written_labels(row, sentence) for row, sentence in sentences]
-        return [[self.labels_of_edits(row, edits) for edits in self.edits[row]] for row, _ in sentences]
+            return [self._written_labels(row, sentence) for row, sentence in enumerate(self.gold.sentences)]
+        return [[self.labels_of_edits(row, edits) for edits in each] for row, each in enumerate(self.edits)]
 
     @cached_property
     def edits(self) -> list[list[list[Edit]]]:

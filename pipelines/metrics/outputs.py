@@ -146,8 +146,7 @@ def _has_subword_marks(output: str, sentence: Sentence) -> bool:
 
 def _is_quoted(output: str, sentence: Sentence) -> bool:
     """Tell whether it is quoted as a cell of CSV is."""
-    known = [sentence.source, *(reference.text for reference in sentence.references)]
-    return output[:1] == output[-1:] == '"' and not any(text.startswith(('"', "“")) for text in known)
+    return output[:1] == output[-1:] == '"' and not any(text.startswith(('"', "“")) for text in sentence.forms)
 
 
 def _is_out_of_order(outputs: list[str], gold: Gold) -> bool:
@@ -164,11 +163,10 @@ def _is_out_of_order(outputs: list[str], gold: Gold) -> bool:
 
 def _has_other_cells(output: str, sentence: Sentence) -> bool:
     """Tell a row of CSV: it has an id before the sentence, or the source in one cell and as much again in another."""
-    known = [sentence.source, *(reference.text for reference in sentence.references)]
-    if _LEADING_ID.match(output) and not any(text[:1].isdigit() for text in known):
+    if _LEADING_ID.match(output) and not any(text[:1].isdigit() for text in sentence.forms):
         return True
     length = len(without_spaces(output))
-    is_long = all(length > 1.7 * len(without_spaces(text)) for text in known)
+    is_long = all(length > 1.7 * len(without_spaces(text)) for text in sentence.forms)
     return is_long and narrowed(sentence.source) in narrowed(output)
 
 

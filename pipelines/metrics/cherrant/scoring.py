@@ -1,58 +1,38 @@
 """The metric `cherrant`: compare an output's edits with those of its best reference."""
 
-from collections import Counter
 from collections.abc import Callable
-from typing import NamedTuple
 
 from gecforge.pipelines.languages.zh.analysis.scripts import converter
 from gecforge.pipelines.metrics.cherrant.alignment import Aligner
 from gecforge.pipelines.metrics.cherrant.extraction import CharacterEdit, extract_edits
-from gecforge.pipelines.metrics.counting import Counted, EditCounts, check_size
+from gecforge.pipelines.metrics.counting import Counted, EditCounts, Judgement, check_size
 from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.metrics.tokens import without_spaces
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.scores import CORRECT, GOLD, PROPOSED, CorrectionScores
+from gecforge.schemas.m2 import NO_ERROR
+from gecforge.schemas.scores import CorrectionScores
 
-_NO_ERROR = "没有错误"  # An output may say this in place of repeating its source.
 # Annotators write this where they cannot tell what is missing. It is one token, so one private character stands for it.
 _MISSING_PART = "[缺失成分]"
 _MISSING_PART_TOKEN = "\U000f0000"
 _REFERENCES_TO_TELL_SCRIPT = 200
 
 
-class _Totals(NamedTuple):
-    right: int
-    wrong: int
-    missed: int
-
-    def merit(self) -> tuple[float, int, int, int]:
-        """ChERRANT judges a sentence by the reference that makes this highest. It rounds F0.5 to four places."""
-        precision = self.right / (self.right + self.wrong) if self.wrong else 1.0
-        recall = self.right / (self.right + self.missed) if self.missed else 1.0
-        f05 = 1.25 * precision * recall / (0.25 * precision + recall) if precision + recall else 0.0
-        return round(f05, 4), self.right, -self.wrong, -self.missed
+def _merit(correct: int, proposed: int, gold: int) -> tuple[float, int, int, int]:
+    """ChERRANT judges a sentence by the reference that makes this highest. It rounds F0.5 to four places."""
+    precision = correct / proposed if proposed else 1.0
+    recall = correct / gold if gold else 1.0
+    f05 = 1.25 * precision * recall / (0.25 * precision + recall) if precision + recall else 0.0
+    return round(f05, 4), correct, -proposed, -gold
 
 
-class _Judgement(NamedTuple):
-    """The type of each edit, against one reference."""
-
-    right: list[str]
-    wrong: list[str]
-    missed: list[str]
-
-    def added_to(self, totals: _Totals) -> _Totals:
-        return _Totals(totals.right + len(self.right), totals.wrong + len(self.wrong), totals.missed + len(self.missed))
-
-
-def _judged(proposed: list[CharacterEdit], wanted: list[CharacterEdit]) -> _Judgement:
+def _judged(proposed: list[CharacterEdit], wanted: list[CharacterEdit]) -> Judgement:
     """An edit is right if its span and correction are. One that several alignments hold counts for each of them."""
     proposed_changes = {edit[:3] for edit in proposed}
     wanted_changes = {edit[:3] for edit in wanted}
-    return _Judgement(
-        right=[edit.type for edit in wanted if edit[:3] in proposed_changes],
-        wrong=[edit.type for edit in proposed if edit[:3] not in wanted_changes],
-        missed=[edit.type for edit in wanted if edit[:3] not in proposed_changes],
-    )
+    right = [edit.type for edit in wanted if edit[:3] in proposed_changes]
+    wrong = [edit.type for edit in proposed if edit[:3] not in wanted_changes]
+    return Judgement(right, right + wrong, [edit.type for edit in wanted])
 
 
 def _as_tokens(sentence: str) -> str:
@@ -79,20 +59,12 @@ def cherrant(outputs: list[str], gold: Gold) -> Counted[CorrectionScores]:
     references = {text: convert(_as_tokens(text)) for text in gold.reference_texts}
     aligner = Aligner([*sources, *outputs, *references.values()])
     counts = EditCounts(len(sources))
-    totals = _Totals(0, 0, 0)
     for row, (source, output, sentence) in enumerate(zip(sources, outputs, gold.sentences, strict=True)):
         targets = [references[reference.text] for reference in sentence.references]
         check_size(row, len(source), max(map(len, [output, *targets])))
-        proposed = [] if output == _NO_ERROR else extract_edits(aligner, source, output)
+        # An output may say that there is no error, in place of repeating its source.
+        proposed = [] if output == NO_ERROR else extract_edits(aligner, source, output)
         judgements = (_judged(proposed, extract_edits(aligner, source, target)) for target in targets)
-        best = max(judgements, key=lambda judgement: judgement.added_to(totals).merit())
-        totals = best.added_to(totals)
-        for column, types in (
-            (CORRECT, best.right),
-            (PROPOSED, best.right + best.wrong),
-            (GOLD, best.right + best.missed),
-        ):
-            for error_type, count in Counter(types).items():
-                counts.add(row, error_type, column, count)
+        counts.add_best(row, judgements, _merit)
     script = "as-typed" if is_traditional else "simplified"
     return counts.scores("characters", gold.signature("cherrant", {"unit": "character", "script": script}))

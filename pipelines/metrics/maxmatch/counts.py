@@ -2,34 +2,13 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import product, takewhile
-from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.metrics.counting import LARGEST_LATTICE, EditCounts, check_size
+from gecforge.pipelines.metrics.counting import LARGEST_LATTICE, EditCounts, Judgement, check_size
 from gecforge.pipelines.metrics.maxmatch.lattice import INSERTION, INSERTION_IN_BOTH, MOST_UNCHANGED, Lattice, Site
 from gecforge.schemas.m2 import Annotated, TokenEdit
-from gecforge.schemas.scores import CORRECT, GOLD, PROPOSED
-
-
-class _Proposal(NamedTuple):
-    """An edit that the output is read as making."""
-
-    type: str
-    matches: int  # how many gold edits it is
-
-
-class _Interpretation(NamedTuple):
-    """The output, as it agrees best with one annotator."""
-
-    proposals: list[_Proposal]
-    wanted: list[TokenEdit]
-
-    def added_to(self, totals: tuple[int, int, int]) -> tuple[int, int, int]:
-        correct = sum(proposal.matches for proposal in self.proposals)
-        return totals[CORRECT] + correct, totals[PROPOSED] + len(self.proposals), totals[GOLD] + len(self.wanted)
 
 
 def _shape(wrong: list[str], right: list[str]) -> str:
@@ -92,41 +71,40 @@ def _gold_sites(output: list[str], wanted: list[TokenEdit], steps: np.ndarray) -
     return sites
 
 
-class _Attempt:
-    """One output for one sentence."""
+def _matched(lattice: Lattice, source: list[str], output: list[str], wanted: list[TokenEdit], width: int) -> Judgement:
+    """Find the output's edits that agree best with one annotator's. Those may pass over `width` unchanged tokens."""
+    judgement = Judgement([], [], [edit.type for edit in wanted])
+    passed = 0
+    for site in lattice.best_edits(_gold_sites(output, wanted, lattice.steps), width):
+        correction = output[site.output_start : site.output_end]
+        # The official scorer looks only past the gold edit that it matched last, and counts a repeated one twice.
+        matches = [
+            at
+            for at, edit in enumerate(wanted[passed:], passed)
+            if (edit.start, edit.end) == (site.start, site.end) and correction in edit.corrections
+        ]
+        if matches:
+            judgement.correct.extend([wanted[matches[0]].type] * len(matches))
+            judgement.proposed.append(wanted[matches[0]].type)
+            passed = matches[-1] + 1
+        else:
+            judgement.proposed.append(_shape(source[site.start : site.end], correction))
+    return judgement
 
-    def __init__(self, sentence: Annotated, output: list[str], any_width: bool) -> None:
-        self._sentence = sentence
-        self._output = output
-        self._any_width = any_width
 
-    @cached_property
-    def _lattice(self) -> Lattice:
-        return Lattice(self._sentence.tokens, self._output)
-
-    def _proposals(self, wanted: list[TokenEdit]) -> Iterator[_Proposal]:
-        sites = _gold_sites(self._output, wanted, self._lattice.steps)
-        passed = 0
-        for site in self._lattice.best_edits(sites, LARGEST_LATTICE if self._any_width else MOST_UNCHANGED):
-            correction = self._output[site.output_start : site.output_end]
-            # The official scorer looks only past the gold edit that it matched last, and counts a repeated one twice.
-            matches = [
-                at
-                for at, edit in enumerate(wanted[passed:], passed)
-                if (edit.start, edit.end) == (site.start, site.end) and correction in edit.corrections
-            ]
-            if matches:
-                yield _Proposal(wanted[matches[0]].type, len(matches))
-                passed = matches[-1] + 1
-            else:
-                yield _Proposal(_shape(self._sentence.tokens[site.start : site.end], correction), 0)
-
-    def reading(self, wanted: list[TokenEdit]) -> _Interpretation:
-        if self._any_width and self._output == self._sentence.corrected(wanted):
+def _judgements(sentence: Annotated, output: list[str], any_width: bool) -> Iterator[Judgement]:
+    """Judge an output against each annotator."""
+    lattice = None  # It is slow to make, and often not needed.
+    for wanted in sentence.annotations:
+        types = [edit.type for edit in wanted]
+        if any_width and output == sentence.corrected(wanted):
             # It has made them all, even where a cheaper alignment would have it make others.
-            return _Interpretation([_Proposal(edit.type, 1) for edit in wanted], wanted)
-        is_unchanged = self._output == self._sentence.tokens
-        return _Interpretation([] if is_unchanged else list(self._proposals(wanted)), wanted)
+            yield Judgement(types, types, types)
+        elif output == sentence.tokens:
+            yield Judgement([], [], types)
+        else:
+            lattice = lattice or Lattice(sentence.tokens, output)
+            yield _matched(lattice, sentence.tokens, output, wanted, LARGEST_LATTICE if any_width else MOST_UNCHANGED)
 
 
 def _merit(correct: int, proposed: int, gold: int) -> tuple[float, int, float]:
@@ -139,15 +117,7 @@ def _merit(correct: int, proposed: int, gold: int) -> tuple[float, int, float]:
 def count_edits(outputs: list[list[str]], gold: list[Annotated], *, any_width: bool) -> EditCounts:
     """The official scorer's counts. With `any_width`, a gold edit may pass over any unchanged tokens."""
     counts = EditCounts(len(gold))
-    totals = 0, 0, 0
     for row, (output, sentence) in enumerate(zip(outputs, gold, strict=True)):
         check_size(row, len(sentence.tokens), len(output))
-        readings = map(_Attempt(sentence, output, any_width).reading, sentence.annotations)
-        best = max(readings, key=lambda reading: _merit(*reading.added_to(totals)))
-        totals = best.added_to(totals)
-        for name, matches in best.proposals:
-            counts.add(row, name, CORRECT, matches)
-            counts.add(row, name, PROPOSED)
-        for edit in best.wanted:
-            counts.add(row, edit.type, GOLD)
+        counts.add_best(row, _judgements(sentence, output, any_width), _merit)
     return counts

@@ -77,9 +77,9 @@ def _usual_segmentation(outputs: list[str], sentences: list[Annotated], gold: Go
 
 def _cut_for_m2(outputs: list[str], gold: Gold, segmentation: str | None) -> _Cut:
     """An M2 file has tokens of its own, so the output is cut to fit them."""
-    sentences = [
-        segmenting.with_each_alignment(sentence.annotated) for sentence in gold.sentences if sentence.annotated
-    ]
+    # ChERRANT may align one reference in several ways. To MaxMatch, each is an annotator.
+    annotated = [sentence.annotated for sentence in gold.sentences if sentence.annotated]
+    sentences = [Annotated(sentence.tokens, list(sentence.alignments)) for sentence in annotated]
     segmentation = segmentation or _usual_segmentation(outputs, sentences, gold)
     if segmentation == "given":
         return _Cut([output.split() for output in outputs], sentences, segmentation, any_width=False, settings={})

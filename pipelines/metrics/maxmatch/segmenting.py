@@ -14,11 +14,6 @@ _LONGEST_WORD = 4  # characters, as in an idiom
 COMPOUND_JOINT = re.compile(r"(?<=[^\W_])_(?=[^\W_])")  # as a word segmenter writes học_sinh
 
 
-def with_each_alignment(sentence: Annotated) -> Annotated:
-    """ChERRANT may align one reference in several ways. To MaxMatch, each is an annotator."""
-    return Annotated(sentence.tokens, list(sentence.alignments))
-
-
 def tokens_in(sentence: Annotated) -> Iterator[str]:
     """Yield the tokens of the source, and of every correction."""
     corrections = (tokens for edit in chain(*sentence.annotations) for tokens in edit.corrections)
