@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import compress
 from typing import Unpack
 
@@ -18,8 +17,7 @@ from gecforge.pipelines.readers.documents import origin_columns
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.real_errors.arranging import grouped_rows, held_out
-from gecforge.pipelines.real_errors.language import language_of_pairs
-from gecforge.pipelines.real_errors.pairs import Pair, read_pairs, targets_of
+from gecforge.pipelines.real_errors.pairs import Pair, language_of_pairs, read_pairs, targets_of
 from gecforge.pipelines.stages.decontaminate import EXCLUDED, TestSets, read_test_sets
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import mixed
@@ -34,29 +32,24 @@ from gecforge.storage.places import Place
 from gecforge.storage.staging import staged
 
 
-@dataclass(frozen=True)
-class _Filter:
-    """Which pairs the user does not want."""
-
-    tests: TestSets
-    changed_only: bool
-    longest: int | None
-
-    def kept(self, pairs: list[Pair], language: Language, tally: Tally) -> list[Pair]:
-        texts = [pair.text for pair in pairs]
-        targets = targets_of(pairs)
-        is_in_tests = self.tests.find_in_texts(texts + targets, language, tally).reshape(2, -1).any(axis=0)
-        lengths = np.maximum(list(map(len, texts)), list(map(len, targets)))
-        faults = {
-            EXCLUDED: is_in_tests,
-            "unchanged": np.array([self.changed_only and not pair.edits for pair in pairs]),
-            "too-long": lengths > (self.longest or np.inf),
-        }
-        is_kept = np.ones(len(pairs), np.bool_)
-        for reason, is_dropped in faults.items():
-            tally.drop(reason, Text.of(list(compress(texts, is_kept & is_dropped))))
-            is_kept &= ~is_dropped
-        return list(compress(pairs, is_kept))
+def _wanted(
+    pairs: list[Pair], language: Language, tests: TestSets, changed_only: bool, longest: int | None, tally: Tally
+) -> list[Pair]:
+    """Drop the pairs that the user does not want, and count them."""
+    texts = [pair.text for pair in pairs]
+    targets = targets_of(pairs)
+    is_in_tests = tests.find_in_texts(texts + targets, language, tally).reshape(2, -1).any(axis=0)
+    lengths = np.maximum(list(map(len, texts)), list(map(len, targets)))
+    faults = {
+        EXCLUDED: is_in_tests,
+        "unchanged": np.array([changed_only and not pair.edits for pair in pairs]),
+        "too-long": lengths > (longest or np.inf),
+    }
+    is_kept = np.ones(len(pairs), np.bool_)
+    for reason, is_dropped in faults.items():
+        tally.drop(reason, Text.of(list(compress(texts, is_kept & is_dropped))))
+        is_kept &= ~is_dropped
+    return list(compress(pairs, is_kept))
 
 
 def _tables(language: Language, batches: Iterable[list[Pair]]) -> Iterator[pa.Table]:
@@ -123,11 +116,11 @@ def import_pairs(
     lang = lang or language_of_pairs(files, reading)
     language = language_of(lang, keep_script=keep_script)
     tests = read_test_sets(exclude or (), language, reading.encoding)
-    unwanted = _Filter(tests, changed_only, longest)
     tally = Tally()
     tally.drop("not-a-data-file", Text.of(skipped))
     with staged(out, DATASET, overwrite, [file.path for file in (*files, *tests.files)]) as draft:
-        batches = (unwanted.kept(batch, language, tally) for batch in read_pairs(files, language, reading, tally))
+        read = read_pairs(files, language, reading, tally)
+        batches = (_wanted(batch, language, tests, changed_only, longest, tally) for batch in read)
         parcels = [spill([table], draft.work / str(at))[0] for at, table in enumerate(_tables(language, batches))]
         splits = _rows_by_split(parcels, split, validation, ", ".join(file.shown for file in files))
         schema = row_schema(lang, language.TYPES)

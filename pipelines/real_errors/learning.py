@@ -17,8 +17,7 @@ from gecforge.pipelines.languages.protocol import language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
-from gecforge.pipelines.real_errors.language import language_of_pairs
-from gecforge.pipelines.real_errors.pairs import read_pairs
+from gecforge.pipelines.real_errors.pairs import language_of_pairs, read_pairs
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import MOST_ERRORS, RECIPE_FORMAT

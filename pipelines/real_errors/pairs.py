@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.pipelines.languages.protocol import Language, scripts_of
+from gecforge.pipelines.languages.recognition import language_of, named
 from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.labelled import Labelled, labelled_in
@@ -24,6 +25,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
 
 _BATCH_CHARACTERS = 1 << 20
+_LANGUAGE_SAMPLE = 1000  # sentences
 _MOST_STRAY = 0.1  # of a sentence's characters; with more, it is simply written in the other script
 _FEW_STRAYS = 2  # characters of the wrong form that even a short sentence may have as errors
 
@@ -145,6 +147,18 @@ def _pairs(batch: list[Labelled], language: Language, reading: ReadOptions, seen
     for reason, samples in dropped.items():
         tally.drop(reason, Text.of(samples))
     return pairs
+
+
+def language_of_pairs(files: Sequence[Input], reading: ReadOptions) -> str:
+    """Return the language of the first corrections. `read_pairs` then refuses any file that is in another."""
+    first = islice(labelled_in(files, reading), _LANGUAGE_SAMPLE)
+    texts = [sentence.references[0] if sentence.references else sentence.source for sentence in first]
+    if not texts:
+        raise GecforgeError(f"{files[0].shown}: no pairs of sentences")
+    lang = language_of(texts)
+    if not lang:
+        raise GecforgeError(f"{files[0].shown}: the corrected text is {named(lang)}; check --lang and --encoding")
+    return lang
 
 
 def read_pairs(files: Sequence[Input], language: Language, reading: ReadOptions, tally: Tally) -> Iterator[list[Pair]]:

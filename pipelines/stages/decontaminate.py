@@ -1,7 +1,7 @@
 """Keep the sentences of test sets out of a dataset, and count how many of them were met."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 
 import numpy as np
@@ -41,20 +41,16 @@ _FEWEST_JOINED = 3  # lines after the first
 _MOST_JOINED = 10  # lines
 
 
-def _empty() -> np.ndarray:
-    return np.empty(0, np.int64)
-
-
 @dataclass(frozen=True)
 class TestSets:
     """The sentences of some test sets. A sentence and its corrections count as one."""
 
     __test__ = False  # for pytest, which goes by the name
 
-    sentences: int = 0
-    keys: np.ndarray = field(default_factory=_empty)  # sorted
-    owners: np.ndarray = field(default_factory=_empty)  # the id of each key's sentence
-    masks: Sequence[Mask] = ()
+    sentences: int
+    keys: np.ndarray  # sorted
+    owners: np.ndarray  # the id of each key's sentence
+    masks: Sequence[Mask]
     files: Sequence[Input] = ()
 
     def __bool__(self) -> bool:

@@ -50,13 +50,6 @@ FORMATS = {
 }
 
 
-def _name_of(source: OpenFile) -> str:
-    chosen = source.reading.format
-    if chosen is not None and chosen not in FORMATS:
-        raise GecforgeError(f"unknown format {chosen!r}; choose from: {', '.join(FORMATS)}")
-    return chosen or detect(source)
-
-
 def _check_options(source: OpenFile, found: Format) -> None:
     """A column's name may be meant for other files among the inputs, unless --format speaks for them all."""
     reading = source.reading
@@ -70,7 +63,9 @@ def _check_options(source: OpenFile, found: Format) -> None:
 
 def checked_format(source: OpenFile) -> str:
     """The format that the user named, or else the file's own. Refuses one that cannot hold what is wanted."""
-    name = _name_of(source)
+    name = detect(source) if source.reading.format is None else source.reading.format
+    if name not in FORMATS:
+        raise GecforgeError(f"unknown format {name!r}; choose from: {', '.join(FORMATS)}")
     found = FORMATS[name]
     _check_options(source, found)
     if source.purpose is Purpose.ALL_TEXT or source.purpose in found.holds:
