@@ -13,7 +13,7 @@ from gecforge.crawlers import dumps
 from gecforge.crawlers.links import is_under, resolve
 from gecforge.crawlers.news import NewsSpider
 from gecforge.crawlers.newspaper import Wanted
-from gecforge.crawlers.politeness import Politeness
+from gecforge.crawlers.politeness import settings
 from gecforge.crawlers.saved import read_saved
 from gecforge.crawlers.sites import thanhnien, vnexpress, wikipedia
 from gecforge.crawlers.spider import Spider, run
@@ -62,7 +62,7 @@ def crawl_site(crawl: Crawl, on_change: OnChange) -> None:
     _check_values(crawl)
     layout = wikipedia.layout(crawl.lang) if crawl.site == "wikipedia" else NEWSPAPERS[crawl.site].layout
     plan = _plan(crawl)
-    politeness = Politeness(contact=crawl.contact or "", delay=_delay(crawl, plan), timeout=crawl.timeout)
+    politeness = settings(crawl.contact or "", _delay(crawl, plan), crawl.timeout)
     with opened(crawl.out, layout.source, on_change) as store:
         if crawl.saved:
             read_saved(crawl.saved, layout, store)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import count
 
 from parsel import Selector
-from scrapy.http import Response, TextResponse
+from scrapy.http import TextResponse
 
 from gecforge.crawlers import outcomes
 from gecforge.crawlers.links import base_of
@@ -51,24 +51,18 @@ class NewsSpider(Spider):
         found = pattern and pattern.search(url)
         return found[1] if found else None
 
-    def _listing(self, link: str, is_required: bool) -> Steps[Response | None]:
-        """Fetch a listing, as every run does anew. Return None if one that is not required is absent or broken."""
-        try:
-            return (yield from self.require(link, unless=() if is_required else outcomes.ABSENT + _BROKEN))
-        except Skip as skip:
-            if skip.reason in _BROKEN:
-                self._skips.add(link, str(self.locate(link) or link), skip)
-            return None
-
     def _category(self, listing: Listing) -> Steps[None]:
-        """Page after page, until one names nothing new or only what is too old."""
+        """Page after page, until one names nothing new or only what is too old. Every run fetches them anew."""
         link = listing.path
         first_page = None
         listed: set[str] = set()
         for next_number in count(2):
             is_required = listing.is_required and first_page is None
-            response = yield from self._listing(link, is_required)
-            if response is None:
+            try:
+                response = yield from self.require(link, unless=() if is_required else outcomes.ABSENT + _BROKEN)
+            except Skip as skip:
+                if skip.reason in _BROKEN:
+                    self._skips.add(link, str(self.locate(link) or link), skip)
                 return
             html = response.text if isinstance(response, TextResponse) else ""
             page = Selector(html or " ", type="html")

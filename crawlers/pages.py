@@ -15,16 +15,9 @@ LARGEST_PAGE = 16 << 20  # bytes; the longest articles of Wikipedia have about 3
 
 _CODE = "script, style, iframe, noscript"
 _OUTER_TAGS = ("body", "article")  # These sites always close them.
+_OTHER_WIKI = "mediawiki"  # the source of a page from outside a layout's domain
 _BREAK = "\ue000"  # stands for <br>, since HTML's own line breaks are only spaces
 _PUBLISHED = re.compile(r'"datePublished"\s*:\s*"([^"]+)"')
-
-
-@dataclass(frozen=True)
-class Lookalike:
-    """For a site whose markup other sites share, and whose name and licence they must not be given."""
-
-    domain: str  # of the real site
-    source: str  # what any other is called
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +26,7 @@ class Layout:
 
     source: str
     license: str
-    lookalike: Lookalike | None = None
+    domain: str | None = None  # of a wiki; other wikis share its markup, and must not get its name or its licence
     id_in_url: re.Pattern[str] | None = None
     id_in_page: re.Pattern[str]
     title: str
@@ -68,15 +61,15 @@ def _extract(layout: Layout, html: str, url: str | None, fallback_id: str) -> tu
     if not body:
         raise Skip(NO_TEXT if page.css(layout.frame) and not _is_cut_short(html) else UNRECOGNISED)
     title = " ".join(_paragraphs(page, layout.title)) or page.css('meta[property="og:title"]::attr(content)').get("")
-    source, license = _rights(layout, url)
+    is_other_wiki = layout.domain and not is_under(resolve(url or ""), layout.domain)
     document = Document(
         id=_id(layout, html, url) or fallback_id,
-        source=source,
+        source=_OTHER_WIKI if is_other_wiki else layout.source,
         title=title,
         text="\n".join(dict.fromkeys(_paragraphs(page, layout.lead) + body)),
         url=url,
         date=date,
-        license=license,
+        license=None if is_other_wiki else layout.license,
     )
     return document, page
 
@@ -91,13 +84,6 @@ def _canonical(page: Selector, url: str | None) -> str | None:
     link = page.css("link[rel=canonical]::attr(href)").get()
     canonical = resolve(link, url) if link else None
     return canonical.href if canonical else url
-
-
-def _rights(layout: Layout, url: str | None) -> tuple[str, str | None]:
-    """The source and the licence of the page at `url`."""
-    if layout.lookalike and not is_under(resolve(url or ""), layout.lookalike.domain):
-        return layout.lookalike.source, None
-    return layout.source, layout.license
 
 
 def _remove_clutter(page: Selector, layout: Layout) -> None:

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
 from importlib.metadata import version
 from typing import Any, Self
@@ -15,6 +14,8 @@ from scrapy.http import Response
 from gecforge.crawlers.links import resolve
 from gecforge.crawlers.outcomes import BY_ROBOTS, OFF_SITE, TO_HOME, Skip
 from gecforge.crawlers.pages import LARGEST_PAGE
+from gecforge.crawlers.skips import AGAIN
+from gecforge.schemas.exceptions import GecforgeError
 
 FOR_ROBOTS = "is_for_robots"  # in the meta of a request for robots.txt, and so of its redirects
 
@@ -24,36 +25,23 @@ _DEAD_ENDS = ("/", "/404.html", "/404.htm")  # where the newspapers redirect an 
 _MIDDLEWARE_ORDER = 555  # just past Scrapy's retries (550), so that it sees an answer before a retry replaces it
 
 
-@dataclass(frozen=True, kw_only=True)
-class Politeness:
-    """How a crawl behaves towards a site."""
-
-    contact: str  # the user's address, for the user agent
-    delay: float  # seconds between requests
-    timeout: float  # seconds to wait for a page
-
-
 class Barred(Skip, IgnoreRequest):
     """A request that was not sent. Its detail is the URL."""
 
 
-class TooLongAWait(IgnoreRequest):
+class TooLongAWait(GecforgeError, IgnoreRequest):
     """The site asks for a longer pause than a crawl sits out."""
 
-    def __init__(self, seconds: float) -> None:
-        super().__init__(seconds)
-        self.seconds = seconds
 
-
-def settings(politeness: Politeness) -> dict[str, Any]:
-    """Return the settings for Scrapy."""
+def settings(contact: str, delay: float, timeout: float) -> dict[str, Any]:
+    """Return Scrapy's settings for a user's address, the seconds between requests, and those to wait for a page."""
     return {
-        "USER_AGENT": f"gecforge/{version('gecforge')} ({politeness.contact}) Scrapy/{version('scrapy')}",
-        "DOWNLOAD_DELAY": politeness.delay,
+        "USER_AGENT": f"gecforge/{version('gecforge')} ({contact}) Scrapy/{version('scrapy')}",
+        "DOWNLOAD_DELAY": delay,
         "DOWNLOAD_DELAY_JITTER": 0,
         "CONCURRENT_REQUESTS": 1,
         "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
-        "DOWNLOAD_TIMEOUT": politeness.timeout,
+        "DOWNLOAD_TIMEOUT": timeout,
         "DOWNLOAD_MAXSIZE": LARGEST_PAGE,
         "DOWNLOAD_VERIFY_CERTIFICATES": True,
         "RETRY_TIMES": 3,
@@ -100,7 +88,7 @@ class PolitenessMiddleware:
             self._check_place(request)
         wait = self._last_answer + max(self._pause_asked, self._crawler.spider.robots.delay) - time.monotonic()
         if wait > _LONGEST_WAIT:
-            raise TooLongAWait(wait)
+            raise TooLongAWait(f"{request.url}: the site asks us to wait {wait:,.0f} s. Then: {AGAIN}")
         await asyncio.sleep(max(wait, 0))
 
     def _check_place(self, request: Request) -> None:

@@ -1,7 +1,5 @@
 """Count the pages that give nothing, remember those that never will, and end a crawl in which all do."""
 
-from typing import NamedTuple
-
 from gecforge.crawlers import outcomes
 from gecforge.crawlers.outcomes import Skip
 from gecforge.crawlers.pages import Layout
@@ -25,12 +23,6 @@ _UNFETCHED = (
 )
 
 
-class _Textless(NamedTuple):
-    key: str
-    url: str
-    reason: str
-
-
 class Skips:
     """A page is noted as `final`, and not fetched again, or as `postponed`, and tried by each later run.
 
@@ -42,7 +34,9 @@ class Skips:
         self._store = store
         self._layout = layout
         self._failures_in_a_row = 0
-        self._textless: list[_Textless] = []  # since the last page with text: either they or our selectors are at fault
+        # The reason for each page without text since the last with some: either they or our selectors are at fault.
+        self._textless: dict[str, str] = {}
+        self._last_textless_url = ""
 
     def is_final(self, key: str) -> bool:
         """Whether an earlier run found that the page has no text for us. If so, it is counted again."""
@@ -56,7 +50,8 @@ class Skips:
         if self._store.recall(key, "postponed") == skip.reason:
             return
         if skip.reason in (outcomes.NO_TEXT, outcomes.UNRECOGNISED):
-            self._textless.append(_Textless(key, url, skip.reason))
+            self._textless[key] = skip.reason
+            self._last_textless_url = url
             if len(self._textless) >= _MOST_IN_A_ROW:
                 raise self._redesigned()
             return
@@ -68,27 +63,26 @@ class Skips:
     def found_text(self) -> None:
         """The site answers and the selectors work, so the fault lay with the pages before this one."""
         self._failures_in_a_row = 0
-        for page in self._textless:
-            self._note(page.key, page.reason)
+        for key, reason in self._textless.items():
+            self._note(key, reason)
         self._textless.clear()
 
     def conclude(self, home: str) -> None:
         """Raise GecforgeError if a finished crawl only seems to have succeeded."""
         counts = self._store.counts
         suspicious = _FEWEST_FOR_A_REDESIGN if counts[outcomes.HELD] else 1
-        if not counts[outcomes.KEPT]:
-            if len(self._textless) >= suspicious:
-                raise self._redesigned()
-            if not counts[outcomes.HELD] and any(counts[reason] for reason in _UNFETCHED):
-                raise GecforgeError(f"{home}: no article could be fetched")
-        else:
+        if counts[outcomes.KEPT]:
             self.found_text()
+        elif len(self._textless) >= suspicious:
+            raise self._redesigned()
+        elif not counts[outcomes.HELD] and any(counts[reason] for reason in _UNFETCHED):
+            raise GecforgeError(f"{home}: no article could be fetched")
 
     def _note(self, key: str, reason: str) -> None:
         self._store.note(key, **{"final" if reason in outcomes.FINAL else "postponed": reason})
 
     def _redesigned(self) -> GecforgeError:
         return GecforgeError(
-            f"{self._textless[-1].url}: the selector {self._layout.body!r} finds no text here or on "
+            f"{self._last_textless_url}: the selector {self._layout.body!r} finds no text here or on "
             f"{len(self._textless) - 1} pages before it. The site may have a new layout, or be checking its visitors."
         )

@@ -16,7 +16,7 @@ from twisted.python.failure import Failure
 from gecforge.crawlers import outcomes
 from gecforge.crawlers.links import resolve
 from gecforge.crawlers.outcomes import Skip
-from gecforge.crawlers.politeness import FOR_ROBOTS, Politeness, TooLongAWait, settings
+from gecforge.crawlers.politeness import FOR_ROBOTS, TooLongAWait
 from gecforge.crawlers.robots import Robots
 from gecforge.crawlers.skips import AGAIN
 from gecforge.crawlers.store import Store
@@ -120,10 +120,8 @@ class Spider(scrapy.Spider):
         """The response, whatever its status, unless it is a refusal. Raises Skip if there is none."""
         try:
             response = yield scrapy.Request(url, self._resume, errback=self._resume, dont_filter=True, **options)
-        except Skip:
+        except (Skip, TooLongAWait):
             raise
-        except TooLongAWait as wait:
-            raise GecforgeError(f"{url}: the site asks us to wait {wait.seconds:,.0f} s. Then: {AGAIN}") from None
         except Exception as error:
             reason = outcomes.TOO_LARGE if _is_for_size(error) else outcomes.FAILED
             raise Skip(reason, str(error) or type(error).__name__) from None
@@ -179,9 +177,9 @@ def html_of(response: Response) -> str:
     return response.text
 
 
-def run(spider: type[Spider], politeness: Politeness, **options: Any) -> None:
-    """Crawl to the end, with these arguments for the spider. Twisted allows this once in a process."""
-    process = AsyncCrawlerProcess(settings(politeness))
+def run(spider: type[Spider], settings: dict[str, Any], **options: Any) -> None:
+    """Crawl to the end, with Scrapy's settings and the spider's options. Twisted allows this once in a process."""
+    process = AsyncCrawlerProcess(settings)
     crawler = process.create_crawler(spider)
     process.crawl(crawler, **options)
     reactor: Any = import_module("twisted.internet.reactor")  # Scrapy has chosen it by now.

@@ -10,7 +10,7 @@ from parsel import Selector
 from gecforge.crawlers import outcomes
 from gecforge.crawlers.links import base_of
 from gecforge.crawlers.outcomes import Skip
-from gecforge.crawlers.pages import Layout, Lookalike, extract
+from gecforge.crawlers.pages import Layout, extract
 from gecforge.crawlers.skips import Skips
 from gecforge.crawlers.spider import Spider, Steps, html_of
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE
@@ -32,7 +32,7 @@ def layout(lang: str) -> Layout:
     return Layout(
         source=f"{lang}wiki",
         license=WIKIPEDIA_LICENSE,
-        lookalike=Lookalike(domain="wikipedia.org", source="mediawiki"),
+        domain="wikipedia.org",
         id_in_page=re.compile(r'"wgArticleId":\s*(\d+)'),
         title="h1#firstHeading",
         frame=".mw-parser-output",
