@@ -67,8 +67,8 @@ class CorrectorConfig(Config):
             return "network.adapter_rank needs a network.encoder"
         if network.kind == "speller" and self.reverse:
             return "a speller cannot be trained in reverse; leave out --config"
-        if network.kind == "speller" and (network.copying or network.label_smoothing or self.beam > 1):
-            return "network.copying, network.label_smoothing and beam are for encoder-decoders, and this is a speller"
+        if network.kind in ("speller", "tagger") and (network.copying or network.label_smoothing or self.beam > 1):
+            return f"network.copying, network.label_smoothing and beam are for encoder-decoders, not a {network.kind}"
         if not network.encoder and self.training.encoder_rate:
             return RATE_WITHOUT_ENCODER
         if network.kind == "transformer" and (network.layers or network.frozen_layers or self.training.encoder_rate):
@@ -76,8 +76,6 @@ class CorrectorConfig(Config):
                 "a plain Transformer takes only its encoder's vocabulary, so leave out "
                 "network.layers, network.frozen_layers and training.encoder_rate"
             )
-        if network.kind == "tagger" and (network.copying or network.label_smoothing or self.beam > 1):
-            return "network.copying, network.label_smoothing and beam are for encoder-decoders, and this is a tagger"
         return None
 
 
