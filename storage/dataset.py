@@ -37,8 +37,7 @@ def read_manifest(folder: PathLike | Place) -> Manifest:
 def dataset_files(folder: Place) -> set[str]:
     """The path of every file that gecforge wrote for the dataset in `folder`, as its manifest names or implies them."""
     manifest = read_manifest(folder)
-    files = {MANIFEST, *_DESCRIPTIONS}
-    files.update(shard_checksums(manifest))
+    files = {MANIFEST, *_DESCRIPTIONS, *shard_checksums(manifest)}
     if manifest.recipe:
         files.update(DICTIONARY_FILES)
     # A release, and what is restored from it, keep the count of bad records but neither their file nor the inputs.
@@ -107,8 +106,9 @@ class Dataset:
                 table = pa.Table.from_batches([batch])
                 yield with_titles(table) if columns is None or "title" in columns else table
 
-    def verify(self, shard: Shard) -> None:
-        """Raise GecforgeError unless the file is, byte for byte, the one that the manifest names."""
-        with self.opened(shard):
+    def verified(self, shard: Shard, columns: list[str] | None = None) -> pa.Table:
+        """Read a whole shard. Raises GecforgeError unless it is, byte for byte, the one that the manifest names."""
+        with self.opened(shard) as file:
             if hashlib.sha256((self.folder / shard.path).read()).hexdigest() != shard.sha256:
                 raise OSError("its checksum is not the manifest's")
+            return file.read(columns)

@@ -32,8 +32,6 @@ from gecforge.storage.places import Place, cause_of
 from gecforge.storage.saved_work import is_refusal, keep_unless_given_up, making_folder
 from gecforge.storage.switching import DRAFT, JOURNAL, Switch, apply_umask
 
-__all__ = ["Draft", "Kind", "saved_work", "staged"]
-
 _CLAIM_SECONDS = 3600  # Copying a result within a store takes minutes, so an older claim is a dead run's.
 _COMMITTED = "committed"  # in a work folder in an object store: the draft has been copied to its place
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)

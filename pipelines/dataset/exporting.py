@@ -9,10 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.arrow_text import concatenated, joined, json_objects, list_offsets, scalar, utf8_of
-from gecforge.pipelines.dataset.token_edits import CharacterEdits, TokenEdits, token_edits
+from gecforge.pipelines.dataset.shards import edits_in
+from gecforge.pipelines.dataset.token_edits import TokenEdits, token_edits
 from gecforge.pipelines.dataset.viewing import label_names
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.text.batch import Text, Tokens, arrow, to_numpy
+from gecforge.pipelines.text.batch import Text, Tokens, arrow
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import NOTHING
 from gecforge.schemas.manifest import Shard
@@ -96,20 +97,19 @@ def _m2_corrections(edits: TokenEdits, row_language: Language) -> pa.Array:
 def _m2_records(rows: pa.Table, row_language: Language, annotators: np.ndarray, is_last: np.ndarray) -> pa.Array:
     """Each row's edits. The first annotator of a sentence has its S line before them, and the last an empty line."""
     stored = _column(rows, "edits")
-    flat = stored.flatten()
-    character_edits = CharacterEdits(
-        offsets=list_offsets(stored),
-        starts=to_numpy(flat.field("start")),
-        ends=to_numpy(flat.field("end")),
-        replacement_lengths=to_numpy(pc.utf8_length(flat.field("replacement"))),
-    )
     edits = token_edits(
-        row_language.tokenize, Text.from_arrow(rows["text"]), Text.from_arrow(rows["target"]), character_edits
+        row_language.tokenize, Text.from_arrow(rows["text"]), Text.from_arrow(rows["target"]), edits_in(stored)
     )
+    types = stored.flatten().field("type").take(arrow(edits.origins))
     endings = concatenated(f"|||REQUIRED|||{NOTHING}|||", arrow(annotators).cast(pa.string()), "\n")
     edit_lines = concatenated(
         *("A ", arrow(edits.starts).cast(pa.string()), " ", arrow(edits.ends).cast(pa.string())),
-        *("|||", flat.field("type").take(arrow(edits.origins)), "|||", _m2_corrections(edits, row_language)),
+        *(
+            "|||",
+            types,
+            "|||",
+            _m2_corrections(edits, row_language),
+        ),
         endings.take(arrow(np.repeat(np.arange(len(rows)), np.diff(edits.offsets)))),
     )
     noop_lines = concatenated(f"A -1 -1|||noop|||{NOTHING}", endings)

@@ -1,6 +1,5 @@
 """Say what a dataset holds: in its card, its report and, last of all, its manifest."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
@@ -56,7 +55,7 @@ def describe(folder: Place, manifest: Manifest, credit: Credit | None = None) ->
     (folder / CARD).write(card({DEFAULT: manifest}, credit).encode())
     (folder / REPORT).write(report(Dataset(folder, manifest)).encode())
     files = [name for name in FILES_BESIDE_SHARDS if (folder / name).size() is not None]
-    checksums = {name: hashlib.sha256((folder / name).read()).hexdigest() for name in files}
+    checksums = {name: (folder / name).sha256() for name in files}
     stored = manifest.model_copy(update={"checksums": checksums})
     (folder / MANIFEST).write(stored.model_dump_json(indent=2).encode() + b"\n")
     return stored

@@ -1,7 +1,7 @@
 """Write rows as Parquet shards, and count what is in them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import ceil
 
 import numpy as np
@@ -9,7 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gecforge.pipelines.text.batch import to_numpy
+from gecforge.pipelines.dataset.arrow_text import list_offsets
+from gecforge.pipelines.generators.rows import Edits
+from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.storage.places import Place
 
@@ -76,6 +78,24 @@ def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.
     distinct, pair_of_row = np.unique(pair_ids, return_inverse=True)
     pairs = (divmod(number, len(license_names)) for number in distinct.tolist())
     return [(source_names[source], license_names[license]) for source, license in pairs], pair_of_row
+
+
+def edits_in(column: pa.ListArray) -> Edits:
+    """Read a column of edits as arrays. Their rules are indices into `column.flatten()`."""
+    flat = column.flatten()
+    starts, ends = (to_numpy(flat.field(name)) for name in ("start", "end"))
+    return Edits(list_offsets(column), starts, ends, Text.from_arrow(flat.field("replacement")), np.arange(len(flat)))
+
+
+def with_column(rows: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Return the rows with this column in place of the one that has its name."""
+    return rows.set_column(rows.schema.get_field_index(name), name, column)
+
+
+def mapped(column: pa.ChunkedArray, change: Callable[[str], str | None]) -> pa.Array:
+    """Change each string of a column, with one call for each distinct one. A null stays a null."""
+    encoded = column.combine_chunks().dictionary_encode()
+    return pa.array(list(map(change, encoded.dictionary.to_pylist())), pa.string()).take(encoded.indices)
 
 
 def _counted(rows: pa.Table, split: str, tally: Tally) -> pa.Table:

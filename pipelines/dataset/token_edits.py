@@ -6,21 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from gecforge.pipelines.generators.rows import Edits
 from gecforge.pipelines.text.batch import Text, Tokens, offsets_of, ranges
 
 NO_ORIGIN = -1
 
 # The columns of an array of changes. The bounds count the tokens of the whole batch.
 _WRONG_START, _WRONG_END, _RIGHT_START, _RIGHT_END, _ROW, _ORIGIN = range(6)
-
-
-class CharacterEdits(NamedTuple):
-    """Row `i` has the edits `offsets[i]` to `offsets[i + 1]`, which count its own characters."""
-
-    offsets: np.ndarray
-    starts: np.ndarray
-    ends: np.ndarray
-    replacement_lengths: np.ndarray
 
 
 class TokenEdits(NamedTuple):
@@ -50,14 +42,15 @@ class _Side(NamedTuple):
         return firsts, np.maximum(np.searchsorted(self.tokens.spans.starts, ends), firsts)
 
 
-def _changes(text: Text, target: Text, edits: CharacterEdits, wrong: _Side, right: _Side) -> np.ndarray:
+def _changes(text: Text, target: Text, edits: Edits, wrong: _Side, right: _Side) -> np.ndarray:
     """One for each character edit."""
     rows = np.repeat(np.arange(text.size), np.diff(edits.offsets))
-    growth = offsets_of(edits.replacement_lengths - (edits.ends - edits.starts))
+    replacement_lengths = edits.replacements.ends - edits.replacements.starts
+    growth = offsets_of(replacement_lengths - (edits.ends - edits.starts))
     growth_within_row = growth[:-1] - growth[edits.offsets[rows]]
     target_starts = target.starts[rows] + edits.starts + growth_within_row
     wrong_runs = wrong.covered(text.starts[rows] + edits.starts, text.starts[rows] + edits.ends)
-    right_runs = right.covered(target_starts, target_starts + edits.replacement_lengths)
+    right_runs = right.covered(target_starts, target_starts + replacement_lengths)
     return np.column_stack([*wrong_runs, *right_runs, rows, np.arange(len(rows))])
 
 
@@ -97,7 +90,7 @@ def _realigned(wrong: _Side, right: _Side, row: int, changes: np.ndarray) -> Ite
             yield wrong_base + start, wrong_base + end, right_base + right_start, right_base + right_end, row, origin
 
 
-def token_edits(tokenize: Callable[[Text], Tokens], text: Text, target: Text, edits: CharacterEdits) -> TokenEdits:
+def token_edits(tokenize: Callable[[Text], Tokens], text: Text, target: Text, edits: Edits) -> TokenEdits:
     """The edits that make the tokens of `text` those of `target`. One that changes no token is left out."""
     wrong = _Side.of(tokenize(text))
     right = _Side.of(tokenize(target))

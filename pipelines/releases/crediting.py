@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.licenses import is_from_wikipedia
-from gecforge.pipelines.dataset.shards import sources_of
+from gecforge.pipelines.dataset.shards import mapped, sources_of, with_column
 from gecforge.pipelines.languages.files import package_file
 from gecforge.schemas.licenses import open_license
 from gecforge.schemas.manifest import Manifest, Source
@@ -29,11 +29,9 @@ def with_wikipedia_addresses(rows: pa.Table, lang: str) -> pa.Table:
     sources, source_ids = sources_of(rows)
     is_wikipedia = [is_from_wikipedia(Source(name=name, license=license, rows=0), lang) for name, license in sources]
     is_filled = pc.and_(lacks_address, pa.array(np.array(is_wikipedia)[source_ids]))
-    titles = pc.if_else(is_filled, rows["title"], None).combine_chunks().dictionary_encode()
     search = f"https://{lang}.wikipedia.org/wiki/Special:Search/"
-    addresses = pa.array([search + quote(title) for title in titles.dictionary.to_pylist()], pa.string())
-    urls = pc.coalesce(rows["url"], addresses.take(titles.indices))
-    return rows.set_column(rows.schema.get_field_index("url"), "url", urls)
+    addresses = mapped(pc.if_else(is_filled, rows["title"], None), lambda title: search + quote(title))
+    return with_column(rows, "url", pc.coalesce(rows["url"], addresses))
 
 
 def write_license_texts(manifests: Iterable[Manifest], folder: Place) -> None:

@@ -1,20 +1,20 @@
 """Write the part of one dataset that may go out. Each file is made anew from allowed parts; none is copied."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.dataset.card import Credit
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
-from gecforge.pipelines.dataset.shards import sources_of, write_rows, write_tables
+from gecforge.pipelines.dataset.shards import mapped, sources_of, with_column, write_rows, write_tables
 from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.models import BACK_TRANSLATION
 from gecforge.pipelines.releases.crediting import uncredited_rows, with_wikipedia_addresses
 from gecforge.pipelines.releases.origins import public_name, public_title, public_url
 from gecforge.pipelines.releases.recounting import Recount
-from gecforge.pipelines.releases.rights import Rights, credible_licenses
-from gecforge.pipelines.releases.withholding import stub_schema, stubs_for
+from gecforge.pipelines.releases.rights import Rights, with_credible_licenses
+from gecforge.pipelines.releases.withholding import stubs_for
 from gecforge.pipelines.text.batch import arrow
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
@@ -26,6 +26,7 @@ from gecforge.storage.places import Place
 
 LEFT_OUT = "no-licence"  # the reason under which imported pairs that may not go out are counted
 
+_PUBLIC_FORMS = {"source": public_name, "document": public_name, "url": public_url, "title": public_title}
 # The keys that hold only numbers and gecforge's own names. A key that is added later stays out until it is listed.
 _PUBLIC_RECIPE_KEYS = {
     "format_version",
@@ -84,89 +85,64 @@ def _public_manifest(manifest: Manifest, published_rules: set[str]) -> Manifest:
     )
 
 
-def _with_column(rows: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
-    return rows.set_column(rows.schema.get_field_index(name), name, column)
-
-
-def _mapped(rows: pa.Table, name: str, change: Callable[[str], str | None]) -> pa.Table:
-    encoded = rows[name].combine_chunks().dictionary_encode()
-    changed = pa.array(list(map(change, encoded.dictionary.to_pylist())), pa.string())
-    return _with_column(rows, name, changed.take(encoded.indices))
-
-
 def _open_rows(rows: pa.Table, rights: Rights) -> tuple[pa.Table, np.ndarray]:
     """The rows that may go out, as they go out; and the indices of the others."""
     sources, source_ids = sources_of(rows)
     licenses = [rights.license(*source) for source in sources]
     is_open = np.array([license is not None for license in licenses])[source_ids]
     shown = rows if is_open.all() else rows.take(arrow(np.flatnonzero(is_open)))
-    shown = _with_column(shown, "license", pa.array(licenses, pa.string()).take(arrow(source_ids[is_open])))
-    shown = _mapped(shown, "source", public_name)
-    shown = _mapped(shown, "document", public_name)
-    shown = _mapped(shown, "url", public_url)
-    shown = _mapped(shown, "title", public_title)
+    shown = with_column(shown, "license", pa.array(licenses, pa.string()).take(arrow(source_ids[is_open])))
+    for name, public_form in _PUBLIC_FORMS.items():
+        shown = with_column(shown, name, mapped(shown[name], public_form))
     return shown, np.flatnonzero(~is_open)
 
 
-class _PublicCopy:
-    def __init__(self, dataset: Dataset, rights: Rights, folder: Place) -> None:
-        self._dataset = dataset
-        self._rights = rights
-        self._folder = folder
-        self._manifest = dataset.manifest
-        self._schema = row_schema(self._manifest.lang, self._manifest.types)
-        self._tally = Tally()
-        self._withheld: dict[str, list[Shard]] = {}
-        self._uncredited = 0
-        self._recount = self._manifest.recipe and Recount(self._manifest.recipe)
-
-    def _parted(self, shard: Shard, stubs: list[pa.Table], schema_of_stubs: pa.Schema) -> Iterator[pa.Table]:
-        """A shard's open rows. The stubs of the others are added to `stubs`."""
-        first_row = 0
-        for table in self._dataset.tables(shard, columns=self._schema.names):
-            rows = _with_column(table, "license", credible_licenses(table, self._manifest)).cast(self._schema)
-            shown, closed = _open_rows(rows, self._rights)
-            if not self._manifest.recipe:
-                # People's corrections are their own work, and may rewrite a whole sentence, so they get no stub.
-                self._tally.add("dropped", LEFT_OUT, count=len(closed))
-            elif len(closed):
-                hidden = rows.drop_columns(["tokens", "labels"]).take(arrow(closed))
-                stubs.append(stubs_for(hidden, first_row + closed, schema_of_stubs))
-            first_row += len(rows)
-            shown = with_wikipedia_addresses(shown, self._manifest.lang)
-            self._uncredited += uncredited_rows(shown)
-            yield shown
-
-    def add_shard(self, split: str, shard: Shard) -> None:
-        stubs: list[pa.Table] = []
-        schema_of_stubs = stub_schema(salt=shard.sha256, dataset_format=self._manifest.format_version)
-        shown = self._parted(shard, stubs, schema_of_stubs)
-        if self._recount and split == "train":
-            shown = self._recount.passing(shown)
-        write_rows(self._folder, split, shard.path, self._schema, shown, self._tally)
-        if stubs:
-            path = shard.path.replace("data/", "withheld/")
-            count, checksum = write_tables(self._folder / path, schema_of_stubs, stubs)
-            self._withheld.setdefault(split, []).append(Shard(path=path, rows=count, sha256=checksum))
-
-    def finish(self, credit: Credit | None) -> Manifest:
-        published_rules = {rule for _, rule, _ in self._tally.keyed("rule")}
-        public = _public_manifest(self._manifest, published_rules)
-        manifest = manifest_like(public, self._tally, withheld=self._withheld, uncredited=self._uncredited)
-        if not manifest.splits and not manifest.withheld:
-            raise GecforgeError(
-                f"{self._dataset.folder}: none of its text may go out. If it is yours, declare a licence with --license"
-            )
-        # With no row to count, a dictionary would hold nothing but other people's word lists.
-        if self._recount and manifest.splits:
-            self._recount.save(self._folder)
-        return describe(self._folder, manifest, credit)
+def _parted(dataset: Dataset, shard: Shard, rights: Rights, stubs: list[pa.Table], tally: Tally) -> Iterator[pa.Table]:
+    """A shard's open rows. The stubs of the others are added to `stubs`."""
+    manifest = dataset.manifest
+    schema = row_schema(manifest.lang, manifest.types)
+    first_row = 0
+    for table in dataset.tables(shard, columns=schema.names):
+        rows = with_credible_licenses(table, manifest).cast(schema)
+        shown, closed = _open_rows(rows, rights)
+        if not manifest.recipe:
+            # People's corrections are their own work, and may rewrite a whole sentence, so they get no stub.
+            tally.add("dropped", LEFT_OUT, count=len(closed))
+        elif len(closed):
+            hidden = rows.drop_columns(["tokens", "labels"]).take(arrow(closed))
+            stubs.append(stubs_for(hidden, first_row + closed, shard.sha256, manifest.format_version))
+        first_row += len(rows)
+        shown = with_wikipedia_addresses(shown, manifest.lang)
+        tally.add("uncredited", count=uncredited_rows(shown))
+        yield shown
 
 
 def write_public_copy(dataset: Dataset, rights: Rights, folder: Place, credit: Credit | None) -> Manifest:
     """Write a dataset to `folder` that holds the open rows of this one, and stubs for the rest."""
-    copy = _PublicCopy(dataset, rights, folder)
-    for name, split in dataset.manifest.splits.items():
+    built = dataset.manifest
+    schema = row_schema(built.lang, built.types)
+    recount = built.recipe and Recount(built.recipe)
+    tally = Tally()
+    withheld: dict[str, list[Shard]] = {}
+    for name, split in built.splits.items():
         for shard in split.shards:
-            copy.add_shard(name, shard)
-    return copy.finish(credit)
+            stubs: list[pa.Table] = []
+            shown = _parted(dataset, shard, rights, stubs, tally)
+            if recount and name == "train":
+                shown = recount.passing(shown)
+            write_rows(folder, name, shard.path, schema, shown, tally)
+            if stubs:
+                path = shard.path.replace("data/", "withheld/")
+                count, checksum = write_tables(folder / path, stubs[0].schema, stubs)
+                withheld.setdefault(name, []).append(Shard(path=path, rows=count, sha256=checksum))
+
+    public = _public_manifest(built, published_rules={rule for _, rule, _ in tally.keyed("rule")})
+    manifest = manifest_like(public, tally, withheld=withheld, uncredited=tally.counts["uncredited",])
+    if not manifest.splits and not manifest.withheld:
+        raise GecforgeError(
+            f"{dataset.folder}: none of its text may go out. If it is yours, declare a licence with --license"
+        )
+    # With no row to count, a dictionary would hold nothing but other people's word lists.
+    if recount and manifest.splits:
+        recount.save(folder)
+    return describe(folder, manifest, credit)

@@ -10,7 +10,6 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import orjson
-import pyarrow as pa
 
 from gecforge.pipelines.dataset.card import CARD, DEFAULT, Credit, card, prefix_of
 from gecforge.pipelines.dataset.shards import sources_of
@@ -19,7 +18,7 @@ from gecforge.pipelines.releases.crediting import LICENSE_FOLDER, write_license_
 from gecforge.pipelines.releases.croissant import croissant
 from gecforge.pipelines.releases.origins import public_url
 from gecforge.pipelines.releases.public_copy import write_public_copy
-from gecforge.pipelines.releases.rights import Rights, SourceAndLicense, credible_licenses
+from gecforge.pipelines.releases.rights import Rights, SourceAndLicense, with_credible_licenses
 from gecforge.schemas.exceptions import GecforgeError, needing
 from gecforge.schemas.manifest import Manifest
 from gecforge.storage.dataset import Dataset, shard_checksums
@@ -96,13 +95,9 @@ def _verified_sources(dataset: Dataset) -> set[SourceAndLicense]:
     if dataset.manifest.withheld:
         raise GecforgeError(f"{dataset.folder}: is itself a release with withheld rows; restore it first")
     sources: set[SourceAndLicense] = set()
-    for split in dataset.manifest.splits.values():
-        for shard in split.shards:
-            dataset.verify(shard)
-            with dataset.opened(shard) as file:
-                rows = file.read(["source", "url", "license"])
-            credible = {"source": rows["source"], "license": credible_licenses(rows, dataset.manifest)}
-            sources.update(sources_of(pa.table(credible))[0])
+    for shard in dataset.manifest.all_shards:
+        rows = dataset.verified(shard, ["source", "url", "license"])
+        sources.update(sources_of(with_credible_licenses(rows, dataset.manifest))[0])
     return sources
 
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
-from gecforge.pipelines.dataset.shards import write_rows
-from gecforge.pipelines.generators.rows import Edits, Layout
+from gecforge.pipelines.dataset.shards import edits_in, with_column, write_rows
+from gecforge.pipelines.generators.rows import Layout
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
@@ -66,9 +66,7 @@ def _parts(manifest: Manifest) -> Iterator[_Parts]:
 @contextmanager
 def _verified(release: Dataset, shard: Shard) -> Iterator[pa.Table]:
     """A whole file of the release, which gets the blame if its contents make no sense."""
-    release.verify(shard)
-    with release.opened(shard) as file:
-        table = file.read()
+    table = release.verified(shard)
     try:
         yield table
     except (ValueError, KeyError) as error:
@@ -92,19 +90,13 @@ def _documents(files: Sequence[Input], reading: ReadOptions, lang: str) -> Itera
 
 def _rows(language: Language, opened: Opened, sentences: pa.Array, origin: dict[str, pa.Array]) -> pa.Table:
     """Make the errors in the sentences again."""
-    texts, edit_lists = inverted(Text.from_arrow(sentences), opened.errors)
-    flat = edit_lists.flatten()
+    flat = opened.errors.flatten()
     names = pc.binary_join_element_wise(flat.field("type"), flat.field("rule"), "\n").dictionary_encode()
     rules = [tuple(name.split("\n", 1)) for name in names.dictionary.to_pylist()]
-    edits = Edits(
-        offsets=to_numpy(edit_lists.offsets),
-        starts=to_numpy(flat.field("start")),
-        ends=to_numpy(flat.field("end")),
-        replacements=Text.from_arrow(flat.field("replacement")),
-        rules=to_numpy(names.indices),
-    )
+    errors = edits_in(opened.errors)._replace(rules=to_numpy(names.indices))
+    texts, edits = inverted(Text.from_arrow(sentences), errors)
     rows = Layout(language, rules).table(np.zeros(len(sentences), np.int64), texts, sentences, edits, origin)
-    return rows.set_column(0, rows.schema.field(0), opened.ids)
+    return with_column(rows, "id", opened.ids)
 
 
 def _closed_licenses(origin: dict[str, pa.Array], in_copy: pa.Array) -> pa.Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gecforge.pipelines.dataset.shards import with_column
 from gecforge.pipelines.releases.origins import is_plain_name, public_url
 from gecforge.schemas.documents import WIKIPEDIA_LICENSE, WIKIPEDIA_SOURCE
 from gecforge.schemas.exceptions import GecforgeError
@@ -95,15 +96,15 @@ def _check_terms(source: str | None, terms: str, *, must_be_open: bool) -> None:
         raise GecforgeError("Wikipedia's text is under CC BY-SA or GFDL, and cannot be given other terms")
 
 
-def credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:
-    """The licences that the rows can be believed to have. One called Wikipedia's, from another site, is not open."""
+def with_credible_licenses(rows: pa.Table, manifest: Manifest) -> pa.Table:
+    """Leave the rows only licences that can be believed. One called Wikipedia's, from another site, is not open."""
     licenses = _without_guessed_licenses(rows, manifest)
     is_called_wikipedia = pc.and_(pc.equal(pc.utf8_lower(rows["source"]), WIKIPEDIA_SOURCE), pc.is_null(licenses))
-    if not pc.any(is_called_wikipedia).as_py():
-        return licenses
-    is_on_the_web = pc.match_substring_regex(rows["url"], "^https?://")
-    is_elsewhere = pc.and_not(is_on_the_web, pc.match_substring_regex(rows["url"], _ON_WIKIPEDIA))
-    return pc.if_else(pc.and_(is_called_wikipedia, is_elsewhere).fill_null(False), OTHER_TERMS, licenses)
+    if pc.any(is_called_wikipedia).as_py():
+        is_on_the_web = pc.match_substring_regex(rows["url"], "^https?://")
+        is_elsewhere = pc.and_not(is_on_the_web, pc.match_substring_regex(rows["url"], _ON_WIKIPEDIA))
+        licenses = pc.if_else(pc.and_(is_called_wikipedia, is_elsewhere).fill_null(False), OTHER_TERMS, licenses)
+    return with_column(rows, "license", licenses)
 
 
 def _without_guessed_licenses(rows: pa.Table, manifest: Manifest) -> pa.ChunkedArray:

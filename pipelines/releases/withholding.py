@@ -13,6 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gecforge.pipelines.dataset.shards import edits_in, mapped
+from gecforge.pipelines.generators.rows import Edits, lists
 from gecforge.pipelines.releases.origins import is_plain_name
 from gecforge.pipelines.text.batch import Text, arrow, offsets_of, ranges, to_numpy
 from gecforge.pipelines.text.edits import apply_edits
@@ -47,22 +49,12 @@ def origin_checks(origin: pa.Table) -> np.ndarray:
     return hints_of(mixed(documents, urls))
 
 
-def inverted(texts: Text, edits: pa.ListArray) -> tuple[Text, pa.ListArray]:
+def inverted(texts: Text, edits: Edits) -> tuple[Text, Edits]:
     """The texts with their edits made, and the edits that lead back. Raises ValueError if the edits do not fit."""
-    flat = edits.flatten()
-    offsets = to_numpy(edits.offsets)
-    offsets -= offsets[0]
-    starts = to_numpy(flat.field("start"))
-    ends = to_numpy(flat.field("end"))
-    applied = apply_edits(texts, offsets, starts, ends, Text.from_arrow(flat.field("replacement")))
-    bases = np.repeat(texts.starts, np.diff(offsets))
-    replaced = Text(texts.chars, bases + starts, bases + ends)
-    fields = [arrow(applied.starts), arrow(applied.ends), replaced.to_arrow(), flat.field("type"), flat.field("rule")]
-    return applied.texts, _edit_lists(offsets, fields)
-
-
-def _edit_lists(offsets: np.ndarray, fields: list[pa.Array]) -> pa.ListArray:
-    return pa.ListArray.from_arrays(arrow(offsets), pa.StructArray.from_arrays(fields, fields=list(EDIT)))
+    applied = apply_edits(texts, edits.offsets, edits.starts, edits.ends, edits.replacements)
+    bases = np.repeat(texts.starts, np.diff(edits.offsets))
+    replaced = Text(texts.chars, bases + edits.starts, bases + edits.ends)
+    return applied.texts, edits._replace(starts=applied.starts, ends=applied.ends, replacements=replaced)
 
 
 def _joined(fields: list[pa.Array]) -> pa.Array:
@@ -82,38 +74,30 @@ def _ciphered(records: pa.Array, sentences: pa.Array, places: pa.Array, salt: st
     return pa.Array.from_buffers(pa.binary(), len(records), buffers)
 
 
-def _plain_names(column: pa.ChunkedArray, otherwise: str | None = None) -> pa.Array:
-    """`otherwise` in place of anything longer or stranger, which the holder of one sentence has no right to."""
-    encoded = column.combine_chunks().dictionary_encode()
-    names = [name if is_plain_name(name) else otherwise for name in encoded.dictionary.to_pylist()]
-    return pa.array(names, pa.string()).take(encoded.indices)
+def stubs_for(rows: pa.Table, places: np.ndarray, salt: str, dataset_format: int) -> pa.Table:
+    """The stubs of rows that stand at these places of their shard. Their tokens and labels are not needed.
 
-
-def stub_schema(salt: str, dataset_format: int) -> pa.Schema:
-    """Return the schema of one file of stubs, whose salt must be its own. The format says how its text was cut."""
-    header = {"format_version": STUB_FORMAT, "salt": salt, "dataset_format": dataset_format}
-    return pa.schema(
-        [("row", pa.int64()), ("hint", pa.int32()), ("sealed", pa.binary())],
-        metadata={"gecforge": json.dumps(header)},
-    )
-
-
-def stubs_for(rows: pa.Table, places: np.ndarray, schema: pa.Schema) -> pa.Table:
-    """The stubs of rows that stand at these places of their shard. Their tokens and labels are not needed."""
-    sentences, errors = inverted(Text.from_arrow(rows["text"]), rows["edits"].combine_chunks())
-    error_fields = pa.ListArray.from_arrays(errors.offsets, _joined(errors.flatten().flatten()))
+    Each shard must have a salt of its own. The dataset's format says how its text was cut.
+    """
+    edits = rows["edits"].combine_chunks()
+    sentences, errors = inverted(Text.from_arrow(rows["text"]), edits_in(edits))
+    names = [edits.flatten().field(name) for name in ("type", "rule")]
+    fields = [arrow(errors.starts), arrow(errors.ends), errors.replacements.to_arrow(), *names]
+    error_fields = lists(errors.offsets, _joined(fields))
     head = [
         pa.repeat(_PROOF, len(rows)),
         rows["id"].combine_chunks(),
         arrow(origin_checks(rows)),
-        _plain_names(rows["source"]),
-        _plain_names(rows["license"], OTHER_TERMS),
+        # The holder of one sentence has no right to anything longer or stranger than a name.
+        mapped(rows["source"], lambda name: name if is_plain_name(name) else None),
+        mapped(rows["license"], lambda name: name if is_plain_name(name) else OTHER_TERMS),
     ]
     records = pc.binary_join_element_wise(_joined(head), pc.binary_join(error_fields, _SEPARATOR), _SEPARATOR)
     row_numbers = arrow(places.astype(np.int64))
     hints = arrow(hints_of(sentences.hashes()).astype(np.int32))
-    sealed = _ciphered(records, rows["target"].combine_chunks(), row_numbers, str(_header(schema)["salt"]))
-    return pa.Table.from_arrays([row_numbers, hints, sealed], schema=schema)
+    sealed = _ciphered(records, rows["target"].combine_chunks(), row_numbers, salt)
+    header = {"format_version": STUB_FORMAT, "salt": salt, "dataset_format": dataset_format}
+    return pa.table({"row": row_numbers, "hint": hints, "sealed": sealed}, metadata={"gecforge": json.dumps(header)})
 
 
 def _header(schema: pa.Schema) -> dict[str, str | int]:
@@ -167,6 +151,7 @@ def _parsed(records: pa.Array) -> Opened:
     first_fields = bounds[:-1] + len(_HEAD)
     error_starts = ranges(first_fields, first_fields + error_counts * len(EDIT))[:: len(EDIT)]
     error_fields = [fields.take(arrow(error_starts + at)).cast(field.type) for at, field in enumerate(EDIT)]
+    errors = lists(offsets_of(error_counts), pa.StructArray.from_arrays(error_fields, fields=list(EDIT)))
     origin = {name: pc.if_else(pc.equal(head[name], ""), None, head[name]) for name in ("source", "license")}
     checks = to_numpy(head["origin_check"].cast(pa.int64()))
-    return Opened(head["id"], _edit_lists(offsets_of(error_counts), error_fields), origin, checks)
+    return Opened(head["id"], errors, origin, checks)

@@ -12,9 +12,9 @@ import pytest
 from stand_ins.gcs import cloud_storage
 
 from gecforge import GecforgeError
-from gecforge.storage.ownership import check_output_file, work_folder
+from gecforge.storage.ownership import Kind, check_output_file, work_folder
 from gecforge.storage.places import Place
-from gecforge.storage.staging import Kind, saved_work, staged
+from gecforge.storage.staging import saved_work, staged
 
 
 def listed_files(folder):

@@ -13,9 +13,10 @@ from stand_ins.published import everything_in, load
 
 import gecforge
 from gecforge import GecforgeError
+from gecforge.pipelines.dataset.shards import edits_in
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.vi.cleaning import documents as cleaning
-from gecforge.pipelines.releases.withholding import inverted, open_stubs, stub_schema, stubs_for
+from gecforge.pipelines.releases.withholding import inverted, open_stubs, stubs_for
 from gecforge.pipelines.text.batch import Text
 from gecforge.storage.dataset import read_manifest
 
@@ -123,18 +124,22 @@ def test_no_moved_phrase_or_word_pair_of_withheld_text_goes_out(lang, documents,
 @given(st.lists(st.sampled_from([*ZH_DOCUMENTS[:5], "", "好", "a😀b"]), min_size=1, max_size=4), st.integers(0, 9))
 def test_only_its_own_sentence_opens_a_stub(sentences, epoch):
     rows = gecforge.Corruptor("zh")(sentences, epoch)
-    stubs = stubs_for(rows, np.arange(len(rows)), stub_schema("salt", 2))
+    stubs = stubs_for(rows, np.arange(len(rows)), "salt", 2)
     indices, opened = open_stubs(stubs, pa.array(sentences))
-    texts, edits = inverted(Text.of(sentences), opened.errors)
+    texts, edits = inverted(Text.of(sentences), edits_in(opened.errors))
     assert indices.tolist() == list(range(len(rows)))
     assert texts.to_strings() == rows["text"].to_pylist()
-    assert (opened.ids.to_pylist(), edits.to_pylist()) == (rows["id"].to_pylist(), rows["edits"].to_pylist())
+    assert opened.ids.to_pylist() == rows["id"].to_pylist()
+    names = (opened.errors.flatten().field(name).to_pylist() for name in ("type", "rule"))
+    found = zip(edits.starts.tolist(), edits.ends.tolist(), edits.replacements.to_strings(), *names, strict=True)
+    assert list(found) == [tuple(edit.values()) for row in rows["edits"].to_pylist() for edit in row]
+    assert np.diff(edits.offsets).tolist() == rows["edits"].combine_chunks().value_lengths().to_pylist()
     assert len(open_stubs(stubs, pa.array([sentence + "。" for sentence in sentences]))[0]) == 0
 
 
 def test_no_two_stubs_share_a_key_stream():
     rows = gecforge.Corruptor(recipe=only("syllable"))([SENTENCES[0]] * 2)
-    stubs = [stubs_for(rows, np.arange(2), stub_schema(salt, 2)) for salt in "ab"]
+    stubs = [stubs_for(rows, np.arange(2), salt, 2) for salt in "ab"]
     assert len({record[:8] for table in stubs for record in table["sealed"].to_pylist()}) == 4
 
 

@@ -6,7 +6,7 @@ from conftest import DOCUMENTS, rows_of, run, write
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.releases.rights import Rights, credible_licenses
+from gecforge.pipelines.releases.rights import Rights, with_credible_licenses
 from gecforge.schemas.manifest import InputFile
 from gecforge.storage.dataset import read_manifest
 
@@ -136,7 +136,7 @@ def test_a_path_is_no_name_for_terms():
 def test_wikipedias_licence_is_doubted_where_gecforge_guessed_it(version, file, source, url, is_credible, demo):
     changes = {"format_version": version, "inputs": [InputFile(name=file, sha256="")]}
     rows = pa.table({"source": [source, None], "url": pa.array([url, None], pa.string()), "license": [WIKIPEDIAS] * 2})
-    licenses = credible_licenses(rows, read_manifest(demo).model_copy(update=changes))
+    licenses = with_credible_licenses(rows, read_manifest(demo).model_copy(update=changes))["license"]
     assert licenses.to_pylist() == [WIKIPEDIAS if is_credible else None, WIKIPEDIAS]
 
 
