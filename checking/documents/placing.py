@@ -40,6 +40,14 @@ def changed_words(old: str, change: Change) -> Iterator[Change]:
             yield Change(starts[first], starts[last], "".join(words))
 
 
+def narrowed(text: str, change: Change) -> Change:
+    """Leave out the letters that stay at both ends of a word, since markup or a new format may start between them."""
+    old = text[change.start : change.end]
+    before = Prefix.similarity(old, change.text)
+    after = Postfix.similarity(old[before:], change.text[before:])
+    return Change(change.start + before, change.end - after, change.text[before : len(change.text) - after])
+
+
 class Placer:
     """Places edits of one passage. `escaped` spells new prose as the source needs it."""
 
@@ -71,7 +79,7 @@ class Placer:
             part
             for in_line in self._by_line(change)
             for of_word in changed_words(self._text[in_line.start : in_line.end], in_line)
-            for part in self._in_source(self._of_whole_escapes(self._narrowed(of_word)))
+            for part in self._in_source(self._of_whole_escapes(narrowed(self._text, of_word)))
         ]
         start, end = self.bounds(change.start, change.end)
         start = copied_to = min([start, *(part.start for part in parts)])
@@ -100,13 +108,6 @@ class Placer:
 
     def _widened(self, change: Change, start: int, end: int) -> Change:
         return Change(start, end, self._text[start : change.start] + change.text + self._text[change.end : end])
-
-    def _narrowed(self, change: Change) -> Change:
-        """Leave out the letters that stay at both ends of a word, since markup may lie between them."""
-        old = self._text[change.start : change.end]
-        before = Prefix.similarity(old, change.text)
-        after = Postfix.similarity(old[before:], change.text[before:])
-        return Change(change.start + before, change.end - after, change.text[before : len(change.text) - after])
 
     def _of_whole_escapes(self, change: Change) -> Change:
         """Widen a change that starts or ends within an escape of several characters."""

@@ -6,11 +6,9 @@ from copy import deepcopy
 from itertools import accumulate, count, groupby
 from typing import NamedTuple
 
-from rapidfuzz.distance import Postfix, Prefix
-
 from gecforge.checking.documents.docx.archive import Element
 from gecforge.checking.documents.docx.paragraphs import XML_SPACE, Fragment, Paragraph, name_of, qualified
-from gecforge.checking.documents.placing import Change
+from gecforge.checking.documents.placing import Change, narrowed
 
 AUTHOR = "gecforge"
 
@@ -22,12 +20,6 @@ class _Stretch(NamedTuple):
 
     text: str
     change: str | None = None  # "ins" or "del"
-
-
-def _without_common_ends(old: str, change: Change) -> Change:
-    first = Prefix.similarity(old, change.text)
-    last = Postfix.similarity(old[first:], change.text[first:])
-    return Change(change.start + first, change.end - last, change.text[first : len(change.text) - last])
 
 
 def _by_fragment(paragraph: Paragraph, changes: Iterable[Change]) -> Iterator[tuple[Fragment, Change]]:
@@ -42,7 +34,7 @@ def _by_fragment(paragraph: Paragraph, changes: Iterable[Change]) -> Iterator[tu
     for change in changes:
         if change.start < change.end and index_at(change.start) != index_at(change.end - 1):
             # The letters of this word may differ in format. Those that stay keep theirs.
-            change = _without_common_ends(text[change.start : change.end], change)
+            change = narrowed(text, change)
         start, end, new = change
         if start == end:
             follows_text = start > 0 and fragments[index_at(start - 1)].element is not None
