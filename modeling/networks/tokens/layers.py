@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gecforge.modeling.devices import is_accelerator
 from gecforge.modeling.networks.tokens.inputs import TokenBatch
 from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN
 
@@ -60,8 +61,9 @@ class BiLstm(nn.Module):
             weights: list[Tensor] = list(self.parameters())
             return torch.lstm(vectors, (zeros, zeros), weights, has_biases=True, train=self.training, **options)[0]
         # Under any autocast, cuDNN runs an LSTM in float16, where most of an unscaled gradient is rounded to zero.
-        with nullcontext() if vectors.is_cpu else torch.autocast(vectors.device.type, enabled=False):
-            inputs = vectors if vectors.is_cpu else vectors.float()
+        needs_float32 = is_accelerator(vectors.device)
+        with torch.autocast(vectors.device.type, enabled=False) if needs_float32 else nullcontext():
+            inputs = vectors.float() if needs_float32 else vectors
             forwards, _ = self.forwards(inputs)
             backwards, _ = self.backwards(_mirrored(inputs, is_token))
         return torch.cat([forwards, _mirrored(backwards, is_token)], dim=-1).to(vectors.dtype)

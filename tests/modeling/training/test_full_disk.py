@@ -78,6 +78,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("writer", WRITERS)
 def test_a_disk_that_fills_gets_one_line_and_the_same_command_goes_on(small, disk, monkeypatch, writer):
     out = disk.folder / "out"

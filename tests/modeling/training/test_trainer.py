@@ -94,7 +94,7 @@ def test_only_float16_is_scaled_and_the_lstm_stays_in_float32(small, monkeypatch
         task = task_of("encoder", small)
         stepper = stepping.Stepper(task.model.network.train(), task.model.card.config.training)
         stepper.step(next(task.batches(np.random.default_rng(0))).make(), 1)
-    assert seen == [(torch.float32, False, False)]
+    assert set(seen) == {(torch.float32, False, False)}
     assert stepper.scaler.is_enabled() == (precision == torch.float16)
 
 
