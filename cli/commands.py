@@ -6,6 +6,7 @@ import typer
 
 import gecforge
 from gecforge.cli import (
+    checking,
     corrupt,
     crawl,
     data,
@@ -13,7 +14,6 @@ from gecforge.cli import (
     experiments,
     export,
     learn,
-    models,
     pairs,
     releases,
     score,
@@ -55,8 +55,8 @@ app.command()(learn.learn)
 app.command()(score.score)
 app.add_typer(training.train, name="train")
 app.command()(evaluate.evaluate)
-app.command()(models.detect)
-app.command()(models.correct)
+app.command()(checking.detect)
+app.command()(checking.correct)
 app.add_typer(experiments.experiment, name="experiment")
 app.command()(export.export)
 app.command()(releases.publish)

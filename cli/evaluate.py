@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.models import Beam, Fluency, Ignore, Model, Others, Rounds, Threshold
+from gecforge.cli.checking import Beam, Fluency, Ignore, Model, Others, Rounds, Threshold
 from gecforge.cli.options import READING_PAIRS, with_options
 from gecforge.cli.score import GOLD_HELP, GoldLang, JsonObject, Split
 

@@ -61,8 +61,8 @@ def detect(
     json: JsonLines = False,
 ) -> None:
     """Mark the errors in Vietnamese or Chinese text, and suggest their corrections."""
+    from gecforge.checking.by_line import by_line
     from gecforge.checking.files import checked_parts
-    from gecforge.checking.lines import by_line
     from gecforge.cli.display import print_json, print_marked
 
     format = _format_of(file, format)
@@ -74,8 +74,8 @@ def detect(
 
 
 def _corrected_rows(source: str, findings: list["Finding"]) -> Iterator[dict[str, Any]]:
+    from gecforge.checking.by_line import by_line
     from gecforge.checking.corrector import Correction
-    from gecforge.checking.lines import by_line
 
     for line in by_line(source, findings):
         text, target, edits, rounds = Correction.of(*line)
