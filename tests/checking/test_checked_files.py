@@ -11,7 +11,7 @@ from scripted import WHOLE_SENTENCES, Replacing
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.cli import models as commands
+from gecforge.cli import checking as commands
 
 CASES = Path(__file__).parents[3] / "shared/cases"
 CHINESE = [("公圆", "selection", "公园"), ("交$", "selection", "车"), ("进渡|记绿", "selection", "进度")]

@@ -13,7 +13,7 @@ from conftest import write
 import gecforge
 from gecforge import GecforgeError
 from gecforge.checking.proposals import Fix
-from gecforge.cli import models as commands
+from gecforge.cli import checking as commands
 from gecforge.modeling import loading
 from gecforge.modeling.networks.tokens.model import Judged
 from gecforge.modeling.networks.tokens.proposing import TokenProposer

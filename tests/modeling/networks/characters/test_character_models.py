@@ -19,7 +19,7 @@ from torch.nn import functional
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.cli import models as commands
+from gecforge.cli import checking as commands
 from gecforge.modeling.networks.characters.fluency import Fluency
 
 pytest_plugins = ["small_models"]
