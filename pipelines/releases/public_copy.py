@@ -12,7 +12,7 @@ from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.models import BACK_TRANSLATION
 from gecforge.pipelines.releases.crediting import uncredited_rows, with_wikipedia_addresses
 from gecforge.pipelines.releases.origins import public_name, public_title, public_url
-from gecforge.pipelines.releases.recounting import Recount
+from gecforge.pipelines.releases.recounting import recount_dictionary
 from gecforge.pipelines.releases.rights import Rights, with_credible_licenses
 from gecforge.pipelines.releases.withholding import stubs_for
 from gecforge.pipelines.text.batch import arrow
@@ -121,16 +121,12 @@ def write_public_copy(dataset: Dataset, rights: Rights, folder: Place, credit: C
     """Write a dataset to `folder` that holds the open rows of this one, and stubs for the rest."""
     built = dataset.manifest
     schema = row_schema(built.lang, built.types)
-    recount = built.recipe and Recount(built.recipe)
     tally = Tally()
     withheld: dict[str, list[Shard]] = {}
     for name, split in built.splits.items():
         for shard in split.shards:
             stubs: list[pa.Table] = []
-            shown = _parted(dataset, shard, rights, stubs, tally)
-            if recount and name == "train":
-                shown = recount.passing(shown)
-            write_rows(folder, name, shard.path, schema, shown, tally)
+            write_rows(folder, name, shard.path, schema, _parted(dataset, shard, rights, stubs, tally), tally)
             if stubs:
                 path = shard.path.replace("data/", "withheld/")
                 count, checksum = write_tables(folder / path, stubs[0].schema, stubs)
@@ -142,7 +138,5 @@ def write_public_copy(dataset: Dataset, rights: Rights, folder: Place, credit: C
         raise GecforgeError(
             f"{dataset.folder}: none of its text may go out. If it is yours, declare a licence with --license"
         )
-    # With no row to count, a dictionary would hold nothing but other people's word lists.
-    if recount and manifest.splits:
-        recount.save(folder)
+    recount_dictionary(Dataset(folder, manifest))
     return describe(folder, manifest, credit)

@@ -4,47 +4,33 @@ A build's own dictionary counts text that may not go out: withheld sentences, se
 or another corpus altogether. Its word pairs are enough to piece sentences together, so a release never holds it.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
-import pyarrow as pa
 
 from gecforge.pipelines.generators.dictionary_files import save_dictionary
-from gecforge.pipelines.languages.protocol import Counts, language
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.stages.build_dictionary import summed
 from gecforge.pipelines.text.batch import Text
-from gecforge.schemas.recipe import Recipe
-from gecforge.storage.places import Place
-
-_BATCHES_HELD = 64  # of counts, before they are added up
+from gecforge.storage.dataset import Dataset
 
 
-class Recount:
-    """Counts the clean sentences of training rows as they are written."""
-
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe = recipe
-        self._language = language(recipe.lang)
-        self._counts: list[Counts] = []
-        self._seen: set[int] = set()
-
-    def passing(self, tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
-        """The same tables, each counted on its way."""
-        for rows in filter(len, tables):
+def _training_sentences(dataset: Dataset, has_variants: bool) -> Iterator[Text]:
+    """Yield the clean sentences of the training rows, each once however many variants it has."""
+    seen: set[int] = set()
+    for shard in dataset.shards("train") if "train" in dataset.manifest.splits else ():
+        for rows in dataset.tables(shard, columns=["target"]):
             sentences = Text.from_arrow(rows["target"])
-            self._counts.append(self._language.count(self._unseen(sentences)))
-            if len(self._counts) > _BATCHES_HELD:
-                self._counts = [summed(self._counts)]
-            yield rows
+            if has_variants:
+                unseen = {key: at for at, key in enumerate(sentences.hashes().tolist()) if key not in seen}
+                seen.update(unseen)
+                sentences = sentences.take(np.fromiter(unseen.values(), np.int64))
+            yield sentences
 
-    def _unseen(self, sentences: Text) -> Text:
-        """A sentence counts once, however many variants it has."""
-        if self._recipe.variants == 1:
-            return sentences
-        by_hash = {key: at for at, key in enumerate(sentences.hashes().tolist()) if key not in self._seen}
-        self._seen.update(by_hash)
-        return sentences.take(np.fromiter(by_hash.values(), np.int64))
 
-    def save(self, folder: Place) -> None:
-        """Write the dictionary of all that has passed."""
-        save_dictionary(self._language.dictionary(summed(self._counts), self._recipe.dictionary.floor), folder)
+def recount_dictionary(dataset: Dataset) -> None:
+    """Give a built dataset the dictionary of its own rows. With no row, that would hold only others' word lists."""
+    recipe = dataset.manifest.recipe
+    if recipe and dataset.manifest.splits:
+        counts = summed(map(language(recipe.lang).count, _training_sentences(dataset, recipe.variants > 1)))
+        save_dictionary(language(recipe.lang).dictionary(counts, recipe.dictionary.floor), dataset.folder)

@@ -19,7 +19,7 @@ from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
-from gecforge.pipelines.releases.recounting import Recount
+from gecforge.pipelines.releases.recounting import recount_dictionary
 from gecforge.pipelines.releases.searching import Candidates, Splitter, find_candidates
 from gecforge.pipelines.releases.withholding import Opened, dataset_format_of, inverted, open_stubs, stub_hints
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
@@ -43,24 +43,6 @@ class Restored(NamedTuple):
 
     found: int
     withheld: int
-
-
-class _Parts(NamedTuple):
-    """The files that a shard of the build was parted into. One of them may be missing."""
-
-    split: str
-    path: str
-    open_rows: Shard | None
-    stubs: Shard | None
-
-
-def _parts(manifest: Manifest) -> Iterator[_Parts]:
-    for split in dict.fromkeys([*manifest.splits, *manifest.withheld]):
-        shards = manifest.splits[split].shards if split in manifest.splits else []
-        open_rows = {PurePosixPath(shard.path).name: shard for shard in shards}
-        stubs = {PurePosixPath(shard.path).name: shard for shard in manifest.withheld.get(split, [])}
-        for name in sorted(open_rows | stubs):
-            yield _Parts(split, f"data/{name}", open_rows.get(name), stubs.get(name))
 
 
 @contextmanager
@@ -121,15 +103,17 @@ def _rebuilt(stubs: pa.Table, candidates: Candidates, lang: str) -> tuple[pa.Tab
     return _rows(language(lang), opened, sentences.take(arrow(right)), origin), to_numpy(tried["row"])[right]
 
 
-def _whole_shard(release: Dataset, parts: _Parts, candidates: Candidates, tally: Tally) -> Iterator[pa.Table]:
-    """The open and the rebuilt rows in the build's order, a batch at a time."""
+def _whole_shard(
+    release: Dataset, open_rows: Shard | None, withheld: Shard | None, candidates: Candidates, tally: Tally
+) -> Iterator[pa.Table]:
+    """Join the files that a shard was parted into, of which one may be missing. The rows come in the build's order."""
     schema = row_schema(release.manifest.lang, release.manifest.types)
     rows = schema.empty_table()
-    if parts.open_rows:
-        with _verified(release, parts.open_rows) as table:
+    if open_rows:
+        with _verified(release, open_rows) as table:
             rows = with_titles(table).cast(schema)
-    if parts.stubs:
-        with _verified(release, parts.stubs) as stubs:
+    if withheld:
+        with _verified(release, withheld) as stubs:
             rebuilt, places = _rebuilt(stubs, candidates, release.manifest.lang)
             tally.add("dropped", _NOT_RESTORED, count=len(stubs) - len(rebuilt))
             open_places = np.setdiff1d(np.arange(len(rows) + len(stubs)), to_numpy(stubs["row"]))[: len(rows)]
@@ -165,16 +149,17 @@ def _write(release: Dataset, candidates: Candidates, folder: Place) -> int:
     """Write the whole dataset, and return how many rows were not found."""
     manifest = release.manifest
     schema = row_schema(manifest.lang, manifest.types)
-    recount = manifest.recipe and Recount(manifest.recipe)
     tally = Tally()
-    for parts in _parts(manifest):
-        tables = _whole_shard(release, parts, candidates, tally)
-        if recount and parts.split == "train":
-            tables = recount.passing(tables)
-        write_rows(folder, parts.split, parts.path, schema, tables, tally)
-    if recount:
-        recount.save(folder)
-    describe(folder, manifest_like(manifest, tally, withheld={}))
+    for split in dict.fromkeys([*manifest.splits, *manifest.withheld]):
+        shards = release.shards(split) if split in manifest.splits else []
+        open_rows = {PurePosixPath(shard.path).name: shard for shard in shards}
+        withheld = {PurePosixPath(shard.path).name: shard for shard in manifest.withheld.get(split, [])}
+        for name in sorted(open_rows | withheld):
+            tables = _whole_shard(release, open_rows.get(name), withheld.get(name), candidates, tally)
+            write_rows(folder, split, f"data/{name}", schema, tables, tally)
+    whole = manifest_like(manifest, tally, withheld={})
+    recount_dictionary(Dataset(folder, whole))
+    describe(folder, whole)
     return tally.counts["dropped", _NOT_RESTORED]
 
 
