@@ -102,16 +102,9 @@ def _m2_records(rows: pa.Table, row_language: Language, annotators: np.ndarray, 
     )
     types = stored.flatten().field("type").take(arrow(edits.origins))
     endings = concatenated(f"|||REQUIRED|||{NOTHING}|||", arrow(annotators).cast(pa.string()), "\n")
-    edit_lines = concatenated(
-        *("A ", arrow(edits.starts).cast(pa.string()), " ", arrow(edits.ends).cast(pa.string())),
-        *(
-            "|||",
-            types,
-            "|||",
-            _m2_corrections(edits, row_language),
-        ),
-        endings.take(arrow(np.repeat(np.arange(len(rows)), np.diff(edits.offsets)))),
-    )
+    spans = concatenated(arrow(edits.starts).cast(pa.string()), " ", arrow(edits.ends).cast(pa.string()))
+    edit_endings = endings.take(arrow(np.repeat(np.arange(len(rows)), np.diff(edits.offsets))))
+    edit_lines = concatenated("A ", spans, "|||", types, "|||", _m2_corrections(edits, row_language), edit_endings)
     noop_lines = concatenated(f"A -1 -1|||noop|||{NOTHING}", endings)
     return concatenated(
         pc.if_else(_truths(annotators == 0), concatenated("S ", _spaced(edits.tokens), "\n"), scalar("")),
@@ -134,27 +127,22 @@ def _first_rows(split: _Split) -> np.ndarray:
 
 
 def _m2(split: _Split) -> Iterator[pa.Array]:
+    batches = split.batches(["text", "target", "edits"])
     first_rows = _first_rows(split)
-    order = np.argsort(first_rows, kind="stable")
-    annotators = np.empty_like(order)
-    annotators[order] = np.arange(len(order)) - np.searchsorted(first_rows[order], first_rows[order])
-    is_last = annotators == np.bincount(first_rows)[first_rows] - 1
-
-    def records() -> Iterator[pa.Array]:
-        row_language = language(split.dataset.manifest.lang)
-        start = 0
-        for rows in split.batches(["text", "target", "edits"]):
-            end = start + len(rows)
-            yield _m2_records(rows, row_language, annotators[start:end], is_last[start:end])
-            start = end
-
-    if (np.diff(first_rows) >= 0).all():
-        yield from records()
-        return
-    # The references of some sentence lie apart, so all records are held until they can be brought together.
-    held = pa.concat_arrays([batch.cast(pa.large_string()) for batch in records()])
-    for start in range(0, len(order), _BATCH_ROWS):
-        yield held.take(arrow(order[start : start + _BATCH_ROWS])).cast(pa.string())
+    if (np.diff(first_rows) < 0).any():
+        # In an older dataset, the references of a sentence may lie apart. It is read whole, to bring them together.
+        order = np.argsort(first_rows, kind="stable")
+        together = pa.concat_tables(batches).take(arrow(order))
+        batches = (together.slice(start, _BATCH_ROWS) for start in range(0, len(order), _BATCH_ROWS))
+        first_rows = first_rows[order]
+    annotators = np.arange(len(first_rows)) - np.searchsorted(first_rows, first_rows)
+    is_last = np.append(annotators[1:] == 0, True)
+    row_language = language(split.dataset.manifest.lang)
+    start = 0
+    for rows in batches:
+        end = start + len(rows)
+        yield _m2_records(rows, row_language, annotators[start:end], is_last[start:end])
+        start = end
 
 
 # Each writer gives the records of a split, a batch at a time.
