@@ -61,10 +61,10 @@ def _split_and_count(start: beam.PCollection, job: Job) -> beam.PCollection:
 
 def _write_dataset(start: beam.PCollection, job: Job) -> None:
     if sampling.sized_splits(job.recipe):
-        flow = start | "Plan pilots" >> _planned(lambda _: sampling.plan_pilots(job))
+        flow = start | "Plan pilots" >> _planned(lambda _: sampling.plan_surveys(job))
         flow |= _on_all_workers(job, Step("Pilot", sampling.survey_part))
         flow |= "Gather pilots" >> _gathered()
-        flow |= "Plan surveys" >> _planned(lambda pilots: sampling.plan_surveys(job, pilots))
+        flow |= "Plan surveys" >> _planned(lambda pilots: sampling.plan_surveys(job, pilots.merged()))
         flow |= _on_all_workers(job, Step("Survey", sampling.survey_part))
         flow |= "Gather surveys" >> _gathered()
         flow |= "Plan shards" >> _planned(lambda surveys: writing.plan_shards(job, surveys.merged()))

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
@@ -24,12 +24,10 @@ class Result:
 
     def posted(self) -> Iterator[tuple[str, "Result"]]:
         """A message for each address of the outbox. All else goes with the first, or alone if there is none."""
-        messages: list[tuple[str, Mapping[str, Parcel | CarriedParcel]]]
-        messages = [(name, {name: parcel}) for name, parcel in self.outbox.items()] or [(address(0), {})]
-        first_address, first_outbox = messages[0]
-        yield first_address, Result(self.name, self.tally, first_outbox, self.kept)
-        for name, outbox in messages[1:]:
-            yield name, Result(self.name, outbox=outbox)
+        if not self.outbox:
+            yield address(0), self
+        for number, (name, parcel) in enumerate(self.outbox.items()):
+            yield name, replace(Result(self.name) if number else self, outbox={name: parcel})
 
     @property
     def length(self) -> int:
@@ -93,19 +91,7 @@ def required(file: Place) -> Result:
     """The result that an earlier step of this build stored."""
     if result := recorded(file):
         return result
-    raise _lost(file)
-
-
-def required_bytes(file: Place) -> bytes:
-    """Any other file that an earlier step of this build stored."""
-    try:
-        return bytes(file.read())
-    except FileNotFoundError:
-        raise _lost(file) from None
-
-
-def _lost(file: Place) -> Interrupted:
-    return Interrupted(f"{file}: a temporary file was lost; run the command again")
+    raise Interrupted(f"{file}: a temporary file was lost; run the command again")
 
 
 def is_whole(index: Place) -> bool:
