@@ -8,7 +8,6 @@ import gc
 import os
 import pickle
 import signal
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -101,11 +100,8 @@ def _start_worker(parent: int) -> None:
     gc.set_threshold(200_000)  # Searching what imports create for garbage would slow the start.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent stops its workers.
     threading.Thread(target=_leave_with, args=[parent], daemon=True).start()
-    # Numba would import SciPy, for routines that we never call. A user's generator may want it later.
-    sys.modules["scipy"] = None  # type: ignore[assignment]
     import_module("gecforge.pipelines.beam.tasks.writing")
     import_module("gecforge.pipelines.text.batch").Text.of([""]).hashes()  # The first kernel also starts Numba.
-    del sys.modules["scipy"]
     gc.freeze()
 
 
