@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.arrow_text import concatenated, joined, json_objects, list_offsets, scalar, utf8_of
-from gecforge.pipelines.dataset.shards import edits_in
+from gecforge.pipelines.dataset.shards import edits_in, with_column
 from gecforge.pipelines.dataset.token_edits import TokenEdits, token_edits
-from gecforge.pipelines.dataset.viewing import label_names
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.text.batch import Text, Tokens, arrow
 from gecforge.schemas.exceptions import GecforgeError
@@ -60,23 +59,23 @@ def _tsv(split: _Split) -> Iterator[pa.Array]:
         yield concatenated(_spreadsheet_cells(rows, "text"), "\t", _spreadsheet_cells(rows, "target"), "\n")
 
 
-def _named_labels(rows: pa.Table) -> pa.ListArray:
+def _named_labels(rows: pa.Table, split: _Split) -> pa.ListArray:
     labels = _column(rows, "labels")
-    names = Text.of(label_names(rows)).to_arrow().take(labels.flatten())
+    names = Text.of(split.dataset.manifest.labels).to_arrow().take(labels.flatten())
     return pa.ListArray.from_arrays(arrow(list_offsets(labels)), names)
 
 
 def _conll(split: _Split) -> Iterator[pa.Array]:
     for rows in split.batches(["tokens", "labels"]):
         tokens = _column(rows, "tokens")
-        lines = concatenated(tokens.flatten(), "\t", _named_labels(rows).flatten(), "\n")
+        lines = concatenated(tokens.flatten(), "\t", _named_labels(rows, split).flatten(), "\n")
         yield concatenated(joined(list_offsets(tokens), lines), "\n")
 
 
 def _jsonl(split: _Split) -> Iterator[pa.Array]:
     for rows in split.batches():
-        columns = [_named_labels(rows) if name == "labels" else _column(rows, name) for name in rows.column_names]
-        yield json_objects(rows.column_names, columns, ending="\n")
+        named = with_column(rows, "labels", _named_labels(rows, split))
+        yield json_objects(rows.column_names, [_column(named, name) for name in rows.column_names], ending="\n")
 
 
 def _spaced(tokens: Tokens) -> pa.Array:

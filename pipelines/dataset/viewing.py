@@ -13,14 +13,9 @@ from gecforge.storage.paths import PathLike
 _BATCH_ROWS = 256  # few, since most callers want only the first examples
 
 
-def label_names(rows: pa.Table | pa.RecordBatch) -> list[str]:
-    """What the numbers in the column `labels` stand for."""
-    return list(json.loads(rows.schema.metadata[b"gecforge"])["labels"])
-
-
 def named_rows(rows: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
     """Rows as dictionaries, with the labels' names in place of their numbers."""
-    names = label_names(rows)
+    names = json.loads(rows.schema.metadata[b"gecforge"])["labels"]
     return [row | {"labels": [names[label] for label in row["labels"]]} for row in rows.to_pylist()]
 
 
