@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import MANIFEST
@@ -64,10 +64,6 @@ class Input:
     def is_web_page(self) -> bool:
         """Such a file serves only as a test set, whose sentences are found inside any tags."""
         return self.suffix in (".htm", ".html")
-
-    def open(self) -> BinaryIO:
-        """The bytes as stored."""
-        return Place(self.path).open()
 
     def stamp(self) -> str:
         """Return a value that changes with the contents. An object store keeps one, so the file is not read."""

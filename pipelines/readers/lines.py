@@ -128,7 +128,7 @@ def each_line(runs: Iterable[Lines]) -> Iterator[str]:
 def opened(file: Input) -> Iterator[BinaryIO]:
     """Any fault in reading the file becomes an error that names it."""
     try:
-        with file.open() as raw:
+        with Place(file.path).open() as raw:
             yield raw
     except (OSError, pa.ArrowException) as error:
         packing = file.compression or ("Parquet" if file.is_parquet else None)

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import BinaryIO
 
 from gecforge.pipelines.readers.files import Input
-from gecforge.pipelines.readers.lines import BLOCK, Lines, blocks_of, decoded, each_line, lines_of, opened
+from gecforge.pipelines.readers.lines import BLOCK, blocks_of, decoded, each_line, lines_of, opened
 from gecforge.pipelines.readers.options import Purpose, ReadOptions
 from gecforge.schemas.exceptions import GecforgeError
 
@@ -50,11 +50,8 @@ class OpenFile:
     def blocks(self) -> Iterator[bytes]:
         return chain([self.first_block], self._blocks)
 
-    def runs(self) -> Iterator[Lines]:
-        return lines_of(self.blocks(), self.name, self.reading.encoding, self.reading.is_tolerant)
-
     def lines(self) -> Iterator[str]:
-        return each_line(self.runs())
+        return each_line(lines_of(self.blocks(), self.name, self.reading.encoding, self.reading.is_tolerant))
 
     def whole_text(self) -> str:
         pieces = []

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import orjson
 
@@ -15,7 +15,7 @@ from gecforge.pipelines.readers.formats.subtitles import has_time_columns, subti
 from gecforge.pipelines.readers.lines import BLOCK, lines_of
 from gecforge.pipelines.readers.open_file import OpenFile, open_file
 from gecforge.pipelines.readers.options import Purpose, ReadOptions
-from gecforge.pipelines.readers.wiki.dumps import Pages, from_cirrus, pages_of, xml_records
+from gecforge.pipelines.readers.wiki.dumps import from_cirrus, pages_of, xml_records
 from gecforge.pipelines.text.likeness import ends_sentence
 from gecforge.schemas.exceptions import GecforgeError
 
@@ -24,23 +24,14 @@ _SAMPLE_RECORDS = 50
 Item = TypeVar("Item")
 
 
-class _EncodedLines(NamedTuple):
-    """UTF-8, which reaches a worker and the JSON parser without being converted again."""
-
-    first: int
-    data: bytes
-
-
-_Content = _EncodedLines | Pages | list[Record]
-
-
 @dataclass(frozen=True)
 class Chunk:
     """About 2 MB of a file, cut between records."""
 
     file: Input
     format: str
-    content: _Content
+    first: int  # the number of its first line, if it holds lines
+    content: bytes | list[Record]  # Lines are UTF-8, which reaches a worker and its parser without being converted.
     stored_bytes: int  # how much of the file it took
 
     def place(self, number: int) -> str:
@@ -59,11 +50,11 @@ class Chunk:
     def _records(self, text_column: str, lang: str, keep_script: bool) -> Iterator[Record]:
         if isinstance(self.content, list):
             yield from self.content
-        elif isinstance(self.content, Pages):
-            yield from xml_records(self.content, self.file.shown, lang, keep_script=keep_script)
+        elif self.format == "wikipedia":
+            yield from xml_records(self.content, self.first, self.file.shown, lang, keep_script=keep_script)
         else:
             is_json = self.format == "jsonl"
-            for number, line in enumerate(self.content.data.split(b"\n"), self.content.first):
+            for number, line in enumerate(self.content.split(b"\n"), self.first):
                 if b"\0" in line:
                     yield number, broken(BAD_BYTES, line.decode())
                 elif line and not line.isspace():
@@ -73,21 +64,17 @@ class Chunk:
 
     def packed(self) -> bytes:
         """All but its file, for storage."""
-        heading = f"{self.format} {self.stored_bytes}".encode()
-        if isinstance(self.content, _EncodedLines):
-            return b"%b %d\n%b" % (heading, *self.content)
-        plain = self.content._asdict() if isinstance(self.content, Pages) else self.content
-        return heading + b"\n" + orjson.dumps(plain, default=str, option=orjson.OPT_PASSTHROUGH_DATETIME)
+        data = self.content
+        if isinstance(data, list):
+            data = orjson.dumps(data, default=str, option=orjson.OPT_PASSTHROUGH_DATETIME)
+        return f"{self.format} {self.first} {self.stored_bytes}\n".encode() + data
 
     @classmethod
     def unpacked(cls, file: Input, packed: bytes) -> "Chunk":
         """The chunk that gave these bytes."""
         heading, _, data = packed.partition(b"\n")
-        name, stored_bytes, *first_line = heading.decode().split()
-        if first_line:
-            return cls(file, name, _EncodedLines(int(first_line[0]), data), int(stored_bytes))
-        plain = orjson.loads(data)
-        return cls(file, name, Pages(**plain) if isinstance(plain, dict) else plain, int(stored_bytes))
+        name, first, stored_bytes = heading.decode().split()
+        return cls(file, name, int(first), orjson.loads(data) if FORMATS[name].read else data, int(stored_bytes))
 
 
 def batches_by_size(items: Iterable[Item], size_of: Callable[[Item], int], enough: int) -> Iterator[list[Item]]:
@@ -109,13 +96,14 @@ def _size_of(record: Record) -> int:
     return sum(len(value) if isinstance(value, str) else _SIZE_OF_OTHER_FIELDS for value in record[1].values())
 
 
-def _contents(source: OpenFile, name: str) -> Iterator[_Content]:
+def _contents(source: OpenFile, name: str) -> Iterator[tuple[int, bytes | list[Record]]]:
+    """Yield each chunk's `first` and `content`."""
     if read := FORMATS[name].read:
-        return batches_by_size(read(source), _size_of, BLOCK)
-    if name == "wikipedia":
-        # Bad bytes are never tolerated here, since XML cannot hold the NUL that would stand for them.
-        return pages_of(lines_of(source.blocks(), source.name, source.reading.encoding), source.name)
-    return (_EncodedLines(run.first, run.text.encode()) for run in source.runs())
+        return ((0, records) for records in batches_by_size(read(source), _size_of, BLOCK))
+    # Bad bytes are never tolerated in a dump, since XML cannot hold the NUL that would stand for them.
+    is_dump = name == "wikipedia"
+    runs = lines_of(source.blocks(), source.name, source.reading.encoding, source.reading.is_tolerant and not is_dump)
+    return ((first, text.encode()) for first, text in (pages_of(runs, source.name) if is_dump else runs))
 
 
 def _refuse_cues(chunk: Chunk) -> None:
@@ -131,9 +119,9 @@ def chunks_of(file: Input, reading: ReadOptions, purpose: Purpose = Purpose.CLEA
     with open_file(file, reading, purpose) as source:
         name = checked_format(source)
         done = 0
-        for content in _contents(source, name):
+        for first, content in _contents(source, name):
             position = max(done, file.size if source.raw.closed else source.raw.tell())
-            chunk = Chunk(file, name, content, position - done)
+            chunk = Chunk(file, name, first, content, position - done)
             if not done and purpose is Purpose.CLEAN_TEXT and reading.format is None and name != "wikipedia":
                 _refuse_cues(chunk)
             yield chunk

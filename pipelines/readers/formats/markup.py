@@ -94,28 +94,25 @@ def _article(header: str, lines: list[str], column: str) -> Fields:
     return broken(BAD_BYTES, text) if "\0" in text else fields | {column: text}
 
 
+def _article_lines(lines: Iterator[tuple[int, str]], place: str) -> Iterator[str]:
+    """Take the lines up to the next </doc>."""
+    length = 0
+    for _, line in lines:
+        yield line.removesuffix("</doc>")
+        if line.endswith("</doc>"):
+            return
+        length += len(line)
+        if line.startswith("<doc id=") or length > LONGEST_TEXT:
+            break
+    raise GecforgeError(f"{place}: this <doc> is never closed")
+
+
 def wikiextractor_records(source: OpenFile) -> Iterator[Record]:
     """Articles between the lines <doc id="..." url="..." title="..."> and </doc>."""
-    header = None
-    lines: list[str] = []
-    first = 0  # the number of the header's line
-    length = 0
-    for number, line in enumerate(map(str.strip, source.lines()), 1):
-        if header is None and line.startswith("<doc "):
-            header = line
-            first = number
-        elif header is None and line:
-            raise GecforgeError(f"{source.name}: line {number}: expected <doc id=...>, as wikiextractor writes it")
-        elif header and line.endswith("</doc>"):
-            lines.append(line.removesuffix("</doc>"))
-            yield first, _article(header, lines, source.reading.text_column or TEXT)
-            header = None
-            lines = []
-            length = 0
-        elif header:
-            lines.append(line)
-            length += len(line)
-            if line.startswith("<doc id=") or length > LONGEST_TEXT:
-                break
-    if header:
-        raise GecforgeError(f"{source.name}: line {first}: this <doc> is never closed")
+    lines = enumerate(map(str.strip, source.lines()), 1)
+    for number, line in lines:
+        place = f"{source.name}: line {number}"
+        if line.startswith("<doc "):
+            yield number, _article(line, list(_article_lines(lines, place)), source.reading.text_column or TEXT)
+        elif line:
+            raise GecforgeError(f"{place}: expected <doc id=...>, as wikiextractor writes it")

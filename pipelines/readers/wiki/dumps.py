@@ -1,11 +1,12 @@
 """Read the articles of Wikipedia's XML and CirrusSearch dumps as records."""
 
+import html
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
 from urllib.parse import quote
 from xml.etree import ElementTree
 
+from gecforge.pipelines.readers.columns import Fields, Record
 from gecforge.pipelines.readers.lines import Lines
 from gecforge.pipelines.readers.wiki.dialect import as_written, dialect, our_wikipedias
 from gecforge.pipelines.readers.wiki.wikitext import plain_text
@@ -18,15 +19,6 @@ _START = "<page>"
 _END = "</page>"
 _WIKIPEDIA_ADDRESS = re.compile(r"(?:https?:)?//([a-z-]+)\.wikipedia\.org(?:/.*)?")
 _FOOTNOTES = re.compile(r" [\^↑] ")
-
-
-class Pages(NamedTuple):
-    """Whole <page> elements."""
-
-    first: int  # the number of their first line
-    xml: str
-    wiki: str | None  # the database's name, such as viwiki, if the dump has a header
-    wikipedia: str | None = None  # the language, such as vi, if the header shows that this is a Wikipedia
 
 
 def _header_field(header: str, name: str) -> str | None:
@@ -49,8 +41,11 @@ def _wikipedia_of(header: str) -> str | None:
     return our_wikipedias().get(_header_field(header, "dbname") or "")
 
 
-def pages_of(runs: Iterable[Lines], name: str) -> Iterator[Pages]:
-    """Cut a dump between pages, without parsing it. In its text a "<" is escaped, so the tags are unmistakable."""
+def pages_of(runs: Iterable[Lines], name: str) -> Iterator[Lines]:
+    """Cut a dump between pages, without parsing it. In its text a "<" is escaped, so the tags are unmistakable.
+
+    Each part is one element, whose attributes have the database's name (viwiki) and the Wikipedia's language (vi).
+    """
     rest = ""
     line = 1
     header = None
@@ -62,7 +57,8 @@ def pages_of(runs: Iterable[Lines], name: str) -> Iterator[Pages]:
             line += header.count("\n")
         if header is not None and (last_end := rest.rfind(_END)) >= 0:
             xml = rest[: last_end + len(_END)]
-            yield Pages(line, xml, _header_field(header, "dbname"), _wikipedia_of(header))
+            wiki = html.escape(_header_field(header, "dbname") or "")
+            yield Lines(line, f'<pages wiki="{wiki}" wikipedia="{_wikipedia_of(header) or ""}">{xml}</pages>\n')
             rest = rest[len(xml) :]
             line += xml.count("\n")
         if len(rest) > LONGEST_TEXT:
@@ -73,7 +69,7 @@ def pages_of(runs: Iterable[Lines], name: str) -> Iterator[Pages]:
         raise GecforgeError(f"{name}: line {line}: the dump is truncated")
 
 
-def _origin(wiki: str | None, wikipedia: str | None, title: str) -> dict[str, Any]:
+def _origin(wiki: str | None, wikipedia: str | None, title: str) -> Fields:
     """An article's source and title, and its address and licence if `wikipedia` gives its Wikipedia's language."""
     if wikipedia:
         url = f"https://{wikipedia}.wikipedia.org/wiki/{quote(title.replace(' ', '_'))}"
@@ -83,29 +79,27 @@ def _origin(wiki: str | None, wikipedia: str | None, title: str) -> dict[str, An
     return {"source": None if is_misleading else wiki, "title": title}
 
 
-def xml_records(
-    pages: Pages, name: str, lang: str, *, keep_script: bool = False
-) -> Iterator[tuple[int, dict[str, Any]]]:
-    """A line number and a record for each page. Another wiki's markup is read in the language `lang`."""
+def xml_records(pages: bytes, first: int, name: str, lang: str, *, keep_script: bool) -> Iterator[Record]:
+    """Read a part of a dump, which starts in the line `first`. Another wiki's markup is read in the language `lang`."""
     try:
-        root = ElementTree.fromstring(f"<pages>{pages.xml}</pages>")
+        root = ElementTree.fromstring(pages)
     except ElementTree.ParseError as error:
         cause = str(error).partition(":")[0]
-        raise GecforgeError(f"{name}: line {pages.first + error.position[0] - 1}: broken XML ({cause})") from None
-    markup = dialect(pages.wikipedia or lang)
+        raise GecforgeError(f"{name}: line {first + error.position[0] - 1}: broken XML ({cause})") from None
+    markup = dialect(root.get("wikipedia") or lang)
     for page in root.iter("page"):
         if page.findtext("ns", "0") != "0" or page.findtext("revision/model", "wikitext") != "wikitext":
-            yield pages.first, {SKIPPED: "not-an-article"}
+            yield first, {SKIPPED: "not-an-article"}
         elif page.find("redirect") is not None:
-            yield pages.first, {SKIPPED: "redirect"}
+            yield first, {SKIPPED: "redirect"}
         else:
             wikitext = page.findtext("revision[last()]/text", "")
             text = plain_text(wikitext, as_written(markup, lang, wikitext) if keep_script else markup)
-            origin = _origin(pages.wiki, pages.wikipedia, page.findtext("title", ""))
-            yield pages.first, {"id": page.findtext("id"), "text": text, **origin}
+            origin = _origin(root.get("wiki"), root.get("wikipedia"), page.findtext("title", ""))
+            yield first, {"id": page.findtext("id"), "text": text, **origin}
 
 
-def from_cirrus(record: dict[str, Any]) -> dict[str, Any] | None:
+def from_cirrus(record: Fields) -> Fields | None:
     """A line of a CirrusSearch dump as a document, or None for the index line before it. Other records pass."""
     if len(record) == 1 and isinstance(record.get("index"), dict):
         return None
