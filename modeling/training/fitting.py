@@ -26,7 +26,7 @@ class _Fitter:
         self._proofreader = Proofreader(model.trial_proposer().with_threshold(self._least))
         self._in_texts = self._findings(self._gold.sources)
         needs_targets = basis.wrong_share is not None or policy.false_alarms < 1
-        self._targets = [sentence.references[0].text for sentence in self._gold.sentences if needs_targets]
+        self._targets = [sentence.references[0] for sentence in self._gold.sentences if needs_targets]
         self._in_targets = self._findings(self._targets)
 
     def _findings(self, sentences: Sequence[str]) -> list[list[Finding]]:
@@ -59,9 +59,9 @@ class _Fitter:
         """Each suggestion counts once. It is right if it gives the same text as an edit of the reference."""
         suggested = list(map(_with_suggestions, self._in_texts))
         pairs = [
-            (as_edited(sentence.source, findings), Edited(sentence.source, reference.edits or []))
+            (as_edited(sentence.source, findings), Edited(sentence.source, edits))
             for sentence, findings in zip(self._gold.sentences, suggested, strict=True)
-            for reference in sentence.references
+            for edits in sentence.edits
         ]
         tokenizer = Tokenizer(self._gold.lang, counts_spacing=self._gold.is_spaced)
         judged = zip(pairs, agreements(pairs, tokenizer), strict=True)

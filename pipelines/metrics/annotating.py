@@ -21,7 +21,7 @@ def _source_of_each_reference(gold: Gold) -> list[str]:
 def reference_edits(gold: Gold) -> list[list[Edit]]:
     """For each of `gold.reference_texts`: a dataset's own edits, or else those that `import` would find."""
     if gold.kind == "dataset":
-        return [reference.edits or [] for sentence in gold.sentences for reference in sentence.references]
+        return [edits for sentence in gold.sentences for edits in sentence.edits]
     return list(edits_between(gold.language, _source_of_each_reference(gold), gold.reference_texts))
 
 

@@ -15,7 +15,8 @@ from rapidfuzz.distance import Indel
 
 from gecforge.pipelines.languages.protocol import scripts_of
 from gecforge.pipelines.metrics.counting import Counted
-from gecforge.pipelines.metrics.gold import Gold, Sentence
+from gecforge.pipelines.metrics.gold import Gold
+from gecforge.pipelines.readers.labelled import Labelled
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.scores import Conventions
 
@@ -75,7 +76,7 @@ def _final_marks(text: str) -> str:
     return text[len(text.rstrip(_FINAL_MARKS + " ")) :].rstrip()
 
 
-def _final_differences(output: str, sentence: Sentence) -> Iterator[_Difference]:
+def _final_differences(output: str, sentence: Labelled) -> Iterator[_Difference]:
     """The final marks that an output has lost or gained, against both the source and every reference."""
     units = _UNIT.findall(output)
     ours = _UNIT.findall(_final_marks(output))
@@ -87,11 +88,11 @@ def _final_differences(output: str, sentence: Sentence) -> Iterator[_Difference]
             yield _Difference(place, _FINAL, "", is_undisputed=True)
 
 
-def _differences(output: str, sentence: Sentence, lang: str) -> Iterator[_Difference]:
+def _differences(output: str, sentence: Labelled, lang: str) -> Iterator[_Difference]:
     """A unit that is as in the source, or as in the nearest reference, is no difference."""
     units = _UNIT.findall(output)
     in_source = _aligned(units, sentence.source, lang)
-    references = (_aligned(units, reference.text, lang) for reference in sentence.references)
+    references = (_aligned(units, reference, lang) for reference in sentence.references)
     in_reference = max(references, key=len, default=in_source)
     for place, theirs in (in_source | in_reference).items():
         ours = units[place]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 import pyarrow as pa
 
@@ -18,7 +18,6 @@ from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.text.alignment import AlignedLanguage
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.m2 import Annotated
 from gecforge.schemas.manifest import MANIFEST, Manifest
 from gecforge.schemas.rows import Edit
 from gecforge.storage.dataset import Dataset
@@ -42,29 +41,9 @@ def scored_language(lang: str) -> ScoredLanguage:
     return plain_tokens if lang == PLAIN else language(lang)
 
 
-class Reference(NamedTuple):
-    """One right form of a sentence."""
-
-    text: str
-    edits: list[Edit] | None = None  # in a dataset: from the source to this
-
-
-class Sentence(NamedTuple):
-    """A source with its references. It has none in CoNLL, or if it could not be annotated."""
-
-    source: str
-    references: list[Reference]
-    annotated: Annotated | None = None  # in M2
-    labelled_tokens: list[tuple[str, str]] | None = None  # in CoNLL
-
-    @property
-    def forms(self) -> list[str]:
-        """Each reference's text, and then the source."""
-        return [*(reference.text for reference in self.references), self.source]
-
-    @property
-    def can_be_scored(self) -> bool:
-        return bool(self.references or self.labelled_tokens)
+def can_be_scored(sentence: Labelled) -> bool:
+    """Return False for a sentence that its annotators could not correct."""
+    return bool(sentence.references or sentence.labels)
 
 
 @dataclass(frozen=True)
@@ -74,8 +53,8 @@ class Gold:
     name: str
     kind: Kind
     lang: str  # one of our codes, or PLAIN
-    sentences: list[Sentence]
-    rows: list[Sentence]  # one for each line of a file of pairs, or each row of a dataset
+    sentences: list[Labelled]
+    rows: list[Labelled]  # one for each line of a file of pairs, or each row of a dataset
     labels: Sequence[str] = ()  # what a dataset's label numbers stand for
     split: str | None = None
 
@@ -95,9 +74,9 @@ class Gold:
     @cached_property
     def reference_texts(self) -> list[str]:
         """The references of all sentences, one after another."""
-        return [reference.text for sentence in self.sentences for reference in sentence.references]
+        return [reference for sentence in self.sentences for reference in sentence.references]
 
-    def layouts(self) -> dict[int, list[Sentence]]:
+    def layouts(self) -> dict[int, list[Labelled]]:
         """What the lines of an output may stand for, by how many there are."""
         distinct = list({sentence.source: sentence for sentence in self.sentences}.values())
         candidates = [distinct, self.rows, self.sentences] if self.kind in ("pairs", "dataset") else [self.sentences]
@@ -105,16 +84,17 @@ class Gold:
         by_reference = [sentence for sentence in self.sentences for _ in sentence.references]
         return {len(sentences): sentences for sentences in [by_reference, *candidates] if sentences}
 
-    def with_only(self, sentences: list[Sentence]) -> "Gold":
+    def with_only(self, sentences: list[Labelled]) -> "Gold":
         """Return the gold with those of these sentences that can be scored."""
-        kept = [sentence for sentence in sentences if sentence.can_be_scored]
+        kept = list(filter(can_be_scored, sentences))
         if not kept:
             raise GecforgeError(f"{self.name}: no sentence has a correction to score against")
         return replace(self, sentences=kept, rows=kept)
 
     def signature(self, metric: str, settings: dict[str, str]) -> str:
         """All that a score depends on besides the output. Scores with one signature can be compared."""
-        tokens = (f"{token} {label}" for sentence in self.sentences for token, label in sentence.labelled_tokens or ())
+        labelled = (zip(sentence.tokens or (), sentence.labels or (), strict=True) for sentence in self.sentences)
+        tokens = (f"{token} {label}" for pairs in labelled for token, label in pairs)
         contents = "\n".join([*self.sources, *self.reference_texts, *tokens])
         fields = {
             "gold": f"{self.kind}-{hashlib.sha256(contents.encode()).hexdigest()[:8]}",
@@ -126,17 +106,16 @@ class Gold:
         return "|".join([metric, *(f"{key}:{value}" for key, value in fields.items())])
 
 
-def _grouped(rows: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
+def _grouped(rows: list[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
     """The sentences and the rows, once each row has every reference of its source.
 
     A mere repeat of a row stays a sentence of its own, as the scorers of spelling have it.
     """
-    references: dict[str, dict[str, Reference]] = {}
+    references: dict[str, dict[str, list[Edit]]] = {row.source: {} for row in rows}  # each with a dataset's edits
     for row in rows:
-        known = references.setdefault(row.source, {})
-        for reference in row.references:
-            known.setdefault(reference.text, reference)
-    whole = {source: Sentence(source, list(known.values())) for source, known in references.items()}
+        for at, reference in enumerate(row.references):
+            references[row.source].setdefault(reference, row.edits[at] if row.edits else [])
+    whole = {source: Labelled(source, list(known), edits=list(known.values())) for source, known in references.items()}
     rows = [whole[row.source] for row in rows]
     has_several = any(len(known) > 1 for known in references.values())
     return list(whole.values()) if has_several else rows, rows
@@ -145,7 +124,7 @@ def _grouped(rows: list[Sentence]) -> tuple[list[Sentence], list[Sentence]]:
 def gold_of_tables(tables: Iterable[pa.Table], manifests: Sequence[Manifest], split: str, name: str) -> Gold:
     """Make gold of the DATASET_COLUMNS of datasets in one language. Imported rows with one text are its references."""
     rows = [
-        Sentence(row["text"], [Reference(row["target"], [Edit(**edit) for edit in row["edits"]])])
+        Labelled(row["text"], [row["target"]], edits=[[Edit(**edit) for edit in row["edits"]]])
         for table in tables
         for row in table.to_pylist()
     ]
@@ -174,12 +153,11 @@ def _composed(text: str) -> str:
     return normal_form("NFC", text).strip()
 
 
-def _sentence_of(record: Labelled) -> Sentence:
-    if record.tokens is not None and record.labels is not None:
+def _sentence_of(record: Labelled) -> Labelled:
+    if record.tokens is not None:
         tokens = list(map(_composed, record.tokens))
-        return Sentence(" ".join(tokens), [], labelled_tokens=list(zip(tokens, record.labels, strict=True)))
-    references = [Reference(_composed(text)) for text in record.references]
-    return Sentence(_composed(record.source), references, record.annotated)
+        return Labelled(" ".join(tokens), [], tokens=tokens, labels=record.labels)
+    return Labelled(_composed(record.source), list(map(_composed, record.references)), annotated=record.annotated)
 
 
 def _read_files(paths: list[str], reading: ReadOptions, lang: str | None) -> Gold:
@@ -202,10 +180,6 @@ def _read_files(paths: list[str], reading: ReadOptions, lang: str | None) -> Gol
     return Gold(name, kind, lang, sentences, rows)
 
 
-def _is_dataset(path: PathLike) -> bool:
-    return (Place.of(path) / MANIFEST).size() is not None
-
-
 def read_gold(
     gold: PathLike | Iterable[PathLike], reading: ReadOptions, split: str | None = None, lang: str | None = None
 ) -> Gold:
@@ -215,7 +189,7 @@ def read_gold(
     """
     lang = None if lang is None else _chosen_language(lang)
     paths = listed(gold)
-    if len(paths) == 1 and _is_dataset(paths[0]):
+    if len(paths) == 1 and (Place.of(paths[0]) / MANIFEST).size() is not None:
         if reading != ReadOptions(encoding=reading.encoding):
             raise GecforgeError(f"{paths[0]} is a dataset, which has no format or columns to choose")
         dataset = _read_dataset(paths[0], split)

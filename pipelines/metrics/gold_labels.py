@@ -11,9 +11,10 @@ import numpy as np
 
 from gecforge.pipelines.metrics.annotating import reference_edits
 from gecforge.pipelines.metrics.counting import TYPE_NAMES, Counted
-from gecforge.pipelines.metrics.gold import Gold, Sentence
+from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.metrics.labels import sentence_counts
 from gecforge.pipelines.metrics.tokens import token_lists, without_spaces
+from gecforge.pipelines.readers.labelled import Labelled
 from gecforge.pipelines.text.batch import Text, offsets_of
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
@@ -79,10 +80,10 @@ class GoldLabels:
         if self.gold.kind == "m2":
             return [sentence.annotated.tokens for sentence in self.gold.sentences if sentence.annotated]
         if self.gold.kind == "conll":
-            return [[token for token, _ in sentence.labelled_tokens or ()] for sentence in self.gold.sentences]
+            return [sentence.tokens or [] for sentence in self.gold.sentences]
         return token_lists(self.gold.language.tokenize(Text.of(self.gold.sources)))
 
-    def _written_labels(self, row: int, sentence: Sentence) -> list[list[int]]:
+    def _written_labels(self, row: int, sentence: Labelled) -> list[list[int]]:
         """Return the labels that M2 or CoNLL gives a sentence."""
         if sentence.annotated:
             bounds = self.bounds[row]
@@ -91,7 +92,7 @@ class GoldLabels:
                 for edits in sentence.annotated.alignments
             ]
         try:
-            return [[self.number_of(label) for _, label in sentence.labelled_tokens or ()]]
+            return [list(map(self.number_of, sentence.labels or ()))]
         except ValueError as error:
             raise GecforgeError(f"{self.gold.name}: sentence {row + 1}: {error}") from None
 
@@ -148,19 +149,15 @@ class GoldLabels:
                 return None  # It may be the source, or mend a space.
             spellings = ["".join(sentence.annotated.corrected(edits)) for edits in sentence.annotated.alignments]
         else:
-            spellings = [reference.text for reference in sentence.references]
+            spellings = sentence.references
         return self.references[row][spellings.index(text)] if text in spellings else None
-
-    def are_right(self) -> list[bool]:
-        """For each sentence, whether some reference marks nothing in it."""
-        return [not all(map(any, references)) for references in self.references]
 
     @property
     def right_sentences(self) -> list[str]:
         """The sentences in which a mark is a false alarm."""
         if self.gold.kind != "conll":
             return self.gold.reference_texts
-        return [source for source, is_right in zip(self.gold.sources, self.are_right(), strict=True) if is_right]
+        return [source for source, [labels] in zip(self.gold.sources, self.references, strict=True) if not any(labels)]
 
     def _counts_by_reference(self, predicted: Sequence[Sequence[int]]) -> dict[tuple[str, str], np.ndarray]:
         """`sentence_counts`, with a row for each reference of each sentence."""

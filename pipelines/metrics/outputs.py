@@ -11,9 +11,10 @@ from typing import Any, NamedTuple, TypeVar
 from rapidfuzz import process
 from rapidfuzz.distance import Indel
 
-from gecforge.pipelines.metrics.gold import Gold, Sentence
+from gecforge.pipelines.metrics.gold import Gold, can_be_scored
 from gecforge.pipelines.metrics.tokens import narrowed, without_spaces
 from gecforge.pipelines.readers.files import Input
+from gecforge.pipelines.readers.labelled import Labelled
 from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
@@ -74,7 +75,7 @@ def _without_spare_blanks(items: list[Any], counts: Iterable[int]) -> list[Any]:
     return items[: min((count for count in counts if count >= last_filled), default=len(items))]
 
 
-def matched(output: Output, gold: Gold, parse: Callable[[Any, Sentence], Item]) -> tuple[list[Item], Gold]:
+def matched(output: Output, gold: Gold, parse: Callable[[Any, Labelled], Item]) -> tuple[list[Item], Gold]:
     """Each item as parsed, and the gold with a sentence for each. What could not be annotated is left out of both.
 
     `parse` raises a ValueError that says what is wrong with an item.
@@ -88,7 +89,7 @@ def matched(output: Output, gold: Gold, parse: Callable[[Any, Sentence], Item]) 
         raise GecforgeError(f"{output.name}: {len(items):,} {output.unit}s, but {gold.name} has {wanted}")
     parsed = []
     for number, (item, sentence) in enumerate(zip(items, layouts[len(items)], strict=True), 1):
-        if sentence.can_be_scored:
+        if can_be_scored(sentence):
             try:
                 parsed.append(parse(item, sentence))
             except ValueError as error:
@@ -106,13 +107,13 @@ def json_value(line: str) -> Any:
         return None  # A sentence may start with a bracket.
 
 
-def check_source(echoed: Any, sentence: Sentence) -> None:
+def check_source(echoed: Any, sentence: Labelled) -> None:
     """Check the input that an output repeats."""
     if not isinstance(echoed, str) or narrowed(echoed) != narrowed(sentence.source):
         raise ValueError(f"its source is not the gold's sentence in that place, {sentence.source[:40]!r}")
 
 
-def _last_cell(line: str, sentence: Sentence) -> str:
+def _last_cell(line: str, sentence: Labelled) -> str:
     """Return the last cell of `source TAB output` or ChERRANT's `id TAB source TAB output`."""
     for quoting in (csv.QUOTE_NONE, csv.QUOTE_MINIMAL):  # as typed, or as a spreadsheet saves it
         with suppress(csv.Error):
@@ -122,7 +123,7 @@ def _last_cell(line: str, sentence: Sentence) -> str:
     raise ValueError(f"it has tabs, but not the gold's source before the last; {_ONE_A_LINE}")
 
 
-def corrected_sentence(item: Any, sentence: Sentence) -> str:
+def corrected_sentence(item: Any, sentence: Labelled) -> str:
     """Read plain text, the last cell of a row that repeats the source, or a row of `correct --json`."""
     if isinstance(item, str):
         item = json_value(item) or item
@@ -140,11 +141,11 @@ def corrected_sentence(item: Any, sentence: Sentence) -> str:
     return normal_form("NFC", item.replace("\ufeff", "")).strip()
 
 
-def _has_subword_marks(output: str, sentence: Sentence) -> bool:
+def _has_subword_marks(output: str, sentence: Labelled) -> bool:
     return bool(_SUBWORD_MARK.search(output)) and not _SUBWORD_MARK.search(sentence.source)
 
 
-def _is_quoted(output: str, sentence: Sentence) -> bool:
+def _is_quoted(output: str, sentence: Labelled) -> bool:
     """Tell whether it is quoted as a cell of CSV is."""
     return output[:1] == output[-1:] == '"' and not any(text.startswith(('"', "“")) for text in sentence.forms)
 
@@ -161,7 +162,7 @@ def _is_out_of_order(outputs: list[str], gold: Gold) -> bool:
     return 2 * misplaced > len(sample)
 
 
-def _has_other_cells(output: str, sentence: Sentence) -> bool:
+def _has_other_cells(output: str, sentence: Labelled) -> bool:
     """Tell a row of CSV: it has an id before the sentence, or the source in one cell and as much again in another."""
     if _LEADING_ID.match(output) and not any(text[:1].isdigit() for text in sentence.forms):
         return True

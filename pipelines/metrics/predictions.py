@@ -16,10 +16,11 @@ from rapidfuzz.distance import Indel
 from gecforge.pipelines.metrics.conventions import with_conventions
 from gecforge.pipelines.metrics.corrections import Edited, with_corrections
 from gecforge.pipelines.metrics.counting import Counted
-from gecforge.pipelines.metrics.gold import Gold, Sentence
+from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.metrics.gold_labels import NO_TYPE, GoldLabels, Mark, bounds_of, is_label, type_of
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.metrics.outputs import Output, check_source, corrected_sentence, is_blank, json_value, matched
+from gecforge.pipelines.readers.labelled import Labelled
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.unicode import normal_form
 from gecforge.schemas.exceptions import GecforgeError
@@ -97,7 +98,7 @@ def _listed(values: Any, text: str, tokens: list[str] | None = None) -> _Tags | 
     return _spans(values, text)
 
 
-def _parsed(item: Any, sentence: Sentence) -> _Prediction:
+def _parsed(item: Any, sentence: Labelled) -> _Prediction:
     if isinstance(item, str):
         words = item.split()
         if json_value(item) is not None:
@@ -129,9 +130,7 @@ def _parsed(item: Any, sentence: Sentence) -> _Prediction:
 def _label_names(predictions: Sequence[_Prediction], gold: Gold) -> dict[str, str]:
     """What numbers stand for: a dataset's labels, or if there are only 0 and 1, right and wrong."""
     used = {label for tags in predictions if isinstance(tags, _Tags) for label in tags.labels}
-    gold_types = {
-        edit.type for sentence in gold.sentences for reference in sentence.references for edit in reference.edits or ()
-    }
+    gold_types = {edit.type for sentence in gold.sentences for edits in sentence.edits for edit in edits}
     has_only_the_first_type = {f"B-{name}" for name in gold_types} <= set(gold.labels[:2])
     if used <= {"0", "1"} and not has_only_the_first_type:
         return {}

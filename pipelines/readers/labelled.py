@@ -21,6 +21,7 @@ from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.text.likeness import are_close
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import CANNOT_ANNOTATE, NO_ERROR, Annotated
+from gecforge.schemas.rows import Edit
 from gecforge.storage.paths import PathLike, listed
 
 LONGEST_PAIR = 20_000  # characters a side; aligning takes time in proportion to the product of the lengths
@@ -43,6 +44,12 @@ class Labelled:
     annotated: Annotated | None = None  # of M2
     tokens: list[str] | None = None  # of CoNLL
     labels: list[str] | None = None
+    edits: Sequence[list[Edit]] = ()  # of a dataset that is read as gold: from the source to each reference
+
+    @property
+    def forms(self) -> list[str]:
+        """Each reference, and then the source."""
+        return [*self.references, self.source]
 
 
 def _references(source: str, written: Iterable[str]) -> list[str]:
@@ -159,7 +166,7 @@ def _checked_sides(sentences: Iterable[Labelled], name: str) -> Iterator[Labelle
     compared = 0
     unlike = 0
     for sentence in sentences:
-        if max(map(len, [sentence.source, *sentence.references])) > LONGEST_PAIR:
+        if max(map(len, sentence.forms)) > LONGEST_PAIR:
             raise GecforgeError(
                 f"{sentence.place}: longer than the limit of {LONGEST_PAIR:,} characters; split it into sentences"
             )
@@ -184,7 +191,7 @@ def _checked_language(sentences: Iterator[Labelled], name: str, lang: str | None
 
 
 def labelled_in(files: Sequence[Input], reading: ReadOptions, lang: str | None = None) -> Iterator[Labelled]:
-    """`read_labelled`, for files that have been found."""
+    """Yield every sentence in order, as it was typed. With `lang`, a file in another language is refused."""
     if reading.format == PARALLEL:
         groups = [(files[-1], _in_parallel(files, reading))]
     else:
@@ -209,9 +216,6 @@ def find_labelled(paths: PathLike | Iterable[PathLike], reading: ReadOptions) ->
 def read_labelled(
     paths: PathLike | Iterable[PathLike], reading: ReadOptions | None = None, *, lang: str | None = None
 ) -> Iterator[Labelled]:
-    """Every sentence of some files or datasets, in order. Nothing is dropped or normalised.
-
-    With `lang`, a file in another language is refused.
-    """
+    """Find the files or datasets, and read them as `labelled_in` does."""
     reading = reading or ReadOptions()
     return labelled_in(find_labelled(paths, reading)[0], reading, lang)

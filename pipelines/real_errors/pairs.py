@@ -49,7 +49,7 @@ class _Sides(NamedTuple):
 
 
 def _characters_in(sentence: Labelled) -> int:
-    return sum(map(len, [sentence.source, *sentence.references])) + 1
+    return sum(map(len, sentence.forms)) + 1
 
 
 def _converted_alike(typed: _Sides, sides: _Sides) -> _Sides:
@@ -151,8 +151,7 @@ def _pairs(batch: list[Labelled], language: Language, reading: ReadOptions, seen
 
 def language_of_pairs(files: Sequence[Input], reading: ReadOptions) -> str:
     """Return the language of the first corrections. `read_pairs` then refuses any file that is in another."""
-    first = islice(labelled_in(files, reading), _LANGUAGE_SAMPLE)
-    texts = [sentence.references[0] if sentence.references else sentence.source for sentence in first]
+    texts = [sentence.forms[0] for sentence in islice(labelled_in(files, reading), _LANGUAGE_SAMPLE)]
     if not texts:
         raise GecforgeError(f"{files[0].shown}: no pairs of sentences")
     lang = language_of(texts)

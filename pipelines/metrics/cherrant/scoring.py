@@ -60,7 +60,7 @@ def cherrant(outputs: list[str], gold: Gold) -> Counted[CorrectionScores]:
     aligner = Aligner([*sources, *outputs, *references.values()])
     counts = EditCounts(len(sources))
     for row, (source, output, sentence) in enumerate(zip(sources, outputs, gold.sentences, strict=True)):
-        targets = [references[reference.text] for reference in sentence.references]
+        targets = [references[reference] for reference in sentence.references]
         check_size(row, len(source), max(map(len, [output, *targets])))
         # An output may say that there is no error, in place of repeating its source.
         proposed = [] if output == NO_ERROR else extract_edits(aligner, source, output)
