@@ -1,4 +1,4 @@
-"""The commands that check a file: `detect` and `correct`."""
+"""The commands that run a model: `detect`, `correct` and `evaluate`."""
 
 import sys
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.options import Encoding
+from gecforge.cli.options import READING_PAIRS, Encoding, with_options
+from gecforge.cli.score import GOLD_HELP, GoldLang, JsonObject, Split
 from gecforge.schemas.exceptions import GecforgeError
 
 if TYPE_CHECKING:
@@ -82,6 +83,7 @@ def _corrected_rows(source: str, findings: list["Finding"]) -> Iterator[dict[str
         yield {"text": text, "target": target, "edits": _as_dictionaries(edits), "rounds": _as_dictionaries(rounds)}
 
 
+@with_options(fluency=Fluency, rounds=Rounds, threshold=Threshold, beam=Beam, ignore=Ignore)
 def correct(
     model: Model,
     file: Typed = None,
@@ -89,34 +91,22 @@ def correct(
     overwrite: Annotated[bool, Option("--overwrite", help="Replace that file if it exists.")] = False,
     format: Format = None,
     others: Others = None,
-    fluency: Fluency = None,
-    rounds: Rounds = None,
-    threshold: Threshold = None,
-    beam: Beam = None,
-    ignore: Ignore = None,
+    *,
     encoding: Encoding = "utf-8",
     json: JsonLines = False,
     diff: Annotated[bool | None, Option("--diff/--plain", help="Show the edits.  [default: in a terminal]")] = None,
+    **loading: Any,
 ) -> None:
     """Correct the prose of a Vietnamese or Chinese file, and leave the rest as it is."""
     from gecforge.checking.files import checked_parts
-    from gecforge.cli.display import print_diffs, print_json
+    from gecforge.cli.display import print_json, print_marked
 
     if json and diff is not None:
         raise GecforgeError("--json cannot go with --diff or --plain")
     if out and (json or diff):
         raise GecforgeError("--out writes the corrected file, so it cannot go with --json or --diff")
     format = _format_of(file, format, out)
-    corrector = gecforge.Corrector.load(
-        model,
-        *others or (),
-        fluency=fluency,
-        rounds=rounds,
-        threshold=threshold,
-        beam=beam,
-        ignore=ignore,
-        encoding=encoding,
-    )
+    corrector = gecforge.Corrector.load(model, *others or (), encoding=encoding, **loading)
     if out:
         edits = corrector.correct_file(file or "-", out, format=format, encoding=encoding, overwrite=overwrite)
         print(f"Wrote {out} with {edits:,} {'edit' if edits == 1 else 'edits'}.")
@@ -124,7 +114,44 @@ def correct(
     shows_edits = sys.stdout.isatty() if diff is None else diff
     for checked in checked_parts(corrector.proofreader, file, format, encoding):
         if json or shows_edits:
-            (print_json if json else print_diffs)(_corrected_rows(checked.document.source, checked.findings))
+            (print_json if json else print_marked)(_corrected_rows(checked.document.source, checked.findings))
         else:
             sys.stdout.buffer.write(checked.document.written(checked.findings))
             sys.stdout.buffer.flush()
+
+
+@with_options(*READING_PAIRS)
+def evaluate(
+    model: Model,
+    data: Annotated[list[str], Argument(metavar="DATA...", help=GOLD_HELP)],
+    metric: Annotated[
+        str | None,
+        Option(
+            help="maxmatch, cherrant, spelling or labels.  "
+            "[default: labels for a detector, spelling for a speller, else maxmatch]"
+        ),
+    ] = None,
+    split: Split = None,
+    lang: GoldLang = None,
+    threshold: Threshold = None,
+    ignore: Ignore = None,
+    others: Others = None,
+    fluency: Fluency = None,
+    rounds: Rounds = None,
+    beam: Beam = None,
+    *,
+    json: JsonObject = False,
+    **reading: Any,
+) -> None:
+    """Run a model on a test set, and score it as `score` does."""
+    run = gecforge.evaluate  # Without the extra `train`, this says what to install.
+
+    from gecforge.cli.scores import print_scores
+
+    loaded: Path | gecforge.Corrector = model
+    loading: dict[str, Any] = {"threshold": threshold, "ignore": ignore}
+    if others or fluency or rounds or beam:
+        loading |= {"fluency": fluency, "rounds": rounds, "beam": beam, "encoding": reading.get("encoding", "utf-8")}
+        loaded = gecforge.Corrector.load(model, *others or (), **loading)
+        loading = {}
+    print_scores(run(loaded, data, metric=metric, split=split, lang=lang, **loading, **reading), json)

@@ -5,20 +5,7 @@ from typing import Annotated
 import typer
 
 import gecforge
-from gecforge.cli import (
-    checking,
-    corrupt,
-    crawl,
-    data,
-    evaluate,
-    experiments,
-    export,
-    learn,
-    pairs,
-    releases,
-    score,
-    training,
-)
+from gecforge.cli import checking, corrupt, crawl, data, experiments, pairs, releases, score, training
 
 app = typer.Typer(
     help="Make labelled grammatical errors from clean text.",
@@ -51,13 +38,13 @@ app.command()(data.cluster)
 app.command()(corrupt.corrupt)
 app.command()(data.show)
 app.command("import")(pairs.import_pairs)
-app.command()(learn.learn)
+app.command()(pairs.learn)
 app.command()(score.score)
 app.add_typer(training.train, name="train")
-app.command()(evaluate.evaluate)
+app.command()(checking.evaluate)
 app.command()(checking.detect)
 app.command()(checking.correct)
 app.add_typer(experiments.experiment, name="experiment")
-app.command()(export.export)
+app.command()(data.export)
 app.command()(releases.publish)
 app.command()(releases.restore)

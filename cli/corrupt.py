@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import gecforge
-from gecforge.cli.options import RECIPE_HELP, Encoding, Json, Lang
+from gecforge.cli.options import RECIPE_HELP, Encoding, Generators, Json, Lang
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -30,9 +30,7 @@ def corrupt(
     rule: Annotated[
         str | None, Option(metavar="NAME", help="Try one rule: make one error by it in every line that has a site.")
     ] = None,
-    generator: Annotated[
-        list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="A function that makes errors. May be repeated.")
-    ] = None,
+    generator: Generators = None,
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,
     epoch: Annotated[int, Option(min=0, help="Each epoch gives another variant of every line.")] = 0,
     dictionary: Annotated[

@@ -1,4 +1,4 @@
-"""Commands that build a dataset and show it."""
+"""Commands that build a dataset, show it and export it."""
 
 import sys
 import threading
@@ -11,9 +11,12 @@ from typing import Annotated, Any
 from typer import Argument, Context, Option
 
 import gecforge
-from gecforge.cli.options import Json, with_options
+from gecforge.cli.options import Generators, Json, with_options
 from gecforge.schemas.build_options import FLAGS
 from gecforge.schemas.exceptions import GecforgeError, needing
+
+Dataset = Annotated[str, Argument(metavar="DIR", help="A dataset.")]
+Split = Annotated[str | None, Option(help="[default: the first, usually train]")]
 
 
 @with_options(*FLAGS)
@@ -25,9 +28,7 @@ def build(
     *,
     no_cache: Annotated[bool, Option("--no-cache", help="Keep no cleaned corpus, and use none.")] = False,
     backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="Make the errors with this model.")] = None,
-    generator: Annotated[
-        list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="A function that makes errors. May be repeated.")
-    ] = None,
+    generator: Generators = None,
     **options: Any,
 ) -> None:
     """Build a dataset from clean text. Options after -- go to Beam."""
@@ -65,9 +66,9 @@ def cluster(
 
 
 def show(
-    folder: Annotated[str, Argument(metavar="DIR", help="A dataset.")],
+    folder: Dataset,
     rows: Annotated[int, Option("--rows", "-n", min=0, help="How many examples.")] = 10,
-    split: Annotated[str | None, Option(help="[default: the first, usually train]")] = None,
+    split: Split = None,
     kind: Annotated[str | None, Option("--type", "--rule", help="Only errors of this type or rule.")] = None,
     json: Json = False,
 ) -> None:
@@ -76,3 +77,16 @@ def show(
     from gecforge.pipelines.dataset.viewing import examples
 
     (print_json if json else print_examples)(islice(examples(folder, split, kind), rows))
+
+
+def export(
+    folder: Dataset,
+    format: Annotated[
+        str, Option("--format", "-f", help="m2, conll, tsv or jsonl; or source or target, for line-aligned files.")
+    ],
+    split: Split = None,
+) -> None:
+    """Print one split in another format."""
+    from gecforge.pipelines.dataset.exporting import export_utf8
+
+    sys.stdout.buffer.writelines(export_utf8(folder, format, split))

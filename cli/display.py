@@ -123,45 +123,33 @@ def print_json(rows: Iterable[dict[str, Any]]) -> None:
     sys.stdout.buffer.flush()
 
 
-def _marked(row: dict[str, Any], mark: Callable[[str, dict[str, Any]], list[tuple[str, str]]]) -> Text:
-    """A row's text, with each edit's span as `mark` styles it."""
+def _marked(row: dict[str, Any], is_terminal: bool) -> Text:
+    """Write each edit of a row as [wrong → right]. One without a suggestion is underlined, or put in brackets."""
     text = _CONTROL.sub(" ", row["text"])
     line = Text()
     read = 0
     for edit in row["edits"]:
-        line.append_tokens([(text[read : edit["start"]], ""), *mark(text[edit["start"] : edit["end"]], edit)])
+        line.append(text[read : edit["start"]])
+        wrong = text[edit["start"] : edit["end"]]
+        if edit["replacement"] is None:
+            line.append_tokens([(wrong, "underline red") if is_terminal else (f"[{wrong}]", "")])
+        else:
+            right = _CONTROL.sub(" ", edit["replacement"])
+            line.append_tokens([("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")])
         read = edit["end"]
     return line.append(text[read:])
 
 
-def _corrected(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:
-    right = _CONTROL.sub(" ", edit["replacement"])
-    return [("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")]
-
-
-def print_diffs(rows: Iterable[dict[str, Any]]) -> None:
-    """Each row's text, with its edits as [wrong → right]."""
+def print_marked(rows: Iterable[dict[str, Any]]) -> None:
+    """Print each row's text with its edits."""
     console = _console()
     for row in rows:
-        console.print(_marked(row, _corrected), soft_wrap=True)
+        console.print(_marked(row, console.is_terminal), soft_wrap=True)
 
 
 def print_examples(rows: Iterable[dict[str, Any]]) -> None:
-    """Print as `print_diffs` does, with each edit's type and rule on a second line."""
+    """Print as `print_marked` does, with each edit's type and rule on a second line."""
     console = _console()
     for row in rows:
         causes = ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"])
-        console.print(_marked(row, _corrected), Text("    " + causes, "dim"), sep="\n", soft_wrap=True)
-
-
-def print_marked(rows: Iterable[dict[str, Any]]) -> None:
-    """Print rows with their marks. One without a suggestion is underlined in a terminal, and in brackets elsewhere."""
-    console = _console()
-
-    def marked(wrong: str, edit: dict[str, Any]) -> list[tuple[str, str]]:
-        if edit["replacement"] is not None:
-            return _corrected(wrong, edit)
-        return [(wrong, "underline red") if console.is_terminal else (f"[{wrong}]", "")]
-
-    for row in rows:
-        console.print(_marked(row, marked), soft_wrap=True)
+        console.print(_marked(row, console.is_terminal), Text("    " + causes, "dim"), sep="\n", soft_wrap=True)

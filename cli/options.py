@@ -23,6 +23,9 @@ Lang = Annotated[str | None, like_build("lang")]
 Encoding = Annotated[str, like_build("encoding")]
 Overwrite = Annotated[bool, like_build("overwrite")]
 Json = Annotated[bool, Option("--json", help="Print each whole row as one line of JSON.")]
+Generators = Annotated[
+    list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="A function that makes errors. May be repeated.")
+]
 RECIPE_HELP = FLAGS["recipe"].help
 
 # The options that say how to read files of text, and files of pairs. docs/reference/inputs.md explains them.
@@ -34,19 +37,27 @@ _BUILD_PARAMETERS = signature(BuildOptions).parameters
 _TARGET_COLUMN = Option(metavar="NAME|N", help="The column or key of the correction. Repeat it for several.")
 
 
-def _parameter(name: str) -> Parameter:
+def _optional(name: str, annotation: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def _shared(name: str) -> Parameter:
     if name == "target_column":  # A build reads no pairs, so this is not among its options.
-        return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[list[str], _TARGET_COLUMN])
+        return _optional(name, Annotated[list[str], _TARGET_COLUMN])
     return _BUILD_PARAMETERS[name].replace(annotation=Annotated[FLAGS[name].type, like_build(name)])
 
 
-def with_options(*names: str) -> Callable[[Command], Command]:
-    """Give a command these shared options, in place of its `**options`, in which it receives them."""
+def with_options(*names: str, **annotations: Any) -> Callable[[Command], Command]:
+    """Give a command options that it receives in its `**options`.
+
+    `names` are those of `build`. Any other is given with its annotation, and is None by default.
+    """
 
     def decorate(command: Command) -> Command:
         *own, _ = signature(command).parameters.values()
+        added = [*map(_optional, annotations, annotations.values()), *map(_shared, names)]
         # Sorting by kind puts them before the command's keyword-only options, in --help too.
-        parameters = sorted([*map(_parameter, names), *own], key=lambda parameter: parameter.kind)
+        parameters = sorted([*added, *own], key=lambda parameter: parameter.kind)
         command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         return command
 

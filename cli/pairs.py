@@ -1,4 +1,4 @@
-"""Commands that read sentences which people corrected."""
+"""Commands that read sentences which people corrected: `import` and `learn`."""
 
 from typing import Annotated, Any
 
@@ -38,3 +38,22 @@ def import_pairs(
         **options,
     )
     print_summary(manifest, out)
+
+
+@with_options(*READING_PAIRS, "overwrite")
+def learn(
+    pairs: Pairs,
+    out: Annotated[str, Option("--out", "-o", metavar="RECIPE", help="The TOML file to write.")],
+    lang: PairsLang = None,
+    confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list as patterns.")] = 500,
+    **options: Any,
+) -> None:
+    """Fit a recipe to corrected sentences."""
+    from gecforge.cli.display import listing
+
+    learned = gecforge.learn(pairs, out=out, lang=lang, confusions=confusions, **options)
+    print(f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} patterns listed.")
+    if learned.are_typos:
+        print("They were taken for typos, so the recipe only replaces characters, and its datasets train a speller.")
+    if learned.unexplained:
+        print(f"Errors that no rule makes: {listing(learned.unexplained)}")

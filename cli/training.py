@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 import gecforge
-from gecforge.cli.options import Overwrite
+from gecforge.cli.options import with_options
 
 Data = Annotated[
     list[str], Argument(metavar="DATA...", help="Built or imported datasets. Name one twice to double it.")
@@ -27,6 +27,8 @@ FreshErrors = Annotated[
         help="Draw new errors for built datasets in every epoch, or not.  [default: the config's]",
     ),
 ]
+
+_with_run_options = with_options("overwrite", minutes=Minutes, seed=int | None, fresh_errors=FreshErrors)
 
 _FEWEST_USEFUL_ROWS = 5000  # A dataset under this size is taken for a trial.
 
@@ -73,29 +75,14 @@ def _train(function: Callable[..., Any], data: list[str], out: Path, **options: 
 
 
 @train.command()
-def detector(
-    data: Data,
-    out: ModelOut,
-    config: Config = None,
-    minutes: Minutes = None,
-    seed: int | None = None,
-    fresh_errors: FreshErrors = None,
-    overwrite: Overwrite = False,
-) -> None:
+@_with_run_options
+def detector(data: Data, out: ModelOut, config: Config = None, **options: Any) -> None:
     """Train the Vietnamese checker. A run that was stopped goes on when the command is repeated."""
-    _train(
-        gecforge.train_detector,
-        data,
-        out,
-        config=config,
-        minutes=minutes,
-        seed=seed,
-        fresh_errors=fresh_errors,
-        overwrite=overwrite,
-    )
+    _train(gecforge.train_detector, data, out, config=config, **options)
 
 
 @train.command()
+@_with_run_options
 def corrector(
     data: Data,
     out: ModelOut,
@@ -105,22 +92,8 @@ def corrector(
     ] = None,
     start_from: Annotated[Path | None, Option(metavar="MODEL", help="Train this model further.")] = None,
     reverse: Annotated[bool, Option("--reverse", help="Learn to make errors, for build --backtranslate.")] = False,
-    minutes: Minutes = None,
-    seed: int | None = None,
-    fresh_errors: FreshErrors = None,
-    overwrite: Overwrite = False,
+    **options: Any,
 ) -> None:
     """Train the Chinese corrector. A run that was stopped goes on when the command is repeated."""
-    _train(
-        gecforge.train_corrector,
-        data,
-        out,
-        config=config,
-        encoder=encoder,
-        start_from=start_from,
-        reverse=reverse,
-        minutes=minutes,
-        seed=seed,
-        fresh_errors=fresh_errors,
-        overwrite=overwrite,
-    )
+    options |= {"encoder": encoder, "start_from": start_from, "reverse": reverse}
+    _train(gecforge.train_corrector, data, out, config=config, **options)

@@ -6,7 +6,7 @@ from small_models import PAIRS, WRONG, targets
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.cli.evaluate import evaluate as command
+from gecforge.cli.checking import evaluate as command
 
 pytest_plugins = ["small_models"]
 
