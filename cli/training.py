@@ -60,7 +60,7 @@ def showing_phases() -> Iterator[None]:
 
 
 def _train(function: Callable[..., Any], data: list[str], out: Path, **options: Any) -> None:
-    from gecforge.storage.model_sharing import sharing_warning
+    from gecforge.storage.model_card import sharing_warning
 
     with showing_phases():
         state = function(data, out=out, **options)

@@ -1,6 +1,5 @@
 """Where a network runs, in what precision, and how arrays get there."""
 
-import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from gecforge.modeling.hardware import find_hardware
 from gecforge.modeling.memory import PREDICTING, needing_memory
+from gecforge.modeling.phases import log
 from gecforge.schemas.exceptions import GecforgeError
 
 # Tests and benchmarks set this, to run on a CPU all that an accelerator would run.
@@ -87,7 +87,7 @@ def predicting(*networks: nn.Module) -> Iterator[None]:
 
 @cache
 def _warn_once(line: str) -> None:
-    logging.getLogger("gecforge").warning(line)
+    log.warning(line)
 
 
 def _device_for(name: str | None) -> torch.device:

@@ -82,15 +82,21 @@ def loading(name: str) -> Iterator[None]:
         raise GecforgeError(f"{name}: cannot load this encoder. Check its name and the network. ({cause})") from None
 
 
+def pretrained_config(name: str) -> Any:
+    """Read the config of a model that is given by its hub name or its folder."""
+    with loading(name):
+        return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+
+
 def pretrained_model(name: str, layers: int | None, kind: Any) -> tuple[Any, Any]:
     """Load a model of an Auto class of transformers, cut to its first `layers`, and its tokenizer.
 
     safetensors weights are preferred. A .bin file goes through torch's `weights_only`, which refuses all but tensors.
     """
+    config = pretrained_config(name)
+    if layers:
+        config.num_hidden_layers = min(layers, config.num_hidden_layers)
     with loading(name):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if layers:
-            config.num_hidden_layers = min(layers, config.num_hidden_layers)
         model = kind.from_pretrained(
             name,
             config=config,

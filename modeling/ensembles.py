@@ -1,7 +1,7 @@
 """Put models that rewrite sentences together: by their mean scores, by vote, and with a fluency boost."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING
@@ -23,11 +23,17 @@ Fluencies = Callable[[Sequence[str]], list[float]]
 DEFAULT_ROUNDS = 3
 
 
-def _in_any_script(rewrite: Rewrite, lang: str, known: Collection[str], sentences: Sequence[str]) -> list[Rewriting]:
-    """Scripts are converted character for character, so the places of the changes stay."""
-    scripts = scripts_of(lang)
+def _averaged(
+    models: Sequence["CharacterModel"], threshold: float | None, beam: int | None, sentences: Sequence[str]
+) -> list[Rewriting]:
+    """Rewrite by the mean scores of models that are alike, in a script that they know."""
+    first = models[0]
+    rewrite = first.REWRITER(models, threshold, beam).rewritings
+    scripts = scripts_of(first.card.lang)
     if not scripts:
         return rewrite(sentences)
+    known = set.intersection(*(set(model.card.scripts) for model in models)) or first.card.scripts
+    # Scripts are converted character for character, so the places of the changes stay.
     readable = scripts.readable_in(known, sentences)
     rewritings = rewrite(readable)
     texts = scripts.written_back(sentences, readable, [rewriting.text for rewriting in rewritings])
@@ -74,17 +80,6 @@ def boosted(
     ]
 
 
-def _averaged(models: Sequence["CharacterModel"], threshold: float | None, beam: int | None) -> Rewrite:
-    """Rewrite by the mean scores of models that have one kind and one vocabulary."""
-    first = models[0]
-    if threshold is None:
-        threshold = fmean(model.card.threshold for model in models)
-    networks = [model.network for model in models]
-    rewrite = first.rewriter(networks, min(model.longest for model in models), threshold, beam).rewritings
-    known = set.intersection(*(set(model.card.scripts) for model in models)) or first.card.scripts
-    return partial(_in_any_script, rewrite, first.card.lang, known)
-
-
 def ensemble(
     models: Sequence["CharacterModel"],
     *,
@@ -104,10 +99,9 @@ def ensemble(
             raise GecforgeError(
                 "--threshold is for a tagger or a speller, and this is an encoder-decoder, which takes --beam"
             )
-        if are_alike:
-            rewrite = _averaged(models, threshold, beam)
-        else:
-            rewrite = partial(_voted, [_averaged([model], threshold, beam) for model in models], lang, only_replace)
+        groups = [models] if are_alike else [[model] for model in models]
+        voters = [partial(_averaged, group, threshold, beam) for group in groups]
+        rewrite = voters[0] if are_alike else partial(_voted, voters, lang, only_replace)
         return partial(boosted, rewrite, fluency, rounds or DEFAULT_ROUNDS, longest) if fluency else rewrite
 
     return RewritingProposer(lang, rewrite_at, longest, only_replace, fmean(thresholds) if thresholds else None)

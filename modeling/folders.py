@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import WORD2VEC, DetectorCard
@@ -30,19 +29,11 @@ def reading(folder: PathLike) -> Iterator[None]:
         raise damaged(folder, f"{' '.join(str(error).split()):.200}") from None
 
 
-def load_weights(network: torch.nn.Module, folder: PathLike) -> None:
-    network.load_state_dict(load_file(Path(folder, WEIGHTS)))
-
-
 def signature(folder: PathLike) -> str:
     """Hash the weights of a corrector whose files have been checked. They are read only if its card lacks the hash."""
     with reading(folder):
         checksum = read_card(CorrectorCard, folder).checksums.get(WEIGHTS) or Place.of(Path(folder, WEIGHTS)).sha256()
     return checksum[:16]
-
-
-def load_counts(folder: PathLike) -> dict[str, np.ndarray]:
-    return safetensors.numpy.load_file(Path(folder, COUNTS))
 
 
 def is_on_the_hub(name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Open the file that says what a model's folder holds."""
+"""Open the file that says what a model's folder holds, and tell from it whether the model may be shared."""
 
 import codecs
 from functools import partial
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError, invalid
+from gecforge.schemas.licenses import open_license
 from gecforge.schemas.manifest import MANIFEST
 from gecforge.schemas.model import ENCODER, README, WEIGHTS, Card
 from gecforge.storage.model_checks import check_files, is_as_saved
@@ -27,6 +28,10 @@ _OTHER_FOLDERS = {
     DetectorCard.FILE: "it is a Vietnamese checker",
     MANIFEST: "it is a dataset, from which `gecforge train` makes a model",
 }
+_SHARING_WARNING = (
+    "This model holds its training text: sentences can be read back from it, and {}. "
+    "Share it only with those who may read that text."
+)
 
 
 def holds_model(kind: type[Card], folder: PathLike) -> bool:
@@ -57,6 +62,11 @@ def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
         raise GecforgeError(f"{folder}: not a gecforge {wanted} ({cause})") from None
     except ValidationError as error:
         raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
+
+
+def card_in(folder: PathLike) -> Card:
+    """Read the card of a model of either kind."""
+    return read_card(CorrectorCard if holds_model(CorrectorCard, folder) else DetectorCard, folder)
 
 
 def checked_card(kind: type[AnyCard], folder: PathLike) -> AnyCard:
@@ -95,3 +105,16 @@ def _checksums_of_edited(card: type[Card], folder: Place) -> dict[str, str]:
 def model_kind(card: type[Card]) -> Kind:
     """Describe to `staged` the folder of a model with this kind of card."""
     return Kind("model", card.FILE, partial(model_files, card), checksums=partial(_checksums_of_edited, card))
+
+
+def sharing_warning(folder: PathLike) -> str | None:
+    """Say why the model in `folder` may not be shared with everyone. None means that its text is no obstacle."""
+    card = card_in(folder)
+    if not card.holds_text:
+        return None
+    if not card.training_data:
+        return _SHARING_WARNING.format("its card does not say where that text is from")
+    is_open = [open_license(source.license) is not None for source in card.sources]
+    if all(is_open):
+        return None
+    return _SHARING_WARNING.format(f"{'some of ' if any(is_open) else ''}that text is not known to be open")

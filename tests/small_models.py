@@ -68,7 +68,7 @@ def model_in(folder):
 
 
 def rewriter_of(model, beam=None):
-    return model.rewriter([model.network], model.longest, model.card.threshold, beam)
+    return model.REWRITER([model], beam=beam)
 
 
 def token_model(folder, device=None):

@@ -8,7 +8,7 @@ from conftest import rows_of, run, with_titles
 import gecforge
 from gecforge.pipelines.text.batch import Text
 from gecforge.storage.dataset import read_manifest
-from gecforge.storage.model_sharing import sharing_warning
+from gecforge.storage.model_card import sharing_warning
 
 FIRST = Path(__file__).parent / "stored" / "1"
 SECOND = FIRST.with_name("2")

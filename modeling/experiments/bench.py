@@ -11,8 +11,7 @@ from gecforge.modeling.networks.protocol import ModelConfig
 from gecforge.modeling.phases import say
 from gecforge.modeling.training.config import check_consistent
 from gecforge.modeling.training.data import Rows
-from gecforge.modeling.training.train import CURVES, train_corrector, train_detector
-from gecforge.schemas.detector import DetectorConfig
+from gecforge.modeling.training.train import CURVES, train
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Config
 from gecforge.storage.dataset import read_manifest
@@ -49,8 +48,7 @@ class Bench:
         out = self.folder / "runs" / hashlib.sha256(repr(causes).encode()).hexdigest()[:16]
         if not (out / CURVES).exists():
             say(f"Training {row_name}.")
-            train: Callable[..., object] = train_detector if isinstance(config, DetectorConfig) else train_corrector
-            train(data, out=out, config=config, progress=partial(self.progress, row_name) if self.progress else None)
+            train(config, data, out, config, progress=partial(self.progress, row_name) if self.progress else None)
         return out
 
 
@@ -58,12 +56,9 @@ def check_config(config: ModelConfig, given: PathLike | Config | None) -> None:
     """Refuse now a config that training would refuse only hours later. `given` is how the user named it."""
     check_consistent(config, given)
     if encoder := config.network.encoder:
-        from transformers import AutoConfig  # transformers takes seconds to import
+        from gecforge.modeling.encoders import pretrained_config  # transformers takes seconds to import
 
-        from gecforge.modeling.encoders import loading
-
-        with loading(encoder):
-            AutoConfig.from_pretrained(encoder, trust_remote_code=False)
+        pretrained_config(encoder)
 
 
 def training_rows(folders: Sequence[str], lang: str) -> int:

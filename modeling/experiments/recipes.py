@@ -21,21 +21,17 @@ from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.kinds import kinds_in
 from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.schemas.build_options import ErrorModel
-from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
-from gecforge.schemas.detector import DetectorCard, DetectorConfig
+from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.detector import DetectorConfig
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import Card, Config
+from gecforge.schemas.model import Config
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.dataset import read_manifest
-from gecforge.storage.model_card import read_card
+from gecforge.storage.model_card import card_in
 from gecforge.storage.paths import PathLike, listed
 
 NAME = "recipes"
 _DEFAULT_CONFIG = "recipes"
-_SCHEMAS: dict[str, tuple[type[ModelConfig], type[Card]]] = {
-    "vi": (DetectorConfig, DetectorCard),
-    "zh": (CorrectorConfig, CorrectorCard),
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,11 +103,11 @@ def _named(recipes: RecipeLike | Iterable[RecipeLike] | Mapping[str, RecipeLike]
     return named
 
 
-def _run(bench: Bench, model: Path, card: Card, marking: Marking) -> Run:
+def _run(bench: Bench, model: Path, marking: Marking) -> Run:
     return Run(
         model=model.relative_to(bench.folder).as_posix(),
         minutes=minutes_of(model),
-        fresh_errors=bool(card.redrawn),
+        fresh_errors=bool(card_in(model).redrawn),
         threshold=marking.threshold,
         false_alarms=marking.false_alarms,
         percent=100 * float(marking.is_marked.mean()),
@@ -122,8 +118,7 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
     """`bench.data` is the corpus. Every option and recipe is checked, and every dataset built, before any training."""
     progress = bench.progress or (lambda *_: None)
     real = _real_mistakes(gold, options)
-    config_class, card_class = _SCHEMAS[real.gold.lang]
-    configs = _configs(config_class, bench.config, options)
+    configs = _configs(DetectorConfig if real.gold.lang == "vi" else CorrectorConfig, bench.config, options)
     rows = configs[0].training.rows or 0
     corpus = Corpus(
         bench.data, options.corpus_format, options.corpus_column, options.corpus_encoding, options.keep_script
@@ -145,7 +140,7 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
             with phase(f"Scoring {run_name}"):
                 marking = real.marking(Detector.load(model), options.false_alarms)
             markings[name].append(marking)
-            runs[name].append(_run(bench, model, read_card(card_class, model), marking))
+            runs[name].append(_run(bench, model, marking))
     return [
         RecipeResult(
             name=name,

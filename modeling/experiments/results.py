@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import partial
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -111,17 +111,14 @@ def write_results(results: Sequence[Result], title: str, stem: Path) -> None:
     _plot(results, title, stem.with_suffix(".png"))
 
 
-def _files_of_results(name: str, fields: tuple[str, ...], suffixes: Sequence[str], folder: Place) -> set[str]:
-    path = folder / f"{name}.json"
-    try:
-        is_ours = {tuple(record) for record in json.loads(path.read())} == {fields}
-    except (OSError, ValueError, TypeError, RecursionError):
-        is_ours = False
-    if not is_ours:
-        raise GecforgeError(f"{path}: not the results of a gecforge experiment")
-    return {name + suffix for suffix in suffixes}
-
-
 def results_kind(name: str, fields: tuple[str, ...], suffixes: Sequence[str]) -> Kind:
     """Describe one experiment's results to `staged`. Others share their folder. Each JSON record has these fields."""
-    return Kind("result", f"{name}.json", partial(_files_of_results, name, fields, suffixes), shares_folder=True)
+
+    def files_in(folder: Place) -> set[str]:
+        path = folder / f"{name}.json"
+        with suppress(OSError, ValueError, TypeError, RecursionError):
+            if {tuple(record) for record in json.loads(path.read())} == {fields}:
+                return {name + suffix for suffix in suffixes}
+        raise GecforgeError(f"{path}: not the results of a gecforge experiment")
+
+    return Kind("result", f"{name}.json", files_in, shares_folder=True)

@@ -74,14 +74,13 @@ def experiment(
     )
     if name == recipes.NAME:
         return _compare_recipes(bench, gold_files, recipes.RecipeOptions(**recipe_options))
-    table = correction.TABLE if name == correction.NAME else detection.TABLES[name]
-    bench.check_skipped([row.name for row in table])
+    is_correction = name == correction.NAME
+    bench.check_skipped(list(correction.TABLE) if is_correction else [row.name for row in detection.TABLES[name]])
     kind = results_kind(name, Result._fields, [".md", ".json", ".png"])
     inputs = [glove, *gold_files] if glove else gold_files
     with staged(out, kind, overwrite=True, inputs=inputs) as draft:
-        if name == correction.NAME:
-            results = list(correction.results(bench, gold_files[0]))
-        else:
-            results = list(detection.results(name, bench, glove))
+        results = list(
+            correction.results(bench, gold_files[0]) if is_correction else detection.results(name, bench, glove)
+        )
         write_results(results, name.capitalize(), Path(draft.folder.path, name))
     return results

@@ -1,10 +1,14 @@
 """The table of the kinds of model, and how a config or a folder finds its kind."""
 
 from importlib import import_module
+from pathlib import Path
 
-from gecforge.modeling.folders import load_weights, reading
+from safetensors.torch import load_file
+
+from gecforge.modeling.folders import reading
 from gecforge.modeling.networks.protocol import Model, ModelCard, ModelConfig
 from gecforge.schemas.detector import DetectorConfig
+from gecforge.schemas.model import WEIGHTS
 from gecforge.storage.model_card import checked_card
 from gecforge.storage.paths import PathLike
 
@@ -39,5 +43,5 @@ def load_model(card_class: type[ModelCard], folder: PathLike) -> Model:
     card = checked_card(card_class, folder)
     with reading(folder):
         model = model_class(card.config).from_folder(card, folder)
-        load_weights(model.network, folder)
+        model.network.load_state_dict(load_file(Path(folder, WEIGHTS)))
     return model

@@ -31,8 +31,8 @@ def default_config() -> str:
     return "gpu" if find_hardware().device_type == "cuda" else "laptop"
 
 
-def explain_config(asked: PathLike | Config | None, chosen: PathLike | Config | None = None, why: str = "") -> str:
-    """Say which config a run has, and why. It is the one `asked` for, unless another was `chosen` for this reason.
+def explain_config(asked: PathLike | Config | None, kind: str = "", start_from: PathLike | None = None) -> str:
+    """Say which config a run has, and why. Its network is of this `kind`, which shows what `config_for` chose.
 
     A config for a GPU is refused if the machine has a card that torch cannot use, since it would take days on the CPU.
     """
@@ -42,8 +42,12 @@ def explain_config(asked: PathLike | Config | None, chosen: PathLike | Config | 
     if str(asked) in _GPU_CONFIGS and hardware.obstacle:
         raise GecforgeError(f"the config {asked} is for a GPU, but {hardware.obstacle}")
     default = "the default with a CUDA card" if hardware.device_type == "cuda" else "the default without a CUDA card"
-    reasons = [f"you named {asked}" if asked else default, *([why] if why else [])]
-    return f"the config {chosen or asked or default_config()} ({', and '.join(reasons)})"
+    reason = f"you named {asked}" if asked else default
+    name = asked or default_config()
+    if kind == "speller" and name in _WITH_A_SPELLER:
+        why = "the model to start from is a speller" if start_from else "the datasets hold only typos"
+        return f"the config spelling-{name} ({reason}, and {why})"
+    return f"the config {name} ({reason})"
 
 
 def load_config(kind: type[AnyConfig], config: PathLike | Config | None, **tables: dict[str, Any]) -> AnyConfig:

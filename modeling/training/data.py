@@ -1,14 +1,14 @@
 """Read datasets a few row groups at a time, in an order that follows from a seed."""
 
 import copy
-import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from gecforge.modeling.phases import counted, log
 from gecforge.pipelines.generators.redrawing import DRAWS, REDRAWN_COLUMNS, CannotRedraw, Redrawer
 from gecforge.pipelines.text.batch import arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
@@ -17,8 +17,6 @@ from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike
 
 WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
-
-log = logging.getLogger("gecforge")
 
 
 class _RowGroup(NamedTuple):
@@ -54,17 +52,6 @@ def _stored(group: _RowGroup, columns: list[str]) -> pa.Table:
         return file.read_row_group(group.number, columns, use_threads=False).slice(0, group.rows)
 
 
-def _redrawn(group: _RowGroup, redrawer: Redrawer, columns: list[str], draw: int) -> pa.Table:
-    kept = _stored(group, list({"target", *columns}.difference(REDRAWN_COLUMNS)))
-    new = redrawer.rows(kept["target"], draw)
-    return pa.table({name: (new if name in REDRAWN_COLUMNS else kept)[name] for name in columns})
-
-
-def _all_labels(label_lists: Iterable[Sequence[str]]) -> list[str]:
-    """Each label once, where it is first met. So the labels of the first list keep their numbers."""
-    return list(dict.fromkeys(label for labels in label_lists for label in labels))
-
-
 class Rows:
     """One split of one or more datasets.
 
@@ -86,7 +73,8 @@ class Rows:
         self.split = split
         self.manifests = [dataset.manifest for dataset in datasets]
         self.signatures = [manifest.signature for manifest in self.manifests]
-        self.labels = _all_labels(manifest.labels for manifest in self.manifests)
+        # Each label stands where it is first met, so those of the first dataset keep their numbers.
+        self.labels = list(dict.fromkeys(label for manifest in self.manifests for label in manifest.labels))
         redrawers = _redrawers(datasets) if fresh_errors and split == "train" else {}
         self.redrawn = list(redrawers)
         self._groups = [
@@ -140,17 +128,19 @@ class Rows:
         """
         order = shuffler.permutation(len(self._groups)) if shuffler else range(len(self._groups))
         tables: list[pa.Table] = []
-        for at in order:
+        for group in counted((self._groups[at] for at in order), self.size, "rows", lambda group: group.rows):
             if sum(map(len, tables)) >= WINDOW:
                 yield pa.concat_tables(tables)
                 tables = []
-            tables.append(self._read(self._groups[at], columns, shuffler))
+            tables.append(self._read(group, columns, shuffler))
         if tables:
             yield pa.concat_tables(tables)
 
     def _read(self, group: _RowGroup, columns: list[str], shuffler: np.random.Generator | None) -> pa.Table:
         if shuffler and group.redrawer:
-            table = _redrawn(group, group.redrawer, columns, int(shuffler.integers(1, DRAWS)))
+            kept = _stored(group, list({"target", *columns}.difference(REDRAWN_COLUMNS)))
+            new = group.redrawer.rows(kept["target"], int(shuffler.integers(1, DRAWS)))
+            table = pa.table({name: (new if name in REDRAWN_COLUMNS else kept)[name] for name in columns})
         else:
             table = _stored(group, columns)
         stored_labels = group.dataset.manifest.labels

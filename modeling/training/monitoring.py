@@ -1,6 +1,5 @@
 """Keep a run's curves, and say when it goes wrong."""
 
-import logging
 import math
 import time
 from statistics import fmean
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import torch
 
 from gecforge.modeling.devices import is_accelerator
+from gecforge.modeling.phases import log
 from gecforge.modeling.training.checkpoints import State
 from gecforge.modeling.training.stepping import Stepper
 from gecforge.schemas.exceptions import GecforgeError
@@ -21,8 +21,6 @@ _MOST_SCALED_OVERFLOWS = 30
 _COLLAPSED_SHARE = 0.7
 _COLLAPSED_POINTS = 10
 _LOWER_THE_RATE = "lower training.rate in the config, and training.encoder_rate if it has one"
-
-log = logging.getLogger("gecforge")
 
 
 class Diverged(GecforgeError):

@@ -18,8 +18,7 @@ from gecforge.schemas.detector import WORD2VEC, DetectorCard
 from gecforge.schemas.licenses import open_license
 from gecforge.schemas.manifest import Source
 from gecforge.schemas.model import LOCAL, README, Card, TrainingData, merged_sources
-from gecforge.storage.model_card import read_card
-from gecforge.storage.model_sharing import sharing_warning
+from gecforge.storage.model_card import read_card, sharing_warning
 from gecforge.storage.places import Place
 
 _SOURCES_LISTED = 12

@@ -11,10 +11,9 @@ from gecforge.modeling.devices import batch_to_device, device_of, predicting
 from gecforge.modeling.evaluation import f05_on, gold_of_rows
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.networks.protocol import Model, Planned
-from gecforge.modeling.phases import counted, phase
+from gecforge.modeling.phases import counted, log, phase
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.fitting import fit_thresholds
-from gecforge.modeling.training.monitoring import log
 
 
 class Task:

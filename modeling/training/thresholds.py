@@ -74,10 +74,6 @@ class Trial:
         self.surest_of_targets.append(max(confidences, default=0))
 
 
-def _labelled_types(counts: Counter[str]) -> frozenset[str]:
-    return frozenset(name for name, count in counts.items() if count >= _LABELLED_SHARE * counts.total())
-
-
 def basis_of(validation: Rows, most_rows: int) -> Basis:
     """Sample the user's own pairs if they are enough, and otherwise all validation rows."""
     imported = validation.imported().at_most(most_rows)
@@ -89,7 +85,8 @@ def basis_of(validation: Rows, most_rows: int) -> Basis:
     if wrong < _FEWEST_WRONG_PAIRS:
         return Basis(validation.at_most(most_rows), WRONG_SHARE)
     is_sample_of_text = imported.size - wrong >= _FEWEST_RIGHT_SHARE * imported.size
-    return Basis(imported, wrong / imported.size if is_sample_of_text else WRONG_SHARE, _labelled_types(types))
+    labelled = frozenset(name for name, count in types.items() if count >= _LABELLED_SHARE * types.total())
+    return Basis(imported, wrong / imported.size if is_sample_of_text else WRONG_SHARE, labelled)
 
 
 def basis_for_the_rest(validation: Rows, most_rows: int, first: Basis, types: Collection[str]) -> Basis | None:

@@ -11,8 +11,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 from accelerate import Accelerator
 from torch.distributed import DistError
 
@@ -22,7 +20,7 @@ from gecforge.modeling.hardware import device_name, find_hardware
 from gecforge.modeling.memory import needing_memory
 from gecforge.modeling.networks.kinds import load_model, model_class
 from gecforge.modeling.networks.protocol import Model, ModelCard, ModelConfig
-from gecforge.modeling.phases import counted, phase, say
+from gecforge.modeling.phases import phase, say
 from gecforge.modeling.training.checkpoints import State, checkpoint_bytes
 from gecforge.modeling.training.config import check_consistent, config_for, explain_config, load_config
 from gecforge.modeling.training.data import Rows
@@ -46,13 +44,6 @@ from gecforge.storage.switching import Switch
 CURVES = "curves.json"
 _DISK_MARGIN = 1.01  # for a tokenizer, which is small beside its encoder
 _SMALL_FILES_BYTES = 200_000  # for the curves, the files' headers, and the blocks that they leave partly empty
-
-
-class CountedRows(Rows):
-    """Rows that note how many of them have been read."""
-
-    def windows(self, columns: list[str], shuffler: np.random.Generator | None = None) -> Iterator[pa.Table]:
-        return counted(super().windows(columns, shuffler), self.size, "rows", len)
 
 
 def new_model(config: ModelConfig, rows: Rows, start_from: PathLike | None = None) -> Model:
@@ -140,20 +131,22 @@ def _disk_need(model: Model) -> int:
 def train(
     config: ModelConfig,
     folders: Sequence[PathLike],
-    *,
     out: PathLike,
-    given: PathLike | Config | None,
-    explanation: str,
+    given: PathLike | Config | None = None,
     start_from: PathLike | None = None,
-    overwrite: bool,
-    progress: Progress | None,
+    *,
+    overwrite: bool = False,
+    progress: Progress | None = None,
 ) -> State:
-    """Train a model of any kind. `given` is how the user named the config, and `explanation` why it was chosen.
+    """Train a model of any kind. `given` is how the user named the config.
 
     Nothing is written until all that can refuse the run has passed: the output, which is quick to check, then the
     task with its encoder and its counts, then the room on the disk and on the device, and last the checkpoint.
     Among several processes, only the first gets a `best` score.
     """
+    if not start_from:
+        check_consistent(config, given)
+    explanation = explain_config(given, config.network.kind, start_from)
     card: type[ModelCard] = DetectorCard if isinstance(config, DetectorConfig) else CorrectorCard
     lang = card.model_fields["lang"].default
     Rows(folders, "train", lang)  # Unfit datasets are refused before the run says anything.
@@ -168,7 +161,7 @@ def train(
     memory = needing_memory(processes.device, "the model's weights and the optimiser's state")
     with memory, _needing_the_others(processes), ExitStack() as held:
         with phase("Opening the datasets"):  # To see whether rows can have fresh errors, some are made again.
-            training = CountedRows(folders, "train", lang, fresh_errors=config.training.fresh_errors)
+            training = Rows(folders, "train", lang, fresh_errors=config.training.fresh_errors)
         task = Task(new_model(config, training, start_from), training, validation)
         run = Path(work_folder(runs, _run_key(task, processes)).path)
         if not processes.is_main_process:
@@ -204,13 +197,10 @@ def train_detector(
 
     A run that was stopped goes on when it is called again.
     """
-    settings = {"minutes": minutes, "seed": seed, "fresh_errors": fresh_errors}
-    loaded = load_config(DetectorConfig, config, training=settings)
-    check_consistent(loaded, config)
-    explanation = explain_config(config)
-    return train(
-        loaded, listed(data), out=out, given=config, explanation=explanation, overwrite=overwrite, progress=progress
+    loaded = load_config(
+        DetectorConfig, config, training={"minutes": minutes, "seed": seed, "fresh_errors": fresh_errors}
     )
+    return train(loaded, listed(data), out, config, overwrite=overwrite, progress=progress)
 
 
 def _check_start(folder: PathLike, config: CorrectorConfig, *, is_config_named: bool) -> None:
@@ -253,17 +243,4 @@ def train_corrector(
     loaded = loaded.model_copy(update={"reverse": reverse or loaded.reverse})
     if start_from:
         _check_start(start_from, loaded, is_config_named=config is not None)
-    else:
-        check_consistent(loaded, config)
-    why_a_speller = "the model to start from is a speller" if start_from else "the datasets hold only typos"
-    explanation = explain_config(config, chosen, "" if chosen is config else why_a_speller)
-    return train(
-        loaded,
-        folders,
-        out=out,
-        given=config,
-        explanation=explanation,
-        start_from=start_from,
-        overwrite=overwrite,
-        progress=progress,
-    )
+    return train(loaded, folders, out, config, start_from, overwrite=overwrite, progress=progress)

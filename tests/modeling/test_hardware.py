@@ -82,7 +82,7 @@ def first_line(monkeypatch, capsys, tmp_path):
             command(data, tmp_path / "out", **options)
         return capsys.readouterr().err.splitlines()[0]
 
-    monkeypatch.setattr(train, "CountedRows", stop)
+    monkeypatch.setattr(train, "new_model", stop)
     monkeypatch.setattr(train, "training_precision", lambda device: torch.float32)
     return of
 

@@ -63,8 +63,8 @@ def test_each_kind_of_model_names_its_phases_and_counts_its_validation(small, tm
 
 @pytest.mark.parametrize("name", ["speller", "tagger"])
 def test_a_log_goes_on_after_the_last_step(small, tmp_path, capsys, slow_networks, monkeypatch, name):
-    monkeypatch.setattr("gecforge.modeling.networks.speller.spelling.SPELLER", Budget(2, 2048, 2, 2048))
-    monkeypatch.setattr("gecforge.modeling.networks.edit_tagger.tagging.EDIT_TAGGER", Budget(2, 2048, 2, 2048))
+    monkeypatch.setattr("gecforge.modeling.networks.speller.spelling.Spelling.BUDGET", Budget(2, 2048, 2, 2048))
+    monkeypatch.setattr("gecforge.modeling.networks.edit_tagger.tagging.Tagging.BUDGET", Budget(2, 2048, 2, 2048))
     config = config_of(name, small)
     with showing_phases():
         train_with(config, small, tmp_path / "out")

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from gecforge.modeling.batching import FLUENCY, Ragged, length_limit, with_progress
 from gecforge.modeling.devices import device_of, is_accelerator, place, predicting, to_device
-from gecforge.modeling.encoders import loading, pretrained_model
+from gecforge.modeling.encoders import pretrained_config, pretrained_model
 from gecforge.modeling.memory import within_memory
 
 _STRIDE = 7  # A masked model is asked for every seventh token at once, as in its training.
@@ -29,8 +29,7 @@ class Fluency(torch.nn.Module):
 
     def __init__(self, name: str, device: str | None = None) -> None:
         super().__init__()
-        with loading(name):
-            config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = pretrained_config(name)
         is_decoder = getattr(config, "is_decoder", False) or config.is_encoder_decoder
         self._is_masked = type(config) in transformers.MODEL_FOR_MASKED_LM_MAPPING and not is_decoder
         kind = transformers.AutoModelForMaskedLM if self._is_masked else transformers.AutoModelForCausalLM

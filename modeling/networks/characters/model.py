@@ -1,7 +1,6 @@
 """What the models that read characters share: the edit tagger, the speller, seq2seq and the reverse tagger."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self, cast
@@ -16,6 +15,7 @@ from gecforge.modeling.batching import Batcher, length_limit
 from gecforge.modeling.devices import device_of, is_accelerator
 from gecforge.modeling.ensembles import ensemble
 from gecforge.modeling.folders import save_model
+from gecforge.modeling.networks.characters.rewriting import Rewriter
 from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, PAD, Vocabulary, commonest_characters
 from gecforge.modeling.networks.protocol import Model, Planned, Validation
 from gecforge.modeling.phases import phase
@@ -35,6 +35,7 @@ class CharacterModel(Model):
     COLUMNS: ClassVar[tuple[str, ...]] = ("text", "target")
     # Real errors are what the model is for. A base-size tagger takes minutes for this many rows on a CPU.
     VALIDATION = Validation("maxmatch", most_rows=2000, prefers_imported=True)
+    REWRITER: ClassVar[type[Rewriter]]  # A model that only makes errors has none.
     card: CorrectorCard
     frame = FRAME  # the places that it adds to a sentence
     only_replaces = False  # whether it only ever puts one character for another
@@ -106,10 +107,6 @@ class CharacterModel(Model):
 
     def proposer(self) -> Proposer:
         return ensemble([self])
-
-    def rewriter(self, networks: Sequence[Any], longest: int, threshold: float, beam: int | None) -> Any:
-        """Give what makes `rewritings` by the mean scores of networks that are like its own."""
-        raise NotImplementedError
 
     def error_maker(self, threshold: float) -> Any:
         """Give what back-translation calls, if the model `makes_errors`."""

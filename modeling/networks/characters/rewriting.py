@@ -1,12 +1,19 @@
-"""What the networks that read characters give: a sentence written anew, and how sure they are of each change."""
+"""A sentence written anew, with how sure a network is of each change, and the base of all that rewrite one."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from statistics import fmean
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.checking.findings import Round
 from gecforge.checking.proposals import Fix
+from gecforge.modeling.batching import Budget
+from gecforge.modeling.devices import device_of, is_accelerator
+
+if TYPE_CHECKING:
+    from gecforge.modeling.networks.characters.model import CharacterModel
 
 
 class Rewriting(NamedTuple):
@@ -42,3 +49,28 @@ class Rewriting(NamedTuple):
 
 
 Rewrite = Callable[[Sequence[str]], list[Rewriting]]
+
+
+class Rewriter(ABC):
+    """Rewrites sentences by the mean scores of models that have one kind, one vocabulary and one device.
+
+    `threshold` and `beam` take the place of the models' own. A sentence that is too long to read stays as it is.
+    """
+
+    BUDGET: ClassVar[Budget]
+
+    def __init__(
+        self, models: Sequence["CharacterModel"], threshold: float | None = None, beam: int | None = None
+    ) -> None:
+        first = models[0]
+        self._networks = [model.network for model in models]
+        self._vocabulary = first.vocabulary
+        self._threshold = fmean(model.card.threshold for model in models) if threshold is None else threshold
+        self._beam = beam or first.card.config.beam
+        self._rounds = first.card.config.rounds
+        self._longest = min(model.longest for model in models)
+        self._device = device_of(first.network)
+        self._batcher = self.BUDGET.batcher(is_accelerator(self._device), self._longest + first.frame)
+
+    @abstractmethod
+    def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]: ...

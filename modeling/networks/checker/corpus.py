@@ -30,14 +30,6 @@ _LONGEST_PHRASE = 4  # syllables. The card shows each phrase, and a longer one c
 _PHRASE_ROWS = 200_000
 
 
-class CorpusStatistics(NamedTuple):
-    """`vocabulary` starts with the words that may be suggested. Within both parts, commoner words come first."""
-
-    vocabulary: list[str]
-    phrases: list[str]
-    counts: Counts
-
-
 class _Corpus(NamedTuple):
     """Clean sentences, in the order of their documents."""
 
@@ -101,8 +93,11 @@ def _commonest_phrases(rows: Rows, language: TokenFeatures) -> list[str]:
     return sorted([phrase for phrase in short if all(map(language.is_syllable, phrase.split()))][:_MOST_PHRASES])
 
 
-def corpus_statistics(rows: Rows) -> CorpusStatistics:
-    """Gather the vocabulary, the phrases and the counts from the rows as they are stored, and from the word list."""
+def corpus_statistics(rows: Rows) -> tuple[list[str], list[str], Counts]:
+    """Gather the vocabulary, the phrases and the counts from the rows as they are stored, and from the word list.
+
+    The vocabulary starts with the words that may be suggested. Within both parts, commoner words come first.
+    """
     language = token_features(rows.lang)
     corpus = _read_corpus(rows, language)
     words = _chosen_words(corpus, language)
@@ -111,4 +106,4 @@ def corpus_statistics(rows: Rows) -> CorpusStatistics:
     vocabulary = [stored_entry(word, language) for word in words]
     text = WordStream.of(word_ids[corpus.indices], corpus.has_capital, corpus.offsets)
     counts = counted(text, corpus.documents).with_listed(listed_keys(vocabulary, language))
-    return CorpusStatistics(vocabulary, _commonest_phrases(rows, language), counts)
+    return vocabulary, _commonest_phrases(rows, language), counts

@@ -41,9 +41,7 @@ class Window(NamedTuple):
 class CheckerTargets(NamedTuple):
     """What a checker learns beside the labels. Places are counted through all rows, and padding is IGNORED."""
 
-    candidates: (
-        torch.Tensor
-    )  # [sentence, token]: 0 if the typed word is right, or else the rank of the candidate that is
+    candidates: torch.Tensor  # [sentence, token]: the rank of the right candidate, or 0 if the typed word is right
     guessed_at: torch.Tensor
     guessed_words: torch.Tensor
     span_firsts: torch.Tensor

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import takewhile
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -68,13 +68,13 @@ def _spacing(tokens: Tokens) -> np.ndarray:
     return np.column_stack([is_spaced[:-1], is_spaced[1:]])
 
 
-class CheckerReader:
-    """Adds to what `reader` makes of sentences."""
+class CheckerReader(Reader):
+    """Adds a checker's inputs to those of every network over tokens."""
 
-    def __init__(self, reader: Reader, card: DetectorCard, counts: Counts) -> None:
+    def __init__(self, card: DetectorCard, tokenizer: Any, widest: int, counts: Counts) -> None:
+        super().__init__(card, tokenizer, widest)
         writable = list(takewhile(lambda entry: not is_digest(entry), card.vocabulary))
-        self.language = language = reader.language
-        self._reader = reader
+        language = self.language
         self._counts = CountTable.of(counts, len(card.vocabulary), language.SLIP_PROBABILITIES)
         self._candidates_of = language.candidate_finder(ids_of(writable), self._counts.documents)
         bare_words = ids_of(dict.fromkeys(map(language.without_accents, writable)))
@@ -85,12 +85,11 @@ class CheckerReader:
     def word_stream(self, tokens: Tokens) -> WordStream:
         """Give a text in the form in which its n-grams are counted."""
         strings, distinct = distinct_tokens(tokens)
-        words = self._reader.ids(strings)
-        return WordStream.of(words[distinct], starts_with_capital(strings)[distinct], tokens.offsets)
+        return WordStream.of(self.ids(strings)[distinct], starts_with_capital(strings)[distinct], tokens.offsets)
 
     def read(self, tokens: Tokens, own_text: WordStream | None = None) -> CheckerEncoded:
         """Encode the tokens. `own_text` is what the counts hold of each sentence, and is left out of its features."""
-        encoded = self._reader.read(tokens)
+        encoded = super().read(tokens)
         distinct = encoded.distinct
         words = list(map(self.language.word_of, encoded.strings))
         text = WordStream.of(encoded.words[distinct], starts_with_capital(encoded.strings)[distinct], tokens.offsets)

@@ -9,8 +9,8 @@ import pyarrow as pa
 import torch
 
 from gecforge.checking.proposals import Fix
-from gecforge.modeling.batching import Slot
-from gecforge.modeling.folders import load_counts, save_model
+from gecforge.modeling.batching import Slot, length_limit
+from gecforge.modeling.folders import save_model
 from gecforge.modeling.networks.checker.corpus import corpus_statistics
 from gecforge.modeling.networks.checker.examples import Window, checker_examples
 from gecforge.modeling.networks.checker.inputs import CheckerReader
@@ -18,10 +18,8 @@ from gecforge.modeling.networks.checker.network import Checker
 from gecforge.modeling.networks.checker.ngram_counts import Counts, listed_keys
 from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.modeling.networks.checker.suggesting import Marks, Suspects, suggestions
-from gecforge.modeling.networks.protocol import ThresholdPolicy
 from gecforge.modeling.networks.tokens.inputs import Encoded, TokenBatch
 from gecforge.modeling.networks.tokens.model import (
-    LEAST_THRESHOLD,
     Judged,
     TokenModel,
     gold_labels,
@@ -33,19 +31,22 @@ from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
+from gecforge.schemas.model import COUNTS
 from gecforge.storage.paths import PathLike
 
 
 class CheckerModel(TokenModel):
     COLUMNS = ("text", "labels", "target", "edits")
+    reader: CheckerReader
     suggests = True
+    is_for_real_text = True
     always_pads = True  # It has many small layers, each of which a CPU, too, prepares anew for every shape.
 
     def __init__(self, card: DetectorCard, encoder: Any, tokenizer: Any, counts: Counts) -> None:
-        super().__init__(card, encoder, tokenizer)
+        self.card = card
         self._counts = counts
-        self.checker_reader = CheckerReader(self.reader, card, counts)
-        self.network = Checker(card.config.network, len(card.labels), self.checker_reader.sizes, encoder)
+        self.reader = CheckerReader(card, tokenizer, length_limit(encoder), counts)
+        self.network = Checker(card.config.network, len(card.labels), self.reader.sizes, encoder)
 
     @classmethod
     def new(cls, config: DetectorConfig, rows: Rows) -> Self:
@@ -60,7 +61,7 @@ class CheckerModel(TokenModel):
 
     @classmethod
     def from_folder(cls, card: DetectorCard, folder: PathLike) -> Self:
-        counts = Counts.checked(load_counts(folder))
+        counts = Counts.load(Path(folder, COUNTS))
         if card.format_version > 3:  # Format 3 stores the word list among its counts.
             counts = counts.with_listed(listed_keys(card.vocabulary, token_features(card.lang)))
         return cls(card, *stored_encoder(card, folder), counts)
@@ -72,13 +73,6 @@ class CheckerModel(TokenModel):
     def stored_bytes(self) -> int:
         return super().stored_bytes + sum(array.nbytes for array in self._counts)
 
-    @property
-    def threshold_policy(self) -> ThresholdPolicy:
-        return ThresholdPolicy(LEAST_THRESHOLD, false_alarms=self.card.config.false_alarms, for_real_text=True)
-
-    def read(self, sentences: Text) -> Encoded:
-        return self.checker_reader.read(self.reader.language.tokenize(sentences))
-
     def judge(self, encoded: Encoded) -> Judged:
         suspects = []
 
@@ -86,16 +80,16 @@ class CheckerModel(TokenModel):
             suspects.append(Suspects.of(states, probabilities, *encoded.places(slot)))
 
         confidence, guesses = whole_spans(*self._predictions(encoded, keep_suspects), encoded.tokens.offsets)
-        return Judged(encoded.tokens, confidence, guesses, Suspects.joined(suspects))
+        return Judged(encoded.tokens, confidence, guesses, suspects)
 
     def suggest(self, judged: Judged, marks: Marks) -> list[list[Fix]]:
-        return suggestions(self.network, self.checker_reader, judged.tokens, judged.suspects, marks)
+        return suggestions(self.network, self.reader, judged.tokens, judged.suspects, marks)
 
     def _labelled(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> tuple[Encoded, np.ndarray]:
         texts = Text.from_arrow(table["text"])
         tokens = self.reader.language.tokenize(texts)
         window = Window(table, texts, tokens, gold_labels(table, tokens))
-        return checker_examples(self.checker_reader, rows, window, shuffler)
+        return checker_examples(self.reader, rows, window, shuffler)
 
     def _batches_of_parts(self, make: Callable[[Slot], TokenBatch], whole: Slot, parts: list[Slot]) -> list[TokenBatch]:
         """It guesses a sample of a batch's words. The parts must guess those very words, and no sample of theirs."""

@@ -10,9 +10,11 @@ those of a new article.
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import safetensors.numpy
 
 from gecforge.modeling.networks.tokens.vocabulary import ids_of
 from gecforge.pipelines.languages.features import TokenFeatures
@@ -53,8 +55,9 @@ class Counts(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def checked(cls, stored: dict[str, np.ndarray]) -> "Counts":
-        """Check the arrays of a model's file, since the kernels would read past the end of one that is too short."""
+    def load(cls, path: Path) -> "Counts":
+        """Read and check a model's file, since the kernels would read past the end of an array that is too short."""
+        stored = safetensors.numpy.load_file(path)
         keys = stored["keys"]
         values = stored["values"]
         if (keys.dtype, values.dtype) != (np.uint32, np.uint16) or keys.ndim != 1 or keys.shape != values.shape:

@@ -1,6 +1,7 @@
 """Suggest what might be written in place of a checker's marks."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -43,13 +44,6 @@ class Suspects(NamedTuple):
         cells = to_device(np.flatnonzero(is_suspect), probabilities.device)
         return cls(places[is_suspect], states.flattened().at(cells))
 
-    @classmethod
-    def joined(cls, batches: list["Suspects"]) -> "Suspects | None":
-        if not batches:
-            return None
-        tokens, parts = zip(*batches, strict=True)
-        return cls(np.concatenate(tokens), TokenStates(*map(torch.cat, zip(*parts, strict=True))))
-
 
 class _Choice(NamedTuple):
     fix: int
@@ -90,19 +84,19 @@ def _choices(network: Checker, token_states: TokenStates, marks: np.ndarray) -> 
     return choices
 
 
-def _all_choices(network: Checker, suspects: Suspects | None, marks: Marks, tokens: int) -> list[list[_Choice]]:
+def _all_choices(network: Checker, suspects: Sequence[Suspects], marks: Marks, tokens: int) -> list[list[_Choice]]:
     """Give the choices of each mark. One has none if the states of its first or last token were not kept."""
     found: list[list[_Choice]] = [[] for _ in marks.firsts]
-    if suspects is None:
-        return found
+    kept, states = zip(*suspects, strict=True)  # by batch
+    token_states = TokenStates(*map(torch.cat, zip(*states, strict=True)))
     rows = np.full(tokens, -1)
-    rows[suspects.tokens] = np.arange(len(suspects.tokens))
+    rows[np.concatenate(kept)] = np.arange(len(token_states.states))
     table = np.column_stack([rows[marks.firsts], rows[marks.ends - 1], marks.labels])
     known = np.flatnonzero(table.min(axis=1) >= 0)
     for start in range(0, len(known), _SPANS_AT_ONCE):
         some = known[start : start + _SPANS_AT_ONCE]
         with predicting(network):
-            for mark, choices in zip(some.tolist(), _choices(network, suspects.token_states, table[some]), strict=True):
+            for mark, choices in zip(some.tolist(), _choices(network, token_states, table[some]), strict=True):
                 found[mark] = choices
     return found
 
@@ -131,7 +125,7 @@ def _suggested(span: MarkedSpan, choices: list[_Choice], outputs: list[str], sta
 
 
 def suggestions(
-    network: Checker, reader: CheckerReader, tokens: Tokens, suspects: Suspects | None, marks: Marks
+    network: Checker, reader: CheckerReader, tokens: Tokens, suspects: Sequence[Suspects], marks: Marks
 ) -> list[list[Fix]]:
     """Give each mark's distinct fixes, best first. Their range counts in the sentences' `chars`, and is never empty."""
     bounds = Bounds.of(tokens.spans, tokens.offsets, marks.firsts, marks.ends)

@@ -1,7 +1,6 @@
 """The edit tagger, which says what to delete, replace and insert, and then writes the new characters."""
 
 import copy
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from gecforge.modeling.networks.protocol import ThresholdPolicy
 
 class EditTaggerModel(CharacterModel):
     COLUMNS = ("text", "target", "edits")
+    REWRITER = Tagging
 
     @property
     def threshold_policy(self) -> ThresholdPolicy:
@@ -27,10 +27,6 @@ class EditTaggerModel(CharacterModel):
         trial = copy.copy(self)
         trial.card = self.card.model_copy(update={"config": self.card.config.model_copy(update={"rounds": 1})})
         return trial.proposer()
-
-    def rewriter(self, networks: Sequence[Any], longest: int, threshold: float, beam: int | None) -> Tagging:
-        rounds = self.card.config.rounds
-        return Tagging(networks, self.vocabulary, threshold=threshold, rounds=rounds, longest=longest)
 
     def _network(self, masked_bert: Any) -> EditTagger:
         return EditTagger(masked_bert, self.vocabulary, self.card.config.network.dropout)

@@ -11,11 +11,11 @@ from torch import Tensor
 
 from gecforge.checking.proposals import Fix
 from gecforge.modeling.batching import EDIT_TAGGER, Ragged, Slot, with_progress
-from gecforge.modeling.devices import device_of, is_accelerator, predicting, to_device
+from gecforge.modeling.devices import predicting, to_device
 from gecforge.modeling.memory import within_memory
-from gecforge.modeling.networks.characters.rewriting import Rewriting
-from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, MASK, PAD, Vocabulary, framed
-from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE, EditTagger
+from gecforge.modeling.networks.characters.rewriting import Rewriter, Rewriting
+from gecforge.modeling.networks.characters.vocabulary import FRAME, MASK, PAD, Vocabulary, framed
+from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, REPLACE
 from gecforge.modeling.phases import phase
 from gecforge.pipelines.text.batch import Text
 
@@ -104,26 +104,10 @@ def _averaged(scores: Sequence[Tensor]) -> Tensor:
     return torch.stack(list(scores)).log_softmax(dim=-1).mean(dim=0).softmax(dim=-1)
 
 
-class Tagging:
-    """Rewrites sentences with one or more taggers on one device. None grows past `longest` characters."""
+class Tagging(Rewriter):
+    """Rewrites sentences with taggers. None grows too long to be read again."""
 
-    def __init__(
-        self,
-        networks: Sequence[EditTagger],
-        vocabulary: Vocabulary,
-        *,
-        threshold: float,
-        rounds: int,
-        longest: int = LONGEST,
-    ) -> None:
-        self._networks = networks
-        self._vocabulary = vocabulary
-        self._threshold = threshold
-        self._rounds = rounds
-        self._longest = longest
-        self._device = device_of(networks[0])
-        self._is_writable = vocabulary.is_writable.to(self._device)
-        self._batcher = EDIT_TAGGER.batcher(is_accelerator(self._device), longest + FRAME)
+    BUDGET = EDIT_TAGGER
 
     def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]:
         """Rewrite the sentences in rounds. One that a round has changed gets another."""
@@ -132,7 +116,7 @@ class Tagging:
         for number in range(1, self._rounds + 1):
             before = [results[row].text for row in waiting]
             with phase(f"round {number}"):
-                proposed = self.fixes(before, self._threshold)
+                proposed = within_memory(self._networks[0], partial(self.fixes, before, self._threshold))
             after = (Rewriting.of(*pair, self._threshold) for pair in zip(before, proposed, strict=True))
             changed = {row: new for row, new in zip(waiting, after, strict=True) if new.text != results[row].text}
             for row, new in changed.items():
@@ -144,9 +128,6 @@ class Tagging:
 
     def fixes(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         """Run one round, and give each sentence's fixes that could reach this probability, in order."""
-        return within_memory(self._networks[0], partial(self._fixes, sentences, least))
-
-    def _fixes(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         found: list[list[Fix]] = [[] for _ in sentences]
         ids = framed(self._vocabulary.encode(Text.of(sentences)))
         readable = np.flatnonzero(ids.lengths <= self._longest + FRAME)
@@ -220,5 +201,5 @@ class Tagging:
             when_seen = network.characters(typed[rows, origin_places], origins).log_softmax(dim=-1)
             scores.append(torch.where(origin_places[:, None] == _NO_ORIGIN, when_masked, (when_masked + when_seen) / 2))
         probabilities = torch.stack(scores).mean(dim=0).softmax(dim=-1).scatter(1, origins[:, None], 0.0)
-        best = (probabilities * self._is_writable).max(dim=-1)
+        best = (probabilities * to_device(self._vocabulary.is_writable, self._device)).max(dim=-1)
         return best.values.tolist(), best.indices.tolist()

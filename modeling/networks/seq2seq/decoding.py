@@ -1,59 +1,28 @@
 """Rewrite sentences with encoder-decoders."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from itertools import groupby
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.modeling.batching import DECODER, with_progress
-from gecforge.modeling.devices import device_of, is_accelerator, predicting
+from gecforge.modeling.batching import DECODER, WIDEST, with_progress
+from gecforge.modeling.devices import predicting
 from gecforge.modeling.memory import within_memory
-from gecforge.modeling.networks.characters.rewriting import Rewriting
-from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, Vocabulary
-from gecforge.modeling.networks.seq2seq.network import EncoderDecoder
+from gecforge.modeling.networks.characters.rewriting import Rewriter, Rewriting
+from gecforge.modeling.networks.characters.vocabulary import FRAME
 from gecforge.modeling.networks.seq2seq.search import beam_search, greedy
 from gecforge.pipelines.text.batch import Text
 
 _BEAMS_OF_A_DRAFT = 5  # A draft's probabilities take about as much memory as this many beams.
 
 
-class _Block(NamedTuple):
-    """`source[start:end]` became `output[output_start:output_end]`."""
+class Decoding(Rewriter):
+    """Rewrites sentences with encoder-decoders."""
 
-    start: int
-    end: int
-    output_start: int
-    output_end: int
-
-
-def _changed_blocks(source: list[int], output: list[int]) -> list[_Block]:
-    """Align a source with its output. Changes that touch are one block."""
-    blocks: list[_Block] = []
-    for tag, *bounds in Levenshtein.opcodes(source, output).as_list():
-        if tag == "equal":
-            continue
-        block = _Block(*map(int, bounds))
-        if blocks and blocks[-1].end == block.start:
-            block = blocks.pop()._replace(end=block.end, output_end=block.output_end)
-        blocks.append(block)
-    return blocks
-
-
-class Decoding:
-    """Rewrites sentences with one or more networks on one device. One of over `longest` characters stays as it is."""
-
-    def __init__(
-        self, networks: Sequence[EncoderDecoder], vocabulary: Vocabulary, *, beam: int, longest: int = LONGEST
-    ) -> None:
-        self._networks = networks
-        self._vocabulary = vocabulary
-        self._beam = beam
-        self._longest = longest
-        outputs_held = max(beam, _BEAMS_OF_A_DRAFT) * len(networks)  # for each sentence
-        budget = DECODER._replace(accelerator_tokens=DECODER.accelerator_tokens // outputs_held)
-        self._batcher = budget.batcher(is_accelerator(device_of(networks[0])))
+    BUDGET = DECODER
 
     def __call__(self, sentences: Sequence[str], keys: np.ndarray | None = None) -> list[str]:
         """Rewrite the sentences. With a key for each, its output is sampled."""
@@ -66,8 +35,12 @@ class Decoding:
         results = list(sentences)
         ids = self._vocabulary.encode(Text.of(sentences))
         readable = np.flatnonzero(ids.lengths <= self._longest)
+        batcher = self._batcher
+        if batcher.is_padded:  # An accelerator's budget is shared by all the outputs that are held for a sentence.
+            outputs_held = max(self._beam, _BEAMS_OF_A_DRAFT) * len(self._networks)
+            batcher = replace(batcher, tokens=DECODER.accelerator_tokens // outputs_held, widest=WIDEST)
         with predicting(*self._networks):
-            for slot in with_progress(self._batcher.plan_among(readable, ids.lengths + FRAME, FRAME)):
+            for slot in with_progress(batcher.plan_among(readable, ids.lengths + FRAME, FRAME)):
                 rows = slot.members
                 sources = [ids.row(row) for row in rows]
                 if self._beam > 1 and keys is None:
@@ -80,9 +53,11 @@ class Decoding:
 
     def _applied(self, text: str, source: list[int], output: list[int]) -> str:
         """Make the output's edits to the text itself, since the ids have lost its case, widths and rare characters."""
-        edited = text
-        for block in reversed(_changed_blocks(source, output)):
-            written = [self._vocabulary.character(number) for number in output[block.output_start : block.output_end]]
-            if all(written) and self._vocabulary.may_change(text, block.start, block.end):
-                edited = edited[: block.start] + "".join(written) + edited[block.end :]
-        return edited
+        parts = []
+        for is_same, run in groupby(Levenshtein.opcodes(source, output), lambda block: block.tag == "equal"):
+            blocks = list(run)  # Changes that touch are one edit.
+            start, end = blocks[0].src_start, blocks[-1].src_end
+            written = list(map(self._vocabulary.character, output[blocks[0].dest_start : blocks[-1].dest_end]))
+            is_made = not is_same and all(written) and self._vocabulary.may_change(text, start, end)
+            parts += written if is_made else [text[start:end]]
+        return "".join(parts)

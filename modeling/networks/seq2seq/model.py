@@ -1,6 +1,5 @@
 """The encoder-decoders of the Chinese paper, which write each sentence anew. In reverse, they make errors."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,11 @@ from gecforge.modeling.networks.seq2seq.network import EncoderDecoder
 
 
 class Seq2SeqModel(CharacterModel):
+    REWRITER = Decoding
     has_threshold = False
 
-    def rewriter(self, networks: Sequence[Any], longest: int, threshold: float, beam: int | None) -> Decoding:
-        return Decoding(networks, self.vocabulary, beam=beam or self.card.config.beam, longest=longest)
-
     def error_maker(self, threshold: float) -> Decoding:
-        return Decoding([self.network], self.vocabulary, beam=self.card.config.beam, longest=self.longest)
+        return Decoding([self])
 
     def _network(self, masked_bert: Any) -> EncoderDecoder:
         bert = masked_bert.bert if self.card.has_encoder_files else None

@@ -1,6 +1,5 @@
 """The speller, which replaces mistyped characters."""
 
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +23,7 @@ _LEAST_ON_BUILT_ROWS = 0.95
 
 class SpellerModel(CharacterModel):
     COLUMNS = ("text", "target", "source")
+    REWRITER = Spelling
     frame = SPELLING_FRAME
     only_replaces = True
 
@@ -46,9 +46,6 @@ class SpellerModel(CharacterModel):
     def threshold_policy(self) -> ThresholdPolicy:
         false_alarms = self.card.config.speller.false_alarms
         return ThresholdPolicy(0.5, _LEAST_ON_BUILT_ROWS, false_alarms, for_real_text=True)
-
-    def rewriter(self, networks: Sequence[Any], longest: int, threshold: float, beam: int | None) -> Spelling:
-        return Spelling(networks, threshold=threshold, rounds=self.card.config.rounds, longest=longest)
 
     def _network(self, masked_bert: Any) -> Speller:
         return Speller(masked_bert, self.vocabulary, self.card)

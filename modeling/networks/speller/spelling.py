@@ -9,13 +9,12 @@ from torch import Tensor
 
 from gecforge.checking.proposals import Fix
 from gecforge.modeling.batching import SPELLER, Ragged, Slot, with_progress
-from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting, to_device
+from gecforge.modeling.devices import batch_to_device, predicting, to_device
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.networks.characters.adapters import as_pretrained
-from gecforge.modeling.networks.characters.rewriting import Rewriting
-from gecforge.modeling.networks.characters.vocabulary import FRAME, LONGEST, MASK
-from gecforge.modeling.networks.speller.inputs import SPELLING_FRAME, SpellerBatch, framed_code_points, read
-from gecforge.modeling.networks.speller.network import Speller
+from gecforge.modeling.networks.characters.rewriting import Rewriter, Rewriting
+from gecforge.modeling.networks.characters.vocabulary import FRAME, MASK
+from gecforge.modeling.networks.speller.inputs import SpellerBatch, framed_code_points, read
 from gecforge.modeling.phases import phase
 from gecforge.pipelines.languages.features import OUTSIDE
 from gecforge.pipelines.text.batch import Text
@@ -33,28 +32,17 @@ _MOST_SUSPECTS = 6  # of one sentence in one round, since each costs a pass of t
 _NEARBY = 3  # Of fixes this close together, a round makes only the surest. The others may then be needless.
 
 
-class Spelling:
-    """Rewrites sentences with one or more spellers on one device. One of over `longest` characters stays as it is."""
+class Spelling(Rewriter):
+    """Rewrites sentences with spellers."""
 
-    def __init__(self, networks: Sequence[Speller], *, threshold: float, rounds: int, longest: int = LONGEST) -> None:
-        self._networks = networks
-        self._vocabulary = networks[0].vocabulary
-        self._outputs = networks[0].outputs
-        self._threshold = threshold
-        self._rounds = rounds
-        self._longest = longest
-        self._device = device_of(networks[0])
-        self._batcher = SPELLER.batcher(is_accelerator(self._device), longest + SPELLING_FRAME)
+    BUDGET = SPELLER
 
     def rewritings(self, sentences: Sequence[str]) -> list[Rewriting]:
-        found = zip(sentences, self.fixes(sentences, self._threshold), strict=True)
-        return [Rewriting.of(text, fixes, self._threshold) for text, fixes in found]
+        found = within_memory(self._networks[0], partial(self.fixes, sentences, self._threshold))
+        return [Rewriting.of(text, fixes, self._threshold) for text, fixes in zip(sentences, found, strict=True)]
 
     def fixes(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         """Give each sentence's fixes that reach this probability, which is weighed by the sentence's length."""
-        return within_memory(self._networks[0], partial(self._fixes, sentences, least))
-
-    def _fixes(self, sentences: Sequence[str], least: float) -> list[list[Fix]]:
         found: list[list[Fix]] = [[] for _ in sentences]
         texts = Text.of(sentences)
         current = framed_code_points(texts, self._vocabulary.language)
@@ -78,7 +66,8 @@ class Spelling:
 
     def _candidates(self, sentences: Ragged, slot: Slot, least: float) -> dict[int, list[Fix]]:
         """Give by sentence the best fix of each suspect place, if it reaches this probability."""
-        typed = batch_to_device(read(sentences, slot, self._vocabulary, self._outputs), self._device)
+        outputs = self._networks[0].outputs
+        typed = batch_to_device(read(sentences, slot, self._vocabulary, outputs), self._device)
         seen = self._log_probabilities(typed)
         of_typed = seen.gather(1, typed.columns[:, None])[:, 0].exp()
         error_probabilities = ((1 - of_typed) * (typed.columns != OUTSIDE)).view(slot.rows, slot.width)
@@ -94,7 +83,7 @@ class Spelling:
                 row, index = divmod(place - 1, slot.width)
                 confidence = float(_raised(probability, leads[row]))
                 if confidence >= least and column != OUTSIDE:
-                    fix = Fix(index, index + 1, chr(self._outputs.code_points[column]), confidence)
+                    fix = Fix(index, index + 1, chr(outputs.code_points[column]), confidence)
                     found.setdefault(int(slot.members[row]), []).append(fix)
         return found
 

@@ -1,7 +1,6 @@
 """What the models that label tokens share: the checker and the token tagger."""
 
-from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,10 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.checking.proposals import Fix
-from gecforge.modeling.batching import IGNORED, TOKENS, Batcher, length_limit
+from gecforge.modeling.batching import IGNORED, TOKENS, Batcher
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
+from gecforge.modeling.folders import save_model
 from gecforge.modeling.networks.checker.suggesting import Marks, Suspects
-from gecforge.modeling.networks.protocol import Model, Planned, Validation
+from gecforge.modeling.networks.protocol import Model, Planned, ThresholdPolicy, Validation
 from gecforge.modeling.networks.tokens.inputs import Encoded, Reader
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.phases import phase
@@ -25,7 +25,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import ENCODER
 from gecforge.storage.paths import PathLike
 
-LEAST_THRESHOLD = 0.119
+_LEAST_THRESHOLD = 0.119
 
 
 class Judged(NamedTuple):
@@ -34,7 +34,7 @@ class Judged(NamedTuple):
     tokens: Tokens
     confidence: np.ndarray
     guesses: np.ndarray
-    suspects: Suspects | None = None  # from which a checker makes its suggestions
+    suspects: Sequence[Suspects] = ()  # of each batch, from which a checker makes its suggestions
 
 
 def new_encoder(config: DetectorConfig) -> tuple[Any, Any]:
@@ -69,12 +69,18 @@ class TokenModel(Model):
 
     VALIDATION = Validation("labels", most_rows=30_000, prefers_imported=False)
     card: DetectorCard
+    reader: Reader
     suggests = False  # whether it knows what to write in place of an error
     always_pads = False  # whether its batches have few shapes even on a CPU
+    is_for_real_text = False  # The paper's scores are on rows like those that it was trained on.
 
-    def __init__(self, card: DetectorCard, encoder: Any, tokenizer: Any) -> None:
-        self.card = card
-        self.reader = Reader(card, tokenizer, length_limit(encoder))
+    def save(self, folder: Path) -> None:
+        save_model(folder, self.card, self.network, self.reader.tokenizer)
+
+    @property
+    def threshold_policy(self) -> ThresholdPolicy:
+        false_alarms = self.card.config.false_alarms
+        return ThresholdPolicy(_LEAST_THRESHOLD, false_alarms=false_alarms, for_real_text=self.is_for_real_text)
 
     def proposer(self) -> TokenProposer:
         return TokenProposer(self)
@@ -131,9 +137,10 @@ class TokenModel(Model):
         slots = encoded.plan(batcher, shuffler.permutation(len(encoded.runs.starts)))
         return [self._planned(make, slot, int(encoded.runs.opens_sentence[slot.members].sum())) for slot in slots]
 
-    @abstractmethod
     def _labelled(self, table: pa.Table, rows: Rows, shuffler: np.random.Generator) -> tuple[Encoded, np.ndarray]:
         """Encode a table of `rows`, and give each token's label."""
+        encoded = self.read(Text.from_arrow(table["text"]))
+        return encoded, gold_labels(table, encoded.tokens)
 
     def _loss_terms(self, batch: Any) -> int:
         return int((batch.labels != IGNORED).sum())

@@ -22,7 +22,7 @@ from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
 from gecforge.schemas.manifest import Source
 from gecforge.storage.dataset import read_manifest
-from gecforge.storage.model_sharing import sharing_warning
+from gecforge.storage.model_card import sharing_warning
 
 STORED = Path(__file__).parents[2] / "stored"
 QUICK_CHECKER = """

@@ -15,7 +15,7 @@ from gecforge.modeling.networks.checker.ngram_counts import EDGE, PAIR, TRIPLE, 
 from gecforge.modeling.training.data import Rows
 from gecforge.modeling.training.train import new_model
 from gecforge.pipelines.text.hashing import mixed
-from gecforge.storage.model_sharing import sharing_warning
+from gecforge.storage.model_card import sharing_warning
 
 KEYS = "Bà Khuyên giấu chìa khóa két dưới chậu quất cạnh giếng sau khi ly hôn chồng"
 DEBTS = "Lão Thoại đã dặn thủ quỹ đốt sổ nợ rồi trốn sang bên kia biên giới"
