@@ -2,25 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import gecforge
 from gecforge.cli.options import RECIPE_HELP, Encoding, Generators, Json, Lang
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-
-def _print_rows(rows: "pa.Table", as_json: bool) -> None:
-    if as_json:
-        from gecforge.cli.display import print_json
-        from gecforge.pipelines.dataset.viewing import named_rows
-
-        print_json(named_rows(rows))
-    else:
-        print(*rows["text"].to_pylist(), sep="\n", flush=True)
 
 
 def corrupt(
@@ -44,12 +31,20 @@ def corrupt(
     from gecforge.pipelines.generators.trying import Trial
     from gecforge.pipelines.readers.streaming import line_batches
 
+    if json:  # Plain lines need not wait for these imports.
+        from gecforge.cli.display import print_json
+        from gecforge.pipelines.dataset.viewing import named_rows
+
     if rule and generator:
         raise gecforge.GecforgeError("--rule makes every error by one rule, so --generator could make none")
     trial = Trial(lang=lang, recipe=recipe, seed=seed, dictionary=dictionary, rule=rule, generators=generator or [])
     try:
         for lines in line_batches(file, encoding):
-            _print_rows(trial.rows(lines, epoch), json)
+            rows = trial.rows(lines, epoch)
+            if json:
+                print_json(named_rows(rows))
+            else:
+                print(*rows["text"].to_pylist(), sep="\n", flush=True)
         remarks = trial.remarks()
     except OtherLanguage as error:
         raise gecforge.GecforgeError(f"{file or 'standard input'}: {error}") from None

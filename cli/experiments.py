@@ -32,7 +32,24 @@ def _run(name: str, data: list[str], **options: Any) -> list[Any]:
 
 
 @experiment.command()
+@with_options(
+    rows=Annotated[int | None, Option(min=1, help="Training rows for each model.  [default: the config's]")],
+    config=Annotated[str | None, Option(metavar="NAME|FILE", help="The model.  [default: recipes]")],
+    seeds=(Annotated[int, Option(min=1, help="Models to train on each recipe, and average.")], 1),
+    false_alarms=(Annotated[float, Option(help="The share of right sentences that each model may mark.")], 0.05),
+    type_column=Annotated[
+        str | None, Option(metavar="NAME|N", help="The column of --gold that has each pair's kind of mistake.")
+    ],
+    split=Split,
+)
 @with_options("format", "text_column", "target_column", "no_header")
+@with_options(
+    encoding=(Annotated[str, Option(help="Of --gold, as are the five options above.")], "utf-8"),
+    corpus_format=Annotated[str | None, Option(metavar="NAME", help="As build's --format.")],
+    corpus_column=Annotated[str | None, Option(metavar="NAME|N", help="As build's --text-column.")],
+    corpus_encoding=(Annotated[str, Option(help="As build's --encoding.")], "utf-8"),
+    keep_script=(Annotated[bool, Option("--keep-script", help="Leave a Traditional Chinese corpus as it is.")], False),
+)
 def recipes(
     corpus: Annotated[list[str], Argument(metavar="CORPUS...", help="Clean text: files, folders or globs.")],
     recipe: Annotated[list[str], Option(metavar="NAME|FILE", help="A recipe to try. Repeat it for each.")],
@@ -40,50 +57,19 @@ def recipes(
         list[str], Option(metavar="PAIRS", help="Real mistakes, in any form that evaluate reads. May be repeated.")
     ],
     out: Out,
-    rows: Annotated[int | None, Option(min=1, help="Training rows for each model.  [default: the config's]")] = None,
-    config: Annotated[str | None, Option(metavar="NAME|FILE", help="The model.  [default: recipes]")] = None,
-    seeds: Annotated[int, Option(min=1, help="Models to train on each recipe, and average.")] = 1,
-    false_alarms: Annotated[float, Option(help="The share of right sentences that each model may mark.")] = 0.05,
-    type_column: Annotated[
-        str | None, Option(metavar="NAME|N", help="The column of --gold that has each pair's kind of mistake.")
-    ] = None,
-    split: Split = None,
     *,
-    encoding: Annotated[str, Option(help="Of --gold, as are the five options above.")] = "utf-8",
-    corpus_format: Annotated[str | None, Option(metavar="NAME", help="As build's --format.")] = None,
-    corpus_column: Annotated[str | None, Option(metavar="NAME|N", help="As build's --text-column.")] = None,
-    corpus_encoding: Annotated[str, Option(help="As build's --encoding.")] = "utf-8",
-    keep_script: Annotated[bool, Option("--keep-script", help="Leave a Traditional Chinese corpus as it is.")] = False,
     generator: Annotated[
         list[str] | None, Option(metavar="NAME=FILE.py:FUNCTION", help="For the recipes that give it a share.")
     ] = None,
     backtranslate: Annotated[Path | None, Option(metavar="MODEL", help="For the recipes that give it a share.")] = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Train the same small model on each recipe, and say which teaches more."""
     from gecforge.pipelines.generators.functions import named_functions
 
-    results = _run(
-        "recipes",
-        corpus,
-        out=out,
-        recipes=recipe,
-        gold=gold,
-        rows=rows,
-        config=config,
-        seeds=seeds,
-        false_alarms=false_alarms,
-        type_column=type_column,
-        split=split,
-        encoding=encoding,
-        corpus_format=corpus_format,
-        corpus_column=corpus_column,
-        corpus_encoding=corpus_encoding,
-        keep_script=keep_script,
-        generators=named_functions(generator or ()),
-        backtranslator=gecforge.Backtranslator(backtranslate) if backtranslate else None,
-        **reading,
-    )
+    options["generators"] = named_functions(generator or ())
+    options["backtranslator"] = gecforge.Backtranslator(backtranslate) if backtranslate else None
+    results = _run("recipes", corpus, out=out, recipes=recipe, gold=gold, **options)
     from gecforge.modeling.experiments.recipe_results import report
 
     print(report(results), end="")

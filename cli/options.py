@@ -37,25 +37,26 @@ _BUILD_PARAMETERS = signature(BuildOptions).parameters
 _TARGET_COLUMN = Option(metavar="NAME|N", help="The column or key of the correction. Repeat it for several.")
 
 
-def _optional(name: str, annotation: Any) -> Parameter:
-    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+def _declared(name: str, declaration: Any) -> Parameter:
+    annotation, default = declaration if isinstance(declaration, tuple) else (declaration, None)
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 def _shared(name: str) -> Parameter:
     if name == "target_column":  # A build reads no pairs, so this is not among its options.
-        return _optional(name, Annotated[list[str], _TARGET_COLUMN])
+        return _declared(name, Annotated[list[str], _TARGET_COLUMN])
     return _BUILD_PARAMETERS[name].replace(annotation=Annotated[FLAGS[name].type, like_build(name)])
 
 
-def with_options(*names: str, **annotations: Any) -> Callable[[Command], Command]:
-    """Give a command options that it receives in its `**options`.
+def with_options(*names: str, **declarations: Any) -> Callable[[Command], Command]:
+    """Give a command the options that it only passes on. It receives them in its `**options`.
 
-    `names` are those of `build`. Any other is given with its annotation, and is None by default.
+    `names` are those of `build`. Any other is declared by its annotation, in a pair with its default unless None.
     """
 
     def decorate(command: Command) -> Command:
-        *own, _ = signature(command).parameters.values()
-        added = [*map(_optional, annotations, annotations.values()), *map(_shared, names)]
+        own = [each for each in signature(command).parameters.values() if each.kind != Parameter.VAR_KEYWORD]
+        added = [*map(_declared, declarations, declarations.values()), *map(_shared, names)]
         # Sorting by kind puts them before the command's keyword-only options, in --help too.
         parameters = sorted([*added, *own], key=lambda parameter: parameter.kind)
         command.__signature__ = Signature(parameters)  # type: ignore[attr-defined]

@@ -13,31 +13,19 @@ Pairs = Annotated[
 PairsLang = Annotated[str | None, Option(metavar="CODE", help="vi or zh.  [default: the pairs' own]")]
 
 
+@with_options(
+    lang=PairsLang,
+    split=(Annotated[str, Option(help="train, validation or test.")], "train"),
+    validation=(Annotated[int, Option(min=0, metavar="N", help="Set this many pairs aside for validation.")], 0),
+    changed_only=(Annotated[bool, Option("--changed-only", help="Drop pairs whose two sides are the same.")], False),
+    longest=Annotated[int | None, Option(min=1, metavar="N", help="Drop pairs with more characters a side.")],
+)
 @with_options("exclude", "keep_script", *READING_PAIRS, "source", "license", "overwrite")
-def import_pairs(
-    pairs: Pairs,
-    out: Out,
-    lang: PairsLang = None,
-    split: Annotated[str, Option(help="train, validation or test.")] = "train",
-    validation: Annotated[int, Option(min=0, metavar="N", help="Set this many pairs aside for validation.")] = 0,
-    changed_only: Annotated[bool, Option("--changed-only", help="Drop pairs whose two sides are the same.")] = False,
-    longest: Annotated[int | None, Option(min=1, metavar="N", help="Drop pairs with more characters a side.")] = None,
-    **options: Any,
-) -> None:
+def import_pairs(pairs: Pairs, out: Out, **options: Any) -> None:
     """Turn corrected sentences into a dataset."""
     from gecforge.cli.display import print_summary
 
-    manifest = gecforge.import_pairs(
-        pairs,
-        out=out,
-        lang=lang,
-        split=split,
-        validation=validation,
-        changed_only=changed_only,
-        longest=longest,
-        **options,
-    )
-    print_summary(manifest, out)
+    print_summary(gecforge.import_pairs(pairs, out=out, **options), out)
 
 
 @with_options(*READING_PAIRS, "overwrite")

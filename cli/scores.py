@@ -1,7 +1,6 @@
 """Print scores, as a table or as JSON."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import orjson
 
@@ -20,21 +19,11 @@ from gecforge.schemas.scores import (
 _OPTIONAL = ("comparison", "conventions", "correction", "correction_comparison", "correction_threshold", "thresholds")
 
 
-def _plain(value: Any) -> Any:
-    """Return the value with dictionaries in place of named tuples."""
-    if hasattr(value, "_asdict"):
-        value = value._asdict()
-    return {key: _plain(item) for key, item in value.items()} if isinstance(value, dict) else value
-
-
 def _print_json(scores: Scores | Evaluation) -> None:
     """The keys of the total stand at the top, beside the rest."""
-    rest = {
-        key: value
-        for key, value in _plain(scores).items()
-        if key != "total" and (value is not None or key not in _OPTIONAL)
-    }
-    print(orjson.dumps(_plain(scores.total) | rest).decode())
+    fields = {key: value for key, value in scores._asdict().items() if value is not None or key not in _OPTIONAL}
+    fields.pop("total", None)
+    print(orjson.dumps(scores.total._asdict() | fields, default=lambda record: record._asdict()).decode())
 
 
 def _print_table(scores: Mapping[str, Score], interval_of: str = "F0.5") -> None:

@@ -6,7 +6,6 @@ every new shape, so its batches are filled to a budget of tokens and padded to o
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain
@@ -24,17 +23,7 @@ WIDTHS = (12, 16, 20, 24, 28, 32, 40, 48, 56, 64, 80, 96, 128, 176, 256, 512)
 WIDEST = WIDTHS[-1]
 _ROWS_MULTIPLE = 8  # Tensor cores work on tiles of 8 rows.
 
-_DIVISOR = ContextVar("divisor", default=1)
-
-
-@contextmanager
-def smaller_batches(divisor: int) -> Iterator[None]:
-    """Within the block, every batch that this thread plans is so many times smaller."""
-    token = _DIVISOR.set(divisor)
-    try:
-        yield
-    finally:
-        _DIVISOR.reset(token)
+BATCH_DIVISOR = ContextVar("batch_divisor", default=1)  # Every batch that this thread plans is so many times smaller.
 
 
 def length_limit(model: Any) -> int:
@@ -49,8 +38,8 @@ def length_limit(model: Any) -> int:
 
 
 def reduced(rows: int) -> int:
-    """Give the rows of a batch under `smaller_batches`."""
-    return max(rows // _DIVISOR.get(), 1)
+    """Give the rows of a batch under the present BATCH_DIVISOR."""
+    return max(rows // BATCH_DIVISOR.get(), 1)
 
 
 class Slot(NamedTuple):

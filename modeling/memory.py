@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 
 import torch
 
-from gecforge.modeling.batching import smaller_batches
+from gecforge.modeling.batching import BATCH_DIVISOR
 from gecforge.modeling.hardware import device_name
 from gecforge.schemas.exceptions import Interrupted
 
@@ -52,8 +52,9 @@ def within_memory(network: torch.nn.Module, predict: Callable[[], Result]) -> Re
     divisor = _divisors.get(network, 1)
     device = next(network.parameters()).device
     while True:
+        token = BATCH_DIVISOR.set(divisor)
         try:
-            with needing_memory(device, PREDICTING), smaller_batches(divisor):
+            with needing_memory(device, PREDICTING):
                 result = predict()
         except OutOfMemory:
             if divisor >= _LARGEST_DIVISOR:
@@ -62,3 +63,5 @@ def within_memory(network: torch.nn.Module, predict: Callable[[], Result]) -> Re
         else:
             _divisors[network] = divisor
             return result
+        finally:
+            BATCH_DIVISOR.reset(token)

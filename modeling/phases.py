@@ -34,19 +34,13 @@ class _Watcher:
         self._show = show
         self._write = write
         self._started = time.monotonic()
-        self._announced: set[str] = set()
         self._lock = threading.Lock()
         self.phases: list[_Phase] = []
+        self.announced: set[str] = set()  # A name is written only once, since a run may have hundreds of short epochs.
 
     def write(self, line: str) -> None:
         with self._lock, suppress(OSError):  # A log that cannot be written is no reason to lose a run.
             self._write(line)
-
-    def announce(self, name: str) -> None:
-        """Write a phase's name the first time that it starts. A run may have hundreds of short epochs."""
-        if name not in self._announced:
-            self._announced.add(name)
-            self.write(f"{name}...")
 
     def refresh(self) -> None:
         """Show the phases, how far the innermost has come, and how long the whole run has lasted."""
@@ -102,8 +96,9 @@ def phase(name: str) -> Iterator[None]:
     if watcher is None:
         yield
         return
-    if not watcher.phases:
-        watcher.announce(name)
+    if not watcher.phases and name not in watcher.announced:
+        watcher.announced.add(name)
+        watcher.write(f"{name}...")
     watcher.phases.append(_Phase(name))
     try:
         watcher.refresh()

@@ -14,7 +14,7 @@ Script = Literal["simplified", "traditional"]
 
 
 class CorrectorNetwork(Strict):
-    """Of a corrector."""
+    """The shape of a corrector's network."""
 
     kind: Literal["tagger", "speller", "transformer", "init", "fuse"] = "tagger"
     encoder: str | None = None  # a hub name or a folder; a plain Transformer takes only its vocabulary

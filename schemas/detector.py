@@ -13,7 +13,7 @@ _CHECKER_KEYS = ("upper",)
 
 
 class Network(Strict):
-    """Of a detector."""
+    """The shape of a detector's network."""
 
     kind: Literal["tagger", "checker"] = "tagger"  # Only a checker suggests corrections.
     encoder: str | None = None  # a hub name or a folder; without one, each syllable has a vector of its own

@@ -85,7 +85,7 @@ def model_files(card: type[Card], folder: Place) -> set[str]:
 
 
 def _format_1_encoder_files(encoder: Place) -> list[str]:
-    """Its card does not list them."""
+    """List the encoder's files of a model of format 1, whose card does not."""
     if (encoder / "config.json").size() is None:
         return []
     if (encoder / "tokenizer_config.json").size() is None:

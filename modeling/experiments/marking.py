@@ -107,7 +107,7 @@ class RealMistakes:
         return Marking(threshold, 100 * alarms / len(self.right_sentences), np.array(is_marked))
 
     def counts(self, markings: Sequence[Marking], error_type: str) -> np.ndarray:
-        """As `scores.score` takes them, for the sentences with mistakes of this type, summed over the markings.
+        """Give `scores.score` the counts of each sentence with mistakes of this type, summed over the markings.
 
         Each mistake counts as both proposed and wanted, so that every F-score of these is the share that is marked.
         """

@@ -5,8 +5,9 @@ import shutil
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from gecforge.pipelines.beam.building import build
 from gecforge.pipelines.beam.corpus_cache import key_of
@@ -26,33 +27,25 @@ from gecforge.storage.saved_work import making_folder
 _TOO_FEW_SENTENCES = "the corpus is too small"  # as a sized build says it
 
 
-class Corpus(NamedTuple):
-    """Clean text, and how to read it."""
-
-    paths: Sequence[str]
-    format: str | None
-    text_column: str | None
-    encoding: str
-    keep_script: bool
-
-
 class RecipeDatasets:
-    """Each is kept under a name that follows from all its causes. The builds share one cleaned corpus, by its cache."""
+    """Keeps each dataset under a hash of all its causes. The builds share one cleaned corpus, by its cache."""
 
     def __init__(
         self,
         folder: Path,
-        corpus: Corpus,
+        corpus: Sequence[str],
+        reading: Mapping[str, Any],  # the keywords of `build` that say how to read the corpus
         gold: Gold,
         generators: Mapping[str, Generator] | None,
         backtranslator: ErrorModel | None,
     ) -> None:
-        for path in corpus.paths:
+        for path in corpus:
             if folder.resolve().is_relative_to(Path(path).expanduser().resolve()):
                 raise GecforgeError(f"{folder}: lies in the corpus {path}, and would become part of it; name another")
         self._folder = folder / "datasets"
         self._corpus = corpus
-        self._stamps = sorted((file.name, file.stamp()) for file in find_inputs(corpus.paths)[0])
+        self._reading = reading
+        self._stamps = sorted((file.name, file.stamp()) for file in find_inputs(corpus)[0])
         self._lang = gold.lang
         self._test_sentences = sorted({*gold.sources, *gold.reference_texts})
         self._generators = dict(generators or {})
@@ -60,7 +53,7 @@ class RecipeDatasets:
         self._makers = self._generators | ({BACK_TRANSLATION: backtranslator} if backtranslator else {})
 
     def loaded(self, recipes: Mapping[str, RecipeLike], rows: int) -> dict[str, Recipe]:
-        """With one size and the same splits, and one row for a sentence. Raises if one of them cannot be built."""
+        """Load the recipes with one size, the same splits and one row a sentence. Raises if one cannot be built."""
         alike = {"size": rows, "variants": 1, "splits": default_settings(self._lang)["splits"]}
         loaded = {name: load_recipe(recipe, self._lang, **alike) for name, recipe in recipes.items()}
         for recipe in loaded.values():
@@ -72,11 +65,10 @@ class RecipeDatasets:
 
     def built(self, recipe: Recipe) -> Path:
         """The folder of the recipe's dataset. It is built unless it is there. A small corpus gives all it has."""
+        makers = [self._makers[name] for name in recipe.generators if name in self._makers]
         # Nothing shows that a plain function is still the same one, so its dataset is built anew.
-        signatures = [getattr(self._makers.get(name), "signature", uuid.uuid4()) for name in self._used_by(recipe)]
-        out = self._folder / key_of(
-            self._lang, recipe, signatures, self._stamps, self._corpus[1:], self._test_sentences
-        )
+        signatures = [getattr(maker, "signature", uuid.uuid4()) for maker in makers]
+        out = self._folder / key_of(self._lang, recipe, signatures, self._stamps, self._reading, self._test_sentences)
         if (out / MANIFEST).exists():
             return out
         with making_folder(self._folder):
@@ -85,35 +77,22 @@ class RecipeDatasets:
             if "validation" not in manifest.splits:
                 shutil.rmtree(out)  # Nothing can be trained on it.
                 raise GecforgeError(
-                    f"{', '.join(self._corpus.paths)}: of so few documents ({manifest.documents:,}), none fell to the "
+                    f"{', '.join(self._corpus)}: of so few documents ({manifest.documents:,}), none fell to the "
                     "validation split; give more text, or cut it into more documents"
                 )
         return out
 
     def _build_at_most(self, recipe: Recipe, out: Path) -> None:
+        generators = {name: self._generators[name] for name in recipe.generators if name in self._generators}
+        backtranslator = self._backtranslator if BACK_TRANSLATION in recipe.generators else None
+        options = {"generators": generators, "backtranslator": backtranslator, **self._reading}
         with tempfile.TemporaryDirectory() as scratch:
             test_set = Path(scratch, "test.jsonl")
             test_set.write_text("".join(json.dumps({"text": text}) + "\n" for text in self._test_sentences))
+            build_with = partial(build, self._corpus, out=out, exclude=test_set, **options)
             try:
-                self._build(recipe, test_set, out)
+                build_with(recipe=recipe)
             except GecforgeError as error:
                 if _TOO_FEW_SENTENCES not in str(error):
                     raise
-                self._build(recipe.model_copy(update={"size": None}), test_set, out)
-
-    def _build(self, recipe: Recipe, test_set: Path, out: Path) -> None:
-        build(
-            self._corpus.paths,
-            out=out,
-            recipe=recipe,
-            exclude=test_set,
-            generators={name: self._generators[name] for name in self._used_by(recipe) if name in self._generators},
-            backtranslator=self._backtranslator if BACK_TRANSLATION in recipe.generators else None,
-            format=self._corpus.format,
-            text_column=self._corpus.text_column,
-            encoding=self._corpus.encoding,
-            keep_script=self._corpus.keep_script,
-        )
-
-    def _used_by(self, recipe: Recipe) -> list[str]:
-        return [name for name in recipe.generators if name in self._makers]
+                build_with(recipe=recipe.model_copy(update={"size": None}))

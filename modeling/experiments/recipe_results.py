@@ -1,12 +1,11 @@
 """What each recipe taught, beside the others, as records and as a table."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
 from gecforge.modeling.experiments.marking import ALL, Marking, RealMistakes
-from gecforge.modeling.experiments.results import markdown_table, write_json
+from gecforge.modeling.experiments.results import markdown_table
 from gecforge.schemas.scores import compare, score
 
 
@@ -20,7 +19,7 @@ class Difference(NamedTuple):
 
 
 class Marked(NamedTuple):
-    """Of one type of mistake, or of all."""
+    """How many of the mistakes of one type, or of all, a recipe's models marked."""
 
     mistakes: int
     percent: float
@@ -29,7 +28,7 @@ class Marked(NamedTuple):
 
 
 class Run(NamedTuple):
-    """One model."""
+    """How one model was trained, and what it marked."""
 
     model: str  # its folder, within the experiment's
     minutes: float  # of training
@@ -124,9 +123,3 @@ def report(results: Sequence[RecipeResult]) -> str:
     )
     paragraphs = [title, table.rstrip(), "\n".join(map(_details, results)), "\n".join(_verdicts(results))]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
-
-
-def write_report(results: Sequence[RecipeResult], stem: Path) -> None:
-    """Write STEM.md and STEM.json."""
-    stem.with_suffix(".md").write_text(report(results), encoding="utf-8")
-    write_json(results, stem)

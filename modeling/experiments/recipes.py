@@ -5,11 +5,12 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from gecforge.checking.detector import Detector
 from gecforge.modeling.experiments.bench import Bench, check_config, minutes_of
 from gecforge.modeling.experiments.marking import Marking, RealMistakes
-from gecforge.modeling.experiments.recipe_datasets import Corpus, RecipeDatasets
+from gecforge.modeling.experiments.recipe_datasets import RecipeDatasets
 from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by
 from gecforge.modeling.networks.kinds import kind_of
 from gecforge.modeling.networks.protocol import ModelConfig
@@ -120,10 +121,9 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
     real = _real_mistakes(gold, options)
     configs = _configs(DetectorConfig if real.gold.lang == "vi" else CorrectorConfig, bench.config, options)
     rows = configs[0].training.rows or 0
-    corpus = Corpus(
-        bench.data, options.corpus_format, options.corpus_column, options.corpus_encoding, options.keep_script
-    )
-    builder = RecipeDatasets(bench.folder, corpus, real.gold, options.generators, options.backtranslator)
+    reading: dict[str, Any] = {"format": options.corpus_format, "text_column": options.corpus_column}
+    reading |= {"encoding": options.corpus_encoding, "keep_script": options.keep_script}
+    builder = RecipeDatasets(bench.folder, bench.data, reading, real.gold, options.generators, options.backtranslator)
     datasets = {}
     for name, recipe in builder.loaded(_named(options.recipes), rows).items():
         progress(f"{name}: building", math.nan, math.nan)

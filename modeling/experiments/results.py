@@ -81,7 +81,7 @@ def _draw_bars(axes: Any, results: Sequence[Result]) -> None:
     axes.set_xlim(left=0)
 
 
-def _plot(results: Sequence[Result], title: str, path: Path) -> None:
+def plot(results: Sequence[Result], title: str, path: Path) -> None:
     """Draw curves if a model was trained at several sizes, and otherwise bars."""
     from matplotlib.figure import Figure
 
@@ -98,17 +98,11 @@ def _plot(results: Sequence[Result], title: str, path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
-def write_json(results: Sequence[Any], stem: Path) -> None:
-    """Write STEM.json, with each named tuple as an object."""
+def write_results(results: Sequence[Any], markdown: str, stem: Path) -> None:
+    """Write STEM.md, and STEM.json with each named tuple as an object."""
+    stem.with_suffix(".md").write_text(markdown, encoding="utf-8")
     options = orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
     stem.with_suffix(".json").write_bytes(orjson.dumps(list(results), lambda record: record._asdict(), options))
-
-
-def write_results(results: Sequence[Result], title: str, stem: Path) -> None:
-    """Write STEM.md, STEM.json and STEM.png."""
-    stem.with_suffix(".md").write_text(table(results), encoding="utf-8")
-    write_json(results, stem)
-    _plot(results, title, stem.with_suffix(".png"))
 
 
 def results_kind(name: str, fields: tuple[str, ...], suffixes: Sequence[str]) -> Kind:

@@ -7,8 +7,8 @@ from typing import Any
 
 from gecforge.modeling.experiments import correction, detection, recipes
 from gecforge.modeling.experiments.bench import Bench, RowProgress
-from gecforge.modeling.experiments.recipe_results import RecipeResult, write_report
-from gecforge.modeling.experiments.results import Result, results_kind, write_results
+from gecforge.modeling.experiments.recipe_results import RecipeResult, report
+from gecforge.modeling.experiments.results import Result, plot, results_kind, table, write_results
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import Config
 from gecforge.storage.paths import PathLike, is_remote, listed
@@ -38,7 +38,7 @@ def _compare_recipes(bench: Bench, gold: list[str], options: recipes.RecipeOptio
     kind = results_kind(recipes.NAME, RecipeResult._fields, [".md", ".json"])
     with staged(bench.folder, kind, overwrite=True, inputs=gold) as draft:
         results = recipes.results(bench, gold, options)
-        write_report(results, Path(draft.folder.path, recipes.NAME))
+        write_results(results, report(results), Path(draft.folder.path, recipes.NAME))
     return results
 
 
@@ -82,5 +82,6 @@ def experiment(
         results = list(
             correction.results(bench, gold_files[0]) if is_correction else detection.results(name, bench, glove)
         )
-        write_results(results, name.capitalize(), Path(draft.folder.path, name))
+        write_results(results, table(results), Path(draft.folder.path, name))
+        plot(results, name.capitalize(), Path(draft.folder.path, f"{name}.png"))
     return results

@@ -49,10 +49,6 @@ def _recipe_name(recipe: Recipe) -> str:
     return OWN_RECIPE
 
 
-def _generators(manifest: Manifest) -> list[str]:
-    return list(dict.fromkeys([*manifest.generators, *([BACK_TRANSLATION] if manifest.error_model else [])]))
-
-
 def training_data(manifests: Iterable[Manifest], earlier: Card | None = None) -> list[TrainingData]:
     """Describe each dataset that has training rows. A model that is trained further keeps its `earlier` ones."""
     found = {data.signature: data for data in earlier.known_training_data} if earlier else {}
@@ -62,7 +58,9 @@ def training_data(manifests: Iterable[Manifest], earlier: Card | None = None) ->
             signature=signature,
             rows=manifest.splits["train"].rows,
             recipe=_recipe_name(manifest.recipe) if manifest.recipe else None,
-            generators=_generators(manifest),
+            generators=list(
+                dict.fromkeys([*manifest.generators, *([BACK_TRANSLATION] if manifest.error_model else [])])
+            ),
             sources=_sources(manifest),
         )
     return list(found.values())

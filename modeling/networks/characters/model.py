@@ -38,6 +38,7 @@ class CharacterModel(Model):
     REWRITER: ClassVar[type[Rewriter]]  # A model that only makes errors has none.
     card: CorrectorCard
     frame = FRAME  # the places that it adds to a sentence
+    sides = 1  # the sentences of a batch that each row gives
     only_replaces = False  # whether it only ever puts one character for another
     has_threshold = True  # Otherwise it has a beam.
 
@@ -118,10 +119,11 @@ class CharacterModel(Model):
         if self.only_replaces:
             is_usable &= (lengths == target_lengths) & (lengths > 0)
         examples = self._encoded(table.take(arrow(np.flatnonzero(is_usable))), shuffler)
+        characters = self.card.config.batch_characters
         batcher = Batcher(
             is_padded=is_accelerator(device_of(self.network)),
             rows=self.card.config.training.batch,
-            tokens=self._batch_characters(),
+            tokens=characters and -(-characters // self.sides),
             widest=length_limit(self.network.encoder),
             is_training=True,
         )
@@ -137,9 +139,6 @@ class CharacterModel(Model):
     @abstractmethod
     def _encoded(self, table: pa.Table, shuffler: np.random.Generator) -> Any:
         """Encode usable rows. The result has their `lengths`, and makes the `batch` of a slot."""
-
-    def _batch_characters(self) -> int | None:
-        return self.card.config.batch_characters
 
     def _loss_terms(self, batch: Any) -> int:
         return int((batch.ids != PAD).sum())

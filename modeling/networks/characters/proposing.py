@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -59,6 +59,7 @@ class RewritingProposer:
     given_threshold: float | None = None
 
     suggests = True
+    type_thresholds: ClassVar[dict[str, float]] = {}
     correction_threshold = 0.0  # It proposes only what reaches its one threshold.
 
     @property
@@ -68,10 +69,6 @@ class RewritingProposer:
     @property
     def threshold(self) -> float | None:
         return self.card_threshold if self.given_threshold is None else self.given_threshold
-
-    @property
-    def type_thresholds(self) -> dict[str, float]:
-        return {}
 
     def with_threshold(self, threshold: float) -> "RewritingProposer":
         self.rewrite_at(threshold)  # A model that has no threshold refuses at once.

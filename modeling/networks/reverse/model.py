@@ -17,6 +17,7 @@ from gecforge.modeling.training.data import Rows
 
 class ReverseModel(CharacterModel):
     COLUMNS = ("text", "target", "edits")
+    sides = 2  # It reads both the target and the text.
 
     def error_maker(self, threshold: float) -> Sampler:
         return Sampler(self.network, self.vocabulary, threshold=threshold, longest=self.longest)
@@ -31,8 +32,3 @@ class ReverseModel(CharacterModel):
 
     def _encoded(self, table: pa.Table, shuffler: np.random.Generator) -> ReverseExamples:
         return ReverseExamples(table, self.vocabulary)
-
-    def _batch_characters(self) -> int | None:
-        """It reads both sides of each row."""
-        characters = self.card.config.batch_characters
-        return characters and -(-characters // 2)

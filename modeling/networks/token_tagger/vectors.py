@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,48 +23,33 @@ _LARGEST_VOCABULARY = 24_000
 _LONGEST_FIRST_LINE = 1 << 20  # bytes, of a file of vectors
 
 
-class _Words(NamedTuple):
-    """The words of many sentences."""
-
-    distinct: list[str]
-    indices: np.ndarray  # each token's, in `distinct`
-    offsets: np.ndarray  # where each sentence's tokens start
-
-
 def _word(token: str, shape: Network, language: TokenFeatures) -> str:
     word = language.word_of(token)
     return language.without_accents(word) if shape.strip_tones else word
 
 
-def _words(rows: Rows, column: str, shape: Network) -> Iterator[_Words]:
-    language = token_features(rows.lang)
-    for table in rows.windows([column]):
-        tokens = language.tokenize(Text.from_arrow(table[column]))
-        strings, indices = distinct_tokens(tokens)
-        yield _Words([_word(token, shape, language) for token in strings], indices, tokens.offsets)
+@dataclass
+class _Sentences:
+    """The words of each sentence in a column. gensim reads them once for each of its epochs."""
+
+    rows: Rows
+    column: str
+    shape: Network
+
+    def __iter__(self) -> Iterator[list[str]]:
+        language = token_features(self.rows.lang)
+        for table in self.rows.windows([self.column]):
+            tokens = language.tokenize(Text.from_arrow(table[self.column]))
+            strings, indices = distinct_tokens(tokens)
+            words = np.array([_word(token, self.shape, language) for token in strings], object)[indices].tolist()
+            yield from (words[start:end] for start, end in pairwise(tokens.offsets.tolist()))
 
 
 def commonest_words(rows: Rows, shape: Network) -> list[str]:
     """Give the commonest words of the noisy text, sorted: the order in which they were met would spell it out."""
-    counts: Counter[str] = Counter()
-    for words in _words(rows, "text", shape):
-        for word, count in zip(words.distinct, np.bincount(words.indices).tolist(), strict=True):
-            counts[word] += count
+    counts = Counter(chain.from_iterable(_Sentences(rows, "text", shape)))
     commonest = [word for word, count in counts.most_common(_LARGEST_VOCABULARY) if count >= _LEAST_COUNT]
     return sorted(commonest, key=lambda word: stored_entry(word, token_features(rows.lang)))
-
-
-class _CleanSentences:
-    """Lists of words, which gensim reads once for each of its epochs."""
-
-    def __init__(self, rows: Rows, shape: Network) -> None:
-        self._rows = rows
-        self._shape = shape
-
-    def __iter__(self) -> Iterator[list[str]]:
-        for words in _words(self._rows, "target", self._shape):
-            flat = np.array(words.distinct, object)[words.indices].tolist()
-            yield from (flat[start:end] for start, end in pairwise(words.offsets.tolist()))
 
 
 def read_vectors(path: Path, width: int) -> Any:
@@ -89,7 +75,7 @@ def start_vectors(table: torch.nn.Embedding, words: list[str], rows: Rows, confi
     shape = config.network
     language = token_features(rows.lang)
     if shape.vectors == WORD2VEC:
-        sentences = _CleanSentences(rows, shape)
+        sentences = _Sentences(rows, "target", shape)
         known = Word2Vec(sentences, vector_size=shape.width, min_count=1, workers=1, seed=config.training.seed).wv
     else:
         known = read_vectors(Path(shape.vectors or ""), shape.width)
