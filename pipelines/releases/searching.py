@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.releases.withholding import hints_of, origin_checks
+from gecforge.pipelines.stages.clean import stored_origins
 from gecforge.pipelines.text.batch import Text, arrow, ranges
 from gecforge.pipelines.text.compiled import kernel
 from gecforge.pipelines.text.hashing import MISSING, absorb, looked_up, lookup, mix, mixed, table_of
-from gecforge.schemas.rows import ORIGIN
 
 _LETTER, _SPACE, _NEWLINE, _MARK = range(4)
 # How far the wide search looks from each start. Both are beyond any sentence that a cleaner keeps.
@@ -142,10 +140,7 @@ class Candidates:
 
 
 def _origin_table(columns: list[Text], normalised: Text) -> pa.Table:
-    """As in a build, a document without an id is named by its hash."""
-    origin = {name: column.to_arrow(nulls=True) for name, column in zip(ORIGIN, columns, strict=True)}
-    origin["document"] = pc.coalesce(origin["document"], hexadecimal(normalised.hashes(newline=" ")))
-    return pa.table(origin)
+    return pa.table(stored_origins(columns, normalised.hashes(newline=" ")))
 
 
 def _wide_search(read: Reader, splitters: Sequence[Splitter], wanted: np.ndarray, found: np.ndarray) -> list[_Matches]:

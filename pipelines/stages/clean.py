@@ -45,7 +45,7 @@ def clean(
     for column in origins:
         ties = mixed(ties, column.hashes())
 
-    columns = {name: column.take(arrow(owners)) for name, column in _origin_columns(origins, document_hashes).items()}
+    columns = {name: column.take(arrow(owners)) for name, column in stored_origins(origins, document_hashes).items()}
     columns["sentence"] = sentences.to_arrow()
     columns["owner"] = arrow(owners)
     columns["hash"] = arrow(sentences.hashes())
@@ -82,7 +82,7 @@ def _is_in_subtitles(cleaned: Cleaned) -> np.ndarray:
     return np.isin(cleaned.owners, cleaned.owners[suspects[np.array(are_times, np.bool_)]])
 
 
-def _origin_columns(origins: Sequence[Text], document_hashes: np.ndarray) -> dict[str, pa.Array]:
+def stored_origins(origins: Sequence[Text], document_hashes: np.ndarray) -> dict[str, pa.Array]:
     """One row for each document. What is unknown is null, but a document without an id is named by its hash."""
     columns = {name: column.to_arrow(nulls=True) for name, column in zip(ORIGIN, origins, strict=True)}
     if columns["document"].null_count:
