@@ -20,7 +20,7 @@ class Parcel(NamedTuple):
     checksum: int
 
     def read(self) -> pa.Table:
-        """A damaged file is deleted, so that the next run makes it again."""
+        """Read the table. A damaged file is deleted, so that the next run makes it again."""
         try:
             stored = Place(self.path).read(self.offset, self.length)
         except FileNotFoundError:

@@ -156,7 +156,7 @@ class Draft:
         return {name: size for name, (size, _) in self.folder.listing().items() if not Place(name).is_half_written}
 
     def _switch(self, new: dict[str, int]) -> Switch:
-        """Looks at `out` again, since the work may have taken hours."""
+        """Plan the exchange of files. This looks at `out` again, since the work may have taken hours."""
         if self.kind.mark not in new:
             raise Interrupted(f"{self.folder / self.kind.mark}: a temporary file was lost; run the command again")
         present = self._present()
@@ -236,7 +236,7 @@ def _is_plain_file(file: Place) -> bool:
 
 
 def _clear_useless_work(draft: Draft) -> None:
-    """Once the result is in place. On a disk only: in an object store, which has no locks, another run may be alive.
+    """Delete the work that no run can use. On a disk only: in an object store, another run may be alive.
 
     A run without a key cannot go on, and no result of another kind may replace this one.
     """

@@ -42,7 +42,7 @@ def drive(
         [sample], _ = find_inputs(language(recipe.lang).FOLDER / "data" / "sample.txt")
         stamps = {sample: sample.stamp()}
         options = replace(options, source=options.source or "gecforge-sample", license=options.license or "CC0 1.0")
-    files = [FileTask(number, _reachable(file, runner), stamp) for number, (file, stamp) in enumerate(stamps.items())]
+    files = [FileTask(str(at), _reachable(file, runner), stamp) for at, (file, stamp) in enumerate(stamps.items())]
     reading = _reading(options)
     text_language = language(recipe.lang, keep_script=options.keep_script)
     tests = read_test_sets(options.exclude or (), text_language, options.encoding)
@@ -137,7 +137,7 @@ def _generators(options: BuildOptions) -> dict[str, Generator]:
 
 
 def _reachable(file: Input, runner: RunnerKind) -> Input:
-    """A cluster's workers have another current folder."""
+    """Make the path absolute for a cluster's workers, which have another current folder."""
     return file if runner.is_local else replace(file, path=Place(file.path).resolved().path)
 
 
@@ -162,7 +162,7 @@ def _named(files: Sequence[Input]) -> str:
 
 
 def _delete_spill_in_parallel(job: Job) -> None:
-    """It is twice the size of the corpus, and the driver would take a second over each few gigabytes."""
+    """The spill is twice the size of the corpus, and the driver would take a second over each few gigabytes."""
     if pool := local_run(job.token).pool:
         list(pool.map(Place.delete, [job.spill_folder / name for name in job.spill_folder.listing()]))
 

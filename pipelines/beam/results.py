@@ -53,12 +53,12 @@ class Group:
 
 
 def address(number: int) -> str:
-    """Addresses sort as their numbers do."""
+    """Return a shuffle's key. Keys sort as their numbers do."""
     return f"{number:08}"
 
 
 def each_once(results: Iterable[Result]) -> Iterator[Result]:
-    """A runner may repeat a task."""
+    """Yield one result of each task, since a runner may repeat a task."""
     seen = set()
     for result in results:
         if result.name not in seen:

@@ -53,7 +53,7 @@ def _json_array(lines: list[str]) -> list[Any] | None:
 
 
 def read_output(output: PathLike | Iterable[Any], encoding: str) -> Output:
-    """A string or a path names a file."""
+    """Read a system's output: a list of items, or the file that a string or a path names."""
     if isinstance(output, str | os.PathLike):
         lines = list(lines_in(Input(str(output), 0), encoding))
         items = _json_array(lines)

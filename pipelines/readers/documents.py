@@ -37,7 +37,7 @@ def origin_columns(origins: Sequence[Sequence[str]]) -> list[Text]:
 
 
 def _clean_column(chunk: Chunk, sample: Sequence[Record]) -> str:
-    """Where the user chose no column. In labelled data, such as our own datasets, `text` is the side with errors."""
+    """Choose the column of clean text. In labelled data, such as our own datasets, `text` is the side with errors."""
     for number, record in sample:
         if interpreter_of(record):
             raise GecforgeError(

@@ -119,14 +119,14 @@ def lines_of(blocks: Iterable[bytes], name: str, encoding: str, is_tolerant: boo
 
 
 def each_line(runs: Iterable[Lines]) -> Iterator[str]:
-    """Without their newlines."""
+    """Yield each line, without its newline."""
     for run in runs:
         yield from run.text[:-1].split("\n")
 
 
 @contextmanager
 def opened(file: Input) -> Iterator[BinaryIO]:
-    """Any fault in reading the file becomes an error that names it."""
+    """Open the stored bytes. Any fault in reading the file becomes an error that names it."""
     try:
         with Place(file.path).open() as raw:
             yield raw

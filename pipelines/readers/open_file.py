@@ -19,7 +19,7 @@ _HEAD_LINES = 400
 
 @dataclass
 class OpenFile:
-    """Its contents can be taken once, in any one form. Looking at `head` does not use them up."""
+    """A file whose contents can be taken once, in any one form. Looking at `head` does not use them up."""
 
     file: Input
     reading: ReadOptions
@@ -69,7 +69,7 @@ class OpenFile:
 
 @contextmanager
 def open_file(file: Input, reading: ReadOptions, purpose: Purpose) -> Iterator[OpenFile]:
-    """Any fault in reading it becomes an error that names it."""
+    """Open a file for its format's reader. Any fault in reading it becomes an error that names it."""
     # The unpacker's threads must end before the file that they read is closed.
     with opened(file) as raw, closing(blocks_of(file, raw)) as blocks:  # type: ignore[type-var]
         yield OpenFile(file, reading, purpose, raw, blocks)

@@ -41,7 +41,7 @@ class Chunk:
     def records(
         self, text_column: str = TEXT, lang: str = "", is_tolerant: bool = False, *, keep_script: bool = False
     ) -> Iterator[Record]:
-        """`lang` is for a dump that does not name its wiki. If tolerated, a broken record comes under BROKEN."""
+        """Parse the records. `lang` is for a dump that names no wiki. If tolerated, a broken one comes under BROKEN."""
         for number, record in self._records(text_column, lang, keep_script):
             if BROKEN in record and not is_tolerant:
                 raise GecforgeError(f"{self.place(number)}: {record[BROKEN]}")
@@ -63,7 +63,7 @@ class Chunk:
                         yield number, record
 
     def packed(self) -> bytes:
-        """All but its file, for storage."""
+        """Return the chunk as bytes to store, without its file."""
         data = self.content
         if isinstance(data, list):
             data = orjson.dumps(data, default=str, option=orjson.OPT_PASSTHROUGH_DATETIME)

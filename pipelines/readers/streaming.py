@@ -14,7 +14,7 @@ from gecforge.storage.paths import PathLike
 
 
 class Stream:
-    """No path, or "-", means standard input."""
+    """A file to read as it arrives. No path, or "-", means standard input."""
 
     def __init__(self, path: PathLike | None) -> None:
         self._file = None if path is None or os.fspath(path) == "-" else Input(os.fspath(path), 0)

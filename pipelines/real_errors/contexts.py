@@ -222,7 +222,7 @@ class Contexts:
                 yield change, Learnt(change.type, change.rule, self._line(change), count, sites, is_sure, is_typo)
 
     def patterns(self) -> list[Learnt]:
-        """The commonest first. Each change counts towards one pattern at most."""
+        """Return the patterns, the commonest first. Each change counts towards one pattern at most."""
         left = {change: count for change, count in self._changes.items() if self._may_be_error(change)}
         learnt: dict[Change | None, Learnt] = {}
         for level in _LEVELS:

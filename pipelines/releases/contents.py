@@ -41,7 +41,7 @@ def read_contents(folder: Place) -> Contents | None:
 
 
 def _format_1_files(folder: Place) -> set[str]:
-    """It lists them nowhere. It is one dataset, or has a folder for each that its card has a heading for."""
+    """Format 1 does not list its files. It is one dataset, or has a folder for each heading of its card."""
     if (folder / MANIFEST).size() is not None:
         return {CROISSANT, *dataset_files(folder)}
     card = (folder / CARD).read().decode(errors="replace") if (folder / CARD).size() else ""

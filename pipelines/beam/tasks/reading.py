@@ -17,13 +17,9 @@ from gecforge.storage.places import Place
 class FileTask:
     """An input. After its chunks it goes to the cleaning step itself, which describes it for the manifest."""
 
-    number: int
+    name: str  # its number among the inputs
     file: Input
     stamp: str  # of its contents, when the build began
-
-    @property
-    def name(self) -> str:
-        return str(self.number)
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class ChunkTask:
 
     @property
     def name(self) -> str:
-        return f"{self.source.number}.{self.number}"
+        return f"{self.source.name}.{self.number}"
 
     def place(self, job: Job) -> Place:
         """Where it waits, if it is not in memory."""
@@ -69,7 +65,7 @@ def store_chunks(job: Job, task: FileTask) -> int:
 
 
 def describe_file(task: FileTask) -> Result:
-    """Its name and checksum. A file that has changed since the build began is refused."""
+    """Note the file's name and checksum. A file that has changed since the build began is refused."""
     place = Place(task.file.path)
     checksum = place.sha256()
     stamp_now = place.stamp() if place.is_remote else checksum

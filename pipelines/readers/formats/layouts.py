@@ -24,7 +24,7 @@ _FEWEST_TO_JUDGE = 10  # cells of a column that most rows leave empty
 
 
 def cell_of(row: Row, column: int) -> str:
-    """Empty where the row is too short."""
+    """Return a cell without its spaces, or "" where the row is too short."""
     return row[column].strip() if column < len(row) else ""
 
 
@@ -126,7 +126,7 @@ def _corrects(rows: Sequence[Row], text: int, column: int) -> bool:
 
 
 def _check_sides(source: OpenFile, rows: Sequence[Row], text: int, reference: int) -> None:
-    """Where nothing but their order says which of two columns is the wrong side."""
+    """Refuse two columns if only their order says which is the wrong side, and their text casts doubt on it."""
     pairs = [(cell_of(row, text), cell_of(row, reference)) for row in rows]
     if direction(pairs) < _BACKWARDS:
         doubt = f"column {reference + 1} reads like the wrong side, and column {text + 1} like its correction"

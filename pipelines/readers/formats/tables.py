@@ -55,7 +55,7 @@ def _are_known(names: Sequence[str], source: OpenFile) -> bool:
 
 
 def _may_hold_known_name(line: str, source: OpenFile) -> bool:
-    """Saves parsing each line of prose four times."""
+    """Look for a known name as plain text, which saves parsing each line of prose four times."""
     lowered = line.lower()
     return bool(source.reading.named_columns) or any(name in lowered for name in TEXT_NAMES)
 
