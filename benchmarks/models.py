@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -40,6 +41,11 @@ from gecforge.storage.dataset import read_manifest
 PADDED = 128
 
 
+def shapes_of(batch: Any) -> Any:
+    """Give the shape of each tensor of a batch, whose fields may also be None or batches themselves."""
+    return tuple(map(shapes_of, batch)) if isinstance(batch, tuple) else getattr(batch, "shape", None)
+
+
 def batches(dataset: str) -> None:
     """One epoch of the `gpu` config, from Parquet to tensors: the detector's or the tagger's, by the language."""
     devices.CPU_AS_ACCELERATOR = True
@@ -55,7 +61,7 @@ def batches(dataset: str) -> None:
         batch = planned.make()
         # The detector's rows of padding still have a frame of two pieces.
         is_filled = batch.is_piece & batch.is_token[:, :1] if lang == "vi" else batch.ids != PAD
-        shapes.add(tuple(tensor.shape for tensor in batch))
+        shapes.add(shapes_of(batch))
         sentences += planned.rows
         cells += is_filled.numel()
         filled += int(is_filled.sum())

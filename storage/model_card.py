@@ -108,7 +108,10 @@ def model_kind(card: type[Card]) -> Kind:
 
 
 def sharing_warning(folder: PathLike) -> str | None:
-    """Say why the model in `folder` may not be shared with everyone. None means that its text is no obstacle."""
+    """Say why the model in `folder` may not be shared with everyone. None means that its text is no obstacle.
+
+    A model that gives its training text back is under that text's terms.
+    """
     card = card_in(folder)
     if not card.holds_text:
         return None
