@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.pipelines.generators.patterns.compiling import Source, sources_of
-from gecforge.pipelines.languages.bigrams import Bigrams, bigram_key
+from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.notation import Pattern, confusion_pattern
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.languages.rule_files import Rules
 from gecforge.pipelines.languages.word_sets import WordSet, phrase_set, plain
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.hashing import MISSING, looked_up
+from gecforge.pipelines.text.hashing import MISSING, looked_up, pair
 from gecforge.schemas.recipe import Confusion, EvidenceNeeded, PatternEntry, Recipe
 
 ALWAYS = 1e9  # as a rate: every site is considered, and before those of any weighted rule
@@ -82,10 +82,10 @@ def own_sources(recipe: Recipe, rules: Rules) -> Iterator[Source]:
 def _phrase_shares(lang: Language, bigrams: Bigrams, phrases: list[str]) -> dict[str, float]:
     """The probability that each phrase starts at a given place, by a bigram model."""
     analysis = lang.analyse(Text.of(phrases)).analysis
-    units = analysis.units.astype(np.int64)
+    units = analysis.units
     shares = np.maximum(bigrams.shares[units] * (units != bigrams.unknown), _RAREST_SHARE)
     previous = np.roll(units, 1)
-    keys = bigram_key(bigrams, previous, units)
+    keys = pair(previous, units)
     guess = np.where(looked_up(bigrams.words, keys) == MISSING, shares, _IN_LISTED_WORD)
     probabilities = (np.maximum(looked_up(bigrams.pairs, keys), 0) + guess) / (bigrams.counts[previous] + 1)
     probabilities[~analysis.opens_word] = 1

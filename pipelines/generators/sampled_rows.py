@@ -16,7 +16,6 @@ from gecforge.pipelines.generators.banned import BannedPairs, take_back
 from gecforge.pipelines.generators.mixing import RuleMix
 from gecforge.pipelines.generators.rows import applied
 from gecforge.pipelines.generators.typos import keeps_length
-from gecforge.pipelines.languages.bigrams import bigram_key
 from gecforge.pipelines.languages.protocol import (
     BUILT_IN_PATTERN,
     FITS_NEIGHBOURS,
@@ -29,7 +28,7 @@ from gecforge.pipelines.languages.protocol import (
 from gecforge.pipelines.languages.rule_files import language_rules, recipe_rules
 from gecforge.pipelines.text.batch import Text, ranges
 from gecforge.pipelines.text.changes import Changes, no_changes
-from gecforge.pipelines.text.hashing import MISSING, looked_up, mixed, uniform_draws
+from gecforge.pipelines.text.hashing import MISSING, looked_up, mixed, pair, uniform_draws
 from gecforge.schemas.recipe import Recipe
 
 _ROUNDS = 4  # Nearly every row has its errors after two.
@@ -91,7 +90,7 @@ class Sampling:
         self.keeps_length = keeps_length(recipe)
         self.rules = np.array([first_rule + self.language.TYPES.index(name) for name in sampler.types])
         groups = recipe_rules(recipe).synonyms or language_rules(recipe.lang).synonyms
-        self.synonyms = BannedPairs(self.language, [pair for group in groups for pair in permutations(group, 2)])
+        self.synonyms = BannedPairs(self.language, [both for group in groups for both in permutations(group, 2)])
         self.writings = cache(self.language.writings)
 
     def types(self, keys: np.ndarray) -> np.ndarray:
@@ -104,10 +103,10 @@ class Sampling:
         batch = self.language.analyse(Text.of(phrases))
         batch.tag(np.arange(len(phrases)))
         analysis = batch.analysis
-        units = analysis.units.astype(np.int64)
+        units = analysis.units
         owners = np.repeat(np.arange(len(phrases)), np.diff(analysis.offsets))
         is_joint = analysis.opens_word[1:] & (owners[1:] == owners[:-1])
-        is_unseen = looked_up(bigrams.pairs, bigram_key(bigrams, units[:-1], units[1:])) == MISSING
+        is_unseen = looked_up(bigrams.pairs, pair(units[:-1], units[1:])) == MISSING
         return np.bincount(owners[1:][is_joint & is_unseen], minlength=len(phrases)) == 0
 
 

@@ -177,9 +177,8 @@ def recipe_rules(recipe: Recipe, path: object = "the recipe") -> Rules:
 
 
 @cache
-def listed_changes(files: tuple[Path, ...]) -> dict[tuple[str, str], tuple[str, str]]:
+def listed_changes(code: str) -> dict[tuple[str, str], tuple[str, str]]:
     """The type and rule of each (wrong, right) that a language's RULE_FILES spell out. The first to make one wins."""
-    code = files[0].relative_to(Path(__file__).parent).parts[0]
     changes: dict[tuple[str, str], tuple[str, str]] = {}
     for entry in language_rules(code).entries:
         for pattern in entry.confusions + entry.patterns:

@@ -3,6 +3,8 @@
 Row ids and splits come from these functions: changing one changes every dataset.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import int64, uint64
 
@@ -12,6 +14,7 @@ MISSING = -1
 _GOLDEN = uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fibonacci hashing
 _SCRAMBLE = uint64(0xD6E8FEB86659FD93)  # an odd multiplier that spreads bits well between shifts of 32
 _FLOAT_STEPS = 2**53  # how many evenly spaced numbers a float can hold in [0, 1)
+_PAIR_BITS = 32
 # A table's two columns.
 _KEY = 0
 _VALUE = 1
@@ -60,6 +63,18 @@ def mixed(keys: np.ndarray, salt: int | np.ndarray) -> np.ndarray:
 def uniform_draws(keys: np.ndarray, salt: int) -> np.ndarray:
     """`uniform_draw` over an array: one uniform draw for each key."""
     return (mixed(keys, salt) & (_FLOAT_STEPS - 1)) / _FLOAT_STEPS
+
+
+@helper
+def pair(first: Any, second: Any) -> Any:
+    """Return one key for two numbers below 2**31. Outside a kernel, they may also be arrays."""
+    return (int64(first) << _PAIR_BITS) | int64(second)
+
+
+@helper
+def unpaired(key: Any) -> tuple[Any, Any]:
+    """Return the two numbers, or arrays, that `pair` joined."""
+    return key >> _PAIR_BITS, key & ((1 << _PAIR_BITS) - 1)
 
 
 @helper

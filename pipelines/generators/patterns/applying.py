@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.compiled_patterns import UNGUARDED, group_bit, pair, wide
+from gecforge.pipelines.generators.patterns.compiled_patterns import UNGUARDED, group_bit, wide
 from gecforge.pipelines.generators.patterns.guards import ALLOWED, Span, is_protected, judge, phrase_at
 from gecforge.pipelines.generators.patterns.letters import is_capital
 from gecforge.pipelines.generators.patterns.matching import (
@@ -25,7 +25,7 @@ from gecforge.pipelines.languages.protocol import PROTECTED, WRITINGS, Analysis
 from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes, commit, draft, is_untouched, refuse
 from gecforge.pipelines.text.compiled import helper, kernel, prefetch_all
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, lookup, mix, uniform_draw
+from gecforge.pipelines.text.hashing import MISSING, lookup, mix, pair, uniform_draw
 
 CODED = -1  # in place of a group: the language's coded rules, which the caller runs
 # Why the kernel left a row.

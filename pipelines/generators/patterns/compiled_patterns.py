@@ -70,12 +70,6 @@ class CompiledPatterns(NamedTuple):
 
 
 @helper
-def pair(first: int, second: int) -> int:
-    """One key for two numbers below 2**31."""
-    return (wide(first) << 32) | wide(second)
-
-
-@helper
 def group_bit(group: int) -> int:
     """A group's place in a mask of groups. Groups that share one are only searched for more often than they need be."""
     return wide(1) << (group % _GROUP_BITS)

@@ -24,7 +24,7 @@ from gecforge.pipelines.languages.protocol import Language
 from gecforge.pipelines.languages.rule_files import Entry
 from gecforge.pipelines.languages.word_sets import CLASSES, EDGE, WordSet
 from gecforge.pipelines.text.batch import Text, offsets_of
-from gecforge.pipelines.text.hashing import MISSING, table_of
+from gecforge.pipelines.text.hashing import MISSING, pair, table_of
 from gecforge.schemas.recipe import PatternEntry
 
 _GAP_TYPES = ("missing", "redundant")
@@ -55,9 +55,9 @@ def sources_of(entry: Entry, rule: int, group: int) -> Iterator[Source]:
 
 
 def _pair_table(values: dict[tuple[int, int], int]) -> np.ndarray:
-    """A table whose keys are those of `compiled.pair`."""
+    """A table whose keys are those of `hashing.pair`."""
     firsts, seconds = np.array(list(values), np.int64).reshape(-1, 2).T
-    return table_of(firsts << 32 | seconds, np.fromiter(values.values(), np.int64, len(values)))
+    return table_of(pair(firsts, seconds), np.fromiter(values.values(), np.int64, len(values)))
 
 
 class _Builder:

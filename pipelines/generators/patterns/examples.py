@@ -22,7 +22,7 @@ _MOST_SHOWN = 3
 
 def _no_bigrams() -> Bigrams:
     empty = table_of(np.empty(0, np.int64), np.empty(0, np.int64))
-    return Bigrams(empty, empty, np.zeros(1), 0.0, np.zeros(1), pair_bits=16, edge=0)
+    return Bigrams(empty, empty, np.zeros(1), 0.0, np.zeros(1), edge=0)
 
 
 def _results(lang: Language, matcher: Matcher, group: int, entry: Entry, sentence: str) -> list[str]:

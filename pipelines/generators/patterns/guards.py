@@ -11,7 +11,6 @@ from gecforge.pipelines.generators.patterns.compiled_patterns import (
     UNATTESTED,
     UNGUARDED,
     WORDS,
-    pair,
     wide,
 )
 from gecforge.pipelines.generators.patterns.letters import is_capital
@@ -28,7 +27,7 @@ from gecforge.pipelines.languages.protocol import (
     Analysis,
 )
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import MISSING, lookup
+from gecforge.pipelines.text.hashing import MISSING, lookup, pair
 
 ALLOWED = -1
 

@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns, pair, wide
+from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns, wide
 from gecforge.pipelines.generators.patterns.phrases import Found, PhraseIndex
 from gecforge.pipelines.languages.protocol import Analysis
 from gecforge.pipelines.languages.word_sets import CLASSES_PER_TAG, EDGE_CLASS, LENGTHS
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import MISSING, lookup
+from gecforge.pipelines.text.hashing import MISSING, lookup, pair
 
 Record = Any  # a row of one of the structured arrays in compiled_patterns.py
 FORWARDS = 1

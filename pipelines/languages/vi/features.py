@@ -11,13 +11,14 @@ from gecforge.pipelines.languages.vi.analysis.crf import TAGS
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
 from gecforge.pipelines.languages.vi.analysis.letters import TONE_MARKS, upper
 from gecforge.pipelines.languages.vi.analysis.letters import bare as without_accents
-from gecforge.pipelines.languages.vi.analysis.lexicon import IN_ENTRY, ids_of, lexicon, pair
+from gecforge.pipelines.languages.vi.analysis.lexicon import IN_ENTRY, ids_of, lexicon, pairs_with
 from gecforge.pipelines.languages.vi.analysis.near_syllables import SLIP_PROBABILITIES, CandidateFinder
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
 from gecforge.pipelines.languages.vi.analysis.tagger import tag_into, untagged
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import kernel
+from gecforge.pipelines.text.hashing import unpaired
 from gecforge.pipelines.text.unicode import normal_form
 
 __all__ = ["SLIP_PROBABILITIES", "tokenize", "without_accents"]
@@ -100,8 +101,7 @@ def listed_pairs(syllables: list[str]) -> np.ndarray:
     spellings: dict[int, list[int]] = defaultdict(list)  # lý and lí have one key
     for index, key in enumerate(lexicon().keys[ids_of(Text.of(syllables))].tolist()):
         spellings[key].append(index)
-    pair_keys, flags = lexicon().listed.T
-    lefts, rights = np.divmod(pair_keys[flags.clip(min=0) & IN_ENTRY > 0], pair(1, 0))
+    lefts, rights = unpaired(pairs_with(IN_ENTRY))
     neighbours = zip(lefts.tolist(), rights.tolist(), strict=True)
     pairs = [both for left, right in neighbours for both in product(spellings[left], spellings[right])]
     return np.array(pairs, np.int64).reshape(-1, 2)

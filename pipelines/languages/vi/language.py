@@ -8,7 +8,7 @@ from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.cleaning.documents import clean
 from gecforge.pipelines.languages.vi.cleaning.filters import REASONS as DROP_REASONS
 from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
-from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES, RULE_FILES
+from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES
 from gecforge.pipelines.languages.vi.rules.classify import classify
 from gecforge.pipelines.languages.vi.rules.dictionary import count, dictionary
 from gecforge.pipelines.languages.vi.rules.errors import VietnameseErrorMaker
@@ -18,6 +18,7 @@ from gecforge.pipelines.text.unicode import normal_form
 
 NAME = "Vietnamese"
 FOLDER = Path(__file__).parent
+RULE_FILES = tuple(sorted((FOLDER / "data" / "rules").glob("*.toml")))
 # A type's place here gives its label numbers, which stored datasets hold. New types go at the end.
 TYPES = (
     "conjunction",

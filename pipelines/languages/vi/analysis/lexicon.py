@@ -23,7 +23,7 @@ from gecforge.pipelines.languages.vi.analysis.syllables import inventory
 from gecforge.pipelines.languages.vi.resources import DATA, data, items, underthesea_file
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.text.hashing import MISSING, lookup, pair, table_of
 
 # Ids below FIRST_SYLLABLE stand for what is not a syllable.
 BREAK = 0  # punctuation, or the edge of a sentence
@@ -48,7 +48,6 @@ JOINABLE = 1 << 3  # they may be written without a space
 VARIANTS = 1 << 4  # they are two accepted spellings of one word
 REPEATABLE = 1 << 5  # a syllable that may stand twice
 SOMETIMES_ALIKE = 1 << 6  # they are different words, of which either may do in some places
-ID_BITS = 16
 
 # The shorter the list that holds a word, the commoner the word.
 _WORD_LISTS = {"corpus/data/Viet11K.txt": 6.0, "corpus/data/Viet22K.txt": 2.0, "corpus/data/Viet74K.txt": 1.0}
@@ -84,15 +83,21 @@ def _entry(syllable_id: int, way: int) -> int:
 
 
 @helper
-def pair(left: int, right: int) -> int:
-    """One key for two ids in order."""
-    return (int(left) << ID_BITS) | int(right)
-
-
-@helper
 def listed(lexicon: Lexicon, left: int, right: int) -> int:
     """The bits IN_ENTRY, IS_WORD and so on that hold for two syllables in a row."""
     return max(lookup(lexicon.listed, pair(lexicon.keys[left], lexicon.keys[right])), 0)
+
+
+@helper
+def is_word(lexicon: Lexicon, left: int, right: int) -> bool:
+    """Whether two syllables are a word of the word list."""
+    return (listed(lexicon, left, right) & IS_WORD) > 0
+
+
+@helper
+def is_in_entry(lexicon: Lexicon, left: int, right: int) -> bool:
+    """Whether two syllables are neighbours in an entry of the word list, however long."""
+    return (listed(lexicon, left, right) & IN_ENTRY) > 0
 
 
 @helper
@@ -135,6 +140,12 @@ def ids_of(spellings: Text) -> np.ndarray:
     for stand_in, key in enumerate(phrase_keys(_STAND_INS)):
         ids[forms.exact == key] = stand_in
     return ids
+
+
+def pairs_with(flags: int) -> np.ndarray:
+    """The keys of the pairs of syllables for which the lists set any of these bits."""
+    keys, values = lexicon().listed.T
+    return np.sort(keys[(values != MISSING) & ((values & flags) > 0)])
 
 
 def _word_list(relative: str) -> list[str]:

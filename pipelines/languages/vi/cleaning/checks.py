@@ -6,7 +6,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.vi.analysis.forms import SMALL
 from gecforge.pipelines.languages.vi.analysis.letters import LATIN, LETTER, LOWER, ORDINARY, WORD, among, kind
-from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, IN_ENTRY, IS_WORD, NUMBER, Lexicon, listed
+from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, NUMBER
 from gecforge.pipelines.languages.vi.cleaning.cues import INTRODUCTION, cues_at
 from gecforge.pipelines.languages.vi.cleaning.sentences import DASHES, QUOTES
 from gecforge.pipelines.languages.vi.cleaning.stops import CLOSERS, OPENERS, STOPS
@@ -90,18 +90,6 @@ def length_at(sentence: Sentence, at: int) -> int:
 def touches_next(sentence: Sentence, at: int) -> bool:
     """Whether another token follows this one without a space."""
     return 0 <= at < len(sentence.ids) - 1 and sentence.starts[at + 1] == sentence.ends[at]
-
-
-@helper
-def makes_word(lexicon: Lexicon, left: int, right: int) -> bool:
-    """Whether two syllables are a word of the word list."""
-    return (listed(lexicon, left, right) & IS_WORD) > 0
-
-
-@helper
-def is_in_entry(lexicon: Lexicon, left: int, right: int) -> bool:
-    """Whether two syllables are neighbours in an entry of the word list, however long."""
-    return (listed(lexicon, left, right) & IN_ENTRY) > 0
 
 
 @helper

@@ -3,8 +3,15 @@
 import numpy as np
 
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, INNER_CAPITAL, SMALL
-from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, FOREIGN, NUMBER, Lexicon
-from gecforge.pipelines.languages.vi.cleaning.checks import Sentence, id_at, is_in_entry, makes_word, mark_at
+from gecforge.pipelines.languages.vi.analysis.lexicon import (
+    FIRST_SYLLABLE,
+    FOREIGN,
+    NUMBER,
+    Lexicon,
+    is_in_entry,
+    is_word,
+)
+from gecforge.pipelines.languages.vi.cleaning.checks import Sentence, id_at, mark_at
 from gecforge.pipelines.languages.vi.cleaning.cues import (
     EXTRA_WORD,
     LOST_NUMBER,
@@ -40,8 +47,8 @@ def _lacks_capital(sentence: Sentence, start: int, end: int, lexicon: Lexicon) -
         has_small_word |= (sentence.shapes[at] & SMALL) > 0
     if not has_small_word:
         return False
-    ends_word = sentence.shapes[start] & SMALL and makes_word(lexicon, id_at(sentence, start - 1), sentence.ids[start])
-    starts_word = sentence.shapes[end - 1] & SMALL and makes_word(lexicon, sentence.ids[end - 1], id_at(sentence, end))
+    ends_word = sentence.shapes[start] & SMALL and is_word(lexicon, id_at(sentence, start - 1), sentence.ids[start])
+    starts_word = sentence.shapes[end - 1] & SMALL and is_word(lexicon, sentence.ids[end - 1], id_at(sentence, end))
     return not (ends_word or starts_word)
 
 

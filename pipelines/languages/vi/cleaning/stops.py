@@ -6,7 +6,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, HAS_ACCENT, INNER_CAPITAL, SMALL, form
 from gecforge.pipelines.languages.vi.analysis.letters import DIGIT, LETTER, UPPER, WORD, among, kind
-from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, IS_WORD, Lexicon, id_of, listed
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, Lexicon, id_of, is_word
 from gecforge.pipelines.languages.vi.cleaning.cues import ABBREVIATION, LETTERED, OPENER, SURNAME, TITLE, signals
 from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.hashing import MISSING, lookup
@@ -71,7 +71,7 @@ def _after_initial(line: np.ndarray, initial: _Word, first: _Word, second: _Word
     first_id = id_of(known.lexicon, first.lowered)
     if first_id < FIRST_SYLLABLE or is_district:
         return GOES_ON  # ông J. Smith, Q. Tân Bình
-    if second.shape & SMALL and listed(known.lexicon, first_id, id_of(known.lexicon, second.lowered)) & IS_WORD:
+    if second.shape & SMALL and is_word(known.lexicon, first_id, id_of(known.lexicon, second.lowered)):
         return ENDS  # chị H. Bác sĩ: the capital belongs to a common word
     return UNCLEAR  # ông T. Hùng nói
 

@@ -26,11 +26,12 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     NUMBER,
     Lexicon,
     id_of,
+    is_word,
     lexicon,
     lexicon_files,
     listed,
 )
-from gecforge.pipelines.languages.vi.cleaning.checks import Sentence, id_at, length_at, makes_word
+from gecforge.pipelines.languages.vi.cleaning.checks import Sentence, id_at, length_at
 from gecforge.pipelines.languages.vi.cleaning.cues import LETTERED, RARE_WORD, signals
 from gecforge.pipelines.languages.vi.resources import DATA
 from gecforge.pipelines.languages.vi.rules.slips import slips
@@ -97,9 +98,7 @@ def _has_wrong_accents(word: np.ndarray, known: Lexicon) -> bool:
 @helper
 def _makes_word_with_neighbour(sentence: Sentence, at: int, syllable: int, known: Lexicon) -> bool:
     """Whether a syllable, in place of a token, would make a word with one of its neighbours."""
-    if makes_word(known, id_at(sentence, at - 1), syllable):
-        return True
-    return makes_word(known, syllable, id_at(sentence, at + 1))
+    return is_word(known, id_at(sentence, at - 1), syllable) or is_word(known, syllable, id_at(sentence, at + 1))
 
 
 @helper
@@ -155,7 +154,7 @@ def _are_joined(sentence: Sentence, at: int, first: int, second: int, known: Lex
         return (pair & IS_WORD) > 0 and length_at(sentence, at) >= _SHORTEST_COMPOUND
     if pair & IN_ENTRY or known.is_function_word[first] or known.is_function_word[second]:
         return True
-    return makes_word(known, id_at(sentence, at - 1), first) or makes_word(known, second, id_at(sentence, at + 1))
+    return is_word(known, id_at(sentence, at - 1), first) or is_word(known, second, id_at(sentence, at + 1))
 
 
 @helper

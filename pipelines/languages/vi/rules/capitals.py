@@ -9,10 +9,10 @@ from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import FIXED
 from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, CAPITAL, INNER_CAPITAL
 from gecforge.pipelines.languages.vi.analysis.letters import lower, upper
-from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, FOREIGN, ids_of, lexicon
+from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, FOREIGN, ids_of, is_word, lexicon
 from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
-from gecforge.pipelines.languages.vi.rules.guards import Usage, is_word
+from gecforge.pipelines.languages.vi.rules.guards import Usage
 from gecforge.pipelines.languages.vi.rules.sites import (
     TRIES,
     Sites,
@@ -83,7 +83,7 @@ def _run_end(sites: Sites, row: int, first: int) -> int:
 def _is_name(sites: Sites, usage: Usage, lists: CapitalLists, row: int, first: int, end: int) -> bool:
     """Whether a run of capitalised words needs its capitals. "Chính Phủ" and the "Bộ Y" of "Bộ Y tế" do not."""
     for at in range(first, end):
-        if is_word(usage, sites.ids[at], id_at(sites, row, at + 1)):
+        if is_word(usage.words, sites.ids[at], id_at(sites, row, at + 1)):
             return False
     if end - first > 1 or sites.ids[first] == FOREIGN:
         return True

@@ -1,10 +1,7 @@
-"""Which Vietnamese rules are patterns and which are code."""
+"""The Vietnamese rules that are code. All others are patterns, in data/rules."""
 
 from gecforge.pipelines.languages.protocol import CodedRule
-from gecforge.pipelines.languages.vi.resources import DATA
 from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES
-
-RULE_FILES = tuple(sorted((DATA / "rules").glob("*.toml")))
 
 # The last number is the rule's coverage: about the share of sentences in which it finds a site.
 CODED_RULES = (

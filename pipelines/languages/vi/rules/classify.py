@@ -2,7 +2,6 @@
 
 from functools import cache
 
-import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.pipelines.languages.rule_files import listed_changes
@@ -12,12 +11,11 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import IS_WORD, ids_of, le
 from gecforge.pipelines.languages.vi.analysis.syllables import parse
 from gecforge.pipelines.languages.vi.analysis.tagger import words_and_tags
 from gecforge.pipelines.languages.vi.resources import data, items
-from gecforge.pipelines.languages.vi.rules.catalogue import RULE_FILES
-from gecforge.pipelines.languages.vi.rules.dictionary import pair_keys
 from gecforge.pipelines.languages.vi.rules.punctuation import CLOSERS, OPENERS, PAUSES, STOPS
 from gecforge.pipelines.languages.vi.rules.slips import slips_of
+from gecforge.pipelines.languages.word_sets import plain
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.hashing import MISSING, looked_up
+from gecforge.pipelines.text.hashing import MISSING, looked_up, pair
 from gecforge.pipelines.text.unicode import normal_form
 
 OTHER = "other"
@@ -36,17 +34,8 @@ Named = tuple[str, str]  # type, rule
 
 
 @cache
-def _listed_changes() -> dict[tuple[str, str], Named]:
-    return listed_changes(RULE_FILES)
-
-
-@cache
 def _word_classes() -> dict[str, set[str]]:
     return {name: set(items(words)) for name, words in data("word_classes.toml").items()}
-
-
-def _plain(text: str) -> str:
-    return " ".join(normal_form("NFC", text).lower().split())
 
 
 def _has_no_words(text: str) -> bool:
@@ -55,7 +44,7 @@ def _has_no_words(text: str) -> bool:
 
 def _is_word(left: str, right: str) -> bool:
     keys = lexicon().keys[ids_of(Text.of([left, right]))]
-    [flags] = looked_up(lexicon().listed, pair_keys(keys[:1], keys[1:]).astype(np.int64))
+    [flags] = looked_up(lexicon().listed, pair(keys[:1], keys[1:]))
     return bool(flags != MISSING and flags & IS_WORD)
 
 
@@ -116,7 +105,7 @@ def _gap_or_extra(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
     if wrong and neighbours[1].startswith(wrong) and parse(neighbours[1]) and not parse(wrong):
         return "syllable", "false-start"
     error_type = "redundant" if wrong else "missing"
-    named = _listed_changes().get((wrong, right))
+    named = listed_changes("vi").get((wrong, right))
     if named and named[0] == error_type:
         return named
     if right in _word_classes()["preposition"] | _word_classes()["classifier"]:
@@ -127,7 +116,7 @@ def _gap_or_extra(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
 
 
 def _listed_grammar_error(wrong: str, right: str) -> Named | None:
-    named = _listed_changes().get((wrong, right))
+    named = listed_changes("vi").get((wrong, right))
     return named if named and named[0] != "syllable" else None
 
 
@@ -146,8 +135,8 @@ def _swap_within_class(wrong: str, right: str) -> Named | None:
 
 def _listed_with_neighbour(wrong: str, right: str, before: str, after: str) -> Named | None:
     """An edit holds only the syllable that differs, where a rule lists the whole word."""
-    with_before = _listed_changes().get((f"{before} {wrong}", f"{before} {right}"))
-    return with_before or _listed_changes().get((f"{wrong} {after}", f"{right} {after}"))
+    with_before = listed_changes("vi").get((f"{before} {wrong}", f"{before} {right}"))
+    return with_before or listed_changes("vi").get((f"{wrong} {after}", f"{right} {after}"))
 
 
 def _typo_or_other_word(wrong: str, right: str, before: str, after: str) -> Named:
@@ -176,13 +165,13 @@ def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
     """The type and rule of an error between two tokens. The rule is "other" if none would make it."""
     if wrong.strip() == right.strip():
         return _spacing(wrong, right)
-    typed = _plain(wrong)
-    meant = _plain(right)
+    typed = plain(wrong).lower()
+    meant = plain(right).lower()
     if _has_no_words(typed + meant):
         return "punctuation", _punctuation_rule(typed, meant, neighbours[0])
     if typed == meant:
         return "capital", _capital_rule(wrong, right, neighbours[0])
-    plain_neighbours = _plain(neighbours[0]), _plain(neighbours[1])
+    plain_neighbours = plain(neighbours[0]).lower(), plain(neighbours[1]).lower()
     if not typed or not meant:
         return _gap_or_extra(typed, meant, plain_neighbours)
     shorter, longer = sorted((typed, meant), key=len)

@@ -6,14 +6,7 @@ import pyarrow as pa
 from gecforge.pipelines.languages.dictionaries import confusion_table, count_table, neighbour_table
 from gecforge.pipelines.languages.protocol import Counts, Dictionary
 from gecforge.pipelines.languages.vi.analysis.forms import forms_of
-from gecforge.pipelines.languages.vi.analysis.lexicon import (
-    BREAK,
-    FIRST_SYLLABLE,
-    ID_BITS,
-    TONE_LAST,
-    identify,
-    lexicon,
-)
+from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, TONE_LAST, identify, lexicon
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.rules.slips import SLIP_RULES, slips
 from gecforge.pipelines.text.batch import Text
@@ -26,18 +19,15 @@ _COMMON = 25.0
 _PREFERENCE = 0.5
 
 # A count's key holds two syllable ids, the left one in the upper half.
+_ID_BITS = 16
 # With one of these in place of the left id, a key counts one syllable alone.
 _ALONE = 0xFFFE
 _ALONE_TONE_LAST = 0xFFFF  # written as in hoà
 
 
-def pair_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """One number for each pair of syllable ids."""
-    return (left.astype(np.uint32, copy=False) << ID_BITS) | right
-
-
-def _ids_in(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return np.divmod(keys, 1 << ID_BITS)
+def _count_keys(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Return keys of 32 bits, which sort faster than those of `pair`."""
+    return (left.astype(np.uint32, copy=False) << _ID_BITS) | right
 
 
 def count(sentences: Text) -> Counts:
@@ -46,9 +36,9 @@ def count(sentences: Text) -> Counts:
     ids, ways = identify(forms_of(tokens.spans))
     running = np.insert(lexicon().keys[ids], tokens.offsets, BREAK)
     has_syllable = np.maximum(running[:-1], running[1:]) >= FIRST_SYLLABLE
-    pairs = pair_keys(running[:-1], running[1:])[has_syllable]
+    pairs = _count_keys(running[:-1], running[1:])[has_syllable]
     markers = np.where(ways == TONE_LAST, np.uint32(_ALONE_TONE_LAST), np.uint32(_ALONE))
-    alone = pair_keys(markers, ids)[ids >= FIRST_SYLLABLE]
+    alone = _count_keys(markers, ids)[ids >= FIRST_SYLLABLE]
     keys, counts = np.unique(np.concatenate([pairs, alone]), return_counts=True)
     return Counts(keys.astype(np.int64), counts)
 
@@ -80,7 +70,7 @@ def _confusions(estimates: np.ndarray, floor: int) -> pa.Table:
 def dictionary(counts: Counts, floor: int) -> Dictionary:
     """The tables that a dataset stores, from a corpus's summed counts."""
     spellings = lexicon().spellings
-    left, right = _ids_in(counts.keys)
+    left, right = np.divmod(counts.keys, 1 << _ID_BITS)
     is_alone = left >= _ALONE
     # The spellings with the tone placed last follow all the others.
     written = right[is_alone] + len(lexicon().keys) * (left[is_alone] == _ALONE_TONE_LAST)

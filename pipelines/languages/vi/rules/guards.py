@@ -11,8 +11,6 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
     FIRST_SYLLABLE,
     FOREIGN,
-    ID_BITS,
-    IN_ENTRY,
     IS_WORD,
     REVERSIBLE,
     SOMETIMES_ALIKE,
@@ -22,13 +20,16 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     Lexicon,
     identify,
     ids_of,
+    is_in_entry,
+    is_word,
     lexicon,
     listed,
+    pairs_with,
 )
-from gecforge.pipelines.languages.vi.rules.dictionary import estimated_counts, pair_keys
+from gecforge.pipelines.languages.vi.rules.dictionary import estimated_counts
 from gecforge.pipelines.text.batch import Text, to_numpy
 from gecforge.pipelines.text.compiled import helper
-from gecforge.pipelines.text.hashing import MISSING, table_of
+from gecforge.pipelines.text.hashing import pair, table_of
 
 GUARDS = (*SHARED_GUARDS, "accepted-spelling", "repeatable")
 ACCEPTED_SPELLING = GUARDS.index("accepted-spelling")
@@ -70,28 +71,21 @@ def usage_of(dictionary: Dictionary) -> Usage:
     tone_first = int(counts[ways == TONE_FIRST].sum())
     tone_last = int(counts[ways == TONE_LAST].sum())
     key_counts = np.bincount(words.keys[ids], counts, len(words.keys)).astype(np.float64)
-    listed_words = listed_pairs(IS_WORD | REVERSIBLE)  # A reversible word counts as a word both ways round.
+    listed_words = pairs_with(IS_WORD | REVERSIBLE)  # A reversible word counts as a word both ways round.
     return Usage(
         words=words,
         bigrams=Bigrams(
-            pairs=table_of(pair_keys(left, right), to_numpy(dictionary.neighbours["count"])),
+            pairs=table_of(pair(left, right), to_numpy(dictionary.neighbours["count"])),
             words=table_of(listed_words, np.zeros(len(listed_words), np.int64)),
             counts=key_counts,
             total=float(key_counts.sum()),
             shares=estimates / estimates.sum(),
-            pair_bits=ID_BITS,
             edge=BREAK,
             unknown=FOREIGN,
         ),
         is_informed=bool(counts.sum() >= _INFORMED),
         tone_last_share=(tone_last + 1) / (tone_first + tone_last + 4),  # a quarter, without a corpus
     )
-
-
-def listed_pairs(flags: int) -> np.ndarray:
-    """The keys of the pairs of syllables for which the lists set any of these bits."""
-    keys, values = lexicon().listed.T
-    return np.sort(keys[(values != MISSING) & ((values & flags) > 0)])
 
 
 @helper
@@ -102,16 +96,9 @@ def seen(usage: Usage, left: int, right: int) -> int:
 
 
 @helper
-def is_word(usage: Usage, left: int, right: int) -> bool:
-    """Whether two syllables are a word of the word list."""
-    return (listed(usage.words, left, right) & IS_WORD) > 0
-
-
-@helper
 def is_attested(usage: Usage, left: int, right: int, replaced: int) -> bool:
     """Whether people write this pair, given the count of the one it replaces. A listing counts as one sighting."""
-    is_listed = (listed(usage.words, left, right) & IN_ENTRY) > 0
-    return seen(usage, left, right) + is_listed > _TYPO_RATE * replaced
+    return seen(usage, left, right) + is_in_entry(usage.words, left, right) > _TYPO_RATE * replaced
 
 
 @helper
@@ -119,7 +106,7 @@ def _side(usage: Usage, left: int, right: int, new_left: int, new_right: int) ->
     """Whether a new pair fits, and how firmly the old one held."""
     old_count = seen(usage, left, right)
     bond = _LOOSE
-    if is_word(usage, left, right):
+    if is_word(usage.words, left, right):
         bond = _WORD
     elif old_count >= _PHRASE_COUNT and min(left, right) >= FIRST_SYLLABLE:
         bond = _PHRASE
@@ -147,7 +134,7 @@ def _judge_sides(usage: Usage, left: int, old: int, new: int, right: int) -> int
     if (is_left_attested and left_bond == _WORD) or (is_right_attested and right_bond == _WORD):
         return ANOTHER_WORD
     firmest_broken = max(_LOOSE if is_left_attested else left_bond, _LOOSE if is_right_attested else right_bond)
-    makes_word = (is_left_attested and is_word(usage, left, new)) or (is_right_attested and is_word(usage, new, right))
+    makes_word = (is_left_attested and is_word(words, left, new)) or (is_right_attested and is_word(words, new, right))
     if makes_word and firmest_broken != _WORD:
         return ANOTHER_WORD
     if firmest_broken != _LOOSE:
@@ -168,7 +155,7 @@ def judge_swap(usage: Usage, left: int, old: int, new: int, right: int) -> int:
     if words.keys[old] == words.keys[new] or kinship & VARIANTS:
         return ACCEPTED_SPELLING
     if kinship & SOMETIMES_ALIKE:
-        is_in_word = is_word(usage, left, old) or is_word(usage, old, right)
+        is_in_word = is_word(words, left, old) or is_word(words, old, right)
         return ALLOWED if is_in_word and _is_unlikely(usage, left, old, new, right) else ACCEPTED_SPELLING
     verdict = _judge_sides(usage, left, old, new, right)
     return ALLOWED if verdict == ALLOWED or _is_unlikely(usage, left, old, new, right) else verdict
@@ -178,5 +165,5 @@ def judge_swap(usage: Usage, left: int, old: int, new: int, right: int) -> int:
 def is_known_pair(usage: Usage, left: int, right: int) -> bool:
     """Whether a reader would know two syllables as a word or a name, and so see a slip in either."""
     return min(left, right) >= FIRST_SYLLABLE and (
-        is_word(usage, left, right) or seen(usage, left, right) >= _NAME_COUNT
+        is_word(usage.words, left, right) or seen(usage, left, right) >= _NAME_COUNT
     )

@@ -21,13 +21,12 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
     FIRST_SYLLABLE,
     FOREIGN,
-    IN_ENTRY,
-    IS_WORD,
     NUMBER,
     Lexicon,
     identify,
+    is_in_entry,
+    is_word,
     lexicon,
-    listed,
 )
 from gecforge.pipelines.languages.vi.analysis.tagger import Tagging, tag_into, untagged
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
@@ -182,7 +181,7 @@ def _protection(sites: Sites, words: Lexicon, row: int, at: int, opens_sentence:
     # The capital that opens a sentence may hide a name, unless the word is known to be another.
     if not opens_sentence or at + 1 == end or has_capital(sites, at + 1):
         return NAME
-    is_common_word = words.is_function_word[syllable] or (listed(words, syllable, sites.ids[at + 1]) & IS_WORD) > 0
+    is_common_word = words.is_function_word[syllable] or is_word(words, syllable, sites.ids[at + 1])
     return FREE if is_common_word else NAME
 
 
@@ -206,7 +205,7 @@ def _foreignness(sites: Sites, words: Lexicon, row: int, at: int) -> int:
         return 1 + _is_foreign_word(sites, at)
     if not sites.shapes[at] & SMALL or words.is_telling[syllable] or words.is_function_word[syllable]:
         return 0
-    return 0 if listed(words, id_at(sites, row, at - 1), syllable) & IN_ENTRY else 1
+    return 0 if is_in_entry(words, id_at(sites, row, at - 1), syllable) else 1
 
 
 @helper

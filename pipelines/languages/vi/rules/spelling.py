@@ -6,7 +6,14 @@ from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS_NEIGHBOURS, NAME
 from gecforge.pipelines.languages.vi.analysis.forms import INNER_CAPITAL, form
 from gecforge.pipelines.languages.vi.analysis.letters import MARK, codes, kind
-from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, FOREIGN, JOINABLE, REPEATABLE, listed
+from gecforge.pipelines.languages.vi.analysis.lexicon import (
+    FIRST_SYLLABLE,
+    FOREIGN,
+    JOINABLE,
+    REPEATABLE,
+    is_word,
+    listed,
+)
 from gecforge.pipelines.languages.vi.rules.candidates import SLIP_COUNT, Candidates
 from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
 from gecforge.pipelines.languages.vi.rules.guards import (
@@ -16,7 +23,6 @@ from gecforge.pipelines.languages.vi.rules.guards import (
     Usage,
     is_attested,
     is_known_pair,
-    is_word,
     judge_swap,
     seen,
 )
@@ -130,7 +136,9 @@ def _may_repeat(usage: Usage, left: int, word: int, right: int) -> bool:
         return True
     if is_attested(usage, word, word, max(seen(usage, left, word), seen(usage, word, right))):
         return True
-    return not (is_word(usage, left, word) or is_word(usage, word, right) or usage.words.is_function_word[word])
+    return not (
+        is_word(usage.words, left, word) or is_word(usage.words, word, right) or usage.words.is_function_word[word]
+    )
 
 
 @helper

@@ -9,17 +9,17 @@ import numpy as np
 
 from gecforge.pipelines.languages.protocol import FITS_NEIGHBOURS, NO_EVIDENCE
 from gecforge.pipelines.languages.vi.analysis.crf import TAGS
-from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, ID_BITS, IS_WORD, pair
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, IS_WORD, is_word, pairs_with
 from gecforge.pipelines.languages.vi.analysis.tagger import words_and_tags
 from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
-from gecforge.pipelines.languages.vi.rules.guards import Usage, is_attested, is_word, listed_pairs, seen
+from gecforge.pipelines.languages.vi.rules.guards import Usage, is_attested, seen
 from gecforge.pipelines.languages.vi.rules.sites import TRIES, Sites, bounds, chars_of, id_at, is_free
 from gecforge.pipelines.languages.vi.rules.writing import replace_syllable
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, refuse
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, looked_up, lookup, mix, table_of, uniform_draw
+from gecforge.pipelines.text.hashing import MISSING, looked_up, lookup, mix, pair, table_of, uniform_draw, unpaired
 
 _SHARED_SYLLABLE = rule_index("shared-syllable")
 _CONTENT_TAGS = [TAGS.index(tag) for tag in ("N", "V", "A")]
@@ -44,11 +44,11 @@ class Families(NamedTuple):
 
 def _content_words(usage: Usage) -> tuple[np.ndarray, np.ndarray]:
     """The keys and tags of the listed nouns, verbs and adjectives that the corpus knows."""
-    words = listed_pairs(IS_WORD)
+    words = pairs_with(IS_WORD)
     words = words[looked_up(usage.bigrams.pairs, words) >= _KNOWN_WORD]
     if not len(words):
         return words, words
-    firsts, seconds = (usage.words.spellings.take(ids).to_strings() for ids in np.divmod(words, 1 << ID_BITS))
+    firsts, seconds = (usage.words.spellings.take(ids).to_strings() for ids in unpaired(words))
     segmented, tags = words_and_tags(Text.of(list(map(" ".join, zip(firsts, seconds, strict=True)))))
     tags = tags[segmented.offsets[:-1]]
     is_content_word = (np.diff(segmented.offsets) == 1) & np.isin(tags, _CONTENT_TAGS)
@@ -58,7 +58,7 @@ def _content_words(usage: Usage) -> tuple[np.ndarray, np.ndarray]:
 def families_of(usage: Usage) -> Families:
     """The families of a corpus's words. Without a corpus there are none."""
     words, tags = _content_words(usage)
-    firsts, seconds = np.divmod(words, 1 << ID_BITS)
+    firsts, seconds = unpaired(words)
     varying = np.concatenate([firsts, seconds])
     # A family is numbered by its shared syllable and its tag, with a minus where that syllable comes first.
     families = np.concatenate([seconds * len(TAGS) + tags, -(firsts * len(TAGS) + tags)])
@@ -92,7 +92,7 @@ def _swap(sites: Sites, usage: Usage, families: Families, changes: Changes, row:
     """Change one syllable of the word at `first`. The neighbour on that side must show that the new word is wrong."""
     left = id_at(sites, row, first - 1)
     right = id_at(sites, row, first + 2)
-    if is_word(usage, left, sites.ids[first]) or is_word(usage, sites.ids[first + 1], right):
+    if is_word(usage.words, left, sites.ids[first]) or is_word(usage.words, sites.ids[first + 1], right):
         return False  # The two syllables may belong to other words.
     left_count = _collocation(usage, left, sites.ids[first])
     right_count = _collocation(usage, sites.ids[first + 1], right)

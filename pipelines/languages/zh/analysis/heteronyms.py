@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -14,26 +13,21 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
 from gecforge.pipelines.languages.zh.analysis.sounds import readings, toneless
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.compiled import cached_on_disk, helper
-from gecforge.pipelines.text.hashing import lookup, table_of
+from gecforge.pipelines.text.hashing import lookup, pair, table_of
 
 # A character's sounds are numbered, from its usual one on. Tones alone do not make another.
 USUAL_SOUND = 0
 SOUND_BITS = 4
 _NO_STAND_IN = (1 << SOUND_BITS) - 1  # a sound that no link follows from
-_PLACE_BITS = 5  # for a character's place in its word
 
 
 class _WordSounds(NamedTuple):
     table: np.ndarray  # from a word and a place in it to a sound, where that is not the usual one
 
 
-def _phrases_file() -> Path:
-    return package_file("pypinyin", "phrases_dict.json")
-
-
 @cache
 def _phrases() -> dict[str, list[list[str]]]:
-    return orjson.loads(_phrases_file().read_bytes())
+    return orjson.loads(package_file("pypinyin", "phrases_dict.json").read_bytes())
 
 
 def _unusual(word: str) -> Iterator[tuple[int, str]]:
@@ -55,13 +49,13 @@ def _sounds() -> tuple[dict[str, dict[int, str]], dict[int, int]]:
     ids = FIRST_LONG + np.flatnonzero(lexicon().counts[FIRST_LONG:])
     by_character = defaultdict[str, dict[int, str]](dict)
     reading_ids: dict[tuple[str, str], int] = {}
-    entries = {ord(particle) << _PLACE_BITS: _NO_STAND_IN for particle in data("confusions.toml")["particles"].split()}
+    entries = {pair(ord(particle), 0): _NO_STAND_IN for particle in data("confusions.toml")["particles"].split()}
     for word_id, word in zip(ids.tolist(), lexicon().spellings.take(ids).to_strings(), strict=True):
         for place, reading in _unusual(word):
             known = by_character[word[place]]
             number = reading_ids.setdefault((word[place], toneless(reading)), len(known) + 1)
             known.setdefault(number, reading)
-            entries[(word_id << _PLACE_BITS) | place] = number
+            entries[pair(word_id, place)] = number
     return by_character, entries
 
 
@@ -87,4 +81,4 @@ def word_sounds() -> _WordSounds:
 @helper
 def sound_at(table: np.ndarray, word: int, place: int) -> int:
     """The number of the sound that a word's character has there."""
-    return max(lookup(table, (word << _PLACE_BITS) | place), USUAL_SOUND)
+    return max(lookup(table, pair(word, place)), USUAL_SOUND)

@@ -7,9 +7,9 @@ import numpy as np
 
 from gecforge.pipelines.languages.files import package_file
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basic
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, ranges
 from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, prefetch_key, table_of
+from gecforge.pipelines.text.hashing import MISSING, lookup, pair, prefetch_key, table_of
 
 ID_BITS = 20  # enough for jieba's words and all their prefixes
 FIRST_LONG = 0x10000  # the first id of a string of two characters or more
@@ -18,7 +18,6 @@ ID_MASK = (1 << ID_BITS) - 1
 GOES_ON = 1 << ID_BITS
 COST_SHIFT = ID_BITS + 1
 _COST_UNIT = 1e9  # a cost is a negative log probability, held as a whole number of billionths
-_CHAR_BITS = 16
 # The last is for every tag not named here, and for what is not Chinese.
 TAGS = (
     *("n", "nr", "ns", "nt", "nz", "vn", "v", "a", "d", "m", "q", "r", "p", "c", "u", "f", "s", "t", "i", "l", "b"),
@@ -31,7 +30,7 @@ class Lexicon(NamedTuple):
     """The trie, and what is known of each id."""
 
     firsts: np.ndarray  # the step to each character
-    steps: np.ndarray  # a table from (id, next character)
+    steps: np.ndarray  # a table from `pair(id, next character)`
     counts: np.ndarray  # id -> its frequency in jieba's list; 0 for a mere prefix
     tags: np.ndarray  # id -> index in TAGS
     chars: np.ndarray  # the spellings, end to end
@@ -73,25 +72,20 @@ def lexicon() -> Lexicon:
     steps[parents] |= GOES_ON
     text = Text.of(spellings)
     last_chars = text.chars[text.ends[FIRST_LONG:] - 1]
-    table = table_of((parents << _CHAR_BITS) | last_chars, steps[FIRST_LONG:], room=2)
+    table = table_of(pair(parents, last_chars), steps[FIRST_LONG:], room=2)
     return Lexicon(steps[:FIRST_LONG], table, counts, tags, text.chars, np.append(text.starts, text.ends[-1:]))
-
-
-@helper
-def _step_key(prefix: int, char: int) -> int:
-    return (prefix << _CHAR_BITS) | basic(char)
 
 
 @helper
 def prefetch_step(words: Lexicon, prefix: int, char: int) -> None:
     """Have `next_step` find its answer in the CPU's cache."""
-    prefetch_key(words.steps, _step_key(prefix, char))
+    prefetch_key(words.steps, pair(prefix, char))
 
 
 @helper
 def next_step(words: Lexicon, prefix: int, char: int) -> int:
     """The step of the trie from the id `prefix` by one more character, or MISSING."""
-    return lookup(words.steps, _step_key(prefix, char))
+    return lookup(words.steps, pair(prefix, char))
 
 
 @helper
@@ -122,6 +116,14 @@ def ids_of(text: Text) -> np.ndarray:
     ids = np.empty(text.size, np.int64)
     _identify(lexicon(), text, ids)
     return ids
+
+
+def character_counts(ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """How often each character occurs in words with these counts."""
+    words = lexicon().spellings.take(ids)
+    return np.bincount(
+        words.chars[ranges(words.starts, words.ends)], np.repeat(counts, words.ends - words.starts), FIRST_LONG
+    )
 
 
 @lru_cache(200_000)

@@ -21,6 +21,7 @@ from gecforge.pipelines.languages.zh.analysis.sounds import (
 )
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.compiled import cached_on_disk
+from gecforge.pipelines.text.hashing import pair
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
 # How two readings are related, from the least alike to the most.
@@ -44,7 +45,7 @@ class Shapes(NamedTuple):
 
     components: np.ndarray  # [code point, n], the heaviest first, padded with 0
     shares: np.ndarray  # each one's share of its character's weight
-    listed: np.ndarray  # the `_pair_keys` of the lookalikes in confusions.toml
+    listed: np.ndarray  # the `pair` of each two lookalikes in confusions.toml
 
 
 def _relations(spellings: list[str]) -> np.ndarray:
@@ -73,13 +74,9 @@ def sounds() -> Sounds:
     return Sounds(np.array(list(ids)), _relations(list(ids)), by_character)
 
 
-def _pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return first.astype(np.int64) * BASIC_PLANE + second
-
-
 def listed_lookalikes() -> list[tuple[str, str]]:
     """The pairs of confusions.toml, both ways round. Components say little of a character as simple as 己."""
-    return [pair for group in data("confusions.toml")["lookalikes"].split() for pair in permutations(group, 2)]
+    return [both for group in data("confusions.toml")["lookalikes"].split() for both in permutations(group, 2)]
 
 
 def components_file() -> Path:
@@ -103,19 +100,15 @@ def shapes() -> Shapes:
             weights = np.array([log(len(parts) / holders[part]) for part in heaviest])
             components[ord(char), : len(heaviest)] = list(map(ord, heaviest))
             shares[ord(char), : len(heaviest)] = weights / weights.sum()
-    listed = np.array([list(map(ord, pair)) for pair in listed_lookalikes()])
-    return Shapes(components, shares, _pair_keys(*listed.T))
-
-
-def _in_basic_plane(codes: np.ndarray) -> np.ndarray:
-    return np.where(codes < BASIC_PLANE, codes, UNKNOWN)
+    listed = np.array([list(map(ord, both)) for both in listed_lookalikes()])
+    return Shapes(components, shares, pair(*listed.T))
 
 
 def sound_relation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The closest relation between any readings of two characters. Both arrays hold code points, and broadcast."""
     table = sounds()
-    first_readings = table.by_character[_in_basic_plane(first)]
-    second_readings = table.by_character[_in_basic_plane(second)]
+    first_readings = table.by_character[np.minimum(first, UNKNOWN)]
+    second_readings = table.by_character[np.minimum(second, UNKNOWN)]
     return table.relations[first_readings[..., :, None], second_readings[..., None, :]].max(axis=(-2, -1))
 
 
@@ -133,9 +126,9 @@ def _share_within(table: Shapes, whole: np.ndarray, parts: np.ndarray) -> np.nda
 def shape_likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Score from 0 to 1 the components that two characters share (讯, 迅), or that one is of the other (井, 阱)."""
     table = shapes()
-    first, second = np.broadcast_arrays(_in_basic_plane(first), _in_basic_plane(second))
+    first, second = np.broadcast_arrays(np.minimum(first, UNKNOWN), np.minimum(second, UNKNOWN))
     shared = np.minimum(
         _share_within(table, first, table.components[second]), _share_within(table, second, table.components[first])
     )
     held = np.maximum(_share_within(table, first, second[..., None]), _share_within(table, second, first[..., None]))
-    return np.maximum(np.maximum(shared, held), np.isin(_pair_keys(first, second), table.listed)).clip(max=1)
+    return np.maximum(np.maximum(shared, held), np.isin(pair(first, second), table.listed)).clip(max=1)

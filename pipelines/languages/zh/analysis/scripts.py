@@ -14,13 +14,12 @@ from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, basi
 from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.text.hashing import MISSING, lookup, pair, table_of
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
 # A sentence's script. EITHER is for one whose characters do not tell: 我在家.
 SIMPLIFIED, TRADITIONAL, EITHER = range(3)
 DATA_FILES = (DATA / "scripts.toml", DATA / "cleaning.toml")
-_CHAR_BITS = 16
 
 
 class Forms(NamedTuple):
@@ -62,18 +61,13 @@ def _marked(characters: str) -> np.ndarray:
     return np.isin(np.arange(BASIC_PLANE), codes(characters))
 
 
-@helper
-def _pair(left: int, right: int) -> int:
-    return (basic(left) << _CHAR_BITS) | basic(right)
-
-
 def _ambiguous_characters() -> tuple[np.ndarray, np.ndarray]:
     """`Forms.ambiguous` and `Forms.keeping_pairs`."""
     others = np.zeros(BASIC_PLANE, np.uint16)
     pairs = []
     for char, entry in data("cleaning.toml")["ambiguous"].items():
         others[ord(char)] = ord(entry["other"])
-        pairs += [_pair(*codes(word)) for word in entry["keeps"].split() if len(word) == 2]
+        pairs += [pair(*codes(word)) for word in entry["keeps"].split() if len(word) == 2]
     return others, table_of(np.array(pairs), np.ones(len(pairs)))
 
 
@@ -118,8 +112,8 @@ def _settle_ambiguous(table: Forms, chars: np.ndarray) -> bool:
         other = table.ambiguous[basic(chars[at])]
         if not other:
             continue
-        stays = at > 0 and lookup(table.keeping_pairs, _pair(chars[at - 1], chars[at])) != MISSING
-        stays |= at + 1 < len(chars) and lookup(table.keeping_pairs, _pair(chars[at], chars[at + 1])) != MISSING
+        stays = at > 0 and lookup(table.keeping_pairs, pair(chars[at - 1], chars[at])) != MISSING
+        stays |= at + 1 < len(chars) and lookup(table.keeping_pairs, pair(chars[at], chars[at + 1])) != MISSING
         if not stays:
             chars[at] = other
             has_changed = True

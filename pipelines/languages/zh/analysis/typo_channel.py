@@ -4,7 +4,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.features import OUTSIDE, LexiconFeatures
 from gecforge.pipelines.languages.zh.analysis.characters import UNKNOWN, codes
-from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import character_counts, lexicon
 from gecforge.pipelines.languages.zh.analysis.likeness import shape_likeness, sound_likeness
 from gecforge.pipelines.languages.zh.analysis.scripts import forms
 from gecforge.pipelines.languages.zh.analysis.word_lattice import Channel, lexicon_features
@@ -32,12 +32,6 @@ def _simplified(code_points: np.ndarray) -> np.ndarray:
     return forms().simplified[np.minimum(code_points, UNKNOWN)].astype(np.uint32)
 
 
-def _character_counts() -> np.ndarray:
-    """Count for each code point how often the word list has seen it in any word."""
-    known = lexicon()
-    return np.bincount(known.chars, np.repeat(known.counts, np.diff(known.offsets)), BASIC_PLANE)
-
-
 class OutputCharacters:
     """Chinese characters, in the shape that `features.OutputVocabulary` asks for."""
 
@@ -50,7 +44,8 @@ class OutputCharacters:
         self._columns = np.full(BASIC_PLANE, OUTSIDE, np.int64)
         self._columns[self.code_points] = np.arange(size)
         listed = _simplified(self.code_points)
-        self.log_counts = np.log1p(_character_counts()[listed]).astype(np.float32)
+        counts = character_counts(np.arange(len(lexicon().counts)), lexicon().counts)
+        self.log_counts = np.log1p(counts[listed]).astype(np.float32)
         # For each character of the word list, the columns that it may stand for.
         self._forms = np.full((BASIC_PLANE, _MOST_FORMS), OUTSIDE, np.int32)
         for column, char in enumerate(listed.tolist()):

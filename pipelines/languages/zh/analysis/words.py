@@ -9,7 +9,6 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import (
     COST_SHIFT,
     FIRST_LONG,
     GOES_ON,
-    ID_BITS,
     ID_MASK,
     Lexicon,
     lexicon,
@@ -18,6 +17,7 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import (
 )
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.hashing import pair
 
 # Ids for what is no Chinese word. Each borrows the code point of a character of its kind.
 EDGE = ord("\n")
@@ -143,7 +143,7 @@ def unit_of(word: int) -> int:
 @helper
 def pair_key(left: int, right: int) -> int:
     """One key for the ids of two neighbouring words."""
-    return (np.int64(unit_of(left)) << ID_BITS) | unit_of(right)  # type: ignore[return-value]
+    return pair(unit_of(left), unit_of(right))
 
 
 @kernel

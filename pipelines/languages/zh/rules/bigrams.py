@@ -6,7 +6,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.bigrams import Bigrams, times_seen
 from gecforge.pipelines.languages.protocol import Dictionary
-from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, FOREIGN, pair_keys, unit_of
 from gecforge.pipelines.languages.zh.rules.dictionary import WORD_LIST_CHARACTERS
 from gecforge.pipelines.languages.zh.rules.links import RARE_WORD
@@ -57,7 +57,7 @@ def bigrams_of(dictionary: Dictionary) -> Bigrams:
     if total:
         counts[BREAK] = _BREAK_SHARE * total
         shares = (counts + WORD_LIST_CHARACTERS * shares) / (total + WORD_LIST_CHARACTERS)
-    return Bigrams(pairs, _word_list().joined, counts, total, shares, pair_bits=ID_BITS, edge=BREAK, unknown=FOREIGN)
+    return Bigrams(pairs, _word_list().joined, counts, total, shares, edge=BREAK, unknown=FOREIGN)
 
 
 @helper

@@ -6,12 +6,11 @@ import pyarrow as pa
 from gecforge.pipelines.languages.dictionaries import confusion_table, count_table, neighbour_table
 from gecforge.pipelines.languages.protocol import Counts, Dictionary
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS
-from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ID_MASK, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_MASK, character_counts, lexicon
 from gecforge.pipelines.languages.zh.analysis.words import cut, pair_keys
 from gecforge.pipelines.languages.zh.rules.links import (
     LINK_RULES,
     MOST_STAND_INS,
-    character_counts,
     link_facts,
     link_weights,
     links,
@@ -19,6 +18,7 @@ from gecforge.pipelines.languages.zh.rules.links import (
     taken,
 )
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.hashing import unpaired
 
 WORD_LIST_CHARACTERS = 1_000_000  # The word list counts as this much text.
 _RAREST_TYPED = 8  # per million characters. Nobody picks a rarer one, such as 菑
@@ -65,9 +65,9 @@ def dictionary(counts: Counts, floor: int) -> Dictionary:
     spellings = lexicon().spellings
     is_word = counts.keys <= ID_MASK
     words = counts.keys[is_word]
-    pairs = counts.keys[~is_word]
+    lefts, rights = unpaired(counts.keys[~is_word])
     return Dictionary(
         _confusions(words, counts.counts[is_word], floor),
         count_table(spellings.take(words), counts.counts[is_word]),
-        neighbour_table(spellings.take(pairs >> ID_BITS), spellings.take(pairs & ID_MASK), counts.counts[~is_word]),
+        neighbour_table(spellings.take(lefts), spellings.take(rights), counts.counts[~is_word]),
     )

@@ -12,7 +12,7 @@ import numpy as np
 from gecforge.pipelines.languages.rule_files import language_rules
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, codes
 from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUAL_SOUND, readings_in_words, word_pinyin
-from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, character_counts, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.likeness import (
     FUZZY,
     LOOKALIKE,
@@ -30,7 +30,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
 from gecforge.pipelines.languages.zh.analysis.sounds import fuzzy_sounds, readings, readings_file
 from gecforge.pipelines.languages.zh.analysis.words import pair_keys
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.text.batch import Text, ranges
+from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import cached_on_disk
 from gecforge.pipelines.text.hashing import MISSING, mixed, table_of
 
@@ -77,14 +77,6 @@ class LinkFacts(NamedTuple):
     unusual_sounds: np.ndarray  # a table from `link_keys` to `Links.sounds`, where that is not the usual one
     interchangeable: np.ndarray  # a table of the `pair_keys` of characters that often mean the same
     shares: np.ndarray  # each character's, of running text
-
-
-def character_counts(ids: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """How often each character occurs in words with these counts."""
-    words = lexicon().spellings.take(ids)
-    return np.bincount(
-        words.chars[ranges(words.starts, words.ends)], np.repeat(counts, words.ends - words.starts), FIRST_LONG
-    )
 
 
 def link_keys(rules: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     kind,
 )
 from gecforge.pipelines.languages.zh.analysis.foreign import foreign_tokens
-from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.scripts import read_scripts
 from gecforge.pipelines.languages.zh.analysis.transliterations import protect_transliterations
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words, cut
@@ -27,7 +27,7 @@ from gecforge.pipelines.languages.zh.resources import DATA, data
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.changes import Changes, is_untouched
 from gecforge.pipelines.text.compiled import cached_on_disk, helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
+from gecforge.pipelines.text.hashing import MISSING, lookup, pair, table_of
 
 TAGS = (*word_list.TAGS, "digits")
 NAME_TAGS = tuple(TAGS.index(tag) for tag in ("nr", "ns", "nt", "nz"))
@@ -45,12 +45,7 @@ _PLAIN, _FUNCTION_WORD, _NAME, _SELDOM_ALONE, _SURNAME = range(5)
 
 class _NameSigns(NamedTuple):
     by_word: np.ndarray
-    long_surnames: np.ndarray  # a table of `_pair` keys, since the lexicon lacks many of them
-
-
-@helper
-def _pair(first: int, second: int) -> int:
-    return (int(first) << ID_BITS) + int(second)
+    long_surnames: np.ndarray  # a table of `pair` keys, since the lexicon lacks many of them
 
 
 @cached_on_disk(lambda: [DATA / "words.toml"])
@@ -67,7 +62,7 @@ def _name_signs() -> _NameSigns:
     common = ids_of(Text.of(lists["never_names"].split()))
     signs[common[common != MISSING]] = _FUNCTION_WORD
     signs[ids_of(Text.of(lists["untagged_names"].split()))] = _NAME
-    surnames = np.array([_pair(*map(ord, surname)) for surname in lists["long_surnames"].split()])
+    surnames = np.array([pair(*map(ord, surname)) for surname in lists["long_surnames"].split()])
     return _NameSigns(signs, table_of(surnames, surnames, room=16))
 
 
@@ -114,7 +109,7 @@ def _protect_names(words: Words, signs: np.ndarray, tags: np.ndarray, at: int, p
 def _protect_long_surname(words: Words, signs: _NameSigns, at: int, protection: np.ndarray) -> None:
     """Protect a name whose surname opens a word, as in 村上春树, or falls into two characters, as in 岸田文雄."""
     start = words.starts[at]
-    if lookup(signs.long_surnames, _pair(words.chars[start], words.chars[start + 1])) == MISSING:
+    if lookup(signs.long_surnames, pair(words.chars[start], words.chars[start + 1])) == MISSING:
         return
     last = at + _is_character(words, at)
     if last == at or _is_character(words, last):

@@ -30,7 +30,17 @@ from gecforge.pipelines.text.batch import Text, copy_into, to_numpy
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import helper, prefetch
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, looked_up, lookup, mix, prefetch_key, table_of, uniform_draw
+from gecforge.pipelines.text.hashing import (
+    MISSING,
+    looked_up,
+    lookup,
+    mix,
+    pair,
+    prefetch_key,
+    table_of,
+    uniform_draw,
+    unpaired,
+)
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import LONGEST_CONFUSION
 
@@ -45,7 +55,6 @@ _ADVERBIAL_DE = ord("地")
 _ATTRIBUTIVE_PROBABILITY = 0.02  # 的 has fifty times the sites of 地 and 得, but people mostly err towards it.
 _NOUN = TAGS.index("n")
 _SURE = 255  # a probability of 1, as a byte holds them
-_RANGE_BITS = 32
 _FULL_WEIGHT = 8.0  # A word whose homophones weigh less in all is passed over at times: few people would type them.
 _FITTING_ATTRACTION = 3.0  # on both sides together, from which a word of one character may be right where it is put
 
@@ -53,7 +62,7 @@ _FITTING_ATTRACTION = 3.0  # on both sides together, from which a word of one ch
 class Swaps(NamedTuple):
     """A group is what one character or word can become by one rule. Rules are numbered as in LINK_RULES."""
 
-    groups: np.ndarray  # a table from `_group_key` to a group's range in the next three. See `_range_of`
+    groups: np.ndarray  # a table from `_group_key` to the `pair` of a group's start and end in the next three
     weights: np.ndarray
     wrongs: Text
     letters: np.ndarray  # the first of each, which is all that a rule of characters needs
@@ -121,7 +130,7 @@ def swaps_of(dictionary: Dictionary, bigrams: Bigrams) -> Swaps:
     has_swaps[rules[are_characters], ids[are_characters]] = True
     has_swaps[_FIRST_WORD_RULE:] = True
     return Swaps(
-        groups=table_of(distinct, (firsts << _RANGE_BITS) | ends, room=2),
+        groups=table_of(distinct, pair(firsts, ends), room=2),
         weights=weights[order].astype(np.float32),
         wrongs=wrongs.take(order),
         letters=wrongs.chars[wrongs.starts[order]],
@@ -130,12 +139,6 @@ def swaps_of(dictionary: Dictionary, bigrams: Bigrams) -> Swaps:
         word_sounds=word_sounds().table,
         interchangeable=link_facts().interchangeable,
     )
-
-
-@helper
-def _range_of(group: int) -> tuple[int, int]:
-    """A group is its own start and end, which spares one wait for memory."""
-    return group >> _RANGE_BITS, group & ((1 << _RANGE_BITS) - 1)
 
 
 @helper
@@ -160,7 +163,7 @@ def _draw_word(swaps: Swaps, analysis: Analysis, rule: int, row: int, key: int) 
     for at in range(analysis.offsets[row], analysis.offsets[row + 1]):
         group = _word_group(swaps, rule, analysis.units[at]) if analysis.opens_word[at] else MISSING
         if group != MISSING and not analysis.protection[at]:
-            first, end = _range_of(group)
+            first, end = unpaired(group)
             weight = swaps.weights[first:end].sum()
             total += weight
             if uniform_draw(key, at - analysis.offsets[row]) * total < weight:
@@ -256,14 +259,14 @@ def _guard(context: Context, swaps: Swaps, rule: int, word: Word, letters: np.nd
 @helper
 def _write_stand_in(swaps: Swaps, group: int, key: int, letters: np.ndarray) -> int:
     """Draw one of a word's stand-ins. Returns its length."""
-    first, end = _range_of(group)
+    first, end = unpaired(group)
     chosen = draw(swaps.weights, first, end, key, -1)
     return copy_into(swaps.wrongs.chars[swaps.wrongs.starts[chosen] : swaps.wrongs.ends[chosen]], letters, 0)
 
 
 @helper
 def _stand_in_character(swaps: Swaps, group: int, key: int) -> int:
-    first, end = _range_of(group)
+    first, end = unpaired(group)
     prefetch(swaps.letters[first:])
     return swaps.letters[draw(swaps.weights, first, end, key, -1)]
 
