@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from gecforge.pipelines.dataset.schemas import row_schema, sentence_schema
     from gecforge.pipelines.generators.corruptor import Corruptor
     from gecforge.pipelines.generators.functions import Generator
-    from gecforge.pipelines.languages.vi.analysis.tagged_words import tag
+    from gecforge.pipelines.languages.vi.analysis.tagger import tag
     from gecforge.pipelines.metrics.score import score
     from gecforge.pipelines.real_errors.importing import import_pairs
     from gecforge.pipelines.real_errors.learning import learn
@@ -78,7 +78,7 @@ _MODULES = {
     "publish": "pipelines.releases.publishing",
     "restore": "pipelines.releases.restoring",
     "score": "pipelines.metrics.score",
-    "tag": "pipelines.languages.vi.analysis.tagged_words",
+    "tag": "pipelines.languages.vi.analysis.tagger",
 }
 
 

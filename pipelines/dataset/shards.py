@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from gecforge.pipelines.dataset.arrow_text import list_offsets
-from gecforge.pipelines.generators.rows import Edits
 from gecforge.pipelines.text.batch import Text, to_numpy
+from gecforge.pipelines.text.edits import Edits
 from gecforge.pipelines.text.tally import Tally
 from gecforge.storage.places import Place
 

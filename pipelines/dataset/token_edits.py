@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from gecforge.pipelines.generators.rows import Edits
 from gecforge.pipelines.text.batch import Text, Tokens, offsets_of, ranges
+from gecforge.pipelines.text.edits import Edits
 
 NO_ORIGIN = -1
 

@@ -1,7 +1,6 @@
 """A weight of 0 means never: take back a change that makes such a pair, whichever rule made it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -46,19 +45,16 @@ class BannedPairs:
             written = wrong if wrong.lower() == right.lower() else wrong.lower()
             self._wrongs[phrase].update(map(plain, lang.writings(written)))
 
-    def _sites_at(self, analysis: Analysis, first: int, phrase: int) -> Iterator[Site]:
-        while phrase != MISSING:
-            last = first + self._index.lengths[phrase] - 1
-            yield Site(int(analysis.tokens.starts[first]), int(analysis.tokens.ends[last]), self._wrongs[phrase])
-            phrase = int(self._index.shorter_starting[phrase])
-
     def sites(self, analysis: Analysis) -> dict[int, list[Site]]:
         """Return the sites of each row that has any."""
         firsts, phrases = find_phrases(self._index, analysis.keys, analysis.offsets)
         rows = np.searchsorted(analysis.offsets, firsts, side="right") - 1
         sites: dict[int, list[Site]] = defaultdict(list)
         for row, first, phrase in zip(rows.tolist(), firsts.tolist(), phrases.tolist(), strict=True):
-            sites[row].extend(self._sites_at(analysis, first, phrase))
+            while phrase != MISSING:
+                end = analysis.tokens.ends[first + self._index.lengths[phrase] - 1]
+                sites[row].append(Site(int(analysis.tokens.starts[first]), int(end), self._wrongs[phrase]))
+                phrase = int(self._index.shorter_starting[phrase])
         return dict(sites)
 
 

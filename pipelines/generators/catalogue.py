@@ -10,21 +10,13 @@ from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPat
 from gecforge.pipelines.generators.patterns.compiling import compile_patterns, sources_of
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex
 from gecforge.pipelines.languages.notation import sides_of
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.protocol import Rule, language
 from gecforge.pipelines.languages.rule_files import language_rules
 from gecforge.pipelines.text.compiled import cached_arrays
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.paths import read_settings
 
 _USUAL_COVERAGE = 0.05  # of a rule that states none: about the median of those that do
-
-
-class Rule(NamedTuple):
-    """A rule that comes with a language, as code or as patterns."""
-
-    type: str
-    name: str
-    coverage: float  # the share of sentences in which it makes an error when it is asked to
 
 
 class _Summary(NamedTuple):
@@ -71,10 +63,9 @@ def _summary(code: str) -> _Summary:
 @cache
 def built_in_rules(code: str) -> tuple[Rule, ...]:
     """A language's coded rules, and then its pattern rules."""
-    lang = language(code)
     summary = _summary(code)
     patterns = zip(summary.types.tolist(), summary.names.tolist(), summary.coverages.tolist(), strict=True)
-    return tuple(Rule(*rule) for rule in [*lang.CODED_RULES, *patterns])
+    return (*language(code).CODED_RULES, *map(Rule._make, patterns))
 
 
 def built_in_confusions(code: str, *, also_right: bool = False) -> list[tuple[str, str]]:
@@ -133,3 +124,11 @@ def rule_weights(recipe: Recipe) -> np.ndarray:
         recipe.rules.get(rule.name, 0 if rule.type in weighed_types else defaults.get(rule.name, 0)) for rule in rules
     ]
     return np.array(weights, np.float64)
+
+
+def type_weights(recipe: Recipe) -> dict[str, float]:
+    """For each type, the summed weight of all its rules, built in and the recipe's own."""
+    totals = own_weights(recipe)
+    for rule, weight in zip(built_in_rules(recipe.lang), rule_weights(recipe).tolist(), strict=True):
+        totals[rule.type] += weight
+    return totals

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 
 from gecforge.pipelines.generators.edited_tables import edited_table, written_table
 from gecforge.pipelines.generators.injector import Injector, word_list_dictionary
+from gecforge.pipelines.languages.dictionaries import CONFUSION_COLUMNS, NEIGHBOUR_COLUMNS, SYLLABLE_COLUMNS
 from gecforge.pipelines.languages.protocol import Dictionary, scripts_of
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Manifest
@@ -14,16 +15,6 @@ from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
 CONFUSIONS, SYLLABLES, NEIGHBOURS = DICTIONARY_FILES
-
-_CONFUSION_COLUMNS = {
-    "syllable": pa.string(),
-    "confusion": pa.string(),
-    "rule": pa.string(),
-    "count": pa.int64(),
-    "weight": pa.float64(),
-}
-_SYLLABLE_COLUMNS = {"syllable": pa.string(), "count": pa.int64()}
-_NEIGHBOUR_COLUMNS = {"left": pa.string(), "right": pa.string(), "count": pa.int64()}
 
 
 def _stored(table: pa.Table, name: str) -> pa.Buffer:
@@ -58,15 +49,15 @@ def _read(path: Place, columns: dict[str, pa.DataType]) -> pa.Table:
 
 def load_confusions(path: Place) -> pa.Table:
     """A table of confusions, as a build wrote it or a user edited it."""
-    return _read(path, _CONFUSION_COLUMNS)
+    return _read(path, CONFUSION_COLUMNS)
 
 
 def load_dictionary(folder: Place) -> Dictionary:
     """Read the dictionary in a dataset's folder."""
     return Dictionary(
         load_confusions(folder / CONFUSIONS),
-        _read(folder / SYLLABLES, _SYLLABLE_COLUMNS),
-        _read(folder / NEIGHBOURS, _NEIGHBOUR_COLUMNS),
+        _read(folder / SYLLABLES, SYLLABLE_COLUMNS),
+        _read(folder / NEIGHBOURS, NEIGHBOUR_COLUMNS),
     )
 
 

@@ -7,12 +7,12 @@ import numpy as np
 
 from gecforge.pipelines.generators.answers import faults_of
 from gecforge.pipelines.generators.functions import Generator, generated
-from gecforge.pipelines.generators.rows import Edits, packed_edits, with_rows
+from gecforge.pipelines.generators.rows import with_rows
 from gecforge.pipelines.languages.protocol import PROTECTED, Language, scripts_of
 from gecforge.pipelines.text.alignment import edits_between
-from gecforge.pipelines.text.batch import Text, ranges
+from gecforge.pipelines.text.batch import Text, count_within, ranges
 from gecforge.pipelines.text.changes import Changes
-from gecforge.pipelines.text.edits import corrected_texts
+from gecforge.pipelines.text.edits import Edits, corrected_texts, packed_edits
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.rows import Edit
 
@@ -48,8 +48,7 @@ class GeneratedRows:
         self._sentences = sentences
         self._is_protected = np.zeros(len(sentences.chars) + 1, np.bool_)
         self._is_protected[ranges(protected.starts, protected.ends)] = True
-        protected_before = np.append(0, np.cumsum(self._is_protected))
-        self._has_protected = protected_before[sentences.ends] > protected_before[sentences.starts]
+        self._has_protected = count_within(self._is_protected, sentences.starts, sentences.ends) > 0
         self._made: dict[int, tuple[str, list[Edit]]] = {}
         self.answers: dict[int, Answer] = {}  # the latest for each row that a generator was asked for
 

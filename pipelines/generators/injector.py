@@ -17,12 +17,13 @@ from gecforge.pipelines.generators.generated_rows import Answer, GeneratedRows
 from gecforge.pipelines.generators.mixing import BatchRules, RuleMix
 from gecforge.pipelines.generators.models import ModelGenerator
 from gecforge.pipelines.generators.outcomes import ANSWERS, FIT, check_generators
-from gecforge.pipelines.generators.rows import Edits, Layout, applied
+from gecforge.pipelines.generators.rows import Layout, applied
 from gecforge.pipelines.generators.sampled_rows import SampledRows, Sampling
 from gecforge.pipelines.languages.protocol import Counts, Dictionary, language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, no_changes
 from gecforge.pipelines.text.drawing import draws_below
+from gecforge.pipelines.text.edits import Edits
 from gecforge.pipelines.text.hashing import mixed, seed_as_int64, uniform_draws
 from gecforge.schemas.recipe import Recipe
 
@@ -55,12 +56,6 @@ class _Work(NamedTuple):
     generated: GeneratedRows | None
     sampled: Mapping[int, SampledRows]  # by the number of their generator
     changes: Changes
-
-
-class _Drawn(NamedTuple):
-    texts: Text
-    edits: Edits
-    is_repeat: np.ndarray
 
 
 def word_list_dictionary(recipe: Recipe) -> Dictionary:
@@ -140,10 +135,12 @@ class Injector:
         self._add_errors(work.rules, rows[by_rules], keys[by_rules], work.changes)
         return work.generated.merged_into(applied(work.sentences, work.changes))
 
-    def _draw_distinct(self, work: _Work, rows: np.ndarray, is_clean: np.ndarray, earlier: list[np.ndarray]) -> _Drawn:
-        """Draw these rows, and again those that repeat an earlier variant. Adds the texts' hashes to `earlier`."""
+    def _draw_distinct(
+        self, work: _Work, rows: np.ndarray, is_clean: np.ndarray, earlier: list[np.ndarray]
+    ) -> tuple[Text, Edits, np.ndarray]:
+        """Redraw rows that repeat an earlier variant, and say which still do. Adds the texts' hashes to `earlier`."""
         if self.recipe.variants == 1:
-            return _Drawn(*self._draw(work, rows, 0), is_repeat=np.zeros(len(is_clean), np.bool_))
+            return *self._draw(work, rows, 0), np.zeros(len(is_clean), np.bool_)
         clean_hashes = work.sentences.hashes()
         for attempt in range(_REDRAWS):
             texts, edits = self._draw(work, rows, attempt)
@@ -153,7 +150,7 @@ class Injector:
             if not len(rows):
                 break
         earlier.append(hashes)
-        return _Drawn(texts, edits, is_repeat)
+        return texts, edits, is_repeat
 
     def _generated_rows(self, rules: BatchRules, sentences: Text) -> GeneratedRows:
         return GeneratedRows(self._language, self._generators, len(self._mix.names), sentences, rules.protected_spans())

@@ -1,18 +1,16 @@
 """All the rules of one recipe and dictionary, coded and patterns, built in and the recipe's own, behind one call."""
 
-from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import islice
-from typing import NamedTuple
 
 import numpy as np
 
 from gecforge.pipelines.generators.banned import BannedPairs, banned_pairs, take_back
-from gecforge.pipelines.generators.catalogue import built_in_patterns, built_in_rules, own_weights, rule_weights
+from gecforge.pipelines.generators.catalogue import built_in_patterns, built_in_rules, rule_weights, type_weights
 from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_coverages, listed_codes, own_rules, own_sources
 from gecforge.pipelines.generators.patterns.applying import CODED
 from gecforge.pipelines.generators.patterns.compiling import compile_patterns
-from gecforge.pipelines.generators.patterns.matcher import BatchMatcher, Choices, Matcher
+from gecforge.pipelines.generators.patterns.matcher import AddErrors, BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
 from gecforge.pipelines.generators.prose import NotProse
 from gecforge.pipelines.generators.try_rates import RARE_COVERAGE, rule_rates, type_attempts
@@ -23,14 +21,14 @@ from gecforge.pipelines.languages.protocol import (
     FIXED,
     NAME,
     WEIGHTED_RULE,
-    AnalysedBatch,
+    Analysis,
     Dictionary,
     Scripts,
     language,
     scripts_of,
 )
 from gecforge.pipelines.languages.rule_files import recipe_rules
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, count_within
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.drawing import draws_below
 from gecforge.pipelines.text.hashing import mixed
@@ -39,14 +37,6 @@ from gecforge.schemas.recipe import Recipe
 _ONE_GROUP = np.zeros(1, np.int64)
 _LEAST_SHARE = 1e-9
 _SCRIPT_TRIES = 3  # for a row whose errors are taken back because of its script; about a third are
-_Add = Callable[[np.ndarray, np.ndarray, Changes], None]  # (rows, their keys, changes)
-
-
-class _TypeRules(NamedTuple):
-    """The built-in rules of one type that weigh anything. The coded ones count as one choice."""
-
-    groups: np.ndarray
-    try_rates: np.ndarray
 
 
 class RuleMix:
@@ -58,6 +48,7 @@ class RuleMix:
         self._built_in = built_in_rules(recipe.lang)
         self._own = own_rules(recipe)
         self._weights = rule_weights(recipe)
+        self._total_weights = type_weights(recipe)
         self.names = [(rule.type, rule.name) for rules in (self._built_in, self._own) for rule in rules]
         self.labels = [rule.name for rule in self._built_in] + [rule.label for rule in self._own]
         self._types = np.array([self._language.TYPES.index(name) for name, _ in self.names], np.int32)
@@ -72,7 +63,7 @@ class RuleMix:
         self.own_matcher: Matcher | None = None
         self.own_rates = np.empty(0)  # by pattern
         self.own_rates_by_type: dict[str, np.ndarray] = {}  # for the types that have only the recipe's own rules
-        self.by_type: dict[str, _TypeRules] = {}
+        self.by_type: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # the groups of its rules, and their try rates
         shares = {name: share for name, share in recipe.type_shares().items() if self._total_weights[name]}
         availability: dict[str, float] = {}
         if self._own:
@@ -82,13 +73,6 @@ class RuleMix:
         shares = {name: share / self._language.TYPE_BIAS.get(name, 1) for name, share in shares.items()}
         attempts = type_attempts(shares, availability, self._language.UNBLOCKED)
         self.attempts = list(islice(attempts, len(recipe.errors_per_sentence)))
-
-    @cached_property
-    def _total_weights(self) -> dict[str, float]:
-        totals = own_weights(self._recipe)
-        for rule, weight in zip(self._built_in, self._weights.tolist(), strict=True):
-            totals[rule.type] += weight
-        return totals
 
     @cached_property
     def origins(self) -> np.ndarray:
@@ -117,7 +101,7 @@ class RuleMix:
         coverages = np.array([self._built_in[member].coverage for member in members])
         groups = members - self._coded_count
         is_coded = groups < 0
-        if is_coded.any():
+        if is_coded.any():  # They count as one group.
             coded_weight = weights[is_coded].sum()
             coded_coverage = coverages[is_coded].max()  # One that finds no site gives way to the others.
             groups = np.append(groups[~is_coded], CODED)
@@ -129,7 +113,7 @@ class RuleMix:
         try_rates, availability = rule_rates(weights, coverages, shares[name] / sum(shares.values()), is_commonest)
         if groups.tolist() == [CODED]:  # With nothing to choose from, it is always tried.
             availability = 1.0 if is_commonest else float(coverages[0])
-        self.by_type[name] = _TypeRules(groups, try_rates)
+        self.by_type[name] = groups, try_rates
         return availability
 
     def _plan_own_rules(self, shares: dict[str, float], availability: dict[str, float]) -> None:
@@ -162,15 +146,6 @@ class RuleMix:
                 availability[name] = min(float(coverages[is_of_type].sum()), 1.0)
 
 
-class _Reprotected:
-    """A batch whose tokens are protected otherwise. It shares all else, and so its tags."""
-
-    def __init__(self, batch: AnalysedBatch, protection: np.ndarray) -> None:
-        self.analysis = batch.analysis._replace(protection=protection)
-        self.is_foreign = batch.is_foreign
-        self.tag = batch.tag
-
-
 class BatchRules:
     """A mix of rules at work on one batch. Each call tries to add one error to each of some rows, by its random key."""
 
@@ -184,25 +159,28 @@ class BatchRules:
         if mix.protected:
             self._protected_tokens = tokens_within(mix.protected, self._batch.analysis)
             self._batch.analysis.protection[self._protected_tokens] = FIXED
-        self._own = BatchMatcher(mix.own_matcher, self._batch_for_own_rules()) if mix.own_matcher else None
+        matcher = mix.own_matcher
+        self._own = BatchMatcher(matcher, self._analysis_for_own_rules(), self._batch.tag) if matcher else None
         self._banned_sites = mix.banned.sites(self._batch.analysis) if mix.banned else {}
 
-    def _batch_for_own_rules(self) -> AnalysedBatch:
+    def _analysis_for_own_rules(self) -> Analysis:
         """To the recipe's own rules, a code that it lists is only a name, unless it stands outside the prose."""
         analysis = self._batch.analysis
         if not self._mix.codes:
-            return self._batch
+            return analysis
         tokens = tokens_within(self._mix.codes, analysis)
         rows = np.searchsorted(analysis.offsets, tokens, side="right") - 1
-        unfixed_before = np.append(0, np.cumsum(analysis.protection != FIXED))
-        tokens = tokens[np.diff(unfixed_before[analysis.offsets])[rows] > 0]
+        unfixed = count_within(analysis.protection != FIXED, analysis.offsets[rows], analysis.offsets[rows + 1])
+        tokens = tokens[unfixed > 0]
         protection = analysis.protection.copy()
         protection[tokens] = np.minimum(protection[tokens], NAME)
         protection[self._protected_tokens] = FIXED
         protection[self._not_prose.tokens] = FIXED
-        return _Reprotected(self._batch, protection)
+        return analysis._replace(protection=protection)
 
-    def _add_in_script(self, scripts: Scripts, add: _Add, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+    def _add_in_script(
+        self, scripts: Scripts, add: AddErrors, rows: np.ndarray, keys: np.ndarray, changes: Changes
+    ) -> None:
         """Add errors, and write each in its sentence's script. A row whose error is none there gets another try."""
         analysis = self._batch.analysis
         for attempt in range(_SCRIPT_TRIES):
@@ -218,7 +196,7 @@ class BatchRules:
             rows = rows[undone]
             keys = mixed(keys[undone], attempt)
 
-    def _attempt(self, add: _Add, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+    def _attempt(self, add: AddErrors, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Add errors, but none that makes a pair of weight 0, or touches what is not prose."""
         if self._scripts:
             add = partial(self._add_in_script, self._scripts, add)
@@ -231,7 +209,7 @@ class BatchRules:
 
     @cached_property
     def _built_in(self) -> BatchMatcher:
-        return BatchMatcher(self._mix.built_in_matcher, self._batch)
+        return BatchMatcher(self._mix.built_in_matcher, self._batch.analysis, self._batch.tag)
 
     def protected_spans(self) -> Text:
         """The tokens that no generator may change: the recipe's protected phrases, and all that is not prose."""

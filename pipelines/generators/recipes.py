@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from gecforge.pipelines.generators.catalogue import built_in_rules, default_settings, own_weights, rule_weights
+from gecforge.pipelines.generators.catalogue import built_in_rules, default_settings, own_weights, type_weights
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.patterns.examples import failed_examples
 from gecforge.pipelines.languages.notation import confusion_pattern
@@ -71,10 +71,7 @@ def _check_phrases(recipe: Recipe, origin: object) -> None:
 
 
 def _check_weights(recipe: Recipe, origin: object) -> None:
-    weighed = {name for name, weight in own_weights(recipe).items() if weight}
-    weighed |= {
-        rule.type for rule, weight in zip(built_in_rules(recipe.lang), rule_weights(recipe), strict=True) if weight
-    }
+    weighed = {name for name, weight in type_weights(recipe).items() if weight}
     has_unweighted = any(rule.weight is None for rule in own_rules(recipe))
     if not weighed & recipe.type_shares().keys() and not has_unweighted and not recipe.generators:
         raise GecforgeError(f"{origin}: rules: at least one weight must be above 0")

@@ -1,81 +1,34 @@
 """Apply changes to clean sentences, and lay the result out as rows. Tokens and labels follow from the edits."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from gecforge.pipelines.languages.protocol import Language
-from gecforge.pipelines.text.batch import Text, Tokens, arrow, copy_into, offsets_of, ranges
-from gecforge.pipelines.text.changes import Changes
-from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.batch import Text, Tokens, arrow, offsets_of, ranges
+from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes
+from gecforge.pipelines.text.compiled import kernel
+from gecforge.pipelines.text.edits import Edits, inverted, packed_edits
 from gecforge.schemas.rows import EDIT, ORIGIN, Edit, row_schema
 
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 
 
-class Edits(NamedTuple):
-    """The edits of row `i` are those from `offsets[i]` to `offsets[i + 1]`."""
-
-    offsets: np.ndarray
-    starts: np.ndarray
-    ends: np.ndarray
-    replacements: Text
-    rules: np.ndarray
-
-
-@helper
-def _next_change(changes: Changes, row: int, previous_start: int) -> int:
-    """Changes are in the order in which they were made. This finds the next in the order of the text."""
-    starts = changes.starts[row]
-    found = -1
-    for index in range(changes.counts[row]):
-        if previous_start < starts[index] and (found < 0 or starts[index] < starts[found]):
-            found = index
-    return found
-
-
-@kernel
-def _apply(clean: Text, changes: Changes, noisy: np.ndarray, offsets: np.ndarray, edits: Edits) -> None:
-    for row in range(len(clean.starts)):
-        read = clean.starts[row]
-        written = offsets[row]
-        start = -1
-        for edit in range(edits.offsets[row], edits.offsets[row + 1]):
-            index = _next_change(changes, row, start)
-            start = changes.starts[row, index]
-            written = copy_into(clean.chars[read:start], noisy, written)
-            edits.starts[edit] = written - offsets[row]
-            written = copy_into(changes.letters[row, index, : changes.lengths[row, index]], noisy, written)
-            edits.ends[edit] = written - offsets[row]
-            edits.rules[edit] = changes.rules[row, index]
-            read = changes.ends[row, index]
-            edits.replacements.starts[edit] = start
-            edits.replacements.ends[edit] = read
-        offsets[row + 1] = copy_into(clean.chars[read : clean.ends[row]], noisy, written)
-
-
 def applied(clean: Text, changes: Changes) -> tuple[Text, Edits]:
-    """The changed sentences, and the edits that undo the changes."""
-    starts, ends, rules, replaced_starts, replaced_ends = np.empty((5, changes.counts.sum()), np.int32)
-    edits = Edits(offsets_of(changes.counts), starts, ends, Text(clean.chars, replaced_starts, replaced_ends), rules)
-    noisy = np.empty(clean.total_length + changes.lengths.sum(), np.uint32)
-    offsets = np.zeros(clean.size + 1, np.int32)
-    _apply(clean, changes, noisy, offsets, edits)
-    return Text.packed(noisy, offsets), edits
-
-
-def packed_edits(found: Sequence[Sequence[Edit]], rule_of: Callable[[Edit], int]) -> Edits:
-    """Each row's list of edits, as arrays."""
-    flat = [edit for row in found for edit in row]
-    return Edits(
-        offsets=offsets_of(np.array([len(row) for row in found], np.int32)),
-        starts=np.array([edit.start for edit in flat], np.int32),
-        ends=np.array([edit.end for edit in flat], np.int32),
-        replacements=Text.of([edit.replacement for edit in flat]),
-        rules=np.array([rule_of(edit) for edit in flat], np.int32),
+    """Return the changed sentences, and the edits that undo the changes."""
+    most = changes.starts.shape[1]
+    rows, indices = (np.arange(most) < changes.counts[:, None]).nonzero()
+    indices = indices[np.lexsort((changes.starts[rows, indices], rows))]  # They were made in any order.
+    first_letters = (rows * most + indices) * LONGEST_CHANGE
+    edits = Edits(
+        offsets=offsets_of(changes.counts),
+        starts=changes.starts[rows, indices] - clean.starts[rows],
+        ends=changes.ends[rows, indices] - clean.starts[rows],
+        replacements=Text(changes.letters.ravel(), first_letters, first_letters + changes.lengths[rows, indices]),
+        rules=changes.rules[rows, indices],
     )
+    return inverted(clean, edits)
 
 
 def with_rows(made: tuple[Text, Edits], rows: np.ndarray, others: tuple[Text, Edits]) -> tuple[Text, Edits]:

@@ -27,7 +27,7 @@ from gecforge.pipelines.languages.protocol import (
 )
 from gecforge.pipelines.languages.rule_files import language_rules, recipe_rules
 from gecforge.pipelines.text.batch import Text, ranges
-from gecforge.pipelines.text.changes import Changes, no_changes
+from gecforge.pipelines.text.changes import Changes, no_changes, refuse_all
 from gecforge.pipelines.text.hashing import MISSING, looked_up, mixed, pair, uniform_draws
 from gecforge.schemas.recipe import Recipe
 
@@ -110,13 +110,6 @@ class Sampling:
         return np.bincount(owners[1:][is_joint & is_unseen], minlength=len(phrases)) == 0
 
 
-class _Round(NamedTuple):
-    """The candidates of a batch, and for each of them which of its row's errors it would be."""
-
-    candidates: Changes
-    slots: np.ndarray
-
-
 class SampledRows:
     """A sampler at work on one batch, for all of its variants."""
 
@@ -150,8 +143,8 @@ class SampledRows:
         all_keys[rows] = keys
         for number in range(_ROUNDS):
             if is_lacking.any():
-                drawn = self._draw(number, is_lacking, all_keys, changes)
-                _accept(drawn, self._are_plain(drawn.candidates), is_lacking, changes)
+                candidates, slots = self._draw(number, is_lacking, all_keys, changes)
+                _accept(candidates, slots, self._are_plain(candidates), is_lacking, changes)
 
     def _is_open(self, rows: np.ndarray, *made: Changes) -> np.ndarray:
         """[row, character]: whether it is free, and far enough from these changes."""
@@ -165,8 +158,10 @@ class SampledRows:
                 is_open &= ~(is_near & (index < changes.counts[rows, None]))
         return is_open
 
-    def _draw(self, number: int, is_lacking: np.ndarray, keys: np.ndarray, changes: Changes) -> _Round:
-        """Candidates for the errors that each row lacks, in turn. `changes` also counts their refusals."""
+    def _draw(
+        self, number: int, is_lacking: np.ndarray, keys: np.ndarray, changes: Changes
+    ) -> tuple[Changes, np.ndarray]:
+        """Draw candidates, and say which of its row's lacking errors each would be. `changes` counts refusals."""
         lacking = is_lacking.sum(axis=1)
         needed = lacking + (lacking > 0) * (_SPARE_CANDIDATES if self._sampler.threshold else 0)
         lacking_first = np.argsort(~is_lacking, axis=1, kind="stable")
@@ -184,7 +179,7 @@ class SampledRows:
             proposals = self._reading.propose(rows, types, draw_keys, self._is_open(rows, changes, candidates))
             if len(proposals.found):
                 self._add(rows[proposals.found], self._sampling.rules[types[proposals.found]], proposals, candidates)
-        return _Round(candidates, slots)
+        return candidates, slots
 
     def _letters(self, rows: np.ndarray, proposals: Proposals) -> tuple[Text, np.ndarray]:
         """What each writes, in the script of its sentence; and whether that is the kind of error that was asked for."""
@@ -208,7 +203,7 @@ class SampledRows:
         """Add the proposals that no guard refuses."""
         letters, keeps_type = self._letters(rows, proposals)
         are_said = self._sampling.are_said(proposals.written)
-        _refuse(candidates, rules[keeps_type & ~are_said], NO_EVIDENCE)
+        refuse_all(candidates, rules[keeps_type & ~are_said], NO_EVIDENCE)
         [kept] = (keeps_type & are_said).nonzero()
         rows = rows[kept]
         letters = letters.take(kept)
@@ -244,20 +239,17 @@ class SampledRows:
         wrongness = self._sampler.wrongness(texts, rows, edits.starts, edits.ends)
         are_plain = np.zeros_like(exists)
         are_plain[rows, indices[in_text_order]] = wrongness >= self._sampler.threshold
-        _refuse(candidates, candidates.rules[exists & ~are_plain], FITS_NEIGHBOURS)
+        refuse_all(candidates, candidates.rules[exists & ~are_plain], FITS_NEIGHBOURS)
         return are_plain
 
 
-def _refuse(changes: Changes, rules: np.ndarray, guard: int) -> None:
-    changes.refusals[guard] += len(rules)
-    np.add.at(changes.refused_rules, rules, 1)
-
-
-def _accept(drawn: _Round, are_plain: np.ndarray, is_lacking: np.ndarray, changes: Changes) -> None:
+def _accept(
+    candidates: Changes, slots: np.ndarray, are_plain: np.ndarray, is_lacking: np.ndarray, changes: Changes
+) -> None:
     """For each error that a row lacks, the first of its candidates that is plain."""
-    for index, slots in enumerate(drawn.slots.T):
-        [rows] = (are_plain[:, index] & is_lacking[np.arange(len(slots)), slots]).nonzero()
+    for index, errors in enumerate(slots.T):
+        [rows] = (are_plain[:, index] & is_lacking[np.arange(len(errors)), errors]).nonzero()
         for field in ("starts", "ends", "rules", "lengths", "letters"):
-            getattr(changes, field)[rows, changes.counts[rows]] = getattr(drawn.candidates, field)[rows, index]
+            getattr(changes, field)[rows, changes.counts[rows]] = getattr(candidates, field)[rows, index]
         changes.counts[rows] += 1
-        is_lacking[rows, slots[rows]] = False
+        is_lacking[rows, errors[rows]] = False

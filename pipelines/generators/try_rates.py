@@ -16,13 +16,6 @@ RARE_COVERAGE = 0.5  # a rule that covers fewer sentences cannot stand in for th
 _SCALES = 200  # steps in the search for the least rates that are enough
 
 
-class RuleRates(NamedTuple):
-    """A rule's rate, capped at 1, is the probability that it is tried. Higher rates also tend to be tried first."""
-
-    rates: np.ndarray
-    availability: float  # the share of sentences that then take an error of the type
-
-
 class Attempts(NamedTuple):
     """The types to try in turn for one error, and the probability of trying each."""
 
@@ -41,9 +34,12 @@ def _availability(rates: np.ndarray, coverages: np.ndarray) -> np.ndarray:
     return 1 - (1 - any_rare_hits) * all_common_miss
 
 
-def rule_rates(weights: np.ndarray, coverages: np.ndarray, type_share: float, is_commonest: bool) -> RuleRates:
-    """Return the rates of one type's rules, whose weights are all above 0.
+def rule_rates(
+    weights: np.ndarray, coverages: np.ndarray, type_share: float, is_commonest: bool
+) -> tuple[np.ndarray, float]:
+    """Return the rates of one type's rules, whose weights are all above 0, and their coverage together.
 
+    A rate, capped at 1, is the probability that its rule is tried. Higher rates also tend to be tried first.
     If every rule were always tried, the few that fit any sentence would take the place of all that find no site. So
     the rates rise only until the type has sites enough. The commonest type must take whatever the others leave.
     """
@@ -52,11 +48,11 @@ def rule_rates(weights: np.ndarray, coverages: np.ndarray, type_share: float, is
     scales = np.geomspace(0.1, 1 / relative_rates.min(), _SCALES)
     rates_by_scale = scales[:, None] * relative_rates
     if is_commonest:
-        return RuleRates(rates_by_scale[-1], 1.0)
+        return rates_by_scale[-1], 1.0
     availability = _availability(rates_by_scale, coverages)
     needed = max(_ROOM * type_share, _LEAST_NEEDED)
     least_enough = min(int(np.searchsorted(availability, needed)), _SCALES - 1)
-    return RuleRates(rates_by_scale[least_enough], float(availability[least_enough]))
+    return rates_by_scale[least_enough], float(availability[least_enough])
 
 
 def type_attempts(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import CodedRule
+from gecforge.pipelines.languages.protocol import Rule
 from gecforge.pipelines.text.batch import copy_into
 from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.drawing import draw
@@ -18,7 +18,7 @@ class RuleWeights(NamedTuple):
     untried: np.ndarray  # scratch: the weights that are left for one sentence
 
 
-def weights_by_type(rules: Sequence[CodedRule], weights: np.ndarray) -> dict[str, RuleWeights]:
+def weights_by_type(rules: Sequence[Rule], weights: np.ndarray) -> dict[str, RuleWeights]:
     """Return the weights to draw by for each type, from a recipe's weight for each rule."""
     types = np.array([rule.type for rule in rules])
     # A rule that seldom finds a site must be drawn that much oftener to get its share.

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.wrapping import line_length
+from gecforge.pipelines.languages.wrapping import FULL
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel, view
+from gecforge.pipelines.text.unicode import NEWLINE
 
 # The bits of a sentence's place that every language has.
 WHOLE_LINE = 1 << 0  # it is the only sentence of its line
@@ -44,13 +45,22 @@ def add_span(spans: Spans, count: int, start: int, end: int, owner: int, place: 
     return count + 1
 
 
+@helper
+def _line_length(rest: np.ndarray) -> int:
+    """The length of the first line of a normalised text."""
+    for at in range(len(rest)):
+        if rest[at] == NEWLINE:
+            return at
+    return len(rest)
+
+
 @kernel
 def _find_lines(documents: Text, lines: Spans) -> int:
     count = 0
     for document in range(len(documents.starts)):
         start = documents.starts[document]
         while start < documents.ends[document]:
-            end = start + line_length(documents.chars[start : documents.ends[document]])
+            end = start + _line_length(documents.chars[start : documents.ends[document]])
             count = add_span(lines, count, start, end, document, 0)
             start = end + 1
     return count
@@ -66,3 +76,15 @@ def lines_of(documents: Text) -> Spans:
 def rest_after(documents: Text, lines: Spans, number: int) -> np.ndarray:
     """The characters of a line's document that follow it. None follow its last."""
     return documents.chars[lines.ends[number] + 1 : documents.ends[lines.owners[number]]]
+
+
+@helper
+def may_be_wrapped(length: int, rest: np.ndarray, shortest: int) -> bool:
+    """Whether a line without a stop is as likely to be half a sentence as a heading.
+
+    That is so if it has at least `shortest` characters, and the next line, which starts `rest`, is hardly longer.
+    """
+    if length < shortest:
+        return False
+    reach = int(length / FULL) + 2
+    return _line_length(rest[:reach]) < reach

@@ -84,8 +84,8 @@ class AnalysedBatch(Protocol):
         """Fill in `opens_word` and `tags` for these sentences."""
 
 
-class CodedRule(NamedTuple):
-    """A rule that is a kernel of the language's, where a pattern would not do."""
+class Rule(NamedTuple):
+    """A rule that comes with a language: as patterns or, where those would not do, as a kernel."""
 
     type: str
     name: str
@@ -110,7 +110,7 @@ class Language(Protocol):
     TYPES: tuple[str, ...]
     TAGS: tuple[str, ...]  # the parts of speech that patterns may name
     RULE_FILES: tuple[Path, ...]
-    CODED_RULES: tuple[CodedRule, ...]  # its kernels write an index into these to `Changes.rules`
+    CODED_RULES: tuple[Rule, ...]  # its kernels write an index into these to `Changes.rules`
     TYPE_BIAS: Mapping[str, float]  # measured: each type's share over the one asked for, if nothing corrects it
     UNBLOCKED: float  # the share of a sentence's sites that an error leaves open
     DROP_REASONS: tuple[str, ...]

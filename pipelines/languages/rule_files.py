@@ -109,7 +109,7 @@ def _entry(settings: PatternEntry, sets: Sets, types: Sequence[str], path: objec
     for line in settings.match:
         with reading(path, line):
             read = list(read_pattern(line, sets))
-            if not settings.whole_words and not all(_is_literal(pattern) for pattern in read):
+            if not settings.whole_words and any(part.words.has_tags for pattern in read for part in pattern.elements):
                 raise RuleMistake("tags need whole words, so whole_words cannot be false")
             patterns += read
     confusions = []
@@ -119,10 +119,6 @@ def _entry(settings: PatternEntry, sets: Sets, types: Sequence[str], path: objec
     with reading(path, settings.unless):
         unless = sets(settings.unless) if settings.unless else None
     return Entry(settings, patterns, confusions, unless)
-
-
-def _is_literal(pattern: Pattern) -> bool:
-    return not any(element.words.has_tags for element in pattern.elements)
 
 
 def read_rules(files: Mapping[object, RuleFile | Recipe], lang: Language, inherited: Mapping[str, str]) -> Rules:

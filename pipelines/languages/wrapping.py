@@ -1,4 +1,4 @@
-"""Hard-wrapped text: join its lines again, and tell when a line that was not joined may still be half a sentence.
+"""Join the lines of hard-wrapped text again.
 
 A reader first groups a file's lines into documents, by the width that the whole file shows. A cleaner then joins the
 lines within each document, by that document's own width.
@@ -10,11 +10,8 @@ from enum import Enum, auto
 from itertools import pairwise
 from statistics import median
 
-import numpy as np
-
-from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.likeness import ends_sentence
-from gecforge.pipelines.text.unicode import HAN, NEWLINE
+from gecforge.pipelines.text.unicode import HAN
 
 # For the lines of a file.
 _NARROWEST_FILE = 12  # characters; shorter lines of one length are verse or a list
@@ -31,7 +28,7 @@ _INDENTS = (" ", "\t", "\u3000")
 # For the lines of a document.
 _WIDEST = 160  # editors and mail programs wrap at 40 to 132 columns
 _NARROWEST = 20
-_FULL = 0.9  # a line that reaches this share of the widest one was ended by the margin
+FULL = 0.9  # a line that reaches this share of the widest one was ended by the margin
 # Two quick tests, which spare most documents the rest.
 _OVERLONG_LINE = re.compile(rf"\n.{{{_WIDEST + 2}}}")
 _BREAK_WITHOUT_STOP = re.compile(r"\n(?<![\n.!?…。！？”]\n)")
@@ -170,7 +167,7 @@ def _first_word(line: str) -> str:
 
 def _is_full(line: str, following: str, width: int) -> bool:
     """Whether the margin may have ended a line: the next word would have taken it to about the full width."""
-    return len(line) + 1 + len(_first_word(following)) > _FULL * width
+    return len(line) + 1 + len(_first_word(following)) > FULL * width
 
 
 def _looks_wrapped(lines: list[str], width: int) -> bool:
@@ -233,7 +230,7 @@ def unwrap_characters(document: str) -> str:
     most_characters = max(map(len, lines))
     most_columns = max(map(_columns, lines))
     joins = [
-        (len(line) >= _FULL * most_characters or _columns(line) >= _FULL * most_columns) and _may_join(line, following)
+        (len(line) >= FULL * most_characters or _columns(line) >= FULL * most_columns) and _may_join(line, following)
         for line, following in pairwise(lines)
     ]
     broken = "".join(line for line, join in zip(lines, joins, strict=False) if join and not _CLOSED.search(line))
@@ -262,7 +259,7 @@ def _wrapped_breaks(lines: Sequence[str], is_spaced: bool) -> int:
         if is_spaced:
             is_full = _is_full(line, following, width)
         else:
-            is_full = len(line) + 1 >= _FULL * width or _columns(line) + 2 >= _FULL * columns
+            is_full = len(line) + 1 >= FULL * width or _columns(line) + 2 >= FULL * columns
         if not is_full:
             break
         count += 1
@@ -303,24 +300,3 @@ def joints_between(lines: Sequence[str], is_spaced: bool) -> list[Joint]:
     for start, end in pairwise([0, *ends, len(lines)]):
         joints += [*(_joints_of_words if is_spaced else _joints_of_characters)(lines[start:end]), Joint.END]
     return joints[:-1]
-
-
-@helper
-def line_length(rest: np.ndarray) -> int:
-    """The length of the first line of a normalised text."""
-    for at in range(len(rest)):
-        if rest[at] == NEWLINE:
-            return at
-    return len(rest)
-
-
-@helper
-def may_be_wrapped(length: int, rest: np.ndarray, shortest: int) -> bool:
-    """Whether a line without a stop is as likely to be half a sentence as a heading.
-
-    That is so if it has at least `shortest` characters, and the next line, which starts `rest`, is hardly longer.
-    """
-    if length < shortest:
-        return False
-    reach = int(length / _FULL) + 2
-    return line_length(rest[:reach]) < reach

@@ -5,11 +5,11 @@ from itertools import islice
 import numpy as np
 
 from gecforge.pipelines.dataset.token_edits import NO_ORIGIN, token_edits
-from gecforge.pipelines.generators.rows import packed_edits
 from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.metrics.tokens import Tokenizer
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.edits import packed_edits
 from gecforge.schemas.m2 import Annotated, TokenEdit
 from gecforge.schemas.rows import Edit
 
@@ -29,7 +29,7 @@ def annotate(gold: Gold, tokenizer: Tokenizer) -> list[Annotated]:
     """Each sentence, with an annotator for each of its references."""
     edit_lists = reference_edits(gold)
     edits = [edit for edit_list in edit_lists for edit in edit_list]
-    character_edits = packed_edits(edit_lists, rule_of=lambda edit: 0)  # Their rules are not needed.
+    character_edits = packed_edits(edit_lists)
     sources = Text.of(_source_of_each_reference(gold))
     found = token_edits(tokenizer.spans, sources, Text.of(gold.reference_texts), character_edits)
     source_tokens = tokenizer.strings(found.tokens)

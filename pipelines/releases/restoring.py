@@ -21,8 +21,9 @@ from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.readers.records import chunks_of
 from gecforge.pipelines.releases.recounting import recount_dictionary
 from gecforge.pipelines.releases.searching import Candidates, Splitter, find_candidates
-from gecforge.pipelines.releases.withholding import Opened, dataset_format_of, inverted, open_stubs, stub_hints
+from gecforge.pipelines.releases.withholding import Opened, dataset_format_of, open_stubs, stub_hints
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
+from gecforge.pipelines.text.edits import inverted
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import WIKIPEDIA_SOURCE
 from gecforge.schemas.exceptions import GecforgeError

@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.shards import edits_in, mapped
-from gecforge.pipelines.generators.rows import Edits, lists
+from gecforge.pipelines.generators.rows import lists
 from gecforge.pipelines.releases.origins import is_plain_name
 from gecforge.pipelines.text.batch import Text, arrow, offsets_of, ranges, to_numpy
-from gecforge.pipelines.text.edits import apply_edits
+from gecforge.pipelines.text.edits import inverted
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.licenses import OTHER_TERMS
 from gecforge.schemas.rows import EDIT, ORIGIN
@@ -47,14 +47,6 @@ def origin_checks(origin: pa.Table) -> np.ndarray:
     """A number for each row's document and address, which tells apart the documents that share a sentence."""
     documents, urls = (Text.from_arrow(origin[name].fill_null("")).hashes() for name in ("document", "url"))
     return hints_of(mixed(documents, urls))
-
-
-def inverted(texts: Text, edits: Edits) -> tuple[Text, Edits]:
-    """The texts with their edits made, and the edits that lead back. Raises ValueError if the edits do not fit."""
-    applied = apply_edits(texts, edits.offsets, edits.starts, edits.ends, edits.replacements)
-    bases = np.repeat(texts.starts, np.diff(edits.offsets))
-    replaced = Text(texts.chars, bases + edits.starts, bases + edits.ends)
-    return applied.texts, edits._replace(starts=applied.starts, ends=applied.ends, replacements=replaced)
 
 
 def _joined(fields: list[pa.Array]) -> pa.Array:

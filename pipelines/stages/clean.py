@@ -9,7 +9,7 @@ from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned, Language
 from gecforge.pipelines.readers.formats.subtitles import CUE_TIMES
 from gecforge.pipelines.stages.decontaminate import EXCLUDED, TestSets
-from gecforge.pipelines.text.batch import Text, arrow
+from gecforge.pipelines.text.batch import Text, arrow, count_within
 from gecforge.pipelines.text.hashing import mixed, uniform_draws
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import HOLE
@@ -58,7 +58,8 @@ def clean(
 def _kept(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: Tally) -> np.ndarray:
     """The indices of the sentences that have no reason to go. The others are counted."""
     names = [*language.DROP_REASONS, _LOST_MARKUP, _SUBTITLES, EXCLUDED]
-    reasons = np.where(_has_hole(cleaned.sentences), names.index(_LOST_MARKUP), cleaned.reasons)
+    chars, starts, ends = cleaned.sentences
+    reasons = np.where(count_within(chars == ord(HOLE), starts, ends), names.index(_LOST_MARKUP), cleaned.reasons)
     reasons[_is_in_subtitles(cleaned)] = names.index(_SUBTITLES)
     if tests:
         reasons[tests.find(cleaned.sentences, tally)] = names.index(EXCLUDED)
@@ -66,11 +67,6 @@ def _kept(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: T
         if reason != KEPT:
             tally.drop(name, cleaned.sentences.take(np.flatnonzero(reasons == reason)))
     return np.flatnonzero(reasons == KEPT)
-
-
-def _has_hole(sentences: Text) -> np.ndarray:
-    holes = np.flatnonzero(sentences.chars == ord(HOLE))
-    return np.searchsorted(holes, sentences.starts) < np.searchsorted(holes, sentences.ends)
 
 
 def _is_in_subtitles(cleaned: Cleaned) -> np.ndarray:

@@ -145,6 +145,12 @@ def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return np.repeat(starts - bounds[:-1], ends - starts) + np.arange(bounds[-1])
 
 
+def count_within(flags: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Count the true flags from each start up to its end."""
+    places = np.flatnonzero(flags)
+    return np.searchsorted(places, ends) - np.searchsorted(places, starts)
+
+
 def arrow(numbers: np.ndarray) -> pa.Array:
     """Wrap a NumPy array. `pyarrow.array` would import pandas, which takes longer than our whole start-up."""
     buffer = pa.py_buffer(np.ascontiguousarray(numbers))

@@ -69,3 +69,9 @@ def refuse(changes: Changes, rule: int, guard: int) -> bool:
     changes.refusals[guard] += 1
     changes.refused_rules[rule] += 1
     return False
+
+
+def refuse_all(changes: Changes, rules: np.ndarray, guard: int) -> None:
+    """Count a refusal for each of these rules, outside a kernel."""
+    changes.refusals[guard] += len(rules)
+    np.add.at(changes.refused_rules, rules, 1)

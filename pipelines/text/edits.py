@@ -1,6 +1,6 @@
 """Apply edits to sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,60 +10,70 @@ from gecforge.pipelines.text.compiled import kernel
 from gecforge.schemas.rows import Edit
 
 
-class Applied(NamedTuple):
-    """Edited sentences. The replacement of edit `i` stands at `starts[i]:ends[i]` of its sentence."""
+class Edits(NamedTuple):
+    """The edits of row `i` are those from `offsets[i]` to `offsets[i + 1]`. Places count from its start."""
 
-    texts: Text
+    offsets: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
+    replacements: Text
+    rules: np.ndarray
+
+
+def packed_edits(found: Sequence[Sequence[Edit]], rule_of: Callable[[Edit], int] = lambda edit: 0) -> Edits:
+    """Each row's list of edits, as arrays."""
+    flat = [edit for row in found for edit in row]
+    return Edits(
+        offsets=offsets_of(np.array([len(row) for row in found], np.int32)),
+        starts=np.array([edit.start for edit in flat], np.int32),
+        ends=np.array([edit.end for edit in flat], np.int32),
+        replacements=Text.of([edit.replacement for edit in flat]),
+        rules=np.array([rule_of(edit) for edit in flat], np.int32),
+    )
 
 
 @kernel
-def _fill(
-    texts: Text, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, replacements: Text, result: Applied
-) -> bool:
+def _fill(texts: Text, edits: Edits, edited: Text, undoing: Edits) -> bool:
     """Write the edited texts. Return False if an edit is out of order or lies outside its sentence."""
+    replacements = edits.replacements
     length = 0
     for row in range(len(texts.starts)):
         sentence = texts.chars[texts.starts[row] : texts.ends[row]]
-        base = length
         read = 0
-        for edit in range(offsets[row], offsets[row + 1]):
-            if not read <= starts[edit] <= ends[edit] <= len(sentence):
+        for edit in range(edits.offsets[row], edits.offsets[row + 1]):
+            if not read <= edits.starts[edit] <= edits.ends[edit] <= len(sentence):
                 return False
-            length = copy_into(sentence[read : starts[edit]], result.texts.chars, length)
-            result.starts[edit] = length - base
+            length = copy_into(sentence[read : edits.starts[edit]], edited.chars, length)
+            undoing.starts[edit] = length - edited.starts[row]
             replacement = replacements.chars[replacements.starts[edit] : replacements.ends[edit]]
-            length = copy_into(replacement, result.texts.chars, length)
-            result.ends[edit] = length - base
-            read = ends[edit]
-        length = copy_into(sentence[read:], result.texts.chars, length)
-        result.texts.ends[row] = length
+            length = copy_into(replacement, edited.chars, length)
+            undoing.ends[edit] = length - edited.starts[row]
+            undoing.replacements.starts[edit] = texts.starts[row] + edits.starts[edit]
+            undoing.replacements.ends[edit] = texts.starts[row] + edits.ends[edit]
+            read = edits.ends[edit]
+        length = copy_into(sentence[read:], edited.chars, length)
+        edited.ends[row] = length  # This is also the next one's start.
     return True
 
 
-def apply_edits(texts: Text, offsets: np.ndarray, starts: np.ndarray, ends: np.ndarray, replacements: Text) -> Applied:
-    """Put each replacement in the place of `starts[i]:ends[i]`, which count from the start of its sentence.
+def inverted(texts: Text, edits: Edits) -> tuple[Text, Edits]:
+    """Return the texts with their edits made, and the edits that lead back.
 
-    Sentence `row` has the edits `offsets[row]` to `offsets[row + 1]`. A ValueError says that they are not sorted, or
-    overlap, or lie outside it.
+    A ValueError says that the edits are not sorted, or overlap, or lie outside their sentence.
     """
-    counts_agree = len(starts) == len(ends) == replacements.size and len(offsets) == texts.size + 1
-    if not counts_agree or offsets[0] < 0 or offsets[-1] > len(starts) or (np.diff(offsets) < 0).any():
+    offsets = edits.offsets
+    counts_agree = len(edits.starts) == len(edits.ends) == edits.replacements.size and len(offsets) == texts.size + 1
+    if not counts_agree or offsets[0] < 0 or offsets[-1] > len(edits.starts) or (offsets[1:] < offsets[:-1]).any():
         raise ValueError("the edits do not belong to these sentences")
-    chars = np.empty(texts.total_length + replacements.total_length, np.uint32)
+    chars = np.empty(texts.total_length + edits.replacements.total_length, np.uint32)
     bounds = np.zeros(texts.size + 1, np.int32)
-    result = Applied(Text.packed(chars, bounds), np.zeros(len(starts), np.int32), np.zeros(len(starts), np.int32))
-    if not _fill(texts, offsets, starts, ends, replacements, result):
+    starts, ends, replaced_starts, replaced_ends = np.zeros((4, len(edits.starts)), np.int32)
+    undoing = Edits(offsets, starts, ends, Text(texts.chars, replaced_starts, replaced_ends), edits.rules)
+    if not _fill(texts, edits, Text.packed(chars, bounds), undoing):
         raise ValueError("an edit lies outside its sentence")
-    return result._replace(texts=Text.packed(chars[: bounds[-1]], bounds))
+    return Text.packed(chars[: bounds[-1]], bounds), undoing
 
 
 def corrected_texts(texts: Sequence[str], edits: Sequence[Sequence[Edit]]) -> list[str]:
-    """`apply_edits` for Python's strings, with a list of edits for each."""
-    flat = [edit for row in edits for edit in row]
-    offsets = offsets_of(np.array([len(row) for row in edits], np.int32))
-    starts = np.array([edit.start for edit in flat], np.int32)
-    ends = np.array([edit.end for edit in flat], np.int32)
-    replacements = Text.of([edit.replacement for edit in flat])
-    return apply_edits(Text.of(texts), offsets, starts, ends, replacements).texts.to_strings()
+    """Make the edits in Python's strings, with a list of edits for each."""
+    return inverted(Text.of(texts), packed_edits(edits))[0].to_strings()

@@ -33,7 +33,8 @@ def _results(lang: Language, matcher: Matcher, group: int, entry: Entry, sentenc
     rows = np.arange(draws)
     changes = no_changes(draws, 1, len(lang.GUARDS), 1)
     choices = Choices(np.array([group], np.int64), np.ones((draws, 1)), np.ones(len(matcher.compiled.rates)))
-    BatchMatcher(matcher, lang.analyse(sentences)).add(rows, mixed(rows, 0), choices, changes)
+    batch = lang.analyse(sentences)
+    BatchMatcher(matcher, batch.analysis, batch.tag).add(rows, mixed(rows, 0), choices, changes)
     return sorted(set(applied(sentences, changes)[0].to_strings()) - {sentence})
 
 

@@ -21,13 +21,13 @@ from gecforge.pipelines.generators.patterns.matching import Search
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, nothing_found
 from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.notation import MOST_ELEMENTS
-from gecforge.pipelines.languages.protocol import WRITINGS, AnalysedBatch, Language
+from gecforge.pipelines.languages.protocol import WRITINGS, Analysis, Language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.hashing import MISSING, mixed
 
-# Tries the language's coded rules: (rows, their keys, changes).
-AddCoded = Callable[[np.ndarray, np.ndarray, Changes], None]
+# Tries to add one error to each of some rows: (rows, their keys, changes).
+AddErrors = Callable[[np.ndarray, np.ndarray, Changes], None]
 
 
 class Choices(NamedTuple):
@@ -64,21 +64,20 @@ class Matcher:
         first_rule: int,
     ) -> None:
         self.index, self.compiled = indexed_patterns
-        # One type for each field, so that one compiled kernel serves every language.
-        bigrams = bigrams._replace(total=float(bigrams.total), edge=int(bigrams.edge), unknown=int(bigrams.unknown))
         self.context = Context(bigrams, _output_units(lang, self.compiled), first_rule, rule_types, lang.IS_SPACED)
 
 
 class BatchMatcher:
     """A matcher and one batch of sentences. It remembers the phrases that it has found in them."""
 
-    def __init__(self, matcher: Matcher, batch: AnalysedBatch) -> None:
+    def __init__(self, matcher: Matcher, analysis: Analysis, tag: Callable[[np.ndarray], None]) -> None:
         self._matcher = matcher
-        self._batch = batch
+        self._analysis = analysis
+        self._tag = tag
 
     @cached_property
     def _search(self) -> Search:
-        analysis = self._batch.analysis
+        analysis = self._analysis
         return Search(
             phrases=self._matcher.index,
             compiled=self._matcher.compiled,
@@ -94,7 +93,7 @@ class BatchMatcher:
         )
 
     def add(
-        self, rows: np.ndarray, keys: np.ndarray, choices: Choices, changes: Changes, coded: AddCoded | None = None
+        self, rows: np.ndarray, keys: np.ndarray, choices: Choices, changes: Changes, coded: AddErrors | None = None
     ) -> None:
         """Try to add one error to each row. The kernel hands back the rows that need tags or a coded rule."""
         untried = choices.weights
@@ -107,8 +106,8 @@ class BatchMatcher:
             comes_back = outcomes == NEEDS_TAGS
             untagged = rows[comes_back]
             if len(untagged):
-                self._batch.tag(untagged)
-                self._batch.analysis.is_tagged[untagged] = True
+                self._tag(untagged)
+                self._analysis.is_tagged[untagged] = True
             [handed_over] = (outcomes == NEEDS_CODED_RULES).nonzero()
             if coded and len(handed_over):
                 counts = changes.counts[rows[handed_over]]

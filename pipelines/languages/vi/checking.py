@@ -6,13 +6,13 @@ import numpy as np
 
 from gecforge.pipelines.languages.checking import InSentence
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, HAS_ACCENT, SMALL, forms_of
-from gecforge.pipelines.languages.vi.analysis.language_check import is_vietnamese
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, identify
+from gecforge.pipelines.languages.vi.analysis.recognition import mark_vietnamese
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.cleaning.sentences import split
 from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.languages.vi.styles import Style
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, count_within
 
 STAND_IN = "Google"  # a name that any corpus has, and that one can visit, write to or use
 LINE_JOINT = " "
@@ -43,23 +43,20 @@ def sentences_of(texts: Text) -> tuple[Text, np.ndarray]:
     return Text(texts.chars, starts, ends), np.insert(owners, skipped, owners[skipped])
 
 
-def _counts(flags: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """Count the true flags in each range."""
-    places = np.flatnonzero(flags)
-    return np.searchsorted(places, ends) - np.searchsorted(places, starts)
-
-
 def is_readable(sentences: Text) -> np.ndarray:
     """The corpus's check passes over capitalised words, and would take "Trời mu7a." for foreign."""
     tokens = tokenize(sentences)
     forms = forms_of(tokens.spans)
     bounds = tokens.offsets[:-1], tokens.offsets[1:]
-    is_accented_syllable = (forms.shapes & HAS_ACCENT > 0) & (identify(forms)[0] >= FIRST_SYLLABLE)
-    words = _counts(forms.shapes & (CAPITAL | SMALL) > 0, *bounds)
-    is_half_vietnamese = 2 * _counts(is_accented_syllable, *bounds) >= np.maximum(words, 1)
-    result = is_vietnamese(tokens) | is_half_vietnamese
+    ids, ways = identify(forms)
+    is_accented_syllable = (forms.shapes & HAS_ACCENT > 0) & (ids >= FIRST_SYLLABLE)
+    words = count_within(forms.shapes & (CAPITAL | SMALL) > 0, *bounds)
+    is_half_vietnamese = 2 * count_within(is_accented_syllable, *bounds) >= np.maximum(words, 1)
+    result = np.empty(sentences.size, np.bool_)
+    mark_vietnamese(tokens.offsets, forms.shapes, ids, ways, result)
+    result |= is_half_vietnamese
     is_sign = _IS_LEGACY_SIGN.take(sentences.chars, mode="clip")
-    suspects = np.flatnonzero(_counts(is_sign, sentences.starts, sentences.ends))
+    suspects = np.flatnonzero(count_within(is_sign, sentences.starts, sentences.ends))
     for at, sentence in zip(suspects, sentences.take(suspects).to_strings(), strict=True):
         if _LEGACY_LETTER.search(sentence) and not _UNICODE_LETTER.search(sentence):
             result[at] = False

@@ -44,7 +44,7 @@ def _with_combining_tones(word: str) -> str:
 
 
 class Style:
-    """Of what was typed, and where that shows none, of the text around it."""
+    """The style of what was typed or, where that shows none, of the text around it."""
 
     def __init__(self, typed: str, around: str) -> None:
         self._typed = typed
@@ -66,7 +66,7 @@ class Style:
 
     @cached_property
     def _places_tone_last(self) -> bool | None:
-        """None if the text does not say."""
+        """Tell whether the text prefers hoà to hòa. Return None if it does not show."""
         found = Counter(not first for first in _two_placements().findall(normal_form("NFC", self._around)))
         return None if found[True] == found[False] else found[True] > found[False]
 

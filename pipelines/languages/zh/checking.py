@@ -3,11 +3,12 @@
 import numpy as np
 
 from gecforge.pipelines.languages.checking import InSentence
+from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, OTHER_SCRIPT, UNKNOWN
+from gecforge.pipelines.languages.zh.analysis.foreign import CHINESE_PER_NEIGHBOUR
 from gecforge.pipelines.languages.zh.analysis.rewriting import to_traditional, written_in
 from gecforge.pipelines.languages.zh.analysis.scripts import EITHER, SIMPLIFIED, TRADITIONAL, script_of, to_simplified
-from gecforge.pipelines.languages.zh.cleaning.filters import is_chinese
 from gecforge.pipelines.languages.zh.cleaning.sentences import split
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, count_within
 
 STAND_IN = "X"  # No model changes a Latin letter.
 LINE_JOINT = ""
@@ -17,12 +18,15 @@ ABBREVIATIONS: frozenset[str] = frozenset()
 
 def sentences_of(texts: Text) -> tuple[Text, np.ndarray]:
     """A long sentence is cut at the ends of its clauses."""
-    return split(texts)
+    return split(texts)[:2]
 
 
 def is_readable(sentences: Text) -> np.ndarray:
     """Japanese and Korean are not, though they have Chinese characters."""
-    return is_chinese(sentences)
+    kinds = KINDS[np.minimum(sentences.chars, UNKNOWN)]
+    han = count_within(kinds == HAN, sentences.starts, sentences.ends)
+    other_script = count_within(kinds == OTHER_SCRIPT, sentences.starts, sentences.ends)
+    return (han > 1) & (CHINESE_PER_NEIGHBOUR * other_script <= han)
 
 
 def misencoding(text: str) -> None:

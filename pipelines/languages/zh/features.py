@@ -7,7 +7,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, HAN, KINDS, LATIN, PAUSE, STOP, UNKNOWN, codes
 from gecforge.pipelines.languages.zh.analysis.rewriting import known_scripts
-from gecforge.pipelines.languages.zh.analysis.scripts import forms, is_traditional, to_simplified
+from gecforge.pipelines.languages.zh.analysis.scripts import forms, to_simplified
 from gecforge.pipelines.languages.zh.analysis.sounds import sound_groups
 from gecforge.pipelines.languages.zh.analysis.typo_channel import OutputCharacters
 
@@ -31,7 +31,7 @@ def forms_of(char: str) -> tuple[str, ...]:
 
 def editable(characters: str, scripts: Collection[str]) -> frozenset[str]:
     """Names in other scripts, numbers, spaces and quotation marks stay as typed."""
-    is_editable = (KINDS == HAN) & (("traditional" in scripts) | ~is_traditional())
+    is_editable = (KINDS == HAN) & (("traditional" in scripts) | ~forms().is_traditional)
     is_editable[codes(_EDITABLE_MARKS)] = True
     return frozenset(char for char in characters if is_editable[min(ord(char), UNKNOWN)])
 

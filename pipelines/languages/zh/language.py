@@ -2,19 +2,21 @@
 
 from pathlib import Path
 
-from gecforge.pipelines.languages.zh.analysis.recognition import recognises
+from gecforge.pipelines.languages.zh.analysis.foreign import recognises
 from gecforge.pipelines.languages.zh.analysis.words import tokenize
 from gecforge.pipelines.languages.zh.cleaning.documents import clean
 from gecforge.pipelines.languages.zh.cleaning.filters import REASONS as DROP_REASONS
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise
-from gecforge.pipelines.languages.zh.rules.classify import RULE_FILES
-from gecforge.pipelines.languages.zh.rules.dictionary import dictionary
-from gecforge.pipelines.languages.zh.rules.either_script import CODED_RULES, GUARDS, ChineseErrorMaker, classify, count
+from gecforge.pipelines.languages.zh.rules.classify import classify
+from gecforge.pipelines.languages.zh.rules.dictionary import count, dictionary
+from gecforge.pipelines.languages.zh.rules.errors import CODED_RULES, ChineseErrorMaker
+from gecforge.pipelines.languages.zh.rules.halves import GUARDS
 from gecforge.pipelines.languages.zh.rules.scripts import writings
 from gecforge.pipelines.languages.zh.rules.sites import TAGS, analyse, token_keys
 
 NAME = "Chinese"
 FOLDER = Path(__file__).parent
+RULE_FILES = (FOLDER / "data" / "patterns.toml",)
 TYPES = ("selection", "redundant", "missing", "order")
 TYPE_BIAS = {"selection": 1.05, "redundant": 1.04, "missing": 0.7, "order": 1.0}
 UNBLOCKED = 0.97

@@ -1,18 +1,21 @@
 """Chinese in two scripts, in the shape that `protocol.Scripts` asks for."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.rewriting import in_script_of, readable_in, to_simplified, written_back
 from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, TRADITIONAL, comparable, script_of
-from gecforge.pipelines.languages.zh.cleaning.documents import clean_as_written
+from gecforge.pipelines.languages.zh.cleaning.documents import clean
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise_as_written
-from gecforge.pipelines.languages.zh.rules.either_script import readable_confusions, settle
+from gecforge.pipelines.languages.zh.rules.dictionary import readable_confusions
+from gecforge.pipelines.languages.zh.rules.scripts import settle
 from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM
 from gecforge.pipelines.text.batch import Text
 
 read_as_first = to_simplified
+clean_as_written = partial(clean, keep_script=True)
 
 SECOND_TAG = "zh-Hant"
 SECOND_RULES = (WRONG_FORM.name,)

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,18 +5,19 @@ from hypothesis import strategies as st
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.edits import apply_edits, corrected_texts
+from gecforge.pipelines.text.edits import corrected_texts, inverted, packed_edits
 from gecforge.schemas.rows import Edit
 
 PIECES = st.sampled_from(["nhà", "Nhà", "máy", " ", ".", ",", "我们", "公", "园", "😀"])
 SENTENCES = st.lists(PIECES, max_size=8).map("".join)
 
 
-def test_each_replacement_is_found_in_the_result():
-    offsets, starts, ends = np.array([[0, 2, 2, 3], [0, 2, 1, 0], [1, 2, 3, 0]], np.int32)
-    applied = apply_edits(Text.of(["abc", "", "xyz"]), offsets, starts[:3], ends[:3], Text.of(["AA", "-", ""]))
-    assert applied.texts.to_strings() == ["AAb-c", "", "x"]
-    assert (applied.starts.tolist(), applied.ends.tolist()) == ([0, 3, 1], [2, 4, 1])
+def test_each_replacement_is_found_in_the_result_and_can_be_undone():
+    edits = [[Edit(0, 1, "AA", "", ""), Edit(2, 2, "-", "", "")], [], [Edit(1, 3, "", "", "")]]
+    texts, undoing = inverted(Text.of(["abc", "", "xyz"]), packed_edits(edits))
+    assert texts.to_strings() == ["AAb-c", "", "x"]
+    assert (undoing.starts.tolist(), undoing.ends.tolist()) == ([0, 3, 1], [2, 4, 1])
+    assert inverted(texts, undoing)[0].to_strings() == ["abc", "", "xyz"]
 
 
 @pytest.mark.parametrize("spans", [[(-1, 1)], [(2, 1)], [(0, 4)], [(0, 2), (1, 3)], [(2, 3), (0, 1)]])

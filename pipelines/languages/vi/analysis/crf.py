@@ -10,7 +10,6 @@ import struct
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.vi.analysis.forms import phrase_keys
 from gecforge.pipelines.languages.vi.resources import underthesea_file
-from gecforge.pipelines.text.compiled import cached_arrays
+from gecforge.pipelines.text.compiled import cached_on_disk
 from gecforge.pipelines.text.hashing import table_of
 
 TAGS = ("N", "M", "CH", "R", "V", "P", "C", "Nc", "E", "Np", "L", "A", "T", "X", "Ny", "Nu", "Z", "I", "FW", "Vy")
@@ -49,14 +48,6 @@ class Crf(NamedTuple):
     entries: np.ndarray  # the weights of the rows, as `_dense` or `_sparse` packs them
     bias: np.ndarray  # [tokens before, tokens after, label]
     transitions: np.ndarray
-
-
-class Segmenter(Crf):
-    """One score for each token: how much better it continues a word than starts one."""
-
-
-class PosTagger(Crf):
-    """One score for each of TAGS."""
 
 
 class Respellings(NamedTuple):
@@ -192,31 +183,26 @@ def _arrange(attributes: list[str], weights: np.ndarray, transitions: np.ndarray
     )
 
 
-def _segmenter() -> Segmenter:
+@cached_on_disk(lambda: map(underthesea_file, (_SEGMENTER, _DICTIONARY)))
+def segmenter() -> Crf:
+    """Load the model that scores how much better each token continues a word than starts one."""
     attributes, weights, transitions = _read(underthesea_file(_SEGMENTER), ("B-W", "I-W"))
     dictionary = pickle.loads(underthesea_file(_DICTIONARY).read_bytes())  # part of the installed package
-    return Segmenter(*_arrange(attributes, weights[:, 1:] - weights[:, :1], transitions, sorted(dictionary)))
+    return _arrange(attributes, weights[:, 1:] - weights[:, :1], transitions, sorted(dictionary))
 
 
-def _pos_tagger() -> PosTagger:
-    return PosTagger(*_arrange(*_read(underthesea_file(_TAGGER), TAGS), ()))
+@cached_on_disk(lambda: [underthesea_file(_TAGGER)])
+def pos_tagger() -> Crf:
+    """Load the model that scores each of TAGS for a word."""
+    return _arrange(*_read(underthesea_file(_TAGGER), TAGS), ())
 
 
-def _respellings() -> Respellings:
+@cached_on_disk(lambda: [underthesea_file(_RESPELLINGS)])
+def respellings() -> Respellings:
     rules = pickle.loads(underthesea_file(_RESPELLINGS).read_bytes())["token"]
     typed = [token for token in rules if len(token) <= _LONGEST_RESPELT and _is_normal(token)]
     return Respellings(
         _table(typed, np.arange(len(typed))),
         phrase_keys([rules[token] for token in typed]),
         phrase_keys([rules[token].lower() for token in typed]),
-    )
-
-
-@cache
-def models() -> tuple[Crf, Crf, Respellings]:
-    """The word segmenter, the tagger of parts of speech, and the respellings that both expect."""
-    return (
-        Crf(*cached_arrays(Segmenter, _segmenter, map(underthesea_file, (_SEGMENTER, _DICTIONARY)))),
-        Crf(*cached_arrays(PosTagger, _pos_tagger, [underthesea_file(_TAGGER)])),
-        cached_arrays(Respellings, _respellings, [underthesea_file(_RESPELLINGS)]),
     )

@@ -15,7 +15,7 @@ from gecforge.pipelines.languages.vi.analysis.letters import (
     kind,
     lower,
 )
-from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
+from gecforge.pipelines.text.batch import Text, offsets_of
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 
@@ -109,21 +109,10 @@ def _chain(hashes: np.ndarray, offsets: np.ndarray, keys: np.ndarray) -> None:
         keys[at] = phrase(hashes, offsets[at], offsets[at + 1])
 
 
-def chained(hashes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """`phrase` for each run of tokens."""
-    keys = np.empty(len(offsets) - 1, np.int64)
-    _chain(hashes, offsets, keys)
-    return keys
-
-
-def tokens_of(phrases: Sequence[str]) -> Tokens:
-    """The tokens of phrases from a list, where spaces part them."""
-    parts = [text.split(" ") for text in phrases]
-    spans = Text.of([token for tokens in parts for token in tokens])
-    return Tokens(spans, offsets_of(np.array([len(tokens) for tokens in parts], np.int32)))
-
-
 def phrase_keys(phrases: Sequence[str]) -> np.ndarray:
     """The `phrase` hash of each entry of a word list, as written."""
-    tokens = tokens_of(phrases)
-    return chained(forms_of(tokens.spans).exact, tokens.offsets)
+    parts = [text.split(" ") for text in phrases]
+    hashes = forms_of(Text.of([token for tokens in parts for token in tokens])).exact
+    keys = np.empty(len(phrases), np.int64)
+    _chain(hashes, offsets_of(np.array([len(tokens) for tokens in parts], np.int32)), keys)
+    return keys

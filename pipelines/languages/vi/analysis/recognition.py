@@ -1,13 +1,14 @@
-"""Whether a text is Vietnamese: with its accents or without, in chat spelling, or as OCR leaves it."""
+"""Tell whether a whole text is Vietnamese, however badly it is typed, and whether one sentence is."""
 
 import re
 
 import numpy as np
 
-from gecforge.pipelines.languages.vi.analysis.forms import forms_of
+from gecforge.pipelines.languages.vi.analysis.forms import HAS_ACCENT, SMALL, forms_of
 from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, UNACCENTED, identify
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.compiled import helper, kernel
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FOLLOWS_WORD = re.compile(r"(?<=[\w,] )[^\W\d_]+")
@@ -16,6 +17,15 @@ _TELLING = re.compile("[ăđơưĩũẠ-ỹ]|^(?:ng|nh|kh)|nh$|uo.|ie[cmpu]|(?:i
 _LEAST_SYLLABLES = 0.45  # of the letters
 _LEAST_TELLING = 0.1  # of the words
 _NEARLY_ALL = 0.95
+
+# What `language_fault` finds.
+NO_FAULT = 0
+WITHOUT_ACCENTS = 1
+NOT_VIETNAMESE = 2
+
+_LEAST_ACCENTED = 0.25  # about 85% of the syllables of running text have an accent
+_FEWEST_TO_JUDGE = 6  # fewer words than this may well lack accents by chance
+_LEAST_BARE_SYLLABLES = 0.8  # many short English words look like syllables, but not this share of a sentence
 
 
 def recognises(sample: str) -> bool:
@@ -35,3 +45,31 @@ def recognises(sample: str) -> bool:
     if is_telling.mean() >= _LEAST_TELLING:
         return bool(share >= _LEAST_SYLLABLES)
     return bool(share >= _NEARLY_ALL and words != bare_words)
+
+
+@helper
+def language_fault(shapes: np.ndarray, ids: np.ndarray, ways: np.ndarray) -> int:
+    """NO_FAULT for Vietnamese with its accents. Capitalised words are passed over, since names can be anything."""
+    words = syllables = unaccented = accented = any_accent = 0
+    for at in range(len(ids)):
+        is_accented = (shapes[at] & HAS_ACCENT) > 0 and ids[at] >= FIRST_SYLLABLE
+        any_accent |= is_accented
+        if shapes[at] & SMALL:
+            words += 1
+            syllables += ids[at] >= FIRST_SYLLABLE
+            unaccented += ways[at] == UNACCENTED
+            accented += is_accented
+    has_enough_accents = words < _FEWEST_TO_JUDGE or accented >= _LEAST_ACCENTED * words
+    if any_accent and 2 * syllables >= words and has_enough_accents:
+        return NO_FAULT
+    return WITHOUT_ACCENTS if words and syllables + unaccented >= _LEAST_BARE_SYLLABLES * words else NOT_VIETNAMESE
+
+
+@kernel
+def mark_vietnamese(
+    offsets: np.ndarray, shapes: np.ndarray, ids: np.ndarray, ways: np.ndarray, marks: np.ndarray
+) -> None:
+    """Set for each sentence whether it is Vietnamese, with its accents or without them."""
+    for sentence in range(len(marks)):
+        span = slice(offsets[sentence], offsets[sentence + 1])
+        marks[sentence] = language_fault(shapes[span], ids[span], ways[span]) != NOT_VIETNAMESE

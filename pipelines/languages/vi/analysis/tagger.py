@@ -1,5 +1,7 @@
 """Word boundaries and parts of speech for a whole batch, decoded from underthesea's weights."""
 
+from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,19 +18,22 @@ from gecforge.pipelines.languages.vi.analysis.crf import (
     WINDOW,
     Crf,
     Respellings,
-    models,
+    pos_tagger,
+    respellings,
+    segmenter,
 )
 from gecforge.pipelines.languages.vi.analysis.forms import ALL_DIGITS, CAPITAL, SMALL, Forms, forms_of, phrase
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
-from gecforge.pipelines.text.batch import Text, Tokens
+from gecforge.pipelines.text.batch import Text, Tokens, batches
 from gecforge.pipelines.text.compiled import helper, kernel, prefetch, prefetch_all
-from gecforge.pipelines.text.hashing import MISSING, lookup, mix, prefetch_key
+from gecforge.pipelines.text.hashing import MISSING, lookup, mix, mixed, numbered, prefetch_key
 
 LABELS = len(TAGS)
 UNTAGGED = len(TAGS)  # the tag of a token whose sentence has not been tagged
 # The features that each add a row of weights at an n-gram or a word. Only a word has _PAIR, with the word after it.
 _EXACT, _LOWERED, _TITLE, _PAIR = range(4)
 _FEATURES = 4
+_BATCH = 16384  # sentences at a time, which bounds the memory
 
 
 class Tagging(NamedTuple):
@@ -241,7 +246,7 @@ def _tag(
     scratch: _Scratch,
     tagging: Tagging,
 ) -> None:
-    respellings = trained.respellings
+    respelt = trained.respellings
     for index, sentence in enumerate(sentences):
         _prefetch_forms(forms, offsets, sentences[min(index + 1, len(sentences) - 1)])
         start = offsets[sentence]
@@ -249,11 +254,11 @@ def _tag(
         if start == end:
             continue
         for at in range(start, end):
-            prefetch_key(respellings.table, forms.exact[at])
+            prefetch_key(respelt.table, forms.exact[at])
         for at in range(start, end):
-            row = lookup(respellings.table, forms.exact[at])
-            scratch.exact[at - start] = forms.exact[at] if row == MISSING else respellings.exact[row]
-            scratch.lowered[at - start] = forms.lowered[at] if row == MISSING else respellings.lowered[row]
+            row = lookup(respelt.table, forms.exact[at])
+            scratch.exact[at - start] = forms.exact[at] if row == MISSING else respelt.exact[row]
+            scratch.lowered[at - start] = forms.lowered[at] if row == MISSING else respelt.lowered[row]
         shapes = forms.shapes[start:end]
         opens_word = tagging.opens_word[start:end]
         _segment(trained.segmenter, shapes, scratch, opens_word)
@@ -283,7 +288,7 @@ def tag_into(tagging: Tagging, forms: Forms, offsets: np.ndarray, sentences: np.
         bounds=np.empty(longest + 1, np.int64),
         best=np.empty(LABELS, np.float32),
     )
-    _tag(_Models(*models()), forms, offsets, sentences, scratch, tagging)
+    _tag(_Models(segmenter(), pos_tagger(), respellings()), forms, offsets, sentences, scratch, tagging)
 
 
 def untagged(tokens: Tokens) -> Tagging:
@@ -299,3 +304,18 @@ def words_and_tags(sentences: Text) -> tuple[Tokens, np.ndarray]:
     bounds = np.append(np.flatnonzero(tagging.opens_word), tokens.spans.size)
     words = Text(sentences.chars, tokens.spans.starts[bounds[:-1]], tokens.spans.ends[bounds[1:] - 1])
     return Tokens(words, np.searchsorted(bounds, tokens.offsets).astype(np.int32)), tagging.tags[bounds[:-1]]
+
+
+def tag(sentences: Iterable[str] | str) -> list[list[tuple[str, str]]]:
+    """The (word, tag) pairs of each Vietnamese sentence, as underthesea's models give them. Words stay as typed."""
+    tagged = []
+    for batch in batches(sentences, _BATCH):
+        words, tags = words_and_tags(batch)
+        # Making Python objects costs as much as tagging, so equal pairs share one.
+        distinct, which = numbered(mixed(words.spans.hashes(), tags))
+        spellings = words.spans.take(distinct).to_strings()
+        tag_names = map(TAGS.__getitem__, tags[distinct].tolist())
+        pairs = zip(spellings, tag_names, strict=True)
+        flat = np.fromiter(pairs, object, len(distinct))[which].tolist()
+        tagged += [flat[start:end] for start, end in pairwise(words.offsets.tolist())]
+    return tagged

@@ -8,7 +8,7 @@ from gecforge.pipelines.languages.lines import WHOLE_LINE
 from gecforge.pipelines.languages.protocol import Cleaned
 from gecforge.pipelines.languages.sections import under_references
 from gecforge.pipelines.languages.vi.cleaning.cues import reference_headings
-from gecforge.pipelines.languages.vi.cleaning.filters import REFERENCE, judge
+from gecforge.pipelines.languages.vi.cleaning.filters import Reason, judge
 from gecforge.pipelines.languages.vi.cleaning.normalise import normalise, tidied
 from gecforge.pipelines.languages.vi.cleaning.segmented import detokenised, in_tokenised_documents, without_underscores
 from gecforge.pipelines.languages.vi.cleaning.sentences import split
@@ -32,7 +32,7 @@ def clean(documents: Sequence[str]) -> Cleaned:
         sentences = sentences.joined(detokenised(sentences.take(tokenised))).take(chosen)
     reasons, templates = judge(sentences, places)
     may_be_heading = (places & WHOLE_LINE) > 0
-    reasons[under_references(sentences, owners, may_be_heading, reference_headings())] = REFERENCE
+    reasons[under_references(sentences, owners, may_be_heading, reference_headings())] = Reason.REFERENCE
     return Cleaned(normalised, sentences, owners, reasons, templates)
 
 

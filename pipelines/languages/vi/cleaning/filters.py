@@ -1,5 +1,6 @@
 """Keep a sentence, or say why not. Also find its template: what is left without names and numbers."""
 
+from enum import IntEnum, auto
 from functools import cache
 from typing import NamedTuple
 
@@ -7,11 +8,9 @@ import numpy as np
 
 from gecforge.pipelines.languages.fault_patterns import FaultPatterns
 from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE, WHOLE_LINE
-from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, SMALL, Forms, forms_of
-from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, WITHOUT_ACCENTS, language_fault
-from gecforge.pipelines.languages.vi.analysis.language_check import is_vietnamese as is_vietnamese
 from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE, Lexicon, identify, lexicon
+from gecforge.pipelines.languages.vi.analysis.recognition import NO_FAULT, WITHOUT_ACCENTS, language_fault
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.cleaning.checks import (
     Sentence,
@@ -42,41 +41,30 @@ from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import mix
 
-REASONS = (
-    "kept",
-    "heading",
-    "reference",
-    "byline",
-    FOREIGN_TEXT,
-    "no-accents",
-    "special-character",
-    "fragment",
-    "too-long",
-    "repeated-syllables",
-    "misspelled",
-    "lost-words",
-    "unclear-boundary",
-    "list-item",
-    "punctuation",
-    "extra-word",
-    "capital",
-)
-HEADING = REASONS.index("heading")
-REFERENCE = REASONS.index("reference")
-CREDIT = REASONS.index("byline")
-OTHER_LANGUAGE = REASONS.index(FOREIGN_TEXT)
-NO_ACCENTS = REASONS.index("no-accents")
-SPECIAL = REASONS.index("special-character")
-FRAGMENT = REASONS.index("fragment")
-LONG = REASONS.index("too-long")
-REPEATED = REASONS.index("repeated-syllables")
-MISSPELLED = REASONS.index("misspelled")
-INCOMPLETE = REASONS.index("lost-words")
-UNCLEAR_BOUNDARY = REASONS.index("unclear-boundary")
-LIST_ITEM = REASONS.index("list-item")
-PUNCTUATION = REASONS.index("punctuation")
-REDUNDANT = REASONS.index("extra-word")
-WRONG_CASE = REASONS.index("capital")
+
+class Reason(IntEnum):
+    """Why a sentence is dropped. A manifest counts each under its name in REASONS."""
+
+    KEPT = 0  # as in protocol.py
+    HEADING = auto()
+    REFERENCE = auto()
+    BYLINE = auto()
+    FOREIGN = auto()
+    NO_ACCENTS = auto()
+    SPECIAL_CHARACTER = auto()
+    FRAGMENT = auto()
+    TOO_LONG = auto()
+    REPEATED_SYLLABLES = auto()
+    MISSPELLED = auto()
+    LOST_WORDS = auto()
+    UNCLEAR_BOUNDARY = auto()
+    LIST_ITEM = auto()
+    PUNCTUATION = auto()
+    EXTRA_WORD = auto()
+    CAPITAL = auto()
+
+
+REASONS = tuple(reason.name.lower().replace("_", "-") for reason in Reason)
 
 # Lengths in words: syllables, numbers and foreign words.
 FEWEST_WORDS = 3
@@ -134,62 +122,62 @@ def _survey(sentence: Sentence, cues: np.ndarray, known: Lexicon) -> _Survey:
 def _why_not_prose(sentence: Sentence, survey: _Survey, cues: np.ndarray) -> int:
     """KEPT for running Vietnamese text, whole or not."""
     if survey.cues & CITATION:
-        return REFERENCE
+        return Reason.REFERENCE
     if not survey.words:
-        return FRAGMENT
+        return Reason.FRAGMENT
     special, other_script = count_special(sentence.chars)
     if special:
-        return OTHER_LANGUAGE if 2 * other_script > len(sentence.chars) else SPECIAL
+        return Reason.FOREIGN if 2 * other_script > len(sentence.chars) else Reason.SPECIAL_CHARACTER
     is_name = not survey.small_words and 1 < survey.words <= LONGEST_BYLINE and (sentence.shapes[0] & CAPITAL) > 0
     if is_name or cues_at(cues, sentence.lowered, 0) & BYLINE:
-        return CREDIT
+        return Reason.BYLINE
     if survey.words < FEWEST_WORDS:
-        return FRAGMENT
+        return Reason.FRAGMENT
     if not survey.small_words:
-        return HEADING
+        return Reason.HEADING
     fault = language_fault(sentence.shapes, sentence.ids, sentence.ways)
     if fault == NO_FAULT:
-        return KEPT
-    return NO_ACCENTS if fault == WITHOUT_ACCENTS else OTHER_LANGUAGE
+        return Reason.KEPT
+    return Reason.NO_ACCENTS if fault == WITHOUT_ACCENTS else Reason.FOREIGN
 
 
 @helper
 def _why_not_whole(sentence: Sentence, survey: _Survey, place: int) -> int:
     """KEPT for one whole sentence of a length that we take."""
     if not opens_well(sentence.chars):
-        return FRAGMENT
+        return Reason.FRAGMENT
     if not has_stop(sentence.chars):
-        return HEADING if place & WHOLE_LINE and survey.words <= LONGEST_HEADING else FRAGMENT
+        return Reason.HEADING if place & WHOLE_LINE and survey.words <= LONGEST_HEADING else Reason.FRAGMENT
     if has_broken_brackets(sentence):
-        return FRAGMENT
+        return Reason.FRAGMENT
     if survey.words > MOST_WORDS:
-        return LONG
+        return Reason.TOO_LONG
     if survey.cues & (LOST_WORDS | LOST_NUMBER):
-        return INCOMPLETE
-    return UNCLEAR_BOUNDARY if place & (AFTER_OPEN_LINE | HOLDS_UNCLEAR_STOP) else KEPT
+        return Reason.LOST_WORDS
+    return Reason.UNCLEAR_BOUNDARY if place & (AFTER_OPEN_LINE | HOLDS_UNCLEAR_STOP) else Reason.KEPT
 
 
 @helper
 def _verdict(sentence: Sentence, place: int, cues: np.ndarray, known: Lexicon, slips: SlipIndex) -> int:
     if place & HEADING_LINE:
-        return HEADING
+        return Reason.HEADING
     survey = _survey(sentence, cues, known)
     reason = _why_not_prose(sentence, survey, cues)
-    if reason == KEPT:
+    if reason == Reason.KEPT:
         reason = _why_not_whole(sentence, survey, place)
-    if reason != KEPT:
+    if reason != Reason.KEPT:
         return reason
     if is_repetitive(sentence, survey.words):
-        return REPEATED
+        return Reason.REPEATED_SYLLABLES
     if is_misspelled(sentence, cues, known, slips):
-        return MISSPELLED
+        return Reason.MISSPELLED
     if is_list_item(sentence, cues):
-        return LIST_ITEM
+        return Reason.LIST_ITEM
     if survey.cues & EXTRA_WORD or has_doubled_word(sentence, cues, known):
-        return REDUNDANT
+        return Reason.EXTRA_WORD
     if survey.cues & (NAME | NO_CAPITAL):
-        return WRONG_CASE
-    return PUNCTUATION if has_faulty_punctuation(sentence, cues) else KEPT
+        return Reason.CAPITAL
+    return Reason.PUNCTUATION if has_faulty_punctuation(sentence, cues) else Reason.KEPT
 
 
 @helper
@@ -208,7 +196,7 @@ def _judge(
     for index in range(len(reasons)):
         sentence = _sentence(batch, index)
         reasons[index] = _verdict(sentence, batch.places[index], cues, known, slips)
-        templates[index] = _template(sentence, known) if reasons[index] == KEPT else 0
+        templates[index] = _template(sentence, known) if reasons[index] == Reason.KEPT else 0
 
 
 @cache
@@ -217,7 +205,7 @@ def _patterns() -> FaultPatterns:
 
 
 def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each sentence's index in REASONS, and the hash of its lower-case syllables."""
+    """Each sentence's `Reason`, and the hash of its lower-case syllables."""
     tokens = tokenize(sentences)
     forms = forms_of(tokens.spans)
     reasons = np.empty(sentences.size, np.uint8)

@@ -20,10 +20,6 @@ def _is_syllable(word: str) -> bool:
     return bool(ids_of(Text.of([word]))[0] >= FIRST_SYLLABLE)
 
 
-def _is_compound(compound: str) -> bool:
-    return all(map(_is_syllable, compound.split("_")))
-
-
 def _spaced(match: re.Match[str]) -> str:
     compound = match[0]
     is_words = all(part[0].isupper() or _is_syllable(part) for part in compound.split("_"))
@@ -33,7 +29,8 @@ def _spaced(match: re.Match[str]) -> str:
 def _line_without_underscores(line: str) -> str:
     # A name in code, such as do_an or file_name, has no accents. It stays, and its sentence is dropped.
     is_tokenised = line.rstrip().endswith((" .", " ?", " !"))
-    if any((is_tokenised or not word.isascii()) and _is_compound(word) for word in _COMPOUND.findall(line)):
+    compounds = (word.split("_") for word in _COMPOUND.findall(line) if is_tokenised or not word.isascii())
+    if any(all(map(_is_syllable, parts)) for parts in compounds):
         return _COMPOUND.sub(_spaced, line)
     return line
 

@@ -2,13 +2,20 @@
 
 import numpy as np
 
-from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE, WHOLE_LINE, Spans, add_span, lines_of, rest_after
+from gecforge.pipelines.languages.lines import (
+    AFTER_OPEN_LINE,
+    WHOLE_LINE,
+    Spans,
+    add_span,
+    lines_of,
+    may_be_wrapped,
+    rest_after,
+)
 from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.vi.analysis.letters import DIGIT, LOWER, UPPER, WORD, among, kind
 from gecforge.pipelines.languages.vi.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.vi.cleaning.cues import cue_table
 from gecforge.pipelines.languages.vi.cleaning.stops import BULLETS, CLOSERS, ENDS, STOPS, UNCLEAR, Knowledge, judge_stop
-from gecforge.pipelines.languages.wrapping import may_be_wrapped
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.unicode import SPACE, codes

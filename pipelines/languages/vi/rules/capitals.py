@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import FIXED
 from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, CAPITAL, INNER_CAPITAL
 from gecforge.pipelines.languages.vi.analysis.letters import lower, upper
@@ -26,9 +25,8 @@ from gecforge.pipelines.languages.vi.rules.sites import (
 )
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes, commit, draft
-from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import mix
 
 _OPENING_LOWERED = rule_index("opening-lowered")
 _NAME_LOWERED = rule_index("name-lowered")
@@ -50,7 +48,7 @@ class CapitalLists(NamedTuple):
 
 @cache
 def capital_lists() -> CapitalLists:
-    """Read once for each process."""
+    """Read the lists of data/capitals.toml."""
     lists = data("capitals.toml")
     every_id = np.arange(len(lexicon().keys))
     return CapitalLists(*(np.isin(every_id, ids_of(Text.of(items(lists[key])))) for key in CapitalLists._fields))
@@ -161,7 +159,10 @@ def _recase(sites: Sites, changes: Changes, row: int, first: int, rule: int) -> 
 
 
 @helper
-def _apply(sites: Sites, usage: Usage, lists: CapitalLists, changes: Changes, row: int, rule: int, key: int) -> bool:
+def miscapitalise(
+    sites: Sites, usage: Usage, lists: CapitalLists, changes: Changes, row: int, rule: int, key: int
+) -> bool:
+    """Try one rule at a few sites of a sentence."""
     start, end = bounds(sites, row)
     _weigh(sites, usage, lists, row, rule)
     for attempt in range(TRIES):
@@ -172,21 +173,3 @@ def _apply(sites: Sites, usage: Usage, lists: CapitalLists, changes: Changes, ro
         if _recase(sites, changes, row, at, rule):
             return True
     return False
-
-
-@kernel
-def miscapitalise(
-    sites: Sites,
-    usage: Usage,
-    lists: CapitalLists,
-    rules: RuleWeights,
-    rows: np.ndarray,
-    keys: np.ndarray,
-    changes: Changes,
-) -> None:
-    """Draw a rule by its weight, then a site. A rule that finds no site gives way to another."""
-    for index in range(len(rows)):
-        for attempt in range(len(rules.weights)):
-            rule = next_rule(rules, keys[index], attempt)
-            if rule < 0 or _apply(sites, usage, lists, changes, rows[index], rule, mix(keys[index], -1 - rule)):
-                break

@@ -3,18 +3,14 @@
 Marks that are wrong for their place are patterns, in data/rules/punctuation.toml.
 """
 
-import numpy as np
-
-from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import FREE
 from gecforge.pipelines.languages.vi.analysis.letters import among, codes
 from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FIRST_SYLLABLE
 from gecforge.pipelines.languages.vi.rules.catalogue import rule_index
 from gecforge.pipelines.languages.vi.rules.sites import TRIES, Sites, bounds, first_char, gap_before, is_clear
 from gecforge.pipelines.text.changes import Changes, commit, draft
-from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import mix
 
 _SPACE_BEFORE_MARK = rule_index("space-before-mark")
 _SPACE_MISSING = rule_index("space-missing")
@@ -99,7 +95,8 @@ def _spoil(sites: Sites, changes: Changes, row: int, at: int, rule: int) -> None
 
 
 @helper
-def _apply(sites: Sites, changes: Changes, row: int, rule: int, key: int) -> bool:
+def mispunctuate(sites: Sites, changes: Changes, row: int, rule: int, key: int) -> bool:
+    """Try one rule at a few marks of a sentence."""
     start, end = bounds(sites, row)
     if rule == _BRACKET_UNPAIRED:
         # Taking out a second bracket could leave none.
@@ -119,13 +116,3 @@ def _apply(sites: Sites, changes: Changes, row: int, rule: int, key: int) -> boo
             _spoil(sites, changes, row, at, rule)
             return True
     return False
-
-
-@kernel
-def mispunctuate(sites: Sites, rules: RuleWeights, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-    """Draw a rule by its weight, then a site. A rule that finds no site gives way to another."""
-    for index in range(len(rows)):
-        for attempt in range(len(rules.weights)):
-            rule = next_rule(rules, keys[index], attempt)
-            if rule < 0 or _apply(sites, changes, rows[index], rule, mix(keys[index], -1 - rule)):
-                break

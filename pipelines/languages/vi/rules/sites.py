@@ -15,7 +15,6 @@ from gecforge.pipelines.languages.vi.analysis.forms import (
     Forms,
     forms_of,
 )
-from gecforge.pipelines.languages.vi.analysis.language_check import NO_FAULT, NOT_VIETNAMESE, language_fault
 from gecforge.pipelines.languages.vi.analysis.letters import WORD, among, codes, kind
 from gecforge.pipelines.languages.vi.analysis.lexicon import (
     BREAK,
@@ -28,6 +27,7 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     is_word,
     lexicon,
 )
+from gecforge.pipelines.languages.vi.analysis.recognition import NO_FAULT, NOT_VIETNAMESE, language_fault
 from gecforge.pipelines.languages.vi.analysis.tagger import Tagging, tag_into, untagged
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.text.batch import Text, Tokens

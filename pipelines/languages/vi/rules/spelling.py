@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule
 from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS_NEIGHBOURS, NAME
 from gecforge.pipelines.languages.vi.analysis.forms import INNER_CAPITAL, form
 from gecforge.pipelines.languages.vi.analysis.letters import MARK, codes, kind
@@ -11,6 +10,7 @@ from gecforge.pipelines.languages.vi.analysis.lexicon import (
     FOREIGN,
     JOINABLE,
     REPEATABLE,
+    id_of,
     is_word,
     listed,
 )
@@ -39,9 +39,9 @@ from gecforge.pipelines.languages.vi.rules.sites import (
 )
 from gecforge.pipelines.languages.vi.rules.writing import replace_syllable, write
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
-from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.compiled import helper
 from gecforge.pipelines.text.drawing import draw
-from gecforge.pipelines.text.hashing import MISSING, lookup, mix, uniform_draw
+from gecforge.pipelines.text.hashing import mix, uniform_draw
 
 _JOINED = rule_index("joined")
 _SPLIT = rule_index("split")
@@ -61,26 +61,37 @@ _NAME_SLIPS = tuple(
 _STRAY_KEYS = tuple(codes("sfrxjwdcvbnm"))
 _STRAYS_FIRST = 0.4  # the share of stray keys that come before the syllable
 _SPACE = ord(" ")
-_WAYS = 4  # The lexicon's table holds a syllable's id times this, plus the way it is written.
 
 
 @helper
 def _id_of(usage: Usage, chars: np.ndarray, start: int, end: int) -> int:
     _, lowered, _ = form(chars, start, end)
-    entry = lookup(usage.words.table, lowered)
-    return FOREIGN if entry == MISSING else entry // _WAYS
+    return id_of(usage.words, lowered)
+
+
+@helper
+def _fits_neighbour(usage: Usage, left: int, new: int, right: int) -> bool:
+    fits_left = left >= FIRST_SYLLABLE and is_attested(usage, left, new, 0)
+    fits_right = right >= FIRST_SYLLABLE and is_attested(usage, new, right, 0)
+    return new >= FIRST_SYLLABLE and (fits_left or fits_right)
 
 
 @helper
 def _miswrite(
     sites: Sites, usage: Usage, table: Candidates, changes: Changes, site: tuple[int, int], rule: int, key: int
 ) -> bool:
+    """Make a slip. Any spelling may be somebody's name, so one in a name must make no pair that people write."""
     row, at = site
-    cell = sites.ids[at] * SLIP_COUNT + rule
+    slip = _NAME_SLIPS[int(uniform_draw(key, 0) * len(_NAME_SLIPS))] if rule == _SLIP_IN_NAME else rule
+    cell = sites.ids[at] * SLIP_COUNT + slip
     chosen = draw(table.weights, table.offsets[cell], table.offsets[cell + 1], key, 1)
+    if chosen < 0:
+        return False
     left = id_at(sites, row, at - 1)
     right = id_at(sites, row, at + 1)
     verdict = judge_swap(usage, left, sites.ids[at], table.targets[chosen], right)
+    if rule == _SLIP_IN_NAME and _fits_neighbour(usage, left, table.targets[chosen], right):
+        verdict = FITS_NEIGHBOURS
     if verdict != ALLOWED:
         return refuse(changes, rule, verdict)
     replace_syllable(sites, usage, changes, site, chars_of(table.results, chosen), rule, key)
@@ -202,31 +213,6 @@ def _is_in_known_name(sites: Sites, usage: Usage, row: int, at: int) -> bool:
 
 
 @helper
-def _miswrite_name(
-    sites: Sites, usage: Usage, table: Candidates, changes: Changes, site: tuple[int, int], key: int
-) -> bool:
-    """Any spelling may be somebody's name, so the slip must break a pair that readers know, and make no other."""
-    row, at = site
-    old = sites.ids[at]
-    cell = old * SLIP_COUNT + _NAME_SLIPS[int(uniform_draw(key, 0) * len(_NAME_SLIPS))]
-    chosen = draw(table.weights, table.offsets[cell], table.offsets[cell + 1], key, 1)
-    if chosen < 0:
-        return False
-    new = table.targets[chosen]
-    left = id_at(sites, row, at - 1)
-    right = id_at(sites, row, at + 1)
-    verdict = judge_swap(usage, left, old, new, right)
-    is_left_attested = left >= FIRST_SYLLABLE and is_attested(usage, left, new, 0)
-    is_right_attested = right >= FIRST_SYLLABLE and is_attested(usage, new, right, 0)
-    if new >= FIRST_SYLLABLE and (is_left_attested or is_right_attested):
-        verdict = FITS_NEIGHBOURS
-    if verdict != ALLOWED:
-        return refuse(changes, _SLIP_IN_NAME, verdict)
-    replace_syllable(sites, usage, changes, site, chars_of(table.results, chosen), _SLIP_IN_NAME, key)
-    return True
-
-
-@helper
 def _apply_to_names(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row: int, key: int) -> bool:
     start, end = bounds(sites, row)
     for at in range(start, end):
@@ -235,15 +221,15 @@ def _apply_to_names(sites: Sites, usage: Usage, table: Candidates, changes: Chan
         at = draw(sites.weights, start, end, key, attempt)
         if at < 0:
             break
-        if is_clear(sites, changes, row, at, at) and _miswrite_name(
-            sites, usage, table, changes, (row, at), mix(key, TRIES + attempt)
+        if is_clear(sites, changes, row, at, at) and _miswrite(
+            sites, usage, table, changes, (row, at), _SLIP_IN_NAME, mix(key, TRIES + attempt)
         ):
             return True
     return False
 
 
 @helper
-def _apply(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row: int, rule: int, key: int) -> bool:
+def misspell(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row: int, rule: int, key: int) -> bool:
     """Try one rule at a few sites of a sentence."""
     if rule == _SLIP_IN_NAME:
         return _apply_to_names(sites, usage, table, changes, row, key)
@@ -274,21 +260,3 @@ def _apply(sites: Sites, usage: Usage, table: Candidates, changes: Changes, row:
         if is_made:
             return True
     return False
-
-
-@kernel
-def misspell(
-    sites: Sites,
-    usage: Usage,
-    table: Candidates,
-    rules: RuleWeights,
-    rows: np.ndarray,
-    keys: np.ndarray,
-    changes: Changes,
-) -> None:
-    """Draw a rule by its weight, then a site, then a result. A rule that finds no site gives way to another."""
-    for index in range(len(rows)):
-        for attempt in range(len(rules.weights)):
-            rule = next_rule(rules, keys[index], attempt)
-            if rule < 0 or _apply(sites, usage, table, changes, rows[index], rule, mix(keys[index], -1 - rule)):
-                break

@@ -1,17 +1,18 @@
-"""Find the passages of other languages in Chinese text. Japanese is the hard one, since it shares the characters."""
+"""Tell Chinese text from that of other languages. Japanese is the hard one, since it shares the characters."""
 
 from functools import cache
 
 import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.characters import CLOSER, HAN, KINDS, LATIN, OPENER, OTHER_SCRIPT, STOP
-from gecforge.pipelines.text.batch import Tokens
+from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
 # What a character says of its language. A NEIGHBOUR is of Japanese or Korean, which may hold Chinese characters too.
 NOTHING, CHINESE, NEIGHBOUR, ALPHABETIC, _BOUND = range(5)
 CHINESE_PER_NEIGHBOUR = 4  # Japanese has kana for far more than a fifth of its characters.
+_LETTERS_PER_CHARACTER = 4  # A word of an alphabet has about so many for each character of its Chinese equal.
 _KANA_AND_HANGUL = ((0x3041, 0x3096), (0x30A1, 0x30FA), (0xFF66, 0xFF9D), (0xAC00, 0xD7A3))
 _ALSO_CHINESE = "衆産説絶録閲鋭温査兎呑"  # printers' forms, which Big5 leaves out
 _COMMON_KANJI_ROWS = range(0xB0, 0xD0)  # the first level of JIS X 0208, as EUC-JP numbers its rows
@@ -26,7 +27,7 @@ def _japanese_forms() -> list[int]:
 
 
 @cache
-def script_signs() -> np.ndarray:
+def _script_signs() -> np.ndarray:
     """For each character of the basic plane, what it says of its language."""
     table = np.zeros(BASIC_PLANE, np.uint8)
     table[KINDS == HAN] = CHINESE
@@ -36,6 +37,13 @@ def script_signs() -> np.ndarray:
         table[first : last + 1] = NEIGHBOUR
     table[_japanese_forms()] = NEIGHBOUR
     return table
+
+
+def recognises(sample: str) -> bool:
+    """Tell whether it is mostly Chinese characters, with too few kana and Hangul to be Japanese or Korean."""
+    counts = np.bincount(_script_signs().take(Text.of([sample]).chars, mode="clip"), minlength=ALPHABETIC + 1)
+    outweighs_letters = _LETTERS_PER_CHARACTER * counts[CHINESE] > counts[ALPHABETIC]
+    return bool(outweighs_letters and counts[CHINESE] > 2 * CHINESE_PER_NEIGHBOUR * counts[NEIGHBOUR])
 
 
 @helper
@@ -93,5 +101,5 @@ def _mark_foreign(signs: np.ndarray, tokens: Tokens, is_foreign: np.ndarray) -> 
 def foreign_tokens(tokens: Tokens) -> np.ndarray:
     """For each character, whether its line, sentence, quotation or bracket is in another language."""
     is_foreign = np.zeros(tokens.spans.size, np.bool_)
-    _mark_foreign(script_signs(), tokens, is_foreign)
+    _mark_foreign(_script_signs(), tokens, is_foreign)
     return is_foreign

@@ -25,7 +25,7 @@ DATA_FILES = (DATA / "scripts.toml", DATA / "cleaning.toml")
 class Forms(NamedTuple):
     """By code point, but for the last."""
 
-    is_traditional: np.ndarray
+    is_traditional: np.ndarray  # One that Simplified text also uses, as 乾 in 乾隆, does not count.
     signs: np.ndarray  # 1 for a character of the Traditional script alone, -1 for one of the Simplified script alone
     simplified: np.ndarray
     traditional: np.ndarray  # its commonest form in Taiwan
@@ -97,11 +97,6 @@ def forms() -> Forms:
     is_simplified = (traditional != unchanged) & ~in_both
     signs = (is_traditional | (simplified != unchanged)).astype(np.int8) - is_simplified
     return Forms(is_traditional, signs, simplified, traditional, *_ambiguous_characters())
-
-
-def is_traditional() -> np.ndarray:
-    """For each code point of the basic plane. One that Simplified text also uses, as 乾 in 乾隆, does not count."""
-    return forms().is_traditional
 
 
 @helper

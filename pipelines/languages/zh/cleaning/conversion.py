@@ -13,7 +13,7 @@ import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS
 from gecforge.pipelines.languages.zh.analysis.lexicon import TAGS, count_of, lexicon
-from gecforge.pipelines.languages.zh.analysis.scripts import converter, is_traditional
+from gecforge.pipelines.languages.zh.analysis.scripts import converter, forms
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.unicode import AS_WRITTEN, BASIC_PLANE
 
@@ -61,7 +61,7 @@ def _scripts() -> tuple[frozenset[str], frozenset[str]]:
     """The characters of the Traditional script alone, and those of the Simplified script alone."""
     han = "".join(map(chr, np.flatnonzero(KINDS == HAN).tolist()))
     in_gb2312, in_big5 = (frozenset(han.encode(name, "ignore").decode(name)) for name in ("gb2312", "big5hkscs"))
-    return frozenset(map(chr, np.flatnonzero(is_traditional()).tolist())), in_gb2312 - in_big5
+    return frozenset(map(chr, np.flatnonzero(forms().is_traditional).tolist())), in_gb2312 - in_big5
 
 
 def _count(text: str, chars: frozenset[str]) -> int:

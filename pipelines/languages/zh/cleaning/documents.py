@@ -12,9 +12,9 @@ from gecforge.pipelines.languages.sections import heading_pattern, under_referen
 from gecforge.pipelines.languages.wrapping import unwrap_characters
 from gecforge.pipelines.languages.zh.analysis.scripts import converter
 from gecforge.pipelines.languages.zh.cleaning.conversion import simplified
-from gecforge.pipelines.languages.zh.cleaning.filters import REFERENCE, judge, judge_as_written
+from gecforge.pipelines.languages.zh.cleaning.filters import Reason, judge
 from gecforge.pipelines.languages.zh.cleaning.normalise import tidied
-from gecforge.pipelines.languages.zh.cleaning.sentences import split, split_with_places
+from gecforge.pipelines.languages.zh.cleaning.sentences import split
 from gecforge.pipelines.languages.zh.cleaning.stops import with_wide_stops
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text
@@ -29,43 +29,30 @@ def _reference_headings() -> re.Pattern[str]:
     )
 
 
-def _repaired(documents: Sequence[str], *, keep_script: bool = False) -> Text:
+def _repaired(documents: Sequence[str], *, keep_script: bool) -> Text:
     repaired = [with_wide_stops(unwrap_characters(document)) for document in unescaped(documents)]
     return tidied(repaired, None if keep_script else partial(simplified, marks_strays=True), widen=True)
 
 
-def _drop_references(readable: Text, owners: np.ndarray, places: np.ndarray, reasons: np.ndarray) -> None:
+def clean(documents: Sequence[str], *, keep_script: bool = False) -> Cleaned:
+    """Return every sentence of the documents, with the reason to drop it or KEPT. `keep_script` converts none."""
+    normalised = _repaired(documents, keep_script=keep_script)
+    sentences, owners, places = split(normalised)
+    readable, reasons, templates = judge(sentences, places, keep_script=keep_script)
     may_be_heading = ((places & WHOLE_LINE) > 0) & (reasons != KEPT)
-    reasons[under_references(readable, owners, may_be_heading, _reference_headings())] = REFERENCE
-
-
-def clean(documents: Sequence[str]) -> Cleaned:
-    """Every sentence of the documents, with the reason to drop it or KEPT."""
-    normalised = _repaired(documents)
-    sentences, owners, places = split_with_places(normalised)
-    reasons, templates = judge(sentences, places)
-    _drop_references(sentences, owners, places, reasons)
-    return Cleaned(normalised, sentences, owners, reasons, templates)
-
-
-def clean_as_written(documents: Sequence[str]) -> Cleaned:
-    """`clean`, with each sentence in its own script. It is judged as it reads in the Simplified one."""
-    normalised = _repaired(documents, keep_script=True)
-    sentences, owners, places = split_with_places(normalised)
-    readable, reasons, templates = judge_as_written(sentences, places)
-    _drop_references(readable, owners, places, reasons)
+    reasons[under_references(readable, owners, may_be_heading, _reference_headings())] = Reason.REFERENCE
     return Cleaned(normalised, sentences, owners, reasons, templates)
 
 
 def sentences_of(documents: Sequence[str], *, keep_script: bool = False) -> tuple[Text, Text, np.ndarray]:
     """The normalised documents, sentences and owners that `clean` gives, without the cost of judging."""
     normalised = _repaired(documents, keep_script=keep_script)
-    sentences, owners = split(normalised)
+    sentences, owners, _ = split(normalised)
     return normalised, sentences, owners
 
 
 def format_1_sentences(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:
     """`sentences_of`, as datasets of format 1 spelt and split them. Their releases name sentences by hash."""
     normalised = tidied(unescaped(documents), lambda text: converter("t2s")(text.replace("\0", "")), widen=True)
-    sentences, owners = split(normalised)
+    sentences, owners, _ = split(normalised)
     return normalised, sentences, owners

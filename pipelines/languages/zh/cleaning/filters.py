@@ -1,67 +1,60 @@
 """Keep a Chinese sentence, or say why not. Also find its template: what is left without numbers and foreign words."""
 
+from enum import IntEnum, auto
 from functools import cache
 
 import numpy as np
 
 from gecforge.pipelines.languages.fault_patterns import FaultPatterns
 from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE
-from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, KEPT
 from gecforge.pipelines.languages.sections import HEADING_MARKS
 from gecforge.pipelines.languages.zh.analysis.characters import (
     CLOSER,
     HAN,
-    KINDS,
     LATIN,
     OPENER,
     OTHER_SCRIPT,
     PAUSE,
     STOP,
-    UNKNOWN,
     kind,
 )
+from gecforge.pipelines.languages.zh.analysis.foreign import CHINESE_PER_NEIGHBOUR
 from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, comparable, forms, read_scripts
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
 from gecforge.pipelines.languages.zh.cleaning.doubling import has_doubled_noun
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.cleaning.sentences import CLAUSE, LONGEST
 from gecforge.pipelines.languages.zh.resources import data
-from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.batch import Text, count_within
 from gecforge.pipelines.text.compiled import helper, kernel
 from gecforge.pipelines.text.hashing import absorb, mix
 
-REASONS = (
-    "kept",
-    "heading",
-    FOREIGN_TEXT,
-    "special-character",
-    "fragment",
-    "too-long",
-    "repeated-characters",
-    "reference",
-    "unclear-boundary",
-    "mixed-script",
-    "lost-words",
-    "list-item",
-    "punctuation",
-    "extra-word",
-    "misspelled",
-)
-HEADING = REASONS.index("heading")
-OTHER_LANGUAGE = REASONS.index(FOREIGN_TEXT)
-SPECIAL = REASONS.index("special-character")
-FRAGMENT = REASONS.index("fragment")
-LONG = REASONS.index("too-long")
-REPEATED = REASONS.index("repeated-characters")
-REFERENCE = REASONS.index("reference")
-UNCLEAR_BOUNDARY = REASONS.index("unclear-boundary")
-MIXED_SCRIPT = REASONS.index("mixed-script")
-EXTRA_WORD = REASONS.index("extra-word")
+
+class Reason(IntEnum):
+    """Why a sentence is dropped. A manifest counts each under its name in REASONS."""
+
+    KEPT = 0  # as in protocol.py
+    HEADING = auto()
+    FOREIGN = auto()
+    SPECIAL_CHARACTER = auto()
+    FRAGMENT = auto()
+    TOO_LONG = auto()
+    REPEATED_CHARACTERS = auto()
+    REFERENCE = auto()
+    UNCLEAR_BOUNDARY = auto()
+    MIXED_SCRIPT = auto()
+    LOST_WORDS = auto()
+    LIST_ITEM = auto()
+    PUNCTUATION = auto()
+    EXTRA_WORD = auto()
+    MISSPELLED = auto()
+
+
+REASONS = tuple(reason.name.lower().replace("_", "-") for reason in Reason)
 
 FEWEST_CHARACTERS = 5
 LONGEST_REPEAT = 4  # 好好好好 is still speech
 _LATIN_PER_HAN = 3  # a Latin word has about as many letters as this for each character of its Chinese equal
-_HAN_PER_OTHER_SCRIPT = 4  # Japanese has kana for far more than a fifth of its characters
 _UNCERTAIN = ord(UNCERTAIN)
 
 
@@ -76,11 +69,11 @@ def _character_fault(chars: np.ndarray) -> tuple[int, int]:
         other_script += bits == OTHER_SCRIPT
         special += not bits
         uncertain += char == _UNCERTAIN
-    if _LATIN_PER_HAN * han < latin or _HAN_PER_OTHER_SCRIPT * other_script > han:
-        return OTHER_LANGUAGE, han
+    if _LATIN_PER_HAN * han < latin or CHINESE_PER_NEIGHBOUR * other_script > han:
+        return Reason.FOREIGN, han
     if uncertain:
-        return MIXED_SCRIPT, han
-    return SPECIAL if special or other_script else KEPT, han
+        return Reason.MIXED_SCRIPT, han
+    return Reason.SPECIAL_CHARACTER if special or other_script else Reason.KEPT, han
 
 
 @helper
@@ -110,22 +103,22 @@ def _stutters(chars: np.ndarray) -> bool:
 @helper
 def _verdict(chars: np.ndarray, place: int) -> int:
     if chars[0] in HEADING_MARKS:
-        return HEADING
+        return Reason.HEADING
     reason, han = _character_fault(chars)
-    if reason != KEPT:
+    if reason != Reason.KEPT:
         return reason
     if place & CLAUSE or len(chars) > LONGEST:
-        return LONG
+        return Reason.TOO_LONG
     last = len(chars) - 1
     while last and kind(chars[last]) & CLOSER:
         last -= 1
     if not (kind(chars[last]) & STOP or chars[last] == ord("…")):
-        return FRAGMENT if kind(chars[last]) & PAUSE or chars[last] == ord("、") else HEADING
+        return Reason.FRAGMENT if kind(chars[last]) & PAUSE or chars[last] == ord("、") else Reason.HEADING
     if han < FEWEST_CHARACTERS or 2 * han < len(chars) or _has_broken_marks(chars):
-        return FRAGMENT
+        return Reason.FRAGMENT
     if _stutters(chars):
-        return REPEATED
-    return UNCLEAR_BOUNDARY if place & AFTER_OPEN_LINE else KEPT
+        return Reason.REPEATED_CHARACTERS
+    return Reason.UNCLEAR_BOUNDARY if place & AFTER_OPEN_LINE else Reason.KEPT
 
 
 @kernel
@@ -147,47 +140,28 @@ def _patterns() -> FaultPatterns:
 
 def _pattern_verdict(sentence: str, is_simplified: bool) -> int:
     if is_simplified and has_leftover(sentence):
-        return MIXED_SCRIPT
+        return Reason.MIXED_SCRIPT
     return _patterns().verdict(sentence)
 
 
-def _apply_patterns(sentences: Text, is_simplified: np.ndarray, reasons: np.ndarray) -> None:
-    """Give a reason to each kept sentence that matches a pattern, doubles a noun, or has a Traditional leftover."""
-    rows = _patterns().candidates(sentences, reasons, suspects())
-    reasons[rows] = list(map(_pattern_verdict, sentences.take(rows).to_strings(), is_simplified[rows]))
-    reasons[(reasons == KEPT) & has_doubled_noun(sentences)] = EXTRA_WORD
+def judge(sentences: Text, places: np.ndarray, *, keep_script: bool) -> tuple[Text, np.ndarray, np.ndarray]:
+    """Return the sentences as they read in the Simplified script, the `Reason` of each, and its template.
 
-
-def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each sentence's index in REASONS, and the hash of its Chinese characters."""
+    Each must be Simplified, or with `keep_script` wholly in either script.
+    """
+    chars, starts, ends = sentences
+    if keep_script:
+        readable, scripts = read_scripts(sentences)
+        signs = forms().signs.take(chars, mode="clip")
+        is_mixed = (count_within(signs > 0, starts, ends) > 0) & (count_within(signs < 0, starts, ends) > 0)
+        chars = comparable(chars)  # Both scripts must give one template, whatever a conversion made of 著 or 甚麼.
+    else:
+        readable, scripts = sentences, np.full(sentences.size, SIMPLIFIED)
+        is_mixed = has_traditional(sentences)
     reasons, templates = np.empty((2, sentences.size), np.int64)
-    _judge(sentences, places, reasons, templates)
-    reasons[(reasons == KEPT) & has_traditional(sentences)] = MIXED_SCRIPT
-    _apply_patterns(sentences, np.ones(sentences.size, np.bool_), reasons)
-    return reasons, templates
-
-
-def judge_as_written(sentences: Text, places: np.ndarray) -> tuple[Text, np.ndarray, np.ndarray]:
-    """How sentences of either script read in the Simplified one, and what `judge` gives. None may mix the two."""
-    readable, scripts = read_scripts(sentences)
-    reasons, templates = np.empty((2, sentences.size), np.int64)
-    # Both scripts must give one template, whatever a conversion made of 著 or 甚麼.
-    _judge(sentences._replace(chars=comparable(sentences.chars)), places, reasons, templates)
-    signs = forms().signs.take(sentences.chars, mode="clip")
-    is_mixed = (_count_in_each(sentences, signs > 0) > 0) & (_count_in_each(sentences, signs < 0) > 0)
-    reasons[(reasons == KEPT) & is_mixed] = MIXED_SCRIPT
-    _apply_patterns(readable, scripts == SIMPLIFIED, reasons)
+    _judge(Text(chars, starts, ends), places, reasons, templates)
+    reasons[(reasons == Reason.KEPT) & is_mixed] = Reason.MIXED_SCRIPT
+    rows = _patterns().candidates(readable, reasons, suspects())
+    reasons[rows] = list(map(_pattern_verdict, readable.take(rows).to_strings(), scripts[rows] == SIMPLIFIED))
+    reasons[(reasons == Reason.KEPT) & has_doubled_noun(readable)] = Reason.EXTRA_WORD
     return readable, reasons, templates
-
-
-def _count_in_each(sentences: Text, is_counted: np.ndarray) -> np.ndarray:
-    totals = np.append(0, is_counted.cumsum())
-    return totals[sentences.ends] - totals[sentences.starts]
-
-
-def is_chinese(sentences: Text) -> np.ndarray:
-    """Whether each has Chinese characters, and no kana or other script with which they could be Japanese or Korean."""
-    kinds = KINDS[np.minimum(sentences.chars, UNKNOWN)]
-    han = _count_in_each(sentences, kinds == HAN)
-    other_script = _count_in_each(sentences, kinds == OTHER_SCRIPT)
-    return (han > 1) & (_HAN_PER_OTHER_SCRIPT * other_script <= han)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gecforge.pipelines.languages.zh.analysis.characters import DIGIT, LATIN, basic, kind
-from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
+from gecforge.pipelines.languages.zh.analysis.scripts import forms
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, simplified
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
@@ -66,7 +66,7 @@ def _mark_holders(text: Text, wanted: np.ndarray, found: np.ndarray) -> None:
 def has_traditional(text: Text) -> np.ndarray:
     """For each string: whether it has a character of the Traditional script alone."""
     found = np.zeros(text.size, np.bool_)
-    _mark_holders(text, is_traditional(), found)
+    _mark_holders(text, forms().is_traditional, found)
     return found
 
 

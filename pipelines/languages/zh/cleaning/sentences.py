@@ -2,9 +2,16 @@
 
 import numpy as np
 
-from gecforge.pipelines.languages.lines import AFTER_OPEN_LINE, WHOLE_LINE, Spans, add_span, lines_of, rest_after
+from gecforge.pipelines.languages.lines import (
+    AFTER_OPEN_LINE,
+    WHOLE_LINE,
+    Spans,
+    add_span,
+    lines_of,
+    may_be_wrapped,
+    rest_after,
+)
 from gecforge.pipelines.languages.sections import HEADING_MARKS
-from gecforge.pipelines.languages.wrapping import may_be_wrapped
 from gecforge.pipelines.languages.zh.analysis.characters import (
     CLOSER,
     DIGIT,
@@ -197,14 +204,8 @@ def _split(documents: Text, lines: Spans, spans: Spans) -> int:
     return count
 
 
-def split_with_places(documents: Text) -> tuple[Text, np.ndarray, np.ndarray]:
-    """The sentences, the document of each, and the bits of its place there."""
+def split(documents: Text) -> tuple[Text, np.ndarray, np.ndarray]:
+    """Return the sentences and the clauses of long ones, the document of each, and the bits of its place there."""
     spans = Spans.room_for(documents)
     count = _split(documents, lines_of(documents), spans)
     return spans.first(count).within(documents)
-
-
-def split(documents: Text) -> tuple[Text, np.ndarray]:
-    """The sentences and the clauses of long ones, and the document of each."""
-    sentences, owners, _ = split_with_places(documents)
-    return sentences, owners

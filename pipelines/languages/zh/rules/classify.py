@@ -10,7 +10,6 @@ from gecforge.pipelines.languages.zh.analysis.characters import codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import count_of, ids_of
 from gecforge.pipelines.languages.zh.analysis.likeness import FUZZY, LOOKALIKE, NEAR, shape_likeness, sound_relation
 from gecforge.pipelines.languages.zh.analysis.words import pair_keys
-from gecforge.pipelines.languages.zh.resources import DATA
 from gecforge.pipelines.languages.zh.rules.links import (
     HOMOPHONE_WORD,
     LINK_RULES,
@@ -19,11 +18,12 @@ from gecforge.pipelines.languages.zh.rules.links import (
     links,
     taken,
 )
+from gecforge.pipelines.languages.zh.rules.scripts import simplified_phrase
 from gecforge.pipelines.languages.zh.rules.sites import TAGS
+from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, listed_forms
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import MISSING, looked_up, table_of
 
-RULE_FILES = (DATA / "patterns.toml",)
 _COMMON_WORD = 100  # the lexicon's count
 
 
@@ -39,8 +39,8 @@ def _link_rules() -> np.ndarray:
 @cache
 def _made_by_patterns() -> dict[tuple[str, str], tuple[str, str]]:
     """The type and rule of each (wrong, right), also without the start that the two share: 张 for 个, as in 一个."""
-    made = dict(listed_changes(RULE_FILES))
-    for (wrong, right), rule in listed_changes(RULE_FILES).items():
+    made = dict(listed_changes("zh"))
+    for (wrong, right), rule in listed_changes("zh").items():
         if wrong and right and wrong[0] == right[0]:
             made.setdefault((wrong[1:], right[1:]), rule)
     return made
@@ -101,7 +101,7 @@ def _word_around(character: str, neighbours: tuple[str, str]) -> tuple[str, str]
     return options[counts[1] > counts[0]] if max(counts) >= _COMMON_WORD else ("", "")
 
 
-def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
+def _classify_simplified(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
     """The type follows from the edit's shape. The rule is the one that could have made it, or "other"."""
     if wrong and sorted(wrong) == sorted(right) and not _moves_only_a_particle(wrong, right):
         return "order", _order_rule(wrong, right)
@@ -117,3 +117,13 @@ def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, 
     if error_type != "selection" and len(wrong + right) == 1 and any(_word_around(wrong + right, neighbours)):
         return error_type, "extra-half" if wrong else "missing-half"
     return error_type, "other"
+
+
+def classify(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
+    """Return the type and rule of an error that a person made, in either script."""
+    if wrong in listed_forms().get(right, ()):
+        return WRONG_FORM.type, WRONG_FORM.name
+    wrong_read, right_read, before, after = map(simplified_phrase, (wrong, right, *neighbours))
+    if wrong_read == right_read:
+        return WRONG_FORM.type, "other"
+    return _classify_simplified(wrong_read, right_read, (before, after))

@@ -7,7 +7,9 @@ from gecforge.pipelines.languages.dictionaries import confusion_table, count_tab
 from gecforge.pipelines.languages.protocol import Counts, Dictionary
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_MASK, character_counts, lexicon
+from gecforge.pipelines.languages.zh.analysis.scripts import to_simplified
 from gecforge.pipelines.languages.zh.analysis.words import cut, pair_keys
+from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
 from gecforge.pipelines.languages.zh.rules.links import (
     LINK_RULES,
     MOST_STAND_INS,
@@ -31,8 +33,8 @@ def are_chinese(ids: np.ndarray) -> np.ndarray:
 
 
 def count(sentences: Text) -> Counts:
-    """A word's key is its id, which is below that of any pair."""
-    ids = cut(sentences).ids
+    """Count words as one in both scripts. A word's key is its id, which is below that of any pair."""
+    ids = cut(to_simplified(sentences)).ids
     is_chinese = are_chinese(ids)
     pairs = pair_keys(ids[:-1], ids[1:])[is_chinese[:-1] | is_chinese[1:]]
     return Counts(*np.unique(np.concatenate([ids[is_chinese], pairs]), return_counts=True))
@@ -71,3 +73,15 @@ def dictionary(counts: Counts, floor: int) -> Dictionary:
         count_table(spellings.take(words), counts.counts[is_word]),
         neighbour_table(spellings.take(lefts), spellings.take(rights), counts.counts[~is_word]),
     )
+
+
+def readable_confusions(table: pa.Table) -> pa.Table:
+    """A table of confusions in Simplified characters. A user may have added rows in Traditional ones."""
+    columns = {name: Text.from_arrow(table[name]) for name in ("syllable", "confusion")}
+    is_added = np.logical_or.reduce([has_traditional(words) for words in columns.values()])
+    if not is_added.any():
+        return table
+    for name, words in columns.items():
+        readable = words.joined(to_simplified(words)).take(np.arange(words.size) + words.size * is_added).to_arrow()
+        table = table.set_column(table.schema.get_field_index(name), name, readable)
+    return table

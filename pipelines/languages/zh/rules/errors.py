@@ -3,14 +3,14 @@
 import numpy as np
 
 from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule, weights_by_type
-from gecforge.pipelines.languages.protocol import Analysis, CodedRule, Dictionary
+from gecforge.pipelines.languages.protocol import Analysis, Dictionary, Rule
 from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.zh.rules.bigrams import bigrams_of
-from gecforge.pipelines.languages.zh.rules.context import Context
 from gecforge.pipelines.languages.zh.rules.halves import HALF_RULES, Halves, halves, reshape
 from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
-from gecforge.pipelines.languages.zh.rules.sites import Sentences
+from gecforge.pipelines.languages.zh.rules.sites import Context, Sentences
 from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
+from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, add_wrong_forms
 from gecforge.pipelines.text.changes import Changes, draft
 from gecforge.pipelines.text.compiled import helper, kernel, prefetch, prefetch_all
 from gecforge.pipelines.text.hashing import mix
@@ -33,10 +33,12 @@ _COVERAGES = {
 # A rule is drawn in inverse proportion to its coverage, times its weight here. At full weight, this one would fill
 # every gap that the patterns leave.
 _DRAW_WEIGHTS = {"missing-half": 0.56}
-CODED_RULES = tuple(
-    CodedRule(error_type, name, _COVERAGES[name] / _DRAW_WEIGHTS.get(name, 1))
+_DRAWN_RULES = tuple(
+    Rule(error_type, name, _COVERAGES[name] / _DRAW_WEIGHTS.get(name, 1))
     for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
 )
+CODED_RULES = (*_DRAWN_RULES, WRONG_FORM)  # The last is tried before any is drawn.
+WRONG_FORM_RULE = CODED_RULES.index(WRONG_FORM)
 _ROWS_AHEAD = 2
 _FIRST_HALF_RULE = len(LINK_RULES)
 
@@ -79,15 +81,21 @@ def _add(
                 break
 
 
-class SimplifiedErrorMaker:
+class ChineseErrorMaker:
     """The tables of one dictionary, and the weights of CODED_RULES."""
 
     def __init__(self, recipe: Recipe, dictionary: Dictionary, weights: np.ndarray) -> None:
         self.bigrams = bigrams_of(dictionary)
         self._swaps = swaps_of(dictionary, self.bigrams)
-        self._weights = weights_by_type(CODED_RULES, weights)
+        self._weights = weights_by_type(_DRAWN_RULES, weights[:WRONG_FORM_RULE])
+        of_its_type = weights[[rule.type == WRONG_FORM.type for rule in CODED_RULES]].sum()
+        self._wrong_form_share = weights[WRONG_FORM_RULE] / of_its_type if of_its_type else 0.0
 
     def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-        context = Context(lexicon(), self.bigrams, batch.analysis)
-        has_tokens = batch.analysis.offsets[rows] < batch.analysis.offsets[rows + 1]
-        _add(context, self._swaps, halves(), self._weights[error_type], rows[has_tokens], keys[has_tokens], changes)
+        analysis = batch.analysis
+        counts = changes.counts[rows]
+        if self._wrong_form_share and error_type == WRONG_FORM.type:
+            add_wrong_forms(analysis, WRONG_FORM_RULE, self._wrong_form_share, rows, keys, changes)
+        is_waiting = (changes.counts[rows] == counts) & (analysis.offsets[rows] < analysis.offsets[rows + 1])
+        context = Context(lexicon(), self.bigrams, analysis)
+        _add(context, self._swaps, halves(), self._weights[error_type], rows[is_waiting], keys[is_waiting], changes)

@@ -8,17 +8,24 @@ from gecforge.pipelines.languages.bigrams import spells_word, times_seen
 from gecforge.pipelines.languages.protocol import ANOTHER_WORD, FITS_NEIGHBOURS, SHARED_GUARDS, Analysis
 from gecforge.pipelines.languages.zh.analysis.characters import codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, Lexicon, lexicon, word_id
-from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
+from gecforge.pipelines.languages.zh.analysis.scripts import forms
 from gecforge.pipelines.languages.zh.resources import DATA, data
-from gecforge.pipelines.languages.zh.rules.context import Context
 from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
-from gecforge.pipelines.languages.zh.rules.sites import LEAST_ALONE, NAME_TAGS, TAGS, Word, is_free, word_around
+from gecforge.pipelines.languages.zh.rules.sites import (
+    LEAST_ALONE,
+    NAME_TAGS,
+    TAGS,
+    Context,
+    Word,
+    is_free,
+    word_around,
+)
 from gecforge.pipelines.text.batch import copy_into
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import cached_on_disk, helper
 from gecforge.pipelines.text.hashing import MISSING, mix, uniform_draw
 
-GUARDS = (*SHARED_GUARDS, "stands-alone")
+GUARDS = (*SHARED_GUARDS, "stands-alone", "script")
 _STANDS_ALONE = GUARDS.index("stands-alone")
 # The type and name of each. Among the coded rules, they follow LINK_RULES.
 HALF_RULES = (("redundant", "extra-half"), ("missing", "missing-half"), ("order", "reversed-word"))
@@ -48,7 +55,7 @@ class Halves(NamedTuple):
 def _blends() -> np.ndarray:
     known = lexicon()
     table = np.zeros((FIRST_LONG, _BLENDS), np.uint16)
-    is_bound = (known.counts[:FIRST_LONG] < LEAST_ALONE) & ~is_traditional()
+    is_bound = (known.counts[:FIRST_LONG] < LEAST_ALONE) & ~forms().is_traditional
     is_name = np.isin(known.tags, NAME_TAGS)
     pairs = np.flatnonzero((np.diff(known.offsets) == 2) & (known.counts >= _LEAST_BLENDED) & ~is_name)
     for start in known.offsets[pairs[np.argsort(-known.counts[pairs], kind="stable")]].tolist():

@@ -26,7 +26,7 @@ from gecforge.pipelines.languages.zh.analysis.likeness import (
     shapes,
     sounds,
 )
-from gecforge.pipelines.languages.zh.analysis.scripts import is_traditional
+from gecforge.pipelines.languages.zh.analysis.scripts import forms
 from gecforge.pipelines.languages.zh.analysis.sounds import fuzzy_sounds, readings, readings_file
 from gecforge.pipelines.languages.zh.analysis.words import pair_keys
 from gecforge.pipelines.languages.zh.resources import DATA, data
@@ -185,7 +185,7 @@ def _links_of_words() -> Links:
     """The other words that a keyboard offers for a word's pinyin."""
     known = lexicon()
     ids = np.flatnonzero((known.counts > 0) & np.isin(np.diff(known.offsets), range(2, _LONGEST_TYPED_WORD + 1)))
-    traditional = set(map(chr, np.flatnonzero(is_traditional())))
+    traditional = set(map(chr, np.flatnonzero(forms().is_traditional)))
     words = zip(ids.tolist(), known.spellings.take(ids).to_strings(), strict=True)
     spellings = {word: spelling for word, spelling in words if traditional.isdisjoint(spelling)}
     pinyin = {
@@ -231,7 +231,7 @@ def _listed_links() -> Iterator[Links]:
 
 def _character_shares() -> np.ndarray:
     counts = lexicon().counts
-    found = character_counts(np.arange(len(counts)), counts) * (KINDS == HAN) * ~is_traditional()
+    found = character_counts(np.arange(len(counts)), counts) * (KINDS == HAN) * ~forms().is_traditional
     return found / found.sum()
 
 

@@ -11,11 +11,15 @@ import numpy as np
 from gecforge.pipelines.languages.protocol import BUILT_IN_PATTERN, CODED_RULE, DEMANDED_RULE, Analysis
 from gecforge.pipelines.languages.zh.analysis.characters import basic, codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, Lexicon, lexicon, word_id
+from gecforge.pipelines.languages.zh.analysis.likeness import LOOKALIKE, shape_likeness
 from gecforge.pipelines.languages.zh.analysis.rewriting import Spellings, regional_form, spellings, to_traditional
 from gecforge.pipelines.languages.zh.analysis.scripts import EITHER, Forms, forms, to_simplified
 from gecforge.pipelines.languages.zh.resources import data
+from gecforge.pipelines.languages.zh.rules.errors import WRONG_FORM_RULE
+from gecforge.pipelines.languages.zh.rules.halves import GUARDS
+from gecforge.pipelines.languages.zh.rules.links import LOOKS_ALIKE
 from gecforge.pipelines.text.batch import Text, copy_into
-from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes
+from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes, refuse_all
 from gecforge.pipelines.text.compiled import helper, kernel, view
 from gecforge.pipelines.text.hashing import MISSING, lookup, table_of
 from gecforge.pipelines.text.unicode import BASIC_PLANE
@@ -198,7 +202,7 @@ def _find_unshared(table: Forms, chars: np.ndarray, rows: np.ndarray, changes: C
             is_void[index] |= is_unshared
 
 
-def write_in_script(analysis: Analysis, rows: np.ndarray, origins: np.ndarray, changes: Changes) -> np.ndarray:
+def _write_in_script(analysis: Analysis, rows: np.ndarray, origins: np.ndarray, changes: Changes) -> np.ndarray:
     """Rewrite the latest change of each of these rows, and say which must be taken back.
 
     A sentence that could be in either script takes only errors that could be too, unless the user demands them.
@@ -213,4 +217,28 @@ def write_in_script(analysis: Analysis, rows: np.ndarray, origins: np.ndarray, c
         is_variant = np.empty(len(traditional), np.bool_)
         _write_traditional(tables, analysis, origins[traditional], rows[traditional], changes, is_variant)
         is_void[traditional] = is_variant
+    return is_void
+
+
+def _alike_only_in_simplified(analysis: Analysis, rows: np.ndarray, changes: Changes) -> np.ndarray:
+    """Whether each row's latest change, as written, is a lookalike in name only: 村 is like 时, but not like 時."""
+    latest = changes.counts[rows] - 1
+    pairs = np.stack([analysis.tokens.chars[changes.starts[rows, latest]], changes.letters[rows, latest, 0]])
+    # A pair that is alike in neither script comes from the user's dictionary, and is believed.
+    were_alike = shape_likeness(*forms().simplified.take(pairs, mode="clip")) >= LOOKALIKE
+    were_alike |= forms().ambiguous.take(pairs, mode="clip").any(axis=0)  # 乾 and 著 have no one Simplified form.
+    return were_alike & (shape_likeness(*pairs) < LOOKALIKE)
+
+
+def settle(analysis: Analysis, rows: np.ndarray, origins: np.ndarray, changes: Changes) -> np.ndarray:
+    """See `protocol.Scripts`."""
+    rules = changes.rules[rows, changes.counts[rows] - 1]
+    # `wrong-form` writes Traditional characters itself, as a pattern does.
+    origins = np.where(rules == WRONG_FORM_RULE, BUILT_IN_PATTERN, origins[rules])
+    is_void = _write_in_script(analysis, rows, origins, changes)
+    [by_shape] = (rules == LOOKS_ALIKE).nonzero()
+    if len(by_shape):
+        is_void[by_shape] |= _alike_only_in_simplified(analysis, rows[by_shape], changes)
+    changes.counts[rows[is_void]] -= 1
+    refuse_all(changes, rules[is_void], GUARDS.index("script"))
     return is_void

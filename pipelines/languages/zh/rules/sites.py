@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.protocol import FIXED, FREE, NAME, Analysis
 from gecforge.pipelines.languages.zh.analysis import lexicon as word_list
 from gecforge.pipelines.languages.zh.analysis.characters import (
@@ -19,7 +20,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import (
     kind,
 )
 from gecforge.pipelines.languages.zh.analysis.foreign import foreign_tokens
-from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ids_of, lexicon
+from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, Lexicon, ids_of, lexicon
 from gecforge.pipelines.languages.zh.analysis.scripts import read_scripts
 from gecforge.pipelines.languages.zh.analysis.transliterations import protect_transliterations
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, NUMBER, Words, cut
@@ -205,6 +206,14 @@ def analyse(sentences: Text) -> Sentences:
 def token_keys(tokens: Text) -> np.ndarray:
     """Each character as it is written. Alignment must see 發 for 髮, although both are 发 in the other script."""
     return tokens.chars[tokens.starts]
+
+
+class Context(NamedTuple):
+    """What the coded rules read: the word list, a corpus's bigrams, and one batch."""
+
+    lexicon: Lexicon
+    bigrams: Bigrams
+    analysis: Analysis
 
 
 class Word(NamedTuple):

@@ -11,7 +11,6 @@ from gecforge.pipelines.languages.zh.analysis.heteronyms import SOUND_BITS, USUA
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, ID_BITS, ids_of, word_id
 from gecforge.pipelines.languages.zh.analysis.words import BREAK, pair_key, unit_of
 from gecforge.pipelines.languages.zh.rules.bigrams import attraction
-from gecforge.pipelines.languages.zh.rules.context import Context
 from gecforge.pipelines.languages.zh.rules.dictionary import are_chinese
 from gecforge.pipelines.languages.zh.rules.links import (
     CHARACTER_RULES,
@@ -25,7 +24,7 @@ from gecforge.pipelines.languages.zh.rules.links import (
     link_facts,
     link_keys,
 )
-from gecforge.pipelines.languages.zh.rules.sites import TAGS, Word, is_free, word_around
+from gecforge.pipelines.languages.zh.rules.sites import TAGS, Context, Word, is_free, word_around
 from gecforge.pipelines.text.batch import Text, copy_into, to_numpy
 from gecforge.pipelines.text.changes import Changes, commit, draft, refuse
 from gecforge.pipelines.text.compiled import helper, prefetch

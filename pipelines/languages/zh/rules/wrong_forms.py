@@ -5,21 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import Analysis, CodedRule
+from gecforge.pipelines.languages.protocol import Analysis, Rule
 from gecforge.pipelines.languages.zh.analysis.characters import basic, codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import FIRST_LONG, lexicon
 from gecforge.pipelines.languages.zh.analysis.rewriting import Spellings, spellings
+from gecforge.pipelines.languages.zh.analysis.scripts import TRADITIONAL
 from gecforge.pipelines.languages.zh.analysis.words import pair_key, pair_keys
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.languages.zh.rules.sites import is_free, word_around
 from gecforge.pipelines.text.changes import Changes, commit, draft
 from gecforge.pipelines.text.compiled import helper, kernel
-from gecforge.pipelines.text.hashing import MISSING, lookup, table_of, uniform_draw
+from gecforge.pipelines.text.hashing import MISSING, lookup, mixed, table_of, uniform_draw, uniform_draws
 from gecforge.pipelines.text.unicode import BASIC_PLANE
 
-WRONG_FORM = CodedRule("selection", "wrong-form", 0.45)  # its coverage in news
+WRONG_FORM = Rule("selection", "wrong-form", 0.45)  # its coverage in news
 _SITES_PER_CHARACTER = 0.013  # fitted to that, and to the tenth of Tatoeba's short sentences that have a site
 _MOST_FORMS = 2  # that one character is mistaken for
+# Any numbers would do that the other rules do not mix into a row's key.
+_TRY_SALT = 1001
+_SITE_SALT = 1002
 
 
 class _Tables(NamedTuple):
@@ -76,11 +80,13 @@ def _add(tables: _Tables, analysis: Analysis, rule: int, rows: np.ndarray, keys:
             commit(changes, row, start, start + 1, 1, rule)
 
 
-def site_probabilities(analysis: Analysis, rows: np.ndarray) -> np.ndarray:
-    """For each row, the probability that a sentence of its length has a site."""
-    return -np.expm1(-_SITES_PER_CHARACTER * (analysis.offsets[rows + 1] - analysis.offsets[rows]))
-
-
-def add_wrong_forms(analysis: Analysis, rule: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
-    """Try to add one to each of these Traditional rows. `rule` is its number in `Changes.rules`."""
-    _add(_tables(), analysis, rule, rows, keys, changes)
+def add_wrong_forms(
+    analysis: Analysis, rule: int, share: float, rows: np.ndarray, keys: np.ndarray, changes: Changes
+) -> None:
+    """Add one to about this share of the Traditional rows. `rule` is its number in `Changes.rules`."""
+    [tried] = (analysis.writing[rows] == TRADITIONAL).nonzero()
+    if len(tried):
+        lengths = np.diff(analysis.offsets)[rows[tried]]
+        site_probabilities = -np.expm1(-_SITES_PER_CHARACTER * lengths)
+        tried = tried[uniform_draws(keys[tried], _TRY_SALT) * site_probabilities < share]
+        _add(_tables(), analysis, rule, rows[tried], mixed(keys[tried], _SITE_SALT), changes)

@@ -12,7 +12,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import (
     EITHER,
     SIMPLIFIED,
     TRADITIONAL,
-    is_traditional,
+    forms,
     script_of,
     to_simplified,
 )
@@ -72,7 +72,7 @@ def test_the_characters_that_call_for_conversion_are_openccs():
     """Releases name converted sentences by hash, so this set must not change."""
     simplified = OpenCC("t2s").convert
     rare = [char for char in map(chr, range(0x9B00, 0x9F00)) if not char.encode("gb2312", "ignore")]
-    assert [is_traditional()[ord(char)] for char in rare] == [simplified(char) != char for char in rare]
+    assert [forms().is_traditional[ord(char)] for char in rare] == [simplified(char) != char for char in rare]
 
 
 def test_the_word_decides_a_traditional_form():
