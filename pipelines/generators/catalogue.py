@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns
-from gecforge.pipelines.generators.patterns.compiling import compile_patterns, sources_of
+from gecforge.pipelines.generators.patterns.compiling import IndexedPatterns, compile_patterns, sources_of
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex
 from gecforge.pipelines.languages.notation import sides_of
 from gecforge.pipelines.languages.protocol import Rule, language
@@ -75,7 +75,7 @@ def built_in_confusions(code: str, *, also_right: bool = False) -> list[tuple[st
 
 
 @cache
-def _compile(code: str) -> tuple[PhraseIndex, CompiledPatterns]:
+def _compile(code: str) -> IndexedPatterns:
     rules = language_rules(code)
     ids = {name: number for number, name in enumerate(_summary(code).names.tolist())}
     sources = [
@@ -87,7 +87,7 @@ def _compile(code: str) -> tuple[PhraseIndex, CompiledPatterns]:
 
 
 @cache
-def built_in_patterns(code: str) -> tuple[PhraseIndex, CompiledPatterns]:
+def built_in_patterns(code: str) -> IndexedPatterns:
     """A language's patterns. Its pattern rule `i` is their rule `i`, and their group `i`."""
     files = _language_files(code)
     index = cached_arrays(PhraseIndex, lambda: _compile(code)[0], files)

@@ -9,7 +9,7 @@ from gecforge.pipelines.generators.banned import BannedPairs, banned_pairs, take
 from gecforge.pipelines.generators.catalogue import built_in_patterns, built_in_rules, rule_weights, type_weights
 from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_coverages, listed_codes, own_rules, own_sources
 from gecforge.pipelines.generators.patterns.applying import CODED
-from gecforge.pipelines.generators.patterns.compiling import compile_patterns
+from gecforge.pipelines.generators.patterns.compiling import IndexedPatterns, compile_patterns
 from gecforge.pipelines.generators.patterns.matcher import AddErrors, BatchMatcher, Choices, Matcher
 from gecforge.pipelines.generators.patterns.phrases import phrase_index, tokens_within
 from gecforge.pipelines.generators.prose import NotProse
@@ -80,15 +80,12 @@ class RuleMix:
         built_in = [CODED_RULE if at < self._coded_count else BUILT_IN_PATTERN for at in range(len(self._built_in))]
         return np.array(built_in + [DEMANDED_RULE if rule.weight is None else WEIGHTED_RULE for rule in self._own])
 
+    def _matcher(self, patterns: IndexedPatterns, first_rule: int) -> Matcher:
+        return Matcher(self._language, patterns, self.coded.bigrams, self._types, first_rule)
+
     @cached_property
     def built_in_matcher(self) -> Matcher:
-        return Matcher(
-            self._language,
-            built_in_patterns(self._recipe.lang),
-            bigrams=self.coded.bigrams,
-            rule_types=self._types,
-            first_rule=self._coded_count,
-        )
+        return self._matcher(built_in_patterns(self._recipe.lang), self._coded_count)
 
     def _members(self, error_type: str) -> np.ndarray:
         is_of_type = self._types[: len(self._built_in)] == self._language.TYPES.index(error_type)
@@ -120,13 +117,7 @@ class RuleMix:
         """Own rules are tried before any type, each at the rate that gives it its share. The types get what is left."""
         rules = recipe_rules(self._recipe)
         sources = list(own_sources(self._recipe, rules))
-        self.own_matcher = Matcher(
-            self._language,
-            compile_patterns(self._language, sources, rules.synonyms),
-            bigrams=self.coded.bigrams,
-            rule_types=self._types,
-            first_rule=len(self._built_in),
-        )
+        self.own_matcher = self._matcher(compile_patterns(self._language, sources, rules.synonyms), len(self._built_in))
         coverages = estimated_coverages(self._language, self.coded.bigrams, self._own, sources)
         per_weight = {name: share / self._total_weights[name] for name, share in shares.items()}
         wanted = np.array([(rule.weight or 0) * per_weight.get(rule.type, 0) for rule in self._own])

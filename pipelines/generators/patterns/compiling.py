@@ -34,6 +34,8 @@ _MARK_COST = 200  # Nearly every sentence has a comma or a full stop.
 _CLASS_COST = 1000
 _AT_EDGE = 0.05  # An anchor that must open the sentence is ruled out at once anywhere else.
 
+IndexedPatterns = tuple[PhraseIndex, CompiledPatterns]
+
 
 class Source(NamedTuple):
     """A pattern to compile."""
@@ -187,7 +189,7 @@ def _output_writings(lang: Language, pattern: Pattern) -> Iterator[str]:
 
 def compile_patterns(
     lang: Language, sources: Sequence[Source], synonyms: Sequence[Sequence[str]] = ()
-) -> tuple[PhraseIndex, CompiledPatterns]:
+) -> IndexedPatterns:
     """The patterns keep their order. There must be at least one."""
     uses = _phrase_uses(sources)
     phrases = list(dict.fromkeys(chain(uses, *synonyms)))

@@ -17,8 +17,9 @@ from gecforge.pipelines.generators.patterns.applying import (
     apply_patterns,
 )
 from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns
+from gecforge.pipelines.generators.patterns.compiling import IndexedPatterns
 from gecforge.pipelines.generators.patterns.matching import Search
-from gecforge.pipelines.generators.patterns.phrases import PhraseIndex, nothing_found
+from gecforge.pipelines.generators.patterns.phrases import nothing_found
 from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.languages.notation import MOST_ELEMENTS
 from gecforge.pipelines.languages.protocol import WRITINGS, Analysis, Language
@@ -55,15 +56,9 @@ class Matcher:
     """Patterns with one corpus's bigrams. `rule_types` has a type for every rule that `Changes` can name."""
 
     def __init__(
-        self,
-        lang: Language,
-        indexed_patterns: tuple[PhraseIndex, CompiledPatterns],
-        *,
-        bigrams: Bigrams,
-        rule_types: np.ndarray,
-        first_rule: int,
+        self, lang: Language, patterns: IndexedPatterns, bigrams: Bigrams, rule_types: np.ndarray, first_rule: int
     ) -> None:
-        self.index, self.compiled = indexed_patterns
+        self.index, self.compiled = patterns
         self.context = Context(bigrams, _output_units(lang, self.compiled), first_rule, rule_types, lang.IS_SPACED)
 
 

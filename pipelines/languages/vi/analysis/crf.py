@@ -199,6 +199,7 @@ def pos_tagger() -> Crf:
 
 @cached_on_disk(lambda: [underthesea_file(_RESPELLINGS)])
 def respellings() -> Respellings:
+    """Load the spellings that both models expect."""
     rules = pickle.loads(underthesea_file(_RESPELLINGS).read_bytes())["token"]
     typed = [token for token in rules if len(token) <= _LONGEST_RESPELT and _is_normal(token)]
     return Respellings(
