@@ -98,6 +98,11 @@ class Document:
         """Tell the user that something at this place of the source was not checked or not changed."""
         self.notes.append(f"line {self.line_at(offset)}: {message}")
 
+    def note_left(self, offset: int, finding: Finding) -> None:
+        """Tell the user that a safe edit at this place of the source was not made."""
+        edit = f"writing {finding.replacement!r}" if finding.replacement else "a deletion"
+        self.note(offset, f"{edit} there could break the file, so it was left")
+
     @cached_property
     def _line_ends(self) -> list[int]:
         return [line_end.end() for line_end in LINE_END.finditer(self.source)]
@@ -118,7 +123,7 @@ class Document:
         applied = set(self._readable(safe) if self.EDITS_CAN_BREAK else safe)
         for each in placed:
             if each.in_prose.is_safe and each not in applied:
-                self.note(each.start, f"{each.in_prose.replacement!r} cannot be written there, so it was left")
+                self.note_left(each.start, each.in_prose)
         return [replace(each.in_source, is_safe=each in applied) for each in apart]
 
     def placed_in(self, passage: Passage, findings: Sequence[Finding]) -> list[Finding]:

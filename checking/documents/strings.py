@@ -26,6 +26,7 @@ SIGNS = r"[%${}<>&_~|#@'\\]"
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 _ONE_LINE_BREAK = re.compile(r" *+(?:\r\n|\r|\n) *+")
+_CODE = re.compile(r"[!-~]+")  # ASCII, without a space
 _LETTER = re.compile(r"[^\W\d_]")
 _NESTED_JSON = r'\A[\[{][\s\[{]*+"(?s:.*)'
 
@@ -113,14 +114,20 @@ class StringsDocument(Document):
         """Say whether a string's new spelling has the syntax of its old one."""
         return self._outline(old) == self._outline(new)
 
+    def is_name(self, span: Span) -> bool:
+        """Tell whether a string may be a code that a program looks for, such as "moi" or "nha-may"."""
+        return _CODE.fullmatch(self.text_of(self.source[span.start : span.end]).strip()) is not None
+
     def placed(self, by_passage: Sequence[Sequence[Finding]]) -> list[Finding]:
         findings = super().placed(by_passage)
         refused = {
-            span for span, new in self.edited_strings(findings) if not self.may_become(self.source[slice(*span)], new)
+            span
+            for span, new in self.edited_strings(findings)
+            if self.is_name(span) or not self.may_become(self.source[span.start : span.end], new)
         }
         for index, finding in enumerate(findings):
             if finding.is_safe and self.span_at(finding.start) in refused:
-                self.note(finding.start, f"{finding.replacement!r} cannot be written there, so it was left")
+                self.note_left(finding.start, finding)
                 findings[index] = replace(finding, is_safe=False)
         return findings
 

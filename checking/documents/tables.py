@@ -48,6 +48,11 @@ class Csv(StringsDocument):
         cell = self.span_at(passage.runs[0].start)
         return text.replace('"', '""') if self._is_quoted(self.source, cell.start) else text
 
+    def is_name(self, span: Span) -> bool:
+        """A header that is typed without accents, such as "ghi chu", is a column's name for some program."""
+        is_header = span.end <= self._first_row_end < len(self.source)
+        return (is_header and self.source[span.start : span.end].isascii()) or super().is_name(span)
+
     def may_become(self, old: str, new: str) -> bool:
         new = self._with_needed_quotes(old, new)
         old_text = self.text_of(old)
@@ -89,6 +94,7 @@ class Csv(StringsDocument):
             skipinitialspace=True,
             strict=True,
         )
+        self._first_row_end = 0
         try:
             for row in rows:
                 for cell in row:
@@ -100,6 +106,8 @@ class Csv(StringsDocument):
                         yield Span(start, at)
                     at += 1
                 at = lines.tell()
+                if any(row) and not self._first_row_end:
+                    self._first_row_end = at
         except csv.Error as error:
             cause = f"broken row ({error}); check its quotes"
             raise GecforgeError(f"{self.origin.name}: line {self.line_at(at)}: {cause}") from None

@@ -111,6 +111,7 @@ _AT_SIGN: list[tuple[str, Role | _Block]] = [
     (rf"</?[A-Za-z][-A-Za-z0-9_:.]*+{_ATTRIBUTES}\s*+/?>", Role.NOTHING),
     (r"&lt;/?[A-Za-z][ -%'-~]{0,300}+&gt;", Role.NAME),  # a tag that the text speaks of
     (ENTITY_PATTERN, Role.CHARACTER),
+    (r"\x1b\[[0-9;]{0,40}+[mK]", Role.NOTHING),  # a terminal's colours
     (r"```[^`\n]++```|``(?:[^`\n]|`(?!`)){1,500}+``|`[^`\n]++`", Role.NAME),
     (r"""\[[a-z][a-z_-]*+ [a-z_-]++=[^\[\]\n]*+\]|\[/?(?:caption|embed|gallery)\]""", Role.BREAK),  # WordPress
     (r"!?\[\[[^\[\]|\n]{1,200}+\]\]", Role.NAME),  # A wiki's link without a label shows its address.
@@ -154,7 +155,7 @@ _AT_WORD: list[tuple[str, Role | _Block]] = [
 ]
 _GROUPS = [
     (r"^", _AT_LINE_START),
-    (r"(?=[<&`\[\]|$\\{}%_#@/~*=]|!\[|--|:[a-z]|\.\.?/)", _AT_SIGN),
+    (r"(?=[<&`\[\]|$\\{}%_#@/~*=\x1b]|!\[|--|:[a-z]|\.\.?/)", _AT_SIGN),
     (
         rf"{_WORD_START}(?=[{LATIN}]++[_.@:/(+=-][^ ]|[A-Za-z]*+\d|[A-Z]?[a-z]++[A-Z])(?=[{LATIN}])",
         _AT_WORD,

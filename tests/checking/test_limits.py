@@ -3,12 +3,14 @@
 import re
 import unicodedata
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scripted import WHOLE_SENTENCES, Replacing, corrected
+from scripted import TYPOS, WHOLE_SENTENCES, Replacing, corrected
 
 import gecforge
+from gecforge.pipelines.languages.vi import checking as vietnamese
 
 DROPS_DIGITS = [(r"[^\W\d]+\d+|\d+[^\W\d]+", "syllable", lambda found: re.sub(r"\d", "", found[0]))]
 
@@ -122,3 +124,21 @@ def test_no_proposals_change_a_number_or_a_symbol(middle, edits):
     typed = f"Những người ở đó đã có {middle} rồi về nhà."
     rules = [(rf"(?<=^.{{{22 + at}}}).{{{length}}}", "syllable", new) for at, length, new in edits]
     assert _fixed_things(corrected(typed, rules + WHOLE_SENTENCES)) == _fixed_things(typed)
+
+
+@pytest.mark.parametrize(
+    ("format", "typed", "meant"),
+    [
+        ("csv", "giay,loai giay\ngiay,nhà máy giay\n", "giay,loai giay\ngiay,nhà máy giấy\n"),
+        ("tsv", "\nloai giay\tloại giay\n1\tnhà máy giay\n", "\nloai giay\tloại giấy\n1\tnhà máy giấy\n"),
+        ("json", '["giay", "giay-in", "nhà máy giay"]', '["giay", "giay-in", "nhà máy giấy"]'),
+    ],
+)
+def test_a_code_or_a_columns_name_is_not_changed(format, typed, meant, monkeypatch):
+    monkeypatch.setattr(vietnamese, "is_readable", lambda sentences: np.ones(sentences.size, bool))
+    assert corrected(typed, TYPOS, format=format) == meant
+
+
+def test_a_terminals_colours_are_not_read():
+    rules = [(r"^Nhà", "syllable", "Nha"), (r"m\b", "syllable", "")]
+    assert corrected("\x1b[1;31mNhà máy\x1b[0m này lớn.", rules) == "\x1b[1;31mNha máy\x1b[0m này lớn."

@@ -132,7 +132,7 @@ def test_writes_edits_back(source, old, new, expected):
 def test_leaves_an_edit_that_would_start_a_list():
     document = read(Markdown, "a\nx b\n\nc x")
     assert replaced(document, "x", "-") == b"a\nx b\n\nc -"
-    assert document.notes == ["line 2: '-' cannot be written there, so it was left"]
+    assert document.notes == ["line 2: writing '-' there could break the file, so it was left"]
 
 
 def test_bytes_come_back():

@@ -217,7 +217,7 @@ def test_text_is_not_inserted_where_no_run_could_give_it_a_format():
     data = word_file(paragraph("Ta có ", "<m:oMath/>"))
     document = read(data)
     assert document.written(document.placed([[edit(7, 7, ".")]])) == data
-    assert document.notes == ["line 1: '.' cannot be written there, so it was left"]
+    assert document.notes == ["line 1: writing '.' there could break the file, so it was left"]
 
 
 def test_a_paragraph_may_be_cut_into_runs_anywhere():
