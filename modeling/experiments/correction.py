@@ -1,6 +1,7 @@
 """The table of Wang and Liang (2024), from a plain Transformer to an ensemble."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from gecforge.checking.corrector import Corrector
 from gecforge.modeling.evaluation import by_output, gold_for
@@ -16,19 +17,35 @@ from gecforge.storage.paths import PathLike
 NAME = "correction"
 _BERT = "google-bert/bert-base-chinese"
 _CONFIGS = {"transformer": "paper-transformer", "init": "paper-init", "fuse": "paper"}
-# Each row's published F0.5. Its name says all that sets the row apart.
-TABLE = {
-    "Transformer": 27.86,
-    "BERT init": 29.35,
-    "BERT fuse": 29.74,
-    "MacBERT init": 30.74,
-    "MacBERT fuse": 31.53,
-    "MacBERT init + fluency boost": 31.38,
-    "MacBERT fuse + fluency boost": 31.88,
-    "MacBERT fuse + fluency boost + more data": 34.76,
-    "MacBERT fuse + fluency boost + more data + ensemble": 37.26,
-}
-_ENSEMBLE_SIZE = 3
+
+
+class _Row(NamedTuple):
+    name: str
+    paper: float  # the published F0.5
+    kind: str
+    is_boosted: bool = False
+    has_more_data: bool = False
+    models: int = 1
+
+
+TABLE = [
+    _Row("Transformer", 27.86, "transformer"),
+    _Row("BERT init", 29.35, "init"),
+    _Row("BERT fuse", 29.74, "fuse"),
+    _Row("MacBERT init", 30.74, "init"),
+    _Row("MacBERT fuse", 31.53, "fuse"),
+    _Row("MacBERT init + fluency boost", 31.38, "init", is_boosted=True),
+    _Row("MacBERT fuse + fluency boost", 31.88, "fuse", is_boosted=True),
+    _Row("MacBERT fuse + fluency boost + more data", 34.76, "fuse", is_boosted=True, has_more_data=True),
+    _Row(
+        "MacBERT fuse + fluency boost + more data + ensemble",
+        37.26,
+        "fuse",
+        is_boosted=True,
+        has_more_data=True,
+        models=3,
+    ),
+]
 
 
 def _without_encoder_settings(config: CorrectorConfig) -> CorrectorConfig:
@@ -38,31 +55,30 @@ def _without_encoder_settings(config: CorrectorConfig) -> CorrectorConfig:
     return config.model_copy(update={"network": network, "training": training})
 
 
-def _config(row: str, bench: Bench) -> CorrectorConfig:
+def _config(row: _Row, bench: Bench) -> CorrectorConfig:
     """The MacBERT rows take `config` and the others `baseline`; without those, the paper's settings."""
-    given = bench.config if row.startswith("MacBERT") else bench.baseline
-    encoder = _BERT if row.startswith("BERT") and not given else None
-    kind = next(kind for kind in _CONFIGS if kind in row.lower())
-    network = {"kind": kind, "encoder": encoder}
-    config = load_config(CorrectorConfig, given or _CONFIGS[kind], network=network, training=AS_IN_THE_PAPERS)
-    config = _without_encoder_settings(config) if kind == "transformer" else config
+    given = bench.config if row.name.startswith("MacBERT") else bench.baseline
+    encoder = _BERT if row.name.startswith("BERT") and not given else None
+    network = {"kind": row.kind, "encoder": encoder}
+    config = load_config(CorrectorConfig, given or _CONFIGS[row.kind], network=network, training=AS_IN_THE_PAPERS)
+    config = _without_encoder_settings(config) if row.kind == "transformer" else config
     check_config(config, given)
     return config
 
 
-def _result(row: str, config: CorrectorConfig, bench: Bench, gold: Gold) -> Result:
-    folders = bench.data if "more data" in row else bench.data[:1]
+def _result(row: _Row, config: CorrectorConfig, bench: Bench, gold: Gold) -> Result:
+    folders = bench.data if row.has_more_data else bench.data[:1]
     models = []
-    for seed in range(config.training.seed, config.training.seed + (_ENSEMBLE_SIZE if "ensemble" in row else 1)):
+    for seed in range(config.training.seed, config.training.seed + row.models):
         seeded = load_config(CorrectorConfig, config, training={"seed": seed})
-        models.append(bench.model(row, folders, seeded))
-    with phase(f"Scoring {row}"):
-        corrector = Corrector.load(*models, fluency=config.network.encoder if "fluency boost" in row else None)
+        models.append(bench.model(row.name, folders, seeded))
+    with phase(f"Scoring {row.name}"):
+        corrector = Corrector.load(*models, fluency=config.network.encoder if row.is_boosted else None)
         scores = by_output(corrector.proofreader, gold, "maxmatch")
     return Result(
-        name=row,
+        name=row.name,
         setting=f"width {config.network.width}, depth {config.network.depth}, {config.training.epochs} epochs",
-        paper=TABLE[row],
+        paper=row.paper,
         score=scores.total,
         rows=training_rows(folders, "zh"),
         minutes=sum(map(minutes_of, models)),
@@ -73,12 +89,12 @@ def _result(row: str, config: CorrectorConfig, bench: Bench, gold: Gold) -> Resu
 def results(bench: Bench, m2_file: PathLike) -> Iterator[Result]:
     """The first dataset holds the real pairs. The rest are the "more data"."""
     gold = gold_for("zh", read_gold(m2_file, ReadOptions()))  # A fault in it is found before any training.
-    configs = {row: _config(row, bench) for row in TABLE if not bench.skips(row)}  # A bad one stops it at once.
+    configs = {row: _config(row, bench) for row in TABLE if not bench.skips(row.name)}  # A bad one stops it at once.
     training_rows(bench.data, "zh")  # So does a bad dataset that only the last rows read.
     for row in TABLE:
         if row not in configs:
-            yield Result(row, "skipped", TABLE[row])
-        elif "more data" in row and len(bench.data) < 2:
-            yield Result(row, "needs a second dataset", TABLE[row])
+            yield Result(row.name, "skipped", row.paper)
+        elif row.has_more_data and len(bench.data) < 2:
+            yield Result(row.name, "needs a second dataset", row.paper)
         else:
             yield _result(row, configs[row], bench, gold)

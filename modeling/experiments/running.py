@@ -75,7 +75,8 @@ def experiment(
     if name == recipes.NAME:
         return _compare_recipes(bench, gold_files, recipes.RecipeOptions(**recipe_options))
     is_correction = name == correction.NAME
-    bench.check_skipped(list(correction.TABLE) if is_correction else [row.name for row in detection.TABLES[name]])
+    rows = correction.TABLE if is_correction else detection.TABLES[name]
+    bench.check_skipped([row.name for row in rows])
     kind = results_kind(name, Result._fields, [".md", ".json", ".png"])
     inputs = [glove, *gold_files] if glove else gold_files
     with staged(out, kind, overwrite=True, inputs=inputs) as draft:

@@ -95,10 +95,22 @@ class KeepOne(beam.DoFn):
 def _distinct(records: Iterable[Record], tally: Tally) -> dict[str, Record]:
     """Keep one record for each text. Among copies, the lowest checksum decides, so that their order does not."""
     kept: dict[str, Record] = {}
+    lowest: dict[str, int] = {}  # Only texts that have copies need a checksum.
+    copies = 0
     for record in records:
         text = record["text"]
-        if text in kept:
-            tally.add("dropped", "duplicate")
-            record = min(kept[text], record, key=lambda copy: zlib.crc32(ascii(copy).encode()))
-        kept[text] = record
+        if text not in kept:
+            kept[text] = record
+            continue
+        copies += 1
+        if text not in lowest:
+            lowest[text] = _checksum(kept[text])
+        if (checksum := _checksum(record)) < lowest[text]:
+            kept[text] = record
+            lowest[text] = checksum
+    tally.add("dropped", "duplicate", count=copies)
     return kept
+
+
+def _checksum(record: Record) -> int:
+    return zlib.crc32(ascii(record).encode())
