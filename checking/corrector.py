@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from gecforge.checking.files import checked_parts, correct_into
+from gecforge.checking.files import check_keeps_format, checked_parts, correct_into
 from gecforge.checking.findings import Finding, Round, corrected
 from gecforge.checking.proofreader import Proofreader
 from gecforge.checking.proposals import Proposer
@@ -78,4 +78,5 @@ class Corrector:
         overwrite: bool = False,
     ) -> int:
         """Write a corrected copy of a file, whose suffix gives its format. Gives the number of edits."""
+        check_keeps_format(file, out, format)
         return correct_into(out, checked_parts(self.proofreader, file, format, encoding), file, overwrite)

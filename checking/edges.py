@@ -22,9 +22,11 @@ _NOT_WORD = re.compile(r"[^\w\u0300-\u036f]*")
 _BEFORE_FIRST_WORD = re.compile(r"\W*+(?:(?:\d{1,3}(?:\.\d+)*|[a-zđA-Z]|[IVX]+)[.)/](?!\w)\W*+)?")  # as in "(a) "
 _WORD_AND_STOP = re.compile(r"(?<![\w\u0300-\u036f])([\w\u0300-\u036f]+)\.")
 _CONSONANTS = re.compile("[b-df-hj-np-tv-xzđ]+")  # Such a word is an abbreviation, listed or not.
-_PLAIN = re.compile(r"[\w\s.,，。]*")
-# Unicode counts these as punctuation or as marks: signs, the parts of an emoji, and faces such as :) and :D.
-_OTHER_SYMBOL = re.compile(r"[#&*@\\§¶†‡•‣※\u200d\u20e3\ufe0f]|[:;]-?(?:[()]|[DPpv3]\b)")
+# Unicode counts these as punctuation or as marks: signs, the parts of an emoji, faces such as :) and :D, the brackets
+# of a template's fields, and the blanks of a form.
+_OTHER_SYMBOL = re.compile(
+    r"[#&*@\\§¶†‡•‣※\u200d\u20e3\ufe0f]|[:;]-?(?:[()/]|[DPpv3]\b)|[\[\]{}]|\.{5}|\.{4}\w|\. \. \.|…{3}"
+)
 _SYMBOL_CATEGORIES = {"Sm", "Sc", "Sk", "So", "No", "Co", "Cn"}  # Cn has the emoji that are newer than Python.
 _LEADS_ON = (",", ":", ";", "...", "…", "，", "、", "：", "；")
 
@@ -49,7 +51,7 @@ class Gap(NamedTuple):
 
 def has_symbol(text: str) -> bool:
     """Tell whether a text has a symbol, an emoji or a face."""
-    if text.isalpha() or (text.isascii() and _PLAIN.fullmatch(text)):
+    if text.isalpha():
         return False
     return bool(_OTHER_SYMBOL.search(text)) or not _SYMBOL_CATEGORIES.isdisjoint(map(unicodedata.category, text))
 

@@ -6,6 +6,7 @@ Plain text is answered as it arrives, and may have any size. Any other format is
 import logging
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from pathlib import PurePath
 
 from gecforge.checking.documents.document import Origin
 from gecforge.checking.documents.formats import check_is_text, format_of, parser_of
@@ -89,6 +90,15 @@ def checked_parts(
     # The model passes over the other language, which must not look like a text without errors.
     if lang not in seen and (other := next(filter(None, seen), None)):
         _log.warning(f"{stream.name}: the text is in {named(other)}, but this model checks only {named(lang)}")
+
+
+def check_keeps_format(file: PathLike, out: PathLike, format: str | None) -> None:
+    """Refuse to write a Word file under another suffix, or anything else under that one: nothing would open it."""
+    stream = Stream(file)
+    is_word_file = format_of(stream.name, stream.suffix, format) == "docx"
+    suffix = PurePath(out).suffix.lower()
+    if suffix and (suffix == ".docx") != is_word_file:
+        raise GecforgeError(f"{out}: a corrected file keeps its format, so give it the suffix of {stream.name}")
 
 
 def correct_into(out: PathLike, parts: Iterable[Checked], file: PathLike | None, overwrite: bool) -> int:

@@ -6,7 +6,8 @@ A network has seen only whole sentences of plain prose, so it is not believed ab
 2. An edit never adds, drops or changes a digit, and never splits a number or joins two. An ellipsis stays one.
 3. An edit never touches a symbol or an emoji.
 4. Only spelling is mended where the sentence may not be whole. `edges.py` finds those places.
-5. A custom of the language is no error.
+5. In a foreign sentence, only the spelling of the language's own words is mended.
+6. A custom of the language is no error.
 """
 
 import re
@@ -18,7 +19,8 @@ from gecforge.checking.sites import Site
 from gecforge.checking.view import Protected
 from gecforge.pipelines.languages.checking import Checking
 
-_NUMBER_OR_ELLIPSIS = re.compile(r"(?:(?<![\w.,])[-−])?\d+(?:[-–.,:/．：]\d+)*|\.{3}")
+_SHORT_UNIT = r" ?(?:[kmc]?[glm]|[A-Za-z])(?![\w\u0300-\u036f])"
+_NUMBER_OR_ELLIPSIS = rf"(?:(?<![\w.,])[-−]|(?<!\S)\.)?\d+(?:[-–.,:/．：]\d+)*(?:{_SHORT_UNIT})?|\.{{3}}"
 _LONGEST_NUMBER = 40  # characters
 _UNIT_SIGN = re.compile("[%‰％/]")  # These are as fixed as symbols are, but the words beside them are plain prose.
 _MARK = re.compile(r"[^\w\s\u0300-\u036f]")
@@ -27,7 +29,6 @@ _DIGIT_IN_WORD = re.compile(r"[^\W\d]\d")
 _WORD = r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*"
 _GLUED = re.compile(rf"(?P<before>\d*)(?P<word>{_WORD})(?P<after>\d[\d.,]*)?")
 _LONGEST_UNIT = 2
-_DOTS = re.compile(r"\.{4,5}")  # More are a blank in a form.
 _NEAR = 8  # characters
 
 
@@ -49,23 +50,25 @@ def _with_ellipsis_kept(site: Site, fix: Fix) -> Fix:
     first, last = site.line_around(fix.start, fix.end, _NEAR)
     start = first + len(text[first : fix.start].rstrip("."))
     end = last - len(text[fix.end : last].lstrip("."))
-    return Fix(start, end, "...", fix.probability) if _DOTS.fullmatch(text, start, end) else fix
+    return Fix(start, end, "...", fix.probability) if text[start:end] == "...." else fix
 
 
-def _keeps_numbers(site: Site, fix: Fix) -> bool:
+def _keeps_numbers(site: Site, fix: Fix, number: re.Pattern[str]) -> bool:
     text = site.view.string
     first, last = site.line_around(fix.start, fix.end, _LONGEST_NUMBER)
     mended = text[first : fix.start] + fix.replacement + text[fix.end : last]
-    return _NUMBER_OR_ELLIPSIS.findall(text[first:last]) == _NUMBER_OR_ELLIPSIS.findall(mended)
+    return number.findall(text[first:last]) == number.findall(mended)
 
 
 def _touches_symbol(site: Site, fix: Fix) -> bool:
-    changed = site.view.string[fix.start : fix.end] + fix.replacement
-    return has_symbol(changed) or _UNIT_SIGN.search(changed) is not None
+    sides = site.view.string[fix.start : fix.end], fix.replacement
+    return any(has_symbol(side) or _UNIT_SIGN.search(side) for side in sides)
 
 
 def _changes_only_letters(typed: str, replacement: str) -> bool:
-    """The first capital and every mark stay."""
+    """The first capital and every mark stay. So does a lone Latin letter, which may be a variable or part of a face."""
+    if len(typed.strip()) == 1 and typed.isascii() and typed.strip().isalpha():
+        return False
     has_same_capital = typed.lstrip()[:1].isupper() == replacement.lstrip()[:1].isupper()
     return has_same_capital and _MARK.findall(typed) == _MARK.findall(replacement)
 
@@ -76,6 +79,7 @@ class Limits:
     def __init__(self, language: Checking, are_sentences: bool = False) -> None:
         self._language = language
         self._are_sentences = are_sentences
+        self._number = re.compile(_NUMBER_OR_ELLIPSIS + (f"|{language.NUMERAL.pattern}" if language.NUMERAL else ""))
 
     def allowed(self, proposal: Proposal, site: Site, earlier_prose: str) -> Iterator[Proposal]:
         """Give the proposal with the fixes that are allowed, or those of its parts that are, or nothing."""
@@ -97,15 +101,22 @@ class Limits:
         view = site.view
         if view.protects(*site.in_batch(mark.start, mark.end)) or _touches_symbol(site, mark):
             return False
+        if site.is_foreign and not self._is_own_misspelling(error_type, mark):
+            return False
         # Markup may stand for a mark, as bold type does for a colon, and a term may be why two words look swapped.
         reason = {"punctuation": Protected.MARKUP, "order": Protected.TERM}.get(error_type)
         if reason and view.protects(*gap_around(site, mark.start, mark.end).typed, reason):
             return False
         return not self._language.is_convention(error_type, site.in_sentence(mark.start, mark.end))
 
+    def _is_own_misspelling(self, error_type: str, mark: Fix) -> bool:
+        own_letter = self._language.OWN_LETTER
+        is_own = own_letter is not None and all(map(own_letter.search, mark.replacement.split() or [""]))
+        return is_own and error_type == self._language.SPELLING_TYPE
+
     def _allows(self, error_type: str, fix: Fix, site: Site, earlier_prose: str) -> bool:
         """A mark without a suggestion is judged as a fix that changes nothing."""
-        if _touches_symbol(site, fix) or not _keeps_numbers(site, fix):
+        if _touches_symbol(site, fix) or not _keeps_numbers(site, fix, self._number):
             return False
         typed = site.view.string[fix.start : fix.end]
         if error_type == self._language.SPELLING_TYPE and _changes_only_letters(typed, fix.replacement):

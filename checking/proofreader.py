@@ -65,6 +65,7 @@ class _Batch(NamedTuple):
     view: View
     sentences: Text
     owners: np.ndarray  # the passage of each sentence
+    is_foreign: np.ndarray  # whether each is read only for the sake of some words in it
     with_unread: list[int]  # the passages that have a sentence in another language
     prepared: Any
 
@@ -131,10 +132,15 @@ class Proofreader:
             sentences, owners = view.texts, np.arange(len(places))
         else:
             sentences, owners = self._language.sentences_of(view.texts)
-        is_read = self._language.is_readable(sentences)
+        is_foreign = ~self._language.is_readable(sentences)
+        is_read = ~is_foreign
+        if self._language.OWN_LETTER and is_foreign.any():
+            foreign = sentences.take(is_foreign).to_strings()
+            is_read[is_foreign] = [self._language.OWN_LETTER.search(sentence) is not None for sentence in foreign]
         sentences = sentences.take(is_read)
         with_unread = np.unique(owners[~is_read]).tolist()
-        return _Batch(places, view, sentences, owners[is_read], with_unread, self.proposer.prepare(sentences))
+        prepared = self.proposer.prepare(sentences)
+        return _Batch(places, view, sentences, owners[is_read], is_foreign[is_read], with_unread, prepared)
 
     def _findings(self, batch: _Batch) -> list[list[Finding]]:
         """Give those of each passage."""
@@ -144,7 +150,9 @@ class Proofreader:
         for proposal in self.proposer.propose(batch.prepared):
             owner = batch.owners.item(proposal.sentence)
             bounds = batch.sentences.starts.item(proposal.sentence), batch.sentences.ends.item(proposal.sentence)
-            proposals[owner].append((proposal, Site(batch.view, owner, batch.places[owner].passage, *bounds)))
+            is_foreign = batch.is_foreign.item(proposal.sentence)
+            site = Site(batch.view, owner, batch.places[owner].passage, *bounds, is_foreign)
+            proposals[owner].append((proposal, site))
         return [
             self._policy.findings(proposals[owner], place.surroundings, place.number) if owner in proposals else []
             for owner, place in enumerate(batch.places)

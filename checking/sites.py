@@ -17,6 +17,7 @@ class Site(NamedTuple):
     passage: Passage  # that text, as it was typed
     sentence_start: int
     sentence_end: int
+    is_foreign: bool  # whether it is mostly in another language, or too short to tell
 
     def in_batch(self, start: int, end: int) -> tuple[int, int]:
         """Give the typed range, as the view counts it."""

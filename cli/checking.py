@@ -105,6 +105,7 @@ def correct(
         raise GecforgeError("--json cannot go with --diff or --plain")
     if out and (json or diff):
         raise GecforgeError("--out writes the corrected file, so it cannot go with --json or --diff")
+    out = None if out == Path("-") else out
     format = _format_of(file, format, out)
     corrector = gecforge.Corrector.load(model, *others or (), encoding=encoding, **loading)
     if out:

@@ -24,13 +24,15 @@ class Change(NamedTuple):
 
 
 class CannotPlace(Exception):
-    """The edit changes an object, has a character that the format cannot spell, or leaves a line break no place."""
+    """The edit changes an object, empties an element, strands a line break, or cannot be spelled in the format."""
 
 
 def changed_words(old: str, change: Change) -> Iterator[Change]:
     """Cut a change into those of single words, so that a word which stays keeps its formatting."""
-    old_words = _WORD_OR_MARK.findall(old)
-    new_words = _WORD_OR_MARK.findall(change.text)
+    # Where only spaces change, every letter stays in its place, since markup may lie within a word that is parted.
+    words_of = list if old.replace(" ", "") == change.text.replace(" ", "") else _WORD_OR_MARK.findall
+    old_words = words_of(old)
+    new_words = words_of(change.text)
     starts = list(accumulate(map(len, old_words), initial=change.start))
     for tag, first, last, new_first, new_last in Levenshtein.opcodes(old_words, new_words).as_list():
         words = new_words[new_first:new_last]
@@ -72,7 +74,8 @@ class Placer:
             raise CannotPlace
         index = self._run_at(change.start)
         run = self._runs[index]
-        if run.kind is RunKind.VERBATIM and change.start < change.end <= self._starts[index + 1]:
+        is_whole_run = change.end - change.start == len(run.text)
+        if not is_whole_run and run.kind is RunKind.VERBATIM and change.start < change.end <= self._starts[index + 1]:
             return Change(*self.bounds(change.start, change.end), self._escaped(change.text))
         change = self._with_room_for_breaks(self._of_whole_escapes(change))
         parts = [
@@ -81,6 +84,8 @@ class Placer:
             for of_word in changed_words(self._text[in_line.start : in_line.end], in_line)
             for part in self._in_source(self._of_whole_escapes(narrowed(self._text, of_word)))
         ]
+        if self._empties_element(change, parts):
+            raise CannotPlace
         start, end = self.bounds(change.start, change.end)
         start = copied_to = min([start, *(part.start for part in parts)])
         written = []
@@ -88,6 +93,17 @@ class Placer:
             written += [self._source[copied_to : part.start], part.text]
             copied_to = max(copied_to, part.end)
         return Change(start, max(end, copied_to), "".join(written) + self._source[copied_to:end])
+
+    def _empties_element(self, change: Change, parts: list[Change]) -> bool:
+        """Tell whether a text between two tags would lose all its characters, as a link of one doubled word would."""
+        deleted = {part.start for part in parts if not part.text} - {part.start for part in parts if part.text}
+        for index in range(self._run_at(change.start), self._run_at(max(change.end - 1, 0)) + 1):
+            run = self._runs[index]
+            neighbours = self._runs[max(index - 1, 0) : index] + self._runs[index + 1 : index + 2]
+            stands_alone = all(other.end != run.start and other.start != run.end for other in neighbours)
+            if stands_alone and run.text.strip() and deleted.issuperset(range(run.start, run.end)):
+                return True
+        return False
 
     def _run_at(self, at: int) -> int:
         return min(bisect_right(self._starts, at), len(self._runs)) - 1

@@ -1,5 +1,6 @@
 """What checking a user's text needs from a language. Each `languages/<code>/checking.py` is a module of this shape."""
 
+import re
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -24,6 +25,8 @@ class Checking(Protocol):
     LINE_JOINT: str  # how the break of a wrapped line is read
     SPELLING_TYPE: str  # the type of error that needs no whole sentence to be judged
     ABBREVIATIONS: frozenset[str]  # in small letters, and without their stop
+    OWN_LETTER: re.Pattern[str] | None  # a letter that shows a word to be of this language, even in a foreign sentence
+    NUMERAL: re.Pattern[str] | None  # a number that is written in the language's own digits
 
     def sentences_of(self, texts: Text) -> tuple[Text, np.ndarray]:
         """Split texts into sentences, and give the text of each. A line break always ends one."""

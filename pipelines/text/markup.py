@@ -178,7 +178,7 @@ def _compiled() -> re.Pattern[str]:
 _OPENS_LINE = re.compile(r"(?:^[ \t]*|>)\Z", re.MULTILINE)
 _DEEPEST_INDENT = 80
 _FILE_ENDING = re.compile(rf"\.(?i:{_FILE_ENDINGS}){_WORD_END}")
-_LONE_ENDING = re.compile(rf"\.(?<![^\s(“\"']\.)[a-z][a-z0-9.]*{_WORD_END}")
+_LONE_ENDING = re.compile(rf"\.(?<![^\s(“\"']\.)(?:[a-z][a-z0-9.]*|[A-Z]{{3,}}){_WORD_END}")
 _CHINESE_NAME = re.compile(rf"[{HAN_RANGE}][\w（）()【】-]*+\Z")
 _LONGEST_FILE_NAME = 30  # characters
 

@@ -141,3 +141,13 @@ def test_a_slip_at_the_shell_is_refused(arguments, message, tmp_path):
     command = f"'{Path(sys.executable).with_name('gecforge')}' correct model {arguments}"
     result = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stderr) == (1, f"gecforge: {message}\n")
+
+
+def test_out_takes_a_dash_but_no_suffix_that_lies(tmp_path, capsysbinary, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    typed = saved(tmp_path / "typed.txt", "Sản suất thêm.")
+    commands.correct("vi", typed, out=Path("-"))
+    assert capsysbinary.readouterr().out.decode() == "Sản xuất thêm."
+    with pytest.raises(GecforgeError, match=r"out\.docx: a corrected file keeps its format"):
+        commands.correct("vi", typed, out=tmp_path / "out.docx")
+    assert list(tmp_path.iterdir()) == [typed]

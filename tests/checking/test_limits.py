@@ -47,6 +47,16 @@ def test_a_number_that_lost_its_space_gets_only_that(typed, meant):
         ("Hàng rất đẹp 👍 Giao hàng nhanh 👍 Sẽ ủng hộ.", ("Giao|Sẽ", "capital", lambda found: found[0].lower())),
         ("Hãy lưu vào tệp .gitignore của bạn.", (r" \.", "punctuation", ". ")),
         ("Lỗi ở %s:%d khi đọc.", (":", "punctuation", ": ")),
+        ("Mỗi lần uống .5 mg sau khi ăn.", (r" \.", "punctuation", ".")),
+        ("Mỗi ngày uống 2 l nước lọc.", (r"l\b", "syllable", "g")),
+        ("Tôi học Java và .NET ở trường.", (r" \.", "punctuation", ".")),
+        ("Hệ số này là r = 0,45 ở đây.", ("r ", "syllable", "")),
+        ("Kính gửi [tên khách hàng] thân mến.", (r"\[", "punctuation", "[ ")),
+        ("Cảm ơn bạn nhiều :/ mai gặp nhé.", (":", "punctuation", ": ")),
+        ("Cảm ơn bạn nhiều :v mai gặp nhé.", ("v ", "syllable", "")),
+        ("Tôi tên là ............ và tôi ở đây.", (r" \.", "punctuation", ".")),
+        ("Hôm nay là ngày....tháng năm nay.", (r"\.{4}", "punctuation", ".")),
+        ("Tôi đã chờ . . . nhưng anh không đến.", (r" \.", "punctuation", ".")),
         ("Xem thêm tr. 25 của sách này.", (r"\.(?= )", "punctuation", ",")),
         ("Xem tài liệu khác, vd. sách lớp chín.", (r"\.(?= )", "punctuation", ",")),
         ("Xem tài liệu khác, vd. sách lớp chín.", ("sách", "capital", "Sách")),
@@ -142,3 +152,43 @@ def test_a_code_or_a_columns_name_is_not_changed(format, typed, meant, monkeypat
 def test_a_terminals_colours_are_not_read():
     rules = [(r"^Nhà", "syllable", "Nha"), (r"m\b", "syllable", "")]
     assert corrected("\x1b[1;31mNhà máy\x1b[0m này lớn.", rules) == "\x1b[1;31mNha máy\x1b[0m này lớn."
+
+
+@pytest.mark.parametrize(
+    ("typed", "old", "new"),
+    [
+        ("合计人民币叁万伍仟元整。", "叁", "三"),
+        ("合计人民币叁万伍仟元整。", "伍", "五"),
+        ("今年是二〇二四年。", "〇", "零"),
+        ("请看第一章的内容。", "一", "十"),
+        ("我们买了三个苹果。", "三", "这"),
+    ],
+)
+def test_a_chinese_number_stays(typed, old, new):
+    assert corrected(typed, [(old, "selection", new)], "zh") == typed
+
+
+def test_a_word_that_holds_a_chinese_digit_is_still_mended():
+    assert corrected("我们一经到了。", [("一", "selection", "已")], "zh") == "我们已经到了。"
+
+
+@pytest.mark.parametrize(
+    "typed", ["Nguời", "5 nguời", "Tên nguời mua (the full name of the buyer and of the company):", "I met one nguời."]
+)
+def test_a_vietnamese_word_is_spelled_in_any_sentence_but_foreign_words_are_not(typed):
+    rules = [("guời", "syllable", "gười"), ("the|one", "syllable", "thế"), ("Tên", "word-choice", "Họ")]
+    assert corrected(typed, rules) == typed.replace("guời", "gười")
+
+
+@pytest.mark.parametrize(
+    ("format", "typed", "meant"),
+    [
+        ("html", "<p><b>Đây là tin tức</b><b>tin mới</b>.</p>", "<p><b>Đây là tin tức </b><b>tin mới</b>.</p>"),
+        ("html", '<p>Cảm ơn các <a href="a">những</a> bạn.</p>', None),
+        ("markdown", "Cảm ơn các [những](a.md) bạn.", None),
+        ("markdown", "Cảm ơn các [những bạn](a.md) này.", "Cảm ơn các [bạn](a.md) này."),
+    ],
+)
+def test_no_letter_leaves_its_element_and_no_element_is_emptied(format, typed, meant):
+    rules = [("tứctin", "syllable", "tức tin"), ("những ", "redundant", "")]
+    assert corrected(typed, rules, format=format) == (meant or typed)

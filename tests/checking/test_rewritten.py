@@ -58,18 +58,18 @@ def test_a_line_without_stops_is_read_to_its_end():
     assert max(map(len, seen)) <= 250
 
 
-@pytest.mark.parametrize(("rounds", "target"), [(10, "我三。我四。"), (1, "我二。我四。")])
+@pytest.mark.parametrize(("rounds", "target"), [(10, "我丙。我丁。"), (1, "我乙。我丁。")])
 def test_rounds_go_on_only_while_fluency_rises(rounds, target):
-    fluency = {"我一。": 0.1, "我二。": 0.2, "我三。": 0.3, "我四。": 0.25}
-    following = dict(zip(fluency, [*list(fluency)[1:], "我一。"], strict=True))
+    fluency = {"我甲。": 0.1, "我乙。": 0.2, "我丙。": 0.3, "我丁。": 0.25}
+    following = dict(zip(fluency, [*list(fluency)[1:], "我甲。"], strict=True))
 
     def rewrite(texts):
         return [Rewriting(following[text]) for text in texts]
 
     boost = partial(boosted, rewrite, lambda texts: [fluency[text] for text in texts], rounds, 250)
-    [found] = gecforge.Corrector(RewritingProposer("zh", lambda _: boost))("我一。我四。")
+    [found] = gecforge.Corrector(RewritingProposer("zh", lambda _: boost))("我甲。我丁。")
     assert found.target == target
-    assert found.rounds == [(0, "我一。", 0.1), (1, "我二。", 0.2), (2, "我三。", 0.3)][: rounds + 1]
+    assert found.rounds == [(0, "我甲。", 0.1), (1, "我乙。", 0.2), (2, "我丙。", 0.3)][: rounds + 1]
 
 
 def test_each_edit_has_the_confidence_of_the_round_that_made_it():

@@ -19,6 +19,8 @@ LINE_JOINT = " "
 SPELLING_TYPE = "syllable"
 _CLEANING = data("cleaning.toml")
 ABBREVIATIONS = frozenset(items(",".join(_CLEANING[key] for key in ("abbreviations", "titles", "references"))))
+OWN_LETTER = re.compile("[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]")  # The fonts that came before Unicode have none of these.
+NUMERAL = None
 
 _SHORTEST_DATELINE = len("TT - ")
 _HEADLINE_WORDS = 4  # Fewer words that all start with a capital may well be a name.
@@ -27,7 +29,6 @@ _WORD = re.compile(r"[^\W\d_][\w\u0300-\u036f]*")
 _LEGACY_SIGNS = "¡¢£¤¥¦§¨©ª«¬®µ¶·¸¹»¼½¾×ÄÅÆÇËÎÏÑÖØÛÜÞßäåæçëîïñö÷øûüþ"
 _IS_LEGACY_SIGN = np.isin(np.arange(0x101), list(map(ord, _LEGACY_SIGNS)))
 _LEGACY_LETTER = re.compile(rf"[A-Za-z][{_LEGACY_SIGNS}]|[{_LEGACY_SIGNS}][a-z]")
-_UNICODE_LETTER = re.compile("[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]")  # Those fonts have none of these.
 _LEAST_LEGACY_SHARE = 0.2  # of the words of a text in such a font have one of the signs
 
 
@@ -58,14 +59,14 @@ def is_readable(sentences: Text) -> np.ndarray:
     is_sign = _IS_LEGACY_SIGN.take(sentences.chars, mode="clip")
     suspects = np.flatnonzero(count_within(is_sign, sentences.starts, sentences.ends))
     for at, sentence in zip(suspects, sentences.take(suspects).to_strings(), strict=True):
-        if _LEGACY_LETTER.search(sentence) and not _UNICODE_LETTER.search(sentence):
+        if _LEGACY_LETTER.search(sentence) and not OWN_LETTER.search(sentence):
             result[at] = False
     return result
 
 
 def misencoding(text: str) -> str | None:
     """Tell text that was typed for the fonts that came before Unicode."""
-    if _UNICODE_LETTER.search(text):
+    if OWN_LETTER.search(text):
         return None
     words = text.split()
     legacy_words = sum(_LEGACY_LETTER.search(word) is not None for word in words)

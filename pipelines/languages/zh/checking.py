@@ -1,5 +1,7 @@
 """Chinese, as `languages/checking.py` asks for it."""
 
+import re
+
 import numpy as np
 
 from gecforge.pipelines.languages.checking import InSentence
@@ -14,6 +16,10 @@ STAND_IN = "X"  # No model changes a Latin letter.
 LINE_JOINT = ""
 SPELLING_TYPE = "selection"
 ABBREVIATIONS: frozenset[str] = frozenset()
+OWN_LETTER = None  # Japanese shares its characters.
+# With the forms for money. Alone, the others are more often part of a word, as 一 is in 一起 and 陆 in 大陆.
+_DIGITS = "〇零一二两兩三四五六七八九十百千万萬亿億壹贰貳叁叄肆伍陆陸柒捌玖拾佰仟"
+NUMERAL = re.compile(f"[{_DIGITS}]{{2,}}|(?<=第)[{_DIGITS}]|[二三四五六七八九壹贰貳叁柒捌玖]")
 
 
 def sentences_of(texts: Text) -> tuple[Text, np.ndarray]:
