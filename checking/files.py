@@ -85,7 +85,8 @@ def checked_parts(
     for checked in parts:
         checked.warn()
         if lang not in seen and (passages := checked.document.passages):
-            seen.add(language_of([passage.text for passage in passages[:: len(passages) // _SAMPLE + 1]]))
+            sample = [passage.text for passage in passages[:: len(passages) // _SAMPLE + 1]]
+            seen.add(language_of(sample) if checked.surroundings.has_unread else lang)
         yield checked
     # The model passes over the other language, which must not look like a text without errors.
     if lang not in seen and (other := next(filter(None, seen), None)):

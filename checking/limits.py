@@ -21,7 +21,6 @@ from gecforge.pipelines.languages.checking import Checking
 
 _SHORT_UNIT = r" ?(?:[kmc]?[glm]|[A-Za-z])(?![\w\u0300-\u036f])"
 _NUMBER_OR_ELLIPSIS = rf"(?:(?<![\w.,])[-−]|(?<!\S)\.)?\d+(?:[-–.,:/．：]\d+)*(?:{_SHORT_UNIT})?|\.{{3}}"
-_LONGEST_NUMBER = 40  # characters
 _UNIT_SIGN = re.compile("[%‰％/]")  # These are as fixed as symbols are, but the words beside them are plain prose.
 _MARK = re.compile(r"[^\w\s\u0300-\u036f]")
 _DIGIT_IN_WORD = re.compile(r"[^\W\d]\d")
@@ -29,7 +28,7 @@ _DIGIT_IN_WORD = re.compile(r"[^\W\d]\d")
 _WORD = r"[^\W\d_](?:[^\W\d_]|[\u0300-\u036f])*"
 _GLUED = re.compile(rf"(?P<before>\d*)(?P<word>{_WORD})(?P<after>\d[\d.,]*)?")
 _LONGEST_UNIT = 2
-_NEAR = 8  # characters
+_NEAR = 8  # characters on either side of an edit, which show whether it changes a number
 
 
 def _with_number_kept(site: Site, fix: Fix) -> Fix:
@@ -55,7 +54,7 @@ def _with_ellipsis_kept(site: Site, fix: Fix) -> Fix:
 
 def _keeps_numbers(site: Site, fix: Fix, number: re.Pattern[str]) -> bool:
     text = site.view.string
-    first, last = site.line_around(fix.start, fix.end, _LONGEST_NUMBER)
+    first, last = site.line_around(fix.start, fix.end, _NEAR)
     mended = text[first : fix.start] + fix.replacement + text[fix.end : last]
     return number.findall(text[first:last]) == number.findall(mended)
 

@@ -145,6 +145,7 @@ class Proofreader:
     def _findings(self, batch: _Batch) -> list[list[Finding]]:
         """Give those of each passage."""
         for owner in batch.with_unread:
+            batch.places[owner].surroundings.has_unread = True
             self._note_misencoding(batch.places[owner])
         proposals: dict[int, list[Sited]] = defaultdict(list)
         for proposal in self.proposer.propose(batch.prepared):

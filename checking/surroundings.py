@@ -14,6 +14,7 @@ class Surroundings:
 
     def __init__(self, document: Document) -> None:
         self.document = document
+        self.has_unread = False  # whether a sentence was passed over as foreign
         self.wants_more = False  # whether prose after the document's end could have changed a finding
 
     @cached_property

@@ -124,7 +124,7 @@ class Document:
         for each in placed:
             if each.in_prose.is_safe and each not in applied:
                 self.note_left(each.start, each.in_prose)
-        return [replace(each.in_source, is_safe=each in applied) for each in apart]
+        return [each.in_source if each in applied else replace(each.in_source, is_safe=False) for each in apart]
 
     def placed_in(self, passage: Passage, findings: Sequence[Finding]) -> list[Finding]:
         """Give one finding of the source for each of the passage's."""
