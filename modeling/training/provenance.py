@@ -54,13 +54,12 @@ def training_data(manifests: Iterable[Manifest], earlier: Card | None = None) ->
     found = {data.signature: data for data in earlier.known_training_data} if earlier else {}
     trained_on = {manifest.signature: manifest for manifest in manifests if "train" in manifest.splits}
     for signature, manifest in trained_on.items():
+        error_models = [BACK_TRANSLATION] if manifest.error_model else []
         found[signature] = TrainingData(
             signature=signature,
             rows=manifest.splits["train"].rows,
             recipe=_recipe_name(manifest.recipe) if manifest.recipe else None,
-            generators=list(
-                dict.fromkeys([*manifest.generators, *([BACK_TRANSLATION] if manifest.error_model else [])])
-            ),
+            generators=list(dict.fromkeys([*manifest.generators, *error_models])),
             sources=_sources(manifest),
         )
     return list(found.values())

@@ -5,7 +5,7 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.text.batch import Text, arrow, offsets_of, to_numpy
+from gecforge.pipelines.text.batch import Text, arrow, list_offsets
 
 _SPACE = ord(" ")  # JSON escapes every byte below it
 
@@ -24,11 +24,6 @@ def concatenated(*parts: pa.Array | str) -> pa.Array:
 def joined(offsets: np.ndarray, items: pa.Array, separator: str = "") -> pa.Array:
     """For each row `i`, the items `offsets[i]` to `offsets[i + 1]` as one string."""
     return pc.binary_join(pa.ListArray.from_arrays(arrow(offsets), items), scalar(separator))
-
-
-def list_offsets(column: pa.ListArray) -> np.ndarray:
-    """Where each row starts in `column.flatten()`."""
-    return offsets_of(to_numpy(column.value_lengths()))
 
 
 def utf8_of(strings: pa.StringArray) -> bytes:

@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.dataset.arrow_text import concatenated, joined, json_objects, list_offsets, scalar, utf8_of
-from gecforge.pipelines.dataset.shards import edits_in, with_column
+from gecforge.pipelines.dataset.arrow_text import concatenated, joined, json_objects, scalar, utf8_of
+from gecforge.pipelines.dataset.shards import with_column
 from gecforge.pipelines.dataset.token_edits import TokenEdits, token_edits
 from gecforge.pipelines.languages.protocol import Language, language
-from gecforge.pipelines.text.batch import Text, Tokens, arrow
+from gecforge.pipelines.text.batch import Text, Tokens, arrow, list_offsets
+from gecforge.pipelines.text.edits import edits_in
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import NOTHING
 from gecforge.schemas.manifest import Shard

@@ -9,9 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from gecforge.pipelines.dataset.arrow_text import list_offsets
-from gecforge.pipelines.text.batch import Text, to_numpy
-from gecforge.pipelines.text.edits import Edits
+from gecforge.pipelines.text.batch import to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.storage.places import Place
 
@@ -78,13 +76,6 @@ def sources_of(rows: pa.Table) -> tuple[list[tuple[str | None, str | None]], np.
     distinct, pair_of_row = np.unique(pair_ids, return_inverse=True)
     pairs = (divmod(number, len(license_names)) for number in distinct.tolist())
     return [(source_names[source], license_names[license]) for source, license in pairs], pair_of_row
-
-
-def edits_in(column: pa.ListArray) -> Edits:
-    """Read a column of edits as arrays. Their rules are indices into `column.flatten()`."""
-    flat = column.flatten()
-    starts, ends = (to_numpy(flat.field(name)) for name in ("start", "end"))
-    return Edits(list_offsets(column), starts, ends, Text.from_arrow(flat.field("replacement")), np.arange(len(flat)))
 
 
 def with_column(rows: pa.Table, name: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:

@@ -44,7 +44,7 @@ class _Side(NamedTuple):
 
 def _changes(text: Text, target: Text, edits: Edits, wrong: _Side, right: _Side) -> np.ndarray:
     """One for each character edit."""
-    rows = np.repeat(np.arange(text.size), np.diff(edits.offsets))
+    rows = edits.rows
     replacement_lengths = edits.replacements.ends - edits.replacements.starts
     growth = offsets_of(replacement_lengths - (edits.ends - edits.starts))
     growth_within_row = growth[:-1] - growth[edits.offsets[rows]]

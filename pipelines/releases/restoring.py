@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
-from gecforge.pipelines.dataset.shards import edits_in, with_column, write_rows
+from gecforge.pipelines.dataset.shards import with_column, write_rows
 from gecforge.pipelines.generators.rows import Layout
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
@@ -23,7 +23,7 @@ from gecforge.pipelines.releases.recounting import recount_dictionary
 from gecforge.pipelines.releases.searching import Candidates, Splitter, find_candidates
 from gecforge.pipelines.releases.withholding import Opened, dataset_format_of, open_stubs, stub_hints
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
-from gecforge.pipelines.text.edits import inverted
+from gecforge.pipelines.text.edits import edits_in, inverted
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import WIKIPEDIA_SOURCE
 from gecforge.schemas.exceptions import GecforgeError

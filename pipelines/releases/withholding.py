@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.dataset.shards import edits_in, mapped
+from gecforge.pipelines.dataset.shards import mapped
 from gecforge.pipelines.generators.rows import lists
 from gecforge.pipelines.releases.origins import is_plain_name
 from gecforge.pipelines.text.batch import Text, arrow, offsets_of, ranges, to_numpy
-from gecforge.pipelines.text.edits import inverted
+from gecforge.pipelines.text.edits import edits_in, inverted
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.licenses import OTHER_TERMS
 from gecforge.schemas.rows import EDIT, ORIGIN

@@ -145,6 +145,11 @@ def ranges(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     return np.repeat(starts - bounds[:-1], ends - starts) + np.arange(bounds[-1])
 
 
+def list_offsets(column: pa.ListArray) -> np.ndarray:
+    """Where each row starts in `column.flatten()`."""
+    return offsets_of(to_numpy(column.value_lengths()))
+
+
 def count_within(flags: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     """Count the true flags from each start up to its end."""
     places = np.flatnonzero(flags)

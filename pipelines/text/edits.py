@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
-from gecforge.pipelines.text.batch import Text, copy_into, offsets_of
+from gecforge.pipelines.text.batch import Text, copy_into, list_offsets, offsets_of, to_numpy
 from gecforge.pipelines.text.compiled import kernel
 from gecforge.schemas.rows import Edit
 
@@ -18,6 +19,23 @@ class Edits(NamedTuple):
     ends: np.ndarray
     replacements: Text
     rules: np.ndarray
+
+    @property
+    def rows(self) -> np.ndarray:
+        """The row of each edit."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    def within(self, first_places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Give the starts and the ends in an array where each row's text starts at its first place."""
+        firsts = first_places[self.rows]
+        return firsts + self.starts, firsts + self.ends
+
+
+def edits_in(column: pa.ListArray) -> Edits:
+    """Read a column of edits as arrays. Their rules are indices into `column.flatten()`."""
+    flat = column.flatten()
+    starts, ends = (to_numpy(flat.field(name)) for name in ("start", "end"))
+    return Edits(list_offsets(column), starts, ends, Text.from_arrow(flat.field("replacement")), np.arange(len(flat)))
 
 
 def packed_edits(found: Sequence[Sequence[Edit]], rule_of: Callable[[Edit], int] = lambda edit: 0) -> Edits:

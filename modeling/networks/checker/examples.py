@@ -11,12 +11,12 @@ from gecforge.modeling.batching import IGNORED, Slot
 from gecforge.modeling.networks.checker.corpus import are_counted
 from gecforge.modeling.networks.checker.fixes import REPLACE, Bounds, fix_between
 from gecforge.modeling.networks.checker.inputs import CheckerEncoded, CheckerReader
-from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.tokens.inputs import TokenBatch
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.metrics.labels import span_ends
 from gecforge.pipelines.text.batch import Text, Tokens, offsets_of
+from gecforge.pipelines.text.edits import edits_in
 
 # Datasets hold whole sentences, but people also check headlines. So these shares of the rows are shown as such.
 _WITHOUT_FULL_STOP = 0.08
@@ -102,7 +102,7 @@ class CheckerExamples(CheckerEncoded):
 def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) -> _Fixes:
     """Find the fixes that do what the edits do. `outputs` spells the phrases that a fix can write."""
     spans, offsets = window.tokens
-    edits = FlatEdits.of(window.table)
+    edits = edits_in(window.table["edits"].combine_chunks())
     edit_starts, edit_ends = edits.within(window.texts.starts)
     # An edit labels the first token that ends after its start, or else the sentence's last.
     firsts = np.minimum(np.searchsorted(spans.ends, edit_starts, side="right"), offsets[edits.rows + 1] - 1)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.tokens.vocabulary import CACHED_TOKENS
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.edits import edits_in
 from gecforge.pipelines.text.unicode import normal_form
 
 _WORD = re.compile(r"\w+|\S")
@@ -215,7 +215,7 @@ class Bounds(NamedTuple):
 def phrases_in(table: pa.Table, language: TokenFeatures) -> Iterator[str]:
     """Give the phrases that the table's edits write, but for words that only move."""
     texts = Text.from_arrow(table["text"])
-    edits = FlatEdits.of(table)
+    edits = edits_in(table["edits"].combine_chunks())
     wrong = Text(texts.chars, *edits.within(texts.starts))
     for typed, wanted in zip(wrong.to_strings(), edits.replacements.to_strings(), strict=True):
         if " " in wanted.strip() and sorted(typed.lower().replace(" ", "")) != sorted(wanted.lower().replace(" ", "")):

@@ -12,8 +12,8 @@ from rapidfuzz.distance import Indel, Levenshtein
 from gecforge.modeling.batching import IGNORED, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import MASK, PAD, UNKNOWN, Vocabulary, framed
 from gecforge.modeling.networks.edit_tagger.network import DELETE, KEEP, MOST_APPENDED, REPLACE, EditBatch
-from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.pipelines.text.batch import Text
+from gecforge.pipelines.text.edits import edits_in
 
 MASKED_SHARE = 0.15  # of the edits, shown as the gaps that prediction leaves to be filled
 _INSERT = -1  # beside DELETE and REPLACE. It becomes a count of appended characters, or a new place.
@@ -37,7 +37,7 @@ def _as_string(values: np.ndarray) -> str:
 
 
 def _operations(table: pa.Table, sentences: Ragged, vocabulary: Vocabulary) -> _Operations:
-    edits = FlatEdits.of(table)
+    edits = edits_in(table["edits"].combine_chunks())
     types = pc.list_flatten(table["edits"]).combine_chunks().field("type").to_pylist()
     starts, ends = edits.within(sentences.offsets[:-1] + 1)
     replacements = vocabulary.encode(edits.replacements)

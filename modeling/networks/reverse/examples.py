@@ -8,7 +8,6 @@ import torch
 
 from gecforge.modeling.batching import IGNORED, Batcher, Ragged, Slot
 from gecforge.modeling.networks.characters.vocabulary import PAD, UNKNOWN, Vocabulary
-from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.reverse import network
 from gecforge.modeling.networks.reverse.network import (
     MISSING,
@@ -20,6 +19,7 @@ from gecforge.modeling.networks.reverse.network import (
     ReverseBatch,
 )
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
+from gecforge.pipelines.text.edits import edits_in
 
 
 class _ErrorSizes(NamedTuple):
@@ -42,7 +42,9 @@ class ReverseExamples:
         self._right = network.encoded(Text.from_arrow(table["target"]), vocabulary)
         self._wrong = network.encoded(Text.from_arrow(table["text"]), vocabulary)
         self.lengths = np.maximum(self._right.lengths, self._wrong.lengths)
-        rows, starts, ends, replacements = FlatEdits.of(table)
+        edits = edits_in(table["edits"].combine_chunks())
+        rows = edits.rows
+        _, starts, ends, replacements, _ = edits
         errors = _ErrorSizes(rows, ends - starts, replacements.ends - replacements.starts)
         growth = offsets_of(errors.removed - errors.written)[:-1]
         growth_in_row = growth - growth[np.searchsorted(rows, rows)]  # by the errors before each

@@ -7,7 +7,6 @@ from gecforge.modeling.batching import Slot, grid
 from gecforge.modeling.devices import device_of, to_device
 from gecforge.modeling.memory import needing_memory
 from gecforge.modeling.networks.characters.vocabulary import FRAME, PAD, SPECIALS, Vocabulary
-from gecforge.modeling.networks.edits import FlatEdits
 from gecforge.modeling.networks.reverse import network as shapes
 from gecforge.modeling.networks.reverse.blocks import Blocks
 from gecforge.modeling.networks.reverse.network import (
@@ -25,6 +24,7 @@ from gecforge.modeling.networks.reverse.network import (
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.generators.sampled_rows import Proposals, draws_by_weight
 from gecforge.pipelines.text.batch import Text, offsets_of, ranges
+from gecforge.pipelines.text.edits import edits_in
 from gecforge.pipelines.text.hashing import mixed
 
 _LIKELIEST_LETTERS = 20  # A letter is drawn from these.
@@ -187,7 +187,7 @@ def fitted_threshold(sampler: Sampler, rows: Rows) -> float:
     """Give the wrongness that the plainer of these rows' real errors reach. It follows how sure a model is."""
     found = []
     for table in rows.windows(["text", "edits"]):
-        edits = FlatEdits.of(table)
+        edits = edits_in(table["edits"].combine_chunks())
         texts = Text.from_arrow(table["text"])
         found += sampler.wrongness(texts, edits.rows, edits.starts, edits.ends).tolist()
     return max(float(np.quantile(found or [0], 1 - _PLAIN_SHARE)), _LEAST_WRONGNESS)

@@ -13,12 +13,11 @@ from stand_ins.published import everything_in, load
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.dataset.shards import edits_in
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.vi.cleaning import documents as cleaning
 from gecforge.pipelines.releases.withholding import open_stubs, stubs_for
 from gecforge.pipelines.text.batch import Text
-from gecforge.pipelines.text.edits import inverted
+from gecforge.pipelines.text.edits import edits_in, inverted
 from gecforge.storage.dataset import read_manifest
 
 STORED = Path(__file__).parents[2] / "stored"
