@@ -6,10 +6,12 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 RECIPE_FORMAT = 2
-MOST_ERRORS = 10  # in one sentence
+MOST_ERRORS = 10  # in one sentence of the usual length
 MOST_VARIANTS = 100
 LONGEST_CONFUSION = 15  # characters, in a row of the confusion dictionary
 LONGEST_PHRASE = 60  # characters, in a rule
+LONGEST_SENTENCE = 1000  # syllables or Chinese characters
+LONGEST_EXPLANATION = 500  # characters
 
 Weight = Annotated[float, Field(ge=0, le=1e12)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -23,6 +25,18 @@ def _plain_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_plain_name)]
+Sentence = Annotated[str, Field(min_length=1, max_length=LONGEST_EXPLANATION)]
+Explanation = Sentence | dict[Name, Sentence]  # one for every reader, or one for each language code
+
+
+def _at_most_certain(chances: dict[str, float]) -> dict[str, float]:
+    if round(sum(chances.values()), 6) > 1:
+        raise ValueError("the chances add up to more than 1")
+    return chances
+
+
+# What is written in place of something, with the chance of each. What the chances leave of 1, it stays as it is.
+Chances = Annotated[dict[Annotated[str, Field(max_length=LONGEST_PHRASE)], Share], AfterValidator(_at_most_certain)]
 
 
 class Strict(BaseModel):
@@ -59,10 +73,11 @@ class Confusion(Strict):
     right: Phrase
     wrong: Phrase
     weight: Weight | None = None  # None makes it wherever it can be made
-    type: str | None = None  # None is the language's type for misspellings
+    type: Name | None = None  # None is the language's type for misspellings
     rule: Name = "confusion"
     also_right: bool = False  # the wrong phrase is right elsewhere, so sentences that hold it stay in the corpus
     guarded: bool = False  # leave names alone, and refuse results that the corpus or the word list knows
+    explanation: Explanation | None = None
 
     @property
     def label(self) -> str:
@@ -88,7 +103,8 @@ class PatternEntry(Strict):
     """One `[[patterns]]` table. Entries that share a name are one rule. docs/reference/rules.md explains each key."""
 
     name: Name
-    type: str
+    type: Name
+    explanation: Explanation | None = None
     match: list[str] = []
     confusions: list[str] = []
     example: Example | None = None
@@ -114,6 +130,35 @@ class PatternEntry(Strict):
         return self
 
 
+class Substitution(Strict):
+    """One `[[substitutions]]` table: a rule of dense noise. docs/reference/noise.md explains each key."""
+
+    name: Name
+    type: Name | None = None  # None is the language's type for misspellings
+    explanation: Explanation | None = None
+    words: dict[Phrase, Chances] = {}
+    letters: dict[Phrase, Chances] = {}
+    accents: dict[Phrase, Chances] = {}
+    action: Literal["join", "split", "lower"] | None = None
+    names: bool = True
+
+    @model_validator(mode="after")
+    def _need_a_change(self) -> Self:
+        if bool(self.words or self.letters or self.accents) == bool(self.action):
+            raise ValueError("needs either an `action`, or tables of `words`, `letters` or `accents`")
+        return self
+
+
+class Noise(Strict):
+    """One `[[noise]]` table: a kind of noisy text, with a rate for each word."""
+
+    share: Share = 1  # of the rows with errors
+    rates: Annotated[dict[str, Share], Field(min_length=1)]  # by rule: the chance that it is tried on a word
+    strength: tuple[Share, Share] = (1, 1)  # each row draws one between these, by which the rates are multiplied
+    stretch: Annotated[float, Field(ge=1)] | None = None  # the mean words in a noisy stretch, and in a clean one
+    with_errors: Share = 0  # the share of its rows that also get the errors of `[types]`
+
+
 class RuleFile(Strict):
     """What a language's file of rules holds. A recipe may hold the same."""
 
@@ -130,6 +175,9 @@ class Recipe(Strict):
     size: Annotated[int, Field(ge=1)] | None = None
     clean: Share
     errors_per_sentence: Annotated[list[Weight], Field(min_length=1, max_length=MOST_ERRORS)]
+    # These two count syllables or Chinese characters. Recipes that were stored without them have None.
+    longest_sentence: Annotated[int, Field(ge=10, le=LONGEST_SENTENCE)] | None = None  # that a build keeps
+    usual_length: Annotated[int, Field(ge=5)] | None = None  # a longer sentence gets more errors, in proportion
     variants: Annotated[int, Field(ge=1, le=MOST_VARIANTS)]
     types: dict[str, Weight]
     rules: dict[str, Weight]
@@ -139,6 +187,8 @@ class Recipe(Strict):
     sets: dict[str, str] = {}
     synonyms: list[str] = []
     patterns: list[PatternEntry] = []
+    substitutions: list[Substitution] = []
+    noise: list[Noise] = []
     protect: list[Phrase] = []
     generators: dict[Name, Share] = {}  # a recipe never names code: the caller passes it under these names
 
@@ -149,6 +199,8 @@ class Recipe(Strict):
                 raise ValueError(f"{key}: at least one weight must be above 0")
         if round(sum(self.generators.values()), 6) > 1:
             raise ValueError("generators: the shares add up to more than 1")
+        if round(sum(noise.share for noise in self.noise), 6) > 1:
+            raise ValueError("noise: the shares add up to more than 1")
         return self
 
     def rows_of(self, split: str) -> int | None:
