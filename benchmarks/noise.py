@@ -4,7 +4,7 @@
 
 Any of the three may be left out. Each has a part to tune on, which is the default, and a part to `--report` on:
 the even and the odd articles, with their accents stripped; the even and the odd lines of OCR, counting from 0; and
-ViLexNorm's train and dev.
+ViLexNorm's train and dev. The rate is that of `gecforge score --metric wer`, to which a mark is a word too.
 """
 
 import argparse
@@ -18,7 +18,9 @@ from rapidfuzz.distance import Levenshtein
 
 import gecforge
 from gecforge.pipelines.metrics.error_rate import word_error_rate, words_of
+from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.readers.files import Input
+from gecforge.pipelines.readers.labelled import Labelled
 from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.text.unicode import normal_form
 
@@ -100,11 +102,14 @@ def main() -> None:
         if not getattr(options, name):
             continue
         pairs = evenly(read(getattr(options, name), options.report), options.most)
-        noisy, right = map(list, zip(*pairs, strict=True))
+        noisy = [text for text, _ in pairs]
         outputs = [correction.target for correction in corrector(noisy, format="lines")]
-        before, after = (word_error_rate(texts, right) for texts in (noisy, outputs))
+        sentences = [Labelled(text, [right]) for text, right in pairs]
+        scores = word_error_rate(outputs, Gold(name, "pairs", "vi", sentences, sentences)).scores
+        rates = f"{scores.before.rate:.2f}% before, {scores.total.rate:.2f}% after"
+        interval = "{:.1f} to {:.1f}".format(*scores.total.interval)
         part_name = "reporting" if options.report else "tuning"
-        print(f"{name:5} {len(pairs):6,} texts of the {part_name} part: {before:.2f}% before, {after:.2f}% after")
+        print(f"{name:5} {len(pairs):6,} texts of the {part_name} part: {rates} (95%: {interval})")
         if options.errors:
             print_errors(pairs, outputs, options.errors)
 

@@ -128,7 +128,7 @@ def evaluate(
     metric: Annotated[
         str | None,
         Option(
-            help="maxmatch, cherrant, spelling or labels.  "
+            help="maxmatch, cherrant, spelling, labels or wer.  "
             "[default: labels for a detector, spelling for a speller, else maxmatch]"
         ),
     ] = None,

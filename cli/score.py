@@ -21,7 +21,7 @@ def score(
     hypotheses: Annotated[str, Argument(help="A system's output, one line for each sentence of the gold.")],
     gold: Annotated[list[str], Argument(metavar="GOLD...", help=GOLD_HELP)],
     metric: Annotated[
-        str | None, Option(help="maxmatch, cherrant, spelling or labels.  [default: maxmatch; for CoNLL, labels]")
+        str | None, Option(help="maxmatch, cherrant, spelling, labels or wer.  [default: maxmatch; for CoNLL, labels]")
     ] = None,
     compare: Annotated[str | None, Option(metavar="FILE", help="A second output: do the two differ?")] = None,
     segmentation: Annotated[
@@ -33,7 +33,7 @@ def score(
     json: JsonObject = False,
     **options: Any,
 ) -> None:
-    """Score corrections or labels: by MaxMatch, as ChERRANT does, as spelling, or by token and span."""
+    """Score corrections or labels: by MaxMatch, ChERRANT or word error rate, as spelling, or by token and span."""
     from gecforge.cli.scores import print_scores
 
     scores = gecforge.score(

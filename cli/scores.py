@@ -8,6 +8,8 @@ from gecforge.schemas.scores import (
     Comparison,
     Conventions,
     CorrectionScores,
+    ErrorRate,
+    ErrorRateScores,
     Evaluation,
     LabelScores,
     Score,
@@ -62,6 +64,15 @@ def _print_spelling(scores: SpellingScores) -> None:
         print("False alarms: not measured, since the gold has no right sentence")
 
 
+def _print_error_rates(scores: ErrorRateScores) -> None:
+    print(f"{scores.unit.capitalize()} error rate on {scores.sentences:,} sentences, in percent")
+    print(f"{'':18}   rate {'95%':>14} replaced     lost    added {scores.unit + 's':>10}")
+    for name, row in {"output": scores.total, "sources": scores.before, "output, with case": scores.with_case}.items():
+        interval = "{:.1f} to {:.1f}".format(*row.interval)
+        counts = " ".join(f"{count:8,}" for count in (row.substitutions, row.deletions, row.insertions))
+        print(f"{name:18} {row.rate:6.2f} {interval:>14} {counts} {row.words:10,}")
+
+
 def _print_labels(scores: LabelScores | Evaluation) -> None:
     _print_table(_prefixed(token=scores.token, span=scores.span, correction=scores.correction or {}))
 
@@ -79,16 +90,20 @@ def _print_evaluation(scores: Evaluation) -> None:
 
 
 def _print_comparison(comparison: Comparison) -> None:
-    other = comparison.other.f1 if comparison.measure == "F1" else comparison.other.f05
+    if isinstance(comparison.other, ErrorRate):
+        other = comparison.other.rate
+        better = "first" if comparison.difference < 0 else "second"
+    else:
+        other = comparison.other.f1 if comparison.measure == "F1" else comparison.other.f05
+        better = "first" if comparison.difference > 0 else "second"
     low, high = comparison.interval
     print(f"The second output has {comparison.measure} {other:.2f}.")
     print(f"First minus second: {comparison.difference:+.2f} (95%: {low:+.2f} to {high:+.2f})")
     print(f"Paired bootstrap: p = {comparison.p_value:.3f}")
-    better = "first" if comparison.difference > 0 else "second"
     print(f"They differ: the {better} is better." if comparison.differ else "They do not differ significantly.")
 
 
-def _print_conventions(conventions: Conventions, scores: Scores) -> None:
+def _print_conventions(conventions: Conventions, scores: CorrectionScores | SpellingScores | LabelScores) -> None:
     measure = "F1" if isinstance(scores, SpellingScores) else "F0.5"
     now, otherwise = (total.f1 if measure == "F1" else total.f05 for total in (scores.total, conventions.total))
     kinds = " and ".join(conventions.kinds)
@@ -105,12 +120,14 @@ def print_scores(scores: Scores | Evaluation, json: bool) -> None:
         _print_corrections(scores)
     elif isinstance(scores, SpellingScores):
         _print_spelling(scores)
+    elif isinstance(scores, ErrorRateScores):
+        _print_error_rates(scores)
     elif isinstance(scores, Evaluation):
         _print_evaluation(scores)
     else:
         print(f"Labels of {scores.sentences:,} sentences")
         _print_labels(scores)
-    if not isinstance(scores, Evaluation) and scores.conventions:
+    if not isinstance(scores, Evaluation | ErrorRateScores) and scores.conventions:
         _print_conventions(scores.conventions, scores)
     if not isinstance(scores, Evaluation) and scores.comparison:
         _print_comparison(scores.comparison)

@@ -24,11 +24,22 @@ class Score(NamedTuple):
     interval: tuple[float, float]
 
 
+class ErrorRate(NamedTuple):
+    """What turns the references into the outputs. `rate` is its sum over `words`, in percent, and may pass 100."""
+
+    substitutions: int
+    deletions: int
+    insertions: int
+    words: int  # of the references; in Chinese, characters
+    rate: float
+    interval: tuple[float, float]  # holds the rate with 95% confidence, by a bootstrap over sentences
+
+
 class Comparison(NamedTuple):
     """Two outputs on the same sentences, by a paired bootstrap."""
 
-    other: Score  # the second output's total
-    measure: str  # F0.5 or F1
+    other: Score | ErrorRate  # the second output's total
+    measure: str  # F0.5, F1 or error rate
     difference: float  # the first output's minus the second's, in points
     interval: tuple[float, float]  # holds the difference with 95% confidence
     p_value: float  # two-sided
@@ -70,6 +81,18 @@ class SpellingScores(NamedTuple):
     conventions: Conventions | None = None
 
 
+class ErrorRateScores(NamedTuple):
+    """Of the metric wer. Only `with_case` counts a difference of case."""
+
+    sentences: int
+    unit: str  # word or character
+    total: ErrorRate
+    before: ErrorRate  # of the gold's sources
+    with_case: ErrorRate
+    signature: str = ""
+    comparison: Comparison | None = None
+
+
 class LabelScores(NamedTuple):
     """`total` is `token["any"]`."""
 
@@ -103,7 +126,7 @@ class Evaluation(NamedTuple):
         return self.token["any"]
 
 
-Scores = CorrectionScores | SpellingScores | LabelScores
+Scores = CorrectionScores | SpellingScores | ErrorRateScores | LabelScores
 
 
 def f_score(correct: np.ndarray, proposed: np.ndarray, gold: np.ndarray, beta: float = 0.5) -> np.ndarray:
@@ -118,11 +141,15 @@ def _resamplings(blocks: int) -> np.ndarray:
     return np.array([np.bincount(drawn, minlength=blocks) for drawn in draws], np.float64)
 
 
-def _resampled_f_scores(counts: np.ndarray, beta: float) -> np.ndarray:
-    """Arrays of one length get the same resamples, which is what pairs a comparison."""
+def _resampled_totals(counts: np.ndarray) -> np.ndarray:
+    """[column, resample]. Arrays of one length get the same resamples, which is what pairs a comparison."""
     block_starts = np.linspace(0, len(counts), min(len(counts), _MOST_BLOCKS), endpoint=False, dtype=int)
     blocks = np.add.reduceat(counts, block_starts, dtype=np.float64)
-    correct, proposed, gold = (_resamplings(len(blocks)) @ blocks).T
+    return (_resamplings(len(blocks)) @ blocks).T
+
+
+def _resampled_f_scores(counts: np.ndarray, beta: float) -> np.ndarray:
+    correct, proposed, gold = _resampled_totals(counts)
     scores = f_score(correct, proposed, gold, beta)
     # A resample of a few sentences may hold nothing to count. It says nothing, so it takes the whole set's score.
     return np.where(proposed + gold > 0, scores, _whole_f_score(counts, beta))
@@ -160,16 +187,40 @@ def total_score(counts: np.ndarray, interval_beta: float = 0.5) -> Score:
     return Score(0, 0, 0, precision=100.0, recall=100.0, f05=100.0, f1=100.0, interval=(100.0, 100.0))
 
 
-def compare(first: np.ndarray, second: np.ndarray, beta: float = 0.5) -> Comparison:
-    """Compare two outputs' counts. p is how often a resample strays from the difference by as much as its size."""
-    totals = total_score(first, beta), total_score(second, beta)
-    ours, theirs = (total.f1 if beta == 1 else total.f05 for total in totals)
-    difference = ours - theirs
-    resampled = _resampled_f_scores(first, beta) - _resampled_f_scores(second, beta)
+def _resampled_error_rates(counts: np.ndarray) -> np.ndarray:
+    *errors, words = _resampled_totals(counts)
+    return 100 * sum(errors) / np.maximum(words, 1)
+
+
+def error_rate(counts: np.ndarray) -> ErrorRate:
+    """Score counts of the shape [sentence, (substitutions, deletions, insertions, words)]."""
+    substitutions, deletions, insertions, words = counts.sum(axis=0).tolist()
+    rate = 100 * (substitutions + deletions + insertions) / max(words, 1)
+    interval = _central_interval(_resampled_error_rates(counts))
+    return ErrorRate(substitutions, deletions, insertions, words, rate, interval)
+
+
+def _comparison(
+    other: Score | ErrorRate, measure: str, difference: float, resampled: np.ndarray, differs: np.ndarray
+) -> Comparison:
+    """p is how often a resample strays from the difference by as much as its size. `differs` is for each count."""
     as_extreme = int((np.abs(resampled - difference) >= abs(difference)).sum())
     # A bootstrap is too sure of a few sentences. If n differ, chance alone puts all on one side once in 2 ** (n - 1).
-    differing = int((first != second).any(axis=1).sum())
+    differing = int(differs.any(axis=1).sum())
     p_value = min(max((as_extreme + 1) / (RESAMPLES + 1), 2.0 ** (1 - differing)), 1.0)
-    return Comparison(
-        totals[1], f"F{beta:g}", difference, _central_interval(resampled), p_value, differ=p_value < _SIGNIFICANCE
-    )
+    return Comparison(other, measure, difference, _central_interval(resampled), p_value, differ=p_value < _SIGNIFICANCE)
+
+
+def compare(first: np.ndarray, second: np.ndarray, beta: float = 0.5) -> Comparison:
+    """Compare two outputs' counts by their F-scores."""
+    totals = total_score(first, beta), total_score(second, beta)
+    ours, theirs = (total.f1 if beta == 1 else total.f05 for total in totals)
+    resampled = _resampled_f_scores(first, beta) - _resampled_f_scores(second, beta)
+    return _comparison(totals[1], f"F{beta:g}", ours - theirs, resampled, first != second)
+
+
+def compare_error_rates(first: np.ndarray, second: np.ndarray) -> Comparison:
+    """Compare two outputs' counts by their error rates."""
+    other = error_rate(second)
+    resampled = _resampled_error_rates(first) - _resampled_error_rates(second)
+    return _comparison(other, "error rate", error_rate(first).rate - other.rate, resampled, first != second)

@@ -13,7 +13,7 @@ from gecforge.schemas import scores
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.paths import PathLike
 
-METRICS = ("maxmatch", "cherrant", "spelling", "labels")
+METRICS = ("maxmatch", "cherrant", "spelling", "labels", "wer")
 SEGMENTATIONS = ("given", "gold", "characters")
 
 
@@ -30,6 +30,10 @@ def _correction_metric(metric: str, segmentation: str | None) -> Metric:
         from gecforge.pipelines.metrics.cherrant.scoring import cherrant
 
         return cherrant
+    if metric == "wer":
+        from gecforge.pipelines.metrics.error_rate import word_error_rate
+
+        return word_error_rate
     if metric == "spelling":
         from gecforge.pipelines.metrics.spelling import spelling
 
@@ -54,7 +58,8 @@ def score_output(
     sentences, gold = corrected_sentences(output, gold)
     count = _correction_metric(metric, segmentation)
     try:
-        return with_conventions(count(sentences, gold), sentences, gold, count)
+        counted = count(sentences, gold)
+        return counted if metric == "wer" else with_conventions(counted, sentences, gold, count)
     except GecforgeError as error:
         raise GecforgeError(f"{output.name}: {error}") from None
 
@@ -72,8 +77,8 @@ def score(
 ) -> Any:
     """Score a file or a list with one output for each sentence of `gold`. The keywords are the command's options.
 
-    The result is CorrectionScores for maxmatch and cherrant, SpellingScores or LabelScores. Each has `total` and
-    `signature`; and `comparison`, if a second output is given to `compare` with.
+    The result is CorrectionScores for maxmatch and cherrant, SpellingScores, ErrorRateScores or LabelScores. Each has
+    `total` and `signature`; and `comparison`, if a second output is given to `compare` with.
     """
     reading = ReadOptions(**read_keywords)
     answers = read_gold(gold, reading, split, lang)
@@ -86,6 +91,8 @@ def score(
             f"the two outputs are not scored alike ({first.scores.signature} and {second.scores.signature}); "
             "give both in one form, or choose a --segmentation"
         )
+    if isinstance(first.scores, scores.ErrorRateScores):
+        return first.scores._replace(comparison=scores.compare_error_rates(first.counts, second.counts))
     beta = 1 if isinstance(first.scores, scores.SpellingScores) else 0.5
     compared = first.scores._replace(comparison=scores.compare(first.counts, second.counts, beta))
     if first.correction_counts is None or second.correction_counts is None:
