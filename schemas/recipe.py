@@ -175,9 +175,9 @@ class Recipe(Strict):
     size: Annotated[int, Field(ge=1)] | None = None
     clean: Share
     errors_per_sentence: Annotated[list[Weight], Field(min_length=1, max_length=MOST_ERRORS)]
-    # These two count syllables or Chinese characters. Recipes that were stored without them have None.
-    longest_sentence: Annotated[int, Field(ge=10, le=LONGEST_SENTENCE)] | None = None  # that a build keeps
-    usual_length: Annotated[int, Field(ge=5)] | None = None  # a longer sentence gets more errors, in proportion
+    # Recipes that were stored before there were these two have None.
+    longest_sentence: Annotated[int, Field(ge=10, le=LONGEST_SENTENCE)] | None = None  # syllables or characters
+    usual_length: Annotated[int, Field(ge=5)] | None = None  # tokens. A longer sentence gets more errors
     variants: Annotated[int, Field(ge=1, le=MOST_VARIANTS)]
     types: dict[str, Weight]
     rules: dict[str, Weight]

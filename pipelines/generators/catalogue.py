@@ -100,10 +100,16 @@ def default_settings(code: str) -> dict[str, Any]:
     return read_settings("default", language(code).FOLDER / "recipes", "recipe")
 
 
+def types_of(recipe: Recipe) -> tuple[str, ...]:
+    """The types of a recipe's rows: the language's, and then those that only its own rules name."""
+    named = (entry.type for entries in (recipe.confusions, recipe.patterns, recipe.substitutions) for entry in entries)
+    return tuple(dict.fromkeys([*language(recipe.lang).TYPES, *filter(None, named)]))
+
+
 def own_weights(recipe: Recipe) -> dict[str, float]:
     """For each type, the summed weight of the recipe's own confusions and patterns."""
     lang = language(recipe.lang)
-    weights = dict.fromkeys(lang.TYPES, 0.0)
+    weights = dict.fromkeys(types_of(recipe), 0.0)
     for confusion in recipe.confusions:
         weights[confusion.type or lang.CONFUSED_TYPE] += confusion.weight or 0
     for entry in recipe.patterns:

@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import islice
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.generators.catalogue import types_of
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.generated_rows import Answer, GeneratedRows
 from gecforge.pipelines.generators.mixing import BatchRules, RuleMix
@@ -29,9 +31,10 @@ from gecforge.schemas.recipe import Recipe
 
 BATCH = 8192  # sentences: enough to repay the calls, and few enough for the CPU's cache
 _SMALLEST_BATCH = 256
+_MOST_ERRORS = 40  # in a sentence, however long
 _REDRAWS = 8  # of a variant that repeats an earlier one
 # Each kind of choice mixes its own number into a row's key, so that the choices are independent.
-_CLEAN, _SLOT, _COUNT, _REDRAW, _OWN_RULES, _GENERATOR = range(6)
+_CLEAN, _SLOT, _COUNT, _REDRAW, _OWN_RULES, _GENERATOR, _ROUNDING = range(7)
 
 
 class Variant(NamedTuple):
@@ -52,6 +55,7 @@ class _Work(NamedTuple):
 
     sentences: Text
     keys: np.ndarray  # each row's, from which all its choices follow
+    scales: np.ndarray  # how many times the usual number of errors each row gets, for its length
     rules: BatchRules
     generated: GeneratedRows | None
     sampled: Mapping[int, SampledRows]  # by the number of their generator
@@ -83,13 +87,13 @@ class Injector:
         self._generators = {name: generators[name] for name in shares} if generators else {}
         self._generator_bounds = np.cumsum(list(shares.values()))
         generated = [(error_type, name) for name in self._generators for error_type in self._language.TYPES]
-        self.layout = Layout(self._language, self._mix.names + generated)
+        self.layout = Layout(self._language, self._mix.names + generated, types_of(recipe))
         self._labels = self._mix.labels + [name for _, name in generated]
         self._answers_so_far: Counter[tuple[str, ...]] = Counter()
 
     def _add_error(self, rules: BatchRules, slot: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Give rows that have `slot` errors one more: by the recipe's own rules, or else by each type in turn."""
-        attempts = self._mix.attempts[slot]
+        attempts = self._mix.attempts[slot % len(self._mix.attempts)]  # A long sentence has the sites of several.
         if self._mix.own_matcher:
             rules.add_own(rows, mixed(keys, _OWN_RULES), changes)
         # All the draws at once, [attempt, row], since a small batch spends its time in calls.
@@ -101,38 +105,41 @@ class Injector:
                 rules.add(name, rows[chosen], mixed(keys[chosen], -1 - attempt), changes)
                 is_waiting[chosen] = changes.counts[rows[chosen]] == slot
 
-    def _wanted(self, keys: np.ndarray) -> np.ndarray:
+    def _wanted(self, keys: np.ndarray, scales: np.ndarray) -> np.ndarray:
         """How many errors each row should get."""
-        return 1 + np.searchsorted(self._count_bounds, uniform_draws(keys, _COUNT), side="right")
+        usual = 1 + np.searchsorted(self._count_bounds, uniform_draws(keys, _COUNT), side="right")
+        return np.minimum((usual * scales + uniform_draws(keys, _ROUNDING)).astype(np.int64), _MOST_ERRORS)
 
-    def _add_errors(self, rules: BatchRules, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
+    def _add_errors(self, work: _Work, rows: np.ndarray, keys: np.ndarray) -> None:
+        changes = work.changes
         changes.counts[rows] = 0
-        wanted = self._wanted(keys)
-        for slot in range(len(self._mix.attempts)):
+        wanted = self._wanted(keys, work.scales[rows])
+        for slot in range(_MOST_ERRORS):
             wants_more = (wanted > slot) & (changes.counts[rows] == slot)
             rows = rows[wants_more]
             keys = mixed(keys[wants_more], _SLOT)
             wanted = wanted[wants_more]
             if not len(rows):
                 break
-            self._add_error(rules, slot, rows, keys, changes)
+            self._add_error(work.rules, slot, rows, keys, changes)
 
     def _draw(self, work: _Work, rows: np.ndarray, attempt: int) -> tuple[Text, Edits]:
         """Make these rows afresh, each by the generator that its key chooses, or else by the rules."""
         keys = mixed(mixed(work.keys[rows], _REDRAW), attempt)
         if not work.generated:
-            self._add_errors(work.rules, rows, keys, work.changes)
+            self._add_errors(work, rows, keys)
             return applied(work.sentences, work.changes)
         makers = np.searchsorted(self._generator_bounds, uniform_draws(work.keys[rows], _GENERATOR), side="right")
         for number in range(len(self._generators)):
             its_rows = rows[makers == number]
             its_keys = keys[makers == number]
             if number in work.sampled:
-                work.sampled[number].make(its_rows, its_keys, self._wanted(its_keys), work.changes)
+                wanted = self._wanted(its_keys, work.scales[its_rows])
+                work.sampled[number].make(its_rows, its_keys, wanted, work.changes)
             else:
                 work.generated.make(number, its_rows, its_keys, work.changes)
         by_rules = makers == len(self._generators)
-        self._add_errors(work.rules, rows[by_rules], keys[by_rules], work.changes)
+        self._add_errors(work, rows[by_rules], keys[by_rules])
         return work.generated.merged_into(applied(work.sentences, work.changes))
 
     def _draw_distinct(
@@ -177,7 +184,7 @@ class Injector:
         """The recipe's number of variants, from number `group` times that. At most one of them is drawn clean.
 
         Without `spare_clean`, the clean ones show the errors that they would have had. Without `run_generators`, the
-        rules stand in for the generators.
+        rules stand in for the generators and the noise, and a long sentence gets only its first errors.
         """
         if run_generators:
             with_shares(self.recipe, self._generators)
@@ -185,15 +192,19 @@ class Injector:
         rules = BatchRules(self._mix, self.recipe.lang, sentences)
         samplings = self._samplings if run_generators else {}
         sampled = {number: SampledRows(each, sentences, rules.protected_spans()) for number, each in samplings.items()}
+        scales = np.ones(sentences.size)
+        if run_generators and self.recipe.usual_length:
+            scales = np.maximum(rules.lengths / self.recipe.usual_length, 1)
+        room = min(ceil(len(self._mix.attempts) * scales.max(initial=1)), _MOST_ERRORS)
         hashes = sentences.hashes()
         clean_slots = self._clean_slots(hashes, clean, group)
         earlier: list[np.ndarray] = []
         for slot in range(size):
             ids = mixed(hashes, group * size + slot)
             is_clean = clean_slots == slot
-            changes = no_changes(sentences.size, len(self._mix.attempts), len(self._language.GUARDS), len(self._labels))
+            changes = no_changes(sentences.size, room, len(self._language.GUARDS), len(self._labels))
             generated = self._generated_rows(rules, sentences) if run_generators and self._generators else None
-            work = _Work(sentences, mixed(ids, self._seed), rules, generated, sampled, changes)
+            work = _Work(sentences, mixed(ids, self._seed), scales, rules, generated, sampled, changes)
             rows = np.flatnonzero(~is_clean) if spare_clean else np.arange(sentences.size)
             texts, edits, is_repeat = self._draw_distinct(work, rows, is_clean, earlier)
             answers = generated.answers if generated else {}

@@ -6,7 +6,13 @@ from itertools import islice
 import numpy as np
 
 from gecforge.pipelines.generators.banned import BannedPairs, banned_pairs, take_back
-from gecforge.pipelines.generators.catalogue import built_in_patterns, built_in_rules, rule_weights, type_weights
+from gecforge.pipelines.generators.catalogue import (
+    built_in_patterns,
+    built_in_rules,
+    rule_weights,
+    type_weights,
+    types_of,
+)
 from gecforge.pipelines.generators.own_rules import ALWAYS, estimated_coverages, listed_codes, own_rules, own_sources
 from gecforge.pipelines.generators.patterns.applying import CODED
 from gecforge.pipelines.generators.patterns.compiling import IndexedPatterns, compile_patterns
@@ -51,7 +57,8 @@ class RuleMix:
         self._total_weights = type_weights(recipe)
         self.names = [(rule.type, rule.name) for rules in (self._built_in, self._own) for rule in rules]
         self.labels = [rule.name for rule in self._built_in] + [rule.label for rule in self._own]
-        self._types = np.array([self._language.TYPES.index(name) for name, _ in self.names], np.int32)
+        self._type_names = types_of(recipe)
+        self._types = np.array([self._type_names.index(name) for name, _ in self.names], np.int32)
         self._coded_count = len(self._language.CODED_RULES)
         self.coded = self._language.error_maker(recipe, dictionary, self._weights[: self._coded_count].copy())
         self.protected = phrase_index(self._language, recipe.protect)[0] if recipe.protect else None
@@ -88,7 +95,7 @@ class RuleMix:
         return self._matcher(built_in_patterns(self._recipe.lang), self._coded_count)
 
     def _members(self, error_type: str) -> np.ndarray:
-        is_of_type = self._types[: len(self._built_in)] == self._language.TYPES.index(error_type)
+        is_of_type = self._types[: len(self._built_in)] == self._type_names.index(error_type)
         return np.flatnonzero(is_of_type & (self._weights > 0))
 
     def _plan_type(self, name: str, shares: dict[str, float]) -> float:
@@ -130,7 +137,7 @@ class RuleMix:
 
         own_types = self._types[len(self._built_in) :]
         for name in shares:
-            is_of_type = (own_types == self._language.TYPES.index(name)) & (wanted > 0)
+            is_of_type = (own_types == self._type_names.index(name)) & (wanted > 0)
             shares[name] = max(shares[name] - np.minimum(wanted, coverages)[is_of_type].sum(), _LEAST_SHARE)
             if not len(self._members(name)):
                 self.own_rates_by_type[name] = ALWAYS * rates * is_of_type[rule_of_pattern]
@@ -143,6 +150,7 @@ class BatchRules:
     def __init__(self, mix: RuleMix, lang: str, sentences: Text) -> None:
         self._mix = mix
         self._batch = language(lang).analyse(sentences)
+        self.lengths = np.diff(self._batch.analysis.offsets)  # in tokens
         self._scripts = scripts_of(lang) if self._batch.analysis.writing.any() else None
         self._not_prose = NotProse(sentences, self._batch)
         self._batch.analysis.protection[self._not_prose.tokens] = FIXED

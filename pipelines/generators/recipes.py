@@ -1,10 +1,17 @@
 """Find a recipe, fill in what it leaves out, and check it against its language."""
 
+from difflib import get_close_matches
 from typing import Any
 
 from pydantic import ValidationError
 
-from gecforge.pipelines.generators.catalogue import built_in_rules, default_settings, own_weights, type_weights
+from gecforge.pipelines.generators.catalogue import (
+    built_in_rules,
+    default_settings,
+    own_weights,
+    type_weights,
+    types_of,
+)
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.patterns.examples import failed_examples
 from gecforge.pipelines.languages.notation import confusion_pattern
@@ -18,6 +25,8 @@ from gecforge.storage.paths import PathLike, read_settings
 DEFAULT_LANGUAGE = "vi"
 RecipeLike = PathLike | Recipe
 _WHOLE_TABLES = ("types", "rules")
+_MOST_OWN_TYPES = 100
+_TYPO_LIKENESS = 0.85  # A new type whose name is this like another's is taken for a slip.
 
 
 def _filled(given: dict[str, Any], default: dict[str, Any]) -> dict[str, Any]:
@@ -48,17 +57,24 @@ def _migrated(recipe: Recipe) -> Recipe:
     return recipe.model_copy(update={"format_version": RECIPE_FORMAT, "confusions": confusions})
 
 
+def _check_own_types(recipe: Recipe, origin: object) -> None:
+    built_in = language(recipe.lang).TYPES
+    own = types_of(recipe)[len(built_in) :]
+    if len(own) > _MOST_OWN_TYPES:
+        raise GecforgeError(f"{origin}: its rules name {len(own)} types of their own; the limit is {_MOST_OWN_TYPES}")
+    for name in own:
+        for meant in get_close_matches(name.lower(), built_in, 1, _TYPO_LIKENESS):
+            cause = f"unknown type {name!r}; write {meant!r}, or give a type of your own a name that is less like it"
+            raise GecforgeError(f"{place_of(origin, name)}: {cause}")
+
+
 def _check_names(recipe: Recipe, origin: object) -> None:
-    lang = language(recipe.lang)
+    _check_own_types(recipe, origin)
     rule_names = [rule.name for rule in built_in_rules(recipe.lang)]
-    for table, known in (("types", lang.TYPES), ("rules", rule_names)):
+    for table, known in (("types", types_of(recipe)), ("rules", rule_names)):
         if unknown := [name for name in getattr(recipe, table) if name not in known]:
             where = place_of_key(origin, (table, unknown[0]))
             raise GecforgeError(f"{where}: {table}.{unknown[0]}: unknown key; choose from: {', '.join(known)}")
-    for confusion in recipe.confusions:
-        if confusion.type and confusion.type not in lang.TYPES:
-            cause = f"unknown type {confusion.type!r}; choose from: {', '.join(lang.TYPES)}"
-            raise GecforgeError(f"{place_of(origin, confusion.type)}: {cause}")
 
 
 def _check_phrases(recipe: Recipe, origin: object) -> None:
@@ -138,9 +154,10 @@ def with_only_rule(recipe: Recipe, name: str) -> Recipe:
     only = {
         "clean": 0.0,
         "errors_per_sentence": [1.0],
+        "usual_length": None,
         "variants": 1,
         "generators": {},
-        "types": dict.fromkeys(language(recipe.lang).TYPES, 1.0),
+        "types": dict.fromkeys(types_of(recipe), 1.0),
         "rules": {rule.name: float(rule.name == name) for rule in built_in_rules(recipe.lang)},
         "confusions": [entry.model_copy(update={"weight": None}) for entry in confusions] + banned,
         "patterns": [entry.model_copy(update={"weight": None}) for entry in patterns],

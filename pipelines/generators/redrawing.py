@@ -11,12 +11,11 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.generators.catalogue import built_in_rules
+from gecforge.pipelines.generators.catalogue import built_in_rules, types_of
 from gecforge.pipelines.generators.dictionary_files import load_dictionary
 from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.recipes import load_recipe
-from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.dataset import DICTIONARY_FILES, Dataset
@@ -104,7 +103,7 @@ def _injector_of(dataset: Dataset) -> Injector:
         raise CannotRedraw("a model made some of them")
     if manifest.generators:
         raise CannotRedraw(f"the generator {next(iter(manifest.generators))} made some of them")
-    if tuple(manifest.types) != language(manifest.lang).TYPES:
+    if tuple(manifest.types) != types_of(manifest.recipe):
         raise CannotRedraw(_why_rows_differ(dataset))
     _check_dictionary(dataset)
     try:

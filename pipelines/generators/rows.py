@@ -75,12 +75,13 @@ def hexadecimal(ids: np.ndarray) -> pa.Array:
 class Layout:
     """Makes tables of rows in one language, whose edits point into one list of rules."""
 
-    def __init__(self, language: Language, rules: Sequence[tuple[str, str]]) -> None:
-        """`rules` has the type and the name of each."""
+    def __init__(self, language: Language, rules: Sequence[tuple[str, str]], types: Sequence[str] = ()) -> None:
+        """`rules` has the type and the name of each. `types` are those of the labels, if not just the language's."""
+        types = types or language.TYPES
         self._language = language
-        self.schema = row_schema(language.FOLDER.name, language.TYPES)
-        self.types = np.array([language.TYPES.index(error_type) for error_type, _ in rules], np.int32)
-        self._type_names = Text.of(language.TYPES)
+        self.schema = row_schema(language.FOLDER.name, types)
+        self.types = np.array([types.index(error_type) for error_type, _ in rules], np.int32)
+        self._type_names = Text.of(types)
         self._rule_names = Text.of([name for _, name in rules])
 
     def table(

@@ -101,10 +101,7 @@ def reading(path: object, written: str) -> Iterator[None]:
         raise GecforgeError(f"{where}: {mistake.cause}{quoted}") from None
 
 
-def _entry(settings: PatternEntry, sets: Sets, types: Sequence[str], path: object) -> Entry:
-    if settings.type not in types:
-        cause = f"unknown type {settings.type!r}; choose from: {', '.join(types)}"
-        raise GecforgeError(f"{place_of(path, settings.type)}: {cause}")
+def _entry(settings: PatternEntry, sets: Sets, path: object) -> Entry:
     patterns: list[Pattern] = []
     for line in settings.match:
         with reading(path, line):
@@ -142,7 +139,7 @@ def read_rules(files: Mapping[object, RuleFile | Recipe], lang: Language, inheri
             with reading(path, group):
                 rules.synonyms.append(sets(group).members())
         for settings in file.patterns:
-            rules.entries.append(_entry(settings, sets, lang.TYPES, path))
+            rules.entries.append(_entry(settings, sets, path))
             if types.setdefault(settings.name, settings.type) != settings.type:
                 cause = f"the rule {settings.name} has two types, {types[settings.name]} and {settings.type}"
                 raise GecforgeError(f"{place_of(path, settings.name)}: {cause}")
