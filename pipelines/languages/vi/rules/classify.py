@@ -155,6 +155,7 @@ def _replacement(wrong: str, right: str, neighbours: tuple[str, str]) -> Named:
     return (
         _listed_grammar_error(wrong, right)
         or _slip(wrong, right)
+        or listed_changes("vi").get((wrong, right))
         or _swap_within_class(wrong, right)
         or _listed_with_neighbour(wrong, right, *neighbours)
         or _typo_or_other_word(wrong, right, *neighbours)

@@ -128,6 +128,22 @@ def test_a_rule_needs_its_cue(kind, rule, sentence):
     assert results(kind, rule, sentence) == set()
 
 
+@pytest.mark.parametrize(
+    "sentence, wrong",
+    [
+        ("Họ không đến.", {f"Họ {form} đến." for form in ("ko", "k", "kg", "hok")}),
+        ("Không ai đến.", {"Ko ai đến."}),
+        ("Giá tăng so với hè.", {"Giá tăng so vs hè."}),
+        # After a number k and kg are units, and between rivals vs is right.
+        ("Số 5 không đến.", {"Số 5 ko đến."}),
+        ("Lào đấu với Thái Lan.", set()),
+        ("Hãng hàng không đã bay.", set()),
+    ],
+)
+def test_chat_forms(sentence, wrong):
+    assert results("syllable", "chat-form", sentence, epochs=100) == wrong
+
+
 @pytest.mark.slow
 def test_a_word_gives_way_to_one_of_its_family_only_where_the_corpus_says_so(news):
     sentence = "Các trường đại học đều phải chịu trách nhiệm."

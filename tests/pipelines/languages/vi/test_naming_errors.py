@@ -26,6 +26,7 @@ def named(wrong, right):
         ("Tôi mượn của bạn cuốn sách.", "Tôi mượn cuốn sách của bạn.", "order", "owner-before-noun"),
         ("Họ cứu nghiên kỹ.", "Họ nghiên cứu kỹ.", "order", "reversed"),
         ("Nhà máy sản suất giấy.", "Nhà máy sản xuất giấy.", "syllable", "initial-regional"),
+        ("Tôi ko đi học.", "Tôi không đi học.", "syllable", "chat-form"),
         ("Tôi đi đi học.", "Tôi đi học.", "syllable", "doubled"),
         ("Tôi đihọc.", "Tôi đi học.", "syllable", "joined"),
         ("Tôi có hai cái mèo.", "Tôi có hai con mèo.", "classifier", "wrong-classifier"),
