@@ -23,6 +23,13 @@ SENTENCES = [sentence.rstrip(".") + "." for document in DOCUMENTS for sentence i
 ZH_TYPES = ("selection", "redundant", "missing", "order")
 ZH_DOCUMENTS = (DATA.parents[1] / "zh/data/sample.txt").read_text(encoding="utf-8").splitlines()
 ZH_SENTENCES = [own + "。" for document in ZH_DOCUMENTS for own in document.split("。") if own and "“" not in own]
+# Of more than 40 syllables, and of more than 80 characters.
+LONG_SENTENCES = {
+    "vi": "Sau nhiều tháng chuẩn bị, nhóm học sinh của trường đã hoàn thành một chiếc máy lọc nước nhỏ cho bà con vùng "
+    "lũ, và các em mong rằng trong năm tới chiếc máy ấy sẽ được đưa về những xã còn thiếu nước sạch ở miền núi.",
+    "zh": "经过几个月的准备，这所学校的学生终于为山区的居民做出了一台小型净水器，他们希望在明年夏天到来之前，"
+    "能把这台机器送到那些仍然缺少干净饮用水的村庄里去，让更多的孩子喝上放心的水。",
+}
 
 # Two test processes share two cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -19,6 +19,7 @@ from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.pipelines.stages.clean import longest_of
 from gecforge.pipelines.stages.decontaminate import read_test_sets
 from gecforge.schemas.build_options import BuildOptions
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
@@ -51,7 +52,7 @@ def drive(
 
     # Three keys name what can be reused: the cleaned corpus, its splits and counts, and a stopped build's work.
     contents = sorted((file.name, stamp) for file, stamp in stamps.items())
-    corpus_key = key_of(recipe.lang, contents, reading, partitions, files_for_workers[TEST_SETS])
+    corpus_key = key_of(recipe.lang, contents, reading, longest_of(recipe), partitions, files_for_workers[TEST_SETS])
     shares = (recipe.splits.validation.share, recipe.splits.test.share)
     splits_key = key_of(recipe.lang, shares, recipe.confusions, recipe.patterns, recipe.protect)
     # Nothing shows that a plain function is still the same one, so its rows are never taken over from a stopped run.

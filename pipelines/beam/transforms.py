@@ -28,7 +28,7 @@ from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import FIXED, KEPT, Language, language
 from gecforge.pipelines.readers.documents import origin_columns, origin_of
 from gecforge.pipelines.readers.options import ReadOptions
-from gecforge.pipelines.stages.clean import clean
+from gecforge.pipelines.stages.clean import clean, longest_of
 from gecforge.pipelines.stages.decontaminate import TestSets, read_test_sets
 from gecforge.pipelines.stages.proofread import proofread
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
@@ -48,8 +48,8 @@ class CleanText(WithDeadLetters):
     """Documents become sentences that are fit to use, as dicts of `sentence_schema()`. The others are counted.
 
     `source` and `license` are for documents that name none. A document's `id` becomes its sentences' `document`.
-    `exclude` names test sets, none of whose sentences may pass. Nor may one that holds a phrase which `recipe` lists
-    as wrong. With `keep_script`, Traditional Chinese is not converted.
+    `exclude` names test sets, none of whose sentences may pass. Nor may one that is longer than `recipe` allows, or
+    holds a phrase which it lists as wrong. With `keep_script`, Traditional Chinese is not converted.
     """
 
     def __init__(
@@ -201,7 +201,7 @@ class _Clean(BatchedDoFn):
 
         origins = origin_columns([origin_of(record, self._reading.source, self._reading.license) for record in records])
         text_language = language(self.lang, keep_script=self._reading.keep_script)
-        sentences, dropped = clean(documents, origins, text_language, self._tests)
+        sentences, dropped = clean(documents, origins, text_language, longest_of(self._recipe), self._tests)
         tally.update(dropped)
         right, dropped = proofread(Text.from_arrow(sentences["sentence"]), self._wrong_phrases)
         tally.update(dropped)

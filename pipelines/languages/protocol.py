@@ -13,7 +13,7 @@ from gecforge.pipelines.languages.bigrams import Bigrams
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.changes import Changes
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.recipe import Recipe
+from gecforge.schemas.recipe import LONGEST_SENTENCE, Recipe
 
 KEPT = 0
 FOREIGN_TEXT = "foreign"
@@ -125,7 +125,8 @@ class Language(Protocol):
 
     def normalise(self, documents: Sequence[str]) -> Text: ...
 
-    def clean(self, documents: Sequence[str]) -> Cleaned: ...
+    def clean(self, documents: Sequence[str], longest: int = LONGEST_SENTENCE) -> Cleaned:
+        """A sentence of more than `longest` syllables or characters is too long. The limit moves no boundary."""
 
     def tokenize(self, sentences: Text) -> Tokens: ...
 
@@ -157,7 +158,7 @@ class Scripts(Protocol):
     def normalise_as_written(self, documents: Sequence[str]) -> Text:
         """`Language.normalise`, which converts to the first script, without that."""
 
-    def clean_as_written(self, documents: Sequence[str]) -> Cleaned:
+    def clean_as_written(self, documents: Sequence[str], longest: int = LONGEST_SENTENCE) -> Cleaned:
         """`Language.clean` likewise. A sentence has the same template in both scripts."""
 
     def read_as_first(self, sentences: Text) -> Text:

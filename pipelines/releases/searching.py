@@ -15,9 +15,9 @@ from gecforge.pipelines.text.compiled import kernel
 from gecforge.pipelines.text.hashing import MISSING, absorb, looked_up, lookup, mix, mixed, table_of
 
 _LETTER, _SPACE, _NEWLINE, _MARK = range(4)
-# How far the wide search looks from each start. Both are beyond any sentence that a cleaner keeps.
+# How far the wide search looks from each start. Both are beyond the sentences that a built-in recipe keeps.
 _LONGEST_STRETCH = 1000
-_MOST_MARKS = 32
+_MOST_MARKS = 64
 
 
 # Gives the normalised documents, all their sentences whether or not a build would keep them, and each one's document.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from gecforge.pipelines.generators.catalogue import default_settings
 from gecforge.pipelines.generators.rows import hexadecimal
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned, Language
 from gecforge.pipelines.readers.formats.subtitles import CUE_TIMES
@@ -13,6 +14,7 @@ from gecforge.pipelines.text.batch import Text, arrow, count_within
 from gecforge.pipelines.text.hashing import mixed, uniform_draws
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.documents import HOLE
+from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import ORIGIN
 
 _LOST_MARKUP = "lost-markup"
@@ -20,8 +22,13 @@ _SUBTITLES = "subtitles"
 _SPLIT_SALT = 7  # Any number would do, but another would move documents to other splits.
 
 
+def longest_of(recipe: Recipe) -> int:
+    """The length of the longest sentence to keep. A recipe that was stored without one has the default recipe's."""
+    return recipe.longest_sentence or default_settings(recipe.lang)["longest_sentence"]
+
+
 def clean(
-    documents: Sequence[str], origins: Sequence[Text], language: Language, tests: TestSets | None = None
+    documents: Sequence[str], origins: Sequence[Text], language: Language, longest: int, tests: TestSets | None = None
 ) -> tuple[pa.Table, Tally]:
     """The sentences to keep, and the counts of those that were dropped. `origins` has a column for each of ORIGIN.
 
@@ -34,7 +41,7 @@ def clean(
     - `tie`: a hash of its document and origin, to choose among copies that have the same draw.
     """
     tally = Tally()
-    cleaned = language.clean(documents)
+    cleaned = language.clean(documents, longest)
     kept = _kept(cleaned, language, tests, tally)
     sentences = cleaned.sentences.take(kept)
     owners = cleaned.owners[kept]

@@ -38,7 +38,7 @@ _SHORTEST_PIECE = 5  # of a longer sentence in the corpus
 _BATCH = 10_000  # passages
 _LONGEST_WRAPPED_LINE = 200  # characters
 _FEWEST_JOINED = 3  # lines after the first
-_MOST_JOINED = 10  # lines
+_MOST_JOINED = 16  # lines: a sentence of 120 syllables, wrapped at 40 columns
 
 
 @dataclass(frozen=True)

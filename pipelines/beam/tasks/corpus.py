@@ -10,7 +10,7 @@ from gecforge.pipelines.beam.tasks.reading import ChunkTask, FileTask, describe_
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.records import batches_by_size
-from gecforge.pipelines.stages.clean import clean
+from gecforge.pipelines.stages.clean import clean, longest_of
 from gecforge.pipelines.stages.decontaminate import TestSets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of, slices_by_address
 from gecforge.pipelines.text.batch import to_numpy
@@ -37,7 +37,7 @@ def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
     documents, origins = documents_of(chunk, job.reading, job.recipe.lang, tally)
     check_bad_records(job, tally)
 
-    sentences, dropped = clean(documents, origins, job.language, tests_of(job))
+    sentences, dropped = clean(documents, origins, job.language, longest_of(job.recipe), tests_of(job))
     tally.update(dropped)
     tally.add("kept", chunk.file.shown, count=sentences.num_rows)
     tally.add(FOREIGN_TEXT, chunk.file.shown, count=dropped.counts["dropped", FOREIGN_TEXT])

@@ -6,7 +6,7 @@ import apache_beam as beam
 import pyarrow.parquet as pq
 import pytest
 from apache_beam.runners.portability.fn_api_runner import FnApiRunner
-from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, ZH_SENTENCES, rows_of, write
+from conftest import DOCUMENTS, LONG_SENTENCES, SENTENCES, ZH_DOCUMENTS, ZH_SENTENCES, rows_of, write
 
 import gecforge
 from gecforge import GecforgeError
@@ -39,6 +39,12 @@ def test_the_rows_are_corruptors(lang, sentences):
     assert by_id(rows) == by_id(gecforge.Corruptor(lang=lang, seed=3)(sentences, epoch=2).to_pylist())
     errors = sum(count for name, count in counters.items() if name.startswith("errors-"))
     assert (counters["rows"], errors) == (len(rows), sum(len(row["edits"]) for row in rows))
+
+
+@pytest.mark.parametrize("recipe, counter", [("default", "sentences"), ("paper", "dropped-too-long")])
+def test_the_recipe_says_how_long_a_sentence_may_be(recipe, counter):
+    sentences, counters = through([LONG_SENTENCES["vi"]], gecforge.CleanText("vi", recipe))
+    assert counters[counter] == 1 and len(sentences) == (counter == "sentences")
 
 
 @pytest.mark.parametrize("lang, documents", [("vi", DOCUMENTS), ("zh", ZH_DOCUMENTS)])

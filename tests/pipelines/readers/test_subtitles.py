@@ -36,7 +36,7 @@ def targets(path, lang, **options):
     """The sentences that cleaning keeps, and its counts."""
     reading = ReadOptions(**options)
     [chunk] = chunks_of(find_inputs(path)[0][0], reading)
-    table, tally = clean(*documents_of(chunk, reading, lang, Tally()), language(lang))
+    table, tally = clean(*documents_of(chunk, reading, lang, Tally()), language(lang), 120)
     return table["sentence"].to_pylist(), tally.counts
 
 

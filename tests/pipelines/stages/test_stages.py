@@ -23,7 +23,7 @@ VIETNAMESE = language("vi")
 
 def cleaned(documents, ids=None):
     blank = Text.of([""] * len(documents))
-    return clean(documents, [blank, Text.of(ids) if ids else blank, blank, blank, blank], VIETNAMESE)
+    return clean(documents, [blank, Text.of(ids) if ids else blank, blank, blank, blank], VIETNAMESE, 120)
 
 
 def test_clean_keeps_sentences_with_their_origin_and_counts_the_rest():

@@ -15,13 +15,14 @@ from gecforge.pipelines.languages.vi.cleaning.sentences import split
 from gecforge.pipelines.languages.wrapping import unwrap_words
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import unescaped
+from gecforge.schemas.recipe import LONGEST_SENTENCE
 
 
 def _repaired(documents: Sequence[str]) -> Text:
     return tidied([without_underscores(unwrap_words(document)) for document in unescaped(documents)])
 
 
-def clean(documents: Sequence[str]) -> Cleaned:
+def clean(documents: Sequence[str], longest: int = LONGEST_SENTENCE) -> Cleaned:
     """Every sentence of the documents, with the reason to drop it or KEPT."""
     normalised = _repaired(documents)
     sentences, owners, places = split(normalised)
@@ -30,7 +31,7 @@ def clean(documents: Sequence[str]) -> Cleaned:
         chosen = np.arange(sentences.size)
         chosen[tokenised] = sentences.size + np.arange(len(tokenised))
         sentences = sentences.joined(detokenised(sentences.take(tokenised))).take(chosen)
-    reasons, templates = judge(sentences, places)
+    reasons, templates = judge(sentences, places, longest)
     may_be_heading = (places & WHOLE_LINE) > 0
     reasons[under_references(sentences, owners, may_be_heading, reference_headings())] = Reason.REFERENCE
     return Cleaned(normalised, sentences, owners, reasons, templates)

@@ -68,7 +68,6 @@ REASONS = tuple(reason.name.lower().replace("_", "-") for reason in Reason)
 
 # Lengths in words: syllables, numbers and foreign words.
 FEWEST_WORDS = 3
-MOST_WORDS = 40
 LONGEST_HEADING = 16  # a longer line without a stop is counted as a fragment
 LONGEST_BYLINE = 6  # a name of three syllables, or two such
 
@@ -80,6 +79,7 @@ class _Tokenised(NamedTuple):
     forms: Forms
     ids: np.ndarray
     ways: np.ndarray
+    longest: int  # the most words in a sentence that is kept
 
 
 class _Survey(NamedTuple):
@@ -142,7 +142,7 @@ def _why_not_prose(sentence: Sentence, survey: _Survey, cues: np.ndarray) -> int
 
 
 @helper
-def _why_not_whole(sentence: Sentence, survey: _Survey, place: int) -> int:
+def _why_not_whole(sentence: Sentence, survey: _Survey, place: int, longest: int) -> int:
     """KEPT for one whole sentence of a length that we take."""
     if not opens_well(sentence.chars):
         return Reason.FRAGMENT
@@ -150,7 +150,7 @@ def _why_not_whole(sentence: Sentence, survey: _Survey, place: int) -> int:
         return Reason.HEADING if place & WHOLE_LINE and survey.words <= LONGEST_HEADING else Reason.FRAGMENT
     if has_broken_brackets(sentence):
         return Reason.FRAGMENT
-    if survey.words > MOST_WORDS:
+    if survey.words > longest:
         return Reason.TOO_LONG
     if survey.cues & (LOST_WORDS | LOST_NUMBER):
         return Reason.LOST_WORDS
@@ -158,13 +158,13 @@ def _why_not_whole(sentence: Sentence, survey: _Survey, place: int) -> int:
 
 
 @helper
-def _verdict(sentence: Sentence, place: int, cues: np.ndarray, known: Lexicon, slips: SlipIndex) -> int:
+def _verdict(sentence: Sentence, place: int, longest: int, cues: np.ndarray, known: Lexicon, slips: SlipIndex) -> int:
     if place & HEADING_LINE:
         return Reason.HEADING
     survey = _survey(sentence, cues, known)
     reason = _why_not_prose(sentence, survey, cues)
     if reason == Reason.KEPT:
-        reason = _why_not_whole(sentence, survey, place)
+        reason = _why_not_whole(sentence, survey, place, longest)
     if reason != Reason.KEPT:
         return reason
     if is_repetitive(sentence, survey.words):
@@ -195,7 +195,7 @@ def _judge(
 ) -> None:
     for index in range(len(reasons)):
         sentence = _sentence(batch, index)
-        reasons[index] = _verdict(sentence, batch.places[index], cues, known, slips)
+        reasons[index] = _verdict(sentence, batch.places[index], batch.longest, cues, known, slips)
         templates[index] = _template(sentence, known) if reasons[index] == Reason.KEPT else 0
 
 
@@ -204,13 +204,13 @@ def _patterns() -> FaultPatterns:
     return FaultPatterns(data("cleaning.toml"), REASONS)
 
 
-def judge(sentences: Text, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each sentence's `Reason`, and the hash of its lower-case syllables."""
+def judge(sentences: Text, places: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each sentence's `Reason`, and the hash of its lower-case syllables. `longest` counts words."""
     tokens = tokenize(sentences)
     forms = forms_of(tokens.spans)
     reasons = np.empty(sentences.size, np.uint8)
     templates = np.empty(sentences.size, np.int64)
-    batch = _Tokenised(sentences, places, tokens, forms, *identify(forms))
+    batch = _Tokenised(sentences, places, tokens, forms, *identify(forms), longest)
     _judge(batch, cue_table(), lexicon(), slip_index(), reasons, templates)
     rows = _patterns().candidates(sentences, reasons)
     reasons[rows] = [_patterns().verdict(text[0].lower() + text[1:]) for text in sentences.take(rows).to_strings()]

@@ -19,6 +19,7 @@ from gecforge.pipelines.languages.zh.cleaning.stops import with_wide_stops
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import unescaped
+from gecforge.schemas.recipe import LONGEST_SENTENCE
 
 
 @cache
@@ -34,11 +35,11 @@ def _repaired(documents: Sequence[str], *, keep_script: bool) -> Text:
     return tidied(repaired, None if keep_script else partial(simplified, marks_strays=True), widen=True)
 
 
-def clean(documents: Sequence[str], *, keep_script: bool = False) -> Cleaned:
+def clean(documents: Sequence[str], longest: int = LONGEST_SENTENCE, *, keep_script: bool = False) -> Cleaned:
     """Return every sentence of the documents, with the reason to drop it or KEPT. `keep_script` converts none."""
     normalised = _repaired(documents, keep_script=keep_script)
-    sentences, owners, places = split(normalised)
-    readable, reasons, templates = judge(sentences, places, keep_script=keep_script)
+    sentences, owners, places = split(normalised, LONGEST_SENTENCE)
+    readable, reasons, templates = judge(sentences, places, longest, keep_script=keep_script)
     may_be_heading = ((places & WHOLE_LINE) > 0) & (reasons != KEPT)
     reasons[under_references(readable, owners, may_be_heading, _reference_headings())] = Reason.REFERENCE
     return Cleaned(normalised, sentences, owners, reasons, templates)
@@ -47,7 +48,7 @@ def clean(documents: Sequence[str], *, keep_script: bool = False) -> Cleaned:
 def sentences_of(documents: Sequence[str], *, keep_script: bool = False) -> tuple[Text, Text, np.ndarray]:
     """The normalised documents, sentences and owners that `clean` gives, without the cost of judging."""
     normalised = _repaired(documents, keep_script=keep_script)
-    sentences, owners, _ = split(normalised)
+    sentences, owners, _ = split(normalised, LONGEST_SENTENCE)
     return normalised, sentences, owners
 
 

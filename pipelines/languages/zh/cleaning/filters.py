@@ -23,7 +23,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, compara
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
 from gecforge.pipelines.languages.zh.cleaning.doubling import has_doubled_noun
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
-from gecforge.pipelines.languages.zh.cleaning.sentences import CLAUSE, LONGEST
+from gecforge.pipelines.languages.zh.cleaning.sentences import CLAUSE
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text, count_within
 from gecforge.pipelines.text.compiled import helper, kernel
@@ -101,13 +101,13 @@ def _stutters(chars: np.ndarray) -> bool:
 
 
 @helper
-def _verdict(chars: np.ndarray, place: int) -> int:
+def _verdict(chars: np.ndarray, place: int, longest: int) -> int:
     if chars[0] in HEADING_MARKS:
         return Reason.HEADING
     reason, han = _character_fault(chars)
     if reason != Reason.KEPT:
         return reason
-    if place & CLAUSE or len(chars) > LONGEST:
+    if place & CLAUSE or len(chars) > longest:
         return Reason.TOO_LONG
     last = len(chars) - 1
     while last and kind(chars[last]) & CLOSER:
@@ -122,14 +122,14 @@ def _verdict(chars: np.ndarray, place: int) -> int:
 
 
 @kernel
-def _judge(sentences: Text, places: np.ndarray, reasons: np.ndarray, templates: np.ndarray) -> None:
+def _judge(sentences: Text, places: np.ndarray, longest: int, reasons: np.ndarray, templates: np.ndarray) -> None:
     for row in range(len(reasons)):
         chars = sentences.chars[sentences.starts[row] : sentences.ends[row]]
         state = 1
         for char in chars:
             if kind(char) == HAN:
                 state = absorb(state, char)
-        reasons[row] = _verdict(chars, places[row])
+        reasons[row] = _verdict(chars, places[row], longest)
         templates[row] = mix(state, 0)
 
 
@@ -144,7 +144,9 @@ def _pattern_verdict(sentence: str, is_simplified: bool) -> int:
     return _patterns().verdict(sentence)
 
 
-def judge(sentences: Text, places: np.ndarray, *, keep_script: bool) -> tuple[Text, np.ndarray, np.ndarray]:
+def judge(
+    sentences: Text, places: np.ndarray, longest: int, *, keep_script: bool
+) -> tuple[Text, np.ndarray, np.ndarray]:
     """Return the sentences as they read in the Simplified script, the `Reason` of each, and its template.
 
     Each must be Simplified, or with `keep_script` wholly in either script.
@@ -159,7 +161,7 @@ def judge(sentences: Text, places: np.ndarray, *, keep_script: bool) -> tuple[Te
         readable, scripts = sentences, np.full(sentences.size, SIMPLIFIED)
         is_mixed = has_traditional(sentences)
     reasons, templates = np.empty((2, sentences.size), np.int64)
-    _judge(Text(chars, starts, ends), places, reasons, templates)
+    _judge(Text(chars, starts, ends), places, longest, reasons, templates)
     reasons[(reasons == Reason.KEPT) & is_mixed] = Reason.MIXED_SCRIPT
     rows = _patterns().candidates(readable, reasons, suspects())
     reasons[rows] = list(map(_pattern_verdict, readable.take(rows).to_strings(), scripts[rows] == SIMPLIFIED))

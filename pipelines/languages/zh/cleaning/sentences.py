@@ -31,7 +31,8 @@ from gecforge.pipelines.text.unicode import codes
 # The bits of a sentence's place, after those of lines.py.
 CLAUSE = 1 << 2  # it is a part of a sentence that was cut
 
-LONGEST = 80  # characters
+# Characters. Up to this length, a quotation or a bracket of several sentences stays in the sentence that holds it.
+SHORT = 80
 _SHORTEST_CLAUSE = 8
 _SHORTEST_WRAPPED = 15  # characters; a shorter line without a stop is taken for a heading
 _ELLIPSIS = ord("…")
@@ -61,12 +62,16 @@ def _is_pause(char: int) -> bool:
 
 
 @helper
-def _whole_end(line: np.ndarray, start: int) -> int:
+def _whole_end(line: np.ndarray, start: int, longest: int) -> int:
     """The end of a sentence that closes all its quotations and brackets and is not too long; else 0."""
     depth = 0
-    is_speech = False
-    for at in range(start, min(len(line), start + LONGEST)):
+    is_speech = holds_stop = False
+    for at in range(start, min(len(line), start + longest)):
         bits = kind(line[at])
+        if depth and at > start and kind(line[at - 1]) & STOP and not bits & (STOP | CLOSER):
+            holds_stop = True
+        if holds_stop and at - start >= SHORT:
+            return 0
         if bits & OPENER:
             if not depth:
                 is_speech = _opens_speech(line, start, at)
@@ -79,7 +84,7 @@ def _whole_end(line: np.ndarray, start: int) -> int:
             end = _after_marks(line, at + 1)
             if end == len(line) or not _is_pause(line[end]):
                 return end
-    return len(line) if len(line) - start <= LONGEST and not depth else 0
+    return len(line) if len(line) - start <= longest and not depth else 0
 
 
 @helper
@@ -107,20 +112,20 @@ def _after_next_mark(line: np.ndarray, at: int) -> int:
 
 
 @helper
-def _part_end(line: np.ndarray, start: int) -> int:
+def _part_end(line: np.ndarray, start: int, longest: int) -> int:
     """Where to cut text that `_whole_end` cannot take whole.
 
     That is at the next stop, even in a quotation, or before a long speech. Failing those, it is at the last of the
-    best-ranked pauses within LONGEST, or else at the first mark beyond.
+    best-ranked pauses within `longest`, or else at the first mark beyond.
     """
-    limit = start + LONGEST
+    limit = start + longest
     brackets = 0  # that are open; quotation marks do not count
     best_cut = 0
     best_rank = 1
     for at in range(start, min(len(line), limit)):
         bits = kind(line[at])
         brackets = max(brackets + (bits == OPENER) - (bits == CLOSER), 0)
-        if bits & STOP and not brackets:
+        if bits & STOP and (not brackets or at - start >= SHORT):  # The bracket may never close.
             return _after_marks(line, at + 1)
         if _starts_long_speech(line, at + 1, limit):
             return at + 1
@@ -182,14 +187,14 @@ def _breaks_off(line: np.ndarray, place: int, rest: np.ndarray) -> bool:
 
 
 @kernel
-def _split(documents: Text, lines: Spans, spans: Spans) -> int:
+def _split(documents: Text, lines: Spans, longest: int, spans: Spans) -> int:
     count = 0
     is_open = False
     for number, base in enumerate(lines.starts):
         line = documents.chars[base : lines.ends[number]]
         at = place = 0
         while at < len(line):
-            end = _whole_end(line, at) or _part_end(line, at)
+            end = _whole_end(line, at, longest) or _part_end(line, at, longest)
             place = CLAUSE if _is_cut(line, at) or _is_cut(line, end) else 0
             if at == 0 and end == len(line):
                 place |= WHOLE_LINE
@@ -204,8 +209,8 @@ def _split(documents: Text, lines: Spans, spans: Spans) -> int:
     return count
 
 
-def split(documents: Text) -> tuple[Text, np.ndarray, np.ndarray]:
-    """Return the sentences and the clauses of long ones, the document of each, and the bits of its place there."""
+def split(documents: Text, longest: int = SHORT) -> tuple[Text, np.ndarray, np.ndarray]:
+    """Return the sentences and the clauses of longer ones, the document of each, and the bits of its place."""
     spans = Spans.room_for(documents)
-    count = _split(documents, lines_of(documents), spans)
+    count = _split(documents, lines_of(documents), longest, spans)
     return spans.first(count).within(documents)

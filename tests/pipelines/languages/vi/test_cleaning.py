@@ -9,7 +9,7 @@ from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
 
 
 def judged(document):
-    cleaned = vi.clean([document])
+    cleaned = vi.clean([document], 40)
     return list(zip(cleaned.sentences.to_strings(), (vi.DROP_REASONS[at] for at in cleaned.reasons), strict=True))
 
 

@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 from gecforge.pipelines.languages.zh.cleaning.documents import clean
 from gecforge.pipelines.languages.zh.cleaning.filters import REASONS
 from gecforge.pipelines.languages.zh.cleaning.normalise import normalise
-from gecforge.pipelines.languages.zh.cleaning.sentences import LONGEST
 from gecforge.schemas.documents import HOLE
 
+LONG = "，".join(sentence.rstrip("。") for sentence in ZH_SENTENCES[:6]) + "。"
 
-def judged(document):
-    found = clean([document])
+
+def judged(document, longest=200):
+    found = clean([document], longest)
     return [(text, REASONS[at]) for text, at in zip(found.sentences.to_strings(), found.reasons, strict=True)]
 
 
@@ -91,11 +92,27 @@ def test_drops(line, reason):
     assert [found for _, found in judged(line)] == [reason]
 
 
-def test_no_clause_of_a_long_sentence_passes_for_a_sentence():
-    long = "，".join(sentence.rstrip("。") for sentence in ZH_SENTENCES[:12]) + "。"
-    *clauses, last = judged(long + "今天下雨了。")
-    assert "".join(text for text, _ in clauses) == long and len(clauses) > 2
-    assert all(reason == "too-long" and len(text) <= LONGEST for text, reason in clauses)
+@pytest.mark.parametrize("long", [LONG, f"他说：“{LONG}”", f"大家喊着“加油！”的时候，{LONG}"])
+def test_a_long_sentence_stays_whole_on_both_sides_of_the_limit(long):
+    assert len(long) > 80
+    assert judged(long + "今天下雨了。", len(long)) == [(long, "kept"), ("今天下雨了。", "kept")]
+    assert judged(long + "今天下雨了。", len(long) - 1) == [(long, "too-long"), ("今天下雨了。", "kept")]
+
+
+def test_a_long_speech_is_cut_into_its_sentences():
+    kept = [text for text, reason in judged(f"他说：“{''.join(ZH_SENTENCES[:6])}”") if reason == "kept"]
+    assert kept == ZH_SENTENCES[:6]
+
+
+def test_a_bracket_that_never_closes_spoils_only_what_is_near():
+    assert judged(f"他（来了。{''.join(ZH_SENTENCES[:12])}")[-4:] == [(text, "kept") for text in ZH_SENTENCES[8:12]]
+
+
+def test_no_clause_of_an_endless_sentence_passes_for_a_sentence():
+    endless = (LONG[:-1] + "，") * 25 + LONG
+    *clauses, last = judged(endless + "今天下雨了。", 1000)
+    assert "".join(text for text, _ in clauses) == endless and len(clauses) > 2
+    assert all(reason == "too-long" for _, reason in clauses)
     assert last == ("今天下雨了。", "kept")
 
 
