@@ -9,11 +9,12 @@ import numpy as np
 from gecforge.pipelines.generators.patterns.compiled_patterns import CompiledPatterns
 from gecforge.pipelines.generators.patterns.compiling import IndexedPatterns, compile_patterns, sources_of
 from gecforge.pipelines.generators.patterns.phrases import PhraseIndex
+from gecforge.pipelines.languages.files import read_data
 from gecforge.pipelines.languages.notation import sides_of
 from gecforge.pipelines.languages.protocol import Rule, language
 from gecforge.pipelines.languages.rule_files import language_rules
 from gecforge.pipelines.text.compiled import cached_arrays
-from gecforge.schemas.recipe import Recipe
+from gecforge.schemas.recipe import Recipe, Substitution
 from gecforge.storage.paths import read_settings
 
 _USUAL_COVERAGE = 0.05  # of a rule that states none: about the median of those that do
@@ -98,6 +99,33 @@ def built_in_patterns(code: str) -> IndexedPatterns:
 def default_settings(code: str) -> dict[str, Any]:
     """The recipe `default`, as its file has it."""
     return read_settings("default", language(code).FOLDER / "recipes", "recipe")
+
+
+@cache
+def built_in_substitutions(code: str) -> tuple[Substitution, ...]:
+    """A language's rules of dense noise, if it has any."""
+    path = language(code).FOLDER / "data" / "noise.toml"
+    return tuple(map(Substitution.model_validate, read_data(path)["substitutions"])) if path.exists() else ()
+
+
+def known_substitutions(recipe: Recipe) -> list[Substitution]:
+    """A recipe's own rules of noise, and then the built-in ones that have another name."""
+    own_names = {rule.name for rule in recipe.substitutions}
+    return [
+        *recipe.substitutions,
+        *(rule for rule in built_in_substitutions(recipe.lang) if rule.name not in own_names),
+    ]
+
+
+def noise_rules(recipe: Recipe) -> list[Substitution]:
+    """The rules to which a recipe's `[[noise]]` gives a rate."""
+    names = {name for kind in recipe.noise if kind.share for name, rate in kind.rates.items() if rate}
+    return [rule for rule in known_substitutions(recipe) if rule.name in names] if names else []
+
+
+def share_with_usual_errors(recipe: Recipe) -> float:
+    """The share of the rules' wrong rows that get the errors of `[types]`, with noise or without."""
+    return round(1 - sum(kind.share * (1 - kind.with_errors) for kind in recipe.noise), 6)
 
 
 def types_of(recipe: Recipe) -> tuple[str, ...]:

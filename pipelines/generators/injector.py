@@ -1,4 +1,4 @@
-"""Decide which sentences get errors, how many, and from what: a rule of which type, or a generator.
+"""Decide which sentences get errors, how many, and from what: a rule of which type, noise or a generator.
 
 Every choice follows from the seed, the sentence and the variant, so no batch or worker can change a row.
 """
@@ -13,19 +13,20 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.generators.catalogue import types_of
+from gecforge.pipelines.generators.catalogue import noise_rules, types_of
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.generated_rows import Answer, GeneratedRows
 from gecforge.pipelines.generators.mixing import BatchRules, RuleMix
 from gecforge.pipelines.generators.models import ModelGenerator
+from gecforge.pipelines.generators.noise.mixing import BatchNoise, NoiseMix
 from gecforge.pipelines.generators.outcomes import ANSWERS, FIT, check_generators
-from gecforge.pipelines.generators.rows import Layout, applied
+from gecforge.pipelines.generators.rows import Layout, as_edits
 from gecforge.pipelines.generators.sampled_rows import SampledRows, Sampling
 from gecforge.pipelines.languages.protocol import Counts, Dictionary, language
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.changes import Changes, no_changes
 from gecforge.pipelines.text.drawing import draws_below
-from gecforge.pipelines.text.edits import Edits
+from gecforge.pipelines.text.edits import Edits, inverted
 from gecforge.pipelines.text.hashing import mixed, seed_as_int64, uniform_draws
 from gecforge.schemas.recipe import Recipe
 
@@ -57,9 +58,15 @@ class _Work(NamedTuple):
     keys: np.ndarray  # each row's, from which all its choices follow
     scales: np.ndarray  # how many times the usual number of errors each row gets, for its length
     rules: BatchRules
+    noise: BatchNoise | None
     generated: GeneratedRows | None
     sampled: Mapping[int, SampledRows]  # by the number of their generator
     changes: Changes
+
+    def applied(self) -> tuple[Text, Edits]:
+        """The sentences as the rules and the noise have left them, and the edits that lead back."""
+        edits = as_edits(self.sentences, self.changes)
+        return inverted(self.sentences, self.noise.added_to(edits) if self.noise else edits)
 
 
 def word_list_dictionary(recipe: Recipe) -> Dictionary:
@@ -87,8 +94,10 @@ class Injector:
         self._generators = {name: generators[name] for name in shares} if generators else {}
         self._generator_bounds = np.cumsum(list(shares.values()))
         generated = [(error_type, name) for name in self._generators for error_type in self._language.TYPES]
-        self.layout = Layout(self._language, self._mix.names + generated, types_of(recipe))
-        self._labels = self._mix.labels + [name for _, name in generated]
+        self._noise = NoiseMix(recipe, len(self._mix.names) + len(generated)) if noise_rules(recipe) else None
+        others = generated + (self._noise.names if self._noise else [])
+        self.layout = Layout(self._language, self._mix.names + others, types_of(recipe))
+        self._labels = self._mix.labels + [name for _, name in others]
         self._answers_so_far: Counter[tuple[str, ...]] = Counter()
 
     def _add_error(self, rules: BatchRules, slot: int, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
@@ -113,6 +122,10 @@ class Injector:
     def _add_errors(self, work: _Work, rows: np.ndarray, keys: np.ndarray) -> None:
         changes = work.changes
         changes.counts[rows] = 0
+        if work.noise:
+            gets_errors = work.noise.draw(rows, keys)
+            rows = rows[gets_errors]
+            keys = keys[gets_errors]
         wanted = self._wanted(keys, work.scales[rows])
         for slot in range(_MOST_ERRORS):
             wants_more = (wanted > slot) & (changes.counts[rows] == slot)
@@ -128,7 +141,7 @@ class Injector:
         keys = mixed(mixed(work.keys[rows], _REDRAW), attempt)
         if not work.generated:
             self._add_errors(work, rows, keys)
-            return applied(work.sentences, work.changes)
+            return work.applied()
         makers = np.searchsorted(self._generator_bounds, uniform_draws(work.keys[rows], _GENERATOR), side="right")
         for number in range(len(self._generators)):
             its_rows = rows[makers == number]
@@ -140,7 +153,7 @@ class Injector:
                 work.generated.make(number, its_rows, its_keys, work.changes)
         by_rules = makers == len(self._generators)
         self._add_errors(work, rows[by_rules], keys[by_rules])
-        return work.generated.merged_into(applied(work.sentences, work.changes))
+        return work.generated.merged_into(work.applied())
 
     def _draw_distinct(
         self, work: _Work, rows: np.ndarray, is_clean: np.ndarray, earlier: list[np.ndarray]
@@ -194,7 +207,7 @@ class Injector:
         sampled = {number: SampledRows(each, sentences, rules.protected_spans()) for number, each in samplings.items()}
         scales = np.ones(sentences.size)
         if run_generators and self.recipe.usual_length:
-            scales = np.maximum(rules.lengths / self.recipe.usual_length, 1)
+            scales = np.maximum(np.diff(rules.analysis.offsets) / self.recipe.usual_length, 1)
         room = min(ceil(len(self._mix.attempts) * scales.max(initial=1)), _MOST_ERRORS)
         hashes = sentences.hashes()
         clean_slots = self._clean_slots(hashes, clean, group)
@@ -204,7 +217,10 @@ class Injector:
             is_clean = clean_slots == slot
             changes = no_changes(sentences.size, room, len(self._language.GUARDS), len(self._labels))
             generated = self._generated_rows(rules, sentences) if run_generators and self._generators else None
-            work = _Work(sentences, mixed(ids, self._seed), scales, rules, generated, sampled, changes)
+            noise = None
+            if run_generators and self._noise:
+                noise = BatchNoise(self._noise, sentences, rules.analysis, rules.spans_without_noise())
+            work = _Work(sentences, mixed(ids, self._seed), scales, rules, noise, generated, sampled, changes)
             rows = np.flatnonzero(~is_clean) if spare_clean else np.arange(sentences.size)
             texts, edits, is_repeat = self._draw_distinct(work, rows, is_clean, earlier)
             answers = generated.answers if generated else {}

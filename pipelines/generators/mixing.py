@@ -150,7 +150,7 @@ class BatchRules:
     def __init__(self, mix: RuleMix, lang: str, sentences: Text) -> None:
         self._mix = mix
         self._batch = language(lang).analyse(sentences)
-        self.lengths = np.diff(self._batch.analysis.offsets)  # in tokens
+        self.analysis = self._batch.analysis
         self._scripts = scripts_of(lang) if self._batch.analysis.writing.any() else None
         self._not_prose = NotProse(sentences, self._batch)
         self._batch.analysis.protection[self._not_prose.tokens] = FIXED
@@ -213,6 +213,13 @@ class BatchRules:
     def protected_spans(self) -> Text:
         """The tokens that no generator may change: the recipe's protected phrases, and all that is not prose."""
         return self._batch.analysis.tokens.take(np.union1d(self._protected_tokens, self._not_prose.tokens))
+
+    def spans_without_noise(self) -> Text:
+        """The protected tokens, and the phrases that a pair of weight 0 names: noise might make that pair."""
+        protected = self.protected_spans()
+        banned = [(site.start, site.end) for sites in self._banned_sites.values() for site in sites]
+        starts, ends = np.array(banned, np.int32).reshape(-1, 2).T
+        return Text(protected.chars, np.append(protected.starts, starts), np.append(protected.ends, ends))
 
     def _add_own(self, rates: np.ndarray, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         if self._own:

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from gecforge.pipelines.generators.catalogue import built_in_rules, rule_weights
+from gecforge.pipelines.generators.catalogue import built_in_rules, noise_rules, rule_weights, share_with_usual_errors
 from gecforge.pipelines.generators.own_rules import own_rules
-from gecforge.pipelines.languages.protocol import scripts_of
+from gecforge.pipelines.languages.protocol import language, scripts_of
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import RuleCounts
 from gecforge.schemas.recipe import Recipe
@@ -22,6 +22,10 @@ FIT = "fit"
 
 def _asked(recipe: Recipe) -> Iterator[tuple[str, str, float | None]]:
     """The type, label and weight of each rule that the recipe allows."""
+    for noise in noise_rules(recipe):
+        yield noise.type or language(recipe.lang).CONFUSED_TYPE, noise.name, None
+    if not share_with_usual_errors(recipe):
+        return
     for rule, weight in zip(built_in_rules(recipe.lang), rule_weights(recipe).tolist(), strict=True):
         if weight and recipe.types.get(rule.type) and sum(recipe.generators.values()) < 1:
             yield rule.type, rule.name, weight
@@ -98,9 +102,15 @@ def _far_from_weight(recipe: Recipe, rules: Mapping[str, RuleCounts]) -> Iterato
     return (line for _, line in sorted(misses))
 
 
+def own_labels(recipe: Recipe) -> list[str]:
+    """The names under which the recipe's own rules and generators are counted."""
+    own_noise = (rule.name for rule in recipe.substitutions)
+    return [*(rule.label for rule in own_rules(recipe)), *own_noise, *recipe.generators]
+
+
 def remarks(recipe: Recipe, rules: Mapping[str, RuleCounts], also_named: Iterable[str] = ()) -> list[str]:
     """Plain lines on the recipe's own rules, on rules that made nothing, and on weights that were not met."""
-    named = dict.fromkeys([*(rule.label for rule in own_rules(recipe)), *recipe.generators, *also_named])
+    named = dict.fromkeys([*own_labels(recipe), *also_named])
     made = [
         f"{label} ({rules[label].made:,}; refused {rules[label].refused:,})"
         for label in named

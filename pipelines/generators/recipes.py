@@ -8,10 +8,13 @@ from pydantic import ValidationError
 from gecforge.pipelines.generators.catalogue import (
     built_in_rules,
     default_settings,
+    known_substitutions,
     own_weights,
+    share_with_usual_errors,
     type_weights,
     types_of,
 )
+from gecforge.pipelines.generators.noise.checks import check_noise
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.patterns.examples import failed_examples
 from gecforge.pipelines.languages.notation import confusion_pattern
@@ -19,7 +22,7 @@ from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.languages.rule_files import invalid_rules, place_of, place_of_key, reading, recipe_rules
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.recipe import RECIPE_FORMAT, Confusion, Recipe
+from gecforge.schemas.recipe import RECIPE_FORMAT, Confusion, Noise, Recipe
 from gecforge.storage.paths import PathLike, read_settings
 
 DEFAULT_LANGUAGE = "vi"
@@ -100,6 +103,13 @@ def _check_file(recipe: Recipe, path: object) -> None:
     for name, weight in own_weights(recipe).items():
         if weight and name not in recipe.types:
             raise GecforgeError(f"{path}: some of its own rules have the type {name}, which [types] gives no weight")
+    rated = {name for kind in recipe.noise for name in kind.rates}
+    for rule in recipe.substitutions:
+        if rule.name not in rated:
+            raise GecforgeError(f"{place_of(path, rule.name)}: no [[noise]] table has {rule.name} among its rates")
+    if own_rules(recipe) and not share_with_usual_errors(recipe):
+        cause = "every wrong row gets noise alone, so its confusions and patterns would never be made"
+        raise GecforgeError(f"{path}: {cause}; lower a `share` of [[noise]], or set its `with_errors`")
     for entry, cause in failed_examples(language(recipe.lang), recipe_rules(recipe, path)):
         assert entry.settings.example
         raise GecforgeError(f"{place_of(path, entry.settings.example.wrong)}: {cause}")
@@ -129,6 +139,7 @@ def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object
     _check_phrases(loaded, origin)
     recipe_rules(loaded, origin)
     _check_weights(loaded, origin)
+    check_noise(loaded, origin)
     if version == RECIPE_FORMAT and not isinstance(recipe, Recipe) and "types" not in given:
         _check_file(loaded, origin)
     return loaded
@@ -148,7 +159,11 @@ def with_only_rule(recipe: Recipe, name: str) -> Recipe:
     banned = [entry for entry in recipe.confusions if entry.weight == 0 and not _is_named(entry, name)]
     patterns = [entry for entry in recipe.patterns if entry.name == name]
     if not built_in and not confusions and not patterns:
-        known = [*(entry.name for entry in recipe.patterns), *(rule.name for rule in built_in_rules(recipe.lang))]
+        of_noise = [rule.name for rule in known_substitutions(recipe)]
+        if name in of_noise:
+            noise = [Noise(rates={name: 1})]
+            return recipe.model_copy(update={"clean": 0.0, "variants": 1, "generators": {}, "noise": noise})
+        known = [*(rule.name for rules in (recipe.patterns, built_in_rules(recipe.lang)) for rule in rules), *of_noise]
         listing = ", ".join(dict.fromkeys(known))
         raise GecforgeError(f"unknown rule {name!r}; name a confusion as 'right > wrong', or one of: {listing}")
     only = {
@@ -157,6 +172,7 @@ def with_only_rule(recipe: Recipe, name: str) -> Recipe:
         "usual_length": None,
         "variants": 1,
         "generators": {},
+        "noise": [],
         "types": dict.fromkeys(types_of(recipe), 1.0),
         "rules": {rule.name: float(rule.name == name) for rule in built_in_rules(recipe.lang)},
         "confusions": [entry.model_copy(update={"weight": None}) for entry in confusions] + banned,

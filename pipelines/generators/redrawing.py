@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.generators.catalogue import built_in_rules, types_of
+from gecforge.pipelines.generators.catalogue import built_in_rules, noise_rules, types_of
 from gecforge.pipelines.generators.dictionary_files import load_dictionary
 from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.generators.own_rules import own_rules
@@ -65,7 +65,8 @@ class Redrawer:
     def _makes_again(self, stored: pa.Table) -> bool:
         """Whether the build's seed gives these rows, and every rule that made a training row is still there."""
         recipe = self._injector.recipe
-        known_rules = {rule.name for rule in built_in_rules(recipe.lang)} | {rule.name for rule in own_rules(recipe)}
+        all_rules = built_in_rules(recipe.lang), own_rules(recipe), noise_rules(recipe)
+        known_rules = {rule.name for rules in all_rules for rule in rules}
         if not self._manifest.splits["train"].rules.keys() <= known_rules:
             return False
         targets = Text.from_arrow(stored["target"])

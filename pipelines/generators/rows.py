@@ -15,20 +15,24 @@ from gecforge.schemas.rows import EDIT, ORIGIN, Edit, row_schema
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 
 
-def applied(clean: Text, changes: Changes) -> tuple[Text, Edits]:
-    """Return the changed sentences, and the edits that undo the changes."""
+def as_edits(clean: Text, changes: Changes) -> Edits:
+    """Return the edits that make these changes in the clean sentences."""
     most = changes.starts.shape[1]
     rows, indices = (np.arange(most) < changes.counts[:, None]).nonzero()
     indices = indices[np.lexsort((changes.starts[rows, indices], rows))]  # They were made in any order.
     first_letters = (rows * most + indices) * LONGEST_CHANGE
-    edits = Edits(
+    return Edits(
         offsets=offsets_of(changes.counts),
         starts=changes.starts[rows, indices] - clean.starts[rows],
         ends=changes.ends[rows, indices] - clean.starts[rows],
         replacements=Text(changes.letters.ravel(), first_letters, first_letters + changes.lengths[rows, indices]),
         rules=changes.rules[rows, indices],
     )
-    return inverted(clean, edits)
+
+
+def applied(clean: Text, changes: Changes) -> tuple[Text, Edits]:
+    """Return the changed sentences, and the edits that undo the changes."""
+    return inverted(clean, as_edits(clean, changes))
 
 
 def with_rows(made: tuple[Text, Edits], rows: np.ndarray, others: tuple[Text, Edits]) -> tuple[Text, Edits]:
@@ -50,14 +54,18 @@ def with_rows(made: tuple[Text, Edits], rows: np.ndarray, others: tuple[Text, Ed
 
 @kernel
 def _label(texts: Text, tokens: Tokens, edits: Edits, types: np.ndarray, labels: np.ndarray) -> None:
-    """An edit labels the tokens that it covers. A gap labels the token after it, or else the last one."""
+    """An edit labels the tokens that it covers. A gap labels the token after it, or else the last one.
+
+    A token that is wrong itself keeps that label.
+    """
     for row in range(len(texts.starts)):
         first = tokens.offsets[row]
         end = tokens.offsets[row + 1]
         for edit in range(edits.offsets[row], edits.offsets[row + 1] if first < end else 0):
             while first < end - 1 and tokens.spans.ends[first] <= texts.starts[row] + edits.starts[edit]:
                 first += 1
-            labels[first] = 1 + 2 * types[edit]
+            if edits.starts[edit] < edits.ends[edit] or not labels[first]:
+                labels[first] = 1 + 2 * types[edit]
             at = first + 1
             while at < end and tokens.spans.starts[at] < texts.starts[row] + edits.ends[edit]:
                 labels[at] = 2 + 2 * types[edit]

@@ -10,8 +10,7 @@ import pyarrow as pa
 from gecforge.pipelines.generators.assumed_language import OtherLanguage, is_assumed, other_language
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import named_functions
-from gecforge.pipelines.generators.outcomes import check_generators, dropped_answers, remarks
-from gecforge.pipelines.generators.own_rules import own_rules
+from gecforge.pipelines.generators.outcomes import check_generators, dropped_answers, own_labels, remarks
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_only_rule
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import language
@@ -45,11 +44,7 @@ class Trial:
             recipe = with_only_rule(whole, rule)
         self._corruptor = Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
         self._recipe = self._corruptor.recipe
-        self._tried = {
-            *(entry.label for entry in own_rules(self._recipe)),
-            *self._recipe.generators,
-            *filter(None, [rule]),
-        }
+        self._tried = {*own_labels(self._recipe), *filter(None, [rule])}
         self._is_one_rule = bool(rule)
         self._wrong_lines = 0
         self._is_assumed = not dictionary and is_assumed(lang, given, self._recipe)

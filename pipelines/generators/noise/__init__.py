@@ -1,0 +1,1 @@
+"""Dense noise, which has a rate for each word where other errors have a count for each sentence."""
