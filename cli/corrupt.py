@@ -11,7 +11,7 @@ from gecforge.cli.options import RECIPE_HELP, Encoding, Generators, Json, Lang
 
 
 def corrupt(
-    file: Annotated[Path | None, Argument(help="One sentence a line.  [default: standard input]")] = None,
+    file: Annotated[Path | None, Argument(help="A sentence or a paragraph a line.  [default: standard input]")] = None,
     lang: Lang = None,
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help=f"{RECIPE_HELP}  [default: default]")] = None,
     rule: Annotated[

@@ -8,9 +8,10 @@ from pydantic import Field
 from gecforge.schemas.recipe import Recipe, Strict
 
 MANIFEST = "manifest.json"
-# Format 3 lacks `given_dictionary`, `omitted` and `uncredited`. Format 2 also lacks `keep_script`, and format 1 also
-# `excluded`, `rules` and `checksums`.
-MANIFEST_FORMAT: Final = 4
+# The recipe of format 4 has no lengths, noise, explanations or types of its own. Format 3 also lacks
+# `given_dictionary`, `omitted` and `uncredited`, format 2 `keep_script`, and format 1 `excluded`, `rules` and
+# `checksums`.
+MANIFEST_FORMAT: Final = 5
 
 
 class InputFile(Strict):
@@ -71,13 +72,13 @@ class Omitted(Strict):
     """What a release's recipe leaves out of the build's, since it is its author's own."""
 
     generators: dict[str, float] = {}  # the share of each. One is named only if a published row names it
-    own_rules: int = 0  # confusions and patterns
+    own_rules: int = 0  # confusions, patterns and substitutions
 
 
 class Manifest(Strict):
     """docs/reference/dataset.md explains each key. An imported dataset has no recipe and no seed."""
 
-    format_version: Literal[1, 2, 3, 4] = MANIFEST_FORMAT
+    format_version: Literal[1, 2, 3, 4, 5] = MANIFEST_FORMAT
     lang: str
     keep_script: bool = False  # whether each sentence is in the script that it was written in
     labels: list[str]
@@ -119,11 +120,11 @@ class Manifest(Strict):
 
     @property
     def own_rules(self) -> int:
-        """How many confusions and patterns the build's recipe added to the built-in rules."""
+        """How many confusions, patterns and substitutions the build's recipe added to the built-in rules."""
         if not self.recipe:
             return 0
-        patterns = {pattern.name for pattern in self.recipe.patterns}
-        return self.omitted.own_rules + len(self.recipe.confusions) + len(patterns)
+        names = {entry.name for entries in (self.recipe.patterns, self.recipe.substitutions) for entry in entries}
+        return self.omitted.own_rules + len(self.recipe.confusions) + len(names)
 
     @property
     def withheld_rows(self) -> int:

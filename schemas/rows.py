@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-DATASET_FORMAT = 2  # of the rows; the manifest has its own. Format 1 has no `title`
+DATASET_FORMAT = 3  # of the rows; the manifest has its own. Format 2 has no PLACE, and format 1 also no `title`
 SPLITS = ("train", "validation", "test")
 ORIGIN = ("source", "document", "url", "license", "title")  # where a sentence came from
+PLACE = ("position", "paragraph")  # where it stands in its document. Both count from 0, and count what was dropped
+# The columns that a row takes over from its sentence. They are null where unknown.
+CONTEXT = pa.schema([*((name, pa.string()) for name in ORIGIN), *((name, pa.int32()) for name in PLACE)])
 
 EDIT = pa.struct(
     [
@@ -48,7 +51,7 @@ def row_schema(lang: str, types: Sequence[str]) -> pa.Schema:
             ("edits", pa.list_(EDIT)),
             ("tokens", pa.list_(pa.string())),
             ("labels", pa.list_(pa.int64())),
-            *((name, pa.string()) for name in ORIGIN),
+            *CONTEXT,
         ],
         metadata={
             "gecforge": json.dumps({"format_version": DATASET_FORMAT, "lang": lang, "labels": labels}),

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from gecforge.schemas.exceptions import GecforgeError, invalid
 from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
+from gecforge.schemas.rows import CONTEXT
 from gecforge.storage.ownership import Kind, OtherResult
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place, cause_of
@@ -67,9 +68,12 @@ def _replaceable_files(folder: Place) -> set[str]:
 DATASET = Kind("dataset", MANIFEST, _replaceable_files, checksums=_checksums)
 
 
-def with_titles(rows: pa.Table) -> pa.Table:
-    """Rows of format 1 have no `title`, and get an empty one."""
-    return rows if "title" in rows.column_names else rows.append_column("title", pa.nulls(len(rows), pa.string()))
+def with_later_columns(rows: pa.Table, columns: list[str] | None = None) -> pa.Table:
+    """Give rows of an earlier format the columns that they lack, or those among `columns`. They are null."""
+    for field in CONTEXT:
+        if field.name not in rows.column_names and (columns is None or field.name in columns):
+            rows = rows.append_column(field, pa.nulls(len(rows), field.type))
+    return rows
 
 
 class Dataset:
@@ -103,8 +107,7 @@ class Dataset:
         """The shard's rows, so many at a time."""
         with self.opened(shard) as file:
             for batch in file.iter_batches(rows, columns=columns, use_threads=False):
-                table = pa.Table.from_batches([batch])
-                yield with_titles(table) if columns is None or "title" in columns else table
+                yield with_later_columns(pa.Table.from_batches([batch]), columns)
 
     def verified(self, shard: Shard, columns: list[str] | None = None) -> pa.Table:
         """Read a whole shard. Raises GecforgeError unless it is, byte for byte, the one that the manifest names."""

@@ -85,9 +85,9 @@ def rows_of(folder, split="*"):
     return [row for path in paths for row in pq.read_table(path).to_pylist()]
 
 
-def with_titles(rows):
-    """Rows that were stored before there were titles, as they are read today."""
-    return [{"title": None} | row for row in rows]
+def with_later_columns(rows):
+    """Rows that were stored before there were titles or positions, as they are read today."""
+    return [dict.fromkeys(["title", "position", "paragraph"]) | row for row in rows]
 
 
 def records_of(path):

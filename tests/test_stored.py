@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from conftest import rows_of, run, with_titles
+from conftest import rows_of, run, with_later_columns
 
 import gecforge
 from gecforge.pipelines.text.batch import Text
@@ -35,7 +35,7 @@ def test_a_dataset_of_format_2(tmp_path):
     [drawn] = gecforge.Corruptor(dictionary=SECOND / "dataset")("Bác sĩ đã chẩn đoán đúng.").to_pylist()
     assert drawn["text"] == "Bác sĩ đã chuẩn đoán đúng."
     gecforge.publish(SECOND / "dataset", to=tmp_path / "release")
-    assert rows_of(tmp_path / "release") == with_titles(rows_of(SECOND / "dataset"))
+    assert rows_of(tmp_path / "release") == with_later_columns(rows_of(SECOND / "dataset"))
 
 
 def test_a_detector_of_format_1():

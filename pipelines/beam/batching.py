@@ -16,7 +16,7 @@ from gecforge.pipelines.beam.dead_letters import ELEMENTS, BadElement, DeadLette
 from gecforge.pipelines.readers.documents import origin_of
 from gecforge.pipelines.text.batch import LONGEST_TEXT
 from gecforge.pipelines.text.tally import Tally
-from gecforge.schemas.rows import ORIGIN
+from gecforge.schemas.rows import ORIGIN, PLACE
 
 Record = dict[str, Any]
 Output: TypeAlias = WindowedValue | Failure
@@ -42,7 +42,7 @@ def record_of(element: Any, text_column: str) -> Record:
         if not key.isascii():
             _as_text(key, key)
         # NaN is pandas' way to say that a cell is empty.
-        if isinstance(value, float) and isnan(value) and key in (text_column, "id", *ORIGIN):
+        if isinstance(value, float) and isnan(value) and key in (text_column, "id", *ORIGIN, *PLACE):
             record[key] = None
         elif isinstance(value, str) and not value.isascii() and key != text_column:
             _as_text(value, key)  # No coder of Beam's could pass it on.
@@ -55,9 +55,10 @@ def record_of(element: Any, text_column: str) -> Record:
     return record
 
 
-def origin_fields(record: Record) -> Record:
-    """A record's ORIGIN fields as a build would read them."""
-    return {name: value or None for name, value in zip(ORIGIN, origin_of(record, None, None), strict=True)}
+def context_fields(record: Record) -> Record:
+    """A record's ORIGIN fields as a build would read them, and its PLACE fields as they are."""
+    origin = {name: value or None for name, value in zip(ORIGIN, origin_of(record, None, None), strict=True)}
+    return origin | {name: record.get(name) for name in PLACE}
 
 
 def is_row(record: Record) -> bool:

@@ -12,11 +12,12 @@ from apache_beam.transforms.userstate import ReadModifyWriteStateSpec
 from apache_beam.utils.timestamp import Timestamp
 from apache_beam.utils.windowed_value import WindowedValue
 
-from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, origin_fields
+from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, context_fields
 from gecforge.pipelines.beam.counters import counters_of, increment
 from gecforge.pipelines.stages.deduplicate import range_of
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.rows import ORIGIN
 
 _TIMESTAMP = "gecforge timestamp"  # the key under which a record takes its microseconds through the shuffle
 
@@ -26,7 +27,7 @@ class KeyByText(BatchedDoFn):
 
     def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> list[Output]:
         return [
-            whole.with_value((record["text"], pickle.dumps(record | origin_fields(record))))
+            whole.with_value((record["text"], pickle.dumps(record | context_fields(record))))
             for whole, record in zip(inputs, records, strict=True)
         ]
 
@@ -87,15 +88,15 @@ class KeepOne(beam.DoFn):
         distinct = _distinct(chain.from_iterable(map(pickle.loads, parcels)), tally)
         increment(counters_of(tally))
         for record in distinct.values():
-            sentence = record | origin_fields(record)
+            sentence = record | context_fields(record)
             timestamp = Timestamp(micros=sentence.pop(_TIMESTAMP))
             yield WindowedValue(sentence, timestamp, (window,), pane)
 
 
 def _distinct(records: Iterable[Record], tally: Tally) -> dict[str, Record]:
-    """Keep one record for each text. Among copies, the lowest checksum decides, so that their order does not."""
+    """Keep one record for each text. Among copies, the lowest rank decides, so that their order does not."""
     kept: dict[str, Record] = {}
-    lowest: dict[str, int] = {}  # Only texts that have copies need a checksum.
+    lowest: dict[str, tuple[int, ...]] = {}  # Only texts that have copies need a rank.
     copies = 0
     for record in records:
         text = record["text"]
@@ -104,13 +105,20 @@ def _distinct(records: Iterable[Record], tally: Tally) -> dict[str, Record]:
             continue
         copies += 1
         if text not in lowest:
-            lowest[text] = _checksum(kept[text])
-        if (checksum := _checksum(record)) < lowest[text]:
+            lowest[text] = _rank(kept[text])
+        if (rank := _rank(record)) < lowest[text]:
             kept[text] = record
-            lowest[text] = checksum
+            lowest[text] = rank
     tally.add("dropped", "duplicate", count=copies)
     return kept
 
 
-def _checksum(record: Record) -> int:
-    return zlib.crc32(ascii(record).encode())
+def _checksum(value: object) -> int:
+    return zlib.crc32(ascii(value).encode())
+
+
+def _rank(record: Record) -> tuple[int, ...]:
+    """The origin comes first, so that of two copies of a document one stays whole. Within it, the first place wins."""
+    position = record.get("position")
+    origin = [record.get(name) for name in ORIGIN]
+    return _checksum(origin), position if isinstance(position, int) else 0, _checksum(record)

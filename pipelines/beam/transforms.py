@@ -17,12 +17,13 @@ import pyarrow as pa
 from apache_beam.transforms.trigger import DefaultTrigger
 from apache_beam.utils.windowed_value import WindowedValue
 
-from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, is_row, origin_fields
+from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, context_fields, is_row
 from gecforge.pipelines.beam.dead_letters import BadElement, Failure, WithDeadLetters, is_stream
 from gecforge.pipelines.beam.deduplicating import KeepFirst, KeepOne, KeyByText, PostToBuckets
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.outcomes import ANSWERS, FIT
+from gecforge.pipelines.generators.paragraphs import corrupted
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.languages.protocol import FIXED, KEPT, Language, language
@@ -35,7 +36,7 @@ from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Recipe
-from gecforge.schemas.rows import ORIGIN
+from gecforge.schemas.rows import CONTEXT, PLACE
 from gecforge.storage.paths import PathLike
 
 _ROWS_AT_ONCE = 64
@@ -106,7 +107,7 @@ class Deduplicate(WithDeadLetters):
 
 
 class InjectErrors(WithDeadLetters):
-    """Each sentence becomes the row that `Corruptor` gives it, as a dict of `row_schema(lang)`.
+    """Each sentence or paragraph becomes the row that `Corruptor` gives it, as a dict of `row_schema(lang)`.
 
     It takes `Corruptor`'s arguments, and the `epoch` of its call. Without `lang`, it has the language of the
     CleanText before it. A sentence in another language is a bad element.
@@ -208,11 +209,13 @@ class _Clean(BatchedDoFn):
         sentences = sentences.take(arrow(right))
         tally.add("kept", count=sentences.num_rows)
 
-        cleaned = sentences.select(["sentence", *ORIGIN]).rename_columns(["text", *ORIGIN]).to_pylist()
+        cleaned = sentences.select(["sentence", *CONTEXT.names]).rename_columns(["text", *CONTEXT.names]).to_pylist()
         for record in records:
             record.pop("id", None)  # It has become `document`, and is no sentence's own.
+        # A sentence that is cleaned again keeps its place, and a user's own key of that name is not overwritten.
+        places = [{name: record[name] for name in PLACE if record.get(name) is not None} for record in records]
         owned = zip(to_numpy(sentences["owner"]).tolist(), cleaned, strict=True)
-        return (inputs[owner].with_value(records[owner] | sentence) for owner, sentence in owned)
+        return (inputs[owner].with_value(records[owner] | sentence | places[owner]) for owner, sentence in owned)
 
 
 def _without_prose(sentences: Text, text_language: Language) -> np.ndarray:
@@ -249,16 +252,17 @@ class _Inject(BatchedDoFn):
     def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[Output]:
         sentences = Text.of([record["text"] for record in records])
         # Unlike a call of the Corruptor, this goes on however many of the generators' answers are unfit.
-        variant = self._corruptor.injector.variant(sentences, self._epoch)
-        rows = self._corruptor.injector.table(variant, sentences.to_arrow(), {})
+        drawn = corrupted(self._corruptor.injector, sentences, self._epoch)
+        rows = drawn.rows
         edits = rows["edits"].combine_chunks()
         faults = {}
         [unchanged] = (np.diff(to_numpy(edits.offsets)) == 0).nonzero()
         for at in unchanged[_without_prose(sentences.take(unchanged), language(self.lang))].tolist():
             cause = f"{records[at]['text']!r:.60} is not {language(self.lang).NAME} prose; check InjectErrors' lang="
             faults[at] = BadElement("other-language", cause)
-        for at, answer in variant.answers.items():
-            if at not in faults:
+        foreign = set(faults)
+        for at, answer in drawn.answers():
+            if at not in foreign:
                 tally.add(ANSWERS, answer.generator, answer.fault or FIT)
                 if answer.fault:
                     cause = (
@@ -268,8 +272,8 @@ class _Inject(BatchedDoFn):
         tally.add("rows", count=rows.num_rows - len(faults))
         for found in edits.flatten().field("type").value_counts().to_pylist():
             tally.add("type", found["values"], count=found["counts"])
-        origins = list(map(origin_fields, records))
-        made = zip(inputs, records, _dicts(rows.drop_columns(list(ORIGIN))), origins, strict=True)
+        origins = list(map(context_fields, records))
+        made = zip(inputs, records, _dicts(rows.drop_columns(CONTEXT.names)), origins, strict=True)
         return (
             Failure(whole, faults[at]) if at in faults else whole.with_value({**record, **row, **origin})
             for at, (whole, record, row, origin) in enumerate(made)

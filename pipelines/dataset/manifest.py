@@ -7,6 +7,7 @@ from typing import Any
 
 from gecforge.pipelines.dataset.card import CARD, DEFAULT, Credit, card
 from gecforge.pipelines.dataset.report import REPORT, report
+from gecforge.pipelines.generators.catalogue import types_of
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.manifest import MANIFEST, MANIFEST_FORMAT, InputFile, Manifest, Shard, Source, Split
@@ -24,7 +25,7 @@ def manifest_of(lang: str, tally: Tally, recipe: Recipe | None = None, **fields:
     splits = {name: split for name in SPLITS if (split := _split(name, tally)).shards}
     return Manifest(
         lang=lang,
-        labels=label_names(language(lang).TYPES),
+        labels=label_names(types_of(recipe) if recipe else language(lang).TYPES),
         recipe=recipe,
         versions={name: version(name) for name in ("gecforge", "pyarrow", *language(lang).LIBRARIES)},
         inputs=[InputFile(name=name, sha256=checksum) for name, checksum, _ in tally.keyed("input")],

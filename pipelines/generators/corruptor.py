@@ -13,6 +13,7 @@ from gecforge.pipelines.generators.columns import has_columns, sentences_in, wit
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.injector import BATCH, Injector
 from gecforge.pipelines.generators.outcomes import check_generators, rule_counts
+from gecforge.pipelines.generators.paragraphs import corrupted
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe
 from gecforge.pipelines.text.batch import batches
 from gecforge.schemas.exceptions import GecforgeError
@@ -23,6 +24,8 @@ _MOST_EPOCHS = 2**62
 
 class Corruptor:
     """Makes one row for each sentence: `Corruptor(lang="vi", recipe="default", seed=0)(sentences)`.
+
+    A paragraph gives one row too, in which each sentence has the errors that it would get alone.
 
     Given a built dataset's folder as `dictionary`, it uses that build's confusions and counts, and also its recipe and
     seed unless others are named. It then draws the rows that the build drew. `generators` are the functions to which
@@ -87,9 +90,9 @@ class Corruptor:
         for batch in batches(sentences, BATCH):
             if self._assumed:
                 self._assumed.check(batch)
-            variant = injector.variant(batch, epoch)
-            self.counts.update(injector.counts(variant))
-            tables.append(injector.table(variant, batch.to_arrow(), {}))
+            drawn = corrupted(injector, batch, epoch)
+            self.counts.update(drawn.counts(injector))
+            tables.append(drawn.rows)
         return pa.concat_tables(tables) if tables else pa.Table.from_batches([], injector.layout.schema)
 
     @overload

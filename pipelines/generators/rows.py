@@ -10,7 +10,7 @@ from gecforge.pipelines.text.batch import Text, Tokens, arrow, offsets_of, range
 from gecforge.pipelines.text.changes import LONGEST_CHANGE, Changes
 from gecforge.pipelines.text.compiled import kernel
 from gecforge.pipelines.text.edits import Edits, inverted, packed_edits
-from gecforge.schemas.rows import EDIT, ORIGIN, Edit, row_schema
+from gecforge.schemas.rows import CONTEXT, EDIT, Edit, row_schema
 
 _HEX = np.frombuffer(b"0123456789abcdef", np.uint8)
 
@@ -109,7 +109,7 @@ class Layout:
             lists(edits.offsets, pa.StructArray.from_arrays(fields, fields=list(EDIT))),
             lists(tokens.offsets, tokens.spans.to_arrow()),
             lists(tokens.offsets, arrow(labels)),
-            *(origin[name] if name in origin else pa.nulls(texts.size, pa.string()) for name in ORIGIN),
+            *(origin[field.name] if field.name in origin else pa.nulls(texts.size, field.type) for field in CONTEXT),
         ]
         return pa.Table.from_arrays(columns, schema=self.schema)
 

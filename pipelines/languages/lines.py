@@ -72,6 +72,13 @@ def lines_of(documents: Text) -> Spans:
     return lines.first(_find_lines(documents, lines))
 
 
+def paragraphs_of(sentences: Text, owners: np.ndarray) -> np.ndarray:
+    """Number the lines that hold sentences, from 0 in each document, and return the number of each sentence's."""
+    lines = np.searchsorted(np.flatnonzero(sentences.chars == NEWLINE), sentences.starts)
+    running_count = np.cumsum(np.diff(lines, prepend=0) > 0, dtype=np.int32)
+    return running_count - running_count[np.searchsorted(owners, owners)]
+
+
 @view
 def rest_after(documents: Text, lines: Spans, number: int) -> np.ndarray:
     """The characters of a line's document that follow it. None follow its last."""

@@ -35,6 +35,7 @@ class Cleaned(NamedTuple):
     documents: Text
     sentences: Text
     owners: np.ndarray  # index of the document
+    paragraphs: np.ndarray  # index of the paragraph in its document
     reasons: np.ndarray  # index in DROP_REASONS, or KEPT
     templates: np.ndarray  # a hash that ignores names and numbers
 
@@ -118,6 +119,7 @@ class Language(Protocol):
     LIBRARIES: tuple[str, ...]  # whose versions the rows depend on
     CONFUSED_TYPE: str  # the type of a recipe's [[confusions]], unless they name another
     IS_SPACED: bool  # whether spaces part its tokens, so that each is a word or a syllable of its own
+    STOPS: str  # the marks that may end a sentence
     FARTHEST_MOVE: int  # tokens that a word may pass over and still count as one error of order
 
     def recognises(self, sample: str) -> bool:
@@ -127,6 +129,9 @@ class Language(Protocol):
 
     def clean(self, documents: Sequence[str], longest: int = LONGEST_SENTENCE) -> Cleaned:
         """A sentence of more than `longest` syllables or characters is too long. The limit moves no boundary."""
+
+    def split(self, texts: Text) -> tuple[Text, np.ndarray]:
+        """Cut texts into sentences where `clean` would, and give the text of each. Nothing is normalised or judged."""
 
     def tokenize(self, sentences: Text) -> Tokens: ...
 

@@ -7,7 +7,7 @@ from typing import Any
 from gecforge.pipelines.dataset.card import Credit, citation, prefix_of
 from gecforge.pipelines.dataset.licenses import by_license
 from gecforge.schemas.manifest import Manifest, Split
-from gecforge.schemas.rows import ORIGIN
+from gecforge.schemas.rows import CONTEXT, PLACE
 from gecforge.storage.release_mark import DESCRIPTION
 
 _TERMS = (
@@ -38,11 +38,11 @@ def _record_set(name: str) -> dict[str, Any]:
             "@type": "cr:Field",
             "@id": f"{name}/{column}",
             "name": column,
-            "dataType": "sc:Integer" if column == "labels" else "sc:Text",
+            "dataType": "sc:Integer" if column in ("labels", *PLACE) else "sc:Text",
             "repeated": column in ("tokens", "labels"),
             "source": {"fileSet": {"@id": f"{name}-files"}, "extract": {"column": column}},
         }
-        for column in ("id", "text", "target", "tokens", "labels", *ORIGIN)
+        for column in ("id", "text", "target", "tokens", "labels", *CONTEXT.names)
     ]
     return {"@type": "cr:RecordSet", "@id": name, "name": name, "field": fields}
 

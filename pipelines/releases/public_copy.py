@@ -10,6 +10,7 @@ from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import mapped, sources_of, with_column, write_rows, write_tables
 from gecforge.pipelines.generators.catalogue import built_in_rules
 from gecforge.pipelines.generators.models import BACK_TRANSLATION
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.releases.crediting import uncredited_rows, with_wikipedia_addresses
 from gecforge.pipelines.releases.origins import public_name, public_title, public_url
 from gecforge.pipelines.releases.recounting import recount_dictionary
@@ -34,8 +35,9 @@ _PUBLIC_RECIPE_KEYS = {
     "size",
     "clean",
     "errors_per_sentence",
+    "longest_sentence",
+    "usual_length",
     "variants",
-    "types",
     "splits",
     "dictionary",
 }
@@ -58,10 +60,13 @@ def _built_in_rules(lang: str) -> set[str]:
 
 
 def _public_recipe(recipe: Recipe) -> Recipe:
-    """Remove the user's own words, which no licence covers: confusions, patterns and protected phrases."""
+    """Remove the user's own words, which no licence covers: their rules, explanations and protected phrases."""
     built_in = _built_in_rules(recipe.lang)
     rules = {name: weight for name, weight in recipe.rules.items() if name in built_in}
-    return Recipe.model_validate(recipe.model_dump(include=_PUBLIC_RECIPE_KEYS) | {"rules": rules})
+    # A type of the user's own would be unknown without its rules. Its name is no secret, since the labels hold it.
+    types = {name: weight for name, weight in recipe.types.items() if name in language(recipe.lang).TYPES}
+    mix = {"rules": rules, "types": types if any(types.values()) else recipe.types}
+    return Recipe.model_validate(recipe.model_dump(include=_PUBLIC_RECIPE_KEYS) | mix)
 
 
 def _public_manifest(manifest: Manifest, published_rules: set[str]) -> Manifest:

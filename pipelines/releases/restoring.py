@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import with_column, write_rows
 from gecforge.pipelines.generators.rows import Layout
-from gecforge.pipelines.languages.protocol import Language, language
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.documents import BAD_RECORD, documents_of
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
@@ -30,7 +30,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.licenses import OTHER_TERMS
 from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
 from gecforge.schemas.rows import row_schema
-from gecforge.storage.dataset import DATASET, Dataset, with_titles
+from gecforge.storage.dataset import DATASET, Dataset, with_later_columns
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 from gecforge.storage.staging import staged
@@ -71,14 +71,15 @@ def _documents(files: Sequence[Input], reading: ReadOptions, lang: str) -> Itera
             yield documents_of(chunk, reading, lang, Tally())
 
 
-def _rows(language: Language, opened: Opened, sentences: pa.Array, origin: dict[str, pa.Array]) -> pa.Table:
+def _rows(manifest: Manifest, opened: Opened, sentences: pa.Array, origin: dict[str, pa.Array]) -> pa.Table:
     """Make the errors in the sentences again."""
     flat = opened.errors.flatten()
     names = pc.binary_join_element_wise(flat.field("type"), flat.field("rule"), "\n").dictionary_encode()
     rules = [tuple(name.split("\n", 1)) for name in names.dictionary.to_pylist()]
     errors = edits_in(opened.errors)._replace(rules=to_numpy(names.indices))
     texts, edits = inverted(Text.from_arrow(sentences), errors)
-    rows = Layout(language, rules).table(np.zeros(len(sentences), np.int64), texts, sentences, edits, origin)
+    layout = Layout(language(manifest.lang), rules, manifest.types)
+    rows = layout.table(np.zeros(len(sentences), np.int64), texts, sentences, edits, origin | opened.place)
     return with_column(rows, "id", opened.ids)
 
 
@@ -90,7 +91,7 @@ def _closed_licenses(origin: dict[str, pa.Array], in_copy: pa.Array) -> pa.Array
     return pc.if_else(is_unnamed, in_copy.fill_null(OTHER_TERMS), origin["license"])
 
 
-def _rebuilt(stubs: pa.Table, candidates: Candidates, lang: str) -> tuple[pa.Table, np.ndarray]:
+def _rebuilt(stubs: pa.Table, candidates: Candidates, manifest: Manifest) -> tuple[pa.Table, np.ndarray]:
     """The rows of the stubs whose sentences were found, and their places in the shard."""
     tried_stubs, tried_candidates = candidates.for_hints(stub_hints(stubs))
     tried = stubs.take(arrow(tried_stubs))
@@ -101,7 +102,7 @@ def _rebuilt(stubs: pa.Table, candidates: Candidates, lang: str) -> tuple[pa.Tab
     for name, column in opened.origin.items():
         origin[name] = pc.coalesce(column, origin[name])
     origin["license"] = _closed_licenses(origin, in_copy)
-    return _rows(language(lang), opened, sentences.take(arrow(right)), origin), to_numpy(tried["row"])[right]
+    return _rows(manifest, opened, sentences.take(arrow(right)), origin), to_numpy(tried["row"])[right]
 
 
 def _whole_shard(
@@ -112,10 +113,10 @@ def _whole_shard(
     rows = schema.empty_table()
     if open_rows:
         with _verified(release, open_rows) as table:
-            rows = with_titles(table).cast(schema)
+            rows = with_later_columns(table).cast(schema)
     if withheld:
         with _verified(release, withheld) as stubs:
-            rebuilt, places = _rebuilt(stubs, candidates, release.manifest.lang)
+            rebuilt, places = _rebuilt(stubs, candidates, release.manifest)
             tally.add("dropped", _NOT_RESTORED, count=len(stubs) - len(rebuilt))
             open_places = np.setdiff1d(np.arange(len(rows) + len(stubs)), to_numpy(stubs["row"]))[: len(rows)]
             order = np.argsort(np.append(open_places, places))

@@ -20,13 +20,14 @@ from gecforge.pipelines.text.batch import Text, arrow, offsets_of, ranges, to_nu
 from gecforge.pipelines.text.edits import edits_in, inverted
 from gecforge.pipelines.text.hashing import mixed
 from gecforge.schemas.licenses import OTHER_TERMS
-from gecforge.schemas.rows import EDIT, ORIGIN
+from gecforge.schemas.rows import CONTEXT, EDIT, ORIGIN, PLACE
 
-STUB_FORMAT = 2
+STUB_FORMAT = 3
 _SEPARATOR = b"\xff"  # between a record's fields; UTF-8 never holds this byte
 _PROOF = "\0" * 8  # starts a record, and so shows that the right sentence has opened it
 # A record is these fields, and then those of each of its errors.
-_HEAD = ("proof", "id", "origin_check", "source", "license")
+_FORMAT_2_HEAD = ("proof", "id", "origin_check", "source", "license")
+_HEAD = (*_FORMAT_2_HEAD, *PLACE)
 
 
 class Opened(NamedTuple):
@@ -36,6 +37,7 @@ class Opened(NamedTuple):
     errors: pa.ListArray  # the edits that turn the clean sentence into the wrong one
     origin: dict[str, pa.Array]  # the columns that the stubs know; null where they do not
     origin_checks: np.ndarray
+    place: dict[str, pa.Array]  # the PLACE columns; none before format 3
 
 
 def hints_of(hashes: np.ndarray) -> np.ndarray:
@@ -71,6 +73,8 @@ def stubs_for(rows: pa.Table, places: np.ndarray, salt: str, dataset_format: int
 
     Each shard must have a salt of its own. The dataset's format says how its text was cut.
     """
+    # Two formats of one record under the same key would give each other away.
+    salt = f"{STUB_FORMAT}-{salt}"
     edits = rows["edits"].combine_chunks()
     sentences, errors = inverted(Text.from_arrow(rows["text"]), edits_in(edits))
     names = [edits.flatten().field(name) for name in ("type", "rule")]
@@ -83,6 +87,7 @@ def stubs_for(rows: pa.Table, places: np.ndarray, salt: str, dataset_format: int
         # The holder of one sentence has no right to anything longer or stranger than a name.
         mapped(rows["source"], lambda name: name if is_plain_name(name) else None),
         mapped(rows["license"], lambda name: name if is_plain_name(name) else OTHER_TERMS),
+        *(rows[name].combine_chunks() for name in PLACE),
     ]
     records = pc.binary_join_element_wise(_joined(head), pc.binary_join(error_fields, _SEPARATOR), _SEPARATOR)
     row_numbers = arrow(places.astype(np.int64))
@@ -94,7 +99,7 @@ def stubs_for(rows: pa.Table, places: np.ndarray, salt: str, dataset_format: int
 
 def _header(schema: pa.Schema) -> dict[str, str | int]:
     header = json.loads((schema.metadata or {}).get(b"gecforge", "{}"))
-    if header.get("format_version") not in (1, STUB_FORMAT):
+    if header.get("format_version") not in range(1, STUB_FORMAT + 1):
         raise ValueError("its format is unknown; upgrade gecforge")
     return header
 
@@ -120,7 +125,8 @@ def open_stubs(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened
     sealed = stubs["sealed"].combine_chunks()
     records = _ciphered(sealed, sentences, stubs["row"].combine_chunks(), str(header["salt"]))
     indices = to_numpy(pc.indices_nonzero(pc.starts_with(records, _PROOF))).astype(np.int64)
-    return indices, _parsed(records.take(arrow(indices)))
+    head_names = _FORMAT_2_HEAD if header["format_version"] == 2 else _HEAD
+    return indices, _parsed(records.take(arrow(indices)), head_names)
 
 
 def _open_unsealed(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Opened]:
@@ -128,22 +134,28 @@ def _open_unsealed(stubs: pa.Table, sentences: pa.Array) -> tuple[np.ndarray, Op
     indices = np.flatnonzero(Text.from_arrow(sentences).hashes() == to_numpy(stubs["hash"]))
     found = stubs.take(arrow(indices))
     origin = {name: found[name].combine_chunks() for name in ORIGIN if name in found.column_names}
-    return indices, Opened(found["id"].combine_chunks(), found["errors"].combine_chunks(), origin, origin_checks(found))
+    errors = found["errors"].combine_chunks()
+    return indices, Opened(found["id"].combine_chunks(), errors, origin, origin_checks(found), place={})
 
 
-def _parsed(records: pa.Array) -> Opened:
+def _null_if_empty(field: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(field, ""), None, field)
+
+
+def _parsed(records: pa.Array, head_names: tuple[str, ...]) -> Opened:
     split = pc.split_pattern(records, _SEPARATOR)
     fields = split.flatten().cast(pa.string())
     bounds = to_numpy(split.offsets)
-    error_counts = (np.diff(bounds) - len(_HEAD)) // len(EDIT)
+    error_counts = (np.diff(bounds) - len(head_names)) // len(EDIT)
     if (error_counts < 0).any():
         raise ValueError("a record is cut short")
-    head = {name: fields.take(arrow(bounds[:-1] + at)) for at, name in enumerate(_HEAD)}
+    head = {name: fields.take(arrow(bounds[:-1] + at)) for at, name in enumerate(head_names)}
 
-    first_fields = bounds[:-1] + len(_HEAD)
+    first_fields = bounds[:-1] + len(head_names)
     error_starts = ranges(first_fields, first_fields + error_counts * len(EDIT))[:: len(EDIT)]
     error_fields = [fields.take(arrow(error_starts + at)).cast(field.type) for at, field in enumerate(EDIT)]
     errors = lists(offsets_of(error_counts), pa.StructArray.from_arrays(error_fields, fields=list(EDIT)))
-    origin = {name: pc.if_else(pc.equal(head[name], ""), None, head[name]) for name in ("source", "license")}
+    origin = {name: _null_if_empty(head[name]) for name in ("source", "license")}
+    place = {name: _null_if_empty(head[name]).cast(CONTEXT.field(name).type) for name in PLACE if name in head}
     checks = to_numpy(head["origin_check"].cast(pa.int64()))
-    return Opened(head["id"], errors, origin, checks)
+    return Opened(head["id"], errors, origin, checks, place)

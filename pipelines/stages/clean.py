@@ -32,7 +32,7 @@ def clean(
 ) -> tuple[pa.Table, Tally]:
     """The sentences to keep, and the counts of those that were dropped. `origins` has a column for each of ORIGIN.
 
-    Sentences of the `tests` are dropped too. Beside the ORIGIN columns and `sentence`, the table has:
+    Sentences of the `tests` are dropped too. Beside the CONTEXT columns and `sentence`, the table has:
 
     - `owner`: the index of the sentence's document in this batch;
     - `hash`: of the sentence;
@@ -53,6 +53,8 @@ def clean(
         ties = mixed(ties, column.hashes())
 
     columns = {name: column.take(arrow(owners)) for name, column in stored_origins(origins, document_hashes).items()}
+    columns["position"] = arrow((kept - np.searchsorted(cleaned.owners, owners)).astype(np.int32))
+    columns["paragraph"] = arrow(cleaned.paragraphs[kept])
     columns["sentence"] = sentences.to_arrow()
     columns["owner"] = arrow(owners)
     columns["hash"] = arrow(sentences.hashes())

@@ -5,16 +5,18 @@ import pyarrow as pa
 
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.rows import PLACE
 
 
 def deduplicate(sentences: pa.Table) -> tuple[pa.Table, Tally]:
     """The distinct sentences of a table that `clean` made, in the order of their templates.
 
     Of several copies, the one with the highest draw stays. High draws are training text whatever the splits' shares,
-    so a sentence that some training document holds never ends up in a test set.
+    so a sentence that some training document holds never ends up in a test set. Within a document, the first stays.
     """
     hashes = to_numpy(sentences["hash"])
-    sort_keys = [to_numpy(sentences["template"]), hashes, -to_numpy(sentences["draw"]), to_numpy(sentences["tie"])]
+    sort_keys = [to_numpy(sentences["template"]), hashes, -to_numpy(sentences["draw"])]
+    sort_keys += [to_numpy(sentences[name]) for name in ("tie", *PLACE)]
     order = np.lexsort(sort_keys[::-1])  # NumPy sorts by the last key first.
     is_first = np.ones(len(order), np.bool_)
     is_first[1:] = hashes[order[1:]] != hashes[order[:-1]]

@@ -6,19 +6,19 @@ import pyarrow as pa
 from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.text.batch import Text, arrow
 from gecforge.pipelines.text.tally import Tally
-from gecforge.schemas.rows import ORIGIN
+from gecforge.schemas.rows import CONTEXT
 
 
 def inject(sentences: pa.Table, wanted: np.ndarray, injector: Injector, clean_share: float) -> tuple[pa.Table, Tally]:
     """The rows of a batch of sentences, with the variants of each sentence together.
 
-    `sentences` has the column `sentence`, and those of ORIGIN. `wanted[sentence, variant]` says which rows to make.
+    `sentences` has the column `sentence`, and those of CONTEXT. `wanted[sentence, variant]` says which rows to make.
     A variant that repeats an earlier one is dropped and counted. So is a generator's unfit answer, whose row stays
     clean.
     """
     tally = Tally()
     targets = sentences["sentence"]
-    origin = {name: sentences[name] for name in ORIGIN}
+    origin = {name: sentences[name] for name in CONTEXT.names}
     is_kept = wanted.copy()
     tables = []
     for slot, variant in enumerate(injector.variants(Text.from_arrow(targets), clean_share)):

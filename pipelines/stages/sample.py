@@ -19,7 +19,7 @@ import pyarrow as pa
 from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.languages.protocol import Counts
 from gecforge.pipelines.stages.build_dictionary import summed
-from gecforge.pipelines.stages.strata import Mix, quotas, step_ends, strata_of
+from gecforge.pipelines.stages.strata import Mix, counted_types, quotas, step_ends, strata_of
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.hashing import mixed, seed_as_int64, uniform_draws
 
@@ -76,6 +76,7 @@ def drawn_candidates(
     """
     is_candidate = priorities < horizon
     strata = np.zeros(is_candidate.shape, np.int64)
+    type_of_rule = counted_types(injector.recipe)[injector.layout.types]
     needed = sentences_within(priorities, horizon)
     for start in range(0, len(needed), injector.batch):
         batch = needed[start : start + injector.batch]
@@ -84,7 +85,7 @@ def drawn_candidates(
         # and a model could tell them by that.
         variants = injector.variants(texts, mix.clean, spare_clean=False, run_generators=False)
         for slot, variant in enumerate(variants):
-            types = injector.layout.types[variant.edits.rules]
+            types = type_of_rule[variant.edits.rules]
             strata[batch, slot] = strata_of(types, variant.edits.offsets, variant.is_clean)
             is_candidate[batch, slot] &= ~variant.is_repeat
     chosen = np.flatnonzero(is_candidate)

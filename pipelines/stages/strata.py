@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.generators.catalogue import types_of
 from gecforge.pipelines.text.hashing import uniform_draws
 from gecforge.schemas.recipe import Recipe
 
 _COUNT_BITS = 4  # A stratum is one integer: a bit for "clean", then this many bits for each type's count.
+_MOST_TYPES = 13  # That many counts fit in a stratum, with room left for the number of a step.
 _FIRST_STEP = 100  # rows
 _GROWTH = 1.05  # Each later step adds 5% to the rows, so a million take about 150 steps.
 _FITTING_ROUNDS = 60  # The shares have stopped moving by then.
@@ -26,6 +27,20 @@ _ABSOLUTE_TOLERANCE = 0.01
 def _count_shifts(types: np.ndarray) -> np.ndarray:
     """The lowest bit of each type's count in a stratum. Bit 0 says "clean"."""
     return 1 + _COUNT_BITS * types
+
+
+def _type_shares(recipe: Recipe) -> np.ndarray:
+    shares = recipe.type_shares()
+    return np.array([shares.get(name, 0) for name in types_of(recipe)], np.float64)
+
+
+def counted_types(recipe: Recipe) -> np.ndarray:
+    """For each of a recipe's types, which count of a stratum it adds to. If they are many, the rarest share one."""
+    shares = _type_shares(recipe)
+    if len(shares) <= _MOST_TYPES:
+        return np.arange(len(shares))
+    ranks = np.argsort(np.argsort(-shares, kind="stable"))
+    return np.minimum(ranks, _MOST_TYPES - 1)
 
 
 def strata_of(types: np.ndarray, offsets: np.ndarray, is_clean: np.ndarray) -> np.ndarray:
@@ -48,16 +63,15 @@ def _is_clean(strata: np.ndarray) -> np.ndarray:
 class Mix(NamedTuple):
     """The shares that a recipe asks of one split."""
 
-    types: np.ndarray  # of all errors, in the order of the language's types
+    types: np.ndarray  # of all errors, by `counted_types`
     errors_per_row: np.ndarray  # the share of rows with 0, 1, 2... errors, counting those that a clean row was spared
     clean: float
 
     @classmethod
     def of(cls, recipe: Recipe, split: str) -> "Mix":
-        shares = recipe.type_shares()
         errors_per_row = np.array([0, *recipe.errors_per_sentence])
         return cls(
-            types=np.array([shares.get(name, 0) for name in language(recipe.lang).TYPES]),
+            types=np.bincount(counted_types(recipe), _type_shares(recipe)),
             errors_per_row=errors_per_row / errors_per_row.sum(),
             clean=recipe.clean_of(split),
         )

@@ -23,7 +23,7 @@ from gecforge.pipelines.stages.proofread import proofread
 from gecforge.pipelines.stages.split import split
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.rows import ORIGIN, SPLITS
+from gecforge.schemas.rows import CONTEXT, SPLITS
 from gecforge.storage.parcels import Parcel, spill
 
 _COUNTS = "counts/"  # starts the names of the summed counts, among the kept files
@@ -57,12 +57,12 @@ class Part:
         return to_numpy(self.members.read()["hash"])
 
     def sentences(self, chosen: np.ndarray) -> pa.Table:
-        """Return the sentences at these places in the part, and their origins."""
+        """Return the sentences at these places in the part, with their CONTEXT columns."""
         table = self.members.read()
         if self.split == "train":
             chosen = to_numpy(table["row"])[chosen]
             table = self.partition.parcel.read()
-        return table.select([*ORIGIN, "sentence"]).take(arrow(chosen))
+        return table.select([*CONTEXT.names, "sentence"]).take(arrow(chosen))
 
 
 def partitions(job: Job) -> list[Partition]:
@@ -89,7 +89,7 @@ def split_and_count(job: Job, partition: Partition) -> Result:
     tally.update(dropped)
 
     members = {
-        name: sentences.select([*ORIGIN, "sentence", "hash"]).take(arrow(rows[name]))
+        name: sentences.select([*CONTEXT.names, "sentence", "hash"]).take(arrow(rows[name]))
         for name in SPLITS
         if name != "train"
     }

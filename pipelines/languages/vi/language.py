@@ -5,7 +5,7 @@ from pathlib import Path
 from gecforge.pipelines.languages.vi.analysis.crf import TAGS
 from gecforge.pipelines.languages.vi.analysis.recognition import recognises
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
-from gecforge.pipelines.languages.vi.cleaning.documents import clean
+from gecforge.pipelines.languages.vi.cleaning.documents import clean, split_as_typed
 from gecforge.pipelines.languages.vi.cleaning.filters import REASONS as DROP_REASONS
 from gecforge.pipelines.languages.vi.cleaning.normalise import normalise
 from gecforge.pipelines.languages.vi.rules.catalogue import CODED_RULES
@@ -51,8 +51,10 @@ TYPE_BIAS = {
 LIBRARIES = ("underthesea",)
 CONFUSED_TYPE = "syllable"
 IS_SPACED = True
+STOPS = ".!?…"
 FARTHEST_MOVE = 6
 
+split = split_as_typed
 analyse = Sentences
 error_maker = VietnameseErrorMaker
 

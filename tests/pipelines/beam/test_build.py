@@ -19,7 +19,7 @@ HALVES = {"validation": {"share": 0.25}, "test": {"share": 0.25}}
 
 def test_the_manifest_tells_the_truth(demo):
     manifest = read_manifest(demo)
-    assert (manifest.format_version, manifest.documents, manifest.dropped) == (4, len(DOCUMENTS), {})
+    assert (manifest.format_version, manifest.documents, manifest.dropped) == (5, len(DOCUMENTS), {})
     assert sorted(row["target"] for row in rows_of(demo)) == sorted(SENTENCES)
     assert {path.name for path in demo.iterdir()} == {"data", "dictionary", "manifest.json", "README.md", "report.html"}
     for name, split in manifest.splits.items():
@@ -27,7 +27,7 @@ def test_the_manifest_tells_the_truth(demo):
         assert (split.rows, split.clean) == (len(rows), sum(not row["edits"] for row in rows))
         assert split.rules == Counter(edit["rule"] for row in rows for edit in row["edits"])
         metadata = json.loads(pq.read_schema(demo / split.shards[0].path).metadata[b"gecforge"])
-        assert metadata == {"format_version": 2, "lang": "vi", "labels": manifest.labels}
+        assert metadata == {"format_version": 3, "lang": "vi", "labels": manifest.labels}
 
 
 @pytest.mark.parametrize("built", ["demo", pytest.param("news", marks=pytest.mark.slow)])
@@ -238,6 +238,6 @@ def test_legacy_files_give_the_rows_of_clean_copies(shared, tmp_path):
 
 def test_a_later_format_is_refused(demo, tmp_path):
     manifest = shutil.copytree(demo, tmp_path / "later") / "manifest.json"
-    manifest.write_text(manifest.read_text("utf-8").replace('"format_version": 4', '"format_version": 99', 1), "utf-8")
+    manifest.write_text(manifest.read_text("utf-8").replace('"format_version": 5', '"format_version": 99', 1), "utf-8")
     with pytest.raises(GecforgeError, match="from a later gecforge: format_version"):
         gecforge.Corruptor(dictionary=manifest.parent)

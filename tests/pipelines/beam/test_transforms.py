@@ -41,6 +41,20 @@ def test_the_rows_are_corruptors(lang, sentences):
     assert (counters["rows"], errors) == (len(rows), sum(len(row["edits"]) for row in rows))
 
 
+def test_a_paragraph_gets_the_row_that_a_corruptor_gives_it():
+    rows, counters = through(DOCUMENTS, gecforge.InjectErrors(seed=3))
+    assert by_id(rows) == by_id(gecforge.Corruptor(seed=3)(DOCUMENTS).to_pylist())
+    assert counters["rows"] == len(DOCUMENTS)
+
+
+def test_the_first_copy_in_a_document_stays_and_a_place_that_is_given_is_kept():
+    a, b, c = SENTENCES[:3]
+    documents = [f"{a}\n{b} {a} {a}", {"text": c, "position": 7, "paragraph": 2}]
+    sentences, _ = through(documents, gecforge.CleanText() | gecforge.Deduplicate())
+    places = {each["text"]: (each["position"], each["paragraph"]) for each in sentences}
+    assert places == {a: (0, 0), b: (1, 1), c: (7, 2)}
+
+
 @pytest.mark.parametrize("recipe, counter", [("default", "sentences"), ("paper", "dropped-too-long")])
 def test_the_recipe_says_how_long_a_sentence_may_be(recipe, counter):
     sentences, counters = through([LONG_SENTENCES["vi"]], gecforge.CleanText("vi", recipe))
@@ -128,6 +142,8 @@ def test_an_origin_is_text_or_null():
         "url": None,
         "license": None,
         "title": None,
+        "position": None,
+        "paragraph": None,
     }
 
 

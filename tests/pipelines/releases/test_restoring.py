@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, only, recipe, rows_of, with_titles, write
+from conftest import DOCUMENTS, SENTENCES, ZH_DOCUMENTS, only, recipe, rows_of, with_later_columns, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from stand_ins.published import everything_in, load
@@ -163,7 +163,7 @@ def test_a_dataset_of_format_1_is_published_and_restored(tmp_path):
     gecforge.publish(dataset, to=tmp_path / "release")
     copy = write(tmp_path / "copy.txt", [row["target"] for row in rows_of(dataset)])
     assert gecforge.restore(tmp_path / "release", copy, out=tmp_path / "whole") == (2, 2)
-    assert texts_of(rows_of(tmp_path / "whole")) == texts_of(with_titles(rows_of(dataset)))
+    assert texts_of(rows_of(tmp_path / "whole")) == texts_of(with_later_columns(rows_of(dataset)))
     assert read_manifest(tmp_path / "whole").labels == read_manifest(dataset).labels
 
 
@@ -171,7 +171,7 @@ def test_a_release_of_format_2(tmp_path):
     """Never remake these files."""
     stored = STORED / "2"
     assert gecforge.restore(stored / "release", stored / "release-input.jsonl", out=tmp_path / "whole") == (4, 4)
-    assert rows_of(tmp_path / "whole") == with_titles(json.loads((stored / "release-rows.json").read_bytes()))
+    assert rows_of(tmp_path / "whole") == with_later_columns(json.loads((stored / "release-rows.json").read_bytes()))
     shutil.copytree(stored / "release", tmp_path / "release")
     gecforge.publish(tmp_path / "whole", to=tmp_path / "release", overwrite=True)
 
@@ -182,5 +182,5 @@ def test_a_release_of_format_4(tmp_path):
     manifest = read_manifest(stored / "release")
     assert (manifest.format_version, manifest.generators, manifest.own_rules) == (4, {"lost-n": 0.5}, 1)
     assert gecforge.restore(stored / "release", stored / "release-input.jsonl", out=tmp_path / "whole") == (2, 2)
-    assert rows_of(tmp_path / "whole") == json.loads((stored / "release-rows.json").read_bytes())
+    assert rows_of(tmp_path / "whole") == with_later_columns(json.loads((stored / "release-rows.json").read_bytes()))
     assert {row["title"] for row in rows_of(tmp_path / "whole")} == {"sông Hương", "Chợ hoa ngày Tết", None}

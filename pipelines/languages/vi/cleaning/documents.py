@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gecforge.pipelines.languages.lines import WHOLE_LINE
+from gecforge.pipelines.languages.lines import WHOLE_LINE, paragraphs_of
 from gecforge.pipelines.languages.protocol import Cleaned
 from gecforge.pipelines.languages.sections import under_references
 from gecforge.pipelines.languages.vi.cleaning.cues import reference_headings
@@ -26,6 +26,7 @@ def clean(documents: Sequence[str], longest: int = LONGEST_SENTENCE) -> Cleaned:
     """Every sentence of the documents, with the reason to drop it or KEPT."""
     normalised = _repaired(documents)
     sentences, owners, places = split(normalised)
+    paragraphs = paragraphs_of(sentences, owners)
     tokenised = in_tokenised_documents(sentences, owners)
     if len(tokenised):
         chosen = np.arange(sentences.size)
@@ -34,7 +35,12 @@ def clean(documents: Sequence[str], longest: int = LONGEST_SENTENCE) -> Cleaned:
     reasons, templates = judge(sentences, places, longest)
     may_be_heading = (places & WHOLE_LINE) > 0
     reasons[under_references(sentences, owners, may_be_heading, reference_headings())] = Reason.REFERENCE
-    return Cleaned(normalised, sentences, owners, reasons, templates)
+    return Cleaned(normalised, sentences, owners, paragraphs, reasons, templates)
+
+
+def split_as_typed(texts: Text) -> tuple[Text, np.ndarray]:
+    """Return the sentences of texts that are not normalised, and the text of each."""
+    return split(texts)[:2]
 
 
 def sentences_of(documents: Sequence[str]) -> tuple[Text, Text, np.ndarray]:

@@ -6,7 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from gecforge.pipelines.languages.lines import WHOLE_LINE
+from gecforge.pipelines.languages.lines import WHOLE_LINE, paragraphs_of
 from gecforge.pipelines.languages.protocol import KEPT, Cleaned
 from gecforge.pipelines.languages.sections import heading_pattern, under_references
 from gecforge.pipelines.languages.wrapping import unwrap_characters
@@ -42,7 +42,12 @@ def clean(documents: Sequence[str], longest: int = LONGEST_SENTENCE, *, keep_scr
     readable, reasons, templates = judge(sentences, places, longest, keep_script=keep_script)
     may_be_heading = ((places & WHOLE_LINE) > 0) & (reasons != KEPT)
     reasons[under_references(readable, owners, may_be_heading, _reference_headings())] = Reason.REFERENCE
-    return Cleaned(normalised, sentences, owners, reasons, templates)
+    return Cleaned(normalised, sentences, owners, paragraphs_of(sentences, owners), reasons, templates)
+
+
+def split_as_typed(texts: Text) -> tuple[Text, np.ndarray]:
+    """Return the sentences of texts that are not normalised, and the text of each."""
+    return split(texts, LONGEST_SENTENCE)[:2]
 
 
 def sentences_of(documents: Sequence[str], *, keep_script: bool = False) -> tuple[Text, Text, np.ndarray]:
