@@ -7,7 +7,7 @@ from typing import Any
 
 from gecforge.pipelines.dataset.card import CARD, DEFAULT, Credit, card
 from gecforge.pipelines.dataset.report import REPORT, report
-from gecforge.pipelines.generators.catalogue import types_of
+from gecforge.pipelines.generators.catalogue import noise_rules, types_of
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.manifest import MANIFEST, MANIFEST_FORMAT, InputFile, Manifest, Shard, Source, Split
@@ -88,7 +88,8 @@ def _split(name: str, tally: Tally) -> Split:
 
 def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
     """A line for each share that is further below the recipe's than chance explains."""
-    type_shares = {} if any(recipe.generators.values()) else recipe.type_shares()  # Code makes what types it likes.
+    # Generators and noise follow neither the shares of the types nor the number of errors in a sentence.
+    type_shares = {} if any(recipe.generators.values()) or noise_rules(recipe) else recipe.type_shares()
     for name, split in splits.items():
         clean_share = recipe.clean_of(name)
         errors = sum(split.types.values())

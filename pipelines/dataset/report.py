@@ -64,11 +64,13 @@ def _mix(manifest: Manifest) -> list[_Share]:
     """The shares of clean rows and of each type of error, in the first split."""
     split_name, split = next(iter(manifest.splits.items()))
     recipe = None if manifest.generators or manifest.error_model else manifest.recipe  # They follow no shares.
+    # Nor does noise follow those of the types, and a release's recipe lacks the types and the noise of its author.
+    type_shares = recipe.type_shares() if recipe and not recipe.noise and not manifest.omitted.own_rules else None
     errors = sum(split.types.values()) or 1
     mix = [_Share("clean rows", split.clean, split.clean / split.rows, recipe.clean_of(split_name) if recipe else None)]
     for name in manifest.types:
         count = split.types.get(name, 0)
-        mix.append(_Share(name, count, count / errors, recipe.type_shares().get(name, 0) if recipe else None))
+        mix.append(_Share(name, count, count / errors, type_shares.get(name, 0) if type_shares else None))
     return mix
 
 
@@ -94,7 +96,8 @@ def _examples(rows: list[Row]) -> Iterator[Row]:
         types = sorted({edit["type"] for edit in row["edits"]})
         if any(shown[name] < _EXAMPLES_PER_TYPE for name in types):
             shown.update(types)
-            yield row | {"pieces": list(_pieces(row)), "types": types}
+            rules = dict.fromkeys(f"{edit['type']}: {edit['rule']}" for edit in row["edits"])
+            yield row | {"pieces": list(_pieces(row)), "types": types, "rules": list(rules)}
 
 
 def _language_tag(manifest: Manifest, sentences: list[str]) -> str:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from gecforge.pipelines.dataset.card import Credit
 from gecforge.pipelines.dataset.manifest import describe, manifest_like
 from gecforge.pipelines.dataset.shards import mapped, sources_of, with_column, write_rows, write_tables
-from gecforge.pipelines.generators.catalogue import built_in_rules
+from gecforge.pipelines.generators.catalogue import built_in_rules, built_in_substitutions
 from gecforge.pipelines.generators.models import BACK_TRANSLATION
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.releases.crediting import uncredited_rows, with_wikipedia_addresses
@@ -20,7 +20,7 @@ from gecforge.pipelines.text.batch import arrow
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Drop, Manifest, Omitted, Shard
-from gecforge.schemas.recipe import Recipe
+from gecforge.schemas.recipe import Noise, Recipe
 from gecforge.schemas.rows import row_schema
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.places import Place
@@ -56,7 +56,16 @@ _PUBLIC_MANIFEST_KEYS = {
 
 
 def _built_in_rules(lang: str) -> set[str]:
-    return {"confusion", "other", BACK_TRANSLATION, *(rule.name for rule in built_in_rules(lang))}
+    names = (rule.name for rules in (built_in_rules(lang), built_in_substitutions(lang)) for rule in rules)
+    return {"confusion", "other", BACK_TRANSLATION, *names}
+
+
+def _public_noise(recipe: Recipe) -> Iterator[Noise]:
+    """The kinds of noise, with only the rates of the built-in rules. A kind that has none of those stays out."""
+    built_in = {rule.name for rule in built_in_substitutions(recipe.lang)}
+    for kind in recipe.noise:
+        if rates := {name: rate for name, rate in kind.rates.items() if name in built_in}:
+            yield kind.model_copy(update={"rates": rates})
 
 
 def _public_recipe(recipe: Recipe) -> Recipe:
@@ -65,7 +74,11 @@ def _public_recipe(recipe: Recipe) -> Recipe:
     rules = {name: weight for name, weight in recipe.rules.items() if name in built_in}
     # A type of the user's own would be unknown without its rules. Its name is no secret, since the labels hold it.
     types = {name: weight for name, weight in recipe.types.items() if name in language(recipe.lang).TYPES}
-    mix = {"rules": rules, "types": types if any(types.values()) else recipe.types}
+    mix = {
+        "rules": rules,
+        "types": types if any(types.values()) else recipe.types,
+        "noise": list(_public_noise(recipe)),
+    }
     return Recipe.model_validate(recipe.model_dump(include=_PUBLIC_RECIPE_KEYS) | mix)
 
 

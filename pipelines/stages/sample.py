@@ -76,7 +76,10 @@ def drawn_candidates(
     """
     is_candidate = priorities < horizon
     strata = np.zeros(is_candidate.shape, np.int64)
-    type_of_rule = counted_types(injector.recipe)[injector.layout.types]
+    recipe = injector.recipe
+    type_of_rule = counted_types(recipe)[injector.layout.types]
+    # Noise repeats itself far oftener than the rules that stand in for it: a sentence loses its accents in one way.
+    checks_noise = recipe.noise and recipe.variants > 1 and not any(recipe.generators.values())
     needed = sentences_within(priorities, horizon)
     for start in range(0, len(needed), injector.batch):
         batch = needed[start : start + injector.batch]
@@ -84,10 +87,14 @@ def drawn_candidates(
         # Clean rows are chosen by the errors they would have had. Or else only wrong rows would have the rare sites,
         # and a model could tell them by that.
         variants = injector.variants(texts, mix.clean, spare_clean=False, run_generators=False)
+        is_repeat = np.empty((len(batch), recipe.variants), np.bool_)
         for slot, variant in enumerate(variants):
             types = type_of_rule[variant.edits.rules]
             strata[batch, slot] = strata_of(types, variant.edits.offsets, variant.is_clean)
-            is_candidate[batch, slot] &= ~variant.is_repeat
+            is_repeat[:, slot] = variant.is_repeat
+        if checks_noise:
+            is_repeat = np.stack([variant.is_repeat for variant in injector.variants(texts, mix.clean)], axis=1)
+        is_candidate[batch] &= ~is_repeat
     chosen = np.flatnonzero(is_candidate)
     return _candidate_table(chosen, strata.ravel()[chosen], priorities.ravel()[chosen])
 
