@@ -142,5 +142,6 @@ def check_row(row, types=None):
         covered = [at for at, (start, end) in enumerate(spans) if start < edit["end"] and edit["start"] < end]
         following = next((at for at, (_, end) in enumerate(spans) if end > edit["start"]), len(spans) - 1)
         for position, at in enumerate(covered or [following]):
-            labels[at] = 1 + 2 * types.index(edit["type"]) + (position > 0)
+            if edit["start"] < edit["end"] or not labels[at]:
+                labels[at] = 1 + 2 * types.index(edit["type"]) + (position > 0)
     assert row["labels"] == labels

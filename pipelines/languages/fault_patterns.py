@@ -20,7 +20,7 @@ class FaultPatterns:
 
     def __init__(self, lists: Mapping[str, Any], reasons: Sequence[str]) -> None:
         self._patterns = _by_reason(lists["patterns"], reasons)
-        self._exceptions = _by_reason(lists["exceptions"], reasons)
+        self._exceptions = _by_reason(lists.get("exceptions", {}), reasons)
 
     def candidates(self, sentences: Text, reasons: np.ndarray, *others: str) -> np.ndarray:
         """The kept sentences that match any pattern, or any of `others`, whatever their case.

@@ -36,6 +36,7 @@ from gecforge.pipelines.languages.vi.cleaning.marks import has_faulty_punctuatio
 from gecforge.pipelines.languages.vi.cleaning.phrases import FAULTS, faults_at, has_doubled_word
 from gecforge.pipelines.languages.vi.cleaning.sentences import HEADING_LINE, HOLDS_UNCLEAR_STOP
 from gecforge.pipelines.languages.vi.cleaning.typos import SlipIndex, is_misspelled, slip_index
+from gecforge.pipelines.languages.vi.cleaning.wrong_accents import NearWords, has_wrong_accent, near_words
 from gecforge.pipelines.languages.vi.resources import data
 from gecforge.pipelines.text.batch import Text, Tokens
 from gecforge.pipelines.text.compiled import helper, kernel
@@ -68,6 +69,7 @@ REASONS = tuple(reason.name.lower().replace("_", "-") for reason in Reason)
 
 # Lengths in words: syllables, numbers and foreign words.
 FEWEST_WORDS = 3
+LONGEST_SHORT = 40  # a longer sentence is also dropped on weaker signs
 LONGEST_HEADING = 16  # a longer line without a stop is counted as a fragment
 LONGEST_BYLINE = 6  # a name of three syllables, or two such
 
@@ -199,9 +201,30 @@ def _judge(
         templates[index] = _template(sentence, known) if reasons[index] == Reason.KEPT else 0
 
 
+@kernel
+def _judge_long(batch: _Tokenised, known: Lexicon, near: NearWords, reasons: np.ndarray, is_long: np.ndarray) -> None:
+    for index in range(len(reasons)):
+        sentence = _sentence(batch, index)
+        words = 0
+        for word_id in sentence.ids:
+            words += word_id != BREAK
+        is_long[index] = words > LONGEST_SHORT
+        if is_long[index] and reasons[index] == Reason.KEPT and has_wrong_accent(sentence, known, near):
+            reasons[index] = Reason.MISSPELLED
+
+
 @cache
-def _patterns() -> FaultPatterns:
-    return FaultPatterns(data("cleaning.toml"), REASONS)
+def _patterns() -> tuple[FaultPatterns, FaultPatterns]:
+    """Return those for every sentence, and those for long ones."""
+    lists = data("cleaning.toml")
+    return FaultPatterns(lists, REASONS), FaultPatterns(lists["long"], REASONS)
+
+
+def _pattern_verdicts(patterns: FaultPatterns, sentences: Text, reasons: np.ndarray) -> np.ndarray:
+    """Fill in the reasons that the patterns give, and return them all."""
+    rows = patterns.candidates(sentences, reasons)
+    reasons[rows] = [patterns.verdict(text[0].lower() + text[1:]) for text in sentences.take(rows).to_strings()]
+    return reasons
 
 
 def judge(sentences: Text, places: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
@@ -212,6 +235,10 @@ def judge(sentences: Text, places: np.ndarray, longest: int) -> tuple[np.ndarray
     templates = np.empty(sentences.size, np.int64)
     batch = _Tokenised(sentences, places, tokens, forms, *identify(forms), longest)
     _judge(batch, cue_table(), lexicon(), slip_index(), reasons, templates)
-    rows = _patterns().candidates(sentences, reasons)
-    reasons[rows] = [_patterns().verdict(text[0].lower() + text[1:]) for text in sentences.take(rows).to_strings()]
+    for_all, for_long = _patterns()
+    reasons = _pattern_verdicts(for_all, sentences, reasons)
+    is_long = np.empty(sentences.size, np.bool_)
+    _judge_long(batch, lexicon(), near_words(), reasons, is_long)
+    long = np.flatnonzero(is_long)
+    reasons[long] = _pattern_verdicts(for_long, sentences.take(long), reasons[long])
     return reasons, templates

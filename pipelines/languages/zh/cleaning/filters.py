@@ -23,7 +23,7 @@ from gecforge.pipelines.languages.zh.analysis.scripts import SIMPLIFIED, compara
 from gecforge.pipelines.languages.zh.cleaning.conversion import UNCERTAIN, has_leftover, suspects
 from gecforge.pipelines.languages.zh.cleaning.doubling import has_doubled_noun
 from gecforge.pipelines.languages.zh.cleaning.normalise import has_traditional
-from gecforge.pipelines.languages.zh.cleaning.sentences import CLAUSE
+from gecforge.pipelines.languages.zh.cleaning.sentences import CLAUSE, SHORT
 from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text, count_within
 from gecforge.pipelines.text.compiled import helper, kernel
@@ -138,6 +138,11 @@ def _patterns() -> FaultPatterns:
     return FaultPatterns(data("cleaning.toml"), REASONS)
 
 
+@cache
+def _long_patterns() -> FaultPatterns:
+    return FaultPatterns(data("cleaning.toml")["long"], REASONS)
+
+
 def _pattern_verdict(sentence: str, is_simplified: bool) -> int:
     if is_simplified and has_leftover(sentence):
         return Reason.MIXED_SCRIPT
@@ -166,4 +171,7 @@ def judge(
     rows = _patterns().candidates(readable, reasons, suspects())
     reasons[rows] = list(map(_pattern_verdict, readable.take(rows).to_strings(), scripts[rows] == SIMPLIFIED))
     reasons[(reasons == Reason.KEPT) & has_doubled_noun(readable)] = Reason.EXTRA_WORD
+    long = np.flatnonzero(ends - starts > SHORT)
+    rows = long[_long_patterns().candidates(readable.take(long), reasons[long])]
+    reasons[rows] = list(map(_long_patterns().verdict, readable.take(rows).to_strings()))
     return readable, reasons, templates

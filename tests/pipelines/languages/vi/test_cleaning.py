@@ -1,6 +1,7 @@
 import unicodedata
 
 import pytest
+from conftest import LONG_SENTENCES
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -129,3 +130,20 @@ def test_cleaning_any_text_keeps_sentences_inside_their_documents(documents):
     for sentence, owner in zip(cleaned.sentences.to_strings(), cleaned.owners, strict=True):
         assert sentence.replace(" ", "") in normalised[owner].replace(" ", "")
     assert normalise([unicodedata.normalize("NFD", text) for text in documents]).to_strings() == normalised
+
+
+@pytest.mark.parametrize(
+    "ending, reason",
+    [
+        (" vào ngày 21-4 Hôm qua trời mưa.", "unclear-boundary"),
+        (" từ năm 1948 Mục tiêu vẫn còn xa.", "unclear-boundary"),
+        (" theo lời cô giáo đã nói: Trường học sẽ mở lại.", "list-item"),
+        (" nhờ một ứng dựng mới.", "misspelled"),
+        (" trong ngày 22- 1.", "punctuation"),
+        (" nhờ một ứng dụng mới.", "kept"),
+        (" bằng chuyến bay sớm của Không quân.", "kept"),
+    ],
+)
+def test_only_a_long_sentence_is_dropped_on_weak_signs(ending, reason):
+    cleaned = vi.clean([LONG_SENTENCES["vi"][:-1] + ending, "Họ mang nước đến" + ending])
+    assert [vi.DROP_REASONS[at] for at in cleaned.reasons] == [reason, "kept"]

@@ -92,11 +92,24 @@ def test_drops(line, reason):
     assert [found for _, found in judged(line)] == [reason]
 
 
-@pytest.mark.parametrize("long", [LONG, f"他说：“{LONG}”", f"大家喊着“加油！”的时候，{LONG}"])
+@pytest.mark.parametrize("long", [LONG, f"他说：“{LONG}”", f"大家喊着“加油！”的时候{LONG}"])
 def test_a_long_sentence_stays_whole_on_both_sides_of_the_limit(long):
     assert len(long) > 80
     assert judged(long + "今天下雨了。", len(long)) == [(long, "kept"), ("今天下雨了。", "kept")]
     assert judged(long + "今天下雨了。", len(long) - 1) == [(long, "too-long"), ("今天下雨了。", "kept")]
+
+
+@pytest.mark.parametrize(
+    "text, reason",
+    [
+        (LONG.replace("，", "；"), "list-item"),
+        (f"主要是：{LONG}", "list-item"),
+        ("他来了，" * 10 + LONG, "unclear-boundary"),
+        ("他来了；她也来了；老师没有来；大家都很着急。", "kept"),
+    ],
+)
+def test_only_a_long_sentence_is_dropped_on_weak_signs(text, reason):
+    assert judged(text) == [(text, reason)]
 
 
 def test_a_long_speech_is_cut_into_its_sentences():
