@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from gecforge.pipelines.dataset.exporting import export
     from gecforge.pipelines.dataset.schemas import row_schema, sentence_schema
     from gecforge.pipelines.generators.corruptor import Corruptor
+    from gecforge.pipelines.generators.explanations import Explainer
     from gecforge.pipelines.generators.functions import Generator
     from gecforge.pipelines.languages.vi.analysis.tagger import tag
     from gecforge.pipelines.metrics.score import score
@@ -36,6 +37,7 @@ __all__ = [
     "Corruptor",
     "Deduplicate",
     "Detector",
+    "Explainer",
     "GecforgeError",
     "Generator",
     "InjectErrors",
@@ -66,6 +68,7 @@ _MODULES = {
     "Corrector": "checking.corrector",
     "train_corrector": "modeling.training.train",
     "Corruptor": "pipelines.generators.corruptor",
+    "Explainer": "pipelines.generators.explanations",
     "Detector": "checking.detector",
     "evaluate": "modeling.evaluation",
     "experiment": "modeling.experiments.running",

@@ -17,6 +17,11 @@ from gecforge.schemas.exceptions import GecforgeError, needing
 
 Dataset = Annotated[str, Argument(metavar="DIR", help="A dataset.")]
 Split = Annotated[str | None, Option(help="[default: the first, usually train]")]
+FORMAT_HELP = "m2, conll, tsv or jsonl; source or target, for line-aligned files; chat or preference, for tuning."
+INSTRUCTION_HELP = (
+    "For chat and preference: the system message. With {text} in it, the user's message.  "
+    "[default: one in the text's language]"
+)
 
 
 @with_options(*FLAGS)
@@ -72,21 +77,38 @@ def show(
     kind: Annotated[str | None, Option("--type", "--rule", help="Only errors of this type or rule.")] = None,
     json: Json = False,
 ) -> None:
-    """Print rows of a dataset, with their errors in colour."""
+    """Print rows of a dataset, with their errors in colour and explained."""
     from gecforge.cli.display import print_examples, print_json
     from gecforge.pipelines.dataset.viewing import examples
+    from gecforge.storage.dataset import read_manifest
 
-    (print_json if json else print_examples)(islice(examples(folder, split, kind), rows))
+    shown = islice(examples(folder, split, kind), rows)
+    if json:
+        print_json(shown)
+    else:
+        manifest = read_manifest(folder)
+        print_examples(shown, gecforge.Explainer(manifest.lang, manifest.recipe, language="en"))
 
 
 def export(
     folder: Dataset,
-    format: Annotated[
-        str, Option("--format", "-f", help="m2, conll, tsv or jsonl; or source or target, for line-aligned files.")
-    ],
+    format: Annotated[str, Option("--format", "-f", help=FORMAT_HELP)],
     split: Split = None,
+    tokenized: Annotated[
+        bool, Option("--tokenized", help="For source and target: put a space between all tokens, as GECToR needs.")
+    ] = False,
+    instruction: Annotated[str | None, Option(metavar="TEXT", help=INSTRUCTION_HELP)] = None,
+    explanations: Annotated[
+        str | None, Option(metavar="CODE", help="For chat: explain the corrections, in the text's language or in en.")
+    ] = None,
 ) -> None:
     """Print one split in another format."""
-    from gecforge.pipelines.dataset.exporting import export_utf8
+    text = gecforge.export(
+        folder, format, split, tokenized=tokenized, instruction=instruction, explanations=explanations
+    )
+    sys.stdout.buffer.writelines(text.utf8)
+    if text.counts:
+        from gecforge.cli.display import listing
 
-    sys.stdout.buffer.writelines(export_utf8(folder, format, split))
+        sys.stdout.buffer.flush()
+        print(f"Rows by their rejected answer: {listing(text.counts)}", file=sys.stderr)

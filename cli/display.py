@@ -147,9 +147,12 @@ def print_marked(rows: Iterable[dict[str, Any]]) -> None:
         console.print(_marked(row, console.is_terminal), soft_wrap=True)
 
 
-def print_examples(rows: Iterable[dict[str, Any]]) -> None:
-    """Print as `print_marked` does, with each edit's type and rule on a second line."""
+def print_examples(rows: Iterable[dict[str, Any]], explain: Callable[[dict[str, Any]], list[str | None]]) -> None:
+    """Print as `print_marked` does, and below each row the type, the name and the explanation of each of its rules."""
     console = _console()
     for row in rows:
-        causes = ", ".join(f"{edit['type']}: {edit['rule']}" for edit in row["edits"])
-        console.print(_marked(row, console.is_terminal), Text("    " + causes, "dim"), sep="\n", soft_wrap=True)
+        causes = dict.fromkeys(
+            _CONTROL.sub(" ", f"    {edit['type']}: {edit['rule']}  {sentence or ''}").rstrip()
+            for edit, sentence in zip(row["edits"], explain(row), strict=True)
+        )
+        console.print(_marked(row, console.is_terminal), Text("\n".join(causes), "dim"), sep="\n", soft_wrap=True)

@@ -8,11 +8,23 @@ import pyarrow.compute as pc
 from gecforge.pipelines.text.batch import Text, arrow, list_offsets
 
 _SPACE = ord(" ")  # JSON escapes every byte below it
+_BREAKS = r"[\t-\r\x1c-\x1e\x{85}\x{2028}\x{2029}]"  # a tab, and whatever some reader takes for the end of a line
 
 
 def scalar(text: str) -> pa.Scalar:
     """`pyarrow.scalar` would import pandas."""
     return Text.of([text]).to_arrow()[0]
+
+
+def truths(flags: np.ndarray) -> pa.Array:
+    """Convert NumPy's booleans to Arrow's."""
+    return arrow(flags.astype(np.uint8)).cast(pa.bool_())
+
+
+def on_one_line(strings: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Put a space in place of each tab and line break, so that no offset moves."""
+    whole = strings.combine_chunks() if isinstance(strings, pa.ChunkedArray) else strings
+    return pc.replace_substring_regex(whole, _BREAKS, " ")
 
 
 def concatenated(*parts: pa.Array | str) -> pa.Array:

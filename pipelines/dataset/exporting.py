@@ -1,86 +1,82 @@
-"""`gecforge.export`: a dataset's rows as M2, CoNLL, TSV, JSON Lines or line-aligned text."""
+"""`gecforge.export`: a dataset's rows as M2, CoNLL, TSV, JSON Lines, line-aligned text or conversations."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gecforge.pipelines.dataset.arrow_text import concatenated, joined, json_objects, scalar, utf8_of
+from gecforge.pipelines.dataset.arrow_text import (
+    concatenated,
+    joined,
+    json_objects,
+    on_one_line,
+    scalar,
+    truths,
+    utf8_of,
+)
+from gecforge.pipelines.dataset.chat import chat_records, preference_records
 from gecforge.pipelines.dataset.shards import with_column
+from gecforge.pipelines.dataset.split_rows import BATCH_ROWS, SplitRows
 from gecforge.pipelines.dataset.token_edits import TokenEdits, token_edits
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.text.batch import Text, Tokens, arrow, list_offsets
 from gecforge.pipelines.text.edits import edits_in
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.m2 import NOTHING
-from gecforge.schemas.manifest import Shard
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike
 
-_BATCH_ROWS = 2048
-_BREAKS = r"[\t-\r\x1c-\x1e\x{85}\x{2028}\x{2029}]"  # a tab, and whatever some reader takes for the end of a line
 _SPREADSHEET_SIGNS = '^[-=+@"]'  # that start a formula or a quotation
-
-
-class _Split(NamedTuple):
-    """The rows to export."""
-
-    dataset: Dataset
-    shards: list[Shard]
-
-    def batches(self, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        for shard in self.shards:
-            yield from self.dataset.tables(shard, _BATCH_ROWS, columns)
 
 
 def _column(rows: pa.Table, name: str) -> pa.Array:
     return rows[name].combine_chunks()
 
 
-def _on_one_line(rows: pa.Table, name: str) -> pa.Array:
-    return pc.replace_substring_regex(_column(rows, name), _BREAKS, " ")
+def _spaced(tokens: Tokens) -> pa.Array:
+    return joined(tokens.offsets, tokens.spans.to_arrow(), " ")
 
 
-def _lines(name: str, split: _Split) -> Iterator[pa.Array]:
+def _lines(name: str, split: SplitRows, *, tokenized: bool = False) -> Iterator[pa.Array]:
     for rows in split.batches([name]):
-        yield concatenated(_on_one_line(rows, name), "\n")
+        lines = on_one_line(rows[name])
+        if tokenized:
+            lines = _spaced(language(split.dataset.manifest.lang).tokenize(Text.from_arrow(lines)))
+        yield concatenated(lines, "\n")
 
 
 def _spreadsheet_cells(rows: pa.Table, name: str) -> pa.Array:
     """After a space, neither a formula's first sign nor a quotation mark means anything to a spreadsheet."""
-    cells = _on_one_line(rows, name)
+    cells = on_one_line(rows[name])
     return pc.if_else(pc.match_substring_regex(cells, _SPREADSHEET_SIGNS), concatenated(" ", cells), cells)
 
 
-def _tsv(split: _Split) -> Iterator[pa.Array]:
+def _tsv(split: SplitRows) -> Iterator[pa.Array]:
     for rows in split.batches(["text", "target"]):
         yield concatenated(_spreadsheet_cells(rows, "text"), "\t", _spreadsheet_cells(rows, "target"), "\n")
 
 
-def _named_labels(rows: pa.Table, split: _Split) -> pa.ListArray:
+def _named_labels(rows: pa.Table, split: SplitRows) -> pa.ListArray:
     labels = _column(rows, "labels")
     names = Text.of(split.dataset.manifest.labels).to_arrow().take(labels.flatten())
     return pa.ListArray.from_arrays(arrow(list_offsets(labels)), names)
 
 
-def _conll(split: _Split) -> Iterator[pa.Array]:
+def _conll(split: SplitRows) -> Iterator[pa.Array]:
     for rows in split.batches(["tokens", "labels"]):
         tokens = _column(rows, "tokens")
         lines = concatenated(tokens.flatten(), "\t", _named_labels(rows, split).flatten(), "\n")
         yield concatenated(joined(list_offsets(tokens), lines), "\n")
 
 
-def _jsonl(split: _Split) -> Iterator[pa.Array]:
+def _jsonl(split: SplitRows) -> Iterator[pa.Array]:
     for rows in split.batches():
         named = with_column(rows, "labels", _named_labels(rows, split))
         yield json_objects(rows.column_names, [_column(named, name) for name in rows.column_names], ending="\n")
-
-
-def _spaced(tokens: Tokens) -> pa.Array:
-    return joined(tokens.offsets, tokens.spans.to_arrow(), " ")
 
 
 def _m2_corrections(edits: TokenEdits, row_language: Language) -> pa.Array:
@@ -107,17 +103,13 @@ def _m2_records(rows: pa.Table, row_language: Language, annotators: np.ndarray, 
     edit_lines = concatenated("A ", spans, "|||", types, "|||", _m2_corrections(edits, row_language), edit_endings)
     noop_lines = concatenated(f"A -1 -1|||noop|||{NOTHING}", endings)
     return concatenated(
-        pc.if_else(_truths(annotators == 0), concatenated("S ", _spaced(edits.tokens), "\n"), scalar("")),
-        pc.if_else(_truths(np.diff(edits.offsets) > 0), joined(edits.offsets, edit_lines), noop_lines),
-        pc.if_else(_truths(is_last), scalar("\n"), scalar("")),
+        pc.if_else(truths(annotators == 0), concatenated("S ", _spaced(edits.tokens), "\n"), scalar("")),
+        pc.if_else(truths(np.diff(edits.offsets) > 0), joined(edits.offsets, edit_lines), noop_lines),
+        pc.if_else(truths(is_last), scalar("\n"), scalar("")),
     )
 
 
-def _truths(flags: np.ndarray) -> pa.Array:
-    return arrow(flags.astype(np.uint8)).cast(pa.bool_())
-
-
-def _first_rows(split: _Split) -> np.ndarray:
+def _first_rows(split: SplitRows) -> np.ndarray:
     """For each row, the first row of its sentence. In an imported dataset, rows with one text are its references."""
     if split.dataset.manifest.recipe is not None:
         return np.arange(sum(shard.rows for shard in split.shards))
@@ -126,14 +118,14 @@ def _first_rows(split: _Split) -> np.ndarray:
     return firsts[sentences]
 
 
-def _m2(split: _Split) -> Iterator[pa.Array]:
+def _m2(split: SplitRows) -> Iterator[pa.Array]:
     batches = split.batches(["text", "target", "edits"])
     first_rows = _first_rows(split)
     if (np.diff(first_rows) < 0).any():
         # In an older dataset, the references of a sentence may lie apart. It is read whole, to bring them together.
         order = np.argsort(first_rows, kind="stable")
         together = pa.concat_tables(batches).take(arrow(order))
-        batches = (together.slice(start, _BATCH_ROWS) for start in range(0, len(order), _BATCH_ROWS))
+        batches = (together.slice(start, BATCH_ROWS) for start in range(0, len(order), BATCH_ROWS))
         first_rows = first_rows[order]
     annotators = np.arange(len(first_rows)) - np.searchsorted(first_rows, first_rows)
     is_last = np.append(annotators[1:] == 0, True)
@@ -145,29 +137,64 @@ def _m2(split: _Split) -> Iterator[pa.Array]:
         start = end
 
 
-# Each writer gives the records of a split, a batch at a time.
-FORMATS: dict[str, Callable[[_Split], Iterator[pa.Array]]] = {
-    "m2": _m2,
-    "conll": _conll,
-    "tsv": _tsv,
-    "jsonl": _jsonl,
-    "source": partial(_lines, "text"),
-    "target": partial(_lines, "target"),
+class _Format(NamedTuple):
+    """A writer, which gives the records of a split a batch at a time, and the options that it takes."""
+
+    write: Callable[..., Iterator[pa.Array]]
+    options: tuple[str, ...] = ()
+
+
+FORMATS = {
+    "m2": _Format(_m2),
+    "conll": _Format(_conll),
+    "tsv": _Format(_tsv),
+    "jsonl": _Format(_jsonl),
+    "source": _Format(partial(_lines, "text"), ("tokenized",)),
+    "target": _Format(partial(_lines, "target"), ("tokenized",)),
+    "chat": _Format(chat_records, ("instruction", "explanations")),
+    "preference": _Format(preference_records, ("instruction",)),
 }
 
 
-def export_utf8(folder: PathLike, format: str, split: str | None = None) -> Iterator[bytes]:
-    """`export`, as bytes."""
+class Export(Iterator[str]):
+    """The text of an export, in runs of whole lines. It can be read once, either so or from `utf8` as bytes."""
+
+    def __init__(self, records: Iterator[pa.Array], counts: Counter[str]) -> None:
+        self.utf8 = map(utf8_of, records)
+        self.counts = counts  # of the rows read so far; only the format `preference` has any
+
+    def __next__(self) -> str:
+        return next(self.utf8).decode()
+
+
+def _given_options(format: str, **options: Any) -> dict[str, Any]:
+    """Return the options that were given, and refuse one that the format does not take."""
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    for name in given:
+        if name not in FORMATS[format].options:
+            suited = " or ".join(other for other, each in FORMATS.items() if name in each.options)
+            raise GecforgeError(f"--{name} is for --format {suited}, not for {format}")
+    return given
+
+
+def export(
+    folder: PathLike,
+    format: str,
+    split: str | None = None,
+    *,
+    tokenized: bool = False,
+    instruction: str | None = None,
+    explanations: str | bool | None = None,
+) -> Export:
+    """Give the text of one split, by default the first: `file.writelines(export(...))`.
+
+    The keywords are the options of `gecforge export`. `explanations=True` gives them in the language of the text.
+    """
     if format.lower() not in FORMATS:
         raise GecforgeError(f"unknown format {format!r}; choose from: {', '.join(FORMATS)}")
-    dataset = Dataset(folder)
-    shards = dataset.shards(split)
-    for shard in shards:
-        with dataset.opened(shard):
+    options = _given_options(format.lower(), tokenized=tokenized, instruction=instruction, explanations=explanations)
+    rows = SplitRows.of(Dataset(folder), split)
+    for shard in rows.shards:
+        with rows.dataset.opened(shard):
             pass  # A missing shard is found before any text is written.
-    return map(utf8_of, FORMATS[format.lower()](_Split(dataset, shards)))
-
-
-def export(folder: PathLike, format: str, split: str | None = None) -> Iterator[str]:
-    """The text of one split, by default the first, in runs of whole lines: `file.writelines(export(...))`."""
-    return map(bytes.decode, export_utf8(folder, format, split))
+    return Export(FORMATS[format.lower()].write(rows, **options), rows.counts)
