@@ -7,7 +7,9 @@ from typer import Argument, Option
 import gecforge
 from gecforge.cli.options import READING_PAIRS, with_options
 
-GOLD_HELP = "An M2 file, a file of pairs, a CoNLL file or a dataset. With --format parallel, sources and references."
+GOLD_HELP = (
+    "An M2 file, pairs, a chat export, a CoNLL file or a dataset. With --format parallel, sources and references."
+)
 Split = Annotated[str | None, Option(help="Of a dataset.  [default: the last, usually test]")]
 GoldLang = Annotated[
     str | None,
@@ -18,7 +20,7 @@ JsonObject = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 @with_options(*READING_PAIRS)
 def score(
-    hypotheses: Annotated[str, Argument(help="A system's output, one line for each sentence of the gold.")],
+    hypotheses: Annotated[str, Argument(help="A system's output, a line or a chat record for each sentence.")],
     gold: Annotated[list[str], Argument(metavar="GOLD...", help=GOLD_HELP)],
     metric: Annotated[
         str | None, Option(help="maxmatch, cherrant, spelling, labels or wer.  [default: maxmatch; for CoNLL, labels]")

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import orjson
 
 from gecforge.schemas.scores import (
+    Answers,
     Comparison,
     Conventions,
     CorrectionScores,
@@ -18,7 +19,15 @@ from gecforge.schemas.scores import (
 )
 
 # JSON has these only where they apply.
-_OPTIONAL = ("comparison", "conventions", "correction", "correction_comparison", "correction_threshold", "thresholds")
+_OPTIONAL = (
+    "answers",
+    "comparison",
+    "conventions",
+    "correction",
+    "correction_comparison",
+    "correction_threshold",
+    "thresholds",
+)
 
 
 def _print_json(scores: Scores | Evaluation) -> None:
@@ -89,6 +98,13 @@ def _print_evaluation(scores: Evaluation) -> None:
     print(f"False alarms: {scores.false_alarms:.1f}% of the clean sentences")
 
 
+def _print_answers(answers: Answers | None, whose: str) -> None:
+    if answers:
+        print(
+            f"{whose} that were not a bare sentence:", ", ".join(f"{way} {count:,}" for way, count in answers.items())
+        )
+
+
 def _print_comparison(comparison: Comparison) -> None:
     if isinstance(comparison.other, ErrorRate):
         other = comparison.other.rate
@@ -129,8 +145,11 @@ def print_scores(scores: Scores | Evaluation, json: bool) -> None:
         _print_labels(scores)
     if not isinstance(scores, Evaluation | ErrorRateScores) and scores.conventions:
         _print_conventions(scores.conventions, scores)
+    if not isinstance(scores, Evaluation):
+        _print_answers(scores.answers, "Answers")
     if not isinstance(scores, Evaluation) and scores.comparison:
         _print_comparison(scores.comparison)
+        _print_answers(scores.comparison.other_answers, "The second output's answers")
     if isinstance(scores, LabelScores) and scores.correction_comparison:
         print("By their corrections:")
         _print_comparison(scores.correction_comparison)

@@ -10,6 +10,8 @@ RESAMPLES = 1000  # the usual number, after Koehn (2004)
 _MOST_BLOCKS = 2000  # Neighbouring sentences of a larger set are drawn together, which bounds time and memory.
 _SIGNIFICANCE = 0.05
 
+Answers = dict[str, int]  # of a chat model's output: how many answers were wrapped, or faulty, in each way
+
 
 class Score(NamedTuple):
     """In percent. `interval` holds F0.5 (for spelling, F1) with 95% confidence, by a bootstrap over sentences."""
@@ -44,6 +46,7 @@ class Comparison(NamedTuple):
     interval: tuple[float, float]  # holds the difference with 95% confidence
     p_value: float  # two-sided
     differ: bool  # whether p is below 0.05
+    other_answers: Answers | None = None  # of the second output
 
 
 class Conventions(NamedTuple):
@@ -64,6 +67,7 @@ class CorrectionScores(NamedTuple):
     signature: str = ""
     comparison: Comparison | None = None
     conventions: Conventions | None = None
+    answers: Answers | None = None
 
 
 class SpellingScores(NamedTuple):
@@ -79,6 +83,7 @@ class SpellingScores(NamedTuple):
     signature: str = ""
     comparison: Comparison | None = None
     conventions: Conventions | None = None
+    answers: Answers | None = None
 
 
 class ErrorRateScores(NamedTuple):
@@ -91,6 +96,7 @@ class ErrorRateScores(NamedTuple):
     with_case: ErrorRate
     signature: str = ""
     comparison: Comparison | None = None
+    answers: Answers | None = None
 
 
 class LabelScores(NamedTuple):
@@ -105,6 +111,7 @@ class LabelScores(NamedTuple):
     correction: dict[str, Score] | None = None  # "any" and each type, by token, if the predictions have replacements
     correction_comparison: Comparison | None = None
     conventions: Conventions | None = None
+    answers: Answers | None = None
 
 
 class Evaluation(NamedTuple):

@@ -96,11 +96,9 @@ def _preference_batches(split: SplitRows, prompt: _Prompt) -> Iterator[pa.Array]
     rejected_answers = RejectedAnswers(split, _settings(split.dataset.manifest.lang)["needless_changes"])
     for rows in split.batches(["id", "text", "target", "edits"], BATCH):
         rejected, has_pair = rejected_answers(rows)
-        answers = [_message("assistant", side) for side in (on_one_line(rows["target"]), rejected)]
-        records = concatenated(
-            '{"prompt":[', prompt(rows), '],"chosen":[', answers[0], '],"rejected":[', answers[1], "]}\n"
-        )
-        yield records.filter(truths(has_pair))
+        chosen = on_one_line(rows["target"])
+        answers = '],"chosen":[', _message("assistant", chosen), '],"rejected":[', _message("assistant", rejected)
+        yield concatenated('{"prompt":[', prompt(rows), *answers, "]}\n").filter(truths(has_pair))
 
 
 def preference_records(split: SplitRows, *, instruction: str | None = None) -> Iterator[pa.Array]:

@@ -8,8 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import product
-from os.path import commonprefix
 from typing import Any, NamedTuple
+
+from rapidfuzz.distance import Postfix, Prefix
 
 from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE, RecipeLike, load_recipe
 from gecforge.pipelines.languages.files import read_data
@@ -37,15 +38,15 @@ class _Part(NamedTuple):
     makes_others: bool = True  # whether it also makes changes that it does not spell out
 
 
-def reader_languages(lang: str) -> list[str]:
+def _reader_languages(lang: str) -> list[str]:
     """Return the codes of the languages in which a language's rules are explained."""
     scripts = scripts_of(lang)
     return [lang, *([scripts.SECOND_TAG] if scripts else []), ENGLISH]
 
 
-def checked_reader_language(lang: str, wanted: str) -> str:
-    """Return one of `reader_languages` as it is spelled there, and refuse any other."""
-    known = {code.lower(): code for code in reader_languages(lang)}
+def _checked_language(lang: str, wanted: str) -> str:
+    """Return one of `_reader_languages` as it is spelled there, and refuse any other."""
+    known = {code.lower(): code for code in _reader_languages(lang)}
     if wanted.lower() not in known:
         choices = ", ".join(known.values())
         raise GecforgeError(f"{language_of(lang).NAME} errors are not explained in {wanted!r}; choose from: {choices}")
@@ -79,13 +80,13 @@ def _tokens(lang: str, phrase: str) -> tuple[int, ...]:
 @lru_cache(100_000)
 def _change_key(lang: str, wrong: str, right: str) -> object:
     """Return only the tokens that differ, since an edit may be narrower than the phrases of its rule."""
-    sides = [_tokens(lang, wrong), _tokens(lang, right)]
-    if sides[0] == sides[1]:  # The error is one of capitals or of spaces.
-        return sides[0]
-    for _ in ("start", "end"):
-        shared = len(commonprefix(sides))  # type: ignore[type-var]
-        sides = [side[shared:][::-1] for side in sides]
-    return tuple(sides)
+    old = _tokens(lang, wrong)
+    new = _tokens(lang, right)
+    if old == new:  # The error is one of capitals or of spaces.
+        return old
+    start = Prefix.similarity(old, new)
+    end = Postfix.similarity(old[start:], new[start:])
+    return old[start : len(old) - end], new[start : len(new) - end]
 
 
 def _stands_at(lang: str, phrase: str, text: str, edit: Edit) -> bool:
@@ -140,7 +141,7 @@ class Explainer:
     ) -> None:
         own = recipe if recipe is None or isinstance(recipe, Recipe) else load_recipe(recipe, lang)
         self.lang = own.lang if own else lang or DEFAULT_LANGUAGE
-        self.language = checked_reader_language(self.lang, language or self.lang)
+        self.language = _checked_language(self.lang, self.lang if language is None else language)
         self._types = {name: self._worded(given) for name, given in _explanations_file(self.lang)["types"].items()}
         self._built_in = self._rules(self._built_in_parts())
         self._own = self._rules(self._own_parts(own)) if own else {}

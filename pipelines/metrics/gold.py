@@ -1,4 +1,4 @@
-"""The right answers, from an M2 file, a file of pairs, a CoNLL file or a dataset."""
+"""The right answers, from an M2 file, a file of pairs or of conversations, a CoNLL file or a dataset."""
 
 import hashlib
 import re
@@ -13,7 +13,8 @@ import pyarrow as pa
 from gecforge.pipelines.languages.protocol import language, language_codes
 from gecforge.pipelines.languages.recognition import language_of
 from gecforge.pipelines.metrics import plain_tokens
-from gecforge.pipelines.readers.labelled import Labelled, read_labelled
+from gecforge.pipelines.metrics.conversations import conversation_pairs, holds_conversations
+from gecforge.pipelines.readers.labelled import Labelled, find_labelled, labelled_in
 from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.text.alignment import AlignedLanguage
 from gecforge.pipelines.text.unicode import normal_form
@@ -57,6 +58,7 @@ class Gold:
     rows: list[Labelled]  # one for each line of a file of pairs, or each row of a dataset
     labels: Sequence[str] = ()  # what a dataset's label numbers stand for
     split: str | None = None
+    ids: Sequence[str] = ()  # of a dataset's rows
 
     @property
     def language(self) -> ScoredLanguage:
@@ -89,7 +91,7 @@ class Gold:
         kept = list(filter(can_be_scored, sentences))
         if not kept:
             raise GecforgeError(f"{self.name}: no sentence has a correction to score against")
-        return replace(self, sentences=kept, rows=kept)
+        return replace(self, sentences=kept, rows=kept, ids=())
 
     def signature(self, metric: str, settings: dict[str, str]) -> str:
         """All that a score depends on besides the output. Scores with one signature can be compared."""
@@ -138,8 +140,10 @@ def gold_of_tables(tables: Iterable[pa.Table], manifests: Sequence[Manifest], sp
 def _read_dataset(folder: PathLike, split: str | None) -> Gold:
     dataset = Dataset(folder)
     split = split or next(reversed(dataset.manifest.splits), "test")
-    tables = (table for shard in dataset.shards(split) for table in dataset.tables(shard, columns=DATASET_COLUMNS))
-    return gold_of_tables(tables, [dataset.manifest], split, str(folder))
+    columns = ["id", *DATASET_COLUMNS]
+    tables = [table for shard in dataset.shards(split) for table in dataset.tables(shard, columns=columns)]
+    ids = [row_id for table in tables for row_id in table["id"].to_pylist()]
+    return replace(gold_of_tables(tables, [dataset.manifest], split, str(folder)), ids=ids)
 
 
 def _chosen_language(tag: str) -> str:
@@ -162,7 +166,11 @@ def _sentence_of(record: Labelled) -> Labelled:
 
 def _read_files(paths: list[str], reading: ReadOptions, lang: str | None) -> Gold:
     name = ", ".join(paths)
-    records = list(read_labelled(paths, reading))
+    files, _ = find_labelled(paths, reading)
+    if all(holds_conversations(file, reading) for file in files):
+        records = [record for file in files for record in conversation_pairs(file, reading.encoding)]
+    else:
+        records = list(labelled_in(files, reading))
     if not records:
         raise GecforgeError(f"{name}: no sentences")
     kinds: set[Kind] = {

@@ -24,10 +24,11 @@ Item = TypeVar("Item")
 
 _LEADING_ID = re.compile(r'"?\d+"?[ ,;:|.)]+[^\d\s]')
 _ONE_A_LINE = "give one corrected sentence on each line, and nothing else"
+PREDICTION_KEYS = ("prediction", "predict", "pred", "hypothesis", "hyp", "predicted", "generated_text")
 # Where an object has any of the others, its "target" is the right answer, copied from the test set.
-_OUTPUT_KEYS = ("prediction", "predict", "pred", "hypothesis", "hyp", "predicted", "generated_text", "target")
+_OUTPUT_KEYS = (*PREDICTION_KEYS, "target")
 _SUBWORD_MARK = re.compile(r"@@ |▁| ##\w|\[(?:CLS|SEP|PAD)\]|</s>|<pad>")
-_LABEL = re.compile(r"[\w:-]+", re.ASCII)
+LABEL = re.compile(r"[\w:-]+", re.ASCII)
 _CHECKED_LINES = 200  # a fault of layout shows in the first lines as in all
 _CLEARLY_NEARER = 0.4  # in similarity from 0 to 1; a correction is rarely below 0.6, and another sentence above 0.3
 
@@ -48,7 +49,7 @@ def _json_array(lines: list[str]) -> list[Any] | None:
         items: list[Any] = json.loads("\n".join(lines))
     except (json.JSONDecodeError, RecursionError):
         return None
-    are_labels = all(isinstance(item, int) or (isinstance(item, str) and _LABEL.fullmatch(item)) for item in items)
+    are_labels = all(isinstance(item, int) or (isinstance(item, str) and LABEL.fullmatch(item)) for item in items)
     return None if are_labels else items
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Unpack
 
+from gecforge.pipelines.metrics.chat_outputs import is_chat_output, unwrapped
 from gecforge.pipelines.metrics.conventions import Metric, with_conventions
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, read_gold
@@ -51,6 +52,14 @@ def score_output(
     segmentation = checked_choice("segmentation", segmentation, SEGMENTATIONS)
     if segmentation and metric != "maxmatch":
         raise GecforgeError(f"a segmentation is for maxmatch; {metric} has its own")
+    if not is_chat_output(output):
+        return _counted(output, gold, metric, segmentation)
+    output, gold, answers = unwrapped(output, gold)
+    counted = _counted(output, gold, metric, segmentation)
+    return counted._replace(scores=counted.scores._replace(answers=answers))
+
+
+def _counted(output: Output, gold: Gold, metric: str, segmentation: str | None) -> Counted[Any]:
     if metric == "labels":
         from gecforge.pipelines.metrics.predictions import score_labels
 
@@ -92,9 +101,11 @@ def score(
             "give both in one form, or choose a --segmentation"
         )
     if isinstance(first.scores, scores.ErrorRateScores):
-        return first.scores._replace(comparison=scores.compare_error_rates(first.counts, second.counts))
-    beta = 1 if isinstance(first.scores, scores.SpellingScores) else 0.5
-    compared = first.scores._replace(comparison=scores.compare(first.counts, second.counts, beta))
+        comparison = scores.compare_error_rates(first.counts, second.counts)
+    else:
+        beta = 1 if isinstance(first.scores, scores.SpellingScores) else 0.5
+        comparison = scores.compare(first.counts, second.counts, beta)
+    compared = first.scores._replace(comparison=comparison._replace(other_answers=second.scores.answers))
     if first.correction_counts is None or second.correction_counts is None:
         return compared
     return compared._replace(correction_comparison=scores.compare(first.correction_counts, second.correction_counts))
