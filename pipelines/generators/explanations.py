@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Postfix, Prefix
 
+from gecforge.pipelines.generators.catalogue import built_in_substitutions
 from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE, RecipeLike, load_recipe
 from gecforge.pipelines.languages.files import read_data
 from gecforge.pipelines.languages.notation import REPLACE, sides_of
@@ -21,7 +22,7 @@ from gecforge.pipelines.languages.rule_files import Entry, language_rules, recip
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.recipe import Explanation, Recipe
+from gecforge.schemas.recipe import Explanation, Recipe, Substitution
 from gecforge.schemas.rows import Edit
 
 ENGLISH = "en"
@@ -174,17 +175,24 @@ class Explainer:
                 yield settings.type, settings.name, _Part(sentence)
             yield settings.type, settings.name, _Part(sentence or firsts[settings.name], *_listed_changes(entry))
 
+    def _noise_parts(self, tables: Sequence[Substitution]) -> Iterator[tuple[str, str, _Part]]:
+        for table in tables:
+            yield table.type or language_of(self.lang).CONFUSED_TYPE, table.name, _Part(self._worded(table.explanation))
+
     def _built_in_parts(self) -> Iterator[tuple[str, str, _Part]]:
         coded = _explanations_file(self.lang)["rules"]
         for rule in language_of(self.lang).CODED_RULES:
             yield rule.type, rule.name, _Part(self._worded(coded.get(rule.name)))
         yield from self._pattern_parts(language_rules(self.lang).entries)
+        yield from self._noise_parts(built_in_substitutions(self.lang))
 
     def _own_parts(self, recipe: Recipe) -> Iterator[tuple[str, str, _Part]]:
         usual_type = language_of(self.lang).CONFUSED_TYPE
-        yield from self._pattern_parts(recipe_rules(recipe).entries)
-        for table in recipe.substitutions:
-            yield table.type or usual_type, table.name, _Part(self._worded(table.explanation))
+        if any(entry.explanation for entry in recipe.patterns):
+            yield from self._pattern_parts(recipe_rules(recipe).entries)
+        else:  # They need not be compiled, which an old dataset's may no longer allow.
+            yield from ((entry.type, entry.name, _Part(None)) for entry in recipe.patterns)
+        yield from self._noise_parts(recipe.substitutions)
         for entry in recipe.confusions:
             part = _Part(self._worded(entry.explanation), [(entry.wrong, entry.right)], makes_others=False)
             yield entry.type or usual_type, entry.rule, part

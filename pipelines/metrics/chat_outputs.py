@@ -40,7 +40,7 @@ class _Reply(NamedTuple):
 def _value_of(item: Any) -> Any:
     """Return the record in a line of JSON, in an API client's object or in a pipeline's list of one."""
     if isinstance(item, str):
-        return json_value(item) or item
+        item = json_value(item) or item
     if isinstance(item, list) and len(item) == 1 and isinstance(item[0], dict) and "generated_text" in item[0]:
         return item[0]
     return item.model_dump() if hasattr(item, "model_dump") else item

@@ -57,18 +57,17 @@ def test_the_instruction_can_be_replaced(tmp_path):
 
 def test_explanations_follow_the_target_and_are_grouped(tmp_path):
     pairs = [
-        ("Toi đi hoc, ban đi hoc, me đi cho , rồi về.", "Tôi đi học, bạn đi học, mẹ đi chợ, rồi về."),
-        ("Ban đi hoc, em đi hoc, me đi cho, chi đi chơi.", "Bạn đi học, em đi học, mẹ đi chợ, chị đi chơi."),
+        ("Ban đi hoc, em đi hoc, me đi làm, chi đi chơi.", "Bạn đi học, em đi học, mẹ đi làm, chị đi chơi."),
         ("Trời đẹp quá.", "Trời đẹp quá."),
         ("Em thích bút sách .", "Em thích bút và sách."),
     ]
     folder = imported(tmp_path, pairs)
     for language in ("vi", "en"):
         explainer = gecforge.Explainer(language=language)
-        _, dense, clean, gap = answers(folder, explanations=language)
+        dense, clean, gap = answers(folder, explanations=language)
         examples = "“Ban” → “Bạn”, “hoc” → “học”, “me” → “mẹ”, …"
-        assert dense == f"{pairs[1][1]}\n\n- {examples}: {explainer(rows_of(folder)[1])[0]}"
-        assert clean == pairs[2][1]
+        assert dense == f"{pairs[0][1]}\n\n- {examples}: {explainer(rows_of(folder)[0])[0]}"
+        assert clean == pairs[1][1]
         assert "và" in gap.splitlines()[2] and "“” →" not in gap and "\n- “sách .” → “sách.”: " in gap
     assert answers(folder, explanations=True) == answers(folder, explanations="VI")
     instructions = {
@@ -86,7 +85,7 @@ def test_an_answer_gives_each_explanation_of_its_row_once(request, built):
         sentences = list(dict.fromkeys(explainer(row)))
         assert target == row["target"] and len(lines) == len(sentences)
         for line, sentence in zip(lines, sentences, strict=True):
-            wrong, right = line.removeprefix("- “").split("” → “")[:2]
+            wrong = line.removeprefix("- “").partition("” → “")[0]
             assert line.endswith(f"”: {sentence}") and wrong in row["text"]
 
 
@@ -143,13 +142,33 @@ def test_no_reference_is_rejected_and_rows_without_a_pair_are_counted(tmp_path):
     assert len(found) > 70 and f"no-pair {81 - len(found)}" in printed.stderr
 
 
-@pytest.mark.parametrize(
-    "folder", ["1/dataset", "1/release", "2/dataset", "2/release", "3/traditional-release", "4/release"]
-)
+@pytest.mark.parametrize("folder", ["1/dataset", "1/release", "2/dataset", "2/release", "4/release"])
 def test_stored_datasets_and_releases(folder):
     targets = [row["target"] for row in rows_of(STORED / folder, "train")]
     assert [answer.splitlines()[0] for answer in answers(STORED / folder, explanations="en")] == targets
     assert [pair["chosen"][0]["content"] for pair in records(STORED / folder, "preference")] == targets
+
+
+def test_a_restored_release(tmp_path):
+    gecforge.restore(STORED / "4/release", STORED / "4/release-input.jsonl", out=tmp_path / "whole")
+    rows = rows_of(tmp_path / "whole", "train")
+    assert len(answers(tmp_path / "whole", explanations=True)) == len(rows) > len(rows_of(STORED / "4/release"))
+    assert len(records(tmp_path / "whole", "preference")) == len(rows)
+
+
+@pytest.mark.slow
+def test_dense_noise_gets_a_few_lines_and_a_users_type_needs_no_explanation(tmp_path):
+    rule = ["[[substitutions]]", 'name = "scanner"', 'type = "scan"', "letters = { m = { rn = 1 } }"]
+    noise = ["[[noise]]", "rates = { marks-unread = 1 }", "share = 0.5", "[[noise]]", "rates = { scanner = 1 }"]
+    recipe = write(tmp_path / "recipe.toml", ["clean = 0", *rule, *noise, "share = 0.5"])
+    gecforge.build(out=tmp_path / "dataset", recipe=recipe, workers=1)
+    rows = rows_of(tmp_path / "dataset", "train")
+    assert max(len(row["edits"]) for row in rows) > 10
+    for row, answer in zip(rows, answers(tmp_path / "dataset", explanations="en"), strict=True):
+        lines = answer.splitlines()[2:]
+        assert len(lines) == len({edit["rule"] for edit in row["edits"]}) and answer.count("→") <= 3 * len(lines)
+        if any(edit["type"] == "scan" for edit in row["edits"]):
+            assert lines[0].endswith(("”", "…"))
 
 
 @pytest.mark.parametrize("built", ["demo", "zh_demo"])

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import SENTENCES, ZH_SENTENCES, rows_of, write
+from conftest import SENTENCES, ZH_SENTENCES, rows_of, run, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -58,6 +59,7 @@ def check_every_format(folder, scratch):
             )
     for metric in metrics:
         assert gecforge.score(targets, folder, metric=metric, split="train").total.f05 == 100, metric
+        assert gecforge.score(files["chat"], folder, metric=metric, split="train").total.f05 == 100, metric
 
     sentences = [record.annotated for record in read_labelled(files["m2"])]
     found = [(sentence.tokens, sentence.corrected(edits)) for sentence in sentences for edits in sentence.annotations]
@@ -197,14 +199,19 @@ def small(tmp_path_factory):
     return folder / "dataset", tokenizer
 
 
+def code_in_the_docs(kind):
+    page = (Path(__file__).parents[3] / "docs/how-to/train-other-models.md").read_text(encoding="utf-8")
+    return re.findall(rf"```{kind}\n(.*?)```", page, re.DOTALL)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("number, checkpoint", [(0, "xlm-roberta-base"), (1, "google/mt5-small")])
+@pytest.mark.parametrize("number, checkpoint", [(3, "xlm-roberta-base"), (4, "google/mt5-small")])
 def test_the_examples_in_the_docs(small, number, checkpoint, tmp_path, monkeypatch):
     import datasets
     import transformers
 
     folder, tokenizer = small
-    if number == 0:
+    if checkpoint == "xlm-roberta-base":
         sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "intermediate_size": 8}
         model = transformers.BertModel(transformers.BertConfig(vocab_size=len(tokenizer), **sizes))
     else:
@@ -217,9 +224,60 @@ def test_the_examples_in_the_docs(small, number, checkpoint, tmp_path, monkeypat
     monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
     monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
 
-    page = (Path(__file__).parents[3] / "docs/how-to/train-other-models.md").read_text(encoding="utf-8")
-    code = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[number]
+    code = code_in_the_docs("python")[number]
     names = {}
     exec(code.replace("out/vi", str(folder)).replace(checkpoint, str(tmp_path / "tiny")), names)
     assert names["trainer"].state.global_step > 0
     assert names["scores"].sentences == len(rows_of(folder, "test")) and names["scores"].total.gold > 0
+
+
+def save_tiny_chat_model(folder):
+    """Save a random model with a tokenizer of bytes and a chat template."""
+    import tokenizers
+    import transformers
+
+    pieces = [*sorted(tokenizers.pre_tokenizers.ByteLevel.alphabet()), "<pad>", "<end>"]
+    core = tokenizers.Tokenizer(tokenizers.models.BPE({piece: at for at, piece in enumerate(pieces)}, []))
+    core.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = tokenizers.decoders.ByteLevel()
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=core, pad_token="<pad>", eos_token="<end>")
+    tokenizer.chat_template = (
+        "{% for message in messages %}{{ message.role }}: {{ message.content }}<end>{% endfor %}"
+        "{% if add_generation_prompt %}assistant: {% endif %}"
+    )
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    ids = {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id, "bos_token_id": None}
+    transformers.set_seed(0)
+    transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=len(pieces), **sizes, **ids)).save_pretrained(
+        folder
+    )
+    tokenizer.save_pretrained(folder)
+
+
+@pytest.mark.slow
+def test_trl_trains_on_the_exports_as_the_docs_show(small, tmp_path, monkeypatch):
+    import datasets
+    import torch
+    from safetensors.torch import load_file
+
+    folder, _ = small
+    save_tiny_chat_model(tmp_path / "tiny")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "cache")
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    for line in code_in_the_docs("sh")[1].replace("out/vi", str(folder)).splitlines():
+        _, *arguments, _, file = shlex.split(line)
+        Path(file).write_text(run(*arguments, check=True).stdout, encoding="utf-8")
+
+    names = {}
+    one_step = "max_steps=1, learning_rate=0.01, use_cpu=True, bf16=False"
+    for code in code_in_the_docs("python")[:3]:
+        code = code.replace("Qwen/Qwen3-0.6B", "tiny").replace("num_train_epochs=1", one_step)
+        exec(code.replace("max_new_tokens=512", "max_new_tokens=5"), names)
+        assert names["trainer"].state.global_step == 1 and 0 < names["trainer"].state.log_history[-1]["train_loss"] < 9
+    weights = [
+        load_file(f"{model}/model.safetensors")["lm_head.weight"] for model in ("tiny", "models/sft", "models/dpo")
+    ]
+    assert not torch.equal(*weights[:2]) and not torch.equal(*weights[1:])
+    assert names["scores"].sentences == len(rows_of(folder, "test")) and names["scores"].answers

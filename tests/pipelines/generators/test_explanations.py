@@ -6,7 +6,7 @@ from conftest import rows_of, run, write
 
 import gecforge
 from gecforge import GecforgeError
-from gecforge.pipelines.generators.catalogue import built_in_rules
+from gecforge.pipelines.generators.catalogue import built_in_rules, built_in_substitutions
 from gecforge.pipelines.languages.protocol import language, language_codes
 from gecforge.pipelines.languages.rule_files import language_rules
 from gecforge.schemas.rows import Edit
@@ -58,6 +58,10 @@ guard = "none"
 name = "scanner"
 explanation = "Scanned."
 letters = { m = { rn = 1 } }
+
+[[noise]]
+share = 0
+rates = { scanner = 0.1 }
 """
 
 
@@ -65,6 +69,7 @@ letters = { m = { rn = 1 } }
 def test_every_built_in_rule_and_type_has_a_sentence_in_both_languages(lang):
     own, english = (gecforge.Explainer(lang, language=code) for code in (lang, "en"))
     rules = [(rule.type, rule.name) for rule in built_in_rules(lang)]
+    rules += [(rule.type or language(lang).CONFUSED_TYPE, rule.name) for rule in built_in_substitutions(lang)]
     for explainer in (own, english):
         of_types = {name: explainer.edit("", Edit(0, 0, "", name, "other")) for name in language(lang).TYPES}
         assert all(of_types.values())
