@@ -11,10 +11,19 @@ Pairs = Annotated[
     list[str], Argument(metavar="PAIRS...", help="Wrong and corrected sentences: a table, JSON, M2 or CGED.")
 ]
 PairsLang = Annotated[str | None, Option(metavar="CODE", help="vi or zh.  [default: the pairs' own]")]
+Dense = Annotated[
+    bool | None,
+    Option(
+        "--dense/--no-dense",
+        show_default=False,
+        help="Whether they are dense noise, such as OCR, chat or lost accents.  [default: told from the pairs]",
+    ),
+]
 
 
 @with_options(
     lang=PairsLang,
+    dense=Dense,
     split=(Annotated[str, Option(help="train, validation or test.")], "train"),
     validation=(Annotated[int, Option(min=0, metavar="N", help="Set this many pairs aside for validation.")], 0),
     changed_only=(Annotated[bool, Option("--changed-only", help="Drop pairs whose two sides are the same.")], False),

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import cycle, islice, pairwise
+from unicodedata import combining
 
 from gecforge.pipelines.languages.protocol import FOREIGN_TEXT, Language
 from gecforge.pipelines.text.likeness import COMPARED_CHARACTERS, UNITS, are_close, likeness
@@ -13,6 +14,7 @@ _LETTERS = re.compile(r"[^\W\d_]+")
 _ESCAPE = re.compile(r"\\u(?![dD][89a-fA-F])([0-9a-fA-F]{4})")  # Surrogates are no letters.
 
 _RESEMBLING = 0.25  # most corrections reach 0.7
+_MANY_ACCENTS = 3  # A typo adds or drops at most two.
 
 _MEAN_NO_ERROR = (
     *(NO_ERROR, "无错误", "无错", "无误", "没有语病", "无语病", "句子正确", "无需修改"),
@@ -47,19 +49,27 @@ def _neighbours(text: str) -> set[tuple[str, str]]:
     return set(pairwise(UNITS.findall(normal_form("NFC", text[:COMPARED_CHARACTERS].lower()))))
 
 
+def _accents_in(text: str) -> int:
+    return sum(map(bool, map(combining, normal_form("NFD", text[:COMPARED_CHARACTERS]))))
+
+
 def direction(pairs: Sequence[tuple[str, str]]) -> float:
     """How much more often the second sides read like the other sentences than the first sides, in standard deviations.
 
     An error makes pairs of neighbouring words that are rarely met elsewhere, so this is positive if the second sides
-    are the corrections. Near 0, there are too few pairs to tell.
+    are the corrections. Near 0, there are too few pairs to tell. Words without their accents are met everywhere,
+    though, so a side that has clearly fewer accents is the wrong one.
     """
     sides = [(_neighbours(first), _neighbours(second)) for first, second in dict(pairs).items()]
     undisputed = set().union(*(first & second for first, second in sides))
     votes = []
-    for first, second in sides:
+    for (first, second), (first_text, second_text) in zip(sides, dict(pairs).items(), strict=True):
+        gained = _accents_in(second_text) - _accents_in(first_text)
         only_first = first - second
         only_second = second - first
-        if only_first and only_second:
+        if abs(gained) >= _MANY_ACCENTS:
+            votes.append(gained > 0)
+        elif only_first and only_second:
             lead = len(only_second & undisputed) / len(only_second) - len(only_first & undisputed) / len(only_first)
             votes += [lead > 0] if lead else []
     return (2 * sum(votes) - len(votes)) / max(len(votes), 1) ** 0.5

@@ -94,6 +94,7 @@ def import_pairs(
     validation: int = 0,
     changed_only: bool = False,
     longest: int | None = None,
+    dense: bool | None = None,
     exclude: PathLike | Iterable[PathLike] | None = None,
     keep_script: bool = False,
     source: str | None = None,
@@ -119,7 +120,7 @@ def import_pairs(
     tally = Tally()
     tally.drop("not-a-data-file", Text.of(skipped))
     with staged(out, DATASET, overwrite, [file.path for file in (*files, *tests.files)]) as draft:
-        read = read_pairs(files, language, reading, tally)
+        read = read_pairs(files, language, reading, tally, dense)
         batches = (_wanted(batch, language, tests, changed_only, longest, tally) for batch in read)
         parcels = [spill([table], draft.work / str(at))[0] for at, table in enumerate(_tables(language, batches))]
         splits = _rows_by_split(parcels, split, validation, ", ".join(file.shown for file in files))

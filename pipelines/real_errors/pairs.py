@@ -15,6 +15,7 @@ from gecforge.pipelines.readers.labelled import Labelled, labelled_in
 from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.readers.records import batches_by_size
 from gecforge.pipelines.real_errors.correlatives import with_correlatives
+from gecforge.pipelines.real_errors.dense_edits import are_dense, dense_edits
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.edits import corrected_texts
@@ -36,6 +37,7 @@ class Pair(NamedTuple):
     text: str
     edits: list[Edit]
     origin: list[str]
+    is_dense: bool = False  # whether it was read as dense noise, as all the pairs of one input are or none
 
 
 def targets_of(pairs: Sequence[Pair]) -> list[str]:
@@ -115,8 +117,10 @@ def _fault(typed: _Sides, sides: _Sides) -> str | None:
     return None
 
 
-def _pairs(batch: list[Labelled], language: Language, reading: ReadOptions, seen: set[int], tally: Tally) -> list[Pair]:
-    """`seen` has the hashes of the pairs so far."""
+def _usable(
+    batch: list[Labelled], language: Language, reading: ReadOptions, tally: Tally
+) -> list[tuple[_Sides, list[str]]]:
+    """Give the normalised sides and the origin of each pair that has no fault."""
     dropped: dict[str, list[str]] = defaultdict(list)
     dropped["no-correction"] = [sentence.source for sentence in batch if not sentence.references]
     owners = [sentence for sentence in batch for _ in sentence.references]
@@ -131,21 +135,32 @@ def _pairs(batch: list[Labelled], language: Language, reading: ReadOptions, seen
         else:
             kept.append((sides, origin_of(sentence.origin, reading.source, reading.license)))
             tally.add("refused", "script", count=_lost_in_conversion(typed, sides))
+    for reason, samples in dropped.items():
+        tally.drop(reason, Text.of(samples))
+    return kept
 
+
+def _aligned(
+    kept: list[tuple[_Sides, list[str]]], language: Language, is_dense: bool, seen: set[int], tally: Tally
+) -> list[Pair]:
+    """`seen` has the hashes of the pairs so far."""
     texts = [sides.text for sides, _ in kept]
-    edits = list(edits_between(language, texts, [sides.target for sides, _ in kept])) if kept else []
+    align = dense_edits if is_dense else edits_between
+    edits = list(align(language, texts, [sides.target for sides, _ in kept]))
     pairs = []
+    duplicates = []
     for (sides, origin), its_edits, target in zip(kept, edits, corrected_texts(texts, edits), strict=True):
         if target != sides.target:
             is_spacing = "".join(target.split()) == "".join(sides.target.split())
             tally.add("refused", "spacing" if is_spacing else "accepted-spelling")
         if hash((sides.text, target)) in seen:
-            dropped["duplicate"].append(sides.text)
+            duplicates.append(sides.text)
         else:
             seen.add(hash((sides.text, target)))
-            pairs.append(Pair(sides.text, with_correlatives(language.FOLDER.name, sides.text, its_edits), origin))
-    for reason, samples in dropped.items():
-        tally.drop(reason, Text.of(samples))
+            its_edits = with_correlatives(language.FOLDER.name, sides.text, its_edits)
+            pairs.append(Pair(sides.text, its_edits, origin, is_dense))
+    if duplicates:
+        tally.drop("duplicate", Text.of(duplicates))
     return pairs
 
 
@@ -160,10 +175,11 @@ def language_of_pairs(files: Sequence[Input], reading: ReadOptions) -> str:
     return lang
 
 
-def read_pairs(files: Sequence[Input], language: Language, reading: ReadOptions, tally: Tally) -> Iterator[list[Pair]]:
+def read_pairs(files: Sequence[Input], language: Language, reading: ReadOptions, tally: Tally, dense: bool | None = None) -> Iterator[list[Pair]]:
     """Batches of pairs, one for each reference. What is dropped is counted in the tally.
 
-    A target that differs only in spacing or in an accepted spelling follows the writer's form.
+    A target that differs only in spacing or in an accepted spelling follows the writer's form. Unless `dense` says
+    whether the pairs are dense noise, the first batch that has an error decides it for all.
     """
     seen: set[int] = set()
     for batch in batches_by_size(labelled_in(files, reading, language.FOLDER.name), _characters_in, _BATCH_CHARACTERS):
@@ -174,7 +190,11 @@ def read_pairs(files: Sequence[Input], language: Language, reading: ReadOptions,
                     f"{sentence.place}: CoNLL says where the errors are, but not how to correct them; "
                     "use the M2, TSV or JSON Lines form of this data"
                 )
-        if pairs := _pairs(batch, language, reading, seen, tally):
+        kept = _usable(batch, language, reading, tally)
+        changed = [sides for sides, _ in kept if sides.text != sides.target]
+        if dense is None and changed:
+            dense = are_dense(language, changed)
+        if kept and (pairs := _aligned(kept, language, bool(dense), seen, tally)):
             yield pairs
     if not seen:
         reasons = ", ".join(f"{reason} {count:,}" for reason, count in tally.under("dropped").items())

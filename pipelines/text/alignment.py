@@ -13,7 +13,7 @@ from gecforge.pipelines.text.likeness import plain
 from gecforge.schemas.rows import Edit
 
 _MOST_MERGED = 3  # earlier blocks that may be parts of one move
-_UNEXPLAINED = "other"  # the rule of an error that no rule explains
+UNEXPLAINED = "other"  # the rule of an error that no rule explains
 _ORDER = "order"  # the type of a move, in every language
 
 
@@ -137,7 +137,7 @@ def _is_reordering(wrong: _Sentence, right: _Sentence, block: _Block) -> bool:
 def _is_confusion(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> bool:
     """Whether it puts one word for another as a rule of the language would."""
     is_replacement = block.wrong_start < block.wrong_end and block.right_start < block.right_end
-    return is_replacement and _edit_of(language, wrong, right, block).rule != _UNEXPLAINED
+    return is_replacement and _edit_of(language, wrong, right, block).rule != UNEXPLAINED
 
 
 def _is_one_error(language: AlignedLanguage, wrong: _Sentence, right: _Sentence, block: _Block) -> bool:
@@ -339,8 +339,8 @@ def _edits_of_block(
 ) -> Iterable[Edit]:
     edit = _edit_of(language, wrong, right, block)
     if is_move and edit.type != _ORDER:  # No one rule both moves and misspells.
-        return [edit._replace(type=_ORDER, rule=_UNEXPLAINED)]
-    if edit.rule != _UNEXPLAINED or not language.IS_SPACED or _is_reordering(wrong, right, block):
+        return [edit._replace(type=_ORDER, rule=UNEXPLAINED)]
+    if edit.rule != UNEXPLAINED or not language.IS_SPACED or _is_reordering(wrong, right, block):
         return [edit]
     # Neighbouring errors that no one rule explains are several errors.
     is_several = max(block.wrong_end - block.wrong_start, block.right_end - block.right_start) > 1
@@ -383,7 +383,7 @@ def _spacing_edits(language: AlignedLanguage, wrong: _Sentence, right: _Sentence
             if typed == meant or (before and mended_after == index - 1):
                 continue
             edit = _trimmed_edit(language, base + start, typed, meant, neighbours)
-            if edit.rule != _UNEXPLAINED:
+            if edit.rule != UNEXPLAINED:
                 mended_after = index if after else None
                 yield edit
                 break
