@@ -42,14 +42,24 @@ def learn(
     pairs: Pairs,
     out: Annotated[str, Option("--out", "-o", metavar="RECIPE", help="The TOML file to write.")],
     lang: PairsLang = None,
-    confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list as patterns.")] = 500,
+    confusions: Annotated[int, Option(min=0, help="How many of the commonest confusions to list.")] = 500,
+    dense: Dense = None,
     **options: Any,
 ) -> None:
     """Fit a recipe to corrected sentences."""
     from gecforge.cli.display import listing
 
-    learned = gecforge.learn(pairs, out=out, lang=lang, confusions=confusions, **options)
-    print(f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {learned.confusions:,} patterns listed.")
+    learned = gecforge.learn(pairs, out=out, lang=lang, confusions=confusions, dense=dense, **options)
+    listed = f"{learned.confusions:,} {'words and phrases' if learned.is_dense else 'patterns'} listed"
+    print(f"Wrote {out}: {learned.errors:,} errors in {learned.pairs:,} pairs, {listed}.")
+    if learned.is_dense and dense is None:
+        print("They were taken for dense noise, such as OCR, chat or lost accents. If they are not, pass --no-dense.")
+    if learned.word_error_rates:
+        print(
+            "Word error rate of the wrong sentences: {:.1f}%; of the recipe's: {:.1f}%".format(
+                *learned.word_error_rates
+            )
+        )
     if learned.are_typos:
         print("They were taken for typos, so the recipe only replaces characters, and its datasets train a speller.")
     if learned.unexplained:

@@ -19,10 +19,9 @@ from gecforge.pipelines.languages.notation import ACTIONS
 from gecforge.pipelines.languages.protocol import FIXED, Analysis, Language
 from gecforge.pipelines.languages.rule_files import language_rules
 from gecforge.pipelines.languages.word_sets import plain
-from gecforge.pipelines.real_errors.pairs import Pair, targets_of
+from gecforge.pipelines.real_errors.pairs import Pair, target_spans, targets_of
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.hashing import MISSING
-from gecforge.schemas.rows import Edit
 
 _LONGEST_PART = 24  # characters, of a change or of its context on one side. A longer edit is a rewriting
 _MOST_KEPT = 2_000_000  # distinct changes in memory. Past it, those seen once are forgotten
@@ -73,13 +72,6 @@ class Learnt(NamedTuple):
     is_typo: bool  # it puts in as many characters as it takes out, and moves none
 
 
-def _target_spans(edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
-    shift = 0
-    for edit in edits:
-        yield edit.start + shift, edit.start + shift + len(edit.replacement)
-        shift += len(edit.replacement) - (edit.end - edit.start)
-
-
 class _Target(NamedTuple):
     """A corrected sentence. The lists count characters from its start."""
 
@@ -109,7 +101,7 @@ def _target(text: str, analysis: Analysis, row: int, base: int) -> _Target:
 
 def _changes(pair: Pair, target: _Target) -> Iterator[tuple[Change, str]]:
     """A pair's short edits that are clear of the others, each with the text around it."""
-    spans = list(_target_spans(pair.edits))
+    spans = list(target_spans(pair.edits))
     for number, (edit, (start, end)) in enumerate(zip(pair.edits, spans, strict=True)):
         cuts = target.cuts(start, end)
         neighbours = spans[max(number - 1, 0) : number] + spans[number + 1 : number + 2]

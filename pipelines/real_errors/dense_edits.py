@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from rapidfuzz.distance import LCSseq
 
@@ -56,7 +56,8 @@ class _Misspelling:
 
 
 @cache
-def _misspelling(language: Language) -> Any:
+def _misspelling(language: Any) -> Any:
+    """One for each language, so that all batches share what it remembers."""
     return _Misspelling(language)
 
 
@@ -107,7 +108,7 @@ def _word_for_word(language: Language, text: str, edit: Edit) -> Iterator[Edit]:
 
 def dense_edits(language: Language, wrong: Sequence[str], right: Sequence[str]) -> Iterator[list[Edit]]:
     """Yield the edits of each noisy sentence, as `edits_between` does, with one for each word."""
-    language = _misspelling(language)
+    language = _misspelling(cast(Any, language))
     for text, edits in zip(wrong, edits_between(language, wrong, right), strict=True):
         yield [part for edit in edits for part in _word_for_word(language, text, edit)]
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
@@ -17,7 +18,10 @@ from gecforge.pipelines.languages.protocol import language, scripts_of
 from gecforge.pipelines.readers.labelled import find_labelled
 from gecforge.pipelines.readers.options import ReadKeywords, ReadOptions
 from gecforge.pipelines.real_errors.contexts import Contexts, Learnt
-from gecforge.pipelines.real_errors.pairs import language_of_pairs, read_pairs
+from gecforge.pipelines.real_errors.noise.fitting import fit_noise
+from gecforge.pipelines.real_errors.noise.observations import Observations
+from gecforge.pipelines.real_errors.noise.recipe_text import noise_recipe_text
+from gecforge.pipelines.real_errors.pairs import Pair, language_of_pairs, read_pairs
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import MOST_ERRORS, RECIPE_FORMAT
@@ -34,9 +38,11 @@ _TYPOS_EXPLAINED = 0.7
 class Learned(NamedTuple):
     pairs: int
     errors: int
-    confusions: int  # the patterns written
+    confusions: int  # the patterns written; of dense noise, the words and phrases
     unexplained: dict[str, int]  # errors that neither a rule nor a written pattern makes, by type
     are_typos: bool  # whether the recipe only replaces characters, and so trains a speller
+    is_dense: bool = False  # whether the recipe is one of noise
+    word_error_rates: tuple[float, float] | None = None  # in percent, of some noisy pairs and of the recipe on them
 
 
 def _word_list_bigrams(lang: str) -> Bigrams:
@@ -68,32 +74,13 @@ def _as_toml(recipe: dict[str, Any], entries: list[dict[str, Any]]) -> str:
     return tomli_w.dumps(recipe) + "".join(f"\n[[patterns]]\n{tomli_w.dumps(entry)}" for entry in entries)
 
 
-def learn(
-    pairs: PathLike | Iterable[PathLike],
-    *,
-    out: PathLike,
-    lang: str | None = None,
-    confusions: int = 500,
-    overwrite: bool = False,
-    **read_keywords: Unpack[ReadKeywords],
-) -> Learned:
-    """Write a recipe with these pairs' mix of errors, and their commonest confusions as patterns with context.
-
-    The arguments are the options of `gecforge learn`.
-    """
-    if confusions < 0:
-        raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
-    reading = ReadOptions(**read_keywords)
-    files, _ = find_labelled(pairs, reading)
-    check_output_file(out, overwrite, [file.path for file in files])
-    lang = lang or language_of_pairs(files, reading)
-    keep_script = scripts_of(lang) is not None  # Converting would hide the errors that only one script has.
-    reading = replace(reading, keep_script=keep_script)
+def _fit_sparse(lang: str, batches: Iterable[list[Pair]], confusions: int) -> tuple[str, Learned] | None:
+    """Give the text of a recipe of the usual errors, or None if it could make none."""
     per_sentence: Counter[int] = Counter()
     by_rule: Counter[tuple[str, str]] = Counter()
     same_length = 0  # edits that put in as many characters as they take out
     contexts = Contexts(language(lang), _word_list_bigrams(lang))
-    for batch in read_pairs(files, language(lang, keep_script=keep_script), reading, Tally()):
+    for batch in batches:
         per_sentence.update(min(len(pair.edits), MOST_ERRORS) for pair in batch)
         by_rule.update((edit.type, edit.rule) for pair in batch for edit in pair.edits)
         same_length += sum(edit.end - edit.start == len(edit.replacement) for pair in batch for edit in pair.edits)
@@ -113,7 +100,7 @@ def learn(
     for (error_type, rule), count in by_rule.items():
         unexplained[error_type] += count * (rule not in rules)
     if not rules and not patterns:
-        raise GecforgeError(f"{', '.join(file.shown for file in files)}: no errors that a recipe could make")
+        return None
 
     typo_type = language(lang).CONFUSED_TYPE
     recipe = {
@@ -124,8 +111,59 @@ def learn(
         "rules": rules,
     }
     entries = [_entry(pattern, per_sentence.total()) for pattern in patterns]
+    learned = Learned(per_sentence.total(), types.total(), len(patterns), dict((+unexplained).most_common()), are_typos)
+    return _HEADER.format(pairs=per_sentence.total()) + _as_toml(recipe, entries), learned
+
+
+def _fit_dense(lang: str, batches: Iterable[list[Pair]], confusions: int) -> tuple[str, Learned] | None:
+    """Give the text of a recipe of noise, or None if it could make none."""
+    observations = Observations(language(lang))
+    for batch in batches:
+        observations.add(batch)
+    fitted = fit_noise(lang, observations, confusions)
+    if not fitted:
+        return None
+    pairs = len(observations.rows) + observations.clean_rows
+    learned = Learned(pairs, fitted.errors, fitted.words, fitted.unexplained, False, True, fitted.rates)
+    return noise_recipe_text(fitted.settings, pairs, observations.has_clean_rows), learned
+
+
+def learn(
+    pairs: PathLike | Iterable[PathLike],
+    *,
+    out: PathLike,
+    lang: str | None = None,
+    confusions: int = 500,
+    dense: bool | None = None,
+    overwrite: bool = False,
+    **read_keywords: Unpack[ReadKeywords],
+) -> Learned:
+    """Write a recipe with these pairs' mix of errors, and their commonest confusions as patterns with context.
+
+    Dense noise, such as OCR or chat, gets tables of letters and words instead.
+    The arguments are the options of `gecforge learn`.
+    """
+    if confusions < 0:
+        raise GecforgeError(f"confusions must be 0 or more, not {confusions}")
+    reading = ReadOptions(**read_keywords)
+    files, _ = find_labelled(pairs, reading)
+    check_output_file(out, overwrite, [file.path for file in files])
+    lang = lang or language_of_pairs(files, reading)
+    keep_script = scripts_of(lang) is not None  # Converting would hide the errors that only one script has.
+    reading = replace(reading, keep_script=keep_script)
+    batches = read_pairs(files, language(lang, keep_script=keep_script), reading, Tally(), dense)
+    first_batches = []  # up to the first with an error, which tells whether the pairs are dense
+    for batch in batches:
+        first_batches.append(batch)
+        if any(pair.edits for pair in batch):
+            break
+    fit = _fit_dense if first_batches[-1][0].is_dense else _fit_sparse
+    fitted = fit(lang, chain(first_batches, batches), confusions)
+    if not fitted:
+        raise GecforgeError(f"{', '.join(file.shown for file in files)}: no errors that a recipe could make")
+    toml, learned = fitted
     try:
-        Place.of(out).write((_HEADER.format(pairs=per_sentence.total()) + _as_toml(recipe, entries)).encode())
+        Place.of(out).write(toml.encode())
     except OSError as error:
         raise GecforgeError(f"{out}: cannot write: {error.strerror or error}") from None
-    return Learned(per_sentence.total(), types.total(), len(patterns), dict((+unexplained).most_common()), are_typos)
+    return learned

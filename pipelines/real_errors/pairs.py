@@ -45,6 +45,14 @@ def targets_of(pairs: Sequence[Pair]) -> list[str]:
     return corrected_texts([pair.text for pair in pairs], [pair.edits for pair in pairs])
 
 
+def target_spans(edits: Sequence[Edit]) -> Iterator[tuple[int, int]]:
+    """Yield where each edit's replacement stands in the corrected sentence."""
+    shift = 0
+    for edit in edits:
+        yield edit.start + shift, edit.start + shift + len(edit.replacement)
+        shift += len(edit.replacement) - (edit.end - edit.start)
+
+
 class _Sides(NamedTuple):
     text: str
     target: str
@@ -175,7 +183,9 @@ def language_of_pairs(files: Sequence[Input], reading: ReadOptions) -> str:
     return lang
 
 
-def read_pairs(files: Sequence[Input], language: Language, reading: ReadOptions, tally: Tally, dense: bool | None = None) -> Iterator[list[Pair]]:
+def read_pairs(
+    files: Sequence[Input], language: Language, reading: ReadOptions, tally: Tally, dense: bool | None = None
+) -> Iterator[list[Pair]]:
     """Batches of pairs, one for each reference. What is dropped is counted in the tally.
 
     A target that differs only in spacing or in an accepted spelling follows the writer's form. Unless `dense` says

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +16,7 @@ from gecforge.schemas.rows import Edit
 _MOST_MERGED = 3  # earlier blocks that may be parts of one move
 UNEXPLAINED = "other"  # the rule of an error that no rule explains
 _ORDER = "order"  # the type of a move, in every language
+_plain_token = lru_cache(1 << 15)(plain)  # Dense noise asks for nearly every token, twice.
 
 
 class AlignedLanguage(Protocol):
@@ -71,7 +73,7 @@ class _Sentence(NamedTuple):
 
     def plain_tokens(self, first: int, end: int) -> list[str]:
         """The tokens `first` up to `end`, without their case and accents."""
-        return [plain(self.token(index)) for index in range(first, end)]
+        return [_plain_token(self.token(index)) for index in range(first, end)]
 
     def words(self, first: int, end: int) -> list[int]:
         """Return those of the tokens `first` up to `end` that are not marks."""
@@ -153,7 +155,7 @@ def _is_one_error(language: AlignedLanguage, wrong: _Sentence, right: _Sentence,
 def _changes_of_words(language: AlignedLanguage, wrong: _Sentence, right: _Sentence) -> Iterator[_Block]:
     """The blocks in which words are replaced, added or lost, and not just misspelled in their case or accents."""
     for whole in _differences(Levenshtein.opcodes(wrong.keys, right.keys)):
-        start, end, right_start, right_end = block = _trimmed(wrong, right, whole, plain)
+        start, end, right_start, right_end = block = _trimmed(wrong, right, whole, _plain_token)
         typed = wrong.keys[start:end]
         meant = right.keys[right_start:right_end]
         # To Levenshtein, replacing "a b" by "b c" costs no more than keeping "b".

@@ -68,7 +68,8 @@ def accented_letters(example: str, chances: Mapping[str, float]) -> Iterator[tup
             yield accented, {result: chance for result, chance in pairs if not any(map(unicodedata.combining, result))}
 
 
-def _letters_of(rule: Substitution) -> dict[str, Mapping[str, float]]:
+def letters_of(rule: Substitution) -> dict[str, Mapping[str, float]]:
+    """A rule's `letters`, with all those that its `accents` stand for."""
     by_accents = chain.from_iterable(accented_letters(*entry) for entry in rule.accents.items())
     return {**dict(by_accents), **{normal_form("NFC", key.lower()): chances for key, chances in rule.letters.items()}}
 
@@ -139,7 +140,7 @@ def noise_tables(lang: Language, rules: Sequence[Substitution]) -> NoiseTables:
     for number, rule in enumerate(rules):
         for phrase, chances in rule.words.items():
             words[normal_form("NFC", phrase.lower())] += [(number, *outcome) for outcome in chances.items()]
-        for key, of_letters in _letters_of(rule).items():
+        for key, of_letters in letters_of(rule).items():
             letters[key] += [(number, *outcome) for outcome in of_letters.items()]
     first_word = NOTHING + 1
     first_letter = first_word + len(words)

@@ -1,0 +1,1 @@
+"""Fit rules of dense noise to pairs of noisy and corrected sentences."""
