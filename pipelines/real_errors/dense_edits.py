@@ -106,11 +106,34 @@ def _word_for_word(language: Language, text: str, edit: Edit) -> Iterator[Edit]:
         start += len(wrong) + 1
 
 
+def _runs(language: Language, text: str, edits: list[Edit]) -> Iterator[list[Edit]]:
+    """Group the misspellings that only a space parts. Any other edit stands alone."""
+    run: list[Edit] = []
+    for edit in edits:
+        if run and (text[run[-1].end : edit.start] != " " or {run[-1].type, edit.type} != {language.CONFUSED_TYPE}):
+            yield run
+            run = []
+        run.append(edit)
+    if run:
+        yield run
+
+
+def _realigned(language: Language, text: str, edits: list[Edit]) -> Iterator[Edit]:
+    """A lost space and an added one leave as many words, but those between them are each paired with a neighbour."""
+    for run in _runs(language, text, edits):
+        growths = [edit.end - edit.start - len(edit.replacement) for edit in run]
+        if min(growths) < 0 and max(growths) > 1 and 2 * len(run) <= _LONGEST_RUN:
+            whole = " ".join(edit.replacement for edit in run)
+            run = [Edit(run[0].start, run[-1].end, whole, language.CONFUSED_TYPE, UNEXPLAINED)]
+        for edit in run:
+            yield from _word_for_word(language, text, edit)
+
+
 def dense_edits(language: Language, wrong: Sequence[str], right: Sequence[str]) -> Iterator[list[Edit]]:
     """Yield the edits of each noisy sentence, as `edits_between` does, with one for each word."""
     language = _misspelling(cast(Any, language))
     for text, edits in zip(wrong, edits_between(language, wrong, right), strict=True):
-        yield [part for edit in edits for part in _word_for_word(language, text, edit)]
+        yield list(_realigned(language, text, edits))
 
 
 def are_dense(language: Language, changed: Sequence[tuple[str, str]]) -> bool:

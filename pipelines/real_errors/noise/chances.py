@@ -6,6 +6,7 @@ from math import log
 
 Table = dict[str, dict[str, float]]  # for each key, the chance of each thing that is written in its place
 
+SIGNIFICANT = 6  # nats; by chance alone, about one count in 2,000 is so surprising
 _LEAST_CHANCE = 0.0005
 _MOST_RESULTS = 20  # of one key
 

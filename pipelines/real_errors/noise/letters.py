@@ -7,33 +7,20 @@ that it differs. A run of letters, or a letter at the edge of a word, is listed 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from gecforge.pipelines.generators.noise.tables import accented_letters
-from gecforge.pipelines.real_errors.noise.chances import LetterKeys, Table, likeliest, surprise
+from gecforge.pipelines.real_errors.noise.chances import SIGNIFICANT, LetterKeys, Table, likeliest, surprise
+from gecforge.pipelines.real_errors.noise.runs import Spelling, telling_runs
 from gecforge.pipelines.text.likeness import plain
 from gecforge.pipelines.text.unicode import normal_form
 
 _FEWEST_WORDS = 2  # different ones in which a change is seen; what one word alone has is that word's own
-_FEWEST_WORDS_FOR_RUN = 3
-_LONGEST_RUN = 3  # letters, of which an edge of the word counts as one
 _LONGEST_RESULT = 6  # letters, for one letter
-_MOST_RUNS = 150
-_LEAST_LIFT = 1.5  # how much oftener than by its parts a run must be changed
-_SIGNIFICANT = 6  # nats; by chance alone, about one count in 2,000 is so surprising
 _PRIOR_SIGHTINGS = 5  # what a more general estimate counts for, beside a letter's own sightings
 _LEAST_BORROWED = 0.01  # the chance of a result that only the more general estimate has
 _BASE = "\0"  # stands for the bare letter, in a result that holds for every letter with some accents
-
-
-class Spelling(NamedTuple):
-    """A word, what was written for each of its letters, and how often."""
-
-    word: str
-    written: tuple[str, ...]
-    weight: float
 
 
 @cache
@@ -93,40 +80,7 @@ class _Counts:
     def contradicts(self, key: str, prior: Mapping[str, float]) -> bool:
         results = self.attested(key).keys() | prior.keys()
         expected = {result: self.sites(key) * prior.get(result, 0) for result in results}
-        return any(surprise(self.gave[key][result], expected[result]) > _SIGNIFICANT for result in results)
-
-
-def _runs(spellings: Sequence[Spelling]) -> Table:
-    """Find the runs of letters that are changed together, or in their context, oftener than their parts explain."""
-    met: dict[str, float] = defaultdict(float)
-    seen: dict[tuple[str, tuple[str, ...]], float] = defaultdict(float)
-    words: dict[tuple[str, tuple[str, ...]], set[str]] = defaultdict(set)
-    for word, written, weight in spellings:
-        edged = f"^{word}$"
-        results = ("^", *written, "$")
-        for size in range(1, _LONGEST_RUN + 1):
-            for start in range(len(edged) - size + 1):
-                change = edged[start : start + size], results[start : start + size]
-                met[change[0]] += weight
-                seen[change] += weight
-                if size > 1 and change[0] != "".join(change[1]):
-                    words[change].add(word)
-
-    def rate(run: str, results: tuple[str, ...]) -> float:
-        return max(seen[run, results], 0) / max(met[run], seen[run, results], 1e-9)
-
-    scores = {}
-    for run, results in (change for change, found in words.items() if len(found) >= _FEWEST_WORDS_FOR_RUN):
-        by_parts = max(rate(run[:at], results[:at]) * rate(run[at:], results[at:]) for at in range(1, len(run)))
-        expected = by_parts * max(met[run], seen[run, results])
-        if seen[run, results] >= _LEAST_LIFT * expected:
-            without_edges = results[run.startswith("^") : len(run) - run.endswith("$")]
-            scores[run, "".join(without_edges)] = surprise(seen[run, results], expected)
-    table: Table = defaultdict(dict)
-    for run, result in sorted(scores, key=lambda change: (-scores[change], change))[:_MOST_RUNS]:
-        if scores[run, result] > _SIGNIFICANT:
-            table[run][result] = 0
-    return table
+        return any(surprise(self.gave[key][result], expected[result]) > SIGNIFICANT for result in results)
 
 
 def _counted(spellings: Sequence[Spelling], runs: Table) -> _Counts:
@@ -186,7 +140,7 @@ def _letters(counts: _Counts, accents: Table) -> Iterator[tuple[str, dict[str, f
 
 def fit_letters(spellings: Sequence[Spelling], usual_letters: Sequence[str]) -> tuple[Table, Table]:
     """Give the tables `letters` and `accents`. `usual_letters` has one with each set of the language's accents."""
-    counts = _counted(spellings, _runs(spellings))
+    counts = _counted(spellings, telling_runs(spellings))
     accents = _accents(counts, usual_letters)
     letters = {key: chances for key, chances in _letters(counts, accents) if chances}
     return letters, dict(sorted(accents.items(), key=lambda entry: _base_and_accents(entry[0])[1]))

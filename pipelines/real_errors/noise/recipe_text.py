@@ -7,7 +7,9 @@ from typing import Any
 import tomli_w
 
 _HEADER = "# Dense noise, fitted to {pairs:,} pairs. What is left out here comes from the default recipe.\n"
-_NO_CLEAN_ROWS = "# Hardly any pair was right as it stood. A model needs such rows, so at least a tenth come out clean.\n"
+_NO_CLEAN_ROWS = (
+    "# Hardly any pair was right as it stood. A model needs such rows, so at least a tenth come out clean.\n"
+)
 _TABLES = {
     "words": "Words and phrases, each with the chance of what is written for it.",
     "letters": "Letters, each with the chance of what is written for it. ^ and $ are the edges of a word.",

@@ -10,8 +10,9 @@ from rapidfuzz.distance import Levenshtein
 from gecforge.pipelines.generators.catalogue import built_in_substitutions
 from gecforge.pipelines.generators.noise.tables import LONGEST_PHRASE, letters_of
 from gecforge.pipelines.real_errors.noise.chances import LetterKeys, Table, likeliest, surprise
-from gecforge.pipelines.real_errors.noise.letters import Spelling, fit_letters, letters_written
+from gecforge.pipelines.real_errors.noise.letters import fit_letters, letters_written
 from gecforge.pipelines.real_errors.noise.observations import Observations, Sighting
+from gecforge.pipelines.real_errors.noise.runs import Spelling
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.likeness import plain
 from gecforge.schemas import recipe
@@ -24,7 +25,7 @@ PUNCTUATION = "punctuation"
 _FEWEST = 2  # sightings of anything that gets a rule
 _TYPICAL_SITES = 20  # No word counts as met oftener, while the letters are first asked what they explain.
 _LEAST_LIFT = 1.5  # how much oftener than by its letters a listed word must be changed
-_SIGNIFICANT = 4  # nats
+_SIGNIFICANT = 4  # nats; less than letters need, since a word that is listed by chance spoils no other
 _LEAST_BUILT_IN = 0.005  # of the misspellings, for a built-in rule to get a rate
 _MISREAD_SHARE = 0.25  # of the letters of words that still count as joined or split, rather than as abbreviated
 

@@ -78,7 +78,11 @@ def test_no_name_and_no_word_of_one_sentence_is_listed(tmp_path):
 
 
 def test_built_in_rules_make_what_was_seen_once(tmp_path):
-    pairs = [("ck e đi lm", "chồng em đi làm"), ("vk t cx bít", "vợ tôi cũng biết"), ("mn vs ny", "mọi người với người yêu")]
+    pairs = [
+        ("ck e đi lm", "chồng em đi làm"),
+        ("vk t cx bít", "vợ tôi cũng biết"),
+        ("mn vs ny", "mọi người với người yêu"),
+    ]
     assert learned(tmp_path, pairs)[0].noise[0].rates["chat-abbreviation"] > 0.5
 
 
@@ -87,7 +91,9 @@ def test_it_can_be_denied_or_asked_for(tmp_path):
     assert not learned(tmp_path, pairs, dense=False)[1].is_dense
     assert "substitutions" not in tomllib.loads((tmp_path / "own.toml").read_text("utf-8"))
     found, _ = learned(tmp_path, [(f"{who}己经未了。", f"{who}已经来了。") for who in ("我", "他", "你们")], dense=True)
-    assert "己" in "".join(gecforge.Corruptor(recipe=found)([f"天已经黑了{n}次。" for n in "一两三四五"])["text"].to_pylist())
+    assert "己" in "".join(
+        gecforge.Corruptor(recipe=found)([f"天已经黑了{n}次。" for n in "一两三四五"])["text"].to_pylist()
+    )
     with pytest.raises(GecforgeError, match="no errors that a recipe could make"):
         learned(tmp_path, [(text, text) for text in SENTENCES], dense=True)
 
@@ -98,7 +104,9 @@ def test_any_noise_gives_a_recipe_that_loads(tmp_path, seed):
     pieces = ["", " ", '"', "\\", "$", "^", "1", "İ", "ß", "\u0301", "😀", "x" * 70, "."]
     swaps = {char: chance.sample(pieces, 2) for char in sorted(set("".join(SENTENCES)))}
     rights = many_sentences(100)
-    wrongs = ["".join(chance.choice(swaps[char]) if chance.random() < 0.06 else char for char in text) for text in rights]
+    wrongs = [
+        "".join(chance.choice(swaps[char]) if chance.random() < 0.06 else char for char in text) for text in rights
+    ]
     pairs = [{"text": wrong, "target": right} for wrong, right in zip(wrongs, rights, strict=True) if len(wrong) < 150]
     gecforge.learn(write(tmp_path / "a.jsonl", map(json.dumps, pairs)), out=tmp_path / "own.toml", dense=True)
     assert gecforge.Corruptor(recipe=tmp_path / "own.toml")(SENTENCES)["text"].to_pylist() != SENTENCES
