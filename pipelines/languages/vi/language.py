@@ -36,17 +36,17 @@ TYPES = (
 UNBLOCKED = 0.93
 # How much oftener than its share each type came out, in builds of news and Wikipedia, until this corrected it.
 TYPE_BIAS = {
-    "conjunction": 1.08,
-    "preposition": 0.98,
-    "correlative": 0.97,
-    "order": 1.06,
-    "syllable": 0.85,
-    "classifier": 1.13,
-    "missing": 1.04,
-    "redundant": 1.29,
-    "word-choice": 1.19,
-    "capital": 0.92,
-    "punctuation": 1.19,
+    "conjunction": 0.93,
+    "preposition": 0.91,
+    "correlative": 0.74,
+    "order": 0.98,
+    "syllable": 0.91,
+    "classifier": 1.08,
+    "missing": 0.86,
+    "redundant": 1.32,
+    "word-choice": 0.93,
+    "capital": 0.98,
+    "punctuation": 1.36,
 }
 LIBRARIES = ("underthesea",)
 CONFUSED_TYPE = "syllable"

@@ -1,7 +1,5 @@
 """The tables of one recipe and dictionary, and the kernel that makes each type's coded errors."""
 
-from functools import cached_property
-
 import numpy as np
 
 from gecforge.pipelines.languages.coded_rules import RuleWeights, next_rule, weights_by_type
@@ -13,7 +11,6 @@ from gecforge.pipelines.languages.vi.rules.guards import Usage, usage_of
 from gecforge.pipelines.languages.vi.rules.punctuation import mispunctuate
 from gecforge.pipelines.languages.vi.rules.sites import Sentences, Sites
 from gecforge.pipelines.languages.vi.rules.spelling import misspell
-from gecforge.pipelines.languages.vi.rules.word_choice import Families, confuse_words, families_of
 from gecforge.pipelines.text.changes import Changes
 from gecforge.pipelines.text.compiled import kernel
 from gecforge.pipelines.text.hashing import mix
@@ -60,14 +57,7 @@ class VietnameseErrorMaker:
         self._candidates = candidates_of(dictionary, recipe.dictionary, self.bigrams.shares)
         self._weights = weights_by_type(CODED_RULES, weights)
 
-    @cached_property
-    def _families(self) -> Families:
-        return families_of(self._usage)
-
     def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         """Try to add one error of a type to each of some rows. `keys` has each row's random key."""
         rules = self._weights[error_type]
-        if error_type != "word-choice":
-            _add(batch.sites, self._usage, self._candidates, capital_lists(), rules, rows, keys, changes)
-        elif rules.weights.any():
-            confuse_words(batch.sites, self._usage, self._families, rows, keys, changes)
+        _add(batch.sites, self._usage, self._candidates, capital_lists(), rules, rows, keys, changes)

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import Counter
-from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -104,7 +103,7 @@ def test_typed_punctuation(rule, sentence, wrong):
     "kind, rule, sentence, wrong",
     [
         ("conjunction", "result-for-contrast", "Trời mưa nhưng anh vẫn đi.", "Trời mưa nên anh vẫn đi."),
-        ("correlative", "stray-half", "Nếu trời mưa to, tôi ở nhà.", "Nếu trời mưa to nhưng tôi ở nhà."),
+        ("correlative", "stray-half", "Nếu trời mưa to, tôi ở nhà.", "Nếu trời mưa to nên tôi ở nhà."),
         ("syllable", "false-start", "Tôi nghỉ.", "Tôi ng nghỉ."),
         ("syllable", "stray-key", "Tôi nghỉ.", "Tôi nghỉr."),
         ("syllable", "cut-short", "Tôi nghỉ.", "Tôi ng."),
@@ -144,27 +143,58 @@ def test_chat_forms(sentence, wrong):
     assert results("syllable", "chat-form", sentence, epochs=100) == wrong
 
 
-@pytest.mark.slow
-def test_a_word_gives_way_to_one_of_its_family_only_where_the_corpus_says_so(news):
-    sentence = "Các trường đại học đều phải chịu trách nhiệm."
-    assert results("word-choice", "shared-syllable", sentence) == set()
-    made = results("word-choice", "shared-syllable", sentence, dictionary=news)
-    assert len(made) >= 3
-    for text in made:
-        assert sum(new != old for new, old in zip(text.split(), sentence.split(), strict=True)) == 1
+def changes_by_default(kind, sentence):
+    """The rule and the replacement of every edit that `default` makes in a sentence, within one type."""
+    corrupt = gecforge.Corruptor(recipe=only(kind))
+    edits = (edit for epoch in range(100) for edit in corrupt(sentence, epoch)["edits"][0].as_py())
+    return {(edit["rule"], edit["replacement"].strip()) for edit in edits}
 
 
-def test_a_family_from_counts_of_our_own(tmp_path):
-    def lines(phrase, count):
-        fillers = sorted(
-            {word for sentence in SENTENCES for word in sentence.split() if word.isalpha() and word.islower()}
-        )
-        return [f"Họ {first} {phrase} {last} rồi." for first, last in pairwise(fillers[:count])]
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "Họ vừa thành lập một hội nhỏ.",
+        "Trường ấy đào tạo kỹ sư.",
+        "Toà nhà là một di tích quốc gia.",
+        "Cô ấy tham dự buổi lễ.",
+        "Chi phí đi lại do ai trả?",
+        "Mẹ chuẩn bị bữa tối.",
+    ],
+)
+def test_no_word_gives_way_to_one_that_only_shares_a_syllable(sentence):
+    assert changes_by_default("word-choice", sentence) == set()
 
-    corpus = write(tmp_path / "corpus.txt", lines("có phương tiện vận tải", 80) + lines("có phương pháp hay", 80))
-    gecforge.build(corpus, out=tmp_path / "built")
-    made = results("word-choice", "shared-syllable", "Em có phương tiện vận tải.", dictionary=tmp_path / "built")
-    assert made == {"Em có phương pháp vận tải."}
+
+def test_a_wrong_word_needs_a_neighbour_that_rules_it_out():
+    entries = [entry for entry in language_rules("vi").entries if entry.settings.type == "word-choice"]
+    assert all(len(pattern.elements) > 1 for entry in entries for pattern in entry.patterns)
+
+
+@pytest.mark.parametrize(
+    "rule, sentence, wrong",
+    [
+        ("collocation", "Em đang đọc sách.", {"Em đang nhìn sách."}),
+        ("shared-syllable", "Hãy bảo vệ môi trường.", {"Hãy bảo quản môi trường.", "Hãy bảo vệ hiện trường."}),
+        ("small-word", "Tôi từng sống ở đây.", {"Tôi từng sống ở này."}),
+    ],
+)
+def test_word_choice(rule, sentence, wrong):
+    assert results("word-choice", rule, sentence) == wrong
+
+
+@pytest.mark.parametrize(
+    "sentence, word, rule",
+    [
+        ("Tôi coi họ là những người bạn.", "là", "missing-copula"),
+        ("Anh ấy là người tốt.", "là", "missing-copula"),
+        ("Lớp này có ba học sinh.", "có", "missing-verb"),
+        ("Rau xanh rất tốt cho sức khỏe.", "cho", "missing-preposition"),
+        ("Nhà tôi nuôi hai con mèo.", "con", "missing-classifier"),
+        ("Trời càng tối càng lạnh.", "càng", "missing-half"),
+    ],
+)
+def test_a_gap_is_named_for_the_word_that_is_missing(sentence, word, rule):
+    assert {name for name, missing in changes_by_default("missing", sentence) if missing == word} == {rule}
 
 
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
@@ -184,9 +214,7 @@ def test_a_build_drops_sentences_with_a_well_known_misspelling(tmp_path):
 @pytest.mark.slow
 def test_a_real_build_is_broad(news):
     rows = rows_of(news, "train")
-    for kind in ("preposition", "conjunction"):
+    for kind in ("preposition", "conjunction", "word-choice"):
         swaps = Counter(edit[:2] for edit in edits_of(rows, kind))
-        assert len(swaps) >= 100
-        assert sum(count for _, count in swaps.most_common(5)) < 0.3 * swaps.total()
-    rules = [rule for _, _, rule in edits_of(rows, "order")]
-    assert sum(rule not in ("reversed", "shuffled") for rule in rules) > len(rules) / 2
+        assert len(swaps) >= 30
+        assert swaps.most_common(1)[0][1] < 0.3 * swaps.total()

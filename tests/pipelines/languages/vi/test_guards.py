@@ -39,13 +39,13 @@ def can_write(dictionary, sentence, right, wrong):
 @pytest.mark.parametrize(
     "kind, sentence, right",
     [
-        ("conjunction", "Tôi mua táo và cam.", "và"),
-        ("conjunction", "Họ cho rằng giá sẽ tăng.", "rằng"),
+        ("conjunction", "Lan và Mai đều học giỏi.", "và"),
+        ("conjunction", "Họ tin rằng giá sẽ tăng.", "rằng"),
         ("preposition", "Kết quả phụ thuộc vào thời tiết.", "vào"),
         ("preposition", "Lễ hội diễn ra tại Huế.", "tại"),
         ("correlative", "Tuy trời mưa nhưng anh vẫn đi làm.", "nhưng"),
         ("correlative", "Vì trời mưa nên đường rất trơn.", "Vì"),
-        ("order", "Chúng tôi nghiên cứu rất kỹ.", "nghiên cứu"),
+        ("order", "Chúng tôi nghiên cứu rất kỹ.", "rất kỹ"),
         ("classifier", "Làng có một ngôi chùa cổ.", "ngôi"),
         ("word-choice", "Anh ấy bị thương ở tay.", "bị"),
     ],
