@@ -20,7 +20,7 @@ from gecforge.pipelines.text.hashing import mixed, numbered
 from gecforge.schemas.rows import Edit
 
 MOST_EXAMPLES = 3  # of one reason. Dense noise has an edit on nearly every word.
-_CONTEXT = 2  # characters on each side of a gap or a mark, in a language without spaces
+_CONTEXT = 2  # characters on each side of a small edit, in a language without spaces
 
 
 def _sentences(
@@ -63,10 +63,11 @@ def _with_neighbours(texts: Text, edits: Edits, is_spaced: bool) -> Text:
 
 
 def _changes(texts: Text, edits: Edits, is_spaced: bool) -> pa.Array:
-    """Write each edit as “wrong” → “right”. A gap, a space or a mark is shown with its neighbours."""
+    """Write each edit as “wrong” → “right”. What is less than a word is shown with its neighbours."""
     sides = [(texts, edits), inverted(texts, edits)]
     bare = [_spans(*side).to_arrow() for side in sides]
-    has_words = pc.and_(*(pc.match_substring_regex(phrases, r"[\pL\pN]") for phrases in bare))
+    word = r"[\pL\pN]" if is_spaced else r"[\pL\pN]{2}"
+    has_words = pc.and_(*(pc.match_substring_regex(phrases, word) for phrases in bare))
     wrong, right = (
         on_one_line(pc.if_else(has_words, phrases, _with_neighbours(*side, is_spaced).to_arrow()))
         for side, phrases in zip(sides, bare, strict=True)

@@ -53,7 +53,7 @@ def _similarity(text: str, forms: list[str]) -> float:
 def _without_label(text: str, forms: list[str]) -> str:
     """Remove what ends in a colon or an arrow, if the rest is more like the sentence."""
     if not _is_new(_LABEL_END, text, forms):
-        return text
+        forms = forms[-1:]  # The colon may be the source's, and a reference must not take that part away.
     rests = [text, *(text[found.end() :].strip() for found in _LABEL_END.finditer(text))]
     return max(rests[:_MOST_LINES], key=lambda rest: _similarity(rest, forms))
 
@@ -62,8 +62,10 @@ def _without_quotes(text: str, forms: list[str]) -> str:
     if len(text) < 2 or _QUOTES.get(text[0]) != text[-1]:
         return text
     marks = {text[0], text[-1]}
-    counts = [sum(map(each.count, marks)) for each in (text, *forms)]
-    return text[1:-1] if counts[0] >= max(counts[1:]) + 2 else text
+    # A sentence may start or end with a quotation of its own. Then only two more marks show a wrapping.
+    quoting = [form for form in forms if form.startswith(text[0]) or form.endswith(text[-1])]
+    is_wrapped = all(sum(map(text.count, marks)) >= sum(map(form.count, marks)) + 2 for form in quoting)
+    return text[1:-1] if is_wrapped else text
 
 
 def _peeled(text: str, forms: list[str]) -> Reading:

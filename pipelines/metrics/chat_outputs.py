@@ -73,7 +73,7 @@ def _is_response(record: dict[str, Any]) -> bool:
 
 
 def _has_failed(record: dict[str, Any]) -> bool:
-    has_bad_status = record.get("status_code") not in (None, 200)
+    has_bad_status = record.get("status_code") not in (None, 200, "200")
     return bool(record.get("error")) or has_bad_status or record.get("type") in ("errored", "canceled", "expired")
 
 

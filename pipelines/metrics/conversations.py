@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from rapidfuzz.distance import Indel, Prefix
 
-from gecforge.pipelines.readers.columns import BROKEN
+from gecforge.pipelines.readers.columns import Fields
 from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.formats.detection import detect
 from gecforge.pipelines.readers.formats.json_files import parsed_line
 from gecforge.pipelines.readers.labelled import Labelled
-from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.readers.open_file import open_file
 from gecforge.pipelines.readers.options import Purpose, ReadOptions
+from gecforge.pipelines.readers.records import chunks_of
 from gecforge.schemas.exceptions import GecforgeError
 
 _COMPARED_PAIRS = 50
@@ -45,27 +46,35 @@ def last_question(messages: list[dict[str, Any]]) -> str | None:
 def last_answer(messages: list[dict[str, Any]]) -> str:
     """Return the text of the last message, which must be the model's. Earlier ones may be examples."""
     if messages[-1]["role"] not in ("assistant", "model"):
-        raise ValueError("its last message is not the assistant's, so it holds no answer")
+        raise ValueError(f"its last message is not the assistant's, but has the role {messages[-1]['role']!r:.40}")
     return content_of(messages[-1])
 
 
-def _messages_in(record: Any) -> list[dict[str, Any]] | None:
+def _messages_in(record: Fields) -> list[dict[str, Any]] | None:
     """Return the right conversation in a record of `export --format chat` or `preference`."""
     for keys in (["messages"], ["prompt", "chosen"]):
-        if isinstance(record, dict) and all(is_conversation(record.get(key)) for key in keys):
+        if all(is_conversation(record.get(key)) for key in keys):
             return [message for key in keys for message in record[key]]
     return None
 
 
-def holds_conversations(file: Input, reading: ReadOptions) -> bool:
-    """Tell by its first line whether a file is JSON Lines of conversations."""
-    if reading.format not in (None, "jsonl") or reading.chosen_columns:
-        return False
+def _records(file: Input, reading: ReadOptions) -> Iterator[tuple[str, Fields]]:
+    """Yield the place and the fields of each record of JSON Lines or of a JSON array, and none of any other file."""
     with open_file(file, reading, Purpose.CORRECTIONS) as source:
-        if (reading.format or detect(source)) not in ("jsonl", "json"):  # A single line may pass for a document.
-            return False
+        if (reading.format or detect(source)) not in ("jsonl", "json"):
+            return
         first_line = next(filter(str.strip, source.head), "")
-    return _messages_in(parsed_line(first_line.encode())) is not None
+    if _messages_in(parsed_line(first_line.encode())):
+        reading = replace(reading, format="jsonl")  # A single line would pass for a document of messages.
+    for chunk in chunks_of(file, reading, Purpose.CORRECTIONS):
+        for number, record in chunk.records():
+            yield chunk.place(number), record
+
+
+def holds_conversations(file: Input, reading: ReadOptions) -> bool:
+    """Tell by its first record whether a file holds conversations, unless the user has named columns of pairs."""
+    _, first = next(_records(file, reading), ("", {}))
+    return not reading.chosen_columns and _messages_in(first) is not None
 
 
 def _instruction_length(questions: Sequence[str], answers: Sequence[str]) -> int:
@@ -87,23 +96,20 @@ def _without_instruction(questions: list[str], answers: list[str], *, has_system
     return questions
 
 
-def conversation_pairs(file: Input, encoding: str) -> Iterator[Labelled]:
+def conversation_pairs(file: Input, reading: ReadOptions) -> Iterator[Labelled]:
     """Read each conversation as a sentence and its correction, which explanations may follow after an empty line."""
     questions = []
     answers = []
     has_system_message = True
-    for number, line in enumerate(lines_in(file, encoding), 1):
-        if not line.strip():
-            continue
-        record = parsed_line(line.encode())
+    for place, record in _records(file, reading):
         try:
             messages = _messages_in(record)
             question = messages and last_question(messages)
             if not messages or not question:
-                raise ValueError(record.get(BROKEN, "no `messages` with one from the user"))
+                raise ValueError("no `messages` with one from the user")
             answers.append(last_answer(messages).strip().partition("\n\n")[0])
         except ValueError as error:
-            raise GecforgeError(f"{file.shown}: line {number}: {error}") from None
+            raise GecforgeError(f"{place}: {error}") from None
         questions.append(question.strip())
         has_system_message &= messages[0]["role"] == "system"
     sources = _without_instruction(questions, answers, has_system_message=has_system_message)

@@ -168,7 +168,7 @@ def _read_files(paths: list[str], reading: ReadOptions, lang: str | None) -> Gol
     name = ", ".join(paths)
     files, _ = find_labelled(paths, reading)
     if all(holds_conversations(file, reading) for file in files):
-        records = [record for file in files for record in conversation_pairs(file, reading.encoding)]
+        records = [record for file in files for record in conversation_pairs(file, reading)]
     else:
         records = list(labelled_in(files, reading))
     if not records:

@@ -92,7 +92,12 @@ def test_an_answer_gives_each_explanation_of_its_row_once(request, built):
 def test_traditional_text_gets_a_traditional_instruction_and_explanations(tmp_path):
     folder = imported(tmp_path, [("我們去公圓散步。", "我們去公園散步。")], lang="zh", keep_script=True)
     instruction, _, answer = contents(records(folder, "chat", explanations="zh")[0]["messages"])
-    assert instruction.startswith("請改正") and "“圓” → “園”" in answer and "這" in answer and "这" not in answer
+    assert (
+        instruction.startswith("請改正")
+        and "“去公圓散步” → “去公園散步”" in answer
+        and "這" in answer
+        and "这" not in answer
+    )
 
 
 def with_one_error_left(row):

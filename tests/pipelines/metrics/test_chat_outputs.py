@@ -82,6 +82,12 @@ def test_the_sentence_is_found_in_what_models_write(answer, found, steps):
     assert read_answer(answer, Labelled(WRONG, [RIGHT]), is_spaced=True) == (found, set(steps.split()))
 
 
+def test_a_wrapping_is_removed_from_an_answer_that_also_drops_such_marks():
+    sentence = Labelled("Có: “bút”, mực và giấy trắng.", ["Có: bút, mực và giấy trắng."])
+    reading = read_answer("Câu sửa: “Có bút, mực và giấy trắng.”", sentence, is_spaced=True)
+    assert reading == ("Có bút, mực và giấy trắng.", {"label", "quotation-marks"})
+
+
 PIECES = ["Ông nói", "他说", ":", "：", " ", '"', "“", "”", "**", "- ", "1. ", "(a)", ".", " → ", "`", "<pad>"]
 
 
@@ -209,6 +215,8 @@ def test_other_gold_conversations(tmp_path):
     assert gecforge.score([RIGHT], one).total[:3] == (1, 1, 1)
     pair = {"prompt": [message("user", WRONG)], "chosen": [message("assistant", RIGHT)]}
     assert gecforge.score([RIGHT], write(tmp_path / "pair.jsonl", [json.dumps(pair)])).total[:3] == (1, 1, 1)
+    array = write(tmp_path / "array.json", [json.dumps(conversations(PAIRS), indent=1)])
+    assert gecforge.score([target for _, target in PAIRS], array).total[:3] == (3, 3, 3)
     with pytest.raises(GecforgeError, match=r"bad\.jsonl: line 2: no `messages`"):
         gecforge.score([RIGHT] * 2, write(tmp_path / "bad.jsonl", [json.dumps(pair), '{"text": "a"}']))
 
