@@ -10,6 +10,7 @@ from gecforge.pipelines.languages.zh.analysis.characters import codes
 from gecforge.pipelines.languages.zh.analysis.lexicon import count_of, ids_of
 from gecforge.pipelines.languages.zh.analysis.likeness import FUZZY, LOOKALIKE, NEAR, shape_likeness, sound_relation
 from gecforge.pipelines.languages.zh.analysis.words import pair_keys
+from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.languages.zh.rules.links import (
     HOMOPHONE_WORD,
     LINK_RULES,
@@ -101,6 +102,13 @@ def _word_around(character: str, neighbours: tuple[str, str]) -> tuple[str, str]
     return options[counts[1] > counts[0]] if max(counts) >= _COMMON_WORD else ("", "")
 
 
+def _is_half(character: str, neighbours: tuple[str, str]) -> bool:
+    """Whether a character is part of a word with a neighbour, and is no function word beside it, as 很 is in 很好."""
+    before, after = _word_around(character, neighbours)
+    function_words = data("words.toml")["closing_function_words" if before else "opening_function_words"]
+    return bool(before or after) and character not in function_words
+
+
 def _classify_simplified(wrong: str, right: str, neighbours: tuple[str, str]) -> tuple[str, str]:
     """The type follows from the edit's shape. The rule is the one that could have made it, or "other"."""
     if wrong and sorted(wrong) == sorted(right) and not _moves_only_a_particle(wrong, right):
@@ -114,7 +122,7 @@ def _classify_simplified(wrong: str, right: str, neighbours: tuple[str, str]) ->
         return error_type, _rule_by_likeness(wrong, right)
     if error_type == "redundant" and (wrong == neighbours[1] or wrong[-1] == neighbours[0]):
         return error_type, "doubled"
-    if error_type != "selection" and len(wrong + right) == 1 and any(_word_around(wrong + right, neighbours)):
+    if error_type != "selection" and len(wrong + right) == 1 and _is_half(wrong + right, neighbours):
         return error_type, "extra-half" if wrong else "missing-half"
     return error_type, "other"
 

@@ -49,6 +49,7 @@ class Halves(NamedTuple):
     takes_shape: np.ndarray  # [shape, tag]
     is_whole: np.ndarray  # by character: whether it could stand for a word that it is half of
     is_suffix: np.ndarray  # by character: whether a word that ends with it means the same without it
+    is_function_word: np.ndarray  # [place in a word of two, character]: whether it is a word of its own there
     blends: np.ndarray  # [character, n]
 
 
@@ -65,13 +66,17 @@ def _blends() -> np.ndarray:
     return table
 
 
+def _is_listed(name: str) -> np.ndarray:
+    """By character, whether one of the lists of words.toml holds it."""
+    return np.isin(np.arange(FIRST_LONG), codes(data("words.toml")[name]))
+
+
 @cached_on_disk(lambda: [DATA / "words.toml"])
 def halves() -> Halves:
     """What the rules need to add or drop half of a word."""
     takes_shape = np.array([np.isin(TAGS, tags) for tags in _TAGS_OF_SHAPE])
-    is_whole = np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["whole_halves"]))
-    is_suffix = np.isin(np.arange(FIRST_LONG), codes(data("words.toml")["suffixes"]))
-    return Halves(takes_shape, is_whole, is_suffix, _blends())
+    is_function_word = np.array([_is_listed("opening_function_words"), _is_listed("closing_function_words")])
+    return Halves(takes_shape, _is_listed("whole_halves"), _is_listed("suffixes"), is_function_word, _blends())
 
 
 class _Site(NamedTuple):
@@ -106,6 +111,8 @@ def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -
     keeps_second = uniform_draw(site.key, 1) < _KEEPS_SECOND
     half = analysis.keys[word.first + keeps_second]
     dropped = word.first + (not keeps_second)
+    if table.is_function_word[dropped - word.first, analysis.keys[dropped]]:
+        return False
     tag = _VERB if analysis.tags[word.first] == _VERBAL_NOUN else analysis.tags[word.first]
     is_free_word = known.counts[half] >= (_FREE_IN_ITS_KIND if known.tags[half] == tag else _FREE_CHARACTER)
     is_spare = table.is_suffix[analysis.keys[dropped]] and not keeps_second
