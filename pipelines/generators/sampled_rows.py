@@ -1,14 +1,14 @@
 """Rows whose errors a model samples one by one, where a generator writes whole sentences.
 
 The recipe says how many errors a row gets, of which types, and what may not change. The model says where and what. A
-sample is often just another right sentence, so a few more are drawn than are needed, the model reads the sentence with
-them all, and only those that it finds plainly wrong are kept.
+sample is often just another right sentence. So the language's guards refuse the kinds that often are, a few more are
+drawn than are needed, the model reads the sentence with them all, and only those that it finds plainly wrong are kept.
 """
 
 from collections.abc import Sequence
 from functools import cache
 from itertools import permutations
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from gecforge.schemas.recipe import Recipe
 _ROUNDS = 4  # Nearly every row has its errors after two.
 _ROUNDS_FOR_A_TYPE = 2  # After these, an error that is still lacking may have another type.
 _SPARE_CANDIDATES = 2  # in a round. With more, the sentence would be too garbled for the model to judge each.
-_SPARE_DRAWS = 2  # in a round, for candidates that a guard refuses
+_SPARE_DRAWS = 8  # in a round, for candidates that a guard refuses
 _GAP = 3  # characters between two errors. Closer, one could make the other right, or share its verdict.
 # Each kind of choice mixes its own number into a key.
 _TYPE, _ROUND = range(2)
@@ -71,6 +71,15 @@ class ErrorSampler(Protocol):
         """For each span of some of these rows, the probability that the text is wrong there."""
 
 
+class SampleJudge(Protocol):
+    """What the `ErrorMaker` of a language adds, if models sample its errors."""
+
+    def refusing_guards(
+        self, sentences: list[str], starts: np.ndarray, ends: np.ndarray, written: list[str]
+    ) -> np.ndarray:
+        """For one change in each sentence, return the guard that refuses it, or MISSING."""
+
+
 def draws_by_weight(weights: np.ndarray, keys: np.ndarray) -> np.ndarray:
     """For each row of weights, a column in proportion to them, by the row's key. -1 if they are all 0."""
     totals = weights.cumsum(axis=1, dtype=np.float64)
@@ -85,6 +94,7 @@ class Sampling:
         self.sampler = sampler
         self.language = language(recipe.lang)
         self.mix = mix
+        self.judge = cast(SampleJudge, mix.coded)
         self.scripts = scripts_of(recipe.lang)
         self.type_weights = np.array([recipe.types.get(name, 0) for name in sampler.types])
         self.keeps_length = keeps_length(recipe)
@@ -199,12 +209,21 @@ class SampledRows:
             letters.append(new)
         return Text.of(letters), np.array(keeps_type, np.bool_)
 
+    def _refusing_guards(self, rows: np.ndarray, proposals: Proposals, letters: Text) -> np.ndarray:
+        """For each proposal, the guard that refuses it, or MISSING."""
+        sentences = [self._strings[row] for row in rows.tolist()]
+        guards = self._sampling.judge.refusing_guards(sentences, proposals.starts, proposals.ends, letters.to_strings())
+        guards[proposals.turns < proposals.ends] = MISSING  # Words that have moved are not words that were replaced.
+        guards[~self._sampling.are_said(proposals.written)] = NO_EVIDENCE
+        return guards
+
     def _add(self, rows: np.ndarray, rules: np.ndarray, proposals: Proposals, candidates: Changes) -> None:
         """Add the proposals that no guard refuses."""
         letters, keeps_type = self._letters(rows, proposals)
-        are_said = self._sampling.are_said(proposals.written)
-        refuse_all(candidates, rules[keeps_type & ~are_said], NO_EVIDENCE)
-        [kept] = (keeps_type & are_said).nonzero()
+        guards = self._refusing_guards(rows, proposals, letters)
+        for guard in np.unique(guards[guards != MISSING]).tolist():
+            refuse_all(candidates, rules[keeps_type & (guards == guard)], guard)
+        [kept] = (keeps_type & (guards == MISSING)).nonzero()
         rows = rows[kept]
         letters = letters.take(kept)
         at = candidates.counts[rows]

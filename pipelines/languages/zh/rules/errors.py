@@ -8,6 +8,7 @@ from gecforge.pipelines.languages.zh.analysis.lexicon import lexicon
 from gecforge.pipelines.languages.zh.rules.bigrams import bigrams_of
 from gecforge.pipelines.languages.zh.rules.halves import HALF_RULES, Halves, halves, reshape
 from gecforge.pipelines.languages.zh.rules.links import LINK_RULES
+from gecforge.pipelines.languages.zh.rules.samples import refusing_guards
 from gecforge.pipelines.languages.zh.rules.sites import Context, Sentences
 from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
 from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, add_wrong_forms
@@ -28,11 +29,11 @@ _COVERAGES = {
     "near-synonym": 0.68,
     "extra-half": 0.76,
     "missing-half": 0.56,
-    "reversed-word": 0.94,
+    "reversed-word": 0.56,
 }
-# A rule is drawn in inverse proportion to its coverage, times its weight here. At full weight, this one would fill
+# A rule is drawn in inverse proportion to its coverage, times its weight here. At full weight, these would fill
 # every gap that the patterns leave.
-_DRAW_WEIGHTS = {"missing-half": 0.56}
+_DRAW_WEIGHTS = {"missing-half": 0.56, "reversed-word": 0.56}
 _DRAWN_RULES = tuple(
     Rule(error_type, name, _COVERAGES[name] / _DRAW_WEIGHTS.get(name, 1))
     for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
@@ -99,3 +100,9 @@ class ChineseErrorMaker:
         is_waiting = (changes.counts[rows] == counts) & (analysis.offsets[rows] < analysis.offsets[rows + 1])
         context = Context(lexicon(), self.bigrams, analysis)
         _add(context, self._swaps, halves(), self._weights[error_type], rows[is_waiting], keys[is_waiting], changes)
+
+    def refusing_guards(
+        self, sentences: list[str], starts: np.ndarray, ends: np.ndarray, written: list[str]
+    ) -> np.ndarray:
+        """Judge a model's samples. See `sampled_rows.SampleJudge`."""
+        return refusing_guards(self.bigrams, sentences, starts, ends, written)

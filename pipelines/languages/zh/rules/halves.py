@@ -26,12 +26,12 @@ from gecforge.pipelines.text.compiled import cached_on_disk, helper
 from gecforge.pipelines.text.hashing import MISSING, mix, uniform_draw
 
 GUARDS = (*SHARED_GUARDS, "stands-alone", "script")
-_STANDS_ALONE = GUARDS.index("stands-alone")
+STANDS_ALONE = GUARDS.index("stands-alone")
 # The type and name of each. Among the coded rules, they follow LINK_RULES.
 HALF_RULES = (("redundant", "extra-half"), ("missing", "missing-half"), ("order", "reversed-word"))
 _EXTRA_HALF, _MISSING_HALF, _REVERSED = range(len(HALF_RULES))
 # The tags of the words that each of these three works on.
-_TAGS_OF_SHAPE = (("n", "v", "a"), ("n", "v", "a", "vn", "d", "t", "c"), ("n", "v", "a", "vn"))
+_TAGS_OF_SHAPE = (("n", "v", "a"), ("n", "v", "a", "vn", "d", "t", "c"), ("v", "a"))
 _TRIES = 8
 _BLENDS = 4  # of a character: the commonest bound characters that follow it in other words
 _LEAST_BLENDED = 500  # the lexicon's count of those other words
@@ -105,19 +105,28 @@ def _add_half(context: Context, table: Halves, site: _Site, changes: Changes) ->
 
 
 @helper
+def other_half_stands_alone(context: Context, table: Halves, word: Word, dropped: int) -> bool:
+    """Whether a word of two characters could do without the one at `dropped`."""
+    known, _, analysis = context
+    keeps_second = dropped == word.first
+    half = analysis.keys[word.first + keeps_second]
+    tag = _VERB if analysis.tags[word.first] == _VERBAL_NOUN else analysis.tags[word.first]
+    is_free_word = known.counts[half] >= (_FREE_IN_ITS_KIND if known.tags[half] == tag else _FREE_CHARACTER)
+    is_spare = table.is_suffix[analysis.keys[dropped]] and not keeps_second
+    return table.is_whole[half] or is_free_word or is_spare or half == analysis.keys[dropped]
+
+
+@helper
 def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -> bool:
-    known, bigrams, analysis = context
+    _, bigrams, analysis = context
     word = site.word
     keeps_second = uniform_draw(site.key, 1) < _KEEPS_SECOND
     half = analysis.keys[word.first + keeps_second]
     dropped = word.first + (not keeps_second)
     if table.is_function_word[dropped - word.first, analysis.keys[dropped]]:
         return False
-    tag = _VERB if analysis.tags[word.first] == _VERBAL_NOUN else analysis.tags[word.first]
-    is_free_word = known.counts[half] >= (_FREE_IN_ITS_KIND if known.tags[half] == tag else _FREE_CHARACTER)
-    is_spare = table.is_suffix[analysis.keys[dropped]] and not keeps_second
-    if table.is_whole[half] or is_free_word or is_spare or half == analysis.keys[dropped]:
-        return refuse(changes, site.rule, _STANDS_ALONE)
+    if other_half_stands_alone(context, table, word, dropped):
+        return refuse(changes, site.rule, STANDS_ALONE)
     if spells_word(bigrams, word.left, half) or spells_word(bigrams, half, word.right):
         return refuse(changes, site.rule, ANOTHER_WORD)
     if times_seen(bigrams, word.left, half) and times_seen(bigrams, half, word.right):
@@ -128,7 +137,10 @@ def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -
 
 @helper
 def _reverse(known: Lexicon, analysis: Analysis, site: _Site, changes: Changes) -> bool:
+    """Turn a word round, if its halves are of one kind, as in 介绍 and 支持. Nothing in those shows which goes first."""
     first = site.word.first
+    if known.tags[analysis.keys[first]] != known.tags[analysis.keys[first + 1]]:
+        return False
     letters = draft(changes, site.row)
     letters[0] = analysis.keys[first + 1]
     letters[1] = analysis.keys[first]
