@@ -38,6 +38,7 @@ _LEAST_BLENDED = 500  # the lexicon's count of those other words
 # A half that the lexicon counts so often is a word by itself, of any kind or of the whole word's kind: 签 for 签署.
 _FREE_CHARACTER = 8000
 _FREE_IN_ITS_KIND = 250
+_FAMILIAR_WORD = 200  # The more often the lexicon counts a word beyond this, the more seldom it is turned round.
 _VERB = TAGS.index("v")
 _VERBAL_NOUN = TAGS.index("vn")
 _KEEPS_SECOND = 0.35  # Learners mostly keep the first half.
@@ -137,9 +138,11 @@ def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -
 
 @helper
 def _reverse(known: Lexicon, analysis: Analysis, site: _Site, changes: Changes) -> bool:
-    """Turn a word round, if its halves are of one kind, as in 介绍 and 支持. Nothing in those shows which goes first."""
+    """Turn a word round, if both halves are of its own kind, as in 帮助. Nothing in those shows which goes first."""
     first = site.word.first
-    if known.tags[analysis.keys[first]] != known.tags[analysis.keys[first + 1]]:
+    if not known.tags[analysis.keys[first]] == known.tags[analysis.keys[first + 1]] == analysis.tags[first]:
+        return False
+    if uniform_draw(site.key, 1) ** 2 * known.counts[analysis.units[first]] > _FAMILIAR_WORD:
         return False
     letters = draft(changes, site.row)
     letters[0] = analysis.keys[first + 1]

@@ -130,6 +130,12 @@ def test_a_first_word_is_never_left_out(folder):
     assert len(starts) > len(rows) and min(starts) > 0
 
 
+def test_a_word_that_may_go_unsaid_is_never_left_out(folder):
+    corrupt = corruptor(folder, 0, types={"missing": 1}, errors_per_sentence=[0, 0, 1])
+    left_out = {edit["replacement"] for edits in corrupt(SENTENCES)["edits"].to_pylist() for edit in edits}
+    assert left_out and not left_out & set("的了也都很我")
+
+
 def test_an_error_that_does_not_look_wrong_is_refused(folder):
     corrupt = corruptor(folder, 0.9)
     rows = corrupt(SENTENCES).to_pylist()
