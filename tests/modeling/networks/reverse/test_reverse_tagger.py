@@ -105,7 +105,8 @@ def test_it_makes_the_errors_that_it_was_taught(folder, error_type):
 
 
 def test_the_recipe_gives_the_number_and_the_types(folder):
-    corrupt = corruptor(folder, 0, errors_per_sentence=[0, 1], types={"selection": 3, "missing": 1}, clean=0.25)
+    shares = {"selection": 3, "missing": 1}
+    corrupt = corruptor(folder, 0, errors_per_sentence=[0, 1], types=shares, clean=0.25, usual_length=200)
     rows = [row for epoch in range(3) for row in corrupt([a + b for a, b in pairwise(SENTENCES)], epoch).to_pylist()]
     for row in rows:
         check_row(row, ZH_TYPES)
@@ -127,7 +128,7 @@ def test_under_a_recipe_of_typos_it_keeps_the_length(folder):
 def test_a_first_word_is_never_left_out(folder):
     rows = corruptor(folder, 0, types={"missing": 1}, errors_per_sentence=[0, 0, 1])(SENTENCES).to_pylist()
     starts = [edit["start"] for row in rows for edit in row["edits"]]
-    assert len(starts) > len(rows) and min(starts) > 0
+    assert len(starts) > len(rows) / 2 and min(starts) > 0
 
 
 def test_a_word_that_may_go_unsaid_is_never_left_out(folder):

@@ -44,7 +44,7 @@ def is_made(rule, marked):
         ("extra-particle", "这是我们共同的责任[的>]。"),
         ("extra-particle", "这种[的>]看法很危险。"),
         ("extra-particle", "他[的>]对音乐的兴趣很浓。"),
-        ("extra-particle", "我小时候经常生病[了>]。"),
+        ("extra-particle", "我小时候经常参加比赛[了>]。"),
         ("extra-synonym", "他[第一次>]首次访问日本。"),
         ("function-word", "他[给>对]历史有兴趣。"),
         ("phrase-misplaced", "比赛[举行在上海>在上海举行]。"),
@@ -71,7 +71,7 @@ def test_an_error_that_nobody_makes_or_that_has_another_name_is_not(rule, marked
 
 
 def test_extra_particles_stand_where_learners_put_them(shared):
-    """In CGED's training pairs 1% of the extra 的 follow a preposition, 32% end a clause, and 了 is 0.6 times as common."""
+    """In CGED's training pairs, 1% of the extra 的 follow a preposition and 32% end a clause. 了 is 0.6 as common."""
     passages = [record["text"] for record in records_of(shared / "zh/text/exam-passages.jsonl.zst")[:1500]]
     passages += [record["text"] for record in records_of(shared / "zh/text/news.jsonl.zst")[:600]]
     rows = corruptor("extra-particle")(ZH.clean(passages).sentences.to_strings()).to_pylist()
@@ -123,7 +123,7 @@ def guard_of(marked, bigrams):
         ("他们已[>经]到了。", "stands-alone"),
         ("他们[也>都]来了。", "synonym"),
         ("我要[那>这]个。", "synonym"),
-        ("我[能>会]游泳。", "synonym"),
+        ("我们[能>会]游泳。", "synonym"),
         ("我们喜[>欢音]乐。", "no-evidence"),
         ("他跑[>得]很快。", None),
         ("我[>对]音乐感兴趣。", None),
@@ -138,10 +138,10 @@ def test_a_sample_that_may_be_right_is_refused(marked, guard):
 
 
 def test_a_sample_that_the_corpus_holds_is_refused(tmp_path):
-    lines = [f"{who}都说这件事情会{verb}影响。" for who in ("我们", "他们", "大家") for verb in ("产生", "造成", "")]
+    lines = [f"{who}都说这件事情会{verb}问题。" for who in ("我们", "他们", "大家") for verb in ("带来", "造成", "")]
     gecforge.build(write(tmp_path / "in.txt", lines), out=tmp_path / "out", lang="zh")
     bigrams = bigrams_of(reuse_dictionary(tmp_path / "out", None)[0])
-    for marked in ("这会[造成>产生]影响。", "这会[>产生]影响。"):
+    for marked in ("事情会[造成>带来]问题。", "事情会[>带来]问题。"):
         assert guard_of(marked, word_list_bigrams()) is None
         assert guard_of(marked, bigrams) == "fits-its-neighbours"
 
