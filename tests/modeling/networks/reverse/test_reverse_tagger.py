@@ -107,7 +107,8 @@ def test_it_makes_the_errors_that_it_was_taught(folder, error_type):
 def test_the_recipe_gives_the_number_and_the_types(folder):
     shares = {"selection": 3, "missing": 1}
     corrupt = corruptor(folder, 0, errors_per_sentence=[0, 1], types=shares, clean=0.25, usual_length=200)
-    rows = [row for epoch in range(3) for row in corrupt([a + b for a, b in pairwise(SENTENCES)], epoch).to_pylist()]
+    sentences = [f"{first[:-1]}，{second}" for first, second in pairwise(SENTENCES)]
+    rows = [row for epoch in range(3) for row in corrupt(sentences, epoch).to_pylist()]
     for row in rows:
         check_row(row, ZH_TYPES)
     counts = Counter(len(row["edits"]) for row in rows)
