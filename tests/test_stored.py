@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. Never remake the files under stored/."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ FIRST = Path(__file__).parent / "stored" / "1"
 SECOND = FIRST.with_name("2")
 THIRD = FIRST.with_name("3")
 FOURTH = FIRST.with_name("4")
+FIFTH = FIRST.with_name("5")
 
 
 def test_a_dataset_and_a_recipe_of_format_1():
@@ -84,3 +86,20 @@ def test_a_chinese_release_of_format_1(tmp_path):
         "因为今天下雨，所以比赛推迟到了。",
         "妹妹高高兴兴地回到了家理。",
     }
+
+
+def test_a_release_and_a_recipe_of_format_5(tmp_path):
+    manifest = read_manifest(FIFTH / "release")
+    assert (manifest.format_version, manifest.types[-1], manifest.recipe.longest_sentence) == (5, "house-style", 60)
+    assert gecforge.restore(FIFTH / "release", FIFTH / "release-input.jsonl", out=tmp_path / "whole") == (2, 2)
+    rows = rows_of(tmp_path / "whole")
+    assert rows == json.loads((FIFTH / "release-rows.json").read_bytes())
+    assert {row["position"] for row in rows if row["source"] == "news"} == {1, 2}
+    [drawn] = gecforge.Corruptor(recipe=FIFTH / "recipe.toml")("Có một người đến.").to_pylist()
+    assert "house-style" in [edit["type"] for edit in drawn["edits"]]
+
+
+def test_datasets_of_an_earlier_format_and_of_todays_share_a_release(tmp_path, demo):
+    gecforge.publish({"old": SECOND / "dataset", "new": demo}, to=tmp_path / "release")
+    old, new = (rows_of(tmp_path / "release" / name) for name in ("old", "new"))
+    assert old[0].keys() == new[0].keys() and old[0]["position"] is None and new[0]["position"] is not None

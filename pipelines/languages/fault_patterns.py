@@ -20,17 +20,24 @@ class FaultPatterns:
 
     def __init__(self, lists: Mapping[str, Any], reasons: Sequence[str]) -> None:
         self._patterns = _by_reason(lists["patterns"], reasons)
+        # RE2 needs three times as long for both kinds in one expression, since it has to combine their states.
+        sources = [source for group in lists["patterns"].values() for source in group]
+        self._anchored = [source for source in sources if source.startswith("^")]
+        self._free = [source for source in sources if not source.startswith("^")]
         self._exceptions = _by_reason(lists.get("exceptions", {}), reasons)
 
     def candidates(self, sentences: Text, reasons: np.ndarray, *others: str) -> np.ndarray:
         """The kept sentences that match any pattern, or any of `others`, whatever their case.
 
-        One pass of Arrow's RE2 finds these few. Python then looks at them alone.
+        Arrow's RE2 finds these few. Python then looks at them alone.
         """
         kept = np.flatnonzero(reasons == KEPT)
-        anything = "|".join([*others, *(pattern.pattern for pattern in self._patterns.values())])
-        matches = pc.match_substring_regex(sentences.take(kept).to_arrow(), anything, ignore_case=True)
-        return kept[to_numpy(pc.indices_nonzero(matches))]
+        strings = sentences.take(kept).to_arrow()
+        is_candidate = np.zeros(len(kept), np.bool_)
+        for sources in filter(None, ([*others, *self._free], self._anchored)):
+            matches = pc.match_substring_regex(strings, "|".join(sources), ignore_case=True)
+            is_candidate[to_numpy(pc.indices_nonzero(matches))] = True
+        return kept[is_candidate]
 
     def _holds(self, sentence: str, reason: int) -> bool:
         """Whether a pattern of this reason has a match that overlaps none of its exceptions."""

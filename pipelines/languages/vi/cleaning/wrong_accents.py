@@ -57,7 +57,7 @@ def near_words() -> NearWords:
         with_letters[letters[syllable]].add(int(known.keys[syllable]))
 
     word_list = underthesea_file("corpus/data/Viet11K.txt").read_text(encoding="utf-8")
-    near = set()
+    near: set[tuple[int, int]] = set()
     for left, right in _pairs_among(normal_form("NFC", word_list).splitlines()):
         near.update((other, right) for other in with_letters[letters[left]])
         near.update((left, other) for other in with_letters[letters[right]])
