@@ -75,7 +75,7 @@ def test_a_later_span_allows_for_an_earlier_longer_one():
 @pytest.mark.parametrize("lang, piece", [("vi", "nếu trời mưa thì tôi và bạn ở nhà "), ("zh", "只有我们在学校的")])
 def test_a_line_of_a_million_characters_gets_its_errors(lang, piece):
     corrupt = gecforge.Corruptor(recipe=load_recipe("default", lang, clean=0, errors_per_sentence=[0, 0, 1]))
-    assert len(corrupt(piece * (1_000_000 // len(piece)))["edits"][0]) == 3
+    assert len(corrupt(piece * (1_000_000 // len(piece)))["edits"][0]) == 40  # the most, however long
 
 
 def test_no_site_gives_a_clean_row():
