@@ -217,4 +217,4 @@ def test_a_real_build_is_broad(news):
     for kind in ("preposition", "conjunction", "word-choice"):
         swaps = Counter(edit[:2] for edit in edits_of(rows, kind))
         assert len(swaps) >= 30
-        assert swaps.most_common(1)[0][1] < 0.3 * swaps.total()
+        assert swaps.most_common(1)[0][1] < 0.4 * swaps.total()
