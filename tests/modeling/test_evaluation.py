@@ -26,6 +26,13 @@ def test_a_corrector_scores_as_its_output_does(small, metric, tmp_path):
         assert scores.sentences == len(PAIRS) and scores.total.f05 > 70 and "|references:2|" in scores.signature
 
 
+def test_a_corrector_lowers_the_word_error_rate(small, tmp_path):
+    scores = gecforge.evaluate(
+        small.corrector("tagger"), write(tmp_path / "a.tsv", map("\t".join, PAIRS)), metric="wer"
+    )
+    assert scores.total.rate < scores.before.rate / 2
+
+
 @pytest.mark.parametrize("format", ["tsv", "m2", "conll"])
 def test_a_detector_is_scored_on_files_as_on_the_dataset(small, format, tmp_path):
     detector = gecforge.Detector.load(small.detector)
