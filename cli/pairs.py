@@ -55,11 +55,8 @@ def learn(
     if learned.is_dense and dense is None:
         print("They were taken for dense noise, such as OCR, chat or lost accents. If they are not, pass --no-dense.")
     if learned.word_error_rates:
-        print(
-            "Word error rate of the wrong sentences: {:.1f}%; of the recipe's: {:.1f}%".format(
-                *learned.word_error_rates
-            )
-        )
+        real, made = learned.word_error_rates
+        print(f"Word error rate of the wrong sentences, with case: {real:.1f}%; of the recipe's: {made:.1f}%")
     if learned.are_typos:
         print("They were taken for typos, so the recipe only replaces characters, and its datasets train a speller.")
     if learned.unexplained:

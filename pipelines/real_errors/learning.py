@@ -124,7 +124,8 @@ def _fit_dense(lang: str, batches: Iterable[list[Pair]], confusions: int) -> tup
     if not fitted:
         return None
     pairs = len(observations.rows) + observations.clean_rows
-    learned = Learned(pairs, fitted.errors, fitted.words, fitted.unexplained, False, True, fitted.rates)
+    counts = pairs, fitted.errors, fitted.words, fitted.unexplained
+    learned = Learned(*counts, are_typos=False, is_dense=True, word_error_rates=fitted.rates)
     return noise_recipe_text(fitted.settings, pairs, observations.has_clean_rows), learned
 
 
