@@ -73,12 +73,14 @@ def test_a_stale_corpus_is_never_used(source, tmp_path, change):
     assert (rows_of(tmp_path / "second") == rows_of(tmp_path / "first")) == (change == "damage")
 
 
-def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, tmp_path):
+@pytest.mark.parametrize("name", ["default", "ocr"])
+def test_a_stopped_build_goes_on_and_clears_only_its_own_files(source, worked, tmp_path, name):
     def stop(stage, share):
         if worked.count("Inject") == 2:
             raise KeyboardInterrupt
 
-    notes, options = write(tmp_path / ".out.partial/notes.txt", ["mine"]), {"shards": 4, "cache": False}
+    notes = write(tmp_path / ".out.partial/notes.txt", ["mine"])
+    options = {"shards": 4, "cache": False, "recipe": name}
     with pytest.raises(KeyboardInterrupt):
         gecforge.build(source, out=tmp_path / "out", progress=stop, **options)
     assert not (tmp_path / "out").exists()
