@@ -161,7 +161,7 @@ def test_options_that_contradict_each_other_are_refused(tmp_path):
 
 
 def test_a_shortfall_is_reported(tmp_path):
-    manifest = gecforge.build(out=tmp_path / "out", recipe=only("order", types={"correlative": 1, "order": 1}))
+    manifest = gecforge.build(out=tmp_path / "out", recipe=only("syllable", types={"correlative": 1, "syllable": 1}))
     assert any(line.startswith("train") and "are correlative" in line for line in manifest.shortfalls)
 
 
