@@ -54,10 +54,10 @@ def _without_overlaps(proposals: Sequence[Sited]) -> list[Sited]:
 class Policy:
     """A finding is safe to apply if its `replacement_confidence` reaches `correction_threshold`."""
 
-    def __init__(self, language: Checking, correction_threshold: float, are_sentences: bool) -> None:
+    def __init__(self, language: Checking, correction_threshold: float, limits: Limits) -> None:
         self._language = language
         self._correction_threshold = correction_threshold
-        self._limits = Limits(language, are_sentences)
+        self._limits = limits
 
     def findings(self, proposals: Sequence[Sited], surroundings: Surroundings, passage: int) -> list[Finding]:
         """Decide on all the proposals for one passage. The offsets of the findings count in that passage."""

@@ -14,10 +14,11 @@ import re
 from collections.abc import Iterator
 
 from gecforge.checking.edges import Edge, edge_beside, gap_around, has_symbol
-from gecforge.checking.proposals import Fix, Proposal
+from gecforge.checking.proposals import Fix, Proposal, Proposer
 from gecforge.checking.sites import Site
 from gecforge.checking.view import Protected
-from gecforge.pipelines.languages.checking import Checking
+from gecforge.pipelines.languages.checking import checking_of
+from gecforge.pipelines.languages.protocol import language
 
 _SHORT_UNIT = r" ?(?:[kmc]?[glm]|[A-Za-z])(?![\w\u0300-\u036f])"
 _NUMBER_OR_ELLIPSIS = rf"(?:(?<![\w.,])[-−]|(?<!\S)\.)?\d+(?:[-–.,:/．：]\d+)*(?:{_SHORT_UNIT})?|\.{{3}}"
@@ -64,10 +65,13 @@ def _touches_symbol(site: Site, fix: Fix) -> bool:
     return any(has_symbol(side) or _UNIT_SIGN.search(side) for side in sides)
 
 
+def _is_lone_letter(typed: str) -> bool:
+    """It may be a variable or part of a face. But in noisy text, k is không and o is ở."""
+    return len(typed.strip()) == 1 and typed.isascii() and typed.strip().isalpha()
+
+
 def _changes_only_letters(typed: str, replacement: str) -> bool:
-    """The first capital and every mark stay. So does a lone Latin letter, which may be a variable or part of a face."""
-    if len(typed.strip()) == 1 and typed.isascii() and typed.strip().isalpha():
-        return False
+    """The first capital and every mark stay."""
     has_same_capital = typed.lstrip()[:1].isupper() == replacement.lstrip()[:1].isupper()
     return has_same_capital and _MARK.findall(typed) == _MARK.findall(replacement)
 
@@ -75,10 +79,14 @@ def _changes_only_letters(typed: str, replacement: str) -> bool:
 class Limits:
     """With `are_sentences`, each passage is known to be a whole sentence, as a dataset's rows are."""
 
-    def __init__(self, language: Checking, are_sentences: bool = False) -> None:
-        self._language = language
+    def __init__(self, proposer: Proposer, are_sentences: bool = False) -> None:
+        self._language = checking_of(proposer.lang)
+        self._reads_noise = proposer.reads_noise
+        # A type that only a recipe has is taken for one of spelling.
+        self._grammar_types = set(language(proposer.lang).TYPES) - {self._language.SPELLING_TYPE}
         self._are_sentences = are_sentences
-        self._number = re.compile(_NUMBER_OR_ELLIPSIS + (f"|{language.NUMERAL.pattern}" if language.NUMERAL else ""))
+        numeral = self._language.NUMERAL
+        self._number = re.compile(_NUMBER_OR_ELLIPSIS + (f"|{numeral.pattern}" if numeral else ""))
 
     def allowed(self, proposal: Proposal, site: Site, earlier_prose: str) -> Iterator[Proposal]:
         """Give the proposal with the fixes that are allowed, or those of its parts that are, or nothing."""
@@ -90,7 +98,7 @@ class Limits:
             if allowed[:1] == free[:1] and (free or self._allows(proposal.type, mark, site, earlier_prose)):
                 yield proposal._replace(fixes=allowed)
                 return
-            if proposal.type == self._language.SPELLING_TYPE and _DIGIT_IN_WORD.search(mark.replacement):
+            if proposal.type not in self._grammar_types and _DIGIT_IN_WORD.search(mark.replacement):
                 yield proposal._replace(fixes=())  # A slip such as mu7a is still shown.
                 return
         for part in proposal.parts:
@@ -111,14 +119,15 @@ class Limits:
     def _is_own_misspelling(self, error_type: str, mark: Fix) -> bool:
         own_letter = self._language.OWN_LETTER
         is_own = own_letter is not None and all(map(own_letter.search, mark.replacement.split() or [""]))
-        return is_own and error_type == self._language.SPELLING_TYPE
+        return is_own and error_type not in self._grammar_types
 
     def _allows(self, error_type: str, fix: Fix, site: Site, earlier_prose: str) -> bool:
         """A mark without a suggestion is judged as a fix that changes nothing."""
         if _touches_symbol(site, fix) or not _keeps_numbers(site, fix, self._number):
             return False
         typed = site.view.string[fix.start : fix.end]
-        if error_type == self._language.SPELLING_TYPE and _changes_only_letters(typed, fix.replacement):
+        is_spelling = error_type not in self._grammar_types and _changes_only_letters(typed, fix.replacement)
+        if is_spelling and (self._reads_noise or not _is_lone_letter(typed)):
             return True
         edge = edge_beside(site, fix.start, fix.end, earlier_prose, self._language.ABBREVIATIONS)
         if edge in (None, Edge.INNER):

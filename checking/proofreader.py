@@ -22,12 +22,14 @@ from gecforge.checking.documents.document import Document, Origin
 from gecforge.checking.documents.formats import parser_of_strings
 from gecforge.checking.documents.passages import Passage
 from gecforge.checking.findings import Finding
+from gecforge.checking.limits import Limits
 from gecforge.checking.proposals import Proposer
 from gecforge.checking.sites import Site
 from gecforge.checking.surroundings import Surroundings
 from gecforge.checking.terms import Terms
 from gecforge.checking.view import View
 from gecforge.pipelines.languages.checking import checking_of
+from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import Text, batches
 from gecforge.pipelines.text.prefetching import results_ahead
 from gecforge.schemas.model import check_threshold
@@ -93,7 +95,7 @@ class Proofreader:
         self.terms = terms or Terms(proposer.lang)
         self._language = checking_of(proposer.lang)
         self._are_sentences = are_sentences
-        self._policy = Policy(self._language, proposer.correction_threshold, are_sentences)
+        self._policy = Policy(self._language, proposer.correction_threshold, Limits(proposer, are_sentences))
         self.origin = Origin(line_joint=self._language.LINE_JOINT, abbreviations=self._language.ABBREVIATIONS)
 
     def with_threshold(self, threshold: float | None) -> "Proofreader":
@@ -133,6 +135,9 @@ class Proofreader:
         else:
             sentences, owners = self._language.sentences_of(view.texts)
         is_foreign = ~self._language.is_readable(sentences)
+        if self.proposer.reads_noise and is_foreign.any():
+            recognises = language(self.proposer.lang).recognises
+            is_foreign[is_foreign] = [not recognises(sentence) for sentence in sentences.take(is_foreign).to_strings()]
         is_read = ~is_foreign
         if self._language.OWN_LETTER and is_foreign.any():
             foreign = sentences.take(is_foreign).to_strings()

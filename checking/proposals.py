@@ -45,6 +45,10 @@ class Proposer(Protocol):
         """Whether it only ever puts one character for another."""
 
     @property
+    def reads_noise(self) -> bool:
+        """Whether it was trained on dense noise, and so is believed about text that is hardly spelled at all."""
+
+    @property
     def types(self) -> Sequence[str]:
         """The types of error that it knows."""
 

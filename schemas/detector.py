@@ -70,6 +70,7 @@ class DetectorCard(Card):
     config: DetectorConfig
     vocabulary: list[str]  # syllables and single characters as they are, and a digest of every other word
     phrases: list[str] = []  # of several syllables, that a checker may suggest
+    dense_noise: bool = False  # whether it is for text in which most words may be wrong
     threshold: Share = 0.5
     thresholds: dict[str, Share] = {}  # of the types that have one of their own
     correction_threshold: Share | None = None  # `correct` applies a fix whose probability, times its mark's, is above

@@ -15,9 +15,10 @@ Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 Positive = Annotated[float, Field(gt=0)]
 
-# Format 3 does not record its training data, and a checker's counts hold the word list's pairs. Format 2 has no checker
-# or speller. Format 1 lists no files, and has every word of a detector's vocabulary in clear.
-MODEL_FORMAT: Final = 4
+# Format 4 has no model of dense noise. Format 3 does not record its training data, and a checker's counts hold the word
+# list's pairs. Format 2 has no checker or speller. Format 1 lists no files, and has every word of a detector's
+# vocabulary in clear.
+MODEL_FORMAT: Final = 5
 WEIGHTS = "model.safetensors"
 COUNTS = "counts.safetensors"
 ENCODER = "encoder"
@@ -77,7 +78,7 @@ class Card(Strict):
     """The file that says what a model's folder holds."""
 
     FILE: ClassVar[str]
-    format_version: Literal[1, 2, 3, 4] = MODEL_FORMAT
+    format_version: Literal[1, 2, 3, 4, 5] = MODEL_FORMAT
     datasets: list[str]  # the signature of each one that it was trained on
     redrawn: list[str] = []  # those of them whose errors were drawn anew in every epoch
     training_data: list[TrainingData] = []  # each dataset once, with those of any model that it started from

@@ -16,6 +16,7 @@ class Replacing:
     rules: list
     lang: str = "vi"
     correction_threshold: float = 0.5
+    reads_noise: bool = False
     suggests = True
     only_replaces = False
 

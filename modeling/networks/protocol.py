@@ -52,6 +52,7 @@ class ThresholdPolicy(NamedTuple):
     least_on_built_rows: float = 0.0
     false_alarms: float = 1.0  # the largest share of right sentences that it may touch
     for_real_text: bool = False  # most of whose sentences are right. Otherwise it is for text like the validation rows
+    counts_wrong_fixes: bool = True  # as false. In dense noise, a wrong word that stays wrong has lost nothing
 
 
 class Model(ABC):

@@ -9,14 +9,16 @@ import numpy as np
 import pyarrow as pa
 
 from gecforge.modeling.phases import counted, log
+from gecforge.pipelines.generators.catalogue import noise_rules
 from gecforge.pipelines.generators.redrawing import DRAWS, REDRAWN_COLUMNS, CannotRedraw, Redrawer
 from gecforge.pipelines.text.batch import arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.manifest import Shard
+from gecforge.schemas.manifest import Manifest, Shard
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike
 
 WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
+_DENSE_EDITS = 5  # in a wrong row, on average. Writers and learners make fewer than three.
 
 
 class _RowGroup(NamedTuple):
@@ -37,6 +39,15 @@ def _redrawers(datasets: Sequence[Dataset]) -> dict[str, Redrawer]:
             except CannotRedraw as cause:
                 log.warning(f"{dataset.folder}: every epoch has its stored errors, since {cause}.")
     return redrawers
+
+
+def _is_dense(manifest: Manifest) -> bool:
+    """A recipe says so. Imported pairs and a generator's rows show it by their number of edits."""
+    if manifest.recipe and not manifest.generators:
+        return bool(noise_rules(manifest.recipe))
+    splits = manifest.splits.values()
+    edits = sum(sum(split.types.values()) for split in splits)
+    return edits > _DENSE_EDITS * sum(split.rows - split.clean for split in splits)
 
 
 def _row_groups(dataset: Dataset, split: str, redrawer: Redrawer | None) -> Iterator[_RowGroup]:
@@ -89,6 +100,11 @@ class Rows:
     @property
     def size(self) -> int:
         return sum(group.rows for group in self._groups)
+
+    @property
+    def are_dense(self) -> bool:
+        """Whether some of the datasets are of dense noise."""
+        return any(map(_is_dense, self.manifests))
 
     def imported(self, is_wanted: bool = True) -> "Rows":
         """Only the rows of imported datasets, or only those of built ones. There may be none."""

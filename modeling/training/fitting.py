@@ -1,6 +1,6 @@
 """Fit any model's thresholds: run it once at the lowest, and judge each finding against the validation rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -13,6 +13,7 @@ from gecforge.modeling.training.thresholds import Basis, Trial, Verdict, basis_f
 from gecforge.pipelines.metrics.corrections import Edited, agreements
 from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
 from gecforge.pipelines.metrics.tokens import Tokenizer
+from gecforge.schemas.rows import Edit
 
 
 class _Fitter:
@@ -55,6 +56,14 @@ class _Fitter:
             trial.add_target([each.confidence or 0 for each, words in marked_words for _ in words])
         return self._best(trial)
 
+    def _judged_edits(self, findings: list[Finding], wanted: Sequence[Edit], right: Collection[int]) -> Verdict:
+        judged = [
+            (each.replacement_confidence or 0, at in right)
+            for at, each in enumerate(findings)
+            if at in right or self._policy.counts_wrong_fixes or not _is_on_an_error(each, wanted)
+        ]
+        return Verdict(len(wanted), judged)
+
     def for_edits(self) -> float:
         """Each suggestion counts once. It is right if it gives the same text as an edit of the reference."""
         suggested = list(map(_with_suggestions, self._in_texts))
@@ -67,9 +76,8 @@ class _Fitter:
         judged = zip(pairs, agreements(pairs, tokenizer), strict=True)
         trial = Trial()
         for sentence, findings in zip(self._gold.sentences, suggested, strict=True):
-            confidences = list(enumerate(each.replacement_confidence or 0 for each in findings))
             trial.add_text(
-                Verdict(len(wanted.edits), [(confidence, at in agreed.proposed) for at, confidence in confidences])
+                self._judged_edits(findings, wanted.edits, agreed.proposed)
                 for (_, wanted), agreed in islice(judged, len(sentence.references))
             )
         for findings in self._in_targets:
@@ -79,6 +87,10 @@ class _Fitter:
 
 def _judged_marks(marked: list[tuple[int, float]], labels: list[int]) -> Verdict:
     return Verdict(len(labels) - labels.count(0), [(confidence, labels[token] > 0) for token, confidence in marked])
+
+
+def _is_on_an_error(finding: Finding, errors: Sequence[Edit]) -> bool:
+    return any(error.start < finding.end and finding.start < error.end for error in errors)
 
 
 def _with_suggestions(findings: Iterable[Finding]) -> list[Finding]:

@@ -59,6 +59,7 @@ class RewritingProposer:
     given_threshold: float | None = None
 
     suggests = True
+    reads_noise = False
     type_thresholds: ClassVar[dict[str, float]] = {}
     correction_threshold = 0.0  # It proposes only what reaches its one threshold.
 

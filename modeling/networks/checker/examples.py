@@ -9,7 +9,7 @@ import torch
 
 from gecforge.modeling.batching import IGNORED, Slot
 from gecforge.modeling.networks.checker.corpus import are_counted
-from gecforge.modeling.networks.checker.fixes import REPLACE, Bounds, fix_between
+from gecforge.modeling.networks.checker.fixes import REPLACE, Bounds, MarkedSpan, fix_between
 from gecforge.modeling.networks.checker.inputs import CheckerEncoded, CheckerReader
 from gecforge.modeling.networks.tokens.inputs import TokenBatch
 from gecforge.modeling.training.data import Rows
@@ -99,6 +99,11 @@ class CheckerExamples(CheckerEncoded):
         return super().batch(slot, is_padded=is_padded, labels=labels)._replace(targets=targets)
 
 
+def _fix_for(span: MarkedSpan, wanted: str) -> tuple[int, str]:
+    """Where a word has lost its capital too, as in "ko" for "Không", the word is what can be learned."""
+    return fix_between(span, wanted) or fix_between(span, wanted.lower()) or (IGNORED, "")
+
+
 def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) -> _Fixes:
     """Find the fixes that do what the edits do. `outputs` spells the phrases that a fix can write."""
     spans, offsets = window.tokens
@@ -109,10 +114,11 @@ def wanted_fixes(window: Window, outputs: list[str], language: TokenFeatures) ->
     ends = span_ends(window.labels, offsets)[firsts]
     bounds = Bounds.of(spans, offsets, firsts, np.maximum(ends, firsts + 1))
     is_usable = (ends > 0) & (bounds.outer_starts <= edit_starts) & (edit_ends <= bounds.outer_ends)
+    is_usable &= (edit_starts < edit_ends) | ~np.isin(firsts, firsts[edit_starts < edit_ends])  # as with the labels
     befores = Text(spans.chars, np.minimum(bounds.outer_starts, edit_starts), edit_starts).to_strings()
     afters = Text(spans.chars, edit_ends, np.maximum(bounds.outer_ends, edit_ends)).to_strings()
     wanted = map("".join, zip(befores, edits.replacements.to_strings(), afters, strict=True))
-    found = [fix or (IGNORED, "") for fix in map(fix_between, bounds.marked_spans(spans.chars, language), wanted)]
+    found = list(map(_fix_for, bounds.marked_spans(spans.chars, language), wanted))
 
     ids = {phrase: number for number, phrase in enumerate(outputs) if phrase}
     fixes = _Fixes(*np.full((3, spans.size), IGNORED))

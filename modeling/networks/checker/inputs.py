@@ -2,23 +2,25 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from gecforge.modeling.batching import Slot
-from gecforge.modeling.networks.checker.count_features import CountTable, count_features
-from gecforge.modeling.networks.checker.ngram_counts import Counts, WordStream
+from gecforge.modeling.networks.checker.channel import LEVEL_PROBABILITIES, Channel, nearest_slips, with_learned
+from gecforge.modeling.networks.checker.count_features import Texts, count_features
+from gecforge.modeling.networks.checker.count_lookups import CountTable
+from gecforge.modeling.networks.checker.ngram_counts import EDGE, Counts, WordStream
+from gecforge.modeling.networks.checker.restoring import restored
 from gecforge.modeling.networks.tokens.inputs import Encoded, Reader, TokenBatch
 from gecforge.modeling.networks.tokens.vocabulary import (
     CACHED_TOKENS,
     UNKNOWN,
     distinct_tokens,
     ids_of,
-    is_digest,
     starts_with_capital,
+    writable_words,
 )
 from gecforge.pipelines.languages.features import TokenFeatures
 from gecforge.pipelines.text.batch import Tokens
@@ -40,6 +42,7 @@ class Sizes(NamedTuple):
 class CheckerInputs(NamedTuple):
     """What only a checker reads of a batch. Each tensor is [sentence, token, ...]."""
 
+    read_as: torch.Tensor  # the id of the typed word, or in dense noise of the first guess at it
     bare_words: torch.Tensor
     spacing: torch.Tensor  # whether a space comes before the token, and after it
     ngrams: torch.Tensor
@@ -71,11 +74,15 @@ def _spacing(tokens: Tokens) -> np.ndarray:
 class CheckerReader(Reader):
     """Adds a checker's inputs to those of every network over tokens."""
 
-    def __init__(self, card: DetectorCard, tokenizer: Any, widest: int, counts: Counts) -> None:
+    def __init__(
+        self, card: DetectorCard, tokenizer: Any, widest: int, counts: Counts, channel: Channel | None
+    ) -> None:
         super().__init__(card, tokenizer, widest)
-        writable = list(takewhile(lambda entry: not is_digest(entry), card.vocabulary))
+        writable = writable_words(card.vocabulary)
         language = self.language
-        self._counts = CountTable.of(counts, len(card.vocabulary), language.SLIP_PROBABILITIES)
+        self._channel = channel
+        slip_probabilities = LEVEL_PROBABILITIES if channel else language.SLIP_PROBABILITIES
+        self._counts = CountTable.of(counts, len(card.vocabulary), slip_probabilities)
         self._candidates_of = language.candidate_finder(ids_of(writable), self._counts.documents)
         bare_words = ids_of(dict.fromkeys(map(language.without_accents, writable)))
         self._bare_id = lru_cache(CACHED_TOKENS)(lambda word: bare_words.get(language.without_accents(word), UNKNOWN))
@@ -93,7 +100,17 @@ class CheckerReader(Reader):
         distinct = encoded.distinct
         words = list(map(self.language.word_of, encoded.strings))
         text = WordStream.of(encoded.words[distinct], starts_with_capital(encoded.strings)[distinct], tokens.offsets)
-        inputs = count_features(self._counts, text, self._candidates_of(words), distinct, own_text)._asdict()
+        own_text = own_text or WordStream.of(distinct[:0], np.zeros(0, np.bool_), np.zeros_like(tokens.offsets))
+        candidates = self._candidates_of(words)
+        context = text
+        slips = self.language.SLIP_PROBABILITIES
+        if self._channel:
+            candidates = with_learned(self._channel, words, candidates, slips, self._counts.documents)
+            context = restored(self._counts, text, candidates, distinct, own_text)
+        inputs = count_features(self._counts, Texts(text, context, own_text), candidates, distinct)._asdict()
+        if self._channel:
+            inputs["slips"] = nearest_slips(slips)[inputs["slips"]]
+        inputs["read_as"] = context.words[context.words != EDGE]
         inputs["bare_words"] = np.fromiter(map(self._bare_id, words), np.int32, len(words))[distinct]
         inputs["spacing"] = _spacing(tokens)
         return CheckerEncoded(**vars(encoded), inputs=inputs)

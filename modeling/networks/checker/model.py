@@ -11,6 +11,7 @@ import torch
 from gecforge.checking.proposals import Fix
 from gecforge.modeling.batching import Slot, length_limit
 from gecforge.modeling.folders import save_model
+from gecforge.modeling.networks.checker.channel import Channel, counted_channel
 from gecforge.modeling.networks.checker.corpus import corpus_statistics
 from gecforge.modeling.networks.checker.examples import Window, checker_examples
 from gecforge.modeling.networks.checker.inputs import CheckerReader
@@ -26,6 +27,7 @@ from gecforge.modeling.networks.tokens.model import (
     new_encoder,
     stored_encoder,
 )
+from gecforge.modeling.networks.tokens.vocabulary import writable_words
 from gecforge.modeling.phases import phase
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import token_features
@@ -42,10 +44,13 @@ class CheckerModel(TokenModel):
     is_for_real_text = True
     always_pads = True  # It has many small layers, each of which a CPU, too, prepares anew for every shape.
 
-    def __init__(self, card: DetectorCard, encoder: Any, tokenizer: Any, counts: Counts) -> None:
+    def __init__(
+        self, card: DetectorCard, encoder: Any, tokenizer: Any, counts: Counts, channel: Channel | None
+    ) -> None:
         self.card = card
         self._counts = counts
-        self.reader = CheckerReader(card, tokenizer, length_limit(encoder), counts)
+        self._channel_arrays = channel.stored() if channel else {}
+        self.reader = CheckerReader(card, tokenizer, length_limit(encoder), counts, channel)
         self.network = Checker(card.config.network, len(card.labels), self.reader.sizes, encoder)
 
     @classmethod
@@ -53,25 +58,33 @@ class CheckerModel(TokenModel):
         encoder, tokenizer = new_encoder(config)
         with phase("Counting the corpus"):
             vocabulary, phrases, counts = corpus_statistics(rows)
+            channel = counted_channel(rows, vocabulary, token_features(rows.lang)) if rows.are_dense else None
             card = DetectorCard(
-                labels=rows.labels, config=config, vocabulary=vocabulary, phrases=phrases, datasets=rows.signatures
+                labels=rows.labels,
+                config=config,
+                vocabulary=vocabulary,
+                phrases=phrases,
+                datasets=rows.signatures,
+                dense_noise=rows.are_dense,
             )
             torch.manual_seed(config.training.seed)
-            return cls(card, encoder, tokenizer, counts)
+            return cls(card, encoder, tokenizer, counts, channel)
 
     @classmethod
     def from_folder(cls, card: DetectorCard, folder: PathLike) -> Self:
         counts = Counts.load(Path(folder, COUNTS))
         if card.format_version > 3:  # Format 3 stores the word list among its counts.
             counts = counts.with_listed(listed_keys(card.vocabulary, token_features(card.lang)))
-        return cls(card, *stored_encoder(card, folder), counts)
+        channel = Channel.load(Path(folder, COUNTS), len(writable_words(card.vocabulary))) if card.dense_noise else None
+        return cls(card, *stored_encoder(card, folder), counts, channel)
 
     def save(self, folder: Path) -> None:
-        save_model(folder, self.card, self.network, self.reader.tokenizer, self._counts.without_listed()._asdict())
+        arrays = self._counts.without_listed()._asdict() | self._channel_arrays
+        save_model(folder, self.card, self.network, self.reader.tokenizer, arrays)
 
     @property
     def stored_bytes(self) -> int:
-        return super().stored_bytes + sum(array.nbytes for array in self._counts)
+        return super().stored_bytes + sum(array.nbytes for array in (*self._counts, *self._channel_arrays.values()))
 
     def judge(self, encoded: Encoded) -> Judged:
         suspects = []

@@ -65,7 +65,7 @@ class _TokenVectors(nn.Module):
         return rows.masked_fill(rows >= self.words.num_embeddings, UNKNOWN)
 
     def forward(self, batch: TokenBatch) -> Tensor:
-        words = self.words(partly_hidden(self._rows(batch.words), self.hiding))
+        words = self.words(partly_hidden(self._rows(batch.checker_inputs.read_as), self.hiding))
         features = torch.cat([batch.features[..., : self._spelling_features], batch.checker_inputs.spacing], dim=-1)
         letters = self.letters(features.float())
         return (words + self.bare_words(batch.checker_inputs.bare_words)).to(letters.dtype) + letters

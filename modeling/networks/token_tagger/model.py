@@ -35,7 +35,13 @@ class TokenTaggerModel(TokenModel):
         with phase("Building the vocabulary"):
             words = [] if config.network.encoder else commonest_words(rows, config.network)
             vocabulary = [stored_entry(word, token_features(rows.lang)) for word in words]
-            card = DetectorCard(labels=rows.labels, config=config, vocabulary=vocabulary, datasets=rows.signatures)
+            card = DetectorCard(
+                labels=rows.labels,
+                config=config,
+                vocabulary=vocabulary,
+                datasets=rows.signatures,
+                dense_noise=rows.are_dense,
+            )
             torch.manual_seed(config.training.seed)
             model = cls(card, encoder, tokenizer)
         if config.network.vectors:

@@ -55,6 +55,7 @@ class TokenProposer:
         self.model = model
         self.lang: str = card.lang
         self.suggests = model.suggests
+        self.reads_noise = card.dense_noise
         self.types = [label.removeprefix("B-") for label in card.labels[1::2]]
         self.threshold = card.threshold
         self.type_thresholds = card.thresholds

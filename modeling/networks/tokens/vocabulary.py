@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
 
@@ -37,6 +38,11 @@ def digest(word: str) -> str:
 
 def is_digest(entry: str) -> bool:
     return len(entry) > 1 and entry.startswith("#")
+
+
+def writable_words(vocabulary: Iterable[str]) -> list[str]:
+    """Give the words that a checker may suggest. They come first in its vocabulary."""
+    return list(takewhile(lambda entry: not is_digest(entry), vocabulary))
 
 
 def stored_entry(word: str, language: TokenFeatures) -> str:
