@@ -82,8 +82,7 @@ class Limits:
     def __init__(self, proposer: Proposer, are_sentences: bool = False) -> None:
         self._language = checking_of(proposer.lang)
         self._reads_noise = proposer.reads_noise
-        # A type that only a recipe has is taken for one of spelling.
-        self._grammar_types = set(language(proposer.lang).TYPES) - {self._language.SPELLING_TYPE}
+        self._lang = proposer.lang
         self._are_sentences = are_sentences
         numeral = self._language.NUMERAL
         self._number = re.compile(_NUMBER_OR_ELLIPSIS + (f"|{numeral.pattern}" if numeral else ""))
@@ -98,11 +97,15 @@ class Limits:
             if allowed[:1] == free[:1] and (free or self._allows(proposal.type, mark, site, earlier_prose)):
                 yield proposal._replace(fixes=allowed)
                 return
-            if proposal.type not in self._grammar_types and _DIGIT_IN_WORD.search(mark.replacement):
+            if self._is_spelling(proposal.type) and _DIGIT_IN_WORD.search(mark.replacement):
                 yield proposal._replace(fixes=())  # A slip such as mu7a is still shown.
                 return
         for part in proposal.parts:
             yield from self.allowed(part, site, earlier_prose)
+
+    def _is_spelling(self, error_type: str) -> bool:
+        """A type that only a recipe has is taken for one of spelling."""
+        return error_type == self._language.SPELLING_TYPE or error_type not in language(self._lang).TYPES
 
     def _may_mark(self, error_type: str, mark: Fix, site: Site) -> bool:
         view = site.view
@@ -119,14 +122,14 @@ class Limits:
     def _is_own_misspelling(self, error_type: str, mark: Fix) -> bool:
         own_letter = self._language.OWN_LETTER
         is_own = own_letter is not None and all(map(own_letter.search, mark.replacement.split() or [""]))
-        return is_own and error_type not in self._grammar_types
+        return is_own and self._is_spelling(error_type)
 
     def _allows(self, error_type: str, fix: Fix, site: Site, earlier_prose: str) -> bool:
         """A mark without a suggestion is judged as a fix that changes nothing."""
         if _touches_symbol(site, fix) or not _keeps_numbers(site, fix, self._number):
             return False
         typed = site.view.string[fix.start : fix.end]
-        is_spelling = error_type not in self._grammar_types and _changes_only_letters(typed, fix.replacement)
+        is_spelling = self._is_spelling(error_type) and _changes_only_letters(typed, fix.replacement)
         if is_spelling and (self._reads_noise or not _is_lone_letter(typed)):
             return True
         edge = edge_beside(site, fix.start, fix.end, earlier_prose, self._language.ABBREVIATIONS)

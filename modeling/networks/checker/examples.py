@@ -26,6 +26,7 @@ _CAPITAL_LABELS = ("B-capital", "I-capital")
 
 # The tokens whose word is guessed from the two sides. All of them would double a step's time.
 _GUESSED_SHARE = 0.15
+_MOST_FIXED_SHARE = 0.2  # The same for the tokens whose fix is learned. Only dense noise has more errors.
 _ROOM_MULTIPLE = 64  # A CPU, too, prepares its matrix products anew for each shape.
 
 
@@ -170,11 +171,14 @@ def checker_examples(
     clean_words = np.where(is_right, encoded.words[encoded.distinct], np.where(is_replaced, fixes.phrases, IGNORED))
     is_clean_candidate = encoded.inputs["candidates"] == clean_words[:, None]
     ranks = np.where(is_clean_candidate.any(axis=1), 1 + is_clean_candidate.argmax(axis=1), IGNORED)
+    draws = shuffler.random(len(is_right))
+    fixed_share = np.count_nonzero(fixes.fixes != IGNORED) / max(len(draws), 1)
+    fixes.fixes[draws * fixed_share > _MOST_FIXED_SHARE] = IGNORED
     examples = CheckerExamples(
         **vars(encoded),
         clean_words=clean_words,
         clean_candidates=np.where(is_right, 0, ranks),
-        draws=shuffler.random(len(is_right)),
+        draws=draws,
         fixes=fixes,
     )
     return examples, window.labels

@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gecforge.modeling.networks.checker.count_lookups import CountTable, Lookups, answer, note_own_keys
-from gecforge.modeling.networks.checker.ngram_counts import EDGE, MARGIN, ONE_DOCUMENT, PAIR, TRIPLE, WordStream, key
+from gecforge.modeling.networks.checker.ngram_counts import (
+    EDGE,
+    LISTED,
+    MARGIN,
+    ONE_DOCUMENT,
+    PAIR,
+    TRIPLE,
+    WordStream,
+    key,
+)
 from gecforge.modeling.networks.tokens.vocabulary import UNKNOWN
 from gecforge.pipelines.languages.features import Candidates
 from gecforge.pipelines.text.compiled import helper, kernel
@@ -18,10 +27,13 @@ _CHOICES = 12  # for a token: the typed word, and its likeliest candidates
 _BEAM = 5
 _LEAST_SHARE = 1e-4  # of the best path's probability, that another needs to stay in the beam
 _UNKNOWN_AS_TYPED = 1e-4  # the probability that what was meant is some word outside the vocabulary, and is this one
-# The weights, as counts, of a word's own frequency beside its pairs, and of a pair's beside its triples.
-_WORD_WEIGHT = 0.5
-_PAIR_WEIGHT = 6.0
-_WORDS_IN_DOCUMENT = 100.0
+# A word's fit mixes its share after the last two words, after the last one, and alone. Text without accents and OCR
+# chose these weights, and are about as well restored with half or twice each.
+_PAIR_SMOOTHING = 40.0  # documents, added to those of the last two words
+_AFTER_WORD_WEIGHT = 0.6
+_LISTED_COUNT = 2.0  # what the word list's having a pair counts as
+_ALONE_WEIGHT = 0.002
+_ALONE_POWER = 0.7
 
 
 class _Lattice(NamedTuple):
@@ -33,6 +45,7 @@ class _Lattice(NamedTuple):
     pair_counts: np.ndarray  # of that one's word and this
     beam: np.ndarray  # scratch: the choices that are extended
     priors: np.ndarray  # scratch, by choice: how likely its word is to be typed so
+    alone: np.ndarray  # scratch, by choice: the part of its fit that needs no neighbour
 
 
 @helper
@@ -62,6 +75,10 @@ def _extend(counts: CountTable, lookups: Lookups, lattice: _Lattice, place: int,
     scores = lattice.scores[place]
     for choice in range(_CHOICES):
         scores[choice] = 0.0
+    for choice in range(choices):
+        lattice.alone[choice] = (
+            _ALONE_WEIGHT * (_documents(counts, words[choice]) / counts.all_documents) ** _ALONE_POWER
+        )
     best = 0.0
     for parent in lattice.beam[: _fill_beam(lattice, place - 1)]:
         last = lattice.words[place - 1, parent]
@@ -74,12 +91,10 @@ def _extend(counts: CountTable, lookups: Lookups, lattice: _Lattice, place: int,
         for choice in range(choices):
             pair_count = lookups.asked[choice] // ONE_DOCUMENT
             triple_count = lookups.asked[choices + choice] // ONE_DOCUMENT if last_pair else 0
-            alone = _documents(counts, words[choice]) / counts.all_documents / _WORDS_IN_DOCUMENT
-            after_word = (pair_count + 0.3 * (lookups.asked[choice] & 1)) / _documents(counts, last)
-            after_word += _WORD_WEIGHT * alone / (1 + _documents(counts, last) / counts.all_documents * 4)
-            after_pair = (triple_count + _PAIR_WEIGHT * after_word) / (last_pair + _PAIR_WEIGHT)
-            after_pair = after_pair + 0.3 * after_word
-            score = -lattice.scores[place - 1, parent] * after_pair * lattice.priors[choice]
+            after_word = (pair_count + _LISTED_COUNT * (lookups.asked[choice] & LISTED)) / _documents(counts, last)
+            after_pair = triple_count / (last_pair + _PAIR_SMOOTHING)
+            fit = after_pair + _AFTER_WORD_WEIGHT * after_word + lattice.alone[choice]
+            score = -lattice.scores[place - 1, parent] * fit * lattice.priors[choice]
             if score > scores[choice]:
                 scores[choice] = score
                 lattice.parents[place, choice] = parent
@@ -137,6 +152,7 @@ def restored(
         pair_counts=np.zeros((places, _CHOICES), np.int64),
         beam=np.zeros(_BEAM, np.int64),
         priors=np.zeros(_CHOICES),
+        alone=np.zeros(_CHOICES),
     )
     words = text.words.copy()
     _search(counts, (text, own_text), candidates, distinct, Lookups.empty(), lattice, words)
