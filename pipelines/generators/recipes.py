@@ -107,7 +107,7 @@ def _check_file(recipe: Recipe, path: object) -> None:
     for rule in recipe.substitutions:
         if rule.name not in rated:
             raise GecforgeError(f"{place_of(path, rule.name)}: no [[noise]] table has {rule.name} among its rates")
-    if own_rules(recipe) and not share_with_usual_errors(recipe):
+    if any(rule.weight != 0 for rule in own_rules(recipe)) and not share_with_usual_errors(recipe):
         cause = "every wrong row gets noise alone, so its confusions and patterns would never be made"
         raise GecforgeError(f"{path}: {cause}; lower a `share` of [[noise]], or set its `with_errors`")
     for entry, cause in failed_examples(language(recipe.lang), recipe_rules(recipe, path)):

@@ -284,8 +284,11 @@ def _commit(target: Target, row: int, span: tuple[int, int], rule: int, output: 
 
 
 @helper
-def _with_its_space(target: Target, row: int, span: tuple[int, int], output: Output) -> tuple[int, int]:
-    """What is dropped from between two spaces, or from an end of the sentence, takes one space with it."""
+def _with_its_space(target: Target, row: int, span: tuple[int, int], is_last: bool, output: Output) -> tuple[int, int]:
+    """What is dropped from between two spaces, or from an end of the sentence, takes one space with it.
+
+    After the last token that noise may change, the space may belong to another rule's change.
+    """
     start, end = span
     sentences = target.sentences
     count = output.edits.offsets[row + 1]
@@ -293,7 +296,7 @@ def _with_its_space(target: Target, row: int, span: tuple[int, int], output: Out
     has_space_after = end < sentences.ends[row] and sentences.chars[end] == _SPACE
     if start > free_from and sentences.chars[start - 1] == _SPACE and (has_space_after or end == sentences.ends[row]):
         return start - 1, end
-    return start, end + (has_space_after and start == sentences.starts[row])
+    return start, end + (has_space_after and start == sentences.starts[row] and not is_last)
 
 
 @helper
@@ -303,11 +306,13 @@ def _has_room(output: Output, length: int, characters: int) -> bool:
 
 @helper
 def _end_of_free_tokens(target: Target, row: int, token: int, edit: int) -> int:
-    """The first token from this one on that a change of another rule touches, or else the sentence's end."""
+    """The first token from this one on that a change of another rule reaches, or else the sentence's end."""
     end = target.analysis.offsets[row + 1]
     if edit == target.edits.offsets[row + 1]:
         return end
-    while token < end and target.analysis.tokens.ends[token] < target.sentences.starts[row] + target.edits.starts[edit]:
+    while (
+        token < end and target.analysis.tokens.ends[token] <= target.sentences.starts[row] + target.edits.starts[edit]
+    ):
         token += 1
     return token
 
@@ -349,7 +354,7 @@ def _write_row(tables: NoiseTables, kinds: Kinds, rows: NoisyRows, target: Targe
             if joining == _NONE or not _may_join(target, token, limit):
                 joining = _NONE
                 span = np.int64(start), np.int64(spans.ends[token])
-                span = _with_its_space(target, row, span, output) if length == before else span
+                span = _with_its_space(target, row, span, token + 1 == limit, output) if length == before else span
                 _commit(target, row, span, output.first_rule + rule, output, length)
                 length = output.edits.replacements.starts[output.edits.offsets[row + 1]]
             token += 1
@@ -364,7 +369,7 @@ def _write_row(tables: NoiseTables, kinds: Kinds, rows: NoisyRows, target: Targe
         length, _ = _write_letters(tables, chars, form, mix(key, _LETTER), output, length)
         span = np.int64(offset + others.starts[edit]), np.int64(offset + others.ends[edit])
         _commit(target, row, span, others.rules[edit], output, length)
-        while token < target.analysis.offsets[row + 1] and spans.starts[token] <= span[1]:
+        while token < target.analysis.offsets[row + 1] and spans.starts[token] < span[1]:
             token += 1
     return True
 

@@ -77,7 +77,7 @@ def test_noise_spares_addresses_code_numbers_and_protected_phrases(noisy):
 
 def test_noise_never_makes_a_pair_that_weighs_nothing(noisy):
     banned = '[[confusions]]\nright = "nhưng"\nwrong = "nhung"\nweight = 0'
-    [row] = noisy(f"[[noise]]\nwith_errors = 1e-9\nrates = {{ no-accents = 1 }}\n{banned}", [SENTENCE])
+    [row] = noisy(f"{STRIP_ALL}\n{banned}", [SENTENCE])
     assert row["text"] == stripped(SENTENCE).replace("nhung", "nhưng")
 
 
