@@ -73,6 +73,10 @@ class Model(ABC):
     def from_folder(cls, card: Any, folder: PathLike) -> Self:
         """Rebuild a stored model from all its files but the weights, which `load_model` then fills in."""
 
+    @property
+    def most_validation_rows(self) -> int:
+        return self.VALIDATION.most_rows
+
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 

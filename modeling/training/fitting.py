@@ -102,7 +102,7 @@ def fit_thresholds(model: Model, validation: Rows, sample: Rows) -> None:
     policy = model.threshold_policy
     if policy is None:
         return
-    most_rows = model.VALIDATION.most_rows
+    most_rows = model.most_validation_rows
     basis = basis_of(validation, most_rows) if policy.for_real_text else Basis(sample, None)
     fitter = _Fitter(model, policy, basis)
     fitted: dict[str, Any]

@@ -25,7 +25,7 @@ class Task:
         self._validation = validation
         is_imported = model.VALIDATION.prefers_imported and validation.imported().size
         scored = validation.imported() if is_imported else validation
-        self._sample = scored.at_most(model.VALIDATION.most_rows)
+        self._sample = scored.at_most(model.most_validation_rows)
         self._has_warned = False
         self.rows = training.size  # in one epoch
         self.validation_rows = self._sample.size

@@ -26,6 +26,7 @@ from gecforge.schemas.model import ENCODER
 from gecforge.storage.paths import PathLike
 
 _LEAST_THRESHOLD = 0.119
+_DENSE_VALIDATION_ROWS = 3000  # They hold as many errors as ten times as many other rows.
 
 
 class Judged(NamedTuple):
@@ -76,6 +77,10 @@ class TokenModel(Model):
 
     def save(self, folder: Path) -> None:
         save_model(folder, self.card, self.network, self.reader.tokenizer)
+
+    @property
+    def most_validation_rows(self) -> int:
+        return _DENSE_VALIDATION_ROWS if self.card.dense_noise else self.VALIDATION.most_rows
 
     @property
     def threshold_policy(self) -> ThresholdPolicy:

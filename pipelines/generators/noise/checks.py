@@ -25,8 +25,8 @@ def _faults(lang: Language, rule: Substitution) -> Iterator[tuple[str, str]]:
         if letters.split() != [letters] or ord(letters[0]) >= BASIC_PLANE - 1:
             yield key, "a key of `letters` is part of one word, with no space"
     for key, chances in rule.accents.items():
-        base, *marks = normal_form("NFD", key)
-        if len(normal_form("NFC", key)) > 1 or not marks or not base.islower():
+        base = normal_form("NFD", key)[0]
+        if len(normal_form("NFC", key)) > 1 or key == base or not base.islower():
             yield key, "a key of `accents` is one small letter with an accent; others belong in `letters`"
         if any(result and base not in normal_form("NFD", result) for result in chances):
             yield key, f"each of its results must keep the letter {base}; others belong in `letters`"

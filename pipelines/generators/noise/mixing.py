@@ -74,16 +74,14 @@ class BatchNoise:
         starts, ends, rules = np.empty((3, most), np.int32)
         offsets = np.zeros(self._sentences.size + 1, np.int32)
         bounds = np.zeros(most + 2, np.int32)
-        is_tried = np.empty(len(self._mix.names), np.bool_)
+        scratch = np.empty(len(self._mix.names), np.bool_), np.empty(1, np.bool_)
         room = self._sentences.total_length + _SPARE_ROOM
         while True:
             chars = np.empty(room, np.uint32)
-            output = Output(
-                Edits(offsets, starts, ends, Text.packed(chars, bounds), rules), self._mix.first_rule, is_tried
-            )
+            written = Edits(offsets, starts, ends, Text.packed(chars, bounds), rules)
+            output = Output(written, self._mix.first_rule, *scratch)
             if write_noise(self._mix.tables, self._mix.kinds, self._rows, target, output):
-                count = offsets[-1]
-                return Edits(
-                    offsets, starts[:count], ends[:count], Text.packed(chars, bounds[: count + 1]), rules[:count]
-                )
+                break
             room *= 2
+        count = offsets[-1]
+        return Edits(offsets, starts[:count], ends[:count], Text.packed(chars, bounds[: count + 1]), rules[:count])

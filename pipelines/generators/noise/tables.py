@@ -58,9 +58,10 @@ class NoiseTables(NamedTuple):
 
 def accented_letters(example: str, chances: Mapping[str, float]) -> Iterator[tuple[str, dict[str, float]]]:
     """What holds for ả holds for ẻ, ỉ and every other letter with those marks."""
-    base, *marks = normal_form("NFD", example)
+    decomposed = normal_form("NFD", example)
+    base = decomposed[0]
     for letter in ascii_lowercase:
-        accented = normal_form("NFC", letter + "".join(marks))
+        accented = normal_form("NFC", letter + decomposed[1:])
         if len(accented) == 1:
             results = [normal_form("NFC", normal_form("NFD", result).replace(base, letter, 1)) for result in chances]
             # Unicode has ǎ, but no y with that mark, and so no font or engine has one.

@@ -38,7 +38,7 @@ _EVERY_CHARACTER = np.arange(BASIC_PLANE, dtype=np.uint32).view("U1")
 _LOWER_CASE = np.strings.lower(_EVERY_CHARACTER[:_CASED_END]).astype("U1").view(np.uint32)
 _IS_LETTER = np.strings.isalpha(_EVERY_CHARACTER)
 # Salts, which make a token's draws independent. Those from 0 on decide whether each rule is tried.
-_STRENGTH, _STRETCH, _PHRASE, _LETTER, _CUT = range(-5, 0)
+_STRENGTH, _STRETCH, _PHRASE, _LETTER, _CUT, _OTHER_CHANGE = range(-6, 0)
 
 
 class Kinds(NamedTuple):
@@ -71,6 +71,18 @@ class Output(NamedTuple):
     edits: Edits  # `rules` has an index of a rule of noise as `first_rule` plus that index
     first_rule: int
     is_tried: np.ndarray  # scratch, by rule: whether it is tried on the present token
+    is_in_stretch: np.ndarray  # scratch, of one item: whether the present token is in a noisy stretch
+
+
+class _RowNoise(NamedTuple):
+    """One row's kind of noise."""
+
+    row: int
+    key: int
+    rates: np.ndarray
+    strength: float
+    turn_rate: float
+    form: int  # of the results in small letters, in the row's way of writing
 
 
 @helper
@@ -231,10 +243,9 @@ def _split(written: np.ndarray, start: int, end: int, key: int) -> bool:
 
 @helper
 def _write_token(
-    tables: NoiseTables, target: Target, tokens: tuple[int, int], form: int, key: int, output: Output, length: int
+    tables: NoiseTables, target: Target, token: int, limit: int, form: int, key: int, output: Output, length: int
 ) -> tuple[int, int, int]:
-    """Write the first of some tokens, or a phrase of them. Returns the new length, the rule, and the last token."""
-    token, limit = tokens
+    """Write a token, or a phrase that ends before `limit`. Returns the new length, the rule, and the last token."""
     spans = target.analysis.tokens
     chars = target.sentences.chars[spans.starts[token] : spans.ends[token]]
     written = output.edits.replacements.chars
@@ -266,11 +277,10 @@ def _may_join(target: Target, token: int, limit: int) -> bool:
 
 
 @helper
-def _commit(target: Target, row: int, span: tuple[int, int], rule: int, output: Output, length: int) -> None:
+def _commit(target: Target, row: int, start: int, end: int, rule: int, output: Output, length: int) -> None:
     """Accept the replacement in progress for a span of the batch's characters, unless it changes nothing."""
     edits = output.edits
     count = edits.offsets[row + 1]
-    start, end = span
     first = edits.replacements.starts[count]
     is_same = length - first == end - start
     for at in range(end - start if is_same else 0):
@@ -284,12 +294,11 @@ def _commit(target: Target, row: int, span: tuple[int, int], rule: int, output: 
 
 
 @helper
-def _with_its_space(target: Target, row: int, span: tuple[int, int], is_last: bool, output: Output) -> tuple[int, int]:
+def _with_its_space(target: Target, row: int, start: int, end: int, is_last: bool, output: Output) -> tuple[int, int]:
     """What is dropped from between two spaces, or from an end of the sentence, takes one space with it.
 
     After the last token that noise may change, the space may belong to another rule's change.
     """
-    start, end = span
     sentences = target.sentences
     count = output.edits.offsets[row + 1]
     free_from = sentences.starts[row] + (output.edits.ends[count - 1] if count > output.edits.offsets[row] else 0)
@@ -305,71 +314,80 @@ def _has_room(output: Output, length: int, characters: int) -> bool:
 
 
 @helper
-def _end_of_free_tokens(target: Target, row: int, token: int, edit: int) -> int:
-    """The first token from this one on that a change of another rule reaches, or else the sentence's end."""
-    end = target.analysis.offsets[row + 1]
-    if edit == target.edits.offsets[row + 1]:
-        return end
-    while (
-        token < end and target.analysis.tokens.ends[token] <= target.sentences.starts[row] + target.edits.starts[edit]
-    ):
-        token += 1
-    return token
+def _length(output: Output, row: int) -> int:
+    """The length of all the replacements so far."""
+    return output.edits.replacements.starts[output.edits.offsets[row + 1]]
 
 
 @helper
-def _write_row(tables: NoiseTables, kinds: Kinds, rows: NoisyRows, target: Target, row: int, output: Output) -> bool:
-    """Write a row's edits in their order: noise up to each change of another rule, and then that change."""
-    kind = rows.kinds[row]
-    rates = kinds.rates[kind]
-    least = kinds.strengths[kind, 0]
-    strength = least + uniform_draw(rows.keys[row], _STRENGTH) * (kinds.strengths[kind, 1] - least)
-    strength *= kind != NO_NOISE
-    is_in_stretch = kinds.turn_rates[kind] == 0 or uniform_draw(rows.keys[row], _STRETCH) < 0.5
-    form = CASES * (target.analysis.writing[row] == 1)
+def _write_tokens(
+    tables: NoiseTables, target: Target, noise: _RowNoise, first: int, limit: int, output: Output
+) -> bool:
+    """Write the edits of the tokens from `first` up to `limit`. Returns False if they need more room."""
     spans = target.analysis.tokens
-    others = target.edits
-    offset = target.sentences.starts[row]
-    token = first_token = target.analysis.offsets[row]
-    for edit in range(others.offsets[row], others.offsets[row + 1] + 1):
-        limit = _end_of_free_tokens(target, row, token, edit)
-        length = output.edits.replacements.starts[output.edits.offsets[row + 1]]
-        joining = _NONE
-        start = 0
-        while token < limit and strength > 0:
-            if not _has_room(output, length, spans.ends[token] - spans.starts[token]):
-                return False
-            key = mix(rows.keys[row], token - first_token)
-            is_in_stretch ^= uniform_draw(key, _STRETCH) < kinds.turn_rates[kind]
-            is_open = is_in_stretch and not target.is_closed[token]
-            is_name = target.analysis.protection[token] != FREE
-            if not _draw_rules(tables, rates, strength * is_open, is_name, key, output) and joining == _NONE:
-                token += 1
-                continue
+    length = _length(output, noise.row)
+    joining = _NONE  # the rule that joins this token to the last, whose edit is then still open
+    start = 0
+    token = first
+    while token < limit:
+        if not _has_room(output, length, spans.ends[token] - spans.starts[token]):
+            return False
+        key = mix(noise.key, token - target.analysis.offsets[noise.row])
+        output.is_in_stretch[0] ^= uniform_draw(key, _STRETCH) < noise.turn_rate
+        strength = noise.strength * (output.is_in_stretch[0] and not target.is_closed[token])
+        is_name = target.analysis.protection[token] != FREE
+        if _draw_rules(tables, noise.rates, strength, is_name, key, output) or joining != _NONE:
             start = spans.starts[token] if joining == _NONE else start
             before = length
-            length, rule, token = _write_token(tables, target, (token, limit), form, key, output, length)
+            length, rule, token = _write_token(tables, target, token, limit, noise.form, key, output, length)
             rule = rule if joining == _NONE else joining
             joining = _acting_rule(tables, JOIN, output.is_tried)
             if joining == _NONE or not _may_join(target, token, limit):
                 joining = _NONE
-                span = np.int64(start), np.int64(spans.ends[token])
-                span = _with_its_space(target, row, span, token + 1 == limit, output) if length == before else span
-                _commit(target, row, span, output.first_rule + rule, output, length)
-                length = output.edits.replacements.starts[output.edits.offsets[row + 1]]
+                end = spans.ends[token]
+                if length == before:
+                    start, end = _with_its_space(target, noise.row, start, end, token + 1 == limit, output)
+                _commit(target, noise.row, start, end, output.first_rule + rule, output, length)
+                length = _length(output, noise.row)
+        token += 1
+    return True
+
+
+@helper
+def _write_other_change(tables: NoiseTables, target: Target, noise: _RowNoise, edit: int, output: Output) -> bool:
+    """Its letters get the noise too. Or else the only accents of a row would show where its other errors are."""
+    others = target.edits
+    chars = others.replacements.chars[others.replacements.starts[edit] : others.replacements.ends[edit]]
+    length = _length(output, noise.row)
+    if not _has_room(output, length, len(chars)):
+        return False
+    key = mix(mix(noise.key, _OTHER_CHANGE), edit - others.offsets[noise.row])
+    _draw_rules(tables, noise.rates, noise.strength * output.is_in_stretch[0], True, key, output)
+    length, _ = _write_letters(tables, chars, noise.form, mix(key, _LETTER), output, length)
+    offset = target.sentences.starts[noise.row]
+    start = offset + others.starts[edit]
+    _commit(target, noise.row, start, offset + others.ends[edit], others.rules[edit], output, length)
+    return True
+
+
+@helper
+def _write_row(tables: NoiseTables, target: Target, noise: _RowNoise, output: Output) -> bool:
+    """Write a row's edits in their order: noise up to each change of another rule, and then that change."""
+    spans = target.analysis.tokens
+    others = target.edits
+    offset = target.sentences.starts[noise.row]
+    token = target.analysis.offsets[noise.row]
+    end = target.analysis.offsets[noise.row + 1] if noise.strength else token
+    last_edit = others.offsets[noise.row + 1]
+    for edit in range(others.offsets[noise.row], last_edit + 1):
+        first = token
+        while token < end and (edit == last_edit or spans.ends[token] <= offset + others.starts[edit]):
             token += 1
-        if edit == others.offsets[row + 1]:
-            break
-        # Its letters get the noise too. Or else the only accents of a row would show where its other errors are.
-        chars = others.replacements.chars[others.replacements.starts[edit] : others.replacements.ends[edit]]
-        if not _has_room(output, length, len(chars)):
+        if not _write_tokens(tables, target, noise, first, token, output):
             return False
-        key = mix(rows.keys[row], _STRENGTH - 1 - edit + others.offsets[row])
-        _draw_rules(tables, rates, strength * is_in_stretch, True, key, output)
-        length, _ = _write_letters(tables, chars, form, mix(key, _LETTER), output, length)
-        span = np.int64(offset + others.starts[edit]), np.int64(offset + others.ends[edit])
-        _commit(target, row, span, others.rules[edit], output, length)
-        while token < target.analysis.offsets[row + 1] and spans.starts[token] < span[1]:
+        if edit < last_edit and not _write_other_change(tables, target, noise, edit, output):
+            return False
+        while token < end and spans.starts[token] < offset + others.ends[edit]:
             token += 1
     return True
 
@@ -378,7 +396,14 @@ def _write_row(tables: NoiseTables, kinds: Kinds, rows: NoisyRows, target: Targe
 def write_noise(tables: NoiseTables, kinds: Kinds, rows: NoisyRows, target: Target, output: Output) -> bool:
     """Write the edits of every row. Returns False if their replacements need more room."""
     for row in range(len(rows.kinds)):
+        kind = rows.kinds[row]
+        key = rows.keys[row]
+        least = kinds.strengths[kind, 0]
+        strength = least + uniform_draw(key, _STRENGTH) * (kinds.strengths[kind, 1] - least)
+        form = CASES * (target.analysis.writing[row] == 1)
+        noise = _RowNoise(row, key, kinds.rates[kind], strength * (kind != NO_NOISE), kinds.turn_rates[kind], form)
+        output.is_in_stretch[0] = noise.turn_rate == 0 or uniform_draw(key, _STRETCH) < 0.5
         output.edits.offsets[row + 1] = output.edits.offsets[row]
-        if not _write_row(tables, kinds, rows, target, row, output):
+        if not _write_row(tables, target, noise, output):
             return False
     return True

@@ -3,8 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gecforge.modeling.networks.checker.count_features import LEVELS_FOR_EACH_E, CountTable, count_features
+from gecforge.modeling.networks.checker.count_features import LEVELS_FOR_EACH_E, Texts, count_features
+from gecforge.modeling.networks.checker.count_lookups import CountTable
 from gecforge.modeling.networks.checker.ngram_counts import EDGE, PAIR, WordStream, counted, keys_of
+from gecforge.modeling.networks.checker.restoring import restored
 from gecforge.modeling.networks.checker.spans import whole_spans
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates
 from gecforge.pipelines.languages.vi.analysis.near_syllables import SLIP_PROBABILITIES
@@ -30,9 +32,8 @@ def evidence(table, row, candidates=(), clean=None):
     ids = np.zeros((1, MOST_CANDIDATES), np.uint16)
     ids[0, : len(candidates)] = candidates
     same_for_all = np.zeros(len(row), np.int64)
-    return count_features(
-        table, word_stream([row]), Candidates(ids, ids * 0), same_for_all, clean and word_stream([clean])
-    )
+    texts = Texts(word_stream([row]), word_stream([row]), word_stream([clean or []]))
+    return count_features(table, texts, Candidates(ids, ids * 0), same_for_all)
 
 
 def framed(row):
@@ -98,3 +99,26 @@ def test_the_tokens_of_one_error_share_a_confidence_but_not_across_sentences():
     shared, labels = whole_spans(confidence, np.array([7, 8, 8, 7, 8]), np.array([0, 4, 5]))
     assert shared == pytest.approx([0.7, 0.7, 0.01, 0.8, 0.6])
     assert labels.tolist() == [7, 8, 7, 7, 7]
+
+
+def first_guess(table, rows, own=None):
+    """The word 5 is noise, which stands for 2 or for 3."""
+    ids = np.zeros((WORDS + 1, MOST_CANDIDATES), np.uint16)
+    ids[5, :2] = 2, 3
+    distinct = np.array([word for row in rows for word in row], np.int64)
+    own_text = word_stream(own or [[]] * len(rows))
+    words = restored(table, word_stream(rows), Candidates(ids, ids * 0), distinct, own_text).words
+    return words[words != EDGE].tolist()
+
+
+def test_the_first_guess_follows_neighbours_that_are_noisy_themselves():
+    table = table_for(
+        [[[1, 2, 2] + [1] * count] for count in range(6)] + [[[4, 3, 3] + [4] * count] for count in range(6)]
+    )
+    assert first_guess(table, [[1, 5, 5], [], [4, 5, 5], [5, 5, 4]]) == [1, 2, 2, 4, 3, 3, 3, 3, 4]
+
+
+def test_the_first_guess_at_a_training_sentence_does_not_use_that_sentence():
+    table = table_for([[[4, 2]], [[4, 2, 1]]] + [[[1, 3] + [1] * count] for count in range(9)])
+    assert first_guess(table, [[4, 5, 4]]) == [4, 2, 4]
+    assert first_guess(table, [[4, 5, 4]], own=[[4, 2]]) == [4, 3, 4]

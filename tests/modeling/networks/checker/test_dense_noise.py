@@ -1,0 +1,98 @@
+"""A checker that is trained on dense noise."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import gecforge
+from gecforge.modeling.networks.checker.channel import LEVEL_PROBABILITIES, Channel, counted_channel, with_learned
+from gecforge.modeling.training.data import Rows
+from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates, token_features
+from gecforge.pipelines.languages.vi.analysis.letters import bare
+from gecforge.pipelines.text.batch import Text
+from gecforge.storage.dataset import read_manifest
+from tests.conftest import rows_of, write
+from tests.scripted import Replacing
+
+
+@pytest.fixture(scope="module")
+def stripped(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dense") / "rows"
+    gecforge.build(out=folder, recipe="no-accents", workers=1)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def model(stripped):
+    gecforge.train_detector(stripped, out=stripped.with_name("model"), config="tiny")
+    return stripped.with_name("model")
+
+
+def imported(tmp_path, pairs):
+    write(tmp_path / "pairs.tsv", [f"{text}\t{target}" for text, target in pairs])
+    gecforge.import_pairs(tmp_path / "pairs.tsv", out=tmp_path / "pairs")
+    return Rows([tmp_path / "pairs"], "train", "vi")
+
+
+def test_rows_are_dense_by_their_recipe_or_by_their_edits(stripped, demo, tmp_path):
+    assert Rows([demo, stripped], "train", "vi").are_dense
+    assert not Rows([demo], "train", "vi").are_dense
+    assert imported(tmp_path, [(bare(row["target"]), row["target"]) for row in rows_of(demo)]).are_dense
+
+
+def test_the_channel_has_each_words_rate_of_being_typed_so(tmp_path):
+    typed = ["ko"] * 50 + ["k"] * 10 + ["hok"] + ["không"] * 39
+    rows = imported(
+        tmp_path, [(f"Tôi {word} đi lần {at}.", f"Tôi không đi lần {at}.") for at, word in enumerate(typed)]
+    )
+    assert not rows.are_dense
+    channel = counted_channel(rows, ["tôi", "không"], token_features("vi"))
+    words = dict(zip(Text.of(["ko", "k", "hok"]).hashes().tolist(), ["ko", "k", "hok"], strict=True))
+    rates = dict(zip(map(words.get, channel.typed.tolist()), LEVEL_PROBABILITIES[channel.levels], strict=True))
+    assert rates == pytest.approx({"ko": 0.5, "k": 0.1}, rel=0.15)
+    assert channel.meant.tolist() == [2, 2]
+
+
+def test_learned_candidates_come_before_those_of_spelling_and_stand_once():
+    channel = Channel(Text.of(["k"]).hashes(), np.array([3], np.uint16), np.array([4], np.uint8))
+    ids = np.zeros((2, MOST_CANDIDATES), np.uint16)
+    ids[:, :2] = [[1, 3], [2, 0]]
+    joined = with_learned(channel, ["k", "toi"], Candidates(ids, ids * 0), np.ones(1), np.ones(4))
+    assert joined.ids[:, :3].tolist() == [[3, 1, 0], [2, 0, 0]]
+    assert joined.slips[0, 0] == 4
+
+
+def test_it_restores_most_accents_of_its_own_sentences(stripped, model):
+    card = json.loads((model / "detector.json").read_text(encoding="utf-8"))
+    assert card["dense_noise"]
+    assert card["redrawn"] == [read_manifest(stripped).signature]
+    targets = [row["target"] for row in rows_of(stripped, "train")]
+    outputs = [each.target for each in gecforge.Corrector.load(model)(list(map(bare, targets)), format="lines")]
+    pairs = [pair for both in zip(outputs, targets, strict=True) for pair in zip(*map(str.split, both), strict=False)]
+    assert sum(ours == right for ours, right in pairs) / len(pairs) > 0.7
+
+
+def test_a_table_of_noise_that_points_outside_the_vocabulary_is_refused(model, tmp_path):
+    arrays = safetensors.numpy.load_file(shutil.copy(model / "counts.safetensors", tmp_path))
+    words = int(arrays["channel.meant"].max())
+    assert len(Channel.load(tmp_path / "counts.safetensors", words).meant) == len(arrays["channel.meant"])
+    with pytest.raises(ValueError, match="does not match its vocabulary"):
+        Channel.load(tmp_path / "counts.safetensors", words - 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "wrong", "right"),
+    [("anh có đi k", "k", "không"), ("dugc nhǔng ngu'òi dǎt nuóc mōt cach", "cach", "cách")],
+)
+def test_only_a_model_of_noise_is_believed_about_lone_letters_and_garbled_lines(text, wrong, right):
+    def corrected(text, reads_noise):
+        proposer = Replacing([(rf"\b{wrong}\b", "syllable", right)], reads_noise=reads_noise)
+        return gecforge.Corrector(proposer)(text)[0].target
+
+    assert corrected(text, reads_noise=False) == text
+    assert corrected(text, reads_noise=True) == text.removesuffix(wrong) + right
+    english = f"Please send the invoice before Friday with {wrong} attached."
+    assert corrected(english, reads_noise=True) == english
