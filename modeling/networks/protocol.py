@@ -46,13 +46,13 @@ class Validation(NamedTuple):
 
 
 class ThresholdPolicy(NamedTuple):
-    """What the fitted threshold is for. It is always near the best F0.5."""
+    """What the fitted threshold is for. It is near the best F0.5, or F1 for the edits of dense noise."""
 
     least: float
     least_on_built_rows: float = 0.0
     false_alarms: float = 1.0  # the largest share of right sentences that it may touch
     for_real_text: bool = False  # most of whose sentences are right. Otherwise it is for text like the validation rows
-    counts_wrong_fixes: bool = True  # as false. In dense noise, a wrong word that stays wrong has lost nothing
+    for_dense_noise: bool = False  # where edits should leave the fewest wrong words, however they came to be wrong
 
 
 class Model(ABC):

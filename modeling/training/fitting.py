@@ -35,9 +35,10 @@ class _Fitter:
         found = findings_in(sentences, self._proofreader, self._gold)
         return [[each for each in findings if types is None or each.type in types] for findings in found]
 
-    def _best(self, trial: Trial) -> float:
+    def _best(self, trial: Trial, beta: float = 0.5) -> float:
         basis = self._basis
-        return max(best_threshold(trial, basis.wrong_share, self._policy.false_alarms, basis.slack), self._least)
+        best = best_threshold(trial, basis.wrong_share, self._policy.false_alarms, basis.slack, beta)
+        return max(best, self._least)
 
     def for_marks(self) -> float:
         """Each token of a finding counts, as it does in `evaluate`."""
@@ -57,10 +58,11 @@ class _Fitter:
         return self._best(trial)
 
     def _judged_edits(self, findings: list[Finding], wanted: Sequence[Edit], right: Collection[int]) -> Verdict:
+        """In dense noise a wrong fix of a wrong word is only a miss, since the word was no better before."""
         judged = [
             (each.replacement_confidence or 0, at in right)
             for at, each in enumerate(findings)
-            if at in right or self._policy.counts_wrong_fixes or not _is_on_an_error(each, wanted)
+            if at in right or not (self._policy.for_dense_noise and _is_on_an_error(each, wanted))
         ]
         return Verdict(len(wanted), judged)
 
@@ -82,7 +84,7 @@ class _Fitter:
             )
         for findings in self._in_targets:
             trial.add_target([each.replacement_confidence or 0 for each in _with_suggestions(findings)])
-        return self._best(trial)
+        return self._best(trial, 1.0 if self._policy.for_dense_noise else 0.5)
 
 
 def _judged_marks(marked: list[tuple[int, float]], labels: list[int]) -> Verdict:

@@ -102,8 +102,8 @@ def _count_above(confidences: list[float]) -> np.ndarray:
     return len(confidences) - np.searchsorted(np.sort(confidences), THRESHOLDS, side="right")
 
 
-def f_scores(trial: Trial, wrong_share: float | None) -> np.ndarray:
-    """Give F0.5 at each of THRESHOLDS: on text with this share of wrong sentences, or on the rows as they are."""
+def f_scores(trial: Trial, wrong_share: float | None, beta: float = 0.5) -> np.ndarray:
+    """Give F-beta at each of THRESHOLDS: on text with this share of wrong sentences, or on the rows as they are."""
     errors = np.array(trial.errors)
     if wrong_share is None:
         in_right_sentences = _count_above(trial.in_right_texts)
@@ -111,15 +111,18 @@ def f_scores(trial: Trial, wrong_share: float | None) -> np.ndarray:
         # A wrong sentence weighs 1, and all targets together stand for the right sentences that would go with them.
         target_weight = (errors > 0).mean() * (1 - wrong_share) / wrong_share
         in_right_sentences = target_weight * _count_above(trial.in_targets)
-    return f_score(_count_above(trial.right), _count_above(trial.in_wrong_texts) + in_right_sentences, errors.sum())
+    proposed = _count_above(trial.in_wrong_texts) + in_right_sentences
+    return f_score(_count_above(trial.right), proposed, errors.sum(), beta)
 
 
-def best_threshold(trial: Trial, wrong_share: float | None, false_alarms: float, slack: float = 0.0) -> float:
-    """Choose the lowest within `slack` of the best F0.5, of those that touch at most `false_alarms` of the targets."""
+def best_threshold(
+    trial: Trial, wrong_share: float | None, false_alarms: float, slack: float = 0.0, beta: float = 0.5
+) -> float:
+    """Choose the lowest within `slack` of the best score, of those that touch at most `false_alarms` of the targets."""
     alarms = _count_above(trial.surest_of_targets)
     # If every threshold raises too many alarms, the quietest will have to do.
     is_quiet = alarms <= max(false_alarms * len(trial.surest_of_targets), alarms[-1])
-    scores = f_scores(trial, wrong_share)
+    scores = f_scores(trial, wrong_share, beta)
     smoothed = np.convolve(np.pad(scores, len(_NEIGHBOURS) // 2, "edge"), _NEIGHBOURS, "valid") / _NEIGHBOURS.sum()
     allowed = np.where(is_quiet, smoothed * (scores > 0), -np.inf)
     return float(THRESHOLDS[(allowed >= allowed.max() - slack).argmax()])

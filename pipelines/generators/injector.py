@@ -191,22 +191,20 @@ class Injector:
         keys = mixed(mixed(hashes, self._seed), group)
         return np.where(uniform_draws(keys, _CLEAN) < clean * size, np.floor(uniform_draws(keys, _SLOT) * size), -1)
 
-    def variants(
-        self, sentences: Text, clean: float, group: int = 0, *, spare_clean: bool = True, run_generators: bool = True
-    ) -> Iterator[Variant]:
+    def variants(self, sentences: Text, clean: float, group: int = 0, *, for_survey: bool = False) -> Iterator[Variant]:
         """The recipe's number of variants, from number `group` times that. At most one of them is drawn clean.
 
-        Without `spare_clean`, the clean ones show the errors that they would have had. Without `run_generators`, the
-        rules stand in for the generators and the noise, and a long sentence gets only its first errors.
+        `for_survey` gives what a sized build chooses its rows by. The clean ones show the errors that they would have
+        had, the rules stand in for generators and noise, and a long sentence gets only its first errors.
         """
-        if run_generators:
+        if not for_survey:
             with_shares(self.recipe, self._generators)
         size = self.recipe.variants
         rules = BatchRules(self._mix, self.recipe.lang, sentences)
-        samplings = self._samplings if run_generators else {}
+        samplings = {} if for_survey else self._samplings
         sampled = {number: SampledRows(each, sentences, rules.protected_spans()) for number, each in samplings.items()}
         scales = np.ones(sentences.size)
-        if run_generators and self.recipe.usual_length:
+        if self.recipe.usual_length and not for_survey:
             scales = np.maximum(np.diff(rules.analysis.offsets) / self.recipe.usual_length, 1)
         room = min(ceil(len(self._mix.attempts) * scales.max(initial=1)), _MOST_ERRORS)
         hashes = sentences.hashes()
@@ -216,12 +214,12 @@ class Injector:
             ids = mixed(hashes, group * size + slot)
             is_clean = clean_slots == slot
             changes = no_changes(sentences.size, room, len(self._language.GUARDS), len(self._labels))
-            generated = self._generated_rows(rules, sentences) if run_generators and self._generators else None
+            generated = self._generated_rows(rules, sentences) if self._generators and not for_survey else None
             noise = None
-            if run_generators and self._noise:
+            if self._noise and not for_survey:
                 noise = BatchNoise(self._noise, sentences, rules.analysis, rules.spans_without_noise())
             work = _Work(sentences, mixed(ids, self._seed), scales, rules, noise, generated, sampled, changes)
-            rows = np.flatnonzero(~is_clean) if spare_clean else np.arange(sentences.size)
+            rows = np.arange(sentences.size) if for_survey else np.flatnonzero(~is_clean)
             texts, edits, is_repeat = self._draw_distinct(work, rows, is_clean, earlier)
             answers = generated.answers if generated else {}
             yield Variant(ids, is_clean, is_repeat, texts, edits, changes.refusals, changes.refused_rules, answers)

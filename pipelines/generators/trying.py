@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from gecforge.pipelines.generators.assumed_language import OtherLanguage, is_assumed, other_language
 from gecforge.pipelines.generators.corruptor import Corruptor
+from gecforge.pipelines.generators.explanations import ENGLISH, Explainer
 from gecforge.pipelines.generators.functions import named_functions
 from gecforge.pipelines.generators.outcomes import check_generators, dropped_answers, own_labels, remarks
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_only_rule
@@ -36,12 +37,14 @@ class Trial:
         generators: Iterable[str],
     ) -> None:
         given = recipe
+        self._explanation = None
         if rule:
             built = read_manifest(dictionary) if dictionary else None
             whole = load_recipe(
                 recipe or (built and built.recipe) or "default", lang or (built.lang if built else None)
             )
             recipe = with_only_rule(whole, rule)
+            self._explanation = Explainer(recipe=whole, language=ENGLISH).rule(rule)
         self._corruptor = Corruptor(lang, recipe, seed, dictionary, generators=named_functions(generators))
         self._recipe = self._corruptor.recipe
         self._tried = {*own_labels(self._recipe), *filter(None, [rule])}
@@ -95,6 +98,8 @@ class Trial:
         check_generators(self._corruptor.counts)
         lines = remarks(self._recipe, tried, also_named=tried) + dropped_answers(self._corruptor.counts)
         lines += self._language_remarks()
+        if self._explanation:
+            lines.append(f"Explained as: {self._explanation}")
         if self._wrong_lines:
             lines.append(f"Lines that already hold a listed wrong phrase, which a build drops: {self._wrong_lines:,}")
         return lines

@@ -86,7 +86,7 @@ def drawn_candidates(
         texts = Text.from_arrow(sentences.slice(start, injector.batch))
         # Clean rows are chosen by the errors they would have had. Or else only wrong rows would have the rare sites,
         # and a model could tell them by that.
-        variants = injector.variants(texts, mix.clean, spare_clean=False, run_generators=False)
+        variants = injector.variants(texts, mix.clean, for_survey=True)
         is_repeat = np.empty((len(batch), recipe.variants), np.bool_)
         for slot, variant in enumerate(variants):
             types = type_of_rule[variant.edits.rules]

@@ -86,7 +86,7 @@ class TokenModel(Model):
     def threshold_policy(self) -> ThresholdPolicy:
         false_alarms = self.card.config.false_alarms
         if self.card.dense_noise:
-            return ThresholdPolicy(_LEAST_THRESHOLD, false_alarms=false_alarms, counts_wrong_fixes=False)
+            return ThresholdPolicy(_LEAST_THRESHOLD, false_alarms=false_alarms, for_dense_noise=True)
         return ThresholdPolicy(_LEAST_THRESHOLD, false_alarms=false_alarms, for_real_text=self.is_for_real_text)
 
     def proposer(self) -> TokenProposer:

@@ -6,6 +6,8 @@ import shutil
 import numpy as np
 import pytest
 import safetensors.numpy
+from conftest import rows_of, write
+from scripted import Replacing
 
 import gecforge
 from gecforge.modeling.networks.checker.channel import LEVEL_PROBABILITIES, Channel, counted_channel, with_learned
@@ -14,8 +16,6 @@ from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates, t
 from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.text.batch import Text
 from gecforge.storage.dataset import read_manifest
-from tests.conftest import rows_of, write
-from tests.scripted import Replacing
 
 
 @pytest.fixture(scope="module")
