@@ -58,6 +58,11 @@ def test_a_checker_of_formats_3_and_4(folder, confidence):
     assert proposal.confidence * proposal.fixes[0].probability == pytest.approx(confidence, abs=0.02)
 
 
+def test_a_checker_of_dense_noise_of_format_5():
+    found = gecforge.Corrector.load(FIFTH / "checker")(["Nguoi dan khong duoc ve nha.", "Mot nguoi khach đã đến."])
+    assert [correction.target for correction in found] == ["Người dân không được về nhà.", "Một người khách đã đến."]
+
+
 def test_a_corrector_of_format_4():
     found = gecforge.Corrector.load(FOURTH / "tagger")(["我们去公圆。", "他跑很快。"])
     assert [correction.target for correction in found] == ["我们去公园。", "他跑得很快。"]
