@@ -4,7 +4,8 @@ import numpy as np
 
 from gecforge.pipelines.generators.catalogue import noise_rules
 from gecforge.pipelines.generators.noise.tables import noise_tables
-from gecforge.pipelines.generators.noise.writing import NO_NOISE, Kinds, NoisyRows, Output, Target, write_noise
+from gecforge.pipelines.generators.noise.tokens import Output, Target
+from gecforge.pipelines.generators.noise.writing import NO_NOISE, Kinds, NoisyRows, write_noise
 from gecforge.pipelines.languages.protocol import Analysis, language
 from gecforge.pipelines.text.batch import Text, count_within, ranges
 from gecforge.pipelines.text.edits import Edits
