@@ -178,6 +178,7 @@ class SampledRows:
         candidates = no_changes(len(needed), needed.max(), 0, 0)
         candidates = candidates._replace(refusals=changes.refusals, refused_rules=changes.refused_rules)
         slots = np.zeros(candidates.starts.shape, np.int64)
+        is_untried = np.ones_like(self._is_free)  # A model would draw its likeliest site again, however often it fails.
         for attempt in range(needed.max() + _SPARE_DRAWS):
             [rows] = ((candidates.counts < needed) & (attempt < needed + _SPARE_DRAWS) & (needed > 0)).nonzero()
             if not len(rows):
@@ -186,8 +187,10 @@ class SampledRows:
             slots[rows, candidates.counts[rows]] = chosen
             draw_keys = mixed(mixed(mixed(keys[rows], _ROUND), number), attempt)
             types = self._sampling.types(mixed(keys[rows], -1 - chosen) if number < _ROUNDS_FOR_A_TYPE else draw_keys)
-            proposals = self._reading.propose(rows, types, draw_keys, self._is_open(rows, changes, candidates))
+            is_open = self._is_open(rows, changes, candidates) & is_untried[rows]
+            proposals = self._reading.propose(rows, types, draw_keys, is_open)
             if len(proposals.found):
+                is_untried[rows[proposals.found], proposals.starts] = False
                 self._add(rows[proposals.found], self._sampling.rules[types[proposals.found]], proposals, candidates)
         return candidates, slots
 

@@ -33,7 +33,7 @@ _COVERAGES = {
 }
 # A rule is drawn in inverse proportion to its coverage, times its weight here. At full weight, these would fill
 # every gap that the patterns leave.
-_DRAW_WEIGHTS = {"missing-half": 0.56, "reversed-word": 0.34}
+_DRAW_WEIGHTS = {"extra-half": 0.76, "missing-half": 0.56, "reversed-word": 0.34}
 _DRAWN_RULES = tuple(
     Rule(error_type, name, _COVERAGES[name] / _DRAW_WEIGHTS.get(name, 1))
     for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
