@@ -14,7 +14,7 @@ from gecforge.pipelines.languages.zh.rules.swaps import Swaps, swap, swaps_of
 from gecforge.pipelines.languages.zh.rules.wrong_forms import WRONG_FORM, add_wrong_forms
 from gecforge.pipelines.text.changes import Changes, draft
 from gecforge.pipelines.text.compiled import helper, kernel, prefetch, prefetch_all
-from gecforge.pipelines.text.hashing import mix
+from gecforge.pipelines.text.hashing import mix, uniform_draws
 from gecforge.schemas.recipe import Recipe
 
 # Measured by benchmarks/reach.py.
@@ -29,11 +29,14 @@ _COVERAGES = {
     "near-synonym": 0.68,
     "extra-half": 0.76,
     "missing-half": 0.56,
-    "reversed-word": 0.34,
+    "reversed-word": 0.96,
 }
 # A rule is drawn in inverse proportion to its coverage, times its weight here. At full weight, these would fill
 # every gap that the patterns leave.
-_DRAW_WEIGHTS = {"extra-half": 0.76, "missing-half": 0.56, "reversed-word": 0.34}
+_DRAW_WEIGHTS = {"extra-half": 0.76, "missing-half": 0.56}
+# The patterns of order have so few sites that reversed-word, a fifth of learners' errors of order, would be half of
+# ours. Beside them, it takes only this share of the rows that it is offered.
+_REVERSED_RATE = 0.34
 _DRAWN_RULES = tuple(
     Rule(error_type, name, _COVERAGES[name] / _DRAW_WEIGHTS.get(name, 1))
     for error_type, name in [*(("selection", name) for name in LINK_RULES), *HALF_RULES]
@@ -41,6 +44,7 @@ _DRAWN_RULES = tuple(
 CODED_RULES = (*_DRAWN_RULES, WRONG_FORM)  # The last is tried before any is drawn.
 WRONG_FORM_RULE = CODED_RULES.index(WRONG_FORM)
 _ROWS_AHEAD = 2
+_RATE_SALT = 1003  # Any number would do that the rules do not mix into a row's key.
 _FIRST_HALF_RULE = len(LINK_RULES)
 
 
@@ -91,6 +95,9 @@ class ChineseErrorMaker:
         self._weights = weights_by_type(_DRAWN_RULES, weights[:WRONG_FORM_RULE])
         of_its_type = weights[[rule.type == WRONG_FORM.type for rule in CODED_RULES]].sum()
         self._wrong_form_share = weights[WRONG_FORM_RULE] / of_its_type if of_its_type else 0.0
+        weighed = {name for name, weight in recipe.rules.items() if weight}
+        is_alone = "reversed-word" in weighed and not any(name.endswith("-misplaced") for name in weighed)
+        self._reversed_rate = 1.0 if is_alone else _REVERSED_RATE
 
     def add(self, batch: Sentences, error_type: str, rows: np.ndarray, keys: np.ndarray, changes: Changes) -> None:
         analysis = batch.analysis
@@ -98,6 +105,8 @@ class ChineseErrorMaker:
         if self._wrong_form_share and error_type == WRONG_FORM.type:
             add_wrong_forms(analysis, WRONG_FORM_RULE, self._wrong_form_share, rows, keys, changes)
         is_waiting = (changes.counts[rows] == counts) & (analysis.offsets[rows] < analysis.offsets[rows + 1])
+        if error_type == "order":
+            is_waiting &= uniform_draws(keys, _RATE_SALT) < self._reversed_rate
         context = Context(lexicon(), self.bigrams, analysis)
         _add(context, self._swaps, halves(), self._weights[error_type], rows[is_waiting], keys[is_waiting], changes)
 

@@ -31,14 +31,13 @@ STANDS_ALONE = GUARDS.index("stands-alone")
 HALF_RULES = (("redundant", "extra-half"), ("missing", "missing-half"), ("order", "reversed-word"))
 _EXTRA_HALF, _MISSING_HALF, _REVERSED = range(len(HALF_RULES))
 # The tags of the words that each of these three works on.
-_TAGS_OF_SHAPE = (("n", "v", "a"), ("n", "v", "a", "vn", "d", "t", "c"), ("v", "a"))
+_TAGS_OF_SHAPE = (("n", "v", "a"), ("n", "v", "a", "vn", "d", "t", "c"), ("n", "v", "a", "vn"))
 _TRIES = 8
 _BLENDS = 4  # of a character: the commonest bound characters that follow it in other words
 _LEAST_BLENDED = 500  # the lexicon's count of those other words
 # A half that the lexicon counts so often is a word by itself, of any kind or of the whole word's kind: 签 for 签署.
 _FREE_CHARACTER = 8000
 _FREE_IN_ITS_KIND = 250
-_FAMILIAR_WORD = 200  # The more often the lexicon counts a word beyond this, the more seldom it is turned round.
 _VERB = TAGS.index("v")
 _VERBAL_NOUN = TAGS.index("vn")
 _KEEPS_SECOND = 0.35  # Learners mostly keep the first half.
@@ -138,12 +137,7 @@ def _drop_half(context: Context, table: Halves, site: _Site, changes: Changes) -
 
 @helper
 def _reverse(known: Lexicon, analysis: Analysis, site: _Site, changes: Changes) -> bool:
-    """Turn a word round, if both halves are of its own kind, as in 帮助. Nothing in those shows which goes first."""
     first = site.word.first
-    if not known.tags[analysis.keys[first]] == known.tags[analysis.keys[first + 1]] == analysis.tags[first]:
-        return False
-    if uniform_draw(site.key, 1) ** 2 * known.counts[analysis.units[first]] > _FAMILIAR_WORD:
-        return False
     letters = draft(changes, site.row)
     letters[0] = analysis.keys[first + 1]
     letters[1] = analysis.keys[first]

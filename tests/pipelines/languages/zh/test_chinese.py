@@ -45,7 +45,7 @@ def test_words_are_jiebas(shared):
         ("这是事实。", "near-pinyin", "这四事实。"),
         ("我们已经到了。", "lookalike", "我们己经到了。"),
         ("请你帮助我们。", "near-synonym", "请你帮忙我们。"),
-        ("请你帮助我们。", "reversed-word", "请你助帮我们。"),
+        ("请你参加比赛。", "reversed-word", "请你加参比赛。"),
         ("我们是好伙伴。", "missing-half", "我们是好伴。"),
         ("飞机正在飞行。", "extra-half", "飞机正在飞行驶。"),
     ],
