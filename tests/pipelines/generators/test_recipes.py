@@ -53,7 +53,7 @@ def test_unknown_names_list_the_known_ones():
 def test_format_1_keeps_its_guards_and_its_corpus():
     [confusion] = load_recipe(STORED / "1/recipe.toml").confusions
     assert (confusion.right, confusion.wrong, confusion.guarded, confusion.also_right) == ("không", "ko", True, True)
-    assert confusion.rule == "other"
+    assert confusion.rule == "chat-form"
 
 
 def test_a_stored_recipe_of_format_2_keeps_its_meaning():
