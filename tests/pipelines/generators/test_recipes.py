@@ -44,7 +44,7 @@ def test_a_bad_recipe_names_the_file_and_the_key(tmp_path, content, message):
 
 
 def test_unknown_names_list_the_known_ones():
-    with pytest.raises(GecforgeError, match="built-in recipes are: default, paper, spelling"):
+    with pytest.raises(GecforgeError, match="built-in recipes are: chat, default, no-accents, ocr, paper, spelling"):
         load_recipe("speling")
     with pytest.raises(GecforgeError, match=r"unknown language 'fr'; choose from: .*vi"):
         load_recipe("default", "fr")
@@ -94,7 +94,7 @@ def test_a_stored_recipe_of_format_2_keeps_its_meaning():
             "the rule mine does not make its example; it makes only: Đi với nhà.",
         ),
         ('match = "[vào] > với"\n[[confusions]]\nright = "nhà"\nwrong = "nhà"', 8, "the right and the wrong phrase"),
-        ('match = "[vào] > với"\n[[confusions]]\nright = "a"\nwrong = "b"\ntype = "typo"', 10, "unknown type 'typo'"),
+        ('match = "[vào] > với"\n[[confusions]]\nright = "a"\nwrong = "b"\ntype = "Order"', 10, "write 'order'"),
     ],
 )
 def test_a_mistake_in_a_rule_gets_its_file_line_and_cause(tmp_path, entry, line, cause):
