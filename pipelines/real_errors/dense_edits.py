@@ -65,7 +65,13 @@ def _merit(word: str, group: Sequence[str]) -> float:
     """How well one word stands for some others: by the letters that they share, and above all by their initials."""
     initials = LCSseq.similarity(word, "".join(other[:1] for other in group))
     without_initial = len(group) - initials if len(group) > 1 else 0
-    return LCSseq.similarity(word, "".join(group)) + 2 * initials - 1.5 * without_initial
+    merit = LCSseq.similarity(word, "".join(group)) + 2 * initials - 1.5 * without_initial
+    # Where either neighbour could take a word, as "giờ" in "bh a" for "bao giờ anh", these two decide.
+    if word[:1] == group[0][:1]:  # An abbreviation starts as its phrase does.
+        merit += 1
+    if len(word) == 1 and len(group) > 1:  # One letter seldom stands for several words.
+        merit -= 1
+    return merit
 
 
 def _group_ends(typed: list[str], meant: list[str]) -> list[tuple[int, int]]:

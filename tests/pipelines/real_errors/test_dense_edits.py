@@ -28,6 +28,11 @@ def noisy(recipe, sentences=SENTENCES):
         ("Ny mk bt đc ko", "Người yêu mình bình thường được không", "Người yêu|mình|bình thường|được|không"),
         ("ngta k khum dìa", "người ta không không về", "người ta|không|không|về"),
         ("con mura dāqua rò i", "cơn mưa đã qua rồi", "cơn|mưa|đã qua|rồi"),
+        # An abbreviation starts as its phrase does.
+        ("uống cf ko", "uống cà phê không", "cà phê|không"),
+        ("bh ae họp", "bây giờ anh em họp", "bây giờ|anh em"),
+        # "g" starts as "giờ gặp" does too, but one letter seldom stands for two words.
+        ("bh g nhau", "bao giờ gặp nhau", "bao giờ|gặp"),
     ],
 )
 def test_each_word_is_a_misspelling_of_its_own(wrong, right, meant):
