@@ -29,7 +29,6 @@ from gecforge.checking.surroundings import Surroundings
 from gecforge.checking.terms import Terms
 from gecforge.checking.view import View
 from gecforge.pipelines.languages.checking import checking_of
-from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.batch import Text, batches
 from gecforge.pipelines.text.prefetching import results_ahead
 from gecforge.schemas.model import check_threshold
@@ -134,10 +133,8 @@ class Proofreader:
             sentences, owners = view.texts, np.arange(len(places))
         else:
             sentences, owners = self._language.sentences_of(view.texts)
-        is_foreign = ~self._language.is_readable(sentences)
-        if self.proposer.reads_noise and is_foreign.any():
-            recognises = language(self.proposer.lang).recognises
-            is_foreign[is_foreign] = [not recognises(sentence) for sentence in sentences.take(is_foreign).to_strings()]
+        is_readable = self._language.is_readable_noise if self.proposer.reads_noise else self._language.is_readable
+        is_foreign = ~is_readable(sentences)
         is_read = ~is_foreign
         if self._language.OWN_LETTER and is_foreign.any():
             foreign = sentences.take(is_foreign).to_strings()

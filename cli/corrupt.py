@@ -15,7 +15,11 @@ def corrupt(
     lang: Lang = None,
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help=f"{RECIPE_HELP}  [default: default]")] = None,
     rule: Annotated[
-        str | None, Option(metavar="NAME", help="Try one rule: make one error by it in every line that has a site.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Try one rule: make one error by it in each sentence that has a site, or try noise on each word.",
+        ),
     ] = None,
     generator: Generators = None,
     seed: Annotated[int | None, Option(help="[default: 0]")] = None,

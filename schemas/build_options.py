@@ -58,7 +58,7 @@ class BuildOptions:
     # Which rows to make.
     lang: str | None = _option(None, "vi or zh.  [default: the recipe's, or vi]", metavar="CODE")
     recipe: "PathLike | Recipe" = _option(
-        "default", "default, spelling, or a TOML file. For vi also paper.", metavar="NAME|FILE"
+        "default", "default, spelling, or a TOML file. For vi also no-accents, ocr, chat or paper.", metavar="NAME|FILE"
     )
     size: int | None = _option(None, "Training rows.  [default: every sentence]", type=int, least=1)
     seed: int = _option(0, "Changes the errors, but not the splits.", type=int)

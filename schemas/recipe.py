@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 RECIPE_FORMAT = 2
 MOST_ERRORS = 10  # in one sentence of the usual length
@@ -25,8 +25,8 @@ def _plain_name(name: str) -> str:
 
 
 Name = Annotated[str, AfterValidator(_plain_name)]
-Sentence = Annotated[str, Field(min_length=1, max_length=LONGEST_EXPLANATION)]
-Explanation = Sentence | dict[Name, Sentence]  # one for every reader, or one for each language code
+Sentence = Annotated[str, Field(max_length=LONGEST_EXPLANATION)]
+Explanation = Sentence | dict[str, Sentence]  # one for every reader, or one for each language code
 
 
 def _at_most_certain(chances: dict[str, float]) -> dict[str, float]:
@@ -35,8 +35,16 @@ def _at_most_certain(chances: dict[str, float]) -> dict[str, float]:
     return chances
 
 
+def _certain_if_alone(result: object) -> object:
+    return {result: 1} if isinstance(result, str) else result
+
+
 # What is written in place of something, with the chance of each. What the chances leave of 1, it stays as it is.
-Chances = Annotated[dict[Annotated[str, Field(max_length=LONGEST_PHRASE)], Share], AfterValidator(_at_most_certain)]
+Chances = Annotated[
+    dict[Annotated[str, Field(max_length=LONGEST_PHRASE)], Share],
+    BeforeValidator(_certain_if_alone),
+    AfterValidator(_at_most_certain),
+]
 
 
 class Strict(BaseModel):
@@ -158,6 +166,11 @@ class Noise(Strict):
     stretch: Annotated[float, Field(ge=1)] | None = None  # the mean words in a noisy stretch, and in a clean one
     with_errors: Share = 0  # the share of its rows that also get the errors of `[types]`
 
+    @field_validator("strength", mode="before")
+    @classmethod
+    def _allow_one_number(cls, strength: object) -> object:
+        return (strength, strength) if isinstance(strength, int | float) else strength
+
 
 class RuleFile(Strict):
     """What a language's file of rules holds. A recipe may hold the same."""
@@ -191,6 +204,11 @@ class Recipe(Strict):
     noise: list[Noise] = []
     protect: list[Phrase] = []
     generators: dict[Name, Share] = {}  # a recipe never names code: the caller passes it under these names
+
+    @field_validator("noise", "substitutions", mode="before")
+    @classmethod
+    def _allow_one_table(cls, tables: object) -> object:
+        return [tables] if isinstance(tables, dict) else tables
 
     @model_validator(mode="after")
     def _allow_some_error(self) -> Self:

@@ -16,8 +16,8 @@ from gecforge.pipelines.generators.catalogue import built_in_substitutions
 from gecforge.pipelines.generators.recipes import DEFAULT_LANGUAGE, RecipeLike, load_recipe
 from gecforge.pipelines.languages.files import read_data
 from gecforge.pipelines.languages.notation import REPLACE, sides_of
+from gecforge.pipelines.languages.protocol import ENGLISH, reader_languages, scripts_of
 from gecforge.pipelines.languages.protocol import language as language_of
-from gecforge.pipelines.languages.protocol import scripts_of
 from gecforge.pipelines.languages.rule_files import Entry, language_rules, recipe_rules
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.pipelines.text.batch import Text
@@ -25,7 +25,6 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.recipe import Explanation, Recipe, Substitution
 from gecforge.schemas.rows import Edit
 
-ENGLISH = "en"
 _MOST_LISTED_CHANGES = 2000  # of one pattern. One that makes more is not told by its words.
 
 _Change = tuple[str, str]  # the wrong phrase and the right one
@@ -39,15 +38,9 @@ class _Part(NamedTuple):
     makes_others: bool = True  # whether it also makes changes that it does not spell out
 
 
-def _reader_languages(lang: str) -> list[str]:
-    """Return the codes of the languages in which a language's rules are explained."""
-    scripts = scripts_of(lang)
-    return [lang, *([scripts.SECOND_TAG] if scripts else []), ENGLISH]
-
-
 def _checked_language(lang: str, wanted: str) -> str:
-    """Return one of `_reader_languages` as it is spelled there, and refuse any other."""
-    known = {code.lower(): code for code in _reader_languages(lang)}
+    """Return one of `reader_languages` as it is spelled there, and refuse any other."""
+    known = {code.lower(): code for code in reader_languages(lang)}
     if wanted.lower() not in known:
         choices = ", ".join(known.values())
         raise GecforgeError(f"{language_of(lang).NAME} errors are not explained in {wanted!r}; choose from: {choices}")

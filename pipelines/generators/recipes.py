@@ -18,7 +18,7 @@ from gecforge.pipelines.generators.noise.checks import check_noise
 from gecforge.pipelines.generators.own_rules import own_rules
 from gecforge.pipelines.generators.patterns.examples import failed_examples
 from gecforge.pipelines.languages.notation import confusion_pattern
-from gecforge.pipelines.languages.protocol import Language, language
+from gecforge.pipelines.languages.protocol import Language, language, reader_languages
 from gecforge.pipelines.languages.rule_files import invalid_rules, place_of, place_of_key, reading, recipe_rules
 from gecforge.pipelines.languages.word_sets import plain
 from gecforge.schemas.exceptions import GecforgeError
@@ -29,6 +29,7 @@ DEFAULT_LANGUAGE = "vi"
 RecipeLike = PathLike | Recipe
 _WHOLE_TABLES = ("types", "rules")
 _MOST_OWN_TYPES = 100
+_SCORE_ROWS = ("any", "typed")
 _TYPO_LIKENESS = 0.85  # A new type whose name is this like another's is taken for a slip.
 
 
@@ -66,6 +67,10 @@ def _check_own_types(recipe: Recipe, origin: object) -> None:
     if len(own) > _MOST_OWN_TYPES:
         raise GecforgeError(f"{origin}: its rules name {len(own)} types of their own; the limit is {_MOST_OWN_TYPES}")
     for name in own:
+        if name in _SCORE_ROWS:
+            raise GecforgeError(
+                f"{place_of(origin, name)}: a type cannot be named {name!r}, which scores use for totals"
+            )
         for meant in get_close_matches(name.lower(), built_in, 1, _TYPO_LIKENESS):
             cause = f"unknown type {name!r}; write {meant!r}, or give a type of your own a name that is less like it"
             raise GecforgeError(f"{place_of(origin, name)}: {cause}")
@@ -77,6 +82,8 @@ def _check_names(recipe: Recipe, origin: object) -> None:
     for table, known in (("types", types_of(recipe)), ("rules", rule_names)):
         if unknown := [name for name in getattr(recipe, table) if name not in known]:
             where = place_of_key(origin, (table, unknown[0]))
+            if table == "rules" and unknown[0] in {rule.name for rule in known_substitutions(recipe)}:
+                raise GecforgeError(f"{where}: {unknown[0]} is a rule of noise; give it a rate in a [[noise]] table")
             raise GecforgeError(f"{where}: {table}.{unknown[0]}: unknown key; choose from: {', '.join(known)}")
 
 
@@ -93,7 +100,20 @@ def _check_weights(recipe: Recipe, origin: object) -> None:
     weighed = {name for name, weight in type_weights(recipe).items() if weight}
     has_unweighted = any(rule.weight is None for rule in own_rules(recipe))
     if not weighed & recipe.type_shares().keys() and not has_unweighted and not recipe.generators:
+        if recipe.type_shares().keys() <= {rule.type for rule in recipe.substitutions}:
+            raise GecforgeError(
+                f"{origin}: types: its types have only rules of noise, which need no [types]; delete it"
+            )
         raise GecforgeError(f"{origin}: rules: at least one weight must be above 0")
+
+
+def _check_explanations(recipe: Recipe, origin: object) -> None:
+    known = reader_languages(recipe.lang)
+    for entries in (recipe.confusions, recipe.patterns, recipe.substitutions):
+        for given in (entry.explanation for entry in entries if isinstance(entry.explanation, dict)):
+            for code in (code for code in given if code not in known):
+                cause = f"explanation: unknown language {code!r}; choose from: {', '.join(known)}"
+                raise GecforgeError(f"{place_of(origin, given[code])}: {cause}")
 
 
 def _check_file(recipe: Recipe, path: object) -> None:
@@ -139,6 +159,7 @@ def load_recipe(recipe: RecipeLike, lang: str | None = None, **overrides: object
     _check_phrases(loaded, origin)
     recipe_rules(loaded, origin)
     _check_weights(loaded, origin)
+    _check_explanations(loaded, origin)
     check_noise(loaded, origin)
     if version == RECIPE_FORMAT and not isinstance(recipe, Recipe) and "types" not in given:
         _check_file(loaded, origin)

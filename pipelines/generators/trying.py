@@ -9,12 +9,12 @@ import pyarrow as pa
 
 from gecforge.pipelines.generators.assumed_language import OtherLanguage, is_assumed, other_language
 from gecforge.pipelines.generators.corruptor import Corruptor
-from gecforge.pipelines.generators.explanations import ENGLISH, Explainer
+from gecforge.pipelines.generators.explanations import Explainer
 from gecforge.pipelines.generators.functions import named_functions
 from gecforge.pipelines.generators.outcomes import check_generators, dropped_answers, own_labels, remarks
 from gecforge.pipelines.generators.recipes import RecipeLike, load_recipe, with_only_rule
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
-from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.languages.protocol import ENGLISH, language
 from gecforge.pipelines.languages.recognition import language_of
 from gecforge.pipelines.text.batch import arrow, batches
 from gecforge.pipelines.text.code_spans import CodeBlocks

@@ -34,6 +34,9 @@ class Checking(Protocol):
     def is_readable(self, sentences: Text) -> np.ndarray:
         """Tell for each whether it is in this language. To a network, another is one error after another."""
 
+    def is_readable_noise(self, sentences: Text) -> np.ndarray:
+        """The same for a model of dense noise. It reads more that is garbled, and would put accents on English."""
+
     def misencoding(self, text: str) -> str | None:
         """Say what is wrong with a text that is in this language, but in an encoding that cannot be read."""
 

@@ -17,6 +17,7 @@ from gecforge.schemas.recipe import LONGEST_SENTENCE, Recipe
 
 KEPT = 0
 FOREIGN_TEXT = "foreign"
+ENGLISH = "en"
 
 # How far a token is protected. A name yields to listed confusions, and may be moved whole. What is fixed never changes.
 FREE, NAME, FIXED = range(3)
@@ -208,6 +209,12 @@ def scripts_of(code: str) -> Scripts | None:
     if not (Path(__file__).parent / code / "scripts.py").exists():
         return None
     return cast(Scripts, import_module(f"gecforge.pipelines.languages.{code}.scripts"))
+
+
+def reader_languages(code: str) -> list[str]:
+    """Return the codes of the languages in which a language's rules are explained."""
+    scripts = scripts_of(code)
+    return [code, *([scripts.SECOND_TAG] if scripts else []), ENGLISH]
 
 
 class _AsWritten:

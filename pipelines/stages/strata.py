@@ -35,12 +35,16 @@ def _type_shares(recipe: Recipe) -> np.ndarray:
 
 
 def counted_types(recipe: Recipe) -> np.ndarray:
-    """For each of a recipe's types, which count of a stratum it adds to. If they are many, the rarest share one."""
+    """For each of a recipe's types, which count of a stratum it adds to. If they are many, the rarest share one.
+
+    A rule without a weight makes its errors even if their type has no share. They count as the commonest type's, or
+    their rows would never be taken.
+    """
     shares = _type_shares(recipe)
-    if len(shares) <= _MOST_TYPES:
-        return np.arange(len(shares))
-    ranks = np.argsort(np.argsort(-shares, kind="stable"))
-    return np.minimum(ranks, _MOST_TYPES - 1)
+    counted = np.arange(len(shares))
+    if len(shares) > _MOST_TYPES:
+        counted = np.minimum(np.argsort(np.argsort(-shares, kind="stable")), _MOST_TYPES - 1)
+    return np.where(shares > 0, counted, counted[shares.argmax()])
 
 
 def strata_of(types: np.ndarray, offsets: np.ndarray, is_clean: np.ndarray) -> np.ndarray:

@@ -32,19 +32,24 @@ class Channel(NamedTuple):
     """Each item says that a word is typed in some way. They are sorted by `typed`."""
 
     typed: np.ndarray  # a hash of the typed word
-    meant: np.ndarray  # an id in the vocabulary
+    meant: np.ndarray  # the id of a word or a phrase that the model can write
     levels: np.ndarray
 
     @classmethod
-    def load(cls, path: Path, words: int) -> "Channel":
-        """Read and check a model's file. The model can write so many words."""
+    def load(cls, path: Path, outputs: int) -> "Channel":
+        """Read and check a model's file. The model can write so many words and phrases."""
         with safetensors.safe_open(path, "numpy") as file:
             channel = cls(*(file.get_tensor(_PREFIX + name) for name in cls._fields))
         forms = [(array.dtype, array.shape) for array in channel]
         is_whole = forms == [(kind, (channel.typed.size,)) for kind in (np.int64, np.uint16, np.uint8)]
-        if not is_whole or channel.meant.max(initial=0) > words or channel.levels.max(initial=0) >= _LEVELS:
+        if not is_whole or channel.meant.max(initial=0) > outputs or channel.levels.max(initial=0) >= _LEVELS:
             raise ValueError("its table of noise does not match its vocabulary")
         return channel
+
+    def has(self, typed: str, meant: int) -> bool:
+        """Tell whether the rows showed a word or a phrase typed in this way."""
+        [key] = Text.of([typed]).hashes()
+        return meant in self.meant[np.searchsorted(self.typed, key) : np.searchsorted(self.typed, key, side="right")]
 
     def stored(self) -> dict[str, np.ndarray]:
         return {_PREFIX + name: array for name, array in self._asdict().items()}
@@ -54,11 +59,11 @@ def _levels_of(probabilities: np.ndarray) -> np.ndarray:
     return np.round(-np.log(probabilities) / _STEP).clip(0, _LEVELS - 1).astype(np.uint8)
 
 
-def counted_channel(rows: Rows, vocabulary: list[str], language: TokenFeatures) -> Channel:
-    """Count the edits that put one writable word in place of one typed word."""
-    ids = ids_of(vocabulary)  # Any other word stands there as a digest.
+def counted_channel(rows: Rows, outputs: list[str], language: TokenFeatures) -> Channel:
+    """Count the edits that put one of the `outputs`, which are words and phrases, in place of one typed word."""
+    ids = ids_of(outputs)
     slips: Counter[tuple[str, int]] = Counter()
-    occurrences = np.ones(len(vocabulary) + 1)
+    occurrences = np.ones(len(outputs) + 1)
     for table in rows.at_most(_COUNTED_ROWS).windows(["text", "target", "edits"]):
         strings, distinct = distinct_tokens(language.tokenize(Text.from_arrow(table["target"])))
         np.add.at(occurrences, [ids.get(language.word_of(word), UNKNOWN) for word in strings], np.bincount(distinct))
@@ -68,14 +73,20 @@ def counted_channel(rows: Rows, vocabulary: list[str], language: TokenFeatures) 
         firsts, pairs = numbered(mixed(wrong.hashes(), edits.replacements.hashes()))
         sides = wrong.take(firsts).to_strings(), edits.replacements.take(firsts).to_strings()
         for typed, meant, count in zip(*sides, np.bincount(pairs).tolist(), strict=True):
-            if typed.isalpha() and language.word_of(meant) in ids and typed.lower() != meant.lower():
-                slips[language.word_of(typed), ids[language.word_of(meant)]] += count
+            meant_id = ids.get(" ".join(map(language.word_of, meant.split())))
+            if meant_id and typed.isalpha() and typed.lower() != meant.lower():
+                slips[language.word_of(typed), meant_id] += count
     kept = [slip for slip, count in slips.items() if count >= _LEAST_COUNT]
     hashes = Text.of([typed for typed, _ in kept]).hashes()
     words = np.array([meant for _, meant in kept], np.uint16)
     levels = _levels_of(np.array([slips[slip] for slip in kept]) / occurrences[words])
     order = np.lexsort((words, hashes))
     return Channel(hashes[order], words[order], levels[order])
+
+
+def words_only(channel: Channel, writable: int) -> Channel:
+    """Leave out the phrases, whose ids follow those of the words. Only a word can be a candidate."""
+    return Channel(*(array[channel.meant <= writable] for array in channel))
 
 
 def with_learned(

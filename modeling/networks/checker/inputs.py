@@ -6,9 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from rapidfuzz.distance import Levenshtein
 
 from gecforge.modeling.batching import Slot
-from gecforge.modeling.networks.checker.channel import LEVEL_PROBABILITIES, Channel, nearest_slips, with_learned
+from gecforge.modeling.networks.checker.channel import (
+    LEVEL_PROBABILITIES,
+    Channel,
+    nearest_slips,
+    with_learned,
+    words_only,
+)
 from gecforge.modeling.networks.checker.count_features import Texts, count_features
 from gecforge.modeling.networks.checker.count_lookups import CountTable
 from gecforge.modeling.networks.checker.ngram_counts import EDGE, Counts, WordStream
@@ -27,6 +34,7 @@ from gecforge.pipelines.text.batch import Tokens
 from gecforge.schemas.detector import DetectorCard
 
 SPACING_FEATURES = 2
+_LEAST_LIKENESS = 0.5  # the share of their letters that two spellings have in common
 
 
 class Sizes(NamedTuple):
@@ -80,7 +88,9 @@ class CheckerReader(Reader):
         super().__init__(card, tokenizer, widest)
         writable = writable_words(card.vocabulary)
         language = self.language
-        self._channel = channel
+        self._whole_channel = channel
+        self._channel = channel and words_only(channel, len(writable))
+        self.may_replace = lru_cache(CACHED_TOKENS)(self._may_replace)
         slip_probabilities = LEVEL_PROBABILITIES if channel else language.SLIP_PROBABILITIES
         self._counts = CountTable.of(counts, len(card.vocabulary), slip_probabilities)
         self._candidates_of = language.candidate_finder(ids_of(writable), self._counts.documents)
@@ -88,6 +98,17 @@ class CheckerReader(Reader):
         self._bare_id = lru_cache(CACHED_TOKENS)(lambda word: bare_words.get(language.without_accents(word), UNKNOWN))
         self.outputs = ["", *writable, *card.phrases]  # by id
         self.sizes = Sizes(len(card.vocabulary), len(writable), len(self.outputs) - 1, len(bare_words), language)
+
+    def _may_replace(self, typed: str, output: int) -> bool:
+        """A checker of noise has learned that odd words stand for others, and would guess a meaning for any.
+
+        So it may write only what its rows showed for a word, or what is spelled much like it.
+        """
+        if not self._whole_channel or not typed.isalpha():
+            return True
+        word = self.language.word_of(typed)
+        letters = [self.language.without_accents(side).replace(" ", "") for side in (word, self.outputs[output])]
+        return Levenshtein.normalized_similarity(*letters) >= _LEAST_LIKENESS or self._whole_channel.has(word, output)
 
     def word_stream(self, tokens: Tokens) -> WordStream:
         """Give a text in the form in which its n-grams are counted."""

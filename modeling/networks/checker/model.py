@@ -58,7 +58,8 @@ class CheckerModel(TokenModel):
         encoder, tokenizer = new_encoder(config)
         with phase("Counting the corpus"):
             vocabulary, phrases, counts = corpus_statistics(rows)
-            channel = counted_channel(rows, vocabulary, token_features(rows.lang)) if rows.are_dense else None
+            outputs = writable_words(vocabulary) + phrases
+            channel = counted_channel(rows, outputs, token_features(rows.lang)) if rows.are_dense else None
             card = DetectorCard(
                 labels=rows.labels,
                 config=config,
@@ -75,7 +76,8 @@ class CheckerModel(TokenModel):
         counts = Counts.load(Path(folder, COUNTS))
         if card.format_version > 3:  # Format 3 stores the word list among its counts.
             counts = counts.with_listed(listed_keys(card.vocabulary, token_features(card.lang)))
-        channel = Channel.load(Path(folder, COUNTS), len(writable_words(card.vocabulary))) if card.dense_noise else None
+        outputs = len(writable_words(card.vocabulary)) + len(card.phrases)
+        channel = Channel.load(Path(folder, COUNTS), outputs) if card.dense_noise else None
         return cls(card, *stored_encoder(card, folder), counts, channel)
 
     def save(self, folder: Path) -> None:

@@ -12,7 +12,7 @@ from torch import Tensor
 from gecforge.checking.proposals import Fix
 from gecforge.modeling.devices import device_of, predicting, to_device
 from gecforge.modeling.networks.checker.fixer import TokenStates
-from gecforge.modeling.networks.checker.fixes import FIXES, WRITING_FIXES, Bounds, MarkedSpan, fixed
+from gecforge.modeling.networks.checker.fixes import FIXES, REPLACE, WRITING_FIXES, Bounds, MarkedSpan, fixed
 from gecforge.modeling.networks.checker.inputs import CheckerReader
 from gecforge.modeling.networks.checker.network import Checker
 from gecforge.pipelines.text.batch import Tokens
@@ -106,10 +106,13 @@ def _is_sayable(phrase: str) -> bool:
     return bool(phrase) and not phrase.isdigit()
 
 
-def _suggested(span: MarkedSpan, choices: list[_Choice], outputs: list[str], start: int, end: int) -> list[Fix]:
+def _suggested(span: MarkedSpan, choices: list[_Choice], reader: CheckerReader, start: int, end: int) -> list[Fix]:
     """Rank the replacements of the body at `start:end`. Its spaces are taken in only if the best fix changes them."""
     found: dict[str, float] = defaultdict(float)
+    outputs = reader.outputs
     for fix, phrase, probability in choices:
+        if fix == REPLACE and not reader.may_replace(span.body, phrase):
+            continue
         if fix >= WRITING_FIXES or _is_sayable(outputs[phrase]):
             found[fixed(span, fix, outputs[phrase])] += probability
     found.pop(span.text, None)
@@ -132,4 +135,4 @@ def suggestions(
     choices = _all_choices(network, suspects, marks, tokens.spans.size)
     marked_spans = bounds.marked_spans(tokens.spans.chars, reader.language)
     found = zip(marked_spans, choices, bounds.starts.tolist(), bounds.ends.tolist(), strict=True)
-    return [_suggested(span, some, reader.outputs, start, end) for span, some, start, end in found]
+    return [_suggested(span, some, reader, start, end) for span, some, start, end in found]

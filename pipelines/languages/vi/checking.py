@@ -7,7 +7,7 @@ import numpy as np
 from gecforge.pipelines.languages.checking import InSentence
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, HAS_ACCENT, SMALL, forms_of
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, identify
-from gecforge.pipelines.languages.vi.analysis.recognition import mark_vietnamese
+from gecforge.pipelines.languages.vi.analysis.recognition import is_noisy_vietnamese, mark_vietnamese
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.cleaning.sentences import split
 from gecforge.pipelines.languages.vi.resources import data, items
@@ -62,6 +62,14 @@ def is_readable(sentences: Text) -> np.ndarray:
         if _LEGACY_LETTER.search(sentence) and not OWN_LETTER.search(sentence):
             result[at] = False
     return result
+
+
+def is_readable_noise(sentences: Text) -> np.ndarray:
+    """Without accents, short English words look like syllables, so only the others speak for Vietnamese."""
+    texts = sentences.to_strings()
+    has_own_letter = np.array([OWN_LETTER.search(text) is not None for text in texts], np.bool_)
+    is_garbled = np.array([is_noisy_vietnamese(text) and not misencoding(text) for text in texts], np.bool_)
+    return is_garbled | (has_own_letter & is_readable(sentences))
 
 
 def misencoding(text: str) -> str | None:

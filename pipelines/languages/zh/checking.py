@@ -35,6 +35,9 @@ def is_readable(sentences: Text) -> np.ndarray:
     return (han > 1) & (CHINESE_PER_NEIGHBOUR * other_script <= han)
 
 
+is_readable_noise = is_readable
+
+
 def misencoding(text: str) -> None:
     """Chinese in another encoding is not valid UTF-8, so it is refused when it is read."""
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 
 import pytest
+from conftest import rows_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -14,6 +15,7 @@ from gecforge.pipelines.generators.recipes import load_recipe, with_only_rule
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.recipe import Confusion
 
 SENTENCE = "Tôi không biết mọi người ở Đà Nẵng đã nói gì, nhưng trước giờ anh ấy vẫn làm được."
 MANY = [SENTENCE.replace("giờ", f"{number} giờ") for number in range(1500)]
@@ -96,6 +98,19 @@ def test_strength_makes_light_rows_and_heavy_ones(noisy):
     assert spread("strength = [0, 1]\nrates = { no-accents = 1 }") > 2 * spread("rates = { no-accents = 0.5 }")
 
 
+def test_one_table_and_one_strength_need_no_list(noisy):
+    short = noisy("[noise]\nstrength = 0.5\nrates = { no-accents = 1 }", MANY[:20])
+    assert short == noisy("[[noise]]\nrates = { no-accents = 0.5 }", MANY[:20])
+
+
+def test_a_sized_build_keeps_the_errors_of_a_type_without_a_share(tmp_path):
+    confusion = Confusion(right="một", wrong="mộc", type="terminology")
+    recipe = load_recipe("default", "vi", confusions=[confusion], types={"syllable": 1}, clean=0, variants=10)
+    gecforge.build(out=tmp_path / "rows", recipe=recipe, size=100, workers=1)
+    rows = rows_of(tmp_path / "rows", "train")
+    assert sum(edit["type"] == "terminology" for row in rows for edit in row["edits"]) >= 10
+
+
 def test_stretches_keep_noisy_words_together(noisy):
     def turns(keys):
         rows = noisy(f"[[noise]]\n{keys}", [" ".join(["được"] * 30) + f" {number}." for number in range(300)])
@@ -125,6 +140,7 @@ def test_other_errors_in_a_row_without_accents_have_none_either(noisy):
     [
         ('words."không" = { ko = 1 }', "Không, tôi KHÔNG đi, không đi.", "Ko, tôi KO đi, ko đi."),
         ('words = { "người" = { ng = 1 }, "người ta" = { ngta = 1 } }', "Có người ta và người.", "Có ngta và ng."),
+        ('words."gì" = "j"', "Bạn làm gì?", "Bạn làm j?"),
         ('words."hòa" = { wa = 1 }', "Hai đội hoà nhau.", "Hai đội wa nhau."),
         ('words."," = { "" = 1 }', "Trời mưa, gió thổi.", "Trời mưa gió thổi."),
         ('words."thì" = { "" = 1 }', "Thì mưa thì thì nghỉ thì", "mưa nghỉ"),
@@ -195,6 +211,10 @@ def test_own_types_get_labels_after_the_languages(noisy):
         (own('letters."1" = { l = 1 }'), "holds a digit"),
         (own('accents."đ" = { d = 1 }'), "belong in `letters`"),
         (own('letters.a = { "b\\n" = 1 }'), "no line break"),
+        (own('type = "any"\naction = "join"'), "which scores use for totals"),
+        (own('explanation = { vn = "Dính chữ." }\naction = "join"'), "line 7: explanation: unknown language 'vn'"),
+        ("[types]\nslang = 1\n" + own('type = "slang"\naction = "join"'), "need no [types]"),
+        ("[rules]\nno-accents = 1", "give it a rate in a [[noise]] table"),
         (own(""), "needs either an `action`"),
         (own('type = "sylable"\naction = "join"'), "write 'syllable'"),
         ('[[substitutions]]\nname = "own"\naction = "join"', "no [[noise]] table has own"),

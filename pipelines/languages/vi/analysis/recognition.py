@@ -1,14 +1,18 @@
 """Tell whether a whole text is Vietnamese, however badly it is typed, and whether one sentence is."""
 
 import re
+from collections import Counter
+from functools import cache, lru_cache
 
 import numpy as np
 
 from gecforge.pipelines.languages.vi.analysis.forms import HAS_ACCENT, SMALL, forms_of
 from gecforge.pipelines.languages.vi.analysis.letters import bare
-from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, UNACCENTED, identify
+from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, UNACCENTED, identify, lexicon
+from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.compiled import helper, kernel
+from gecforge.pipelines.text.unicode import normal_form
 
 _WORD = re.compile(r"[^\W\d_]+")
 _FOLLOWS_WORD = re.compile(r"(?<=[\w,] )[^\W\d_]+")
@@ -17,6 +21,8 @@ _TELLING = re.compile("[ăđơưĩũẠ-ỹ]|^(?:ng|nh|kh)|nh$|uo.|ie[cmpu]|(?:i
 _LEAST_SYLLABLES = 0.45  # of the letters
 _LEAST_TELLING = 0.1  # of the words
 _NEARLY_ALL = 0.95
+_OWN_LETTER = re.compile("[ăđơưẠ-ỹ]")
+_LEAST_NOISY_SYLLABLES = 0.33  # of the words. The others may be abbreviations, loans and misread words.
 
 # What `language_fault` finds.
 NO_FAULT = 0
@@ -45,6 +51,31 @@ def recognises(sample: str) -> bool:
     if is_telling.mean() >= _LEAST_TELLING:
         return bool(share >= _LEAST_SYLLABLES)
     return bool(share >= _NEARLY_ALL and words != bare_words)
+
+
+@cache
+def _english_words() -> frozenset[str]:
+    return frozenset(items(data("common.toml")["english_words"]))
+
+
+@cache
+def _bare_syllables() -> frozenset[str]:
+    return frozenset(map(bare, lexicon().spellings.take(np.flatnonzero(lexicon().shares)).to_strings()))
+
+
+@lru_cache(100_000)
+def _side_of(word: str) -> int | None:
+    """1 for a Vietnamese word, -1 for a common English one and 0 for any other. None if it may be either."""
+    is_syllable = bare(word) in _bare_syllables()
+    if word in _english_words():
+        return None if is_syllable else -1
+    return 1 if is_syllable or _OWN_LETTER.search(word) else 0
+
+
+def is_noisy_vietnamese(sentence: str) -> bool:
+    """Tell whether enough of its words are syllables, whatever their accents and their case."""
+    sides = Counter(map(_side_of, _WORD.findall(normal_form("NFC", sentence.lower()))))
+    return sides[1] > sides[-1] and sides[1] >= _LEAST_NOISY_SYLLABLES * (sides.total() - sides[None])
 
 
 @helper

@@ -11,10 +11,14 @@ from scripted import Replacing
 
 import gecforge
 from gecforge.modeling.networks.checker.channel import LEVEL_PROBABILITIES, Channel, counted_channel, with_learned
+from gecforge.modeling.networks.checker.model import CheckerModel
+from gecforge.modeling.training.config import load_config
 from gecforge.modeling.training.data import Rows
+from gecforge.pipelines.languages.checking import checking_of
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates, token_features
 from gecforge.pipelines.languages.vi.analysis.letters import bare
 from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.detector import DetectorConfig
 from gecforge.storage.dataset import read_manifest
 
 
@@ -96,3 +100,34 @@ def test_only_a_model_of_noise_is_believed_about_lone_letters_and_garbled_lines(
     assert corrected(text, reads_noise=True) == text.removesuffix(wrong) + right
     english = f"Please send the invoice before Friday with {wrong} attached."
     assert corrected(english, reads_noise=True) == english
+
+
+@pytest.mark.parametrize(
+    ("line", "is_read"),
+    [
+        *(
+            (line, True)
+            for line in ("Gia Vang Hom Nay Tang Manh", "cái này ship dc ko", "t bít r", "k sao", "Do an ngon")
+        ),
+        *((line, False) for line in ("No man can do that", "Go to top", "- No, I can go.", "Thank you so much", "")),
+        ("She has lived in Ha Noi for the last ten years.", False),
+        ("ViÖt Nam lµ mét n­íc ë ch©u ¸.", False),
+    ],
+)
+def test_a_model_of_noise_tells_short_vietnamese_from_english(line, is_read):
+    assert checking_of("vi").is_readable_noise(Text.of([line])).tolist() == [is_read]
+
+
+def test_it_makes_up_no_meaning_for_a_word_that_it_never_saw(tmp_path):
+    pairs = [
+        (f"Lần {at} mn ko nói j về vk ck nhà a ấy r.", f"Lần {at} mọi người không nói gì về vợ chồng nhà anh ấy rồi.")
+        for at in range(20)
+    ]
+    reader = CheckerModel.new(load_config(DetectorConfig, "tiny"), imported(tmp_path, pairs)).reader
+    allowed = {
+        (typed, meant)
+        for typed in ("Mn", "j", "sđt", "khong")
+        for meant in ("mọi người", "gì", "không")
+        if reader.may_replace(typed, reader.outputs.index(meant))
+    }
+    assert allowed == {("Mn", "mọi người"), ("j", "gì"), ("khong", "không")}
