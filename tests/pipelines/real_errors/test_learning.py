@@ -26,7 +26,8 @@ def test_learn_finds_the_recipe_that_made_the_pairs(tmp_path):
     corrupt = gecforge.Corruptor(recipe=mix)
     rows = [row for epoch in range(5) for row in corrupt(SENTENCES, epoch).to_pylist()]
     gecforge.learn(write(tmp_path / "a.jsonl", map(json.dumps, rows)), out=tmp_path / "own.toml", confusions=0)
-    types = [edit["type"] for row in rows for edit in row["edits"]]
+    distinct = {(row["text"], row["target"]): row for row in rows}  # A repeated pair counts once.
+    types = [edit["type"] for row in distinct.values() for edit in row["edits"]]
     found = load_recipe(tmp_path / "own.toml")
     assert found.type_shares()["syllable"] == pytest.approx(types.count("syllable") / len(types), abs=0.05)
     assert found.rules["telex"] / found.rules["split"] == pytest.approx(2, abs=0.5)
