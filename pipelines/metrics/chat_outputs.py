@@ -12,17 +12,24 @@ from rapidfuzz.distance import Indel
 from gecforge.pipelines.metrics.chat_answers import THINKING, Reading, read_answer
 from gecforge.pipelines.metrics.conversations import content_of, is_conversation, last_answer, last_question
 from gecforge.pipelines.metrics.gold import Gold
-from gecforge.pipelines.metrics.outputs import LABEL, PREDICTION_KEYS, Output, is_blank, json_value, matched
+from gecforge.pipelines.metrics.outputs import (
+    LABEL,
+    PREDICTION_KEYS,
+    SHARED_KEYS,
+    Output,
+    is_blank,
+    json_value,
+    matched,
+)
 from gecforge.pipelines.metrics.tokens import narrowed
 from gecforge.pipelines.readers.labelled import Labelled
-from gecforge.pipelines.text.likeness import are_close
 from gecforge.schemas.exceptions import GecforgeError
 
 FAILED, MISSING, CUT_OFF = "failed", "missing", "cut-off"
 # Where the answer is, or the object that holds it. Beside any other, `messages` is the test set's.
-_ANSWER_KEYS = (*PREDICTION_KEYS, "completion", "response", "result", "body", "choices", "message", "messages")
+REPLY_KEYS = ("completion", "response", "result", "body", "choices", "message")
+_ANSWER_KEYS = (*PREDICTION_KEYS, *REPLY_KEYS, *SHARED_KEYS, "messages")
 _CHAT_KEYS = {"messages", "completion", "response", "choices", "custom_id", "role"}
-_TEST_SET_KEYS = ("text", "source", "target", "prompt")
 _NUMBERED_ID = re.compile(r"\D*(\d{1,9})")
 _COMPARED_ANSWERS = 200  # that tell how the requests were numbered
 
@@ -34,7 +41,6 @@ class _Reply(NamedTuple):
     is_cut_off: bool = False
     question: str | None = None
     custom_id: str | None = None
-    other_fields: tuple[tuple[str, str], ...] = ()  # texts beside `messages`, under names that we do not know
 
 
 def _value_of(item: Any) -> Any:
@@ -55,7 +61,7 @@ def _is_chat_like(value: Any) -> bool:
         return is_conversation(value)
     if value.keys() & _CHAT_KEYS or isinstance(value.get("message"), dict) or _is_response(value):
         return True
-    return any(_is_chat_like(value[key]) for key in PREDICTION_KEYS if key in value)
+    return any(_is_chat_like(value[key]) for key in (*PREDICTION_KEYS, *SHARED_KEYS) if key in value)
 
 
 def is_chat_output(output: Output) -> bool:
@@ -77,7 +83,7 @@ def _has_failed(record: dict[str, Any]) -> bool:
     return bool(record.get("error")) or has_bad_status or record.get("type") in ("errored", "canceled", "expired")
 
 
-def _reply_in(value: Any) -> _Reply:
+def _reply_in(value: Any, *, is_choice: bool = False) -> _Reply:
     """Go down through a record to its answer."""
     if value is None or isinstance(value, str):
         return _Reply(value)
@@ -94,12 +100,14 @@ def _reply_in(value: Any) -> _Reply:
     if "role" in value:
         return _Reply(last_answer([value]), is_cut_off)
     # The older completions API has a choice's answer under `text`.
-    keys = (*_ANSWER_KEYS, "text") if "finish_reason" in value else _ANSWER_KEYS
+    keys = (*_ANSWER_KEYS, "text") if is_choice or "finish_reason" in value else _ANSWER_KEYS
     key = next((key for key in keys if key in value), None)
+    if key is None and value.keys() & {"content", "refusal"}:  # a message without its role
+        return _Reply(content_of(value), is_cut_off)
     if key is None:
-        raise ValueError("an object without the key 'messages', 'completion', 'choices' or 'prediction'")
+        raise ValueError(f"no answer under {list(value)!r:.80}; put it under 'completion'")
     is_list_of_choices = key == "choices" and isinstance(value[key], list)
-    reply = _reply_in(next(iter(value[key]), None) if is_list_of_choices else value[key])
+    reply = _reply_in(next(iter(value[key]), None) if is_list_of_choices else value[key], is_choice=key == "choices")
     return reply._replace(is_cut_off=reply.is_cut_off or is_cut_off)
 
 
@@ -111,9 +119,6 @@ def _reply_of(item: Any) -> _Reply:
     questions = [last_question(record[key]) for key in ("messages", "prompt") if is_conversation(record.get(key))]
     if isinstance(record.get("text"), str) and "finish_reason" not in record:
         questions.append(record["text"])
-    if [key for key in _ANSWER_KEYS if key in record] == ["messages"]:
-        texts = {key: text for key, text in record.items() if isinstance(text, str) and key not in _TEST_SET_KEYS}
-        reply = reply._replace(other_fields=tuple(texts.items()))
     custom_id = None if record.get("custom_id") is None else str(record["custom_id"])
     return reply._replace(question=reply.question or next(iter(questions), None), custom_id=custom_id)
 
@@ -183,9 +188,6 @@ def _reading_of(reply: _Reply | str | None, sentence: Labelled, *, is_spaced: bo
         reply = _Reply(reply)
     if reply.question is not None and narrowed(sentence.source) not in narrowed(reply.question):
         raise ValueError(f"its prompt lacks the gold's sentence in that place, {sentence.source[:40]!r}")
-    for key, text in reply.other_fields:
-        if text not in (reply.text, sentence.source) and are_close(text, sentence.source):
-            raise ValueError(f"either `messages` or {key!r:.40} may hold the model's answer; name that 'completion'")
     if reply.text is None:
         return Reading(sentence.source, frozenset([FAILED]))
     reading = read_answer(reply.text, sentence, is_spaced=is_spaced)

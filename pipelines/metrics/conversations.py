@@ -100,6 +100,7 @@ def conversation_pairs(file: Input, reading: ReadOptions) -> Iterator[Labelled]:
     """Read each conversation as a sentence and its correction, which explanations may follow after an empty line."""
     questions = []
     answers = []
+    keys: Fields = {}
     has_system_message = True
     for place, record in _records(file, reading):
         try:
@@ -110,8 +111,9 @@ def conversation_pairs(file: Input, reading: ReadOptions) -> Iterator[Labelled]:
             answers.append(last_answer(messages).strip().partition("\n\n")[0])
         except ValueError as error:
             raise GecforgeError(f"{place}: {error}") from None
+        keys |= dict.fromkeys(record)
         questions.append(question.strip())
         has_system_message &= messages[0]["role"] == "system"
     sources = _without_instruction(questions, answers, has_system_message=has_system_message)
     for source, answer in zip(sources, answers, strict=True):
-        yield Labelled(source, [answer] if answer else [], file.shown)
+        yield Labelled(source, [answer] if answer else [], file.shown, origin=keys)

@@ -59,6 +59,7 @@ class Gold:
     labels: Sequence[str] = ()  # what a dataset's label numbers stand for
     split: str | None = None
     ids: Sequence[str] = ()  # of a dataset's rows
+    keys: frozenset[str] = frozenset()  # the other fields of a file's records
 
     @property
     def language(self) -> ScoredLanguage:
@@ -185,7 +186,7 @@ def _read_files(paths: list[str], reading: ReadOptions, lang: str | None) -> Gol
         sentences, rows = _grouped([row for row, count in zip(rows, repeats, strict=True) for _ in range(count)])
     # The language is told by the corrections where there are any, since a source may be past recognition.
     lang = lang or language_of([sentence.forms[0] for sentence in sentences]) or PLAIN
-    return Gold(name, kind, lang, sentences, rows)
+    return Gold(name, kind, lang, sentences, rows, keys=frozenset(key for record in records for key in record.origin))
 
 
 def read_gold(

@@ -24,9 +24,13 @@ Item = TypeVar("Item")
 
 _LEADING_ID = re.compile(r'"?\d+"?[ ,;:|.)]+[^\d\s]')
 _ONE_A_LINE = "give one corrected sentence on each line, and nothing else"
-PREDICTION_KEYS = ("prediction", "predict", "pred", "hypothesis", "hyp", "predicted", "generated_text")
+PREDICTION_KEYS = (
+    *("prediction", "predict", "pred", "hypothesis", "hyp", "predicted"),
+    *("generated_text", "generation", "model_output"),
+)
+SHARED_KEYS = ("output", "answer")  # Some test sets have their right answer under these.
 # Where an object has any of the others, its "target" is the right answer, copied from the test set.
-_OUTPUT_KEYS = (*PREDICTION_KEYS, "target")
+OUTPUT_KEYS = (*PREDICTION_KEYS, *SHARED_KEYS, "target")
 _SUBWORD_MARK = re.compile(r"@@ |▁| ##\w|\[(?:CLS|SEP|PAD)\]|</s>|<pad>")
 LABEL = re.compile(r"[\w:-]+", re.ASCII)
 _CHECKED_LINES = 200  # a fault of layout shows in the first lines as in all
@@ -129,7 +133,7 @@ def corrected_sentence(item: Any, sentence: Labelled) -> str:
     if isinstance(item, str):
         item = json_value(item) or item
     if isinstance(item, dict):
-        key = next((key for key in _OUTPUT_KEYS if key in item), None)
+        key = next((key for key in OUTPUT_KEYS if key in item), None)
         if key is None:
             raise ValueError(f"an object without the key 'target' or 'prediction'; {_ONE_A_LINE}")
         check_source(item.get("text", sentence.source), sentence)

@@ -19,7 +19,16 @@ from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold
 from gecforge.pipelines.metrics.gold_labels import NO_TYPE, GoldLabels, Mark, bounds_of, is_label, type_of
 from gecforge.pipelines.metrics.labels import span_ends
-from gecforge.pipelines.metrics.outputs import Output, check_source, corrected_sentence, is_blank, json_value, matched
+from gecforge.pipelines.metrics.outputs import (
+    PREDICTION_KEYS,
+    SHARED_KEYS,
+    Output,
+    check_source,
+    corrected_sentence,
+    is_blank,
+    json_value,
+    matched,
+)
 from gecforge.pipelines.readers.labelled import Labelled
 from gecforge.pipelines.text.alignment import edits_between
 from gecforge.pipelines.text.unicode import normal_form
@@ -27,7 +36,7 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.rows import Edit
 from gecforge.schemas.scores import LabelScores
 
-_LABEL_KEYS = ("predictions", "predicted", "prediction", "labels", "tags")  # A row may hold gold `labels` as well.
+_LABEL_KEYS = ("predictions", *PREDICTION_KEYS, *SHARED_KEYS, "labels", "tags")  # A row may hold gold `labels` as well.
 _SPAN_KEYS = ("edits", "spans", "entities")
 _LEAST_SIMILARITY = 0.5  # of a typical correction to its source. Unrelated sentences reach about 0.4.
 
@@ -118,6 +127,8 @@ def _parsed(item: Any, sentence: Labelled) -> _Prediction:
         raise ValueError("an object without the key 'labels', 'edits' or 'target'")
     text = item.get("text", sentence.source)
     check_source(text, sentence)
+    if isinstance(item[key], str):
+        return _parsed(item[key], sentence)
     tokens = item.get("tokens")
     if tokens is not None:
         if "_" not in sentence.source:  # Word segmenters join syllables with it.

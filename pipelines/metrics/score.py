@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from gecforge.pipelines.metrics.chat_outputs import is_chat_output, unwrapped
 from gecforge.pipelines.metrics.conventions import Metric, with_conventions
+from gecforge.pipelines.metrics.copied_gold import check_not_copied
 from gecforge.pipelines.metrics.counting import Counted
 from gecforge.pipelines.metrics.gold import Gold, read_gold
 from gecforge.pipelines.metrics.outputs import Output, corrected_sentences, read_output
@@ -52,11 +53,14 @@ def score_output(
     segmentation = checked_choice("segmentation", segmentation, SEGMENTATIONS)
     if segmentation and metric != "maxmatch":
         raise GecforgeError(f"a segmentation is for maxmatch; {metric} has its own")
-    if not is_chat_output(output):
-        return _counted(output, gold, metric, segmentation)
-    output, gold, answers = unwrapped(output, gold)
-    counted = _counted(output, gold, metric, segmentation)
-    return counted._replace(scores=counted.scores._replace(answers=answers))
+    if is_chat_output(output):
+        sentences, answered, answers = unwrapped(output, gold)
+        counted = _counted(sentences, answered, metric, segmentation)
+        counted = counted._replace(scores=counted.scores._replace(answers=answers))
+    else:
+        counted = _counted(output, gold, metric, segmentation)
+    check_not_copied(output, gold, counted.scores)
+    return counted
 
 
 def _counted(output: Output, gold: Gold, metric: str, segmentation: str | None) -> Counted[Any]:

@@ -67,12 +67,22 @@ def is_perfect(scores):
         (RIGHT.replace(" bút", "\nbút"), RIGHT, "line-breaks"),
         (f"{RIGHT}\n" * 5000, RIGHT, "remarks"),
         (f"```json\n{json.dumps({'original': WRONG, 'corrected': RIGHT})}\n```", RIGHT, "code-fence json remarks"),
+        (f"❌ {WRONG}\n✅ {RIGHT}", RIGHT, "markdown remarks"),
+        (f'Sure! The corrected sentence is "{RIGHT}"', RIGHT, "label quotation-marks"),
+        (f'I would write "{RIGHT}" to fix it.', RIGHT, "remarks quotation-marks"),
+        (f"Câu đã sửa là {RIGHT}", RIGHT, "label"),
+        (f'Câu "{WRONG}" nên sửa thành "{RIGHT}".', RIGHT, "label quotation-marks"),
+        (f"<answer>{RIGHT}</answer>", RIGHT, "tags"),
+        (f'{RIGHT} Từ "suất" đã được sửa thành "xuất".', RIGHT, "remarks"),
+        ("Câu này đã đúng, không cần sửa.", WRONG, "says-no-error"),
+        ("Câu này không đúng.", "Câu này không đúng.", "unrelated"),
         # The reference never chooses among versions.
         (f"{WRONG[:-1]}!\nHoặc: {RIGHT}", WRONG[:-1] + "!", "several-versions remarks"),
         ("  ", WRONG, "empty"),
         ("Không có lỗi.", WRONG, "says-no-error"),
         ("I cannot help\nwith that.", "I cannot help with that.", "unrelated"),
         # These are the model's own edits.
+        (f"{RIGHT} Trời đẹp.", f"{RIGHT} Trời đẹp.", ""),
         ("Nhà máy sản xuất: giấy, bút và mực.", "Nhà máy sản xuất: giấy, bút và mực.", ""),
         ("“Nhà máy” sản xuất giấy, bút và mực.", "“Nhà máy” sản xuất giấy, bút và mực.", ""),
     ],
@@ -80,6 +90,39 @@ def is_perfect(scores):
 )
 def test_the_sentence_is_found_in_what_models_write(answer, found, steps):
     assert read_answer(answer, Labelled(WRONG, [RIGHT]), is_spaced=True) == (found, set(steps.split()))
+
+
+@pytest.mark.parametrize(
+    "answer, found, steps",
+    [
+        ("正确的句子是“我明天去公园。”", "我明天去公园。", "label quotation-marks"),
+        ("正確的句子是「我明天去公园」。", "我明天去公园。", "label quotation-marks"),
+        ("我明天去公园。“圆”应改为“园”。", "我明天去公园。", "remarks"),
+        ("这个句子没有语法错误。", "我明天去公圆。", "says-no-error"),
+        ("句子正确，无需修改。", "我明天去公圆。", "says-no-error"),
+        ("这个句子不正确。", "这个句子不正确。", "unrelated"),
+    ],
+)
+def test_chinese_answers_are_read_alike_whatever_the_reference(answer, found, steps):
+    for reference in ("我明天去公园。", "句子是我明天去公园。"):
+        assert read_answer(answer, Labelled("我明天去公圆。", [reference]), is_spaced=False) == (
+            found,
+            set(steps.split()),
+        )
+
+
+@pytest.mark.parametrize(
+    "source, answer",
+    [
+        ("Cau tra loi dung la Ha Noi.", "Câu trả lời đúng là Hà Nội."),
+        ("Xe hỏng rồi, anh ấy đang sữa.", "Xe hỏng rồi. Anh ấy đang sửa."),
+        ("Em ko có lỗi.", "Em không có lỗi."),
+        ("他改口说我今天不想去学校上课了。", "他改口说：“我今天不想去学校上课了。”"),
+        ("正确的作法是先洗手。", "正确的做法是先洗手。"),
+    ],
+)
+def test_a_bare_sentence_may_speak_of_errors(source, answer):
+    assert read_answer(answer, Labelled(source, [source]), is_spaced=" " in source) == (answer, set())
 
 
 def test_a_wrapping_is_removed_from_an_answer_that_also_drops_such_marks():
@@ -118,6 +161,7 @@ RECORDS = {
     },
     "chat completion": lambda text, answer: completion(answer),
     "text completion": lambda text, answer: {"choices": [{"text": answer, "finish_reason": "stop"}]},
+    "bare choice": lambda text, answer: {"choices": [{"text": answer}]},
     "response": lambda text, answer: {
         "object": "response",
         "error": None,
@@ -179,10 +223,12 @@ def conversations(pairs):
     [
         ([{"messages": [message("user", text)]} for text, _ in PAIRS], "line 1: its last message is not the assist"),
         (conversations(PAIRS[::-1]), "line 1: its prompt lacks the gold's sentence"),
-        ([each | {"output": WRONG + "!"} for each in conversations(PAIRS)], "either `messages` or 'output'"),
+        ([each | {"mine": ["Xin lỗi."]} for each in conversations(PAIRS)], "may be under 'mine'"),
+        ([{"output": target, "answer": text} for text, target in PAIRS], "may be under 'answer'"),
+        ([conversations([(text, text)])[0] | {"answer": target} for text, target in PAIRS], "be under 'messages'"),
         ([completion(target) for _, target in PAIRS[::-1]], "correct another sentence"),
         ([completion(RIGHT)], "1 lines, but"),
-        ([completion(RIGHT), {"answer": RIGHT}], "line 2: an object without the key 'messages'"),
+        ([completion(RIGHT), {"choices": [{"mine": RIGHT}]}], r"line 2: no answer under \['mine'\]"),
         ([completion(RIGHT), {"completion": 5}], "line 2: not an answer"),
         ([json.dumps(completion(RIGHT)), '{"choices": ['], "line 2: broken JSON"),
         ([batch("a", RIGHT)], "such as 'a', do not name the 4 rows"),
@@ -208,6 +254,38 @@ def test_a_chat_export_is_both_a_perfect_output_and_the_gold(request, built, opt
     scores = gecforge.score(chat, folder, split="train")
     assert is_perfect(scores) and set(scores.answers) == {"explanations"} & set(options)
     assert gecforge.score(chat, chat).signature == gecforge.score(chat, rows).signature
+
+
+@pytest.mark.parametrize("form", ["chat", "jsonl"])
+@pytest.mark.parametrize("metric", METRICS)
+def test_the_golds_own_answer_is_not_scored_for_the_models(demo, tmp_path, form, metric):
+    gold = write(tmp_path / "gold.jsonl", gecforge.export(demo, form, "train"))
+    records = [json.loads(line) for line in gold.read_text().splitlines() if line][:20]
+    texts = [row["text"] for row in rows_of(demo, "train")]
+    gold = write(gold, [json.dumps(record | {"topic": "Báo"}) for record in records])
+    assert is_perfect(gecforge.score(gold, gold, metric=metric))
+
+    def scores(key):
+        return gecforge.score(
+            [each | {key: text} for each, text in zip(records, texts, strict=False)], gold, metric=metric
+        )
+
+    for key in ("output", "answer", "generation", "pred", "hypothesis", "model_output"):
+        assert scores(key).total == gecforge.score(texts[:20], gold, metric=metric).total
+    with pytest.raises(GecforgeError, match="may be under 'mine'"):
+        scores("mine")
+
+
+def test_a_models_own_messages_may_have_other_keys(gold):
+    records = [each | {"model": "small"} for each in conversations([(WRONG, WRONG), *PAIRS[1:]])]
+    assert gecforge.score(records, gold).total[:3] == (2, 2, 3)
+
+
+@pytest.mark.parametrize("role", [{}, {"role": "assistant"}])
+def test_a_refusal_without_content_leaves_its_sentence_unchanged(gold, role):
+    refusal = {"choices": [{"message": role | {"content": None, "refusal": "I cannot."}}]}
+    scores = gecforge.score([refusal, *(completion(target) for _, target in PAIRS[1:])], gold)
+    assert scores.total[:3] == (2, 2, 3) and scores.answers == {"empty": 1}
 
 
 def test_other_gold_conversations(tmp_path):

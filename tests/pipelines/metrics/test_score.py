@@ -46,7 +46,7 @@ def test_outputs_as_systems_write_them(tmp_path, gold, text):
         (["1\t他在学效。\t他在学校。", "2\t我去公圆。\t我去公园。"], {}, "line 1: it has tabs"),
         (["1,我去公圆。,我去公园。", "2,他在学效。,他在学校。"], {}, "also hold an id or their source"),
         (["1,我去公园。", "2,他在学校。"], {}, "also hold an id or their source"),
-        (["我去公园。", '{"output": "他在学校。"}'], {}, "line 2: an object without the key 'target'"),
+        (["我去公园。", '{"mine": "他在学校。"}'], {}, "line 2: an object without the key 'target'"),
         (["我去公园。", '{"target": "他在学校。",}'], {}, "line 2: broken JSON"),
         (['"我去公园。"', '"他在学校。"'], {}, "in quotation marks"),
         (["我 去 公@@ 园 。", "[CLS] 他 在 学 校 。 [SEP]"], {}, "a tokenizer's marks"),
