@@ -96,7 +96,8 @@ def _shortfalls(recipe: Recipe, splits: dict[str, Split]) -> Iterator[str]:
         for error_type, share in type_shares.items():
             yield from _shortfall(name, f"errors are {error_type}", split.types.get(error_type, 0), errors, share)
         yield from _shortfall(name, "rows are clean", split.clean, split.rows, clean_share)
-        yield from _shortfall(name, "rows are wrong", split.rows - split.clean, split.rows, 1 - clean_share)
+        if not recipe.noise:  # At a low rate for each word, some rows rightly get none.
+            yield from _shortfall(name, "rows are wrong", split.rows - split.clean, split.rows, 1 - clean_share)
         if type_shares:
             yield from _too_few_errors(name, errors, split.rows - split.clean, recipe.errors_per_sentence)
 
