@@ -153,7 +153,8 @@ class BatchRules:
         self.analysis = self._batch.analysis
         self._scripts = scripts_of(lang) if self._batch.analysis.writing.any() else None
         self._not_prose = NotProse(sentences, self._batch)
-        self._batch.analysis.protection[self._not_prose.tokens] = FIXED
+        # A change beside what is not prose would be taken back, and so waste its type's one try.
+        self._batch.analysis.protection[self._not_prose.touching] = FIXED
         self._protected_tokens = np.empty(0, np.int64)
         if mix.protected:
             self._protected_tokens = tokens_within(mix.protected, self._batch.analysis)

@@ -6,6 +6,7 @@ from gecforge.pipelines.generators.catalogue import noise_rules
 from gecforge.pipelines.generators.noise.tables import noise_tables
 from gecforge.pipelines.generators.noise.tokens import Output, Target
 from gecforge.pipelines.generators.noise.writing import NO_NOISE, Kinds, NoisyRows, write_noise
+from gecforge.pipelines.generators.prose import are_touching
 from gecforge.pipelines.languages.protocol import Analysis, language
 from gecforge.pipelines.text.batch import Text, count_within, ranges
 from gecforge.pipelines.text.edits import Edits
@@ -39,14 +40,9 @@ def _closed_tokens(sentences: Text, tokens: Text, protected: Text) -> np.ndarray
     is_digit = sentences.chars - ord("0") < 10  # Those below 0 wrap around.
     is_closed = count_within(is_digit, tokens.starts, tokens.ends) > 0
     if protected.size:
-        is_protected = np.zeros(len(sentences.chars) + 1, np.bool_)
+        is_protected = np.zeros(len(sentences.chars), np.bool_)
         is_protected[ranges(protected.starts, protected.ends)] = True
-        # Sentences may lie end to end, but what ends one does not touch the next.
-        is_inner = np.ones(len(is_protected), np.bool_)
-        is_inner[sentences.starts] = False
-        is_closed |= is_protected[tokens.starts]
-        is_closed |= is_protected[tokens.starts - 1] & is_inner[tokens.starts]
-        is_closed |= is_protected[tokens.ends] & is_inner[tokens.ends]
+        is_closed |= are_touching(sentences, tokens, is_protected)
     return is_closed
 
 

@@ -94,7 +94,7 @@ def test_a_stored_recipe_of_format_2_keeps_its_meaning():
             "the rule mine does not make its example; it makes only: Đi với nhà.",
         ),
         ('match = "[vào] > với"\n[[confusions]]\nright = "nhà"\nwrong = "nhà"', 8, "the right and the wrong phrase"),
-        ('match = "[vào] > với"\n[[confusions]]\nright = "a"\nwrong = "b"\ntype = "Order"', 10, "write 'order'"),
+        ('match = "[vào] > với"\n[[confusions]]\nright = "a"\nwrong = "b"\ntype = "Order"', 10, "unknown type 'Order'"),
     ],
 )
 def test_a_mistake_in_a_rule_gets_its_file_line_and_cause(tmp_path, entry, line, cause):

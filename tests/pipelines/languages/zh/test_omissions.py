@@ -27,7 +27,7 @@ def omissions(rule, marked):
     ("rule", "marked"),
     [
         ("particle", "我们遇到了很重要(的)问题。"),
-        ("particle", "我没见过这样(的)学生。"),
+        ("particle", "你喜欢什么样(的)学生。"),
         ("particle", "他高兴(地)说：“我来了。”"),
         ("preposition", "会议将(在)北京举行。"),
         ("preposition", "(对)刚来的学生来说，这很难。"),
