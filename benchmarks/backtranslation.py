@@ -28,6 +28,7 @@ from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.metrics.gold import read_gold
 from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.schemas.corrector import CorrectorConfig
+from gecforge.schemas.recipe import LONGEST_SENTENCE
 
 SMALL_SPLITS = {split: {"share": 0.025, "rows": 10} for split in ("validation", "test")}  # They are not used.
 BLIND_ERRORS = 100  # of each type
@@ -109,7 +110,9 @@ def draw_blind_sheets(options: argparse.Namespace) -> None:
     sentences = pq.read_table(sorted(dataset.glob("data/train-*")), columns=["target"])["target"].unique().to_pylist()
     shuffler = random.Random(options.seed)
     shuffler.shuffle(sentences)
-    recipe = load_recipe("default", "zh", clean=0, errors_per_sentence=[1], types=dict.fromkeys(TYPES, 1))
+    recipe = load_recipe(
+        "default", "zh", clean=0, errors_per_sentence=[1], usual_length=LONGEST_SENTENCE, types=dict.fromkeys(TYPES, 1)
+    )
     generators = {BACK_TRANSLATION: ModelGenerator(gecforge.Backtranslator(options.work / "reverse"))}
     corrupt = gecforge.Corruptor(recipe=recipe, seed=options.seed, dictionary=dataset, generators=generators)
     enough = sentences[BLIND_CLEAN:][: 3 * len(TYPES) * BLIND_ERRORS // 2]

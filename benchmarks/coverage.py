@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 import gecforge
 from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.text.batch import Text
+from gecforge.schemas.recipe import LONGEST_SENTENCE
 
 DRAWS = {"selection": 2000, "redundant": 500, "missing": 300, "order": 300}
 
@@ -38,7 +39,9 @@ def covered(recipe: str, error_type: str, cases: list[tuple[str, str]]) -> int:
     """How many of the wrong sentences some draw makes from the right ones."""
     if not cases or error_type not in load_recipe(recipe, "zh").type_shares():
         return 0
-    one_error = load_recipe(recipe, "zh", types={error_type: 1}, clean=0, errors_per_sentence=[1])
+    one_error = load_recipe(
+        recipe, "zh", types={error_type: 1}, clean=0, errors_per_sentence=[1], usual_length=LONGEST_SENTENCE
+    )
     corrupt = gecforge.Corruptor(recipe=one_error)
     rights = [right for right, _ in cases]
     wanted = Text.of([wrong for _, wrong in cases]).hashes()
