@@ -83,6 +83,7 @@ class Policy:
         both = None
         if proposal.confidence is not None:
             both = round(proposal.confidence * min(probabilities[best], 1), _DIGITS)
+        is_sure = both is None or both >= self._correction_threshold
         return Finding(
             start,
             end,
@@ -92,7 +93,7 @@ class Policy:
             alternatives=alternatives,
             replacement_confidence=both,
             rule=proposal.rule,
-            is_safe=both is None or both >= self._correction_threshold,
+            is_safe=is_sure if proposal.is_safe is None else proposal.is_safe,
             rounds=proposal.rounds,
         )
 

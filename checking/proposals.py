@@ -28,6 +28,7 @@ class Proposal(NamedTuple):
     rule: str = NO_RULE
     parts: Sequence["Proposal"] = ()  # smaller errors, which are tried if the whole is refused
     rounds: Sequence[Round] = ()
+    is_safe: bool | None = None  # A plain rule or a limit may settle this. Otherwise the model's thresholds do.
 
 
 class Proposer(Protocol):
