@@ -3,7 +3,7 @@
 document   a parser gives the prose, passage by passage      documents/
 protect    addresses, code and listed terms are set aside    view.py
 split      the language cuts the rest into sentences         languages/<code>/checking.py
-propose    the model gives scored errors and fixes           proposals.py
+propose    rules and the model give scored errors and fixes  plain_rules.py, proposals.py
 decide     limits, overlaps, style, and what is safe         deciding.py
 """
 
@@ -23,6 +23,7 @@ from gecforge.checking.documents.formats import parser_of_strings
 from gecforge.checking.documents.passages import Passage
 from gecforge.checking.findings import Finding
 from gecforge.checking.limits import Limits
+from gecforge.checking.plain_rules import RuleProposals, rule_proposals
 from gecforge.checking.proposals import Proposer
 from gecforge.checking.sites import Site
 from gecforge.checking.surroundings import Surroundings
@@ -69,6 +70,7 @@ class _Batch(NamedTuple):
     is_foreign: np.ndarray  # whether each is read only for the sake of some words in it
     with_unread: list[int]  # the passages that have a sentence in another language
     prepared: Any
+    by_rules: RuleProposals
 
 
 def _batches_of(documents: Iterable[Surroundings]) -> Iterator[list[_Place]]:
@@ -87,11 +89,17 @@ def _batches_of(documents: Iterable[Surroundings]) -> Iterator[list[_Place]]:
 
 
 class Proofreader:
-    """Takes documents down the path. With `are_sentences`, each passage is one whole sentence, as in a dataset."""
+    """Takes documents down the path. With `are_sentences`, each passage is one whole sentence, as in a dataset.
 
-    def __init__(self, proposer: Proposer, terms: Terms | None = None, *, are_sentences: bool = False) -> None:
+    Without `plain_rules`, only the model proposes.
+    """
+
+    def __init__(
+        self, proposer: Proposer, terms: Terms | None = None, *, are_sentences: bool = False, plain_rules: bool = True
+    ) -> None:
         self.proposer = proposer
         self.terms = terms or Terms(proposer.lang)
+        self.plain_rules = plain_rules
         self._language = checking_of(proposer.lang)
         self._are_sentences = are_sentences
         self._policy = Policy(self._language, proposer.correction_threshold, Limits(proposer, are_sentences))
@@ -102,7 +110,8 @@ class Proofreader:
         if threshold is None:
             return self
         check_threshold(threshold)
-        return Proofreader(self.proposer.with_threshold(threshold), self.terms, are_sentences=self._are_sentences)
+        proposer = self.proposer.with_threshold(threshold)
+        return Proofreader(proposer, self.terms, are_sentences=self._are_sentences, plain_rules=self.plain_rules)
 
     def __call__(self, texts: Iterable[str] | str, format: str = "text") -> list[list[Finding]]:
         """Give the findings of each text."""
@@ -142,7 +151,8 @@ class Proofreader:
         sentences = sentences.take(is_read)
         with_unread = np.unique(owners[~is_read]).tolist()
         prepared = self.proposer.prepare(sentences)
-        return _Batch(places, view, sentences, owners[is_read], is_foreign[is_read], with_unread, prepared)
+        by_rules = rule_proposals(self.proposer, view.texts, sentences) if self.plain_rules else RuleProposals()
+        return _Batch(places, view, sentences, owners[is_read], is_foreign[is_read], with_unread, prepared, by_rules)
 
     def _findings(self, batch: _Batch) -> list[list[Finding]]:
         """Give those of each passage."""
@@ -150,7 +160,7 @@ class Proofreader:
             batch.places[owner].surroundings.has_unread = True
             self._note_misencoding(batch.places[owner])
         proposals: dict[int, list[Sited]] = defaultdict(list)
-        for proposal in self.proposer.propose(batch.prepared):
+        for proposal in batch.by_rules.before(self.proposer.propose(batch.prepared)):
             owner = batch.owners.item(proposal.sentence)
             bounds = batch.sentences.starts.item(proposal.sentence), batch.sentences.ends.item(proposal.sentence)
             is_foreign = batch.is_foreign.item(proposal.sentence)
