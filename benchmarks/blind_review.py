@@ -17,16 +17,15 @@ Each sheet opens with its instructions. `score` tallies the answers by type and 
 """
 
 import argparse
-import json
-import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow.parquet as pq
+from sheets import Question, read_answers, read_key, write_key, write_question
 
 import gecforge
 from gecforge.pipelines.generators.catalogue import built_in_rules, rule_weights
@@ -34,7 +33,6 @@ from gecforge.pipelines.generators.recipes import load_recipe, with_only_rule
 from gecforge.schemas.recipe import LONGEST_SENTENCE, Recipe
 from gecforge.storage.dataset import read_manifest
 
-ITEMS_PER_SHEET = 700
 SENTENCES_AT_ONCE = 5000
 MOST_SENTENCES = 100_000  # The search for a rare type or rule ends here.
 CONTEXT = 30  # characters shown on each side of an error, below its right sentence
@@ -42,30 +40,17 @@ CLEAN = "clean"
 
 Item = dict[str, Any]
 
-
-class Question(NamedTuple):
-    """What a reader is asked, and the names of the files that hold the items and the answers."""
-
-    sheet: str
-    answer_sheet: str
-    yes: str
-    no: str
-    instructions: str
-
-
 IS_ACCEPTABLE = Question(
     sheet="sheet",
     answer_sheet="answers",
-    yes="ok",
-    no="wrong",
+    choices=("ok", "wrong"),
     instructions="Read each sentence alone. Answer `ok` if it is acceptable as it is written, and `wrong` if it has a "
     "mistake of spelling, grammar, word choice, capitals or punctuation. Do not judge its facts or its style.",
 )
 IS_HUMAN = Question(
     sheet="pairs",
     answer_sheet="pair-answers",
-    yes="yes",
-    no="no",
+    choices=("yes", "no"),
     instructions="Each item has a sentence as it was meant, and below it the part that was written otherwise. The "
     "place is between ⟦ and ⟧. Could a person (a native writer, a pupil or a learner) have written this by mistake? "
     "Answer `yes` or `no`.",
@@ -153,46 +138,20 @@ def draw(options: argparse.Namespace) -> None:
     write_sheets(items, options.folder)
 
 
-def write_question(question: Question, entries: list[str], folder: Path) -> None:
-    """Share the entries evenly among sheets, each under the question's instructions."""
-    sheets = math.ceil(len(entries) / ITEMS_PER_SHEET)
-    for sheet in range(1, sheets + 1):
-        part = entries[(sheet - 1) * len(entries) // sheets : sheet * len(entries) // sheets]
-        where = (
-            f"Write {question.answer_sheet}-{sheet}.txt beside this file, with one line for each item: "
-            f"its number, a space, and `{question.yes}` or `{question.no}`."
-        )
-        text = "\n".join([question.instructions, where, "", *part, ""])
-        (folder / "sheets" / f"{question.sheet}-{sheet}.txt").write_text(text, encoding="utf-8")
-    print(f"{len(entries)} items on {sheets} sheets: {folder / 'sheets' / question.sheet}-N.txt")
-
-
 def write_sheets(items: list[Item], folder: Path) -> None:
-    (folder / "sheets").mkdir(parents=True)
-    (folder / "key.json").write_text(json.dumps(items, ensure_ascii=False), encoding="utf-8")
+    write_key(items, folder)
     write_question(IS_ACCEPTABLE, [f"{number} {item['text']}" for number, item in enumerate(items)], folder)
 
 
-def read_key(folder: Path) -> tuple[dict[int, Item], dict[int, Item]]:
+def read_items(folder: Path) -> tuple[dict[int, Item], dict[int, Item]]:
     """Return all the items by their numbers, and those of them that have an error."""
-    items = dict(enumerate(json.loads((folder / "key.json").read_text(encoding="utf-8"))))
+    items = dict(enumerate(read_key(folder)))
     return items, {number: item for number, item in items.items() if item["group"] != CLEAN}
 
 
-def read_answers(question: Question, folder: Path, items: dict[int, Item]) -> dict[int, bool]:
-    """Return whether each item's answer was yes. An item with no answer ends the program."""
-    answers = {}
-    for path in sorted(folder.glob(f"sheets/{question.answer_sheet}-*.txt")):
-        for line in path.read_text(encoding="utf-8-sig").lower().splitlines():
-            fields = line.split()
-            if len(fields) >= 2 and fields[0].isdecimal() and fields[1] in (question.yes, question.no):
-                answers[int(fields[0])] = fields[1] == question.yes
-            elif fields:
-                raise SystemExit(f"{path}: {line!r} is not `number {question.yes}` or `number {question.no}`")
-    if unanswered := [number for number in items if number not in answers]:
-        where = folder / "sheets" / f"{question.answer_sheet}-N.txt"
-        raise SystemExit(f"{where}: {len(unanswered)} items have no answer, the first being {unanswered[0]}")
-    return {number: answers[number] for number in items}
+def said_yes(question: Question, folder: Path, items: dict[int, Item]) -> dict[int, bool]:
+    """Return whether each item's answer was the first of the two choices."""
+    return {number: answer == question.choices[0] for number, answer in read_answers(question, folder, items).items()}
 
 
 def written(item: Item) -> str:
@@ -211,7 +170,7 @@ def with_place(item: Item, middle: str, context: int | None = None) -> str:
 
 
 def pairs(options: argparse.Namespace) -> None:
-    items, errors = read_key(options.folder)
+    items, errors = read_items(options.folder)
     read_answers(IS_ACCEPTABLE, options.folder, items)  # The pairs would give the first answers away.
     entries = []
     for number, item in errors.items():
@@ -230,10 +189,10 @@ def tally(items: list[Item]) -> str:
 
 
 def score(options: argparse.Namespace) -> None:
-    items, errors = read_key(options.folder)
-    accepted = read_answers(IS_ACCEPTABLE, options.folder, items)
+    items, errors = read_items(options.folder)
+    accepted = said_yes(IS_ACCEPTABLE, options.folder, items)
     has_pairs = any(options.folder.glob(f"sheets/{IS_HUMAN.answer_sheet}-*.txt"))
-    human = read_answers(IS_HUMAN, options.folder, errors) if has_pairs else {}
+    human = said_yes(IS_HUMAN, options.folder, errors) if has_pairs else {}
     groups: dict[str, list[Item]] = defaultdict(list)
     for number, item in items.items():
         groups[item["group"]].append(item | {"is_accepted": accepted[number], "is_human": human.get(number)})

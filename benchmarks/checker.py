@@ -1,156 +1,174 @@
-"""A Vietnamese checker's scores on real typos, its false alarms on right text, and its speed.
+"""A Vietnamese checker's scores on real typos, the hard right sentences that it changes, and its speed.
 
-    python benchmarks/checker.py MODEL --vsec VSEC.jsonl --viwiki ARTICLES.jsonl --half even --clean DATASET --speed
+    python benchmarks/checker.py MODEL --vsec VSEC.jsonl --viwiki ARTICLES.jsonl --hard HARD.tsv --speed NEWS.jsonl
 
-VSEC and Viwiki-spelling label only spelling, so their scores count the `syllable` marks. Every figure is given at the
-model's own thresholds, and then at others, each of which serves for all types and for the corrections too.
+Scores are by token, at the model's own thresholds, for the edits that `correct` applies and for all marks. Findings of
+every type count. Viwiki-spelling's articles are checked whole. Its labels are for words, so findings that change only
+spaces, punctuation or case are left out there; all its labels count. Another accepted placement of a tone is no error,
+though VSEC labels some. `real_use.py` judges the findings on text that has no labels.
 """
 
 import argparse
 import json
-import tempfile
 import time
-from collections.abc import Iterator
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-import pyarrow as pa
+from running_text import articles_in, evenly, lines_of, split
 
 import gecforge
-from gecforge.checking.findings import Finding
+from gecforge.checking.findings import Finding, corrected
 from gecforge.modeling.evaluation import label_scores
-from gecforge.modeling.training.data import Rows
-from gecforge.pipelines.metrics.gold import Gold, ReadOptions, read_gold
+from gecforge.pipelines.metrics.gold import Gold, read_gold
 from gecforge.pipelines.metrics.gold_labels import GoldLabels
+from gecforge.pipelines.readers.labelled import Labelled, read_labelled, sentences_of
+from gecforge.pipelines.readers.options import ReadOptions
 
-OWN = "own"
-THRESHOLDS = [0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 0.99]
 HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "all": slice(None)}
-SPELLING = ["syllable"]
 SINGLE_CALLS = 200
 
-Figures = dict[str, dict[str, float]]  # by threshold and by name
+Figures = dict[str, float]
 
 
-def at_each_threshold(
-    detector: gecforge.Detector, texts: list[str], others: list[float]
-) -> Iterator[tuple[float | None, list[list[Finding]]]]:
-    for threshold in (None, *others):
-        yield threshold, detector(texts, threshold)
+def composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
-def name_of(threshold: float | None) -> str:
-    return OWN if threshold is None else f"{threshold:g}"
-
-
-def spelling_scores(detector: gecforge.Detector, gold: Gold, others: list[float]) -> Figures:
-    """By token. Another accepted placement of a tone is no error, though VSEC labels some."""
+def scores_of(gold: Gold, found: list[list[Finding]]) -> dict[str, Figures]:
+    """Score the places and the replacements: first of the applied edits, and then of all marks."""
     answers = GoldLabels(gold)
+    applied = [[each for each in findings if each.is_safe] for findings in found]
+    marks = [[replace(each, is_safe=each.replacement is not None) for each in findings] for findings in found]
     figures = {}
-    for threshold, found in at_each_threshold(detector, gold.sources, others):
-        typos = [[each for each in findings if each.type in SPELLING] for findings in found]
-        scores = label_scores(answers, typos, detector.proofreader.proposer.suggests)
-        marks = scores.total
-        row = {"precision": marks.precision, "recall": marks.recall, "detection": marks.f05}
-        figures[name_of(threshold)] = row | ({"correction": scores.correction["any"].f05} if scores.correction else {})
+    for name, chosen in (("applied", applied), ("marks", marks)):
+        scores = label_scores(answers, chosen, suggests=True)
+        for task, score in (("detection", scores.total), ("correction", scores.correction["any"])):
+            figures[f"{name}, {task}"] = {"precision": score.precision, "recall": score.recall, "f05": score.f05}
     return figures
 
 
-def half_of(articles: Path, half: str) -> Gold:
-    """Every sentence of every other article, counted from 0, headings and references included."""
-    with pa.input_stream(articles) as stream, tempfile.TemporaryDirectory() as folder:
-        chosen = Path(folder, "articles.jsonl")
-        chosen.write_bytes(b"\n".join(stream.read().splitlines()[HALVES[half]]))
-        return read_gold(chosen, ReadOptions())
+def vsec_scores(detector: gecforge.Detector, path: Path) -> dict[str, Figures]:
+    gold = read_gold(path, ReadOptions())
+    return scores_of(gold, detector(gold.sources))
 
 
-def right_sentences(dataset: Path, source: str | None, most: int) -> list[str]:
-    """The distinct targets of the test split, whose documents the build kept out of training."""
-    tables = Rows([dataset], "test", "vi").windows(["target", "source"])
-    rows = (row for table in tables for row in table.to_pylist())
-    sentences = list(dict.fromkeys(row["target"] for row in rows if source in (None, row["source"])))
-    if not sentences:
-        raise SystemExit(f"{dataset}: no test rows from the source {source!r}")
-    return sentences[:: -(-len(sentences) // most)]
+def changes_a_word(finding: Finding, text: str) -> bool:
+    """A mark without a suggestion counts if it is on a word."""
+    sides = text[finding.start : finding.end], finding.replacement or ""
+    typed, meant = ("".join(filter(str.isalnum, side.lower())) for side in sides)
+    return typed != meant
 
 
-def false_alarms(detector: gecforge.Detector, sentences: list[str], others: list[float]) -> Figures:
-    """The percentage of the sentences that get any mark, and that get one for spelling."""
-    return {
-        name_of(threshold): {
-            "marked": 100 * sum(map(bool, found)) / len(found),
-            "syllable": 100 * sum(any(span.type in SPELLING for span in spans) for spans in found) / len(found),
-        }
-        for threshold, found in at_each_threshold(detector, sentences, others)
-    }
+def by_sentence(article: str, sentences: list[Labelled], findings: list[Finding]) -> list[list[Finding]]:
+    """Give each finding to the sentence in which it starts, with offsets into that."""
+    starts = []
+    end = 0
+    for sentence in sentences:
+        starts.append(article.index(sentence.source, end))
+        end = starts[-1] + len(sentence.source)
+    found: list[list[Finding]] = [[] for _ in sentences]
+    for finding in findings:
+        at = max(bisect_right(starts, finding.start) - 1, 0)
+        length = len(sentences[at].source)
+        start, end = (min(max(offset - starts[at], 0), length) for offset in (finding.start, finding.end))
+        found[at].append(replace(finding, start=start, end=end))
+    return found
 
 
-def speed(detector: gecforge.Detector, sentences: list[str]) -> dict[str, float]:
-    """With suggestions, once warm. The latency is by the clock."""
-    detector(sentences[:SINGLE_CALLS])
+def viwiki_scores(detector: gecforge.Detector, path: Path, half: str) -> dict[str, Figures]:
+    """Every sentence of every other article counts, headings and references included."""
+    try:
+        records = [json.loads(line) for line in lines_of(path)[HALVES[half]]]
+        articles = [composed(record["text"]) for record in records]
+    except (ValueError, KeyError, TypeError):
+        raise SystemExit(f"{path}: expected JSON Lines with the keys `text` and `mistakes`") from None
+    sentences = []
+    found = []
+    for record, article, findings in zip(records, articles, detector(articles), strict=True):
+        as_typed = sentences_of(record, str(path), ReadOptions(), "vi")
+        its_sentences = [Labelled(composed(each.source), list(map(composed, each.references))) for each in as_typed]
+        sentences += its_sentences
+        found += by_sentence(article, its_sentences, [each for each in findings if changes_a_word(each, article)])
+    return scores_of(Gold(str(path), "pairs", "vi", sentences, sentences), found)
+
+
+def hard_sentences(detector: gecforge.Detector, path: Path) -> dict[str, Figures]:
+    """Give the percentages of the sentences that are their own correction. Each is a document of its own."""
+    right = [sentence.source for sentence in read_labelled(path) if sentence.source in sentence.references]
+    if not right:
+        raise SystemExit(f"{path}: no sentence is the same as its correction")
+    found = detector(right)
+    changed = sum(corrected(text, findings) != text for text, findings in zip(right, found, strict=True))
+    marked = sum(map(bool, found))
+    shares = {"percent_changed": 100 * changed / len(right), "percent_marked": 100 * marked / len(right)}
+    return {"right sentences": {"count": len(right), "changed": changed, **shares}}
+
+
+def speed(detector: gecforge.Detector, path: Path, most: int) -> dict[str, Figures]:
+    """A tenth of the articles warm it up. The rest are timed once, so that no cache has seen them."""
+    articles = evenly(articles_in(path, "tuning"), most)
+    if len(articles) < 2:
+        raise SystemExit(f"{path}: too few articles to time")
+    warming = len(articles) // 10 + 1
+    detector(articles[:warming])
     started = time.process_time()
-    detector(sentences)
-    rate = len(sentences) / (time.process_time() - started)
+    detector(articles[warming:])
+    seconds = time.process_time() - started
+    sentences = split(articles[warming:], "vi").to_strings()
     waits = []
-    for sentence in sentences[:SINGLE_CALLS]:
+    for sentence in evenly(sentences, SINGLE_CALLS):
         started = time.perf_counter()
         detector(sentence)
         waits.append(1000 * (time.perf_counter() - started))
     return {
-        "sentences_per_cpu_second": rate,
-        "median_ms": median(waits),
-        "p95_ms": sorted(waits)[len(waits) * 95 // 100],
+        "whole articles": {"sentences": len(sentences), "sentences_per_cpu_second": len(sentences) / seconds},
+        "one sentence, by the clock": {"median_ms": median(waits), "p95_ms": sorted(waits)[len(waits) * 95 // 100]},
     }
 
 
-def print_figures(results: dict[str, Any]) -> None:
-    for title, figures in results.items():
-        rows = figures if OWN in figures else {"": figures}
-        print(title)
-        for name, row in rows.items():
-            print(
-                f"  {name:5}", *(f"{key} {value:<9.{4 if title == 'thresholds' else 1}f}" for key, value in row.items())
-            )
+def measure(options: argparse.Namespace) -> dict[str, dict[str, Figures]]:
+    detector = gecforge.Detector.load(options.model, options.device)
+    results = {}
+    if options.vsec:
+        results["vsec"] = vsec_scores(detector, options.vsec)
+    if options.viwiki:
+        results["viwiki"] = viwiki_scores(detector, options.viwiki, options.half)
+    if options.hard:
+        results["hard"] = hard_sentences(detector, options.hard)
+    if options.speed:
+        results["speed"] = speed(detector, options.speed, options.most)
+    return results
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("model", type=Path)
     parser.add_argument("--vsec", type=Path, help="sentences in VSEC's format")
     parser.add_argument("--viwiki", type=Path, help="whole articles in Viwiki-spelling's format")
     parser.add_argument("--half", choices=HALVES, default="even", help="of the articles: even to tune, odd to report")
-    parser.add_argument("--clean", type=Path, help="a built dataset, whose test split gives right sentences")
-    parser.add_argument("--source", help="take only the right sentences from this source, such as news")
-    parser.add_argument("--most", type=int, default=10_000, help="of the right sentences")
-    parser.add_argument("--speed", action="store_true", help="time it on the sentences of --vsec, or else of --clean")
-    parser.add_argument("--thresholds", type=float, nargs="*", default=THRESHOLDS, help="beside the model's own")
+    parser.add_argument("--hard", type=Path, help="sentences and their corrections; only the right ones count")
+    parser.add_argument("--speed", type=Path, metavar="NEWS", help="JSON Lines with the key `text`")
+    parser.add_argument("--most", type=int, default=400, help="of the articles of --speed")
     parser.add_argument("--device")
     parser.add_argument("--json", action="store_true")
-    options = parser.parse_args()
-    if options.speed and not (options.vsec or options.clean):
-        parser.error("--speed needs the sentences of --vsec or --clean")
-
-    detector = gecforge.Detector.load(options.model, options.device)
-    proposer = detector.proofreader.proposer
-    fitted = {"marks": proposer.threshold, **proposer.type_thresholds, "corrections": proposer.correction_threshold}
-    results: dict[str, Any] = {"thresholds": fitted}
-    timed = []
-    if options.clean:
-        timed = right_sentences(options.clean, options.source, options.most)
-        results["clean"] = false_alarms(detector, timed, options.thresholds)
-    if options.vsec:
-        gold = read_gold(options.vsec, ReadOptions())
-        timed = gold.sources
-        results["vsec"] = spelling_scores(detector, gold, options.thresholds)
-    if options.viwiki:
-        results["viwiki"] = spelling_scores(detector, half_of(options.viwiki, options.half), options.thresholds)
-    if options.speed:
-        results["speed"] = speed(detector, timed)
+    options = parser.parse_args(arguments)
+    if not (options.vsec or options.viwiki or options.hard or options.speed):
+        parser.error("give --vsec, --viwiki, --hard or --speed")
+    try:
+        results = measure(options)
+    except (gecforge.GecforgeError, OSError) as error:
+        raise SystemExit(str(error)) from None
     if options.json:
         print(json.dumps(results))
-    else:
-        print_figures(results)
+        return
+    for title, rows in results.items():
+        print(title)
+        for name, row in rows.items():
+            print(f"  {name:26}", *(f"{key} {round(value, 1):<7}" for key, value in row.items()))
 
 
 if __name__ == "__main__":

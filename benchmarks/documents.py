@@ -17,10 +17,10 @@ import time
 import unicodedata
 from collections.abc import Callable, Iterator
 
+from running_text import articles_in
+
 import gecforge
 from gecforge.checking.documents.formats import parser_of
-from gecforge.pipelines.readers.files import Input
-from gecforge.pipelines.readers.lines import lines_in
 
 WIDTHS = (30, 50, 72, 100)
 NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("--paragraphs", type=int, default=3000, help="how many are written in each format")
     options = parser.parse_args()
     corrector = gecforge.Corrector.load(options.model)
-    articles = [json.loads(line)["text"] for line in lines_in(Input(options.articles, 0), "utf-8")]
+    articles = articles_in(options.articles, "all")
 
     corrections = corrector(articles)
     edits = sum(len(correction.edits) for correction in corrections)

@@ -4,7 +4,7 @@
 
 Each line of PAIRS.tsv has a sentence with one mistake, its correction, and the kind of mistake. The threshold is set on
 the corrections. A mistake counts only if a mark is on the tokens that differ, or on the token before or after them.
-The second column is at the model's own threshold.
+The second column is at the model's own thresholds.
 """
 
 import argparse
@@ -63,7 +63,7 @@ def found_at(detector: gecforge.Detector, pairs: list[Pair], threshold: float | 
         start, end = place_of_mistake(pair)
         found[pair.kind] += any(span.start < end and start < span.end for span in spans)
     return {
-        "threshold": detector.proofreader.proposer.threshold if threshold is None else threshold,
+        "threshold": threshold,
         "false_alarms": 100 * sum(map(bool, detector([pair.right for pair in pairs], threshold))) / len(pairs),
         "kinds": {kind: 100 * found[kind] / total for kind, total in Counter(pair.kind for pair in pairs).items()},
         "all": 100 * found.total() / len(pairs),
@@ -83,16 +83,16 @@ def main() -> None:
     detector = gecforge.Detector.load(options.model, options.device)
     threshold = lowest_threshold(detector, [pair.right for pair in pairs], options.false_alarms)
     fitted = found_at(detector, pairs, threshold)
-    at_card_threshold = found_at(detector, pairs, None)
+    own = found_at(detector, pairs, None)
     if options.json:
-        print(json.dumps(fitted | {"own": at_card_threshold}))
+        print(json.dumps(fitted | {"own": own}))
         return
     print(f"{'':16}  fitted     own")
-    print(f"{'threshold':16} {fitted['threshold']:7.4f} {at_card_threshold['threshold']:7.4f}")
-    print(f"{'right sentences':16} {fitted['false_alarms']:6.1f}% {at_card_threshold['false_alarms']:6.1f}%")
+    print(f"{'threshold':16} {fitted['threshold']:7.4f}")
+    print(f"{'right sentences':16} {fitted['false_alarms']:6.1f}% {own['false_alarms']:6.1f}%")
     for kind, share in fitted["kinds"].items():
-        print(f"{kind:16} {share:6.1f}% {at_card_threshold['kinds'][kind]:6.1f}%")
-    print(f"{f'all {len(pairs)}':16} {fitted['all']:6.1f}% {at_card_threshold['all']:6.1f}%")
+        print(f"{kind:16} {share:6.1f}% {own['kinds'][kind]:6.1f}%")
+    print(f"{f'all {len(pairs)}':16} {fitted['all']:6.1f}% {own['all']:6.1f}%")
 
 
 if __name__ == "__main__":

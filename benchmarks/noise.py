@@ -15,21 +15,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from rapidfuzz.distance import Levenshtein
+from running_text import evenly, lines_of
 
 import gecforge
 from gecforge.pipelines.metrics.error_rate import word_error_rate, words_of
 from gecforge.pipelines.metrics.gold import Gold
-from gecforge.pipelines.readers.files import Input
 from gecforge.pipelines.readers.labelled import Labelled
-from gecforge.pipelines.readers.lines import lines_in
 from gecforge.pipelines.text.unicode import normal_form
 
 Pair = tuple[str, str]  # a noisy text, and the right one
 ACCENT = re.compile("[\u0300-\u036f]")
-
-
-def lines_of(path: str) -> list[str]:
-    return [line.rstrip("\r\n") for line in lines_in(Input(path, 0), "utf-8")]
 
 
 def without_accents(text: str) -> str:
@@ -47,12 +42,6 @@ def ocr_pairs(path: str, report: bool) -> list[Pair]:
 
 def chat_pairs(paths: list[str], report: bool) -> list[Pair]:
     return [(row["original"], row["normalized"]) for row in csv.DictReader(lines_of(paths[report]))]
-
-
-def evenly(pairs: list[Pair], most: int | None) -> list[Pair]:
-    if most is None or most >= len(pairs):
-        return pairs
-    return [pairs[at * len(pairs) // most] for at in range(most)]
 
 
 def errors_left(noisy: str, output: str, right: str) -> Iterator[tuple[str, str, str]]:

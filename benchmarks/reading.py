@@ -15,16 +15,15 @@ import json
 import random
 import sys
 from collections import Counter
-from math import sqrt
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset as ds
+from sheets import wilson_interval
 
 QUESTION = "For each numbered line: is this one whole, correct sentence? Answer yes or no."
 BUILDS = ("before", "after")
-Z_95 = 1.96
 
 
 def key_of(sheet: Path) -> Path:
@@ -59,12 +58,6 @@ def draw(datasets: list[Path], sheet: Path, size: int, seed: int, longer_than: i
 
 def rows_of(path: Path) -> list[list[str]]:
     return [line.split("\t") for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
-
-
-def wilson_interval(hits: int, size: int) -> tuple[float, float]:
-    centre = hits + Z_95**2 / 2
-    spread = Z_95 * sqrt(hits * (size - hits) / size + Z_95**2 / 4)
-    return (centre - spread) / (size + Z_95**2), (centre + spread) / (size + Z_95**2)
 
 
 def tally(sheet: Path, labels_file: Path) -> None:
