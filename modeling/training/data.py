@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -11,14 +12,16 @@ import pyarrow as pa
 from gecforge.modeling.phases import counted, log
 from gecforge.pipelines.generators.catalogue import noise_rules
 from gecforge.pipelines.generators.redrawing import DRAWS, REDRAWN_COLUMNS, CannotRedraw, Redrawer
+from gecforge.pipelines.languages.protocol import language
+from gecforge.pipelines.real_errors.dense_edits import are_dense
 from gecforge.pipelines.text.batch import arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.manifest import Manifest, Shard
+from gecforge.schemas.manifest import Shard
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.paths import PathLike
 
 WINDOW = 30_000  # rows that are held, shuffled and sorted into batches together
-_DENSE_EDITS = 5  # in a wrong row, on average. Writers and learners make fewer than three.
+_JUDGED_ROWS = 5000  # wrong ones, from which `are_dense` takes its sample
 
 
 class _RowGroup(NamedTuple):
@@ -41,15 +44,6 @@ def _redrawers(datasets: Sequence[Dataset]) -> dict[str, Redrawer]:
     return redrawers
 
 
-def _is_dense(manifest: Manifest) -> bool:
-    """A recipe says so. Imported pairs and a generator's rows show it by their number of edits."""
-    if manifest.recipe and not manifest.generators:
-        return bool(noise_rules(manifest.recipe))
-    splits = manifest.splits.values()
-    edits = sum(sum(split.types.values()) for split in splits)
-    return edits > _DENSE_EDITS * sum(split.rows - split.clean for split in splits)
-
-
 def _row_groups(dataset: Dataset, split: str, redrawer: Redrawer | None) -> Iterator[_RowGroup]:
     for shard in dataset.shards(split) if split in dataset.manifest.splits else ():
         with dataset.opened(shard) as file:
@@ -61,6 +55,19 @@ def _row_groups(dataset: Dataset, split: str, redrawer: Redrawer | None) -> Iter
 def _stored(group: _RowGroup, columns: list[str]) -> pa.Table:
     with group.dataset.opened(group.shard) as file:
         return file.read_row_group(group.number, columns, use_threads=False).slice(0, group.rows)
+
+
+def _is_dense(dataset: Dataset) -> bool:
+    """A recipe says so of its own rows. Imported pairs and a generator's rows are judged as `import` judges pairs."""
+    manifest = dataset.manifest
+    if manifest.recipe and noise_rules(manifest.recipe) and round(sum(manifest.generators.values()), 6) < 1:
+        return True
+    if manifest.recipe and not manifest.generators:
+        return False
+    groups = (group for split in manifest.splits for group in _row_groups(dataset, split, None))
+    rows = (row for group in groups for row in _stored(group, ["text", "target"]).to_pylist())
+    changed = list(islice(((row["text"], row["target"]) for row in rows if row["text"] != row["target"]), _JUDGED_ROWS))
+    return bool(changed) and are_dense(language(manifest.lang), changed)
 
 
 class Rows:
@@ -81,6 +88,7 @@ class Rows:
                 )
             if dataset.manifest.withheld and not dataset.manifest.splits:
                 raise GecforgeError(f"{dataset.folder}: every row of this release is withheld; restore it first")
+        self._datasets = datasets
         self.split = split
         self.manifests = [dataset.manifest for dataset in datasets]
         self.signatures = [manifest.signature for manifest in self.manifests]
@@ -101,10 +109,10 @@ class Rows:
     def size(self) -> int:
         return sum(group.rows for group in self._groups)
 
-    @property
+    @cached_property
     def are_dense(self) -> bool:
         """Whether some of the datasets are of dense noise."""
-        return any(map(_is_dense, self.manifests))
+        return any(map(_is_dense, self._datasets))
 
     def imported(self, is_wanted: bool = True) -> "Rows":
         """Only the rows of imported datasets, or only those of built ones. There may be none."""

@@ -14,6 +14,7 @@ from gecforge.modeling.networks.checker.channel import LEVEL_PROBABILITIES, Chan
 from gecforge.modeling.networks.checker.model import CheckerModel
 from gecforge.modeling.training.config import load_config
 from gecforge.modeling.training.data import Rows
+from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.checking import checking_of
 from gecforge.pipelines.languages.features import MOST_CANDIDATES, Candidates, token_features
 from gecforge.pipelines.languages.vi.analysis.letters import bare
@@ -45,6 +46,23 @@ def test_rows_are_dense_by_their_recipe_or_by_their_edits(stripped, demo, tmp_pa
     assert Rows([demo, stripped], "train", "vi").are_dense
     assert not Rows([demo], "train", "vi").are_dense
     assert imported(tmp_path, [(bare(row["target"]), row["target"]) for row in rows_of(demo)]).are_dense
+
+
+@pytest.mark.parametrize(
+    ("name", "share", "spoil", "is_dense"),
+    [("chat", 0.2, "Thì {}".format, True), ("chat", 1, "Thì {}".format, False), ("default", 0.6, bare, True)],
+)
+def test_a_recipes_noise_and_a_generators_rows_both_count(tmp_path, name, share, spoil, is_dense):
+    recipe = load_recipe(name, "vi", generators={"mine": share})
+    generators = {"mine": lambda sentences, seeds: list(map(spoil, sentences))}
+    gecforge.build(out=tmp_path / "rows", recipe=recipe, generators=generators, workers=1)
+    assert Rows([tmp_path / "rows"], "train", "vi").are_dense == is_dense
+
+
+def test_training_takes_pairs_for_dense_when_learn_does(tmp_path):
+    pairs = [(f"Mai tôi ko đi đc lần {at}.", f"Mai tôi không đi được lần {at}.") for at in range(40)]
+    assert imported(tmp_path, pairs).are_dense
+    assert gecforge.learn(tmp_path / "pairs.tsv", out=tmp_path / "chat.toml").is_dense
 
 
 def test_the_channel_has_each_words_rate_of_being_typed_so(tmp_path):
