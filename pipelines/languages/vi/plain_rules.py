@@ -3,13 +3,21 @@
 from collections.abc import Iterator
 
 from gecforge.pipelines.languages.plain_rules import Hit
-from gecforge.pipelines.languages.regex_rules import RegexRules
-from gecforge.pipelines.languages.vi.resources import data
+from gecforge.pipelines.languages.regex_rules import Lines
+from gecforge.pipelines.languages.vi.plain.doubling import doubled
+from gecforge.pipelines.languages.vi.plain.phrases import wrong_phrases
+from gecforge.pipelines.languages.vi.plain.rule_file import FILE
+from gecforge.pipelines.languages.vi.plain.spelling import joined_words, numbers_before_words, stray_capitals
+from gecforge.pipelines.languages.vi.plain.stops import lost_spaces
+from gecforge.pipelines.languages.vi.plain.words import Words
 from gecforge.pipelines.text.batch import Text
-
-_EXPRESSIONS = RegexRules(data("plain_rules.toml"))
 
 
 def hits_in(passages: Text, sentences: Text) -> Iterator[Hit]:
-    """Run every rule."""
-    return _EXPRESSIONS.hits_in(passages)
+    """Marks are judged in whole passages, since a stop's space lies between two sentences."""
+    lines = Lines(passages)
+    yield from FILE.hits_in(lines)
+    yield from lost_spaces(lines, passages)
+    words = Words(sentences)
+    for rule in (doubled, wrong_phrases, numbers_before_words, joined_words, stray_capitals):
+        yield from rule(words)
