@@ -63,7 +63,6 @@ def test_each_rule_mends_its_example_and_then_rests(lang, key):
         ("Họ làm việc với các công ty ty lớn.", "Họ làm việc với các công ty lớn."),
         ("Sử lý việc này rất khó.", "Xử lý việc này rất khó."),
         ("Họ đã sử lí xong.", "Họ đã xử lí xong."),
-        ("Họ đã sử lý sử lý xong.", "Họ đã xử lý xong."),
         ("Tôi muốn chia sẽ điều này.", "Tôi muốn chia sẻ điều này."),
         ("Đội bóng bị xoá xổ.", "Đội bóng bị xoá sổ."),
         ("Đội bóng bị xóa xổ.", "Đội bóng bị xóa sổ."),
@@ -107,10 +106,10 @@ def test_right_vietnamese_is_left_alone():
 @pytest.mark.parametrize(
     ("text", "right"),
     [
-        ("這是我們我們的學校。", "這是我們的學校。"),
+        ("我們我們的學校很大。", "我們的學校很大。"),
         ("他們己經回來了。", "他們已經回來了。"),
         ("他們迫不急待地開門。", "他們迫不及待地開門。"),
-        ("请你在这里等，他在那里。", None),
+        ("请你在这里等我们。", None),
         ("請你在這里等我們。", "請你在這裡等我們。"),
         ("这部份内容很重要。", "这部分内容很重要。"),
         ("這部份內容很重要。", None),

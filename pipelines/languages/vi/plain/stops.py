@@ -13,15 +13,17 @@ from gecforge.pipelines.text.batch import Text
 from gecforge.pipelines.text.unicode import normal_form
 
 _BEFORE_CAPITAL = FILE.compiled("[.?!](?<={word_end}.)[)”]?(?=[(“]?[{capital}])")
-_LAST_WORD = FILE.compiled(r"(?<![^ (“\n])[{capital}]?[{small}]+\Z")
+_LAST_WORD = FILE.compiled(r"(?<![^ (“\n])(?:[{capital}]?[{small}]+|(?P<year>[0-9]{4}))\Z")
 _REACH = 16  # characters, which hold any syllable with its accents decomposed
 
 
 def _follows_whole_word(text: str, stop: int) -> bool:
-    """A word with an accent is in no host's or file's name, so it ends its sentence whatever name comes next."""
+    """A year, or a word with an accent, is no title and no part of a host's name. So any name may come next."""
     word = _LAST_WORD.search(text, max(stop - _REACH, 0), stop)
-    if not word or word[0].isascii():
+    if not word:
         return False
+    if word[0].isascii():
+        return bool(word["year"]) and not text[stop + 2 : stop + 3].isupper()  # but 2020.QH14
     plain = normal_form("NFC", word[0]).lower()
     return len(plain) > 1 and plain not in ABBREVIATIONS
 
