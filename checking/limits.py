@@ -8,16 +8,19 @@ A network has seen only whole sentences of plain prose, so it is not believed ab
 4. Only spelling is mended where the sentence may not be whole. `edges.py` finds those places.
 5. In a foreign sentence, only the spelling of the language's own words is mended.
 6. A custom of the language is no error.
+7. No edit that is applied changes a negation, a name or a cited spelling, or one accepted spelling to another. The
+   language judges that, and may let such a fix be shown.
 """
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from gecforge.checking.edges import Edge, edge_beside, gap_around, has_symbol
 from gecforge.checking.proposals import Fix, Proposal, Proposer
 from gecforge.checking.sites import Site
 from gecforge.checking.view import Protected
-from gecforge.pipelines.languages.checking import checking_of
+from gecforge.pipelines.languages.checking import Change, Verdict, checking_of
 from gecforge.pipelines.languages.protocol import language
 
 _SHORT_UNIT = r" ?(?:[kmc]?[glm]|[A-Za-z])(?![\w\u0300-\u036f])"
@@ -91,17 +94,39 @@ class Limits:
         """Give the proposal with the fixes that are allowed, or those of its parts that are, or nothing."""
         mark = Fix(proposal.start, proposal.end, site.view.string[proposal.start : proposal.end])
         repaired = (_with_ellipsis_kept(site, _with_number_kept(site, fix)) for fix in proposal.fixes)
-        free = [fix for fix in repaired if not site.view.protects(*site.in_batch(fix.start, fix.end))]
-        allowed = [fix for fix in free if self._allows(proposal.type, fix, site, earlier_prose)]
+        fixes = self._with_negation_kept(mark, list(repaired))
+        free = [fix for fix in fixes if not site.view.protects(*site.in_batch(fix.start, fix.end))]
         if self._may_mark(proposal.type, mark, site):
-            if allowed[:1] == free[:1] and (free or self._allows(proposal.type, mark, site, earlier_prose)):
-                yield proposal._replace(fixes=allowed)
+            judge = partial(self._judge, proposal.type, site, earlier_prose)
+            verdict = judge(free[0] if free else mark)
+            if verdict is not Verdict.REFUSED:
+                # An alternative may yet take the first place, so none is less safe than the first.
+                allowed = free[:1] + [fix for fix in free[1:] if judge(fix) <= verdict]
+                yield proposal._replace(fixes=allowed, is_safe=False if verdict is Verdict.UNSAFE else proposal.is_safe)
                 return
-            if self._is_spelling(proposal.type) and _DIGIT_IN_WORD.search(mark.replacement):
+            is_slip = self._is_spelling(proposal.type) and _DIGIT_IN_WORD.search(mark.replacement)
+            if is_slip and self._judge_meaning(site, earlier_prose, mark) is not Verdict.REFUSED:
                 yield proposal._replace(fixes=())  # A slip such as mu7a is still shown.
                 return
         for part in proposal.parts:
             yield from self.allowed(part, site, earlier_prose)
+
+    def _with_negation_kept(self, mark: Fix, fixes: list[Fix]) -> list[Fix]:
+        """A network may mend ko thấy to cho thấy, which says the opposite. Only không can be meant."""
+        meant = self._language.negation_meant(mark.replacement)
+        if not meant or not fixes:
+            return fixes
+        return fixes if meant.lower() in fixes[0].replacement.lower() else [mark._replace(replacement=meant)]
+
+    def _judge(self, error_type: str, site: Site, earlier_prose: str, fix: Fix) -> Verdict:
+        if not self._allows(error_type, fix, site, earlier_prose):
+            return Verdict.REFUSED
+        return self._judge_meaning(site, earlier_prose, fix)
+
+    def _judge_meaning(self, site: Site, earlier_prose: str, fix: Fix) -> Verdict:
+        marked = site.in_sentence(fix.start, fix.end)
+        earlier_prose += site.before_sentence()
+        return self._language.judge(Change(*marked, fix.replacement, earlier_prose, self._reads_noise))
 
     def _is_spelling(self, error_type: str) -> bool:
         """A type that only a recipe has is taken for one of spelling."""

@@ -7,6 +7,7 @@ from gecforge.checking.view import View
 from gecforge.pipelines.languages.checking import InSentence
 
 _FARTHEST = 300  # characters on either side that are read of a sentence, which may have no end
+_FARTHEST_BEFORE = 2000  # characters of a passage that are read before a sentence
 
 
 class Site(NamedTuple):
@@ -34,6 +35,11 @@ class Site(NamedTuple):
         first = max(self.sentence_start, start - _FARTHEST)
         last = min(self.sentence_end, end + _FARTHEST)
         return InSentence(self.view.string[first:last], start - first, end - first)
+
+    def before_sentence(self) -> str:
+        """Give the nearest part of the passage that leads up to the sentence."""
+        first = max(self.view.texts.starts.item(self.owner), self.sentence_start - _FARTHEST_BEFORE)
+        return self.view.string[first : self.sentence_start]
 
     def line_around(self, start: int, end: int, reach: int) -> tuple[int, int]:
         """Widen a range to its line of the view, by at most `reach` on either side. A cell or a <p> is a line there."""

@@ -1,6 +1,8 @@
 """What checking a user's text needs from a language. Each `languages/<code>/checking.py` is a module of this shape."""
 
 import re
+from collections.abc import Sequence
+from enum import IntEnum
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple, Protocol, cast
@@ -16,6 +18,50 @@ class InSentence(NamedTuple):
     sentence: str
     start: int
     end: int
+
+
+class Change(NamedTuple):
+    """A fix puts `replacement` in place of the characters from `start` to `end` of a sentence."""
+
+    sentence: str
+    start: int
+    end: int
+    replacement: str  # A mark without a suggestion has what was typed here.
+    earlier_prose: str = ""  # what leads up to the sentence
+    is_noisy: bool = False  # whether the text is taken to be hardly spelled at all
+
+    @property
+    def typed(self) -> str:
+        """What is replaced."""
+        return self.sentence[self.start : self.end]
+
+    @property
+    def mended(self) -> str:
+        """The sentence with the fix."""
+        return self.sentence[: self.start] + self.replacement + self.sentence[self.end :]
+
+    def narrowed(self) -> "Change":
+        """Give the same change, without the characters that it keeps at either end. A mere mark stays as it is."""
+        if self.typed == self.replacement:
+            return self
+        first, last = shared_ends(self.typed, self.replacement)
+        replacement = self.replacement[first : len(self.replacement) - last]
+        return self._replace(start=self.start + first, end=self.end - last, replacement=replacement)
+
+
+def shared_ends(old: Sequence[object], new: Sequence[object]) -> tuple[int, int]:
+    """Count the items that two sequences share at their start, and those of the rest that they share at their end."""
+    most = min(len(old), len(new))
+    first = next((at for at in range(most) if old[at] != new[at]), most)
+    return first, next((at for at in range(most - first) if old[-1 - at] != new[-1 - at]), most - first)
+
+
+class Verdict(IntEnum):
+    """What becomes of a fix. Of several verdicts, the greatest holds."""
+
+    ALLOWED = 0
+    UNSAFE = 1  # It may well be right, so it is shown. But only the writer can tell, so it is not applied.
+    REFUSED = 2  # It is mostly wrong.
 
 
 class Checking(Protocol):
@@ -42,6 +88,12 @@ class Checking(Protocol):
 
     def is_convention(self, error_type: str, marked: InSentence) -> bool:
         """Tell whether what a model marked is a custom of the language, as the capitals of a headline are."""
+
+    def judge(self, change: Change) -> Verdict:
+        """Keep a fix from changing a negation, a name or a cited spelling, or one accepted spelling to another."""
+
+    def negation_meant(self, typed: str) -> str | None:
+        """Give the negation of which this is a shortening, if it can be nothing else."""
 
     def in_style(self, replacement: str, marked: InSentence, typed: str, around: str) -> str | None:
         """Write a replacement for `typed` as the text around it is written.

@@ -4,12 +4,15 @@ import re
 
 import numpy as np
 
-from gecforge.pipelines.languages.checking import InSentence
+from gecforge.pipelines.languages.checking import Change, InSentence, Verdict
+from gecforge.pipelines.languages.citations import Citations
 from gecforge.pipelines.languages.vi.analysis.forms import CAPITAL, HAS_ACCENT, SMALL, forms_of
 from gecforge.pipelines.languages.vi.analysis.lexicon import FIRST_SYLLABLE, identify
 from gecforge.pipelines.languages.vi.analysis.recognition import is_noisy_vietnamese, mark_vietnamese
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.cleaning.sentences import split
+from gecforge.pipelines.languages.vi.limits import names, negations, spellings
+from gecforge.pipelines.languages.vi.limits.rewording import Rewording, only_adds_accents
 from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.languages.vi.styles import Style
 from gecforge.pipelines.text.batch import Text, count_within
@@ -22,6 +25,7 @@ ABBREVIATIONS = frozenset(items(",".join(_CLEANING[key] for key in ("abbreviatio
 OWN_LETTER = re.compile("[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]")  # The fonts that came before Unicode have none of these.
 NUMERAL = None
 
+_CITATIONS = Citations(**data("limits.toml")["citations"])
 _SHORTEST_DATELINE = len("TT - ")
 _HEADLINE_WORDS = 4  # Fewer words that all start with a capital may well be a name.
 _WORD = re.compile(r"[^\W\d_][\w\u0300-\u036f]*")
@@ -98,6 +102,22 @@ def is_convention(error_type: str, marked: InSentence) -> bool:
     neighbours = sentence[:start].split()[-1:] + sentence[end:].split()[:1]
     own = sentence[start:end].split()
     return all(map(_is_upper, own)) and sum(map(_is_upper, own + neighbours)) > 1
+
+
+def judge(change: Change) -> Verdict:
+    """A text without accents needs them on its names and negations too."""
+    if change.is_noisy and only_adds_accents(change.typed, change.replacement):
+        return Verdict.ALLOWED
+    if _CITATIONS.cover(change):
+        return Verdict.REFUSED
+    rewording = Rewording.of(change)
+    return max(names.judge(rewording), negations.judge(rewording), spellings.judge(rewording))
+
+
+def negation_meant(typed: str) -> str | None:
+    """Chat shortens không to ko."""
+    meant = negations.SHORTENINGS.get(typed.lower())
+    return meant and (meant.upper() if typed.isupper() else meant.capitalize() if typed.istitle() else meant)
 
 
 def in_style(replacement: str, marked: InSentence, typed: str, around: str) -> str:

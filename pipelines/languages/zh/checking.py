@@ -4,12 +4,15 @@ import re
 
 import numpy as np
 
-from gecforge.pipelines.languages.checking import InSentence
+from gecforge.pipelines.languages.checking import Change, InSentence, Verdict
+from gecforge.pipelines.languages.citations import Citations
 from gecforge.pipelines.languages.zh.analysis.characters import HAN, KINDS, OTHER_SCRIPT, UNKNOWN
 from gecforge.pipelines.languages.zh.analysis.foreign import CHINESE_PER_NEIGHBOUR
 from gecforge.pipelines.languages.zh.analysis.rewriting import to_traditional, written_in
 from gecforge.pipelines.languages.zh.analysis.scripts import EITHER, SIMPLIFIED, TRADITIONAL, script_of, to_simplified
 from gecforge.pipelines.languages.zh.cleaning.sentences import split
+from gecforge.pipelines.languages.zh.limits import names, negations, spellings
+from gecforge.pipelines.languages.zh.resources import data
 from gecforge.pipelines.text.batch import Text, count_within
 
 STAND_IN = "X"  # No model changes a Latin letter.
@@ -20,6 +23,7 @@ OWN_LETTER = None  # Japanese shares its characters.
 # With the forms for money. Alone, the others are more often part of a word, as 一 is in 一起 and 陆 in 大陆.
 _DIGITS = "〇零一二两兩三四五六七八九十百千万萬亿億壹贰貳叁叄肆伍陆陸柒捌玖拾佰仟"
 NUMERAL = re.compile(f"[{_DIGITS}]{{2,}}|(?<=第)[{_DIGITS}]|[二三四五六七八九壹贰貳叁柒捌玖]")
+_CITATIONS = Citations(**data("limits.toml")["citations"])
 
 
 def sentences_of(texts: Text) -> tuple[Text, np.ndarray]:
@@ -45,6 +49,21 @@ def misencoding(text: str) -> None:
 def is_convention(error_type: str, marked: InSentence) -> bool:
     """No custom of Chinese looks like an error to a model."""
     return False
+
+
+def judge(change: Change) -> Verdict:
+    """The lists know only Simplified characters, so both sides are read in those."""
+    change = change.narrowed()
+    sentence, mended = to_simplified(Text.of([change.sentence, change.mended])).to_strings()
+    replacement = mended[change.start : change.start + len(change.replacement)]
+    simplified = change._replace(sentence=sentence, replacement=replacement)
+    if _CITATIONS.cover(simplified) or spellings.are_both_accepted(change, simplified):
+        return Verdict.REFUSED
+    return max(names.judge(simplified), negations.judge(simplified))
+
+
+def negation_meant(typed: str) -> None:
+    """No negation of Chinese has a shortening."""
 
 
 def in_style(replacement: str, marked: InSentence, typed: str, around: str) -> str | None:

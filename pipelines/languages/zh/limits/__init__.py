@@ -1,0 +1,1 @@
+"""What a fix may not change in Chinese text."""
