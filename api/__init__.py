@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gecforge.modeling.networks.reverse.backtranslator import Backtranslator
     from gecforge.modeling.training.train import train_corrector, train_detector
     from gecforge.pipelines.beam.building import build
-    from gecforge.pipelines.beam.transforms import CleanText, Deduplicate, InjectErrors
+    from gecforge.pipelines.beam.transforms import CleanText, Deduplicate, InjectErrors, Proofread
     from gecforge.pipelines.dataset.exporting import export
     from gecforge.pipelines.dataset.schemas import row_schema, sentence_schema
     from gecforge.pipelines.generators.corruptor import Corruptor
@@ -41,6 +41,7 @@ __all__ = [
     "GecforgeError",
     "Generator",
     "InjectErrors",
+    "Proofread",
     "build",
     "evaluate",
     "experiment",
@@ -62,6 +63,7 @@ _MODULES = {
     "CleanText": "pipelines.beam.transforms",
     "Deduplicate": "pipelines.beam.transforms",
     "InjectErrors": "pipelines.beam.transforms",
+    "Proofread": "pipelines.beam.transforms",
     "row_schema": "pipelines.dataset.schemas",
     "sentence_schema": "pipelines.dataset.schemas",
     "Backtranslator": "modeling.networks.reverse.backtranslator",

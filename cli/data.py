@@ -38,6 +38,8 @@ def build(
 ) -> None:
     """Build a dataset from clean text. Options after -- go to Beam."""
     from gecforge.cli.display import print_summary, progress_bar
+    from gecforge.schemas.manifest import FOUND
+    from gecforge.storage.dataset import read_manifest
 
     started = time.perf_counter()
     if no_cache:
@@ -53,6 +55,12 @@ def build(
     with progress_bar() as progress:
         manifest = gecforge.build(inputs or None, beam_options=context.obj or (), progress=progress, **options)
     print_summary(manifest, options["out"])
+    if manifest.found_rows:
+        found = f"{options['out'].rstrip('/')}/{FOUND}"
+        print()
+        print_summary(read_manifest(found), found)
+    elif manifest.proofreader:
+        print("The model found no error to save.")
     print(f"Took {time.perf_counter() - started:.1f} s.", file=sys.stderr)
 
 

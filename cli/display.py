@@ -98,15 +98,16 @@ def _split_table(manifest: Manifest) -> Table:
 def print_summary(manifest: Manifest, out: str) -> None:
     """What a dataset that was just written to `out` holds, and what was left out of it."""
     console = _console()
-    console.print(
-        f"Wrote {out} from {manifest.documents:,} {'documents' if manifest.recipe else 'pairs'}.", soft_wrap=True
-    )
+    origin = f"from {manifest.documents:,} {'pairs' if manifest.is_labelled_by_people else 'documents'}"
+    if manifest.model_labelled:
+        origin += f": the errors that model {manifest.proofreader} found and mended. They are model-labelled"
+    console.print(f"Wrote {out} {origin}.", soft_wrap=True)
     console.print(_split_table(manifest))
     dropped = {reason: drop.count for reason, drop in manifest.dropped.items()}
     for title, counts in (("Dropped", dropped), ("Refused" if manifest.recipe else "Not errors", manifest.refused)):
         if counts:
             console.print(f"{title}: {listing(counts)}")
-    if excluded := manifest.excluded:
+    if (excluded := manifest.excluded) and not manifest.model_labelled:
         console.print(f"Excluded: found {excluded.found:,} of the {excluded.sentences:,} test sentences.")
     if manifest.recipe:
         from gecforge.pipelines.generators.outcomes import remarks  # Other commands need not import the rules.

@@ -15,7 +15,7 @@ _M_MMAP_THRESHOLD = -3
 # Beam and Numba import these wherever they are installed, which slows the start. Not pandas: Arrow may need it.
 _OPTIONAL_LIBRARIES = ("apitools", "boto3", "google.cloud", "pymongo", "scipy")
 # With one of these, a build runs a user's code, a model or another runner, which may need any library.
-_OPTIONS_THAT_RUN_OTHER_CODE = {"--", "--backtranslate", "--dask", "--generator"}
+_OPTIONS_THAT_RUN_OTHER_CODE = {"--", "--backtranslate", "--dask", "--generator", "--proofread"}
 
 
 def main() -> None:

@@ -19,17 +19,35 @@ FORMAT_NAMES = (
 )
 # Told of each finished task: its step, and its share of that step.
 Progress = Callable[[str, float], None]
+# Gives the `Finding`s of each document, whose every line is one sentence.
+Checker = Callable[[list[str]], Sequence[Sequence[Any]]]
 
 
-class ErrorModel(Protocol):
-    """A model that makes errors. Loaded, it is a generator, or the `ErrorSampler` of generators/sampled_rows.py."""
+class StoredModel(Protocol):
+    """The address of a model, which goes to the workers in its place."""
 
     folder: Path
     lang: str
     signature: str
-    most_workers: int  # that a build starts by default, since each holds a copy of the model
+
+    @property
+    def most_workers(self) -> int:
+        """How many a build starts by default, since each holds a copy of the model."""
+
+
+class ErrorModel(StoredModel, Protocol):
+    """A model that makes errors. Loaded, it is a generator, or the `ErrorSampler` of generators/sampled_rows.py."""
 
     def load(self) -> Any: ...
+
+
+class ProofreadingModel(StoredModel, Protocol):
+    """A model that finds errors and mends them."""
+
+    checksum: str  # of all in its folder that its findings depend on
+    types: list[str]  # of error; those of its language may be left out
+
+    def load(self) -> Checker: ...
 
 
 class Flag(NamedTuple):
@@ -68,6 +86,9 @@ class BuildOptions:
     )
     keep_script: bool = _option(
         False, "Leave Traditional Chinese as it is.  [default: convert it to Simplified]", type=bool
+    )
+    proofread: PathLike | ProofreadingModel | None = _option(
+        None, "Keep out what this model marks, and save the errors that it mends in DIR/found.", metavar="MODEL"
     )
     generators: Mapping[str, Callable[..., Sequence[str]]] | None = None
     backtranslator: ErrorModel | None = None

@@ -8,10 +8,11 @@ from pydantic import Field
 from gecforge.schemas.recipe import Recipe, Strict
 
 MANIFEST = "manifest.json"
-# The recipe of format 4 has no lengths, noise, explanations or types of its own. Format 3 also lacks
-# `given_dictionary`, `omitted` and `uncredited`, format 2 `keep_script`, and format 1 `excluded`, `rules` and
-# `checksums`.
-MANIFEST_FORMAT: Final = 5
+FOUND = "found"  # the folder, inside a build's, of the dataset of the errors that --proofread found
+# Format 5 lacks `proofreader`, `model_labelled` and `found_rows`. The recipe of format 4 has no lengths, noise,
+# explanations or types of its own. Format 3 also lacks `given_dictionary`, `omitted` and `uncredited`, format 2
+# `keep_script`, and format 1 `excluded`, `rules` and `checksums`.
+MANIFEST_FORMAT: Final = 6
 
 
 class InputFile(Strict):
@@ -76,9 +77,9 @@ class Omitted(Strict):
 
 
 class Manifest(Strict):
-    """docs/reference/dataset.md explains each key. An imported dataset has no recipe and no seed."""
+    """docs/reference/dataset.md explains each key. Imported and found errors have no recipe and no seed."""
 
-    format_version: Literal[1, 2, 3, 4, 5] = MANIFEST_FORMAT
+    format_version: Literal[1, 2, 3, 4, 5, 6] = MANIFEST_FORMAT
     lang: str
     keep_script: bool = False  # whether each sentence is in the script that it was written in
     labels: list[str]
@@ -95,11 +96,19 @@ class Manifest(Strict):
     shortfalls: list[str] = []
     sources: list[Source] = []
     error_model: str | None = None  # the signature of the model that made the errors, if rules did not
+    proofreader: str | None = None  # the signature of the model of --proofread
+    model_labelled: bool = False  # whether the rows are errors that it found, with its corrections
+    found_rows: int = 0  # of the dataset in the folder FOUND
     given_dictionary: bool = False  # whether the confusions came from --dictionary, and not from this text
     omitted: Omitted = Omitted()  # in a release
     uncredited: int = 0  # in a release: rows whose licence asks for credit, and that have no title or address
     withheld: dict[str, list[Shard]] = {}  # in a release, by split: the files that stand for rows which may not go out
     checksums: dict[str, str] = {}  # the SHA-256 of each file but the shards, by which --overwrite sees a user's edits
+
+    @property
+    def is_labelled_by_people(self) -> bool:
+        """Whether the rows are imported corrections, and so neither synthetic nor a model's."""
+        return self.recipe is None and not self.model_labelled
 
     @property
     def all_shards(self) -> list[Shard]:

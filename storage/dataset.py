@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from gecforge.schemas.exceptions import GecforgeError, invalid
-from gecforge.schemas.manifest import MANIFEST, Manifest, Shard
+from gecforge.schemas.manifest import FOUND, MANIFEST, Manifest, Shard
 from gecforge.schemas.rows import CONTEXT
 from gecforge.storage.ownership import Kind, OtherResult
 from gecforge.storage.paths import PathLike
@@ -39,6 +39,7 @@ def dataset_files(folder: Place) -> set[str]:
     """The path of every file that gecforge wrote for the dataset in `folder`, as its manifest names or implies them."""
     manifest = read_manifest(folder)
     files = {MANIFEST, *_DESCRIPTIONS, *shard_checksums(manifest)}
+    files.update(name for name in manifest.checksums if name.startswith(f"{FOUND}/"))
     if manifest.recipe:
         files.update(DICTIONARY_FILES)
     # A release, and what is restored from it, keep the count of bad records but neither their file nor the inputs.
@@ -52,7 +53,8 @@ def shard_checksums(manifest: Manifest) -> dict[str, str]:
     return {shard.path: shard.sha256 for shard in manifest.all_shards}
 
 
-def _checksums(folder: Place) -> dict[str, str]:
+def checksums_of(folder: Place) -> dict[str, str]:
+    """The SHA-256 of each of the dataset's files but its manifest, as they were written."""
     manifest = read_manifest(folder)
     return manifest.checksums | shard_checksums(manifest)
 
@@ -65,7 +67,7 @@ def _replaceable_files(folder: Place) -> set[str]:
     return files
 
 
-DATASET = Kind("dataset", MANIFEST, _replaceable_files, checksums=_checksums)
+DATASET = Kind("dataset", MANIFEST, _replaceable_files, checksums=checksums_of)
 
 
 def with_later_columns(rows: pa.Table, columns: list[str] | None = None) -> pa.Table:

@@ -16,9 +16,10 @@ from typing import ParamSpec
 import loky
 
 from gecforge.pipelines.beam.local_pool import running
+from gecforge.pipelines.beam.models import proofreader_of
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.readers.files import Input, find_inputs, text_bytes
-from gecforge.schemas.build_options import BuildOptions
+from gecforge.schemas.build_options import BuildOptions, StoredModel
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.manifest import Manifest
 from gecforge.storage.ownership import work_folder
@@ -26,6 +27,7 @@ from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
 _BYTES_PER_WORKER = 6 << 20  # about a second's work, which is what a worker takes to start
+_BYTES_PER_PROOFREADER = 3 << 19  # A model takes many seconds over one chunk, so each is worth a worker.
 _CORPUS_FOLDER = re.compile(r"(([0-9a-f]{24})-[0-9a-f]{8})/")  # a key of corpus_cache.py, and its checksum
 Arguments = ParamSpec("Arguments")
 
@@ -55,13 +57,14 @@ def build(options: BuildOptions) -> Manifest:
     flags = _beam_flags(options)
     runner = RunnerKind.of(flags)
     files, skipped = ([], []) if options.inputs is None else _corpus_files(options.inputs)
+    proofreader = None if options.proofread is None else proofreader_of(options.proofread)
     token = uuid.uuid4().hex
-    with running(token, _workers(options, runner, files), options.progress) as run, _quietly():
+    with running(token, _workers(options, proofreader, runner, files), options.progress) as run, _quietly():
         stamps = run.pool.map(Input.stamp, files) if run.pool else map(Input.stamp, files)
         with warnings.catch_warnings(action="ignore"):  # about connectors of Beam's that we do not use
             from gecforge.pipelines.beam.driver import drive
 
-        return drive(options, flags, dict(zip(files, stamps, strict=True)), skipped, token)
+        return drive(options, proofreader, flags, dict(zip(files, stamps, strict=True)), skipped, token)
 
 
 def _corpus_files(inputs: PathLike | Iterable[PathLike]) -> tuple[list[Input], list[str]]:
@@ -87,11 +90,12 @@ def _beam_flags(options: BuildOptions) -> list[str]:
     return flags
 
 
-def _workers(options: BuildOptions, runner: RunnerKind, files: Sequence[Input]) -> int:
+def _workers(options: BuildOptions, proofreader: StoredModel | None, runner: RunnerKind, files: Sequence[Input]) -> int:
     """The size of the local pool."""
     if runner.is_local:
-        needed = min(loky.cpu_count(), text_bytes(files) // _BYTES_PER_WORKER)
-        return options.workers or min(needed, options.backtranslator.most_workers if options.backtranslator else needed)
+        needed = text_bytes(files) // (_BYTES_PER_PROOFREADER if proofreader else _BYTES_PER_WORKER)
+        limits = [model.most_workers for model in (options.backtranslator, proofreader) if model]
+        return options.workers or min(needed, loky.cpu_count(), *limits)
     if options.workers:
         raise GecforgeError(f"--workers is for a local build, and the {runner.name} runner has its own; leave it out")
     return 0

@@ -14,6 +14,7 @@ from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.files import Input, text_bytes
 from gecforge.pipelines.text.compiled import CACHE
+from gecforge.schemas.build_options import ProofreadingModel
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.storage.ownership import work_folder, work_folders_in
 from gecforge.storage.paths import PathLike
@@ -22,7 +23,7 @@ from gecforge.storage.saved_work import DAY, DAYS_KEPT, is_refusal, making_folde
 
 CORPUS_INDEX = "corpus.json"  # written last, so it says that the corpus is whole
 _CORPORA = CACHE / "corpora"
-_SMALLEST_KEPT = 1 << 20  # bytes; less text is cleaned sooner than it is looked up
+_SMALLEST_KEPT = 1 << 20  # bytes; less text is cleaned sooner than it is looked up, unless a model reads it
 _RECENT_CORPORA = 3  # These stay for DAYS_KEPT, as do those of unfinished builds. The others stay for a day.
 _USER = "used-by-"  # starts the name of a file, in a corpus, that holds the path of a build's work folder
 
@@ -32,16 +33,28 @@ def key_of(lang: str, *causes: object) -> str:
     return hashlib.sha256(repr((lang, _code(lang), causes)).encode(errors="backslashreplace")).hexdigest()[:24]
 
 
+def proofreader_key(model: ProofreadingModel | None) -> tuple[str, ...]:
+    """What a model's findings depend on: its files wherever they lie, and the code that runs it."""
+    return (model.checksum, _source("checking"), _source("modeling")) if model else ()
+
+
 @cache
-def _code(lang: str) -> str:
+def _source(package: str) -> str:
     digest = hashlib.sha256()
-    for path in sorted(Path(__file__).parents[1].rglob("*")):
+    for path in sorted((Path(__file__).parents[2] / package).rglob("*")):
         if path.suffix in (".py", ".toml", ".txt"):
             digest.update(path.read_bytes())
-    return digest.hexdigest() + repr([version(name) for name in ("pyarrow", *language(lang).LIBRARIES)])
+    return digest.hexdigest()
 
 
-def corpus_place(key: str, cache: PathLike | bool | None, files: Sequence[Input], runner: RunnerKind) -> Place | None:
+@cache
+def _code(lang: str) -> str:
+    return _source("pipelines") + repr([version(name) for name in ("pyarrow", *language(lang).LIBRARIES)])
+
+
+def corpus_place(
+    key: str, cache: PathLike | bool | None, files: Sequence[Input], runner: RunnerKind, is_proofread: bool = False
+) -> Place | None:
     """Where the cleaned corpus is kept for later builds, if it is.
 
     A cluster keeps it only in a folder that the user names. Its workers cannot reach the user's own cache, and a copy
@@ -49,7 +62,7 @@ def corpus_place(key: str, cache: PathLike | bool | None, files: Sequence[Input]
     """
     if cache is not None and not isinstance(cache, bool):
         return work_folder(Place.of(cache).resolved(), key)
-    if cache is False or not runner.is_local or text_bytes(files) < _SMALLEST_KEPT:
+    if cache is False or not runner.is_local or (text_bytes(files) < _SMALLEST_KEPT and not is_proofread):
         return None
     nearest = next(path for path in (_CORPORA, *_CORPORA.parents) if os.access(path, os.F_OK))
     is_writable = nearest.is_dir() and os.access(nearest, os.W_OK)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.manifest import FOUND
 
 NAMESPACE = "gecforge"
 
@@ -22,6 +23,10 @@ def counters_of(tally: Tally) -> dict[str, int]:
             counters[f"{kind}-{rest[0]}"] += count
         elif kind == "type":
             counters[f"errors-{rest[-1]}"] += count
+        elif kind == FOUND and rest[0] in ("shard", "rows"):
+            counters["found-rows"] += count
+        elif kind == FOUND and rest[0] == "type":
+            counters[f"found-{rest[-1]}"] += count
         elif kind == "shard":
             counters[f"{rest[0]}-rows"] += count
     return counters

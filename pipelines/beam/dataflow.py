@@ -3,7 +3,7 @@
 import hashlib
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,7 +13,6 @@ import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions, SetupOptions, WorkerOptions
 
 from gecforge.pipelines.beam.job import Job
-from gecforge.pipelines.generators.functions import Generator
 from gecforge.schemas.exceptions import GecforgeError, needing
 from gecforge.schemas.stopping import delaying_exit
 from gecforge.storage.dataset import DATASET
@@ -40,9 +39,7 @@ class _Submitted(NamedTuple):
 
 
 @contextmanager
-def prepared(
-    options: PipelineOptions, out: Place, reached: Iterable[Place], generators: Mapping[str, Generator]
-) -> Iterator[None]:
+def prepared(options: PipelineOptions, out: Place, reached: Iterable[Place], stored: Sequence[str]) -> Iterator[None]:
     """Check the job and complete its options. The wheel that they name lasts as long as the block."""
     with needing("gcp"):
         import google.cloud.storage  # noqa: F401 - Beam would only say that it knows no such runner
@@ -53,9 +50,8 @@ def prepared(
         if not place.is_remote:
             raise GecforgeError(f"{place}: Dataflow's workers cannot reach a local path; use gs://")
     has_image = bool(options.view_as(WorkerOptions).sdk_container_image)
-    for name, generator in generators.items():
-        if hasattr(generator, "signature") and not has_image:  # It is loaded from files, and not pickled whole.
-            raise GecforgeError(f"generator {name}: on Dataflow, its files must be in an --sdk_container_image")
+    if stored and not has_image:
+        raise GecforgeError(f"{stored[0]}: on Dataflow, its files must be in an --sdk_container_image")
 
     # Dataflow refuses a job while another of the same name is active, so two can never start on one output.
     cloud = options.view_as(GoogleCloudOptions)

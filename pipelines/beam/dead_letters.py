@@ -147,6 +147,11 @@ def _check_share(share: float, threshold: float, window: Any = beam.DoFn.WindowP
         )
 
 
+def has_one_output(elements: beam.PCollection) -> bool:
+    """Dask's runner pours every output of a step into the main one, and runs only one branch of a pipeline."""
+    return type(elements.pipeline.runner).__name__ == "DaskRunner"
+
+
 def is_stream(elements: beam.PCollection) -> bool:
     """Whether a bundle that fails would be tried again for ever."""
     return not elements.is_bounded or bool(elements.pipeline.options.view_as(StandardOptions).streaming)
@@ -203,11 +208,9 @@ class WithDeadLetters(beam.PTransform):
     def run(self, elements: beam.PCollection, label: str, function: Any, output_type: Any) -> tuple[Any, Any]:
         """Apply a BatchedDoFn. Returns its outputs, and the dead letters if they are wanted."""
         are_wanted = self._dead_letters.are_wanted
-        # Dask's runner pours every output of a step into the main one.
-        has_one_output = type(elements.pipeline.runner).__name__ == "DaskRunner"
-        if are_wanted and has_one_output:
+        if are_wanted and has_one_output(elements):
             raise GecforgeError("with_exception_handling needs a second output, which Beam's DaskRunner cannot give")
-        is_summarised = not (are_wanted or has_one_output or is_stream(elements))
+        is_summarised = not (are_wanted or has_one_output(elements) or is_stream(elements))
         function = copy.copy(function)
         function.dead_letters = replace(self._dead_letters, is_summarised=is_summarised)
         step = beam.ParDo(function).with_output_types(output_type)
@@ -233,11 +236,12 @@ class WithDeadLetters(beam.PTransform):
         shares = totals | "Share" >> beam.MapTuple(lambda failed, total: failed / max(total, 1))
         shares | "Check" >> beam.Map(_check_share, self._threshold)
 
-    def outputs(self, good: beam.PCollection, bad: beam.PCollection | None) -> Any:
-        """What `expand` returns."""
-        if bad is None:
-            return good
-        if self._error_handler:
+    def outputs(self, good: beam.PCollection, bad: beam.PCollection | None, **others: beam.PCollection) -> Any:
+        """What `expand` returns. Any `others` stand between the main output and the dead letters."""
+        main_tag, dead_letter_tag = self._tags
+        outputs = {main_tag: good, **others}
+        if bad is not None and self._error_handler:
             self._error_handler.add_error_pcollection(bad)
-            return good
-        return _tagged(dict(zip(self._tags, (good, bad), strict=True)))
+        elif bad is not None:
+            outputs[dead_letter_tag] = bad
+        return _tagged(outputs) if len(outputs) > 1 else good

@@ -5,9 +5,10 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 from gecforge.pipelines.beam import runners
-from gecforge.pipelines.beam.corpus_cache import CORPUS_INDEX, corpus_place, key_of, using
+from gecforge.pipelines.beam.corpus_cache import CORPUS_INDEX, corpus_place, key_of, proofreader_key, using
 from gecforge.pipelines.beam.job import GIVEN_DICTIONARY, TEST_SETS, Job, partitions_for
 from gecforge.pipelines.beam.local_pool import local_run, stop_workers
+from gecforge.pipelines.beam.models import recipe_for
 from gecforge.pipelines.beam.results import is_whole
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.beam.tasks.finishing import finishes_alone
@@ -15,13 +16,12 @@ from gecforge.pipelines.beam.tasks.reading import FileTask
 from gecforge.pipelines.generators.dictionary_files import given_dictionary
 from gecforge.pipelines.generators.functions import Generator, with_shares
 from gecforge.pipelines.generators.models import BACK_TRANSLATION, ModelGenerator
-from gecforge.pipelines.generators.recipes import load_recipe
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.readers.files import Input, find_inputs
 from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.stages.clean import longest_of
 from gecforge.pipelines.stages.decontaminate import read_test_sets
-from gecforge.schemas.build_options import BuildOptions
+from gecforge.schemas.build_options import BuildOptions, ProofreadingModel, StoredModel
 from gecforge.schemas.exceptions import GecforgeError, Interrupted
 from gecforge.schemas.manifest import MANIFEST, Manifest
 from gecforge.schemas.recipe import Recipe
@@ -33,12 +33,18 @@ _NAMED_INPUTS = 3  # in a message about all of them
 
 
 def drive(
-    options: BuildOptions, flags: Sequence[str], stamps: Mapping[Input, str], skipped: list[str], token: str
+    options: BuildOptions,
+    proofreader: ProofreadingModel | None,
+    flags: Sequence[str],
+    stamps: Mapping[Input, str],
+    skipped: list[str],
+    token: str,
 ) -> Manifest:
     """`stamps` has each input file, and a value that changes with its contents. Without any, the sample is built."""
     runner = RunnerKind.of(flags)
     generators = _generators(options)
-    recipe = with_shares(_recipe(options), generators)
+    models = [model for model in (options.backtranslator, proofreader) if model]
+    recipe = with_shares(recipe_for(models, options.recipe, options.lang, size=options.size), generators)
     if not stamps:
         [sample], _ = find_inputs(language(recipe.lang).FOLDER / "data" / "sample.txt")
         stamps = {sample: sample.stamp()}
@@ -52,12 +58,13 @@ def drive(
 
     # Three keys name what can be reused: the cleaned corpus, its splits and counts, and a stopped build's work.
     contents = sorted((file.name, stamp) for file, stamp in stamps.items())
-    corpus_key = key_of(recipe.lang, contents, reading, longest_of(recipe), partitions, files_for_workers[TEST_SETS])
+    cleaning = longest_of(recipe), files_for_workers[TEST_SETS], proofreader_key(proofreader)
+    corpus_key = key_of(recipe.lang, contents, reading, partitions, cleaning)
     shares = (recipe.splits.validation.share, recipe.splits.test.share)
     splits_key = key_of(recipe.lang, shares, recipe.confusions, recipe.patterns, recipe.protect)
     # Nothing shows that a plain function is still the same one, so its rows are never taken over from a stopped run.
     signatures = {name: getattr(generator, "signature", token) for name, generator in generators.items()}
-    cached_corpus = corpus_place(corpus_key, options.cache, list(stamps), runner)
+    cached_corpus = corpus_place(corpus_key, options.cache, list(stamps), runner, proofreader is not None)
     build_key = key_of(
         recipe.lang,
         (corpus_key, cached_corpus, files, skipped, runner),
@@ -67,9 +74,12 @@ def drive(
     keeps_work = token not in signatures.values() or not runner.shuffles_in_memory
 
     reached = [Place(task.file.path) for task in files] + ([cached_corpus] if cached_corpus else [])
-    never_replaced = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus)
+    never_replaced = [file.path for file in (*stamps, *tests.files)] + _other_inputs(options, cached_corpus, models)
+    # These are loaded from their files, and not pickled whole.
+    stored = [f"generator {name}" for name, generator in generators.items() if hasattr(generator, "signature")]
+    stored += ["--proofread"] if proofreader else []
     with (
-        runners.checked_pipeline(flags, options.out, reached, generators) as pipeline,
+        runners.checked_pipeline(flags, options.out, reached, stored) as pipeline,
         staged(options.out, DATASET, options.overwrite, never_replaced, build_key if keeps_work else "") as draft,
         using(cached_corpus, draft.work) if cached_corpus else nullcontext(),
     ):
@@ -84,6 +94,7 @@ def drive(
             recipe=recipe,
             generators=generators,
             error_model=options.backtranslator.signature if options.backtranslator else None,
+            proofreader=proofreader,
             seed=options.seed,
             shards=options.shards,
             partitions=partitions,
@@ -105,14 +116,6 @@ def _uncached_corpus(draft: Draft, key: str) -> Place:
     """Its folder in this run's work, unless a stopped build with another seed, size or recipe has the same one."""
     folders = [work / f"corpus-{key}" for work in (draft.work, *saved_work(draft.out, DATASET))]
     return next((folder for folder in folders if is_whole(folder / CORPUS_INDEX)), folders[0])
-
-
-def _recipe(options: BuildOptions) -> Recipe:
-    model = options.backtranslator
-    recipe = load_recipe(options.recipe, options.lang or (model.lang if model else None), size=options.size)
-    if model and model.lang != recipe.lang:
-        raise GecforgeError(f"{model.folder}: the model is for {model.lang}, not {recipe.lang}")
-    return recipe
 
 
 def _reading(options: BuildOptions) -> ReadOptions:
@@ -150,11 +153,11 @@ def _given_dictionary(options: BuildOptions, recipe: Recipe) -> dict[str, bytes]
     return {f"{GIVEN_DICTIONARY}/{name}": content for name, content in files.items()}
 
 
-def _other_inputs(options: BuildOptions, cached_corpus: Place | None) -> list[str]:
+def _other_inputs(options: BuildOptions, cached_corpus: Place | None, models: Sequence[StoredModel]) -> list[str]:
     """What else the build reads, and so must not replace."""
     recipe_file = None if isinstance(options.recipe, Recipe) else options.recipe
-    model_folder = options.backtranslator.folder if options.backtranslator else None
-    return [str(path) for path in (recipe_file, options.dictionary, cached_corpus, model_folder) if path]
+    model_folders = [model.folder for model in models]
+    return [str(path) for path in (recipe_file, options.dictionary, cached_corpus, *model_folders) if path]
 
 
 def _named(files: Sequence[Input]) -> str:

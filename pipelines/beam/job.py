@@ -15,6 +15,7 @@ from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.languages.protocol import Language, language
 from gecforge.pipelines.readers.files import Input, text_bytes
 from gecforge.pipelines.readers.options import ReadOptions
+from gecforge.schemas.build_options import ProofreadingModel
 from gecforge.schemas.recipe import Recipe
 from gecforge.storage.parcels import CarriedParcel, Parcel, carried, spill
 from gecforge.storage.places import Place
@@ -47,6 +48,7 @@ class Job:
     recipe: Recipe
     generators: Mapping[str, Generator]
     error_model: str | None  # the signature of the back-translation model among them
+    proofreader: ProofreadingModel | None
     seed: int
     shards: int | None
     partitions: int  # how many parts the corpus is shuffled into; no row depends on it

@@ -2,7 +2,7 @@
 
 import logging
 import shutil
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from typing import Any, NoReturn
 
@@ -15,7 +15,6 @@ from gecforge.pipelines.beam.graph import wire
 from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.runner_kinds import RunnerKind
 from gecforge.pipelines.beam.tasks.reading import FileTask
-from gecforge.pipelines.generators.functions import Generator
 from gecforge.schemas.exceptions import GecforgeError, Interrupted, needing
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
@@ -27,11 +26,12 @@ _WORKER_SECONDS = 60  # A cluster that has just been started may have no worker 
 
 @contextmanager
 def checked_pipeline(
-    flags: Sequence[str], out: PathLike, reached: Iterable[Place], generators: Mapping[str, Generator]
+    flags: Sequence[str], out: PathLike, reached: Iterable[Place], stored: Sequence[str]
 ) -> Iterator[beam.Pipeline]:
     """An empty pipeline whose runner has accepted the flags and the job. Nothing is written that outlasts the block.
 
-    `reached` are the other files and folders that the workers must reach.
+    `reached` are the other files and folders that the workers must reach. `stored` names the generators and
+    models that they load from files.
     """
     runner = RunnerKind.of(flags)
     # Left to choose, Beam's direct runner would download a program.
@@ -39,7 +39,7 @@ def checked_pipeline(
     with ExitStack() as held:
         options = _dask_options(flags, held) if runner.name == "dask" else _options(["--no_save_main_session", *flags])
         if runner.name == "dataflow":
-            held.enter_context(dataflow.prepared(options, Place.of(out), reached, generators))
+            held.enter_context(dataflow.prepared(options, Place.of(out), reached, stored))
         try:
             pipeline = beam.Pipeline(chosen_runner, options)
         except (ValueError, ImportError) as error:

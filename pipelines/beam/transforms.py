@@ -8,18 +8,21 @@ them cannot take becomes a dead letter: see dead_letters.py.
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
 from apache_beam.transforms.trigger import DefaultTrigger
+from apache_beam.utils.shared import Shared
 from apache_beam.utils.windowed_value import WindowedValue
 
 from gecforge.pipelines.beam.batching import BatchedDoFn, Output, Record, context_fields, is_row
-from gecforge.pipelines.beam.dead_letters import BadElement, Failure, WithDeadLetters, is_stream
+from gecforge.pipelines.beam.dead_letters import BadElement, Failure, WithDeadLetters, has_one_output, is_stream
 from gecforge.pipelines.beam.deduplicating import KeepFirst, KeepOne, KeyByText, PostToBuckets
+from gecforge.pipelines.beam.models import proofreader_of, recipe_for
 from gecforge.pipelines.generators.corruptor import Corruptor
 from gecforge.pipelines.generators.functions import Generator
 from gecforge.pipelines.generators.outcomes import ANSWERS, FIT
@@ -31,10 +34,14 @@ from gecforge.pipelines.readers.documents import origin_columns, origin_of
 from gecforge.pipelines.readers.options import ReadOptions
 from gecforge.pipelines.stages.clean import clean, longest_of
 from gecforge.pipelines.stages.decontaminate import TestSets, read_test_sets
+from gecforge.pipelines.stages.mine import clean_and_mine, found_rows, found_types
 from gecforge.pipelines.stages.proofread import proofread
+from gecforge.pipelines.stages.roles import Role, roles_of
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.build_options import ProofreadingModel
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.manifest import FOUND
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import CONTEXT, PLACE
 from gecforge.storage.paths import PathLike
@@ -42,7 +49,7 @@ from gecforge.storage.paths import PathLike
 _ROWS_AT_ONCE = 64
 _MOST_BUCKETS = 2**31 - 1  # `range_of` would overflow
 _NO_WORD = "qxz"  # in any language; it has the unit that all unknown words share
-_WRITTEN_BY_INJECT = ("target", "edits", "tokens", "labels")
+_KEYS_OF_A_ROW = ("target", "edits", "tokens", "labels")
 
 
 class CleanText(WithDeadLetters):
@@ -73,6 +80,49 @@ class CleanText(WithDeadLetters):
 
     def expand(self, documents: beam.PCollection) -> Any:
         return self.outputs(*self.run(documents, "Clean", self._clean, Record))
+
+
+class Proofread(WithDeadLetters):
+    """`CleanText` with a trained model: `sentences, found = documents | Proofread(model)`.
+
+    `sentences` lacks those in which the model marks anything. `found` has a model-labelled row, as a dict of
+    `row_schema(lang)`, for each that it can mend. With `only`, that one collection is returned. The other arguments
+    are `CleanText`'s. Each worker loads the model from its folder.
+    """
+
+    def __init__(
+        self,
+        model: PathLike | ProofreadingModel,
+        lang: str | None = None,
+        recipe: RecipeLike = "default",
+        *,
+        only: Literal["sentences", "found"] | None = None,
+        text_column: str = "text",
+        source: str | None = None,
+        license: str | None = None,
+        exclude: PathLike | Iterable[PathLike] = (),
+        keep_script: bool = False,
+    ) -> None:
+        super().__init__()
+        if only not in (None, "sentences", FOUND):
+            raise GecforgeError(f"only must be 'sentences' or 'found', not {only!r}")
+        self._only = only
+        proofreader = proofreader_of(model)
+        loaded = recipe_for([proofreader], recipe, lang)
+        tests = read_test_sets(exclude, language(loaded.lang, keep_script=keep_script))
+        reading = ReadOptions(source=source, license=license, keep_script=keep_script)
+        self._proofread = _Proofread(loaded, text_column, reading, tests, proofreader)
+
+    def expand(self, documents: beam.PCollection) -> Any:
+        if not self._only and has_one_output(documents):
+            raise GecforgeError("Beam's DaskRunner cannot give Proofread's two outputs; choose one with only=")
+        both, bad = self.run(documents, "Proofread", self._proofread, Record)
+        if self._only == FOUND:
+            return self.outputs(both | "Found" >> beam.Filter(is_row), bad)
+        sentences = both | "Sentences" >> beam.Filter(lambda record: not is_row(record))
+        if self._only:
+            return self.outputs(sentences, bad)
+        return self.outputs(sentences, bad, found=both | "Found" >> beam.Filter(is_row))
 
 
 class Deduplicate(WithDeadLetters):
@@ -159,6 +209,12 @@ def _refuse_row(record: Record) -> None:
         raise BadElement("has-errors", "this is a row whose 'text' already has errors; pass text_column='target'")
 
 
+def _refuse_keys_of_a_row(record: Record) -> None:
+    for key in _KEYS_OF_A_ROW:
+        if key in record:
+            raise BadElement("key-clash", f"the key {key!r} would be overwritten by the row's own; rename it")
+
+
 def _language_of(sentences: beam.PCollection) -> str | None:
     """Return the language of the CleanText or InjectErrors whose output it is, if it is one's."""
     function = getattr(getattr(sentences.producer, "transform", None), "fn", None)
@@ -202,20 +258,60 @@ class _Clean(BatchedDoFn):
 
         origins = origin_columns([origin_of(record, self._reading.source, self._reading.license) for record in records])
         text_language = language(self.lang, keep_script=self._reading.keep_script)
-        sentences, dropped = clean(documents, origins, text_language, longest_of(self._recipe), self._tests)
+        sentences, dropped = self._clean(documents, origins, text_language, longest_of(self._recipe), self._tests)
         tally.update(dropped)
-        right, dropped = proofread(Text.from_arrow(sentences["sentence"]), self._wrong_phrases)
+        right, dropped = proofread(sentences, Text.from_arrow(sentences["sentence"]), self._wrong_phrases)
         tally.update(dropped)
-        sentences = sentences.take(arrow(right))
-        tally.add("kept", count=sentences.num_rows)
+        owned = self._owned(sentences.take(arrow(right)), tally)
 
-        cleaned = sentences.select(["sentence", *CONTEXT.names]).rename_columns(["text", *CONTEXT.names]).to_pylist()
         for record in records:
             record.pop("id", None)  # It has become `document`, and is no sentence's own.
         # A sentence that is cleaned again keeps its place, and a user's own key of that name is not overwritten.
         places = [{name: record[name] for name in PLACE if record.get(name) is not None} for record in records]
-        owned = zip(to_numpy(sentences["owner"]).tolist(), cleaned, strict=True)
         return (inputs[owner].with_value(records[owner] | sentence | places[owner]) for owner, sentence in owned)
+
+    def _clean(self, *arguments: Any) -> tuple[pa.Table, Tally]:
+        return clean(*arguments)
+
+    def _owned(self, sentences: pa.Table, tally: Tally) -> Iterator[tuple[int, Record]]:
+        """Count the outputs, and give each with the index of its document."""
+        tally.add("kept", count=sentences.num_rows)
+        cleaned = sentences.select(["sentence", *CONTEXT.names]).rename_columns(["text", *CONTEXT.names]).to_pylist()
+        return zip(to_numpy(sentences["owner"]).tolist(), cleaned, strict=True)
+
+
+class _Proofread(_Clean):
+    def __init__(
+        self, recipe: Recipe, text_column: str, reading: ReadOptions, tests: TestSets, model: ProofreadingModel
+    ) -> None:
+        super().__init__(recipe, text_column, reading, tests)
+        self._model = model
+        self._shared = Shared()  # by the threads of a worker
+
+    def setup(self) -> None:
+        super().setup()
+        self._checker = self._shared.acquire(self._model.load)
+
+    def check(self, record: Record) -> None:
+        super().check(record)
+        _refuse_keys_of_a_row(record)
+
+    def _clean(self, *arguments: Any) -> tuple[pa.Table, Tally]:
+        return clean_and_mine(*arguments, self._checker)
+
+    def _owned(self, sentences: pa.Table, tally: Tally) -> Iterator[tuple[int, Record]]:
+        is_target = roles_of(sentences) == Role.TARGET
+        targets = super()._owned(sentences.take(arrow(np.flatnonzero(is_target))), tally)
+        corrections = sentences.take(arrow(np.flatnonzero(~is_target)))
+        if not corrections.num_rows:
+            return targets
+        text_language = language(self.lang)
+        rows = found_rows(corrections, text_language, found_types(text_language, self._model.types)).to_pylist()
+        tally.add(FOUND, "rows", count=len(rows))
+        for row in rows:
+            for edit in row["edits"]:
+                tally.add(FOUND, "type", edit["type"])
+        return chain(targets, zip(to_numpy(corrections["owner"]).tolist(), rows, strict=True))
 
 
 def _without_prose(sentences: Text, text_language: Language) -> np.ndarray:
@@ -245,9 +341,7 @@ class _Inject(BatchedDoFn):
 
     def check(self, record: Record) -> None:
         _refuse_row(record)
-        for key in _WRITTEN_BY_INJECT:
-            if key in record:
-                raise BadElement("key-clash", f"the key {key!r} would be overwritten by the row's own; rename it")
+        _refuse_keys_of_a_row(record)
 
     def on_batch(self, records: list[Record], inputs: list[WindowedValue], tally: Tally) -> Iterator[Output]:
         sentences = Text.of([record["text"] for record in records])

@@ -67,6 +67,8 @@ def _front_matter(configs: Mapping[str, Manifest], licenses: Iterable[LicensedRo
         "task_categories": ["token-classification", "text-generation"],
         "tags": ["grammatical-error-correction", "gecforge"],
     }
+    if any(manifest.model_labelled for manifest in configs.values()):
+        metadata["annotations_creators"] = ["machine-generated"]
     loadable = [
         _config(name, manifest, prefix_of(name, configs)) for name, manifest in configs.items() if manifest.splits
     ]
@@ -123,7 +125,8 @@ def card(configs: Mapping[str, Manifest], credit: Credit | None = None) -> str:
         configs=configs,
         loadable=[name for name, manifest in configs.items() if manifest.splits],
         built=built,
-        imported=[manifest for manifest in manifests if not manifest.recipe],
+        imported=[manifest for manifest in manifests if manifest.is_labelled_by_people],
+        found=[manifest for manifest in manifests if manifest.model_labelled],
         type_shares=lambda manifest: _commonest(split.types for split in manifest.splits.values()),
         rule_shares=lambda manifest: _commonest((split.rules for split in manifest.splits.values()), _RULES_NAMED),
         licenses=licenses,

@@ -10,10 +10,10 @@ from gecforge.pipelines.dataset.report import REPORT, report
 from gecforge.pipelines.generators.catalogue import noise_rules, types_of
 from gecforge.pipelines.languages.protocol import language
 from gecforge.pipelines.text.tally import Tally
-from gecforge.schemas.manifest import MANIFEST, MANIFEST_FORMAT, InputFile, Manifest, Shard, Source, Split
+from gecforge.schemas.manifest import FOUND, MANIFEST, MANIFEST_FORMAT, InputFile, Manifest, Shard, Source, Split
 from gecforge.schemas.recipe import Recipe
 from gecforge.schemas.rows import SPLITS, label_names
-from gecforge.storage.dataset import FILES_BESIDE_SHARDS, Dataset
+from gecforge.storage.dataset import FILES_BESIDE_SHARDS, Dataset, checksums_of
 from gecforge.storage.places import Place
 
 _MOST_SOURCES = 200  # A corpus may name another source in every document.
@@ -57,6 +57,9 @@ def describe(folder: Place, manifest: Manifest, credit: Credit | None = None) ->
     (folder / REPORT).write(report(Dataset(folder, manifest)).encode())
     files = [name for name in FILES_BESIDE_SHARDS if (folder / name).size() is not None]
     checksums = {name: (folder / name).sha256() for name in files}
+    if manifest.found_rows:  # That dataset's files are this one's too, so --overwrite replaces both.
+        inner = checksums_of(folder / FOUND) | {MANIFEST: (folder / FOUND / MANIFEST).sha256()}
+        checksums |= {f"{FOUND}/{name}": checksum for name, checksum in inner.items()}
     stored = manifest.model_copy(update={"checksums": checksums})
     (folder / MANIFEST).write(stored.model_dump_json(indent=2).encode() + b"\n")
     return stored

@@ -1,6 +1,7 @@
 """The right answers, from an M2 file, a file of pairs or of conversations, a CoNLL file or a dataset."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -29,6 +30,7 @@ Kind = Literal["m2", "pairs", "conll", "dataset"]
 DATASET_COLUMNS = ["text", "target", "edits"]
 PLAIN = "plain"  # in place of the code of a language that we do not know
 _LANGUAGE_TAG = re.compile(rf"({PLAIN}|[a-z]{{2,3}})(?:[-_][a-z0-9]+)*")  # en, or zh-Hant
+_log = logging.getLogger("gecforge")
 
 
 class ScoredLanguage(AlignedLanguage, Protocol):
@@ -60,6 +62,7 @@ class Gold:
     split: str | None = None
     ids: Sequence[str] = ()  # of a dataset's rows
     keys: frozenset[str] = frozenset()  # the other fields of a file's records
+    is_model_labelled: bool = False
 
     @property
     def language(self) -> ScoredLanguage:
@@ -101,6 +104,7 @@ class Gold:
         contents = "\n".join([*self.sources, *self.reference_texts, *tokens])
         fields = {
             "gold": f"{self.kind}-{hashlib.sha256(contents.encode()).hexdigest()[:8]}",
+            **({"labels": "model"} if self.is_model_labelled else {}),
             "references": str(max(len(sentence.references) or 1 for sentence in self.sentences)),
             "lang": self.lang,
             **settings,
@@ -144,7 +148,11 @@ def _read_dataset(folder: PathLike, split: str | None) -> Gold:
     columns = ["id", *DATASET_COLUMNS]
     tables = [table for shard in dataset.shards(split) for table in dataset.tables(shard, columns=columns)]
     ids = [row_id for table in tables for row_id in table["id"].to_pylist()]
-    return replace(gold_of_tables(tables, [dataset.manifest], split, str(folder)), ids=ids)
+    gold = gold_of_tables(tables, [dataset.manifest], split, str(folder))
+    if dataset.manifest.model_labelled:
+        model = dataset.manifest.proofreader
+        _log.warning(f"{folder}: the gold is model-labelled, so a score measures agreement with the model {model}")
+    return replace(gold, ids=ids, is_model_labelled=dataset.manifest.model_labelled)
 
 
 def _chosen_language(tag: str) -> str:

@@ -81,13 +81,17 @@ def croissant(configs: Mapping[str, Manifest], credit: Credit, repo: str | None)
             record_sets.append(_record_set(name))
     manifests = configs.values()
     languages = sorted({manifest.lang for manifest in manifests})
-    is_synthetic = any(manifest.recipe for manifest in manifests)
+    description = DESCRIPTION
+    if any(manifest.recipe for manifest in manifests):
+        description += " The errors were made on purpose."
+    if found := [name for name, manifest in configs.items() if manifest.model_labelled]:
+        description += f" The rows of {', '.join(found)} are model-labelled: a model found and corrected their errors."
     return {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": repo.partition("/")[2] if repo else "-".join(["gecforge", *languages]),
-        "description": f"{DESCRIPTION} The errors were made on purpose." if is_synthetic else DESCRIPTION,
+        "description": description,
         # Croissant requires both. A relative address stands for the folder that this file is in.
         "url": credit.url or "./",
         "creator": [{"@type": "sc:Person", "name": name} for name in credit.creators or ["Anonymous"]],

@@ -25,7 +25,7 @@ from gecforge.schemas.rows import row_schema
 from gecforge.storage.dataset import Dataset
 from gecforge.storage.places import Place
 
-LEFT_OUT = "no-licence"  # the reason under which imported pairs that may not go out are counted
+LEFT_OUT = "no-licence"  # the reason under which imported or found pairs that may not go out are counted
 
 _PUBLIC_FORMS = {"source": public_name, "document": public_name, "url": public_url, "title": public_title}
 # The keys that hold only numbers and gecforge's own names. A key that is added later stays out until it is listed.
@@ -51,6 +51,8 @@ _PUBLIC_MANIFEST_KEYS = {
     "excluded",
     "refused",
     "error_model",
+    "proofreader",
+    "model_labelled",
     "given_dictionary",
 }
 
@@ -124,7 +126,8 @@ def _parted(dataset: Dataset, shard: Shard, rights: Rights, stubs: list[pa.Table
         rows = with_credible_licenses(table, manifest).cast(schema)
         shown, closed = _open_rows(rows, rights)
         if not manifest.recipe:
-            # People's corrections are their own work, and may rewrite a whole sentence, so they get no stub.
+            # People's corrections are their own work, and may rewrite a whole sentence, so they get no stub. Nor do
+            # a model's: a stub's key is the target, which no copy of the text holds.
             tally.add("dropped", LEFT_OUT, count=len(closed))
         elif len(closed):
             hidden = rows.drop_columns(["tokens", "labels"]).take(arrow(closed))

@@ -1,6 +1,6 @@
 """Documents become sentences that are fit to use."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +28,12 @@ def longest_of(recipe: Recipe) -> int:
 
 
 def clean(
-    documents: Sequence[str], origins: Sequence[Text], language: Language, longest: int, tests: TestSets | None = None
+    documents: Sequence[str],
+    origins: Sequence[Text],
+    language: Language,
+    longest: int,
+    tests: TestSets | None = None,
+    spared: Collection[str] = (),
 ) -> tuple[pa.Table, Tally]:
     """The sentences to keep, and the counts of those that were dropped. `origins` has a column for each of ORIGIN.
 
@@ -39,10 +44,15 @@ def clean(
     - `template`: a hash of the sentence without its names and numbers;
     - `draw`: its document's number from 0 to 1, which decides the split;
     - `tie`: a hash of its document and origin, to choose among copies that have the same draw.
+
+    Sentences whose reason is among the `spared` are counted as dropped, and yet stay. The column `reason` then tells
+    them from the others, which have KEPT there.
     """
     tally = Tally()
     cleaned = language.clean(documents, longest)
-    kept = _kept(cleaned, language, tests, tally)
+    reasons = _reasons(cleaned, language, tests, tally)
+    staying = [KEPT, *(reason for reason, name in enumerate(language.DROP_REASONS) if name in spared)]
+    kept = np.flatnonzero(np.isin(reasons, staying))
     sentences = cleaned.sentences.take(kept)
     owners = cleaned.owners[kept]
 
@@ -61,11 +71,13 @@ def clean(
     columns["template"] = arrow(cleaned.templates[kept])
     columns["draw"] = arrow(uniform_draws(document_hashes, _SPLIT_SALT)[owners])
     columns["tie"] = arrow(ties[owners])
+    if spared:
+        columns["reason"] = arrow(reasons[kept].astype(np.int32))
     return pa.Table.from_arrays(list(columns.values()), list(columns)), tally
 
 
-def _kept(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: Tally) -> np.ndarray:
-    """The indices of the sentences that have no reason to go. The others are counted."""
+def _reasons(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: Tally) -> np.ndarray:
+    """Each sentence's reason to go, or KEPT. Those that have one are counted."""
     names = [*language.DROP_REASONS, _LOST_MARKUP, _SUBTITLES, EXCLUDED]
     chars, starts, ends = cleaned.sentences
     reasons = np.where(count_within(chars == ord(HOLE), starts, ends), names.index(_LOST_MARKUP), cleaned.reasons)
@@ -75,7 +87,7 @@ def _kept(cleaned: Cleaned, language: Language, tests: TestSets | None, tally: T
     for reason, name in enumerate(names):
         if reason != KEPT:
             tally.drop(name, cleaned.sentences.take(np.flatnonzero(reasons == reason)))
-    return np.flatnonzero(reasons == KEPT)
+    return reasons
 
 
 def _is_in_subtitles(cleaned: Cleaned) -> np.ndarray:

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.text.batch import Text, arrow, to_numpy
+from gecforge.pipelines.stages.roles import count_dropped, roles_of
+from gecforge.pipelines.text.batch import arrow, to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.rows import PLACE
 
@@ -13,15 +14,16 @@ def deduplicate(sentences: pa.Table) -> tuple[pa.Table, Tally]:
 
     Of several copies, the one with the highest draw stays. High draws are training text whatever the splits' shares,
     so a sentence that some training document holds never ends up in a test set. Within a document, the first stays.
+    But a copy that a model has marked comes before all others, so that none of them becomes a target.
     """
     hashes = to_numpy(sentences["hash"])
-    sort_keys = [to_numpy(sentences["template"]), hashes, -to_numpy(sentences["draw"])]
+    sort_keys = [to_numpy(sentences["template"]), hashes, -roles_of(sentences), -to_numpy(sentences["draw"])]
     sort_keys += [to_numpy(sentences[name]) for name in ("tie", *PLACE)]
     order = np.lexsort(sort_keys[::-1])  # NumPy sorts by the last key first.
     is_first = np.ones(len(order), np.bool_)
     is_first[1:] = hashes[order[1:]] != hashes[order[:-1]]
     tally = Tally()
-    tally.drop("duplicate", Text.from_arrow(sentences["sentence"].take(arrow(order[~is_first]))))
+    count_dropped(tally, "duplicate", sentences, order[~is_first])
     return sentences.take(arrow(order[is_first])), tally
 
 

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from gecforge.pipelines.text.batch import Text, arrow, to_numpy
+from gecforge.pipelines.stages.roles import count_dropped
+from gecforge.pipelines.text.batch import to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.recipe import Splits
 from gecforge.schemas.rows import SPLITS
@@ -25,8 +26,7 @@ def split(sentences: pa.Table, shares: Splits) -> tuple[dict[str, np.ndarray], T
     stays = splits == np.repeat(first_splits, template_sizes)
 
     tally = Tally()
-    dropped = sentences["sentence"].take(arrow(np.flatnonzero(~stays)))
-    tally.drop("template-in-another-split", Text.from_arrow(dropped))
+    count_dropped(tally, "template-in-another-split", sentences, np.flatnonzero(~stays))
     return {name: np.flatnonzero(stays & (splits == number)) for number, name in enumerate(SPLITS)}, tally
 
 

@@ -13,6 +13,8 @@ from gecforge.pipelines.readers.records import batches_by_size
 from gecforge.pipelines.stages.clean import clean, longest_of
 from gecforge.pipelines.stages.decontaminate import TestSets
 from gecforge.pipelines.stages.deduplicate import deduplicate, range_of, slices_by_address
+from gecforge.pipelines.stages.mine import clean_and_mine
+from gecforge.pipelines.stages.roles import Role, roles_of
 from gecforge.pipelines.text.batch import to_numpy
 from gecforge.pipelines.text.tally import Tally
 from gecforge.schemas.exceptions import GecforgeError
@@ -37,9 +39,13 @@ def clean_chunk(job: Job, task: ChunkTask | FileTask) -> Result:
     documents, origins = documents_of(chunk, job.reading, job.recipe.lang, tally)
     check_bad_records(job, tally)
 
-    sentences, dropped = clean(documents, origins, job.language, longest_of(job.recipe), tests_of(job))
+    arguments = documents, origins, job.language, longest_of(job.recipe), tests_of(job)
+    if job.proofreader:
+        sentences, dropped = clean_and_mine(*arguments, once_per_process(job, "checker", job.proofreader.load))
+    else:
+        sentences, dropped = clean(*arguments)
     tally.update(dropped)
-    tally.add("kept", chunk.file.shown, count=sentences.num_rows)
+    tally.add("kept", chunk.file.shown, count=(roles_of(sentences) != Role.CORRECTION).sum())
     tally.add(FOREIGN_TEXT, chunk.file.shown, count=dropped.counts["dropped", FOREIGN_TEXT])
 
     # Copies within the chunk go now, so that a sentence repeated a million times does not flood one partition.

@@ -20,13 +20,16 @@ from gecforge.pipelines.generators.injector import Injector
 from gecforge.pipelines.generators.wrong_phrases import WrongPhrases
 from gecforge.pipelines.stages.build_dictionary import as_table, count_words, from_table, parted, summed
 from gecforge.pipelines.stages.proofread import proofread
+from gecforge.pipelines.stages.roles import ROLE, Role, roles_of
 from gecforge.pipelines.stages.split import split
 from gecforge.pipelines.text.batch import Text, arrow, to_numpy
 from gecforge.schemas.exceptions import GecforgeError
+from gecforge.schemas.manifest import FOUND
 from gecforge.schemas.rows import CONTEXT, SPLITS
 from gecforge.storage.parcels import Parcel, spill
 
 _COUNTS = "counts/"  # starts the names of the summed counts, among the kept files
+CORRECTIONS = f"{FOUND}/"  # likewise, of the corrections that a proofreader made
 
 
 @dataclass(frozen=True)
@@ -70,23 +73,24 @@ def partitions(job: Job) -> list[Partition]:
     return [Partition(name, parcel) for name, parcel in required(job.corpus_index).kept.items()]
 
 
-def parts(job: Job) -> dict[str, list[Part]]:
-    """The parts of each split, in order."""
+def parts(job: Job, prefix: str = "") -> dict[str, list[Part]]:
+    """The parts of each split, in order. With the prefix CORRECTIONS, their `members` are its whole corrections."""
     kept = required(job.splits_index).kept
     whole = partitions(job)
-    return {name: [Part(name, each, kept[f"{name}/{each.name}"]) for each in whole] for name in SPLITS}
+    return {name: [Part(name, each, kept[f"{prefix}{name}/{each.name}"]) for each in whole] for name in SPLITS}
 
 
 def split_and_count(job: Job, partition: Partition) -> Result:
     """Note which sentence is in which split, and post the training text's counts to those who sum them."""
     sentences = partition.parcel.read()
     texts = Text.from_arrow(sentences["sentence"])
-    right, tally = proofread(texts, _wrong_phrases(job))
-    rows_among_right, dropped = split(
-        sentences.select(["sentence", "template", "draw"]).take(arrow(right)), job.recipe.splits
-    )
-    rows = {name: right[chosen] for name, chosen in rows_among_right.items()}
+    right, tally = proofread(sentences, texts, _wrong_phrases(job))
+    columns = ["sentence", "template", "draw", *([ROLE] if job.proofreader else [])]
+    # Corrections are split along with the targets, so that no template is in two splits of the two datasets.
+    rows_among_right, dropped = split(sentences.select(columns).take(arrow(right)), job.recipe.splits)
     tally.update(dropped)
+    is_target = roles_of(sentences)[right] == Role.TARGET
+    rows = {name: right[chosen[is_target[chosen]]] for name, chosen in rows_among_right.items()}
 
     members = {
         name: sentences.select([*CONTEXT.names, "sentence", "hash"]).take(arrow(rows[name]))
@@ -94,6 +98,9 @@ def split_and_count(job: Job, partition: Partition) -> Result:
         if name != "train"
     }
     members["train"] = sentences.select(["hash"]).take(arrow(rows["train"])).append_column("row", arrow(rows["train"]))
+    if job.proofreader:
+        for name, chosen in rows_among_right.items():
+            members[CORRECTIONS + name] = sentences.take(arrow(right[chosen[~is_target[chosen]]]))
     parcels = spill(members.values(), job.splits / partition.name)
     kept = {f"{name}/{partition.name}": parcel for name, parcel in zip(members, parcels, strict=True)}
 
@@ -117,8 +124,11 @@ def sum_counts(job: Job, group: Group) -> Result:
 def keep_splits(job: Job, sums: Group) -> None:
     """Write the index of the splits and counts."""
     splits = sums.merged()
-    if not any(parcel.rows for name, parcel in splits.kept.items() if not name.startswith(_COUNTS)):
-        raise GecforgeError(f"{job.inputs}: no usable sentence, since each holds a phrase that is listed as wrong")
+    if not any(parcel.rows for name, parcel in splits.kept.items() if name.startswith(SPLITS)):
+        marked = ", or an error that the model marked" if job.proofreader else ""
+        raise GecforgeError(
+            f"{job.inputs}: no usable sentence, since each holds a phrase that is listed as wrong{marked}"
+        )
     record(splits, job.splits_index)
 
 

@@ -1,6 +1,7 @@
-"""Deal the rows out to shards, and write each shard with its errors."""
+"""Deal the rows out to shards, and write each shard with its errors: injected ones, or those that were found."""
 
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -11,11 +12,13 @@ import pyarrow as pa
 
 from gecforge.pipelines.beam.job import Job
 from gecforge.pipelines.beam.results import Result
-from gecforge.pipelines.beam.tasks.counting import Part, injector_of, parts
+from gecforge.pipelines.beam.tasks.counting import CORRECTIONS, Part, injector_of, parts
 from gecforge.pipelines.beam.tasks.sampling import chosen_rows
 from gecforge.pipelines.dataset.shards import shard_path, usual_shard_count, write_rows
 from gecforge.pipelines.stages.inject import inject
+from gecforge.pipelines.stages.mine import found_rows, found_types
 from gecforge.pipelines.text.tally import Tally
+from gecforge.schemas.manifest import FOUND
 
 
 class Rows(NamedTuple):
@@ -30,13 +33,13 @@ class ShardTask:
     """The rows of one shard."""
 
     split: str
-    path: str
+    path: str  # within the build's folder
     rows: list[Rows]
     progress: float
 
     @property
     def name(self) -> str:
-        return self.path.rpartition("/")[2]
+        return self.path.replace("/", "-")
 
 
 def plan_shards(job: Job, surveys: Result | None = None) -> Iterator[ShardTask]:
@@ -51,6 +54,17 @@ def plan_shards(job: Job, surveys: Result | None = None) -> Iterator[ShardTask]:
         for number, shard_rows in enumerate(_dealt(rows, shards, unit)):
             progress = totals[split] / shards / sum(totals.values())
             yield ShardTask(split, shard_path(split, number, shards), shard_rows, progress)
+    if job.proofreader:
+        yield from _plan_found_shards(job)
+
+
+def _plan_found_shards(job: Job) -> Iterator[ShardTask]:
+    """Every correction gets its row, whatever the build's size."""
+    for split, split_parts in parts(job, CORRECTIONS).items():
+        rows = [Rows(part, range(part.members.rows)) for part in split_parts]
+        shards = usual_shard_count(sum(part.members.rows for part in split_parts))
+        for number, shard_rows in enumerate(_dealt(rows, shards, 1)):
+            yield ShardTask(split, CORRECTIONS + shard_path(split, number, shards), shard_rows, progress=0)
 
 
 def _rows_of(job: Job, split_parts: Sequence[Part], surveys: Result | None) -> list[Rows]:
@@ -76,10 +90,23 @@ def _dealt(runs: Sequence[Rows], shards: int, unit: int) -> Iterator[list[Rows]]
 
 def write_shard(job: Job, task: ShardTask) -> Result:
     """Put errors into the shard's sentences, and write it to the draft of the dataset."""
+    if task.path.startswith(CORRECTIONS):
+        return _write_found_shard(job, task)
     tally = Tally()
     schema = injector_of(job).layout.schema
     write_rows(job.draft.folder, task.split, task.path, schema, _injected(job, task, tally), tally)
     return Result(task.name, tally, progress=task.progress)
+
+
+def _write_found_shard(job: Job, task: ShardTask) -> Result:
+    """Its counts go under the key FOUND, apart from those of the build's own rows."""
+    assert job.proofreader
+    types = found_types(job.language, job.proofreader.types)
+    corrections = pa.concat_tables(part.members.read().slice(numbers[0], len(numbers)) for part, numbers in task.rows)
+    rows = found_rows(corrections.combine_chunks(), job.language, types)
+    tally = Tally()
+    write_rows(job.draft.folder / FOUND, task.split, task.path.removeprefix(CORRECTIONS), rows.schema, [rows], tally)
+    return Result(task.name, Tally(Counter({(FOUND, *key): count for key, count in tally.counts.items()})))
 
 
 def _injected(job: Job, task: ShardTask, tally: Tally) -> Iterator[pa.Table]:

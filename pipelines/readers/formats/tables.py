@@ -1,6 +1,7 @@
 """CSV and TSV files, as spreadsheets and scripts write them."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, dropwhile, islice
 from statistics import mode
@@ -37,6 +38,7 @@ _DELIMITERS = "\t;|,"  # from the least likely to stand in a sentence
 _TITLE_LINES = 30  # how far down a header may stand
 _LONGEST_HEADER = 20_000  # characters
 _SAMPLE_ROWS = 1000
+_FENCE = re.compile(r"\s*(?:```+|~~~+)\w*\s*")  # around a table that was copied from a chat or a Markdown page
 
 NumberedRow = tuple[int, list[str]]
 
@@ -118,7 +120,7 @@ def _uses_quoting(source: OpenFile, skipped: int) -> bool:
 
 
 def _rows(source: OpenFile, skipped: int, delimiter: str, is_one_column: bool = False) -> Iterator[NumberedRow]:
-    """The rows that are not empty, below the first `skipped` lines."""
+    """The rows that are not empty and no Markdown fence, below the first `skipped` lines."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_TEXT))
     is_quoted = delimiter != "\t" or _uses_quoting(source, skipped)
     reader = csv.reader(
@@ -131,7 +133,7 @@ def _rows(source: OpenFile, skipped: int, delimiter: str, is_one_column: bool = 
     number = skipped + 1
     try:
         for cells in reader:
-            if any(map(str.strip, cells)):
+            if any(map(str.strip, cells)) and not (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
                 yield number, [delimiter.join(cells)] if is_one_column else cells
             number = skipped + reader.line_num + 1
     except csv.Error as error:
