@@ -51,6 +51,7 @@ WRITERS = {
             *("--dictionary IN/absent", "--exclude IN/absent.m2", "--backtranslate IN/absent", "--cache IN/text.txt"),
             *("--generator bad=IN/generators.py:fail", "--generator bad=IN/absent.py:f", "--cache caches/a --no-cache"),
             *("--generator bad=IN/generators.py:reverse", "--generator bad=IN/generators.py:leave"),
+            "--proofread IN/absent",
             *("--dask DEAF", "--dask DEAF --workers 2", "-- --runner=DaskRunner", "-- --runner=DataflowRunner"),
             *("-- --regoin=x", "-- --runner=Nothing", "-- --direct_num_workers=two", "-- seed=3"),
         ],

@@ -1,6 +1,7 @@
 """What a release stored must open in every later one. Never remake the files under stored/."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ SECOND = FIRST.with_name("2")
 THIRD = FIRST.with_name("3")
 FOURTH = FIRST.with_name("4")
 FIFTH = FIRST.with_name("5")
+SIXTH = FIRST.with_name("6")
 
 
 def test_a_dataset_and_a_recipe_of_format_1():
@@ -102,6 +104,16 @@ def test_a_release_and_a_recipe_of_format_5(tmp_path):
     assert {row["position"] for row in rows if row["source"] == "news"} == {1, 2}
     [drawn] = gecforge.Corruptor(recipe=FIFTH / "recipe.toml")("Có một người đến.").to_pylist()
     assert "house-style" in [edit["type"] for edit in drawn["edits"]]
+
+
+def test_a_proofread_dataset_of_format_6_and_its_found_errors(tmp_path):
+    built, found = read_manifest(SIXTH / "dataset"), read_manifest(SIXTH / "dataset/found")
+    assert (built.format_version, built.found_rows, built.model_labelled) == (6, 1, False)
+    assert (found.format_version, found.proofreader, found.model_labelled) == (6, built.proofreader, True)
+    assert "".join(gecforge.export(SIXTH / "dataset/found", "tsv")) == "Cả lớp rất vùi.\tCả lớp rất vui.\n"
+    out = shutil.copytree(SIXTH / "dataset", tmp_path / "out")
+    gecforge.import_pairs(SIXTH / "dataset/found", out=out, overwrite=True)
+    assert not (out / "found").exists()
 
 
 def test_datasets_of_an_earlier_format_and_of_todays_share_a_release(tmp_path, demo):

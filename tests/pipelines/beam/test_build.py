@@ -19,7 +19,7 @@ HALVES = {"validation": {"share": 0.25}, "test": {"share": 0.25}}
 
 def test_the_manifest_tells_the_truth(demo):
     manifest = read_manifest(demo)
-    assert (manifest.format_version, manifest.documents, manifest.dropped) == (5, len(DOCUMENTS), {})
+    assert (manifest.format_version, manifest.documents, manifest.dropped) == (6, len(DOCUMENTS), {})
     assert sorted(row["target"] for row in rows_of(demo)) == sorted(SENTENCES)
     assert {path.name for path in demo.iterdir()} == {"data", "dictionary", "manifest.json", "README.md", "report.html"}
     for name, split in manifest.splits.items():
@@ -238,6 +238,6 @@ def test_legacy_files_give_the_rows_of_clean_copies(shared, tmp_path):
 
 def test_a_later_format_is_refused(demo, tmp_path):
     manifest = shutil.copytree(demo, tmp_path / "later") / "manifest.json"
-    manifest.write_text(manifest.read_text("utf-8").replace('"format_version": 5', '"format_version": 99', 1), "utf-8")
+    manifest.write_text(manifest.read_text("utf-8").replace('"format_version": 6', '"format_version": 99', 1), "utf-8")
     with pytest.raises(GecforgeError, match="from a later gecforge: format_version"):
         gecforge.Corruptor(dictionary=manifest.parent)

@@ -75,3 +75,12 @@ def test_one_passage_corrected_twice_is_one_sighting(tmp_path):
 def test_columns_can_be_named(tmp_path):
     pairs = [("b", "a"), *((text, text.replace("không", "ko")) for text in SENTENCES if "không" in text)]
     assert "[không] > ko" in learned(tmp_path, pairs, "vi", text_column="a", target_column="b")[0]
+
+
+@pytest.mark.parametrize(("opening", "header"), [("```csv", ["wrong,right"]), ("~~~", [])])
+def test_a_markdown_fence_around_a_table_is_no_row(tmp_path, opening, header):
+    rows = ["Nhà máy sản suất giấy.,Nhà máy sản xuất giấy.", "Tôi chia sẽ tin này.,Tôi chia sẻ tin này."]
+    table = write(tmp_path / "pairs.csv", [opening, *header, *rows, opening[:3]])
+    assert gecforge.learn(table, out=tmp_path / "recipe.toml").pairs == 2
+    manifest = gecforge.import_pairs(table, out=tmp_path / "out")
+    assert (manifest.documents, manifest.dropped) == (2, {})
