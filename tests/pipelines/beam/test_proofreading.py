@@ -260,7 +260,8 @@ def test_a_stored_model_proofreads_and_an_edited_threshold_makes_it_another(tmp_
 
     folder = shutil.copytree(STORED / "1/tagger", tmp_path / "model")
     text = write(tmp_path / "in.txt", ["我们明天去公圆。", "老师下午去学校。"])
-    _run(["build", str(text), "--proofread", str(folder), "--out", str(tmp_path / "out")])
+    with pytest.raises(SystemExit, match=r"^0$"):
+        _run(["build", str(text), "--proofread", str(folder), "--out", str(tmp_path / "out")])
     assert f"Wrote {tmp_path}/out/found" in capsys.readouterr().out
     assert ("我们明天去公圆。", "我们明天去公园。") in pairs_of(rows_of(tmp_path / "out/found"))
     model = StoredProofreader(folder)
