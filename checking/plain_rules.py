@@ -1,57 +1,91 @@
 """Propose the errors that need no network, such as a lost space or a doubled word. Each language has its own rules."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-
-import numpy as np
+from typing import NamedTuple
 
 from gecforge.checking.proposals import Fix, Proposal, Proposer
 from gecforge.pipelines.languages.plain_rules import Hit, plain_rules_of
 from gecforge.pipelines.text.batch import Text
 
 SAFE_PRECISION = 0.97  # A rule that is right less often is shown, but not applied unless the user asks.
+_NO_SENTENCES = Text.of([])
 
 
-def _proposal(hit: Hit, sentence: int) -> Proposal:
-    rule = hit.rule
-    fixes = [Fix(hit.start, hit.end, hit.replacement)]
-    is_safe = rule.precision >= SAFE_PRECISION
-    return Proposal(sentence, hit.start, hit.end, rule.type, rule.precision, fixes, rule.name, is_safe=is_safe)
+class _Found(NamedTuple):
+    hit: Hit
+    sentence: int
+
+    @property
+    def is_safe(self) -> bool:
+        return self.hit.rule.precision >= SAFE_PRECISION
+
+    def proposal(self) -> Proposal:
+        rule, start, end, replacement, _ = self.hit
+        fixes = [Fix(start, end, replacement)]
+        return Proposal(self.sentence, start, end, rule.type, rule.precision, fixes, rule.name, is_safe=self.is_safe)
+
+
+def _is_same_place(edit: Fix | Proposal, error_type: str, hit: Hit) -> bool:
+    """Two edits that only touch may still mend one error, as when each adds the lost space on its own side."""
+    start, end = hit.evidence
+    if edit.start == edit.end or error_type == hit.rule.type:
+        return edit.start <= end and start <= edit.end
+    return edit.start < end and start < edit.end
 
 
 class RuleProposals:
-    """What the rules propose in some sentences. Without any hits, it leaves a network's proposals as they are."""
+    """What the rules found in some sentences. Without any hits, it leaves a network's proposals as they are."""
 
-    def __init__(self, hits: Iterable[Hit] = (), sentences: Text | None = None) -> None:
-        self.proposals: list[Proposal] = []
-        self._hits: dict[int, list[Hit]] = {}  # by sentence
-        if sentences is None:
-            return
-        for hit in hits:
-            sentence = int(np.searchsorted(sentences.starts, hit.start, side="right")) - 1
+    def __init__(self, hits: Iterable[Hit] = (), sentences: Text = _NO_SENTENCES) -> None:
+        self._chars = sentences.chars
+        self._found: list[_Found] = []
+        for hit in sorted(hits, key=lambda hit: hit.evidence):
+            sentence = int(sentences.starts.searchsorted(hit.start, side="right")) - 1
             # A hit may lie in a sentence that is not read, such as a foreign one.
-            if sentence >= 0 and hit.start <= sentences.ends[sentence]:
-                self.proposals.append(_proposal(hit, sentence))
-                self._hits.setdefault(sentence, []).append(hit)
+            if sentence >= 0 and hit.start < sentences.ends[sentence]:
+                self._found.append(_Found(hit, sentence))
+        evidence = [found.hit.evidence for found in self._found]
+        self._starts = [start for start, _ in evidence]
+        self._widest = max((end - start for start, end in evidence), default=0)
 
     def before(self, others: Sequence[Proposal]) -> list[Proposal]:
-        """Give these proposals, and then those of a network that are about other places."""
-        return [*self.proposals, *self._elsewhere(others)]
+        """Give the rules' proposals, and then those of a network that are about other places.
 
-    def _elsewhere(self, proposals: Sequence[Proposal]) -> Iterator[Proposal]:
+        Where the network makes the very edit that a rule only suggests, the network's thresholds say if it is safe.
+        """
+        seconded = {
+            found
+            for other in others
+            for found in self._at_place_of(other)
+            if not found.is_safe and other.fixes and self._give_same_text(found.hit, other.fixes[0])
+        }
+        own = [found.proposal() for found in self._found if found not in seconded]
+        return [*own, *self._elsewhere(others, seconded)]
+
+    def _at_place_of(self, proposal: Proposal) -> list[_Found]:
+        edit = proposal.fixes[0] if proposal.fixes else proposal
+        near = self._found[bisect_left(self._starts, edit.start - self._widest) : bisect_right(self._starts, edit.end)]
+        return [
+            found
+            for found in near
+            if found.sentence == proposal.sentence and _is_same_place(edit, proposal.type, found.hit)
+        ]
+
+    def _give_same_text(self, hit: Hit, fix: Fix) -> bool:
+        """The two edits may differ, as when each drops another copy of a doubled word."""
+        start = min(hit.start, fix.start)
+        typed = self._chars[start : max(hit.end, fix.end)].tobytes().decode("utf-32-le")
+        results = {typed[: edit.start - start] + edit.replacement + typed[edit.end - start :] for edit in (hit, fix)}
+        return len(results) == 1
+
+    def _elsewhere(self, proposals: Sequence[Proposal], seconded: set[_Found]) -> Iterator[Proposal]:
+        """Give the proposals, or the parts of them, that no rule wins over."""
         for proposal in proposals:
-            if any(_is_same_place(proposal, hit) for hit in self._hits.get(proposal.sentence, ())):
-                yield from self._elsewhere(proposal.parts)
-            else:
+            if seconded.issuperset(self._at_place_of(proposal)):
                 yield proposal
-
-
-def _is_same_place(proposal: Proposal, hit: Hit) -> bool:
-    """Two edits that only touch may still mend one error, as when each adds the lost space on its own side."""
-    edit = proposal.fixes[0] if proposal.fixes else proposal
-    start, end = hit.evidence
-    if edit.start == edit.end or proposal.type == hit.rule.type:
-        return edit.start <= end and start <= edit.end
-    return edit.start < end and start < edit.end
+            else:
+                yield from self._elsewhere(proposal.parts, seconded)
 
 
 def rule_proposals(proposer: Proposer, passages: Text, sentences: Text) -> RuleProposals:

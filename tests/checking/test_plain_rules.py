@@ -4,6 +4,7 @@ import random
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import pairwise
 
 import pytest
 from scripted import Replacing
@@ -91,6 +92,8 @@ Người có quyền có quyền yêu cầu hàng nghìn hàng nghìn thứ.
 Việc phân chia sẽ do cơ quan cảnh sát làm.
 Người dân hiến máu ở hai xã vừa sát nhập.
 Ông Nguyễn Quang Chung sống ở Bắc Linh Đàm.
+Món trứng kiến rất ngon, ai cũng cố ăn.
+Họ cứ vào vào ra ra, và chim bay là là mặt nước.
 Nội các những năm ấy rất mạnh.
 NĂM DU LịCH QUảNG NAM ĐÃ BắT ĐầU ở đây.
 Bệnh do nhiều nguyên nhân1.
@@ -154,6 +157,14 @@ def test_a_rule_wins_only_over_a_networks_edit_of_the_same_error(text, network, 
     assert mended(text, rules=[network]) == right
 
 
+def test_a_network_that_agrees_with_a_suggestion_may_make_it_safe():
+    text = "Dự án được được duyệt."
+    for network, right in [([], text), ([("được (?=được)", "redundant", "")], "Dự án được duyệt.")]:
+        [findings] = findings_in(text, rules=network)
+        assert len(findings) == 1
+        assert corrected(text, findings) == right
+
+
 @dataclass(frozen=True)
 class Marking(Replacing):
     suggests = False
@@ -210,3 +221,14 @@ def test_correcting_twice_changes_nothing_more(lang):
     once = list(map(corrected, texts, findings_in(texts, lang)))
     assert list(map(corrected, once, findings_in(once, lang))) == once
     assert once.count(CLEAN[lang]) > len(texts) / 2
+
+
+@pytest.mark.parametrize("lang", ["vi", "zh"])
+def test_any_jumble_gets_findings_in_order_and_keeps_its_words(lang):
+    words = {"vi": ["nhà", "Việt", "họ", "5", "1976", "TP", "a"], "zh": ["学校", "頭", "老师", "5", "a"]}[lang]
+    parts = [*words * 3, *"   ,.;:?!()“”，。、", "\n", "😀"]
+    chance = random.Random(1)
+    texts = [CLEAN[lang] * (at % 2) + "".join(chance.choices(parts, k=at % 12)) for at in range(1500)]
+    for text, findings in zip(texts, findings_in(texts, lang), strict=True):
+        assert all(first.end <= second.start for first, second in pairwise(findings))
+        assert set(re.findall(r"\w", corrected(text, findings).lower())) == set(re.findall(r"\w", text.lower()))

@@ -7,7 +7,7 @@ from gecforge.pipelines.languages.regex_rules import Lines
 from gecforge.pipelines.languages.vi.plain.doubling import doubled
 from gecforge.pipelines.languages.vi.plain.phrases import wrong_phrases
 from gecforge.pipelines.languages.vi.plain.rule_file import FILE
-from gecforge.pipelines.languages.vi.plain.spelling import joined_words, numbers_before_words, stray_capitals
+from gecforge.pipelines.languages.vi.plain.spelling import numbers_before_words, stray_capitals, words_before_numbers
 from gecforge.pipelines.languages.vi.plain.stops import lost_spaces
 from gecforge.pipelines.languages.vi.plain.words import Words
 from gecforge.pipelines.text.batch import Text
@@ -19,5 +19,5 @@ def hits_in(passages: Text, sentences: Text) -> Iterator[Hit]:
     yield from FILE.hits_in(lines)
     yield from lost_spaces(lines, passages)
     words = Words(sentences)
-    for rule in (doubled, wrong_phrases, numbers_before_words, joined_words, stray_capitals):
+    for rule in (doubled, wrong_phrases, numbers_before_words, words_before_numbers, stray_capitals):
         yield from rule(words)

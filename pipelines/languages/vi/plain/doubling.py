@@ -29,6 +29,10 @@ def _word_rule(words: Words, first: int, last: int) -> str | None:
         return None
     if words.id_before(first) != BREAK and words.plain(first - 1) in list_of(rule, "unless_after"):
         return None
+    if words.plain(last + 1) in list_of(rule, "unless_before"):
+        return None
+    if words.id_after(last + 1) == words.ids[last + 1]:  # vào vào ra ra
+        return None
     if words.is_in_set_phrase(first) or words.is_in_set_phrase(last):
         return None
     ends_word = are_listed(words.id_before(first), words.ids[first], IN_ENTRY)

@@ -18,7 +18,6 @@ from gecforge.pipelines.text.hashing import MISSING, looked_up, mixed, table_of
 
 _LONGEST = 4  # tokens of a wrong phrase
 _FILES = ("rules/misspellings.toml", "cleaning.toml", "plain_rules.toml")
-_RULES_BY_DOUBTS = {"well-known": ("well-known", "likely-well-known"), "well-known-name": ("well-known-name",)}
 
 
 class _Entry(NamedTuple):
@@ -45,12 +44,14 @@ def _misspellings() -> Iterator[_Entry]:
     rights = {sides_of(line)[0] for table in tables for line in table["confusions"]}
     passed_over = rights.union(list_of("well-known", "passed_over"))
     free_words = set(list_of("likely-well-known", "free_words"))
+    trusted = list_of("likely-well-known", "trusted")
     for table in tables:
-        rules = _RULES_BY_DOUBTS[table["name"]]
+        is_also_right = table.get("also_right", False)
         for right, wrong in map(sides_of, table["confusions"]):
-            doubts = table.get("also_right", False) + free_words.issuperset(wrong.split())
-            if doubts < len(rules) and wrong not in passed_over and not _are_both_accepted(right, wrong):
-                yield _Entry(rules[doubts], right, wrong)
+            if wrong in passed_over or (is_also_right and wrong not in trusted) or _are_both_accepted(right, wrong):
+                continue
+            is_doubtful = is_also_right or free_words.issuperset(wrong.split())
+            yield _Entry("likely-well-known" if is_doubtful else table["name"], right, wrong)
 
 
 def _extra_words() -> Iterator[_Entry]:

@@ -1,11 +1,11 @@
-"""Find the slips within one word: a lost space beside a number or a capital, and a stray capital."""
+"""Find the slips within one word: a lost space beside a number, and a stray capital."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from gecforge.pipelines.languages.plain_rules import Hit
-from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, CAPITAL, HAS_ACCENT, INNER_CAPITAL, SMALL
+from gecforge.pipelines.languages.vi.analysis.forms import ALL_LETTERS, HAS_ACCENT, INNER_CAPITAL, SMALL
 from gecforge.pipelines.languages.vi.analysis.letters import VOWELS, bare
 from gecforge.pipelines.languages.vi.analysis.lexicon import BREAK, FOREIGN, NUMBER, ids_of, lexicon
 from gecforge.pipelines.languages.vi.plain.rule_file import FILE
@@ -13,18 +13,13 @@ from gecforge.pipelines.languages.vi.plain.words import Words
 from gecforge.pipelines.text.batch import Text
 
 _WORD_AND_NUMBER = FILE.compiled("([{capital}]?[{small}]{2,})([0-9]+)")
-_TWO_WORDS = FILE.compiled("([{small}]+)([{capital}][{small}]+)")
 _YEAR_DIGITS = 4
 _NEAR = 2  # tokens on either side
 
 
-def _id_of(spelling: str) -> int:
-    return ids_of(Text.of([spelling])).item()
-
-
 def _is_common(spelling: str) -> bool:
     """Tell whether it is a syllable that some listed word holds."""
-    return bool(lexicon().shares[_id_of(spelling)])
+    return bool(lexicon().shares[ids_of(Text.of([spelling]))].item())
 
 
 def _hit(key: str, words: Words, first: int, end: int, replacement: str) -> Hit:
@@ -51,20 +46,13 @@ def _counts_something(words: Words, at: int, digits: str) -> bool:
     return bool(words.shapes[at + 1] & SMALL)
 
 
-def joined_words(words: Words) -> Iterator[Hit]:
-    """Part năm1976 and tạiHà Nội, where a digit or a name shows the lost space."""
-    shows_joint = (words.shapes & ALL_LETTERS == 0) | (words.shapes & INNER_CAPITAL > 0)
-    is_prose = (words.shapes & HAS_ACCENT > 0) & ((words.shapes & SMALL > 0) | (words.gaps[:-1] < 0))
-    for at in np.flatnonzero((words.ids == FOREIGN) & shows_joint & is_prose).tolist():
-        typed = words.typed(at, at + 1)
-        if parts := _WORD_AND_NUMBER.fullmatch(typed):
-            if _is_common(parts[1]) and _counts_something(words, at, parts[2]):
-                yield _hit("word-before-number", words, at, at + 1, " ".join(parts.groups()))
-        elif parts := _TWO_WORDS.fullmatch(typed):
-            # Unless a word of grammar leads to a name, the capital more often opens a line that lost its break.
-            is_name = words.gaps[at + 1] > 0 and words.shapes[at + 1] & CAPITAL
-            if is_name and lexicon().is_function_word[_id_of(parts[1])] and _is_common(parts[2]):
-                yield _hit("word-before-name", words, at, at + 1, " ".join(parts.groups()))
+def words_before_numbers(words: Words) -> Iterator[Hit]:
+    """Part năm1976. Within a sentence, a capital shows a name or a label, which may end in a number."""
+    is_mixed = (words.ids == FOREIGN) & (words.shapes & (ALL_LETTERS | HAS_ACCENT) == HAS_ACCENT)
+    for at in np.flatnonzero(is_mixed & ((words.shapes & SMALL > 0) | (words.gaps[:-1] < 0))).tolist():
+        parts = _WORD_AND_NUMBER.fullmatch(words.typed(at, at + 1))
+        if parts and _is_common(parts[1]) and _counts_something(words, at, parts[2]):
+            yield _hit("word-before-number", words, at, at + 1, " ".join(parts.groups()))
 
 
 def _is_among_capitals(words: Words, at: int) -> bool:
@@ -78,6 +66,8 @@ def stray_capitals(words: Words) -> Iterator[Hit]:
     """Mend VIệt and nhÀ. Without an accent, such a word may be a symbol or an acronym, as CaO is."""
     wanted = HAS_ACCENT | INNER_CAPITAL
     for at in np.flatnonzero(words.is_syllable & (words.shapes & wanted == wanted)).tolist():
+        if words.id_before(at) == NUMBER and not words.gaps[at]:  # 25độC
+            continue
         typed = words.typed(at, at + 1)
         # With a capital at both ends, it is all in capitals, or a name that is written so on purpose.
         letters = bare(typed)  # without the combining accent that may end it
