@@ -60,6 +60,7 @@ def test_each_rule_mends_its_example_and_then_rests(lang, key):
         ("Ông sinh năm 1976.Sau đó ông ra Huế.", "Ông sinh năm 1976. Sau đó ông ra Huế."),
         ("Cô nói:“Tôi mệt.”Rồi cô về.", "Cô nói: “Tôi mệt.” Rồi cô về."),
         ("Giá là 1,5triệu đồng từ ngày17/11.", "Giá là 1,5 triệu đồng từ ngày 17/11."),
+        ("Ông mất ngày 15 tháng 5năm2002.", "Ông mất ngày 15 tháng 5 năm 2002."),
         ("Các các các bạn đã về.", "Các bạn đã về."),
         ("Họ làm việc với các công ty ty lớn.", "Họ làm việc với các công ty lớn."),
         ("Sử lý việc này rất khó.", "Xử lý việc này rất khó."),
@@ -80,7 +81,7 @@ RIGHT = """
 Hôm nay ThS.Nguyễn Lan và PGS.TS.Trần Nam đến dự.
 Trang này viết bằng ASP.Net, xem ở dantri.com.vn hoặc tệp báo_cáo.PDF nhé.
 Giá tăng 2,5% lên 1.200,75 đồng lúc 10:30, tỷ lệ là 1 : 2.
-Hàm f(x, y) và sắt(III) khác với Ca(OH)2 và N,N-dimethyl.
+Hàm f(x, y), lệnh plot(lm(y ~ x)) và sắt(III) khác với Ca(OH)2 và N,N-dimethyl.
 Túi nặng 5kg, giá 500đ, rộng 3m2 và có CaO.
 Cuối câu hỏi có dấu ? và cuối câu kể có dấu chấm.
 Thật vậy sao?? Tôi chờ mãi... Họ đã gặp anh D.. Vui quá :)

@@ -13,6 +13,7 @@ from gecforge.pipelines.languages.vi.plain.words import Words
 from gecforge.pipelines.text.batch import Text
 
 _WORD_AND_NUMBER = FILE.compiled("([{capital}]?[{small}]{2,})([0-9]+)")
+_ACCENT_AND_CAPITAL = HAS_ACCENT | INNER_CAPITAL
 _YEAR_DIGITS = 4
 _NEAR = 2  # tokens on either side
 
@@ -27,13 +28,18 @@ def _hit(key: str, words: Words, first: int, end: int, replacement: str) -> Hit:
     return Hit(FILE.rules[key], *span, replacement, span)
 
 
+def _touches_number(words: Words, at: int) -> bool:
+    """Tell whether a token follows a digit without a space."""
+    return words.gaps[at] == 0 and words.ids[at - 1] == NUMBER and words.typed(at - 1, at)[-1].isdigit()
+
+
 def numbers_before_words(words: Words) -> Iterator[Hit]:
     """Part 500tỷ. A symbol may do without its space, as in 5kg, and has no accent."""
     is_word = words.is_syllable & (words.shapes & (SMALL | HAS_ACCENT | INNER_CAPITAL) == SMALL | HAS_ACCENT)
     for at in np.flatnonzero(is_word & (words.gaps[:-1] == 0)).tolist():
-        number = words.typed(at - 1, at)
         may_be_letter = bare(words.plain(at))[0] in VOWELS  # In 1ực, the digit stands for an l.
-        if words.ids[at - 1] == NUMBER and number[-1].isdigit() and not may_be_letter:
+        if _touches_number(words, at) and not may_be_letter:
+            number = words.typed(at - 1, at)
             yield _hit("number-before-word", words, at - 1, at + 1, f"{number} {words.typed(at, at + 1)}")
 
 
@@ -52,21 +58,21 @@ def words_before_numbers(words: Words) -> Iterator[Hit]:
     for at in np.flatnonzero(is_mixed & ((words.shapes & SMALL > 0) | (words.gaps[:-1] < 0))).tolist():
         parts = _WORD_AND_NUMBER.fullmatch(words.typed(at, at + 1))
         if parts and _is_common(parts[1]) and _counts_something(words, at, parts[2]):
-            yield _hit("word-before-number", words, at, at + 1, " ".join(parts.groups()))
+            opening = " " if _touches_number(words, at) else ""  # 5năm2002
+            yield _hit("word-before-number", words, at, at + 1, f"{opening}{parts[1]} {parts[2]}")
 
 
 def _is_among_capitals(words: Words, at: int) -> bool:
     """In "ĐồNG Ý VớI", it is the small letters that are stray."""
     sentence = words.sentence_around(at)
     near = words.shapes[max(at - _NEAR, sentence.start) : min(at + _NEAR + 1, sentence.stop)]
-    return 2 * np.count_nonzero(near & INNER_CAPITAL) > len(near)
+    return int(np.count_nonzero(near & _ACCENT_AND_CAPITAL == _ACCENT_AND_CAPITAL)) > 1
 
 
 def stray_capitals(words: Words) -> Iterator[Hit]:
     """Mend VIệt and nhÀ. Without an accent, such a word may be a symbol or an acronym, as CaO is."""
-    wanted = HAS_ACCENT | INNER_CAPITAL
-    for at in np.flatnonzero(words.is_syllable & (words.shapes & wanted == wanted)).tolist():
-        if words.id_before(at) == NUMBER and not words.gaps[at]:  # 25độC
+    for at in np.flatnonzero(words.is_syllable & (words.shapes & _ACCENT_AND_CAPITAL == _ACCENT_AND_CAPITAL)).tolist():
+        if _touches_number(words, at):  # 25độC
             continue
         typed = words.typed(at, at + 1)
         # With a capital at both ends, it is all in capitals, or a name that is written so on purpose.
