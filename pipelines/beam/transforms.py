@@ -257,8 +257,7 @@ class _Clean(BatchedDoFn):
         tally.add("documents", count=len(documents) - empty)
 
         origins = origin_columns([origin_of(record, self._reading.source, self._reading.license) for record in records])
-        text_language = language(self.lang, keep_script=self._reading.keep_script)
-        sentences, dropped = self._clean(documents, origins, text_language, longest_of(self._recipe), self._tests)
+        sentences, dropped = self._clean(documents, origins, language(self.lang, keep_script=self._reading.keep_script))
         tally.update(dropped)
         right, dropped = proofread(sentences, Text.from_arrow(sentences["sentence"]), self._wrong_phrases)
         tally.update(dropped)
@@ -270,8 +269,8 @@ class _Clean(BatchedDoFn):
         places = [{name: record[name] for name in PLACE if record.get(name) is not None} for record in records]
         return (inputs[owner].with_value(records[owner] | sentence | places[owner]) for owner, sentence in owned)
 
-    def _clean(self, *arguments: Any) -> tuple[pa.Table, Tally]:
-        return clean(*arguments)
+    def _clean(self, documents: list[str], origins: list[Text], text_language: Language) -> tuple[pa.Table, Tally]:
+        return clean(documents, origins, text_language, longest_of(self._recipe), self._tests)
 
     def _owned(self, sentences: pa.Table, tally: Tally) -> Iterator[tuple[int, Record]]:
         """Count the outputs, and give each with the index of its document."""
@@ -296,8 +295,8 @@ class _Proofread(_Clean):
         super().check(record)
         _refuse_keys_of_a_row(record)
 
-    def _clean(self, *arguments: Any) -> tuple[pa.Table, Tally]:
-        return clean_and_mine(*arguments, self._checker)
+    def _clean(self, documents: list[str], origins: list[Text], text_language: Language) -> tuple[pa.Table, Tally]:
+        return clean_and_mine(documents, origins, text_language, longest_of(self._recipe), self._tests, self._checker)
 
     def _owned(self, sentences: pa.Table, tally: Tally) -> Iterator[tuple[int, Record]]:
         is_target = roles_of(sentences) == Role.TARGET

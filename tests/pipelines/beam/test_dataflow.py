@@ -15,6 +15,7 @@ from conftest import DOCUMENTS, ZH_DOCUMENTS, write
 from google.api_core import exceptions
 from google.cloud import dataflow as api
 from stand_ins.gcs import cloud_storage
+from test_proofreading import FOUND, Scripted
 
 import gecforge
 from gecforge import GecforgeError
@@ -83,6 +84,17 @@ def test_it_gives_the_files_of_a_local_build_and_spills_nothing(
     assert server.files(f"data/{lang}/out") == files_in(tmp_path / "out")
     assert {name.partition("/")[0] for name in server.files(f"data/{lang}")} == {"in", "out"}
     assert not [request for request in server.requests if "/spill/" in request.path or "/chunks/" in request.path]
+
+
+def test_it_gives_the_found_errors_of_a_local_build_and_dataflow_needs_an_image_for_the_model(server, tmp_path):
+    source = write(tmp_path / "in.txt", [*FOUND, *DOCUMENTS[:20]])
+    server.put("data/mined/in.txt", source.read_bytes())
+    options = {"out": "gs://data/mined/out", "proofread": Scripted()}
+    with pytest.raises(GecforgeError, match="--proofread: on Dataflow, its files must be in an --sdk_container_image"):
+        gecforge.build("gs://data/mined/in.txt", beam_options=[*DATAFLOW, "--dry_run=True"], **options)
+    assert gecforge.build("gs://data/mined/in.txt", beam_options=PORTABLE, **options).found_rows
+    gecforge.build(source, out=tmp_path / "out", proofread=Scripted())
+    assert server.files("data/mined/out") == files_in(tmp_path / "out")
 
 
 def test_requests_grow_with_the_files_and_not_with_their_product(server, monkeypatch):
