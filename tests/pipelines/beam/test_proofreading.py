@@ -28,7 +28,7 @@ RULES = [
     ("(?<=sản )suất", "syllable", "xuất"),
     ("so(?= những)", "missing", "so với"),
     ("(?<=con )mèo", "house-style", "miu"),
-    ("trời", "word-choice", "giời"),
+    ("(?<=đã )tạnh", "word-choice", "ngớt"),
 ]
 FOUND = {
     "Cả lớp rất vùi khi được đi chơi xa.": "Cả lớp rất vui khi được đi chơi xa.",
@@ -40,7 +40,7 @@ FOUND = {
 UNSURE = "Em rất vùi vì trời đã tạnh mưa."
 STILL_WRONG = "Các em đnag chonj sách trong thư viện."
 HEADING = "Người dân đnag chờ tin"
-RIGHT = [sentence for sentence in SENTENCES if "trời" not in sentence and "con mèo" not in sentence][:30]
+RIGHT = [sentence for sentence in SENTENCES if "đã tạnh" not in sentence and "con mèo" not in sentence][:30]
 read = []  # every document that a model was given
 
 
