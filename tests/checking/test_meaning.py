@@ -68,6 +68,9 @@ VIETNAMESE = cases(
         Cô ấy làm ở [Sacombank>Sacom bank] từ lâu.
         Tôi gặp Ninh Dương[>,] Lan Ngọc ở đó.
         Tôi gặp bé Linh [Linh >]ở trường.
+        Ông Park Hang-[seo>sẽ] đã đến sân.
+        Anh ta bị bắt về tội [Trộm>trộm] cắp tài sản.
+        Họ gặp chủ tịch Trung Quốc[>,] Tập Cận Bình.
         CẦU THỦ BÙI TIẾN [DỤNG>DŨNG] GHI BÀN
         Nhiều người viết "[sử>xử] lý" là sai.
         Phải dùng từ "xán lạn" chứ không phải "[sáng>xán] lạn".
@@ -89,6 +92,7 @@ VIETNAMESE = cases(
         Kết quả [khôg>khó] thấy gì lạ.
         Tôi gặp anh [Ngyễn>Nguyễn] Văn Ba ở đó.
         Họ sống ở tỉnh Bắc [Giảng>Giang] từ lâu.
+        [Nga>Ngay] lập tức đáp trả.
         [Dụng>Dũng] ghi bàn ở phút cuối.
     """,
     applied="""
@@ -110,6 +114,8 @@ VIETNAMESE = cases(
         Họ họp tại Hà Nội [tại Hà Nội >]hôm qua.
         Đó là ý của [Hôi>Hội] đồng nhân dân.
         Ông ấy điều khiển [Các>các] cầu thủ trẻ.
+        Đó là ý của Bộ [Ngoai>Ngoại] giao.
+        Tôi đã đến Hà Nội[>,] Hải Phòng và Huế.
         NHÀ MÁY SẢN [SUẤT>XUẤT] GIẤY
         Nhà Máy Sản [Suất>Xuất] Giấy Mới
         [Nhưng>Những] người đó đã về.
@@ -129,6 +135,7 @@ CHINESE = cases(
         原告[程>成]功与被告签订了合同。
         获奖的有陈思雨、黄家[俱>驹]和林小雨。
         诸葛[量>亮]在一家软件公司上班。
+        小郑和老[汪>王]一起去了车间。
         请[汪>王]老师来一下。
         我的鄰居周傑[輪>倫]養了一隻貓。
         “已经”不能写成“[己>已]经”。
@@ -149,6 +156,7 @@ CHINESE = cases(
         他们[不都>都不]是学生。
         这里[没>每]人知道这件事。
         我的外教叫约翰·斯[蒂>提]尔森。
+        简[丹>单]的回答让大家很满意。
         醫生說[無>有]需手術。
     """,
     applied="""

@@ -12,6 +12,7 @@ from gecforge.pipelines.languages.vi.analysis.recognition import is_noisy_vietna
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
 from gecforge.pipelines.languages.vi.cleaning.sentences import split
 from gecforge.pipelines.languages.vi.limits import names, negations, spellings
+from gecforge.pipelines.languages.vi.limits.capitals import HEADLINE_WORDS
 from gecforge.pipelines.languages.vi.limits.rewording import Rewording, only_adds_accents
 from gecforge.pipelines.languages.vi.resources import data, items
 from gecforge.pipelines.languages.vi.styles import Style
@@ -27,7 +28,6 @@ NUMERAL = None
 
 _CITATIONS = Citations(**data("limits.toml")["citations"])
 _SHORTEST_DATELINE = len("TT - ")
-_HEADLINE_WORDS = 4  # Fewer words that all start with a capital may well be a name.
 _WORD = re.compile(r"[^\W\d_][\w\u0300-\u036f]*")
 # The fonts of TCVN3 and VNI draw Vietnamese letters in place of these signs and foreign letters of Latin-1.
 _LEGACY_SIGNS = "¡¢£¤¥¦§¨©ª«¬®µ¶·¸¹»¼½¾×ÄÅÆÇËÎÏÑÖØÛÜÞßäåæçëîïñö÷øûüþ"
@@ -97,7 +97,7 @@ def is_convention(error_type: str, marked: InSentence) -> bool:
         return False
     sentence, start, end = marked
     words = _WORD.findall(sentence)
-    if all(word[0].isupper() for word in words) and (len(words) >= _HEADLINE_WORDS or any(map(_is_upper, words))):
+    if all(word[0].isupper() for word in words) and (len(words) >= HEADLINE_WORDS or any(map(_is_upper, words))):
         return True
     neighbours = sentence[:start].split()[-1:] + sentence[end:].split()[:1]
     own = sentence[start:end].split()

@@ -56,7 +56,7 @@ def _judge_word(rewording: Rewording, typed: list[str], mended: list[str], at: i
     if _CHAT_FORMS.get(old) == new:
         return Verdict.ALLOWED if is_noisy or not is_listed(old) else Verdict.UNSAFE
     slips = slips_between(old, new)
-    if slips > _MOST_SLIPS:
+    if slips > (1 if is_listed(old) else _MOST_SLIPS):
         return Verdict.REFUSED if not was or not becomes else Verdict.UNSAFE
     if was and becomes:
         return Verdict.UNSAFE

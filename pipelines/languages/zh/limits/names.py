@@ -25,6 +25,7 @@ _LISTS = data("limits.toml")["names"]
 _MISTAGGED = frozenset(data("words.toml")["common_words"].split())
 _PERSON_TAG = TAGS.index("nr")
 _NAME_DOT = re.compile("[·•・]")
+_CLAUSE_ENDS = "，。；！？,;"
 _REACH = 8  # characters on either side of a fix that are cut into words
 _LONGEST_WORD = 6
 _LONGEST_CUE = 12  # characters
@@ -39,9 +40,12 @@ _USUAL_GIVEN_NAME_COST = 14.0  # Most given names of two characters cost less.
 _FAME_COSTS = {2: 5.0, 3: 15.0, 4: 15.0}
 _TYPO_COST = 6.0
 _DOUBT = 1.0  # A name that is likelier than a typo by less than this is left to the writer.
-# A name may cost so much more than the best cut of what was typed: little, unless the fix makes a name of it too.
+_DOUBT_OF_SUBJECT = 6.0  # So is one that opens a clause, though it is less likely by this much.
+# A name may cost so much more than the best cut of what was typed: anywhere, at the start of a clause, and where the
+# fix makes a name of it too.
 _SLACK = 0.3
-_SLACK_BESIDE_NAME = 3.0
+_SLACK_OF_SUBJECT = 2.2
+_SLACK_BESIDE_NAME = 4.5
 
 _Span = tuple[int, int]
 
@@ -52,6 +56,7 @@ def _cues(table: str, form: str) -> list[tuple[re.Pattern[str], float]]:
 
 _CUES_BEFORE = _cues("before", "(?:{})$")
 _CUES_AFTER = _cues("after", "(?:{})")
+_FAMILIAR = tuple(_LISTS["before_surname"].split())
 _ADDRESS = re.compile("|".join(_LISTS["after_surname"].split()))
 
 
@@ -92,7 +97,7 @@ def _possible_names(sentence: str, first: int, last: int) -> Iterator[tuple[_Spa
             cost = _surname_costs().get(sentence[start:given])
             if cost is None:
                 continue
-            if _ADDRESS.match(sentence, given):
+            if _ADDRESS.match(sentence, given) or sentence.endswith(_FAMILIAR, 0, start):
                 yield (start, given), cost + _ADDRESS_COST
             for end in range(given + 1, min(given + len(_GIVEN_NAME_COSTS), last) + 1):
                 if not HAN.match(sentence, end - 1):
@@ -127,6 +132,7 @@ class _Reading(NamedTuple):
     cost: float  # of their best cut
     cost_as_name: float  # of the best in which a name overlaps the range, or holds it if it is empty
     has_famous_name: bool  # whether a listed name of three characters or more does so
+    opens_clause: bool  # whether the likeliest name there opens a clause, as a subject would
 
 
 def _read(sentence: str, start: int, end: int) -> _Reading:
@@ -148,8 +154,9 @@ def _read(sentence: str, start: int, end: int) -> _Reading:
     on_from = {last: 0.0}
     for (left, right), cost in reversed(pieces):
         on_from[left] = min(on_from.get(left, inf), on_from[right] + cost)
-    as_name = min((up_to[left] + names[left, right] + on_from[right] for left, right in touching), default=inf)
-    return _Reading(up_to[last], as_name, has_famous_name)
+    as_names = ((up_to[left] + names[left, right] + on_from[right], left) for left, right in touching)
+    as_name, name_start = min(as_names, default=(inf, 0))
+    return _Reading(up_to[last], as_name, has_famous_name, not name_start or sentence[name_start - 1] in _CLAUSE_ENDS)
 
 
 def _is_transliterated(sentence: str, at: int) -> bool:
@@ -169,12 +176,12 @@ def _judge_chinese_name(change: Change) -> Verdict:
         return Verdict.ALLOWED
     mended = _read(change.mended, change.start, change.start + len(change.replacement))
     excess = typed.cost_as_name - typed.cost
-    was_name = excess <= _SLACK
+    was_name = excess <= (_SLACK_OF_SUBJECT if typed.opens_clause else _SLACK)
     becomes_name = mended.cost_as_name - mended.cost <= _SLACK
     if (mended.has_famous_name and (was_name or becomes_name)) or (becomes_name and excess <= _SLACK_BESIDE_NAME):
         return Verdict.REFUSED
     lead = mended.cost + _TYPO_COST - typed.cost_as_name
-    if lead < 0 or not was_name:
+    if not was_name or lead < (-_DOUBT_OF_SUBJECT if typed.opens_clause else 0):
         return Verdict.ALLOWED
     return Verdict.REFUSED if lead > _DOUBT else Verdict.UNSAFE
 
