@@ -20,10 +20,10 @@ PARAGRAPH = (
 CHINESE = "为了提高群众的生活水平，市政府决定继续加大对公共交通的投入，同时鼓励大家去公圆。这项工作将在年底完成。"
 
 
-def arriving(blocks, monkeypatch, proposer=None):
+def arriving(blocks, monkeypatch, proposer=None, plain_rules=True):
     """Give the corrected bytes of each part."""
     monkeypatch.setattr(Stream, "blocks", lambda _: iter(filter(None, blocks)))
-    parts = checked_parts(Proofreader(proposer or Replacing(WHOLE_SENTENCES)), "piped")
+    parts = checked_parts(Proofreader(proposer or Replacing(WHOLE_SENTENCES), plain_rules=plain_rules), "piped")
     return (part.document.written(part.findings) for part in parts)
 
 
@@ -104,7 +104,7 @@ def test_the_result_does_not_depend_on_how_the_bytes_arrive(lines, unended, enco
     blocks = [data[start : start + size] for start in range(0, len(data), size)]
     with pytest.MonkeyPatch.context() as monkeypatch:
         assert b"".join(arriving(blocks, monkeypatch)) == corrected(typed).encode(encoding)
-        assert b"".join(arriving(blocks, monkeypatch, Replacing([]))) == data
+        assert b"".join(arriving(blocks, monkeypatch, Replacing([]), plain_rules=False)) == data
 
 
 @pytest.mark.parametrize("line", ["", WRONG, "Gõ <code> vào.", "~~~~~~"])

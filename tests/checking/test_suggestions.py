@@ -84,7 +84,7 @@ def corrected(text, threshold=None):
 
 
 def test_a_span_still_unpacks_into_four_and_keeps_its_suggestions():
-    [[span]] = gecforge.Detector(TokenProposer(Scripted()))("Nhà máy sản suất giấy.")
+    [[span]] = gecforge.Detector(TokenProposer(Scripted()))("Nhà máy mới suất giấy.")  # No plain rule knows it.
     assert tuple(span) == (12, 16, "syllable", 0.99)
     for copy in (span, pickle.loads(pickle.dumps(span)), dataclasses.replace(span, start=0)):
         assert (copy.replacement, copy.alternatives, copy.replacement_confidence) == ("xuất", ["suốt"], 0.891)
@@ -128,7 +128,7 @@ def test_a_word_with_entities_is_checked_and_mended_in_kind():
     ["- {}", "Gồm:\n  2. **{}**", "a) {}", '<ul><li class="a"><p>{}</p>', "<td>{}</td>", "| Xăng | {} |", "<p>+ {}"],
 )
 def test_an_item_or_a_cell_may_start_with_a_small_letter(form):
-    assert marks(form.format("dầu sản suất ở đây;")) == [("suất", "xuất", "suốt")]
+    assert marks(form.format("dầu mới suất ở đây;")) == [("suất", "xuất", "suốt")]
 
 
 def test_a_sentence_or_a_name_still_needs_its_capital():
@@ -144,13 +144,13 @@ def test_a_headline_is_checked_whole_but_not_for_its_capitals():
 
 
 def test_the_commands_show_suggestions_and_skip_listed_terms_and_blocks_of_code(folder, capsys):
-    lines = ["Tờ giay, sản suất.", "```", "Tờ giay này.", "```", "Tôi bị khen."]
+    lines = ["Tờ giay, mới suất.", "```", "Tờ giay này.", "```", "Tôi bị khen."]
     text = write(folder / "text.txt", lines)
-    ignore = [write(folder / "terms.txt", ["SẢN SUẤT"])]
+    ignore = [write(folder / "terms.txt", ["MỚI SUẤT"])]
     commands.detect(folder, text, ignore=ignore)
-    assert capsys.readouterr().out.splitlines() == ["Tờ [giay → giấy], sản suất.", *lines[1:4], "Tôi [bị  → ]khen."]
+    assert capsys.readouterr().out.splitlines() == ["Tờ [giay → giấy], mới suất.", *lines[1:4], "Tôi [bị  → ]khen."]
     commands.correct(folder, text, ignore=ignore)
-    assert capsys.readouterr().out.splitlines() == ["Tờ giấy, sản suất.", *lines[1:4], "Tôi khen."]
+    assert capsys.readouterr().out.splitlines() == ["Tờ giấy, mới suất.", *lines[1:4], "Tôi khen."]
     commands.detect(folder, text, json=True)
     edit = json.loads(capsys.readouterr().out.splitlines()[0])["edits"][1]
     assert (edit["replacement"], edit["alternatives"]) == ("xuất", ["suốt"])
