@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from gecforge.checking.choices import Choices, TypeNames, choices_of
 from gecforge.checking.files import check_keeps_format, checked_parts, correct_into
 from gecforge.checking.findings import Finding, Round, corrected
 from gecforge.checking.proofreader import Proofreader
@@ -30,13 +31,13 @@ class Correction(NamedTuple):
 class Corrector:
     """`Corrector.load(folder)(texts)` gives a Correction for each text."""
 
-    def __init__(self, proposer: Proposer, terms: Terms | None = None) -> None:
+    def __init__(self, proposer: Proposer, terms: Terms | None = None, choices: Choices | None = None) -> None:
         if not proposer.suggests:
             raise GecforgeError(
                 "this model marks errors but suggests no corrections: use it with `detect`, "
                 "or train one that does, with the default config of `train detector`"
             )
-        self.proofreader = Proofreader(proposer, terms)
+        self.proofreader = Proofreader(proposer, terms, choices)
 
     @classmethod
     def load(
@@ -49,6 +50,9 @@ class Corrector:
         beam: int | None = None,
         device: str | None = None,
         ignore: Ignored = None,
+        only: TypeNames = None,
+        skip: TypeNames = None,
+        unsafe: bool = False,
         encoding: str = "utf-8",
     ) -> "Corrector":
         """Several Chinese models make an ensemble. The keywords are the options of `gecforge correct`.
@@ -61,7 +65,7 @@ class Corrector:
         proposer = load_proposer(
             folder, *others, fluency=fluency, rounds=rounds, threshold=threshold, beam=beam, device=device
         )
-        return cls(proposer, Terms(proposer.lang, ignore, encoding))
+        return cls(proposer, Terms(proposer.lang, ignore, encoding), choices_of(proposer, only, skip, unsafe=unsafe))
 
     def __call__(self, texts: Iterable[str] | str, *, format: str = "text") -> list[Correction]:
         """Texts may have any length. Whatever no edit covers comes back as typed."""

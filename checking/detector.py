@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gecforge.checking.choices import Choices, TypeNames, choices_of
 from gecforge.checking.findings import Finding
 from gecforge.checking.proofreader import Proofreader
 from gecforge.checking.proposals import Proposer
@@ -13,8 +14,8 @@ from gecforge.storage.paths import PathLike
 class Detector:
     """`Detector.load(folder)(texts)` gives a list of findings for each text."""
 
-    def __init__(self, proposer: Proposer, terms: Terms | None = None) -> None:
-        self.proofreader = Proofreader(proposer, terms)
+    def __init__(self, proposer: Proposer, terms: Terms | None = None, choices: Choices | None = None) -> None:
+        self.proofreader = Proofreader(proposer, terms, choices)
 
     @classmethod
     def load(
@@ -24,18 +25,20 @@ class Detector:
         *,
         threshold: float | None = None,
         ignore: Ignored = None,
+        only: TypeNames = None,
+        skip: TypeNames = None,
         encoding: str = "utf-8",
     ) -> "Detector":
         """Load any model: on CUDA or MPS if there is one, unless a device is named.
 
         A `threshold` takes the place of the model's own. `ignore` is a list of terms that are never marked, or a file
-        of them, which is in UTF-8 or else in `encoding`.
+        of them, which is in UTF-8 or else in `encoding`. `only` and `skip` name types of error.
         """
         with needing("train"):
             from gecforge.modeling.loading import load_proposer
 
         proposer = load_proposer(folder, device=device, threshold=threshold)
-        return cls(proposer, Terms(proposer.lang, ignore, encoding))
+        return cls(proposer, Terms(proposer.lang, ignore, encoding), choices_of(proposer, only, skip))
 
     def __call__(
         self, texts: Iterable[str] | str, threshold: float | None = None, *, format: str = "text"

@@ -53,11 +53,11 @@ def _in_parts(
             origin = origin._replace(encoding=decoder.encoding, byte_order_mark=decoder.byte_order_mark)
         length = len(text) if is_last else parser.settled_length(_whole_lines(text), origin)
         if length or is_last:
-            [checked] = proofreader.check([parser(text[:length], origin)])
+            [checked] = proofreader.check([parser(text[:length], origin._replace(later_text=text[length:]))])
             if is_last or not checked.surroundings.wants_more:
                 yield checked
                 lines = text.count("\n", 0, length) + text.count("\r", 0, length) - text.count("\r\n", 0, length)
-                prose = checked.surroundings.before(len(checked.document.passages))
+                prose = checked.surroundings.for_next_part()
                 origin = origin._replace(first_line=origin.first_line + lines, byte_order_mark="", earlier_prose=prose)
                 text = text[length:]
         if len(text) > LONGEST_TEXT:

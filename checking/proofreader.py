@@ -4,11 +4,10 @@ document   a parser gives the prose, passage by passage      documents/
 protect    addresses, code and listed terms are set aside    view.py
 split      the language cuts the rest into sentences         languages/<code>/checking.py
 propose    rules and the model give scored errors and fixes  plain_rules.py, proposals.py
-decide     limits, overlaps, style, and what is safe         deciding.py
+decide     limits, more evidence, thresholds, and style      deciding.py
 """
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
@@ -17,14 +16,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gecforge.checking.choices import Choices
 from gecforge.checking.deciding import Policy, Sited
 from gecforge.checking.documents.document import Document, Origin
 from gecforge.checking.documents.formats import parser_of_strings
 from gecforge.checking.documents.passages import Passage
 from gecforge.checking.findings import Finding
-from gecforge.checking.limits import Limits
 from gecforge.checking.plain_rules import RuleProposals, rule_proposals
-from gecforge.checking.proposals import Proposer
+from gecforge.checking.proposals import Proposal, Proposer
 from gecforge.checking.sites import Site
 from gecforge.checking.surroundings import Surroundings
 from gecforge.checking.terms import Terms
@@ -72,6 +71,13 @@ class _Batch(NamedTuple):
     prepared: Any
     by_rules: RuleProposals
 
+    def sited(self, proposal: Proposal) -> Sited:
+        owner = self.owners.item(proposal.sentence)
+        surroundings, number, passage = self.places[owner]
+        bounds = self.sentences.starts.item(proposal.sentence), self.sentences.ends.item(proposal.sentence)
+        site = Site(self.view, owner, passage, *bounds, self.is_foreign.item(proposal.sentence))
+        return Sited(proposal, site, surroundings, number)
+
 
 def _batches_of(documents: Iterable[Surroundings]) -> Iterator[list[_Place]]:
     places: list[_Place] = []
@@ -89,20 +95,22 @@ def _batches_of(documents: Iterable[Surroundings]) -> Iterator[list[_Place]]:
 
 
 class Proofreader:
-    """Takes documents down the path. With `are_sentences`, each passage is one whole sentence, as in a dataset.
-
-    Without `plain_rules`, only the model proposes.
-    """
+    """Takes documents down the path. With `are_sentences`, each passage is one whole sentence, as in a dataset."""
 
     def __init__(
-        self, proposer: Proposer, terms: Terms | None = None, *, are_sentences: bool = False, plain_rules: bool = True
+        self,
+        proposer: Proposer,
+        terms: Terms | None = None,
+        choices: Choices | None = None,
+        *,
+        are_sentences: bool = False,
     ) -> None:
         self.proposer = proposer
         self.terms = terms or Terms(proposer.lang)
-        self.plain_rules = plain_rules
+        self.choices = choices or Choices()
         self._language = checking_of(proposer.lang)
         self._are_sentences = are_sentences
-        self._policy = Policy(self._language, proposer.correction_threshold, Limits(proposer, are_sentences))
+        self._policy = Policy(proposer, self.choices, are_sentences)
         self.origin = Origin(line_joint=self._language.LINE_JOINT, abbreviations=self._language.ABBREVIATIONS)
 
     def with_threshold(self, threshold: float | None) -> "Proofreader":
@@ -111,7 +119,7 @@ class Proofreader:
             return self
         check_threshold(threshold)
         proposer = self.proposer.with_threshold(threshold)
-        return Proofreader(proposer, self.terms, are_sentences=self._are_sentences, plain_rules=self.plain_rules)
+        return Proofreader(proposer, self.terms, self.choices, are_sentences=self._are_sentences)
 
     def __call__(self, texts: Iterable[str] | str, format: str = "text") -> list[list[Finding]]:
         """Give the findings of each text."""
@@ -151,7 +159,7 @@ class Proofreader:
         sentences = sentences.take(is_read)
         with_unread = np.unique(owners[~is_read]).tolist()
         prepared = self.proposer.prepare(sentences)
-        by_rules = rule_proposals(self.proposer, view.texts, sentences) if self.plain_rules else RuleProposals()
+        by_rules = rule_proposals(self.proposer, view.texts, sentences) if self.choices.plain_rules else RuleProposals()
         return _Batch(places, view, sentences, owners[is_read], is_foreign[is_read], with_unread, prepared, by_rules)
 
     def _findings(self, batch: _Batch) -> list[list[Finding]]:
@@ -159,17 +167,9 @@ class Proofreader:
         for owner in batch.with_unread:
             batch.places[owner].surroundings.has_unread = True
             self._note_misencoding(batch.places[owner])
-        proposals: dict[int, list[Sited]] = defaultdict(list)
-        for proposal in batch.by_rules.before(self.proposer.propose(batch.prepared)):
-            owner = batch.owners.item(proposal.sentence)
-            bounds = batch.sentences.starts.item(proposal.sentence), batch.sentences.ends.item(proposal.sentence)
-            is_foreign = batch.is_foreign.item(proposal.sentence)
-            site = Site(batch.view, owner, batch.places[owner].passage, *bounds, is_foreign)
-            proposals[owner].append((proposal, site))
-        return [
-            self._policy.findings(proposals[owner], place.surroundings, place.number) if owner in proposals else []
-            for owner, place in enumerate(batch.places)
-        ]
+        by_model = batch.by_rules.before(self.proposer.propose(batch.prepared))[len(batch.by_rules.proposals) :]
+        found = self._policy.findings(map(batch.sited, batch.by_rules.proposals), map(batch.sited, by_model))
+        return [found.get(owner, []) for owner in range(len(batch.places))]
 
     def _note_misencoding(self, place: _Place) -> None:
         """Once for each document is enough."""

@@ -1,9 +1,10 @@
 """What the path asks of a model: to propose errors in sentences, each with the ways to mend it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from gecforge.checking.findings import NO_RULE, Round
+from gecforge.checking.thresholds import Thresholds
 from gecforge.pipelines.text.batch import Text
 
 
@@ -31,6 +32,24 @@ class Proposal(NamedTuple):
     is_safe: bool | None = None  # A plain rule or a limit may settle this. Otherwise the model's thresholds do.
 
 
+class Question(NamedTuple):
+    """Which of `versions` fits between `before` and `after`? The first is as typed, and the next the likeliest fix."""
+
+    before: str
+    versions: tuple[str, ...]
+    after: str
+
+
+class Answer(NamedTuple):
+    """What a masked language model makes of one version, where that differs from the others."""
+
+    pieces: int  # of its vocabulary
+    log_probability: float | None  # the mean of those pieces', if they were scored
+
+
+SecondOpinion = Callable[[Sequence[Question]], list[list[Answer]]]
+
+
 class Proposer(Protocol):
     """A model, or an ensemble, at a threshold. It knows nothing of files, markup or limits."""
 
@@ -54,16 +73,12 @@ class Proposer(Protocol):
         """The types of error that it knows."""
 
     @property
-    def threshold(self) -> float | None:
-        """The least confidence of a proposal. An encoder-decoder has none."""
+    def thresholds(self) -> Thresholds | None:
+        """An encoder-decoder has none."""
 
     @property
-    def type_thresholds(self) -> Mapping[str, float]:
-        """The same, for the types that have one of their own."""
-
-    @property
-    def correction_threshold(self) -> float:
-        """The least `replacement_confidence` of a finding that is safe to apply."""
+    def second_opinion(self) -> SecondOpinion | None:
+        """What judges its proposals again, before they are held to the thresholds."""
 
     def with_threshold(self, threshold: float) -> "Proposer":
         """Give the same model, with this threshold in place of all its own."""
@@ -72,4 +87,4 @@ class Proposer(Protocol):
         """Do the work that needs no network. This runs on another thread, one batch ahead."""
 
     def propose(self, prepared: Any) -> list[Proposal]:
-        """Give the errors that reach the threshold, in order."""
+        """Give the errors that may reach their thresholds, in order."""

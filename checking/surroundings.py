@@ -7,6 +7,7 @@ from itertools import accumulate
 from gecforge.checking.documents.document import Document
 
 _REACH = 2000  # characters on either side. A long text may be pasted together from several.
+_ARTICLE_REACH = 8000  # and those in which a repeated word is sought
 
 
 class Surroundings:
@@ -27,9 +28,23 @@ class Surroundings:
         return list(accumulate(lengths, initial=len(self.document.origin.earlier_prose)))
 
     def before(self, passage: int) -> str:
-        """Give the prose that leads up to a passage, or to the document's end."""
+        """Give the prose that leads up to a passage."""
         start = self._starts[passage]
         return self._prose[max(start - _REACH, 0) : start]
+
+    def for_next_part(self) -> str:
+        """Give as much of the prose as the part that follows may need."""
+        return self._prose[-_ARTICLE_REACH:]
+
+    def near(self, passage: int, start: int, end: int) -> str:
+        """Give the prose that is at hand within an article's length of a range. Nothing is waited for."""
+        if self.document.PASSAGES_STAND_ALONE:
+            text = self.document.passages[passage].text
+            return text[max(start - _ARTICLE_REACH, 0) : end + _ARTICLE_REACH]
+        base = self._starts[passage]
+        last = base + end + _ARTICLE_REACH
+        later = self.document.origin.later_text[: max(last - len(self._prose), 0)]
+        return self._prose[max(base + start - _ARTICLE_REACH, 0) : last] + later
 
     def around(self, passage: int, start: int, end: int) -> Iterator[str]:
         """Give the prose around a range of a passage: first up to the passage's end, and then one more each time."""

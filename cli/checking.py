@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 Model = Annotated[Path, Argument(metavar="MODEL", help="A model's folder.")]
 Threshold = Annotated[float | None, Option(min=0, max=1, help="Lower marks more.  [default: the model's own]")]
 Ignore = Annotated[list[Path] | None, Option(metavar="FILE", help="Terms to leave alone, one a line. May be repeated.")]
+Only = Annotated[
+    list[str] | None, Option(metavar="TYPES", help="Look only for these types of error, as in syllable,capital.")
+]
+Skip = Annotated[list[str] | None, Option(metavar="TYPES", help="Do not look for these types of error.")]
+Unsafe = Annotated[bool, Option("--unsafe", help="Also apply the suggestions, which are wrong more often.")]
 
 Typed = Annotated[Path | None, Argument(help="The file to check.  [default: standard input]")]
 Format = Annotated[
@@ -58,6 +63,8 @@ def detect(
     format: Format = None,
     threshold: Threshold = None,
     ignore: Ignore = None,
+    only: Only = None,
+    skip: Skip = None,
     encoding: Encoding = "utf-8",
     json: JsonLines = False,
 ) -> None:
@@ -67,7 +74,9 @@ def detect(
     from gecforge.cli.display import print_json, print_marked
 
     format = _format_of(file, format)
-    detector = gecforge.Detector.load(model, threshold=threshold, ignore=ignore, encoding=encoding)
+    detector = gecforge.Detector.load(
+        model, threshold=threshold, ignore=ignore, only=only, skip=skip, encoding=encoding
+    )
     for checked in checked_parts(detector.proofreader, file, format, encoding):
         lines = by_line(checked.document.source, checked.findings)
         rows = ({"text": line, "edits": _as_dictionaries(findings)} for line, findings in lines)
@@ -83,7 +92,7 @@ def _corrected_rows(source: str, findings: list["Finding"]) -> Iterator[dict[str
         yield {"text": text, "target": target, "edits": _as_dictionaries(edits), "rounds": _as_dictionaries(rounds)}
 
 
-@with_options(fluency=Fluency, rounds=Rounds, threshold=Threshold, beam=Beam, ignore=Ignore)
+@with_options(fluency=Fluency, rounds=Rounds, threshold=Threshold, beam=Beam, ignore=Ignore, only=Only, skip=Skip)
 def correct(
     model: Model,
     file: Typed = None,
@@ -92,6 +101,7 @@ def correct(
     format: Format = None,
     others: Others = None,
     *,
+    unsafe: Unsafe = False,
     encoding: Encoding = "utf-8",
     json: JsonLines = False,
     diff: Annotated[bool | None, Option("--diff/--plain", help="Show the edits.  [default: in a terminal]")] = None,
@@ -107,7 +117,7 @@ def correct(
         raise GecforgeError("--out writes the corrected file, so it cannot go with --json or --diff")
     out = None if out == Path("-") else out
     format = _format_of(file, format, out)
-    corrector = gecforge.Corrector.load(model, *others or (), encoding=encoding, **loading)
+    corrector = gecforge.Corrector.load(model, *others or (), unsafe=unsafe, encoding=encoding, **loading)
     if out:
         edits = corrector.correct_file(file or "-", out, format=format, encoding=encoding, overwrite=overwrite)
         print(f"Wrote {out} with {edits:,} {'edit' if edits == 1 else 'edits'}.")
@@ -141,6 +151,7 @@ def evaluate(
     rounds: Rounds = None,
     beam: Beam = None,
     *,
+    unsafe: Unsafe = False,
     json: JsonObject = False,
     **reading: Any,
 ) -> None:
@@ -150,7 +161,7 @@ def evaluate(
     from gecforge.cli.scores import print_scores
 
     loaded: Path | gecforge.Corrector = model
-    loading: dict[str, Any] = {"threshold": threshold, "ignore": ignore}
+    loading: dict[str, Any] = {"threshold": threshold, "ignore": ignore, "unsafe": unsafe}
     if others or fluency or rounds or beam:
         loading |= {"fluency": fluency, "rounds": rounds, "beam": beam, "encoding": reading.get("encoding", "utf-8")}
         loaded = gecforge.Corrector.load(model, *others or (), **loading)

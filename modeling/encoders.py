@@ -88,16 +88,17 @@ def pretrained_config(name: str) -> Any:
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
 
 
-def pretrained_model(name: str, layers: int | None, kind: Any) -> tuple[Any, Any]:
+def pretrained_model(name: str, layers: int | None, kind: Any, *, is_whole: bool = False) -> tuple[Any, Any]:
     """Load a model of an Auto class of transformers, cut to its first `layers`, and its tokenizer.
 
     safetensors weights are preferred. A .bin file goes through torch's `weights_only`, which refuses all but tensors.
+    With `is_whole`, no part of the model may be left untrained.
     """
     config = pretrained_config(name)
     if layers:
         config.num_hidden_layers = min(layers, config.num_hidden_layers)
     with loading(name):
-        model = kind.from_pretrained(
+        model, loaded = kind.from_pretrained(
             name,
             config=config,
             weights_only=True,
@@ -105,7 +106,10 @@ def pretrained_model(name: str, layers: int | None, kind: Any) -> tuple[Any, Any
             # Or else, once on CUDA, it fetches compiled kernels from the Hub and runs them, and fails when offline.
             use_kernels=False,
             dtype="float32",
+            output_loading_info=True,
         )
+        if is_whole and loaded["missing_keys"]:
+            raise GecforgeError(f"{name}: its files lack {min(loaded['missing_keys'])}, so it cannot fill a mask")
         return model, transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
 
 

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from statistics import fmean
 from typing import TYPE_CHECKING
 
 from gecforge.checking.findings import Round
 from gecforge.checking.proposals import Fix
+from gecforge.checking.thresholds import combined
 from gecforge.modeling.networks.characters.proposing import RewritingProposer, edits_of
 from gecforge.modeling.networks.characters.rewriting import Rewrite, Rewriting
 from gecforge.modeling.phases import phase
@@ -92,7 +92,7 @@ def ensemble(
     only_replace = all(model.only_replaces for model in models)
     longest = min(model.longest for model in models)
     are_alike = len({(type(model), model.card.vocabulary, model.card.repertoire) for model in models}) == 1
-    thresholds = [model.card.threshold for model in models if model.has_threshold]
+    thresholds = [model.thresholds for model in models if model.has_threshold]
 
     def rewrite_at(threshold: float | None) -> Rewrite:
         if threshold is not None and not thresholds:
@@ -104,4 +104,5 @@ def ensemble(
         rewrite = voters[0] if are_alike else partial(_voted, voters, lang, only_replace)
         return partial(boosted, rewrite, fluency, rounds or DEFAULT_ROUNDS, longest) if fluency else rewrite
 
-    return RewritingProposer(lang, rewrite_at, longest, only_replace, fmean(thresholds) if thresholds else None)
+    together = combined(thresholds, by_mean=are_alike) if thresholds else None
+    return RewritingProposer(lang, rewrite_at, longest, only_replace, together)

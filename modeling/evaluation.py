@@ -44,7 +44,8 @@ def gold_for(lang: str, gold: Gold) -> Gold:
 
 def findings_in(sentences: Sequence[str], proofreader: Proofreader, gold: Gold) -> list[list[Finding]]:
     """Check some of the gold's sentences. A dataset's are not split again."""
-    proofreader = Proofreader(proofreader.proposer, proofreader.terms, are_sentences=gold.kind == "dataset")
+    are_sentences = gold.kind == "dataset"
+    proofreader = Proofreader(proofreader.proposer, proofreader.terms, proofreader.choices, are_sentences=are_sentences)
     found = (checked.findings for checked in proofreader.check_texts(sentences))
     chunks = iter(lambda: list(islice(found, _SENTENCES_A_NOTE)), [])
     return [findings for chunk in counted(chunks, len(sentences), "sentences", len) for findings in chunk]
@@ -78,17 +79,18 @@ def by_marks(proofreader: Proofreader, gold: Gold) -> Evaluation:
     answers = GoldLabels(gold, proposer.types)
     scores = label_scores(answers, findings_in(gold.sources, proofreader, gold), proposer.suggests)
     right = answers.right_sentences
+    marks, edits = proposer.thresholds or (None, None)
     return Evaluation(
         split=gold.split,
         rows=scores.sentences,
-        threshold=proposer.threshold,
+        threshold=marks.usual if marks else None,
         false_alarms=100 * sum(map(bool, findings_in(right, proofreader, gold))) / max(len(right), 1),
         token=scores.token,
         span=scores.span,
         signature=scores.signature,
-        thresholds=dict(proposer.type_thresholds) or None,
+        thresholds=dict(marks.own) if marks and marks.own else None,
         correction=scores.correction,
-        correction_threshold=(proposer.correction_threshold or proposer.threshold) if scores.correction else None,
+        correction_threshold=edits.usual if edits and scores.correction else None,
     )
 
 
@@ -117,6 +119,7 @@ def evaluate(
     lang: str | None = None,
     threshold: float | None = None,
     ignore: Ignored = None,
+    unsafe: bool = False,
     **read_keywords: Unpack[ReadKeywords],
 ) -> Any:
     """Run a model on any gold that `score` takes. The keywords are the command's options.
@@ -135,6 +138,9 @@ def evaluate(
     elif ignore is not None:
         raise GecforgeError("a loaded model has its terms to ignore already; give them to its `load`")
     proofreader = model.proofreader.with_threshold(threshold)
+    if unsafe:
+        choices = proofreader.choices._replace(applies_all=True)
+        proofreader = Proofreader(proofreader.proposer, proofreader.terms, choices)
     gold = gold_for(proofreader.proposer.lang, read_gold(data, reading, split, lang))
     if isinstance(model, Detector) and metric in (None, "labels"):
         return by_marks(proofreader, gold)

@@ -1,6 +1,6 @@
 """Write and read a model's folder. No pickle is written or read, and no local path is written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -47,11 +47,12 @@ def is_on_the_hub(name: str) -> bool:
 
 
 def _without_paths(card: DetectorCard | CorrectorCard) -> dict[str, Any]:
-    """Only where a model's encoder and its vectors came from can be a path."""
+    """Only where a model's encoder, its vectors and its second opinion came from can be a path."""
     fields = card.model_dump()
     network = fields["config"]["network"]
-    if network["encoder"] and not is_on_the_hub(network["encoder"]):
-        network["encoder"] = LOCAL
+    for table, key in ((network, "encoder"), (fields["config"], "second_opinion")):
+        if table.get(key) and not is_on_the_hub(table[key]):
+            table[key] = LOCAL
     if network.get("vectors") not in (None, WORD2VEC):
         network["vectors"] = LOCAL
     return fields
@@ -67,6 +68,7 @@ def save_model(
     network: Any,
     tokenizer: Any = None,
     counts: dict[str, np.ndarray] | None = None,
+    others: Mapping[str, bytes] | None = None,
 ) -> None:
     """The weights, what rebuilds the network's `encoder` if it has one, and last the card, which lists them."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -77,6 +79,9 @@ def save_model(
     if counts is not None:
         safetensors.numpy.save_file(counts, folder / COUNTS)
         files.append(COUNTS)
+    for name, content in (others or {}).items():
+        (folder / name).write_bytes(content)
+        files.append(name)
     apply_umask(Place.of(folder), files)  # safetensors makes a file that only its owner can read.
     if network.encoder is not None:
         from gecforge.modeling.encoder_files import save_encoder_files  # transformers takes seconds to import

@@ -88,7 +88,6 @@ class CorrectorCard(Card):
     vocabulary: str  # its characters, in order
     scripts: tuple[Script, ...] = ("simplified",)  # that it was trained on
     repertoire: str = ""  # the characters that a speller may change and write, in the order of its scores
-    threshold: Share = 0.5  # of a tagger or a speller
     started_from: str | None = None  # the signature of a model
 
     @property

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from gecforge.schemas.model import RATE_WITHOUT_ENCODER, Card, Config, Count, Width
+from gecforge.schemas.model import RATE_WITHOUT_ENCODER, Card, Config, Count, Positive, Width
 from gecforge.schemas.recipe import Share, Strict
 
 WORD2VEC = "word2vec"
@@ -46,6 +46,7 @@ class DetectorConfig(Config):
     network: Network = Network()
     batch_tokens: Count | None = None
     false_alarms: Share = 0.04
+    second_opinion: str | None = None  # a masked language model's hub name or folder
 
     def contradiction(self) -> str | None:
         """A key that the others would leave without effect. It stops training, but not a stored model from opening."""
@@ -56,9 +57,22 @@ class DetectorConfig(Config):
             return f"network.{changed} is for the kind tagger, and this is a checker"
         if network.kind == "tagger" and (changed := _changed(network, _CHECKER_KEYS)):
             return f"network.{changed} is for the kind checker, and this is a tagger"
+        if network.kind == "tagger" and self.second_opinion:
+            return "a second opinion weighs a checker's suggestions, and this is a tagger, which has none"
         if not network.encoder and self.training.encoder_rate:
             return RATE_WITHOUT_ENCODER
         return None
+
+
+class MaskedShape(Strict):
+    """The shape of the masked language model that gives a second opinion."""
+
+    pieces: Count
+    width: Width
+    inner: Annotated[int, Field(ge=1, le=32768)]
+    heads: Count
+    layers: Annotated[int, Field(ge=1, le=96)]
+    epsilon: Positive
 
 
 class DetectorCard(Card):
@@ -71,9 +85,12 @@ class DetectorCard(Card):
     vocabulary: list[str]  # syllables and single characters as they are, and a digest of every other word
     phrases: list[str] = []  # of several syllables, that a checker may suggest
     dense_noise: bool = False  # whether it is for text in which most words may be wrong
-    threshold: Share = 0.5
-    thresholds: dict[str, Share] = {}  # of the types that have one of their own
-    correction_threshold: Share | None = None  # `correct` applies a fix whose probability, times its mark's, is above
+    second_opinion: MaskedShape | None = None
+    second_opinion_license: str | None = None  # as that model's own card states it
+
+    @property
+    def has_second_opinion(self) -> bool:
+        return self.second_opinion is not None
 
     @property
     def has_counts(self) -> bool:

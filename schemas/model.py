@@ -15,13 +15,15 @@ Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=8192)]
 Positive = Annotated[float, Field(gt=0)]
 
-# Format 4 has no model of dense noise. Format 3 does not record its training data, and a checker's counts hold the word
-# list's pairs. Format 2 has no checker or speller. Format 1 lists no files, and has every word of a detector's
-# vocabulary in clear.
-MODEL_FORMAT: Final = 5
+# Format 5 has no second opinion, and at most one threshold for edits. Format 4 has no model of dense noise. Format 3
+# does not record its training data, and a checker's counts hold the word list's pairs. Format 2 has no checker or
+# speller. Format 1 lists no files, and has every word of a detector's vocabulary in clear.
+MODEL_FORMAT: Final = 6
 WEIGHTS = "model.safetensors"
 COUNTS = "counts.safetensors"
 ENCODER = "encoder"
+OPINION_WEIGHTS = "second-opinion.safetensors"
+OPINION_TOKENIZER = "second-opinion-tokenizer.json"
 README = "README.md"
 LOCAL = "local"  # what a card says in place of a file or a folder that the model was trained from
 RATE_WITHOUT_ENCODER = "training.encoder_rate needs a network.encoder; without one, set only training.rate"
@@ -78,11 +80,15 @@ class Card(Strict):
     """The file that says what a model's folder holds."""
 
     FILE: ClassVar[str]
-    format_version: Literal[1, 2, 3, 4, 5] = MODEL_FORMAT
+    format_version: Literal[1, 2, 3, 4, 5, 6] = MODEL_FORMAT
     datasets: list[str]  # the signature of each one that it was trained on
     redrawn: list[str] = []  # those of them whose errors were drawn anew in every epoch
     training_data: list[TrainingData] = []  # each dataset once, with those of any model that it started from
     encoder_license: str | None = None  # as the pretrained encoder's own card states it
+    threshold: Share = 0.5  # from which a finding is shown
+    thresholds: dict[str, Share] = {}  # the same, of the types that have one of their own
+    correction_threshold: Share | None = None  # from which a fix is applied. Without one, `threshold` serves
+    correction_thresholds: dict[str, Share] = {}
     files: list[str] = []  # that hold the model, beside this one
     # The SHA-256 of each of those, which loading and --overwrite check, and of the README, which only the latter does.
     checksums: dict[str, str] = {}
@@ -124,6 +130,11 @@ class Card(Strict):
     @property
     def has_counts(self) -> bool:
         """Whether the model has the file COUNTS."""
+        return False
+
+    @property
+    def has_second_opinion(self) -> bool:
+        """Whether the model has the files OPINION_WEIGHTS and OPINION_TOKENIZER."""
         return False
 
     @property

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from gecforge.schemas.exceptions import GecforgeError
-from gecforge.schemas.model import COUNTS, ENCODER, WEIGHTS, Card
+from gecforge.schemas.model import COUNTS, ENCODER, OPINION_TOKENIZER, OPINION_WEIGHTS, WEIGHTS, Card
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place, cause_of
 
@@ -56,6 +56,7 @@ def _added_to_encoder(folder: PathLike, card: Card) -> list[str]:
 def check_files(folder: PathLike, card: Card) -> None:
     """Raise unless the files that will be loaded are those that the card was saved with."""
     needed = [WEIGHTS, *([COUNTS] if card.has_counts else []), *card.files]
+    needed += [OPINION_WEIGHTS, OPINION_TOKENIZER] if card.has_second_opinion else []
     for name in dict.fromkeys(needed):
         try:
             fault = _fault(Place(str(Path(folder, name))), name, card)

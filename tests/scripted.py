@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gecforge.checking.corrector import Corrector
 from gecforge.checking.proposals import Fix, Proposal
+from gecforge.checking.thresholds import ByType, Thresholds
 
 TYPOS = [("(?<=chia )sẽ", "syllable", "sẻ"), ("suất", "syllable", "xuất"), ("giay", "syllable", "giấy")]
 
@@ -19,6 +20,12 @@ class Replacing:
     reads_noise: bool = False
     suggests = True
     only_replaces = False
+    second_opinion = None
+    types = ()
+
+    @property
+    def thresholds(self):
+        return Thresholds(edits=ByType(self.correction_threshold))
 
     def with_threshold(self, threshold):
         return replace(self, correction_threshold=threshold)

@@ -31,6 +31,7 @@ class Origin(NamedTuple):
     # A long plain text is read in parts:
     first_line: int = 1
     earlier_prose: str = ""
+    later_text: str = ""  # as far as it has arrived
 
 
 class _Placed(NamedTuple):
@@ -61,6 +62,7 @@ class Document:
 
     # Whether new prose can change how the source parses. Such edits are found by parsing the result, and not applied.
     EDITS_CAN_BREAK: ClassVar[bool] = True
+    PASSAGES_STAND_ALONE: ClassVar[bool] = False  # Then a word in one is no evidence about another.
 
     def __init__(self, source: str, origin: Origin) -> None:
         self.source = source

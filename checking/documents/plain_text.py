@@ -6,7 +6,7 @@ one, so a pipe is answered as its lines arrive, and gives what a file gives.
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from gecforge.checking.documents.document import Document, Origin
 from gecforge.checking.documents.passages import Prose
@@ -98,6 +98,7 @@ class Lines(Document):
     """Each line stands alone, as in a list of queries or a test set."""
 
     EDITS_CAN_BREAK = False
+    PASSAGES_STAND_ALONE: ClassVar[bool] = True
 
     @classmethod
     def settled_length(cls, text: str, origin: Origin) -> int:
@@ -112,6 +113,8 @@ class Lines(Document):
 
 class PlainText(Lines):
     """The markup within a line is left to the next step of the path, which protects it in every format."""
+
+    PASSAGES_STAND_ALONE = False
 
     @classmethod
     def settled_length(cls, text: str, origin: Origin) -> int:

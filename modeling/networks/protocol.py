@@ -11,6 +11,7 @@ import pyarrow as pa
 import torch
 
 from gecforge.checking.proposals import Proposer
+from gecforge.checking.thresholds import ByType, Thresholds
 from gecforge.modeling.batching import Slot
 from gecforge.modeling.training.data import Rows
 from gecforge.schemas.corrector import CorrectorCard, CorrectorConfig
@@ -102,6 +103,12 @@ class Model(ABC):
     def trial_proposer(self) -> Proposer:
         """Give the proposer on whose findings the thresholds are fitted."""
         return self.proposer()
+
+    @property
+    def thresholds(self) -> Thresholds:
+        card = self.card
+        for_edits = card.threshold if card.correction_threshold is None else card.correction_threshold
+        return Thresholds(ByType(card.threshold, card.thresholds), ByType(for_edits, card.correction_thresholds))
 
     @property
     def threshold_policy(self) -> ThresholdPolicy | None:

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gecforge.checking.proposals import Fix, Proposal
+from gecforge.checking.thresholds import Thresholds
 from gecforge.modeling.batching import equal_parts
 from gecforge.modeling.networks.characters.rewriting import Rewrite, Rewriting
 from gecforge.modeling.networks.characters.vocabulary import LONGEST
@@ -55,21 +56,20 @@ class RewritingProposer:
     rewrite_at: Callable[[float | None], Rewrite]  # for a threshold, or for the models' own
     longest: int = LONGEST  # the most characters that it reads at once
     only_replaces: bool = False
-    card_threshold: float | None = None  # the mean of those on the cards. An encoder-decoder has none
+    card_thresholds: Thresholds | None = None  # An encoder-decoder has none.
     given_threshold: float | None = None
 
     suggests = True
     reads_noise = False
-    type_thresholds: ClassVar[dict[str, float]] = {}
-    correction_threshold = 0.0  # It proposes only what reaches its one threshold.
+    second_opinion = None
 
     @property
     def types(self) -> Sequence[str]:
         return language(self.lang).TYPES
 
     @property
-    def threshold(self) -> float | None:
-        return self.card_threshold if self.given_threshold is None else self.given_threshold
+    def thresholds(self) -> Thresholds | None:
+        return self.card_thresholds if self.given_threshold is None else Thresholds.all_at(self.given_threshold)
 
     def with_threshold(self, threshold: float) -> "RewritingProposer":
         self.rewrite_at(threshold)  # A model that has no threshold refuses at once.

@@ -65,7 +65,8 @@ class Rewriter(ABC):
         first = models[0]
         self._networks = [model.network for model in models]
         self._vocabulary = first.vocabulary
-        self._threshold = fmean(model.card.threshold for model in models) if threshold is None else threshold
+        lowest = fmean(model.thresholds.marks.lowest for model in models)
+        self._threshold = lowest if threshold is None else threshold
         self._beam = beam or first.card.config.beam
         self._rounds = first.card.config.rounds
         self._longest = min(model.longest for model in models)

@@ -1,6 +1,7 @@
 """The checker, which marks errors and suggests corrections, with the counts of its training corpus as evidence."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import torch
 
 from gecforge.checking.proposals import Fix
 from gecforge.modeling.batching import Slot, length_limit
+from gecforge.modeling.devices import device_of
 from gecforge.modeling.folders import save_model
 from gecforge.modeling.networks.checker.channel import Channel, counted_channel
 from gecforge.modeling.networks.checker.corpus import corpus_statistics
@@ -29,6 +31,7 @@ from gecforge.modeling.networks.tokens.model import (
 )
 from gecforge.modeling.networks.tokens.vocabulary import writable_words
 from gecforge.modeling.phases import phase
+from gecforge.modeling.second_opinion.judging import Judge, Parts
 from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text
@@ -36,10 +39,13 @@ from gecforge.schemas.detector import DetectorCard, DetectorConfig
 from gecforge.schemas.model import COUNTS
 from gecforge.storage.paths import PathLike
 
+_ROWS_FOR_PIECES = 100_000  # that show which pieces of its vocabulary the second opinion needs
+
 
 class CheckerModel(TokenModel):
     COLUMNS = ("text", "labels", "target", "edits")
     reader: CheckerReader
+    second_opinion: Judge | None = None
     suggests = True
     is_for_real_text = True
     always_pads = True  # It has many small layers, each of which a CPU, too, prepares anew for every shape.
@@ -69,7 +75,20 @@ class CheckerModel(TokenModel):
                 dense_noise=rows.are_dense,
             )
             torch.manual_seed(config.training.seed)
-            return cls(card, encoder, tokenizer, counts, channel)
+            model = cls(card, encoder, tokenizer, counts, channel)
+        # In dense noise the words around a mark are wrong too, and most words would need one.
+        if config.second_opinion and not rows.are_dense:
+            with phase("Cutting the second opinion to the language"):
+                model.add_second_opinion(config.second_opinion, rows)
+        return model
+
+    def add_second_opinion(self, name: str, rows: Rows) -> None:
+        from gecforge.modeling.second_opinion.cutting import cut_to_language  # transformers takes seconds to import
+
+        sentences = (table["target"].to_pylist() for table in rows.at_most(_ROWS_FOR_PIECES).windows(["target"]))
+        shape, parts = cut_to_language(name, sentences, writable_words(self.card.vocabulary))
+        self.card = self.card.model_copy(update={"second_opinion": shape})
+        self.second_opinion = Judge(shape, lambda: parts, partial(device_of, self.network))
 
     @classmethod
     def from_folder(cls, card: DetectorCard, folder: PathLike) -> Self:
@@ -78,15 +97,22 @@ class CheckerModel(TokenModel):
             counts = counts.with_listed(listed_keys(card.vocabulary, token_features(card.lang)))
         outputs = len(writable_words(card.vocabulary)) + len(card.phrases)
         channel = Channel.load(Path(folder, COUNTS), outputs) if card.dense_noise else None
-        return cls(card, *stored_encoder(card, folder), counts, channel)
+        model = cls(card, *stored_encoder(card, folder), counts, channel)
+        if card.second_opinion:
+            load = partial(Parts.load, Path(folder).absolute())
+            model.second_opinion = Judge(card.second_opinion, load, partial(device_of, model.network))
+        return model
 
     def save(self, folder: Path) -> None:
         arrays = self._counts.without_listed()._asdict() | self._channel_arrays
-        save_model(folder, self.card, self.network, self.reader.tokenizer, arrays)
+        others = self.second_opinion.parts.files() if self.second_opinion else None
+        save_model(folder, self.card, self.network, self.reader.tokenizer, arrays, others)
 
     @property
     def stored_bytes(self) -> int:
-        return super().stored_bytes + sum(array.nbytes for array in (*self._counts, *self._channel_arrays.values()))
+        opinion = self.second_opinion.parts.weights.values() if self.second_opinion else ()
+        arrays = (*self._counts, *self._channel_arrays.values(), *opinion)
+        return super().stored_bytes + sum(array.nbytes for array in arrays)
 
     def judge(self, encoded: Encoded) -> Judged:
         suspects = []

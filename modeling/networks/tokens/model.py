@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from gecforge.checking.proposals import Fix
+from gecforge.checking.proposals import Fix, SecondOpinion
 from gecforge.modeling.batching import IGNORED, TOKENS, Batcher
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
 from gecforge.modeling.folders import save_model
@@ -72,6 +72,7 @@ class TokenModel(Model):
     card: DetectorCard
     reader: Reader
     suggests = False  # whether it knows what to write in place of an error
+    second_opinion: SecondOpinion | None = None
     always_pads = False  # whether its batches have few shapes even on a CPU
     is_for_real_text = False  # The paper's scores are on rows like those that it was trained on.
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gecforge.checking.proposals import Fix, Proposal
+from gecforge.checking.thresholds import ByType, Thresholds
 from gecforge.modeling.memory import within_memory
 from gecforge.modeling.networks.checker.suggesting import Marks
 from gecforge.modeling.networks.tokens.inputs import Encoded
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from gecforge.modeling.networks.tokens.model import TokenModel
 
 _WORD_OR_MARK = re.compile(r"[\w\u0300-\u036f]+|.", re.DOTALL)
+# A second opinion takes as long as the network does for dozens of sentences, and seldom saves a mark below this.
+_LEAST_FOR_SECOND_OPINION = 0.35
 
 
 def _shared_words(typed: Sequence[str], meant: Sequence[str], most: int) -> int:
@@ -49,19 +52,16 @@ class TokenProposer:
     only_replaces = False
 
     def __init__(self, model: "TokenModel", threshold: float | None = None) -> None:
-        card = model.card
-        if threshold is not None:
-            card = card.model_copy(update={"threshold": threshold, "thresholds": {}, "correction_threshold": threshold})
         self.model = model
-        self.lang: str = card.lang
+        self.lang: str = model.card.lang
         self.suggests = model.suggests
-        self.reads_noise = card.dense_noise
-        self.types = [label.removeprefix("B-") for label in card.labels[1::2]]
-        self.threshold = card.threshold
-        self.type_thresholds = card.thresholds
-        self.correction_threshold = card.threshold if card.correction_threshold is None else card.correction_threshold
-        self._label_types = [label.partition("-")[2] for label in card.labels]
-        self._thresholds = np.array([card.thresholds.get(name, card.threshold) for name in self._label_types])
+        self.reads_noise = model.card.dense_noise
+        self.types = [label.removeprefix("B-") for label in model.card.labels[1::2]]
+        self.thresholds = model.thresholds if threshold is None else Thresholds.all_at(threshold)
+        self.second_opinion = model.second_opinion
+        self._label_types = [label.partition("-")[2] for label in model.card.labels]
+        least = ByType(_LEAST_FOR_SECOND_OPINION) if self.second_opinion else self.thresholds.marks
+        self._thresholds = np.array([least.of(name) for name in self._label_types])
 
     def with_threshold(self, threshold: float) -> "TokenProposer":
         return TokenProposer(self.model, threshold)

@@ -1,0 +1,1 @@
+"""A pretrained masked language model, cut to one language, which judges the few places that a checker marks."""
