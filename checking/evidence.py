@@ -6,19 +6,34 @@ confidence is near the share of such marks that are right. docs/figures.md has t
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from gecforge.checking.proposals import Answer, Fix, Proposal, Question
 from gecforge.checking.sites import Site
 
-_NETWORK_WEIGHT = 0.55  # of its log-odds. It is too sure, since it was trained on text that is mostly wrong.
-_BIAS = -1.9
-_FIX_WEIGHT = 0.65  # of the second opinion's log-probability of a fix
-_TYPED_WEIGHT = 0.38  # and of what was typed
-_UNREAD = -7.0  # stands for the log-probability of words that the second opinion could not score
-_NOTHING = -2.5  # and for that of no word at all
+_NETWORK_WEIGHT = 0.54  # of its log-odds. It is too sure, since it was trained on text that is mostly wrong.
+_BIAS = -3.0
+_UNLISTED_FIX = -7.0  # stands for the log-probability of a fix that the network did not think of
 _LOWEST = -14.0  # Below this, a log-probability says only that the word is rare.
-_REPETITION_WEIGHT = 1.4  # of log(1 + repetitions)
+_REPETITION_WEIGHT = 1.6  # of log(1 + repetitions)
 _SUREST = 1 - 1e-6
+
+
+class _Side(NamedTuple):
+    """How the second opinion of one version counts."""
+
+    weight: float  # of its log-probability
+    unscored: float  # stands for that of words that have more pieces than there were masks
+    empty: float  # and for that of no word at all
+
+    def log_odds(self, answer: Answer) -> float:
+        if answer.log_probability is None:
+            return self.weight * (self.unscored if answer.pieces else self.empty)
+        return self.weight * max(answer.log_probability, _LOWEST)
+
+
+_TYPED = _Side(weight=-0.34, unscored=-10.0, empty=-1.8)
+_FIX = _Side(weight=0.52, unscored=-3.6, empty=-4.2)
 
 
 def question_of(proposal: Proposal, site: Site) -> Question:
@@ -36,24 +51,18 @@ def _odds(probability: float) -> float:
     return probability / (1 - probability)
 
 
-def _log_probability(answer: Answer) -> float:
-    if answer.log_probability is None:
-        return _UNREAD if answer.pieces else _NOTHING
-    return max(answer.log_probability, _LOWEST)
-
-
 def with_second_opinion(proposal: Proposal, answers: Sequence[Answer]) -> Proposal:
     """Weigh each fix against what was typed, and put the likeliest first. A mark without fixes has no answers."""
     assert proposal.confidence is not None
-    typed, *of_fixes = map(_log_probability, answers) if answers else [_UNREAD]
-    prior = _odds(proposal.confidence) ** _NETWORK_WEIGHT * math.exp(_BIAS - _TYPED_WEIGHT * typed)
+    typed, *of_fixes = answers or [Answer(1, None)]
+    prior = _odds(proposal.confidence) ** _NETWORK_WEIGHT * math.exp(_BIAS + _TYPED.log_odds(typed))
     fix_odds = [
-        prior * fix.probability * math.exp(_FIX_WEIGHT * log_probability)
-        for fix, log_probability in zip(proposal.fixes, of_fixes, strict=True)
+        prior * fix.probability * math.exp(_FIX.log_odds(answer))
+        for fix, answer in zip(proposal.fixes, of_fixes, strict=True)
     ]
     # The error may be real although none of the fixes mends it.
     unlisted = max(1 - sum(fix.probability for fix in proposal.fixes), 0)
-    all_odds = sum(fix_odds) + prior * unlisted * math.exp(_FIX_WEIGHT * _UNREAD)
+    all_odds = sum(fix_odds) + prior * unlisted * math.exp(_FIX.weight * _UNLISTED_FIX)
     fixes: list[Fix] = [
         fix._replace(probability=odds / all_odds) for fix, odds in zip(proposal.fixes, fix_odds, strict=True)
     ]
