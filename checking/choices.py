@@ -16,6 +16,10 @@ class Choices(NamedTuple):
     plain_rules: bool = True  # Without them, only the model proposes.
 
 
+# For measuring a model, and not the product around it.
+MODEL_ALONE = Choices(applies_all=True, plain_rules=False)
+
+
 def _types_named(names: TypeNames, known: Collection[str], option: str) -> set[str]:
     listed = [names] if isinstance(names, str) else list(names or ())
     by_small_letters = {name.lower(): name for name in known}

@@ -76,9 +76,17 @@ def _train(function: Callable[..., Any], data: list[str], out: Path, **options: 
 
 @train.command()
 @_with_run_options
-def detector(data: Data, out: ModelOut, config: Config = None, **options: Any) -> None:
+def detector(
+    data: Data,
+    out: ModelOut,
+    config: Config = None,
+    second_opinion: Annotated[
+        str | None, Option(metavar="NAME|DIR|none", help="In place of the config's pretrained masked model.")
+    ] = None,
+    **options: Any,
+) -> None:
     """Train the Vietnamese checker. A run that was stopped goes on when the command is repeated."""
-    _train(gecforge.train_detector, data, out, config=config, **options)
+    _train(gecforge.train_detector, data, out, config=config, second_opinion=second_opinion, **options)
 
 
 @train.command()

@@ -43,7 +43,7 @@ class SpellerSettings(Strict):
     masked: Share = 0.15  # of the characters
     noise: Share = 0.02  # of the characters get one more typo
     clauses: Share = 0.3  # of the rows are cut down to one clause
-    false_alarms: Share = 0.01  # the most right validation sentences that its threshold may change
+    false_alarms: Share = 0.01  # the most marks for each clean validation sentence
 
 
 class CorrectorConfig(Config):
@@ -52,6 +52,7 @@ class CorrectorConfig(Config):
     network: CorrectorNetwork = CorrectorNetwork()
     speller: SpellerSettings = SpellerSettings()
     batch_characters: Count | None = None
+    false_alarms: Share = 0.25  # of a tagger, whose clean sentences are learners', and far from faultless
     reverse: bool = False
     beam: Annotated[int, Field(ge=1, le=MOST_BEAM)] = 1
     rounds: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 3
@@ -63,6 +64,8 @@ class CorrectorConfig(Config):
             return "network.layers and network.frozen_layers need a network.encoder"
         if network.kind != "speller" and (network.adapter_rank or self.speller != SpellerSettings()):
             return f"network.adapter_rank and the keys under speller are for a speller, and this is a {network.kind}"
+        if network.kind != "tagger" and self.false_alarms != CorrectorConfig.model_fields["false_alarms"].default:
+            return f"false_alarms is for a tagger, and this is a {network.kind}; a speller has speller.false_alarms"
         if network.adapter_rank and not network.encoder:
             return "network.adapter_rank needs a network.encoder"
         if network.kind == "speller" and self.reverse:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from gecforge.checking.corrector import Corrector
+from gecforge.checking.choices import MODEL_ALONE
+from gecforge.checking.proofreader import Proofreader
 from gecforge.modeling.evaluation import by_output, gold_for
 from gecforge.modeling.experiments.bench import AS_IN_THE_PAPERS, Bench, check_config, minutes_of, training_rows
 from gecforge.modeling.experiments.results import Result
+from gecforge.modeling.loading import load_proposer
 from gecforge.modeling.phases import phase
 from gecforge.modeling.training.config import load_config
 from gecforge.pipelines.metrics.gold import Gold, read_gold
@@ -73,8 +75,8 @@ def _result(row: _Row, config: CorrectorConfig, bench: Bench, gold: Gold) -> Res
         seeded = load_config(CorrectorConfig, config, training={"seed": seed})
         models.append(bench.model(row.name, folders, seeded))
     with phase(f"Scoring {row.name}"):
-        corrector = Corrector.load(*models, fluency=config.network.encoder if row.is_boosted else None)
-        scores = by_output(corrector.proofreader, gold, "maxmatch")
+        proposer = load_proposer(*models, fluency=config.network.encoder if row.is_boosted else None)
+        scores = by_output(Proofreader(proposer, choices=MODEL_ALONE), gold, "maxmatch")
     return Result(
         name=row.name,
         setting=f"width {config.network.width}, depth {config.network.depth}, {config.training.epochs} epochs",

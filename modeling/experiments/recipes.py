@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gecforge.checking.choices import MODEL_ALONE
 from gecforge.checking.detector import Detector
 from gecforge.modeling.experiments.bench import Bench, check_config, minutes_of
 from gecforge.modeling.experiments.marking import Marking, RealMistakes
 from gecforge.modeling.experiments.recipe_datasets import RecipeDatasets
 from gecforge.modeling.experiments.recipe_results import RecipeResult, Run, marked_by
+from gecforge.modeling.loading import load_proposer
 from gecforge.modeling.networks.kinds import kind_of
 from gecforge.modeling.networks.protocol import ModelConfig
 from gecforge.modeling.phases import phase
@@ -138,7 +140,7 @@ def results(bench: Bench, gold: PathLike | Iterable[PathLike], options: RecipeOp
             model = bench.model(run_name, [str(dataset)], config)
             progress(f"{run_name}: scoring", math.nan, math.nan)
             with phase(f"Scoring {run_name}"):
-                marking = real.marking(Detector.load(model), options.false_alarms)
+                marking = real.marking(Detector(load_proposer(model), choices=MODEL_ALONE), options.false_alarms)
             markings[name].append(marking)
             runs[name].append(_run(bench, model, marking))
     return [

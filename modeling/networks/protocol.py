@@ -46,16 +46,6 @@ class Validation(NamedTuple):
     prefers_imported: bool  # whether only imported datasets count, if any of them has validation rows
 
 
-class ThresholdPolicy(NamedTuple):
-    """What the fitted threshold is for. It is near the best F0.5, or F1 for the edits of dense noise."""
-
-    least: float
-    least_on_built_rows: float = 0.0
-    false_alarms: float = 1.0  # the largest share of right sentences that it may touch
-    for_real_text: bool = False  # most of whose sentences are right. Otherwise it is for text like the validation rows
-    for_dense_noise: bool = False  # where edits should leave the fewest wrong words, however they came to be wrong
-
-
 class Model(ABC):
     """A network with its card. Called on a batch of examples, the network gives their mean loss."""
 
@@ -76,6 +66,7 @@ class Model(ABC):
 
     @property
     def most_validation_rows(self) -> int:
+        """The number that it is scored on. Their clean targets cost less, so up to `VALIDATION.most_rows` are read."""
         return self.VALIDATION.most_rows
 
     @abstractmethod
@@ -111,8 +102,8 @@ class Model(ABC):
         return Thresholds(ByType(card.threshold, card.thresholds), ByType(for_edits, card.correction_thresholds))
 
     @property
-    def threshold_policy(self) -> ThresholdPolicy | None:
-        """None if it has no threshold for findings."""
+    def false_alarms(self) -> float | None:
+        """The most false marks for each clean sentence that its thresholds may allow. None if it has no thresholds."""
         return None
 
     @property

@@ -133,14 +133,21 @@ def _text(card: ModelCard, warning: str | None) -> Iterator[str]:
     yield from map(_source_line, [*sources[:_SOURCES_LISTED], *merged_sources(unnamed)])
 
 
+def _pretrained_line(origin: str, stated_license: str | None, held: str) -> str:
+    name = f"The pretrained encoder [{origin}](https://huggingface.co/{origin})"
+    if origin == LOCAL:
+        name = "A pretrained encoder from a local folder"
+    return f"- {name} ({stated_license or 'no licence was found in its files'}). The model holds {held}."
+
+
 def _pretrained_parts(card: ModelCard) -> Iterator[str]:
     network = card.config.network
     if network.encoder:
-        name = "A pretrained encoder from a local folder"
-        if network.encoder != LOCAL:
-            name = f"The pretrained encoder [{network.encoder}](https://huggingface.co/{network.encoder})"
         held = "only its characters" if network.kind == "transformer" else "its weights and its vocabulary"
-        yield f"- {name} ({card.encoder_license or 'no licence was found in its files'}). The model holds {held}."
+        yield _pretrained_line(network.encoder, card.encoder_license, held)
+    if isinstance(card, DetectorCard) and card.second_opinion:
+        held = "its weights and a part of its vocabulary, for a second opinion"
+        yield _pretrained_line(str(card.config.second_opinion), card.second_opinion_license, held)
     if isinstance(card, DetectorCard) and card.config.network.vectors not in (None, WORD2VEC):
         yield "- Word vectors from a local file, whose terms are not recorded. The model's own started from them."
 
@@ -168,6 +175,8 @@ def add_readme(folder: Path, trained: ModelCard, state: State) -> None:
     # A model that was trained further has its encoder's licence already.
     if encoder not in (None, LOCAL) and not card.encoder_license:
         card = card.model_copy(update={"encoder_license": _stated_license(str(encoder))})
+    if isinstance(trained, DetectorCard) and trained.second_opinion:
+        card = card.model_copy(update={"second_opinion_license": _stated_license(str(trained.config.second_opinion))})
     lines = [*_opening(card), *_making(card, state), *_text(card, sharing_warning(folder))]
     if outside := list(_outside_data(card)):
         lines += ["\n## Other people's data\n", *outside]

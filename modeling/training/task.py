@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from gecforge.checking.choices import MODEL_ALONE
 from gecforge.checking.proofreader import Proofreader
 from gecforge.modeling.devices import batch_to_device, device_of, predicting
 from gecforge.modeling.evaluation import f05_on, gold_of_rows
@@ -49,7 +50,7 @@ class Task:
             yield from (batches[at] for at in shuffler.permutation(len(batches)))
 
     def validate(self) -> float:
-        """Give the model's card its thresholds, and then score it as `evaluate` would. Higher is better."""
+        """Give the model's card its thresholds, and then score all that it proposes above them. Higher is better."""
         model = self.model
         if model.makes_errors:
             model.calibrate(self._sample)
@@ -58,7 +59,8 @@ class Task:
         with phase("fitting the threshold"):
             fit_thresholds(model, self._validation, self._sample)
         with phase("scoring"):
-            return f05_on(Proofreader(model.proposer()), gold_of_rows(self._sample), model.VALIDATION.metric)
+            proofreader = Proofreader(model.proposer(), choices=MODEL_ALONE)
+            return f05_on(proofreader, gold_of_rows(self._sample), model.VALIDATION.metric)
 
     def _likelihood(self) -> float:
         """Give the geometric mean of the probabilities of what was really written, in percent."""

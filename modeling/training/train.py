@@ -152,6 +152,7 @@ def train(
     Rows(folders, "train", lang)  # Unfit datasets are refused before the run says anything.
     validation = Rows(folders, "validation", lang)
     named = [*folders, given, start_from, config.network.encoder, getattr(config.network, "vectors", None)]
+    named.append(getattr(config, "second_opinion", None))
     inputs = [path for path in named if isinstance(path, str | os.PathLike) and Path(path).exists()]  # never replaced
     kind = model_kind(card)
     runs = _checked_output(out, kind, overwrite, inputs)
@@ -187,6 +188,7 @@ def train_detector(
     *,
     out: PathLike,
     config: PathLike | DetectorConfig | None = None,
+    second_opinion: PathLike | None = None,
     minutes: float | None = None,
     seed: int | None = None,
     fresh_errors: bool | None = None,
@@ -195,11 +197,14 @@ def train_detector(
 ) -> State:
     """Train on the datasets' training rows, and keep the epoch that does best on their validation rows.
 
-    A run that was stopped goes on when it is called again.
+    A run that was stopped goes on when it is called again. `second_opinion="none"` leaves the config's out.
     """
     loaded = load_config(
         DetectorConfig, config, training={"minutes": minutes, "seed": seed, "fresh_errors": fresh_errors}
     )
+    if second_opinion:
+        named = None if str(second_opinion).lower() == "none" else str(second_opinion)
+        loaded = loaded.model_copy(update={"second_opinion": named})
     return train(loaded, listed(data), out, config, overwrite=overwrite, progress=progress)
 
 

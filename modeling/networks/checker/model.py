@@ -36,6 +36,7 @@ from gecforge.modeling.training.data import Rows
 from gecforge.pipelines.languages.features import token_features
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.detector import DetectorCard, DetectorConfig
+from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import COUNTS
 from gecforge.storage.paths import PathLike
 
@@ -47,7 +48,6 @@ class CheckerModel(TokenModel):
     reader: CheckerReader
     second_opinion: Judge | None = None
     suggests = True
-    is_for_real_text = True
     always_pads = True  # It has many small layers, each of which a CPU, too, prepares anew for every shape.
 
     def __init__(
@@ -86,7 +86,10 @@ class CheckerModel(TokenModel):
         from gecforge.modeling.second_opinion.cutting import cut_to_language  # transformers takes seconds to import
 
         sentences = (table["target"].to_pylist() for table in rows.at_most(_ROWS_FOR_PIECES).windows(["target"]))
-        shape, parts = cut_to_language(name, sentences, writable_words(self.card.vocabulary))
+        try:
+            shape, parts = cut_to_language(name, sentences, writable_words(self.card.vocabulary))
+        except GecforgeError as error:
+            raise GecforgeError(f"{str(error).rstrip('.')}. To train without it, give --second-opinion none.") from None
         self.card = self.card.model_copy(update={"second_opinion": shape})
         self.second_opinion = Judge(shape, lambda: parts, partial(device_of, self.network))
 

@@ -11,7 +11,6 @@ from gecforge.modeling.networks.characters.model import CharacterModel
 from gecforge.modeling.networks.edit_tagger.examples import TaggedExamples
 from gecforge.modeling.networks.edit_tagger.network import EditTagger
 from gecforge.modeling.networks.edit_tagger.tagging import Tagging
-from gecforge.modeling.networks.protocol import ThresholdPolicy
 
 
 class EditTaggerModel(CharacterModel):
@@ -19,8 +18,8 @@ class EditTaggerModel(CharacterModel):
     REWRITER = Tagging
 
     @property
-    def threshold_policy(self) -> ThresholdPolicy:
-        return ThresholdPolicy(least=0.08)
+    def false_alarms(self) -> float:
+        return self.card.config.false_alarms
 
     def trial_proposer(self) -> Proposer:
         """One round is enough to compare all thresholds."""

@@ -8,17 +8,12 @@ import torch
 
 from gecforge.modeling.batching import IGNORED
 from gecforge.modeling.networks.characters.model import CharacterModel
-from gecforge.modeling.networks.protocol import ThresholdPolicy
 from gecforge.modeling.networks.speller.examples import SpelledExamples
 from gecforge.modeling.networks.speller.inputs import SPELLING_FRAME
 from gecforge.modeling.networks.speller.network import Speller
 from gecforge.modeling.networks.speller.spelling import Spelling
 from gecforge.pipelines.languages.features import character_features
 from gecforge.schemas.corrector import CorrectorCard
-
-# Built rows come from the training corpus, where a model raises a tenth of the false alarms that it does elsewhere.
-# After an hour of training, at this threshold it changes about 4% of the right sentences of CSCD-NS.
-_LEAST_ON_BUILT_ROWS = 0.95
 
 
 class SpellerModel(CharacterModel):
@@ -43,9 +38,8 @@ class SpellerModel(CharacterModel):
                     module.bfloat16()
 
     @property
-    def threshold_policy(self) -> ThresholdPolicy:
-        false_alarms = self.card.config.speller.false_alarms
-        return ThresholdPolicy(0.5, _LEAST_ON_BUILT_ROWS, false_alarms, for_real_text=True)
+    def false_alarms(self) -> float:
+        return self.card.config.speller.false_alarms
 
     def _network(self, masked_bert: Any) -> Speller:
         return Speller(masked_bert, self.vocabulary, self.card)

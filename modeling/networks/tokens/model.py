@@ -14,7 +14,7 @@ from gecforge.modeling.batching import IGNORED, TOKENS, Batcher
 from gecforge.modeling.devices import batch_to_device, device_of, is_accelerator, predicting
 from gecforge.modeling.folders import save_model
 from gecforge.modeling.networks.checker.suggesting import Marks, Suspects
-from gecforge.modeling.networks.protocol import Model, Planned, ThresholdPolicy, Validation
+from gecforge.modeling.networks.protocol import Model, Planned, Validation
 from gecforge.modeling.networks.tokens.inputs import Encoded, Reader
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.modeling.phases import phase
@@ -25,8 +25,8 @@ from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import ENCODER
 from gecforge.storage.paths import PathLike
 
-_LEAST_THRESHOLD = 0.119
 _DENSE_VALIDATION_ROWS = 3000  # They hold as many errors as ten times as many other rows.
+_ROWS_WITH_SECOND_OPINION = 1500  # which is asked about nearly each of their errors
 
 
 class Judged(NamedTuple):
@@ -74,21 +74,19 @@ class TokenModel(Model):
     suggests = False  # whether it knows what to write in place of an error
     second_opinion: SecondOpinion | None = None
     always_pads = False  # whether its batches have few shapes even on a CPU
-    is_for_real_text = False  # The paper's scores are on rows like those that it was trained on.
 
     def save(self, folder: Path) -> None:
         save_model(folder, self.card, self.network, self.reader.tokenizer)
 
     @property
     def most_validation_rows(self) -> int:
+        if self.second_opinion:
+            return _ROWS_WITH_SECOND_OPINION
         return _DENSE_VALIDATION_ROWS if self.card.dense_noise else self.VALIDATION.most_rows
 
     @property
-    def threshold_policy(self) -> ThresholdPolicy:
-        false_alarms = self.card.config.false_alarms
-        if self.card.dense_noise:
-            return ThresholdPolicy(_LEAST_THRESHOLD, false_alarms=false_alarms, for_dense_noise=True)
-        return ThresholdPolicy(_LEAST_THRESHOLD, false_alarms=false_alarms, for_real_text=self.is_for_real_text)
+    def false_alarms(self) -> float:
+        return self.card.config.false_alarms
 
     def proposer(self) -> TokenProposer:
         return TokenProposer(self)

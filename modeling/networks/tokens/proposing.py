@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _WORD_OR_MARK = re.compile(r"[\w\u0300-\u036f]+|.", re.DOTALL)
 # A second opinion takes as long as the network does for dozens of sentences, and seldom saves a mark below this.
-_LEAST_FOR_SECOND_OPINION = 0.35
+_LEAST_FOR_SECOND_OPINION = 0.5
 
 
 def _shared_words(typed: Sequence[str], meant: Sequence[str], most: int) -> int:
