@@ -84,17 +84,19 @@ class Policy:
         self._choices = choices
         self._limits = Limits(proposer, are_sentences)
 
-    def findings(self, by_rules: Iterable[Sited], by_model: Iterable[Sited]) -> dict[int, list[Finding]]:
+    def findings(self, proposals: Sequence[Sited]) -> dict[int, list[Finding]]:
         """Decide on the proposals for one view. Gives the findings of its texts, in which their offsets count."""
+        by_model = [sited for sited in proposals if sited.proposal.is_safe is None]
+        by_rules = [sited for sited in proposals if sited.proposal.is_safe is not None]
         if self._choices.applies_all:
-            by_rules = (sited.instead(sited.proposal._replace(is_safe=True)) for sited in by_rules)
+            by_rules = [sited.instead(sited.proposal._replace(is_safe=True)) for sited in by_rules]
         weighed = map(self._with_repetitions, self._with_second_opinions(list(self._allowed(by_model))))
         by_owner: dict[int, list[Sited]] = defaultdict(list)
         for sited in (*self._allowed(by_rules), *self._above_thresholds(weighed)):
             by_owner[sited.site.owner].append(sited)
         return {
-            owner: [finding for sited in _without_overlaps(proposals) if (finding := self._finding(sited))]
-            for owner, proposals in by_owner.items()
+            owner: [finding for sited in _without_overlaps(kept) if (finding := self._finding(sited))]
+            for owner, kept in by_owner.items()
         }
 
     def _allowed(self, proposals: Iterable[Sited]) -> Iterator[Sited]:

@@ -167,8 +167,8 @@ class Proofreader:
         for owner in batch.with_unread:
             batch.places[owner].surroundings.has_unread = True
             self._note_misencoding(batch.places[owner])
-        by_model = batch.by_rules.before(self.proposer.propose(batch.prepared))[len(batch.by_rules.proposals) :]
-        found = self._policy.findings(map(batch.sited, batch.by_rules.proposals), map(batch.sited, by_model))
+        proposals = batch.by_rules.before(self.proposer.propose(batch.prepared))
+        found = self._policy.findings(list(map(batch.sited, proposals)))
         return [found.get(owner, []) for owner in range(len(batch.places))]
 
     def _note_misencoding(self, place: _Place) -> None:

@@ -10,6 +10,7 @@ from threading import Lock
 import torch
 
 from gecforge.checking.detector import Detector
+from gecforge.checking.documents.plain_text import Sentences
 from gecforge.checking.findings import Finding
 from gecforge.modeling.hardware import find_hardware
 from gecforge.schemas.corrector import CorrectorCard
@@ -39,11 +40,12 @@ def _on_one_thread() -> Iterator[None]:
 class _Checker:
     def __init__(self, folder: Path) -> None:
         with _on_one_thread():
-            self._detector = Detector.load(folder)
+            self._proofreader = Detector.load(folder).proofreader
 
     def __call__(self, documents: list[str]) -> list[list[Finding]]:
         with _on_one_thread():
-            return self._detector(documents, format="lines")
+            parsed = (Sentences(document, self._proofreader.origin) for document in documents)
+            return [checked.findings for checked in self._proofreader.check(parsed)]
 
 
 class StoredProofreader:

@@ -72,6 +72,7 @@ class TrainingData(Strict):
     signature: str
     rows: int | None = None  # in its training split
     recipe: str | None = None  # the name of a built-in one, or "own"; an imported dataset has none
+    model_labelled: bool = False  # whether it holds the errors that a model found
     generators: list[str] = []  # that made some of its errors
     sources: list[Source] = [Source(name=None, license=None, rows=0)]
 

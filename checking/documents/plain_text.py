@@ -111,6 +111,12 @@ class Lines(Document):
             prose.end_passage(is_piece="\t" in line[0] and _INNER_TAB.search(line[0]) is not None)
 
 
+class Sentences(Lines):
+    """The sentences of one document, one a line."""
+
+    PASSAGES_STAND_ALONE = False
+
+
 class PlainText(Lines):
     """The markup within a line is left to the next step of the path, which protects it in every format."""
 

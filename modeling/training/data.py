@@ -114,10 +114,10 @@ class Rows:
         """Whether some of the datasets are of dense noise."""
         return any(map(_is_dense, self._datasets))
 
-    def imported(self, is_wanted: bool = True) -> "Rows":
-        """Only the rows of imported datasets, or only those of built ones. There may be none."""
+    def imported(self) -> "Rows":
+        """Only the rows that people corrected, which a model's found errors are not. There may be none."""
         rows = copy.copy(self)
-        rows._groups = [group for group in self._groups if (group.dataset.manifest.recipe is None) == is_wanted]
+        rows._groups = [group for group in self._groups if group.dataset.manifest.is_labelled_by_people]
         return rows
 
     def at_most(self, size: int) -> "Rows":

@@ -59,6 +59,7 @@ def training_data(manifests: Iterable[Manifest], earlier: Card | None = None) ->
             signature=signature,
             rows=manifest.splits["train"].rows,
             recipe=_recipe_name(manifest.recipe) if manifest.recipe else None,
+            model_labelled=manifest.model_labelled,
             generators=list(dict.fromkeys([*manifest.generators, *error_models])),
             sources=_sources(manifest),
         )

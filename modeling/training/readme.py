@@ -89,7 +89,8 @@ def _dataset_line(data: TrainingData, card: Card) -> str:
     if data.rows is None:
         return f"- Dataset `{data.signature}`, of which nothing more is recorded."
     recipe = "its author's own recipe" if data.recipe == OWN_RECIPE else f"the recipe `{data.recipe}`"
-    facts = [f"{data.rows:,} training rows", f"built with {recipe}" if data.recipe else "imported pairs"]
+    pairs = "model-labelled errors that were found in real text" if data.model_labelled else "imported pairs"
+    facts = [f"{data.rows:,} training rows", f"built with {recipe}" if data.recipe else pairs]
     facts += [f"with errors from `{name}`" for name in data.generators]
     if data.signature in card.redrawn:
         facts.append("with fresh errors in every epoch")
