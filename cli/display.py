@@ -125,7 +125,10 @@ def print_json(rows: Iterable[dict[str, Any]]) -> None:
 
 
 def _marked(row: dict[str, Any], is_terminal: bool) -> Text:
-    """Write each edit of a row as [wrong → right]. One without a suggestion is underlined, or put in brackets."""
+    """Write each edit of a row as [wrong → right], and a mere suggestion as [wrong → right (?)].
+
+    A mark without either is underlined, or put in brackets.
+    """
     text = _CONTROL.sub(" ", row["text"])
     line = Text()
     read = 0
@@ -136,7 +139,8 @@ def _marked(row: dict[str, Any], is_terminal: bool) -> Text:
             line.append_tokens([(wrong, "underline red") if is_terminal else (f"[{wrong}]", "")])
         else:
             right = _CONTROL.sub(" ", edit["replacement"])
-            line.append_tokens([("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), ("]", "dim")])
+            end = "]" if edit.get("is_safe", True) else " (?)]"
+            line.append_tokens([("[", "dim"), (wrong, "bold red"), (" → ", "dim"), (right, "green"), (end, "dim")])
         read = edit["end"]
     return line.append(text[read:])
 

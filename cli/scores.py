@@ -26,6 +26,7 @@ _OPTIONAL = (
     "correction",
     "correction_comparison",
     "correction_threshold",
+    "correction_thresholds",
     "thresholds",
 )
 
@@ -91,6 +92,7 @@ def _print_evaluation(scores: Evaluation) -> None:
     others = dict(scores.thresholds or {})
     if scores.correction_threshold is not None:
         others["corrections"] = scores.correction_threshold
+    others |= {f"{name} corrections": threshold for name, threshold in (scores.correction_thresholds or {}).items()}
     listed = "".join(f", {threshold:.3f} for {name}" for name, threshold in others.items())
     own = "" if scores.threshold is None else f", threshold {scores.threshold:.3f}"
     print(f"{scores.rows:,} {rows}{own}{listed}")

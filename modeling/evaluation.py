@@ -91,6 +91,7 @@ def by_marks(proofreader: Proofreader, gold: Gold) -> Evaluation:
         thresholds=dict(marks.own) if marks and marks.own else None,
         correction=scores.correction,
         correction_threshold=edits.usual if edits and scores.correction else None,
+        correction_thresholds=dict(edits.own) if edits and edits.own and scores.correction else None,
     )
 
 

@@ -127,6 +127,7 @@ class Evaluation(NamedTuple):
     thresholds: dict[str, float] | None = None  # of the types that have their own
     correction: dict[str, Score] | None = None  # of the edits that `correct` makes: "any" and each type, by token
     correction_threshold: float | None = None
+    correction_thresholds: dict[str, float] | None = None
 
     @property
     def total(self) -> Score:
