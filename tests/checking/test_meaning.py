@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass
 
 import pytest
+from hypothesis import example as known_case
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import Replacing
@@ -233,6 +234,7 @@ _TEXTS = st.lists(st.sampled_from(_PIECES), max_size=4).map("".join)
 
 @settings(max_examples=300, derandomize=True, deadline=None)
 @given(_TEXTS, _TEXTS, _TEXTS, _TEXTS, st.sampled_from(["vi", "zh"]), st.booleans())
+@known_case("", "Z ", "đi đâu", "", "vi", False)
 def test_any_change_gets_a_verdict(before, typed, after, replacement, lang, is_noisy):
     change = Change(before + typed + after, len(before), len(before + typed), replacement, before, is_noisy)
     assert change.narrowed().mended == change.mended

@@ -53,7 +53,7 @@ def _judge_first_word(rewording: Rewording, at: int, new: str) -> Verdict:
         return Verdict.ALLOWED
     # Wong is no slip for Ông, nor is Nga for Ngay.
     changes_name = (
-        slips_between(old[0], new[0]) if is_foreign else old.lower() in GIVEN_NAMES and slips_between(old, new)
+        slips_between(old[0], new[:1]) if is_foreign else old.lower() in GIVEN_NAMES and slips_between(old, new)
     )
     if changes_name:
         return Verdict.REFUSED if opens_name else Verdict.UNSAFE
