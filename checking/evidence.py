@@ -12,7 +12,9 @@ from gecforge.checking.proposals import Answer, Fix, Proposal, Question
 from gecforge.checking.sites import Site
 
 _NETWORK_WEIGHT = 0.54  # of its log-odds. It is too sure, since it was trained on text that is mostly wrong.
-_BIAS = -3.0
+_BIAS = -2.8
+# Writers seldom put one right word for another, or a word too many, while a model trained to find those often thinks so.
+_BIAS_OF_REWORDING = -1.3
 _UNLISTED_FIX = -7.0  # stands for the log-probability of a fix that the network did not think of
 _LOWEST = -14.0  # Below this, a log-probability says only that the word is rare.
 _REPETITION_WEIGHT = 1.6  # of log(1 + repetitions)
@@ -32,8 +34,8 @@ class _Side(NamedTuple):
         return self.weight * max(answer.log_probability, _LOWEST)
 
 
-_TYPED = _Side(weight=-0.34, unscored=-10.0, empty=-1.8)
-_FIX = _Side(weight=0.52, unscored=-3.6, empty=-4.2)
+_TYPED = _Side(weight=-0.31, unscored=-10.0, empty=-1.8)
+_FIX = _Side(weight=0.51, unscored=-3.7, empty=-4.2)
 
 
 def question_of(proposal: Proposal, site: Site) -> Question:
@@ -51,11 +53,13 @@ def _odds(probability: float) -> float:
     return probability / (1 - probability)
 
 
-def with_second_opinion(proposal: Proposal, answers: Sequence[Answer]) -> Proposal:
+def with_second_opinion(proposal: Proposal, answers: Sequence[Answer], *, is_spelling: bool) -> Proposal:
     """Weigh each fix against what was typed, and put the likeliest first. A mark without fixes has no answers."""
     assert proposal.confidence is not None
     typed, *of_fixes = answers or [Answer(1, None)]
-    prior = _odds(proposal.confidence) ** _NETWORK_WEIGHT * math.exp(_BIAS + _TYPED.log_odds(typed))
+    is_rewording = not is_spelling and typed.pieces > 0 and proposal.type not in ("capital", "punctuation")
+    bias = _BIAS + is_rewording * _BIAS_OF_REWORDING
+    prior = _odds(proposal.confidence) ** _NETWORK_WEIGHT * math.exp(bias + _TYPED.log_odds(typed))
     fix_odds = [
         prior * fix.probability * math.exp(_FIX.log_odds(answer))
         for fix, answer in zip(proposal.fixes, of_fixes, strict=True)

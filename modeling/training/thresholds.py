@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from gecforge.modeling.training.data import Rows
 from gecforge.schemas.scores import f_score
 
-THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-2.5, 7, 96)))  # evenly spaced in log-odds, from 0.08 to 0.999
+THRESHOLDS = 1 / (1 + np.exp(-np.linspace(-4, 7, 111)))  # evenly spaced in log-odds, from 0.02 to 0.999
 
 _FEWEST_WRONG_PAIRS = 50  # With fewer, one false mark more or less moves F0.5 by several points.
 # Pairs label a type if it has this share of their errors. `import` takes a few typos for errors of other types.
