@@ -13,7 +13,7 @@ from gecforge.checking.sites import Site
 
 _NETWORK_WEIGHT = 0.54  # of its log-odds. It is too sure, since it was trained on text that is mostly wrong.
 _BIAS = -2.8
-# Writers seldom put one right word for another, or a word too many, while a model trained to find those often thinks so.
+# Writers seldom put one right word for another, or a word too many, though a model often thinks so.
 _BIAS_OF_REWORDING = -1.3
 _UNLISTED_FIX = -7.0  # stands for the log-probability of a fix that the network did not think of
 _LOWEST = -14.0  # Below this, a log-probability says only that the word is rare.

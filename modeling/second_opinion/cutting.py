@@ -19,7 +19,7 @@ from gecforge.schemas.exceptions import GecforgeError
 _ARCHITECTURES = ("bert", "roberta", "xlm-roberta")
 _TOKENIZERS = ("Unigram", "WordPiece")
 _LEAST_USES = 3  # of a piece in the corpus. A rarer one is spelled in shorter pieces.
-_LAST_LATIN = "\u206f"  # Single characters up to here stay, so that a name or a typo can always be spelled.
+_LAST_ALPHABETIC = "\u206f"  # Single characters up to here stay, so that a name or a typo can always be spelled.
 _WORD_SIGNS = "▁#"  # by which a piece shows that it starts a word, or goes on with one
 # torch's name of each part of a layer, and transformers'.
 _LAYER_PARTS = {
@@ -56,7 +56,7 @@ def _needed_pieces(tokenizer: Any, sentences: Iterable[list[str]], words: Sequen
     needed.update(pieces_of([form for word in words for form in (word, word.capitalize())]))
     for spelling, piece in tokenizer.get_vocab().items():
         letters = spelling.lstrip(_WORD_SIGNS)
-        if len(letters) <= 1 and letters <= _LAST_LATIN:
+        if len(letters) <= 1 and letters <= _LAST_ALPHABETIC:
             needed.add(piece)
     return sorted(needed.difference(tokenizer.all_special_ids) | {tokenizer.unk_token_id})
 

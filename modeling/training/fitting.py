@@ -125,13 +125,13 @@ def fit_thresholds(model: Model, validation: Rows, sample: Rows) -> None:
     scorer = _Scorer(proofreader, basis_of(validation, sample))
     for_edits = scorer.best_for_edits() if proposer.suggests else 0.0
     for_marks = scorer.best_for_marks() if model.VALIDATION.metric == "labels" else for_edits
-    if proposer.second_opinion:
-        for_edits = max(for_edits, _EVEN_ODDS)
     quiet_marks: dict[str, float] = {}
     quiet_edits: dict[str, float] = {}
     if model.false_alarms < 1:
         clean_rows = validation.at_most(model.VALIDATION.most_rows)
         quiet_marks, quiet_edits = _quiet_thresholds(proofreader, clean_rows, model.false_alarms)
+        if not proposer.reads_noise:
+            for_edits = max(for_edits, _EVEN_ODDS)
     marks = _at_least(for_marks, quiet_marks)
     edits = _at_least(for_edits, quiet_edits)
     fitted = {"threshold": marks.usual, "thresholds": marks.own}

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import Replacing
 
+from gecforge.checking.choices import Choices
 from gecforge.checking.proofreader import Proofreader
 from gecforge.checking.proposals import Fix, Proposal
 from gecforge.pipelines.languages.checking import Change, Verdict, checking_of
@@ -34,7 +35,9 @@ def findings_of(example, lang="vi", **options):
     """An example has `[typed>fix|other fix]` in it. With `?` for its fix, the mark has no suggestion."""
     edit = _EDIT.search(example)
     rule = edit.start(), edit.start() + len(edit[1]), [] if edit[2] == "?" else edit[2].split("|")
-    [findings] = Proofreader(Proposing(rule, lang, **options), plain_rules=False)(_EDIT.sub(r"\1", example))
+    [findings] = Proofreader(Proposing(rule, lang, **options), choices=Choices(plain_rules=False))(
+        _EDIT.sub(r"\1", example)
+    )
     return findings
 
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 import pytest
 from scripted import Replacing
 
+from gecforge.checking.choices import Choices
 from gecforge.checking.findings import corrected
 from gecforge.checking.plain_rules import SAFE_PRECISION
 from gecforge.checking.proofreader import Proofreader
@@ -185,7 +186,7 @@ def test_the_rules_make_only_the_edits_that_the_model_could():
 def test_the_rules_can_be_switched_off():
     text = "Họ đã sử lý xong."
     assert Proofreader(Replacing([])).with_threshold(0.9)(text) != [[]]
-    assert Proofreader(Replacing([]), plain_rules=False).with_threshold(0.9)(text) == [[]]
+    assert Proofreader(Replacing([]), choices=Choices(plain_rules=False)).with_threshold(0.9)(text) == [[]]
 
 
 SLIPS = {

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import TYPOS, WHOLE_SENTENCES, Replacing, corrected
 
+from gecforge.checking.choices import Choices
 from gecforge.checking.files import checked_parts
 from gecforge.checking.proofreader import Proofreader
 from gecforge.pipelines.readers.streaming import Stream
@@ -23,7 +24,9 @@ CHINESE = "为了提高群众的生活水平，市政府决定继续加大对公
 def arriving(blocks, monkeypatch, proposer=None, plain_rules=True):
     """Give the corrected bytes of each part."""
     monkeypatch.setattr(Stream, "blocks", lambda _: iter(filter(None, blocks)))
-    parts = checked_parts(Proofreader(proposer or Replacing(WHOLE_SENTENCES), plain_rules=plain_rules), "piped")
+    parts = checked_parts(
+        Proofreader(proposer or Replacing(WHOLE_SENTENCES), choices=Choices(plain_rules=plain_rules)), "piped"
+    )
     return (part.document.written(part.findings) for part in parts)
 
 

@@ -15,6 +15,7 @@ from gecforge import GecforgeError
 from gecforge.checking.proposals import Fix
 from gecforge.cli import checking as commands
 from gecforge.modeling import loading
+from gecforge.modeling.networks.protocol import Model
 from gecforge.modeling.networks.tokens.model import Judged
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
 from gecforge.pipelines.languages.vi.analysis.tokens import tokenize
@@ -44,6 +45,8 @@ class Scripted:
     suggests = True
     network = torch.nn.Linear(1, 1)  # It says only which device the model is on.
     card = DetectorCard(labels=LABELS, config=DetectorConfig(), vocabulary=[], datasets=[], correction_threshold=0.6)
+    thresholds = Model.thresholds
+    second_opinion = None
     read = staticmethod(tokenize)
 
     def proposer(self):

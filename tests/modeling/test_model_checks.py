@@ -180,7 +180,7 @@ def test_what_git_and_users_do_to_a_folder_changes_nothing(with_encoder, tmp_pat
     with_windows_line_endings(folder)
     text = "Người dân đã quen với mùa mu7a ở miền Trung."
     changed, unchanged = gecforge.Detector.load(folder), gecforge.Detector.load(with_encoder)
-    assert changed.proofreader.proposer.threshold == 0.25
+    assert changed.proofreader.proposer.thresholds.marks.usual == 0.25
     assert changed(text, threshold=0.001) == unchanged(text, threshold=0.001) != [[]]
 
 

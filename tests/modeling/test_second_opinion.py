@@ -29,7 +29,7 @@ def save_xlm_roberta(folder):
     trained.pre_tokenizer = pre_tokenizers.Metaspace()
     special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
     trainer = trainers.UnigramTrainer(special_tokens=special, unk_token="<unk>", show_progress=False)
-    trained.train_from_iterator([*SENTENCES, "Привет мир"], trainer)
+    trained.train_from_iterator([*SENTENCES, "你好"], trainer)
     pieces = list(map(tuple, json.loads(trained.to_str())["model"]["vocab"]))
     pieces += [(word, -1.0) for word in ("▁và", "▁của") if word not in dict(pieces)]
     transformers.XLMRobertaTokenizer(vocab=pieces).save_pretrained(folder)
@@ -58,7 +58,7 @@ def test_the_cut_model_prefers_a_word_by_as_much_as_the_whole_one(tmp_path, floa
     lead = scores[versions[1][place]] - scores[versions[0][place]]
     assert abs(lead) > 0.3 and fix.log_probability - typed.log_probability == pytest.approx(lead, abs=0.03)
     if save is save_xlm_roberta:
-        assert "П" in "".join(tokenizer.get_vocab()) and "П" not in "".join(judge.parts.tokenizer.get_vocab())
+        assert "好" in "".join(tokenizer.get_vocab()) and "好" not in "".join(judge.parts.tokenizer.get_vocab())
 
 
 def test_an_answer_does_not_depend_on_the_other_questions(tmp_path, float32):

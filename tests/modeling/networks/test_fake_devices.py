@@ -26,11 +26,12 @@ from gecforge.modeling.networks.reverse.network import SELECTION
 from gecforge.modeling.networks.reverse.sampling import Sampler
 from gecforge.modeling.networks.speller import spelling
 from gecforge.modeling.networks.tokens.proposing import TokenProposer
+from gecforge.modeling.second_opinion.network import MaskedModel
 from gecforge.modeling.training import train
 from gecforge.modeling.training.config import BUILT_IN, load_config
 from gecforge.pipelines.text.batch import Text
 from gecforge.schemas.corrector import CorrectorConfig
-from gecforge.schemas.detector import DetectorConfig
+from gecforge.schemas.detector import DetectorConfig, MaskedShape
 
 pytest_plugins = ["small_models"]
 
@@ -60,7 +61,7 @@ def shipped_config(name, small):
     model, config = name.split("/")
     if model == "detector":
         network = {"encoder": small.encoder, "width": 32, "hidden": 32}
-        return load_config(DetectorConfig, config, network=network)
+        return load_config(DetectorConfig, config, network=network).model_copy(update={"second_opinion": None})
     encoder = small.bert if load_config(CorrectorConfig, config).network.encoder else None
     network = {"encoder": encoder, "width": 48, "heads": 2, "depth": 1}
     loaded = load_config(CorrectorConfig, config, network=network)
@@ -181,6 +182,17 @@ def test_detecting(small, name, card):
     detector = Detector(TokenProposer(untrained_task(name, small, card).model))
     with on_card(card, model_of(detector).network), reading_back(1):
         assert all(detector(["Nhà máy sản suất giấy.", "Tôi đi học."], threshold=0.1))
+
+
+@pytest.mark.parametrize("card", CARDS)
+def test_a_second_opinion(card):
+    network = MaskedModel(MaskedShape(pieces=9, width=8, inner=8, heads=2, layers=1, epsilon=1e-5))
+    with on_card(card, network), devices.predicting(network):
+        device = devices.device_of(network)
+        scores = network(
+            devices.to_device(np.array([[-3, 4, -1, -2]]), device), devices.to_device(np.array([2]), device)
+        )
+    assert (scores.shape, scores.dtype, scores.device) == ((1, 12), torch.float32, device)
 
 
 @pytest.mark.parametrize("card", CARDS)

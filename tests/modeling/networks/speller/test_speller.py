@@ -97,8 +97,8 @@ def test_a_stored_speller_of_format_3():
     assert targets(gecforge.Corrector.load(STORED, threshold=LENIENT), WRONG[:3] + RIGHT) == RIGHT[:3] + RIGHT
 
 
-def test_a_threshold_from_few_rows_stays_high(speller):
-    assert model_in(speller).card.threshold >= 0.95
+def test_even_from_few_rows_an_edit_must_be_more_likely_right_than_wrong(speller):
+    assert model_in(speller).thresholds.edits.lowest >= 0.5
 
 
 def test_a_fix_counts_for_more_in_a_short_sentence():

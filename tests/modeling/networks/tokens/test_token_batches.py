@@ -63,6 +63,7 @@ def test_detection_queues_every_batch_before_it_reads_one(small):
 
 def shapes_and_padding(datasets, encoder):
     config = load_config(DetectorConfig, "gpu", network={"encoder": encoder, "layers": 1})
+    config = config.model_copy(update={"second_opinion": None})
     rows = Rows(datasets, "train", "vi")
     shapes = set()
     cells = pieces = sentences = 0
