@@ -143,7 +143,8 @@ def config_of(name: str, corpus: Corpus, size: Size) -> ModelConfig:
     config: ModelConfig
     if MODELS[name].lang == "vi":
         config = load_config(DetectorConfig, MODELS[name].config, network=size.checker | encoder)
-        return config.model_copy(update={"batch_tokens": size.batch_tokens or config.batch_tokens})
+        batch_tokens = size.batch_tokens or config.batch_tokens
+        return config.model_copy(update={"batch_tokens": batch_tokens, "second_opinion": None})  # The peer has none.
     network = encoder | (size.decoder if name == "fuse" else {})
     config = load_config(CorrectorConfig, MODELS[name].config, network=network)
     return config.model_copy(update={"batch_characters": size.batch_tokens or config.batch_characters})

@@ -49,6 +49,8 @@ def training_rate(dataset: str, variables: dict[str, str]) -> float:
             dataset,
             "--config",
             "laptop",
+            "--second-opinion",
+            "none",
             "--minutes",
             "0.333",
             "--out",

@@ -74,6 +74,12 @@ class MaskedShape(Strict):
     layers: Annotated[int, Field(ge=1, le=96)]
     epsilon: Positive
 
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        if self.width % self.heads:
+            raise ValueError("width must be a multiple of the heads")
+        return self
+
 
 class DetectorCard(Card):
     """What a detector's folder says of its model."""

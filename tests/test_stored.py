@@ -8,6 +8,7 @@ import pytest
 from conftest import rows_of, run, with_later_columns
 
 import gecforge
+from gecforge.checking.proposals import Question
 from gecforge.pipelines.text.batch import Text
 from gecforge.storage.dataset import read_manifest
 from gecforge.storage.model_card import sharing_warning
@@ -63,6 +64,14 @@ def test_a_checker_of_formats_3_and_4(folder, confidence):
 def test_a_checker_of_dense_noise_of_format_5():
     found = gecforge.Corrector.load(FIFTH / "checker")(["Nguoi dan khong duoc ve nha.", "Mot nguoi khach đã đến."])
     assert [correction.target for correction in found] == ["Người dân không được về nhà.", "Một người khách đã đến."]
+
+
+def test_a_checker_with_a_second_opinion_of_format_6():
+    detector = gecforge.Detector.load(SIXTH / "checker")
+    [[finding]] = detector("Học sinh đến truờng.")
+    assert finding.replacement == "trường"
+    [answers] = detector.proofreader.proposer.second_opinion([Question("tôi v", ("à", "ề"), " nhà")])
+    assert [answer.log_probability for answer in answers] == pytest.approx([-6.39, -6.07], abs=0.1)
 
 
 def test_a_corrector_of_format_4():

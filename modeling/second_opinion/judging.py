@@ -15,7 +15,6 @@ from tokenizers import Tokenizer
 
 from gecforge.checking.proposals import Answer, Question
 from gecforge.modeling.devices import is_accelerator, place, predicting, to_device
-from gecforge.modeling.folders import reading
 from gecforge.modeling.phases import counted
 from gecforge.modeling.second_opinion.network import END, LONGEST_WINDOW, MASK, START, MaskedModel
 from gecforge.schemas.detector import MaskedShape
@@ -37,9 +36,8 @@ class Parts(NamedTuple):
 
     @classmethod
     def load(cls, folder: PathLike) -> "Parts":
-        with reading(folder):
-            tokenizer = Tokenizer.from_buffer(Path(folder, OPINION_TOKENIZER).read_bytes())
-            return cls(load_file(Path(folder, OPINION_WEIGHTS)), tokenizer)
+        tokenizer = Tokenizer.from_buffer(Path(folder, OPINION_TOKENIZER).read_bytes())
+        return cls(load_file(Path(folder, OPINION_WEIGHTS)), tokenizer)
 
     def files(self) -> dict[str, bytes]:
         """Give the content of each of its files in a model's folder."""
@@ -86,22 +84,19 @@ def _answers(window: _Window, log_probabilities: np.ndarray | None = None) -> li
 
 
 class Judge:
-    """A `SecondOpinion`. It is loaded at its first question, which most short texts never ask."""
+    """A `SecondOpinion`. `device` gives that of its checker, which may move."""
 
-    def __init__(self, shape: MaskedShape, load: Callable[[], Parts], device: Callable[[], torch.device]) -> None:
-        self._shape = shape
-        self._load = load
+    def __init__(self, shape: MaskedShape, parts: Parts, device: Callable[[], torch.device]) -> None:
+        self.parts = parts
         self._device = device
-
-    @cached_property
-    def parts(self) -> Parts:
-        return self._load()
+        with torch.device("meta"):  # Filling it with random weights would take longer than loading.
+            self._stored = MaskedModel(shape)
+        self._stored.load_state_dict(parts.weights, assign=True)
 
     @cached_property
     def _network(self) -> MaskedModel:
-        with torch.device("meta"):  # Filling it with random weights would take longer than loading.
-            network = MaskedModel(self._shape)
-        network.load_state_dict({name: tensor.float() for name, tensor in self.parts.weights.items()}, assign=True)
+        """The weights are widened at the first question, which most short texts never ask."""
+        network = self._stored.float()
         place(network, str(self._device()))
         return network
 

@@ -40,7 +40,7 @@ def save_xlm_roberta(folder):
 
 def judge_of(folder):
     shape, parts = cut_to_language(str(folder), [SENTENCES * 3], [])
-    return Judge(shape, lambda: parts, lambda: torch.device("cpu"))
+    return Judge(shape, parts, lambda: torch.device("cpu"))
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,7 @@ class CheckerModel(TokenModel):
         except GecforgeError as error:
             raise GecforgeError(f"{str(error).rstrip('.')}. To train without it, give --second-opinion none.") from None
         self.card = self.card.model_copy(update={"second_opinion": shape})
-        self.second_opinion = Judge(shape, lambda: parts, partial(device_of, self.network))
+        self.second_opinion = Judge(shape, parts, partial(device_of, self.network))
 
     @classmethod
     def from_folder(cls, card: DetectorCard, folder: PathLike) -> Self:
@@ -102,8 +102,7 @@ class CheckerModel(TokenModel):
         channel = Channel.load(Path(folder, COUNTS), outputs) if card.dense_noise else None
         model = cls(card, *stored_encoder(card, folder), counts, channel)
         if card.second_opinion:
-            load = partial(Parts.load, Path(folder).absolute())
-            model.second_opinion = Judge(card.second_opinion, load, partial(device_of, model.network))
+            model.second_opinion = Judge(card.second_opinion, Parts.load(folder), partial(device_of, model.network))
         return model
 
     def save(self, folder: Path) -> None:
