@@ -114,8 +114,8 @@ class Policy:
         answers = iter(self._second_opinion(questions))
         for sited in proposals:
             first = sited.proposal
-            is_spelling = first.type == self._language.SPELLING_TYPE
-            second = with_second_opinion(first, next(answers) if first.fixes else (), is_spelling=is_spelling)
+            is_rewording = first.type in self._language.REWORDING_TYPES
+            second = with_second_opinion(first, next(answers) if first.fixes else (), is_rewording=is_rewording)
             if first.fixes and first.fixes[0].replacement != second.fixes[0].replacement:
                 yield from self._allowed([sited.instead(second)])  # The limits judge a proposal by its best fix.
             else:

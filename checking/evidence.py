@@ -13,8 +13,7 @@ from gecforge.checking.sites import Site
 
 _NETWORK_WEIGHT = 0.54  # of its log-odds. It is too sure, since it was trained on text that is mostly wrong.
 _BIAS = -2.8
-# Writers seldom put one right word for another, or a word too many, though a model often thinks so.
-_BIAS_OF_REWORDING = -1.3
+_BIAS_OF_REWORDING = -1.3  # Such errors are much rarer in real text than in training.
 _UNLISTED_FIX = -7.0  # stands for the log-probability of a fix that the network did not think of
 _LOWEST = -14.0  # Below this, a log-probability says only that the word is rare.
 _REPETITION_WEIGHT = 1.6  # of log(1 + repetitions)
@@ -53,11 +52,10 @@ def _odds(probability: float) -> float:
     return probability / (1 - probability)
 
 
-def with_second_opinion(proposal: Proposal, answers: Sequence[Answer], *, is_spelling: bool) -> Proposal:
+def with_second_opinion(proposal: Proposal, answers: Sequence[Answer], *, is_rewording: bool) -> Proposal:
     """Weigh each fix against what was typed, and put the likeliest first. A mark without fixes has no answers."""
     assert proposal.confidence is not None
     typed, *of_fixes = answers or [Answer(1, None)]
-    is_rewording = not is_spelling and typed.pieces > 0 and proposal.type not in ("capital", "punctuation")
     bias = _BIAS + is_rewording * _BIAS_OF_REWORDING
     prior = _odds(proposal.confidence) ** _NETWORK_WEIGHT * math.exp(bias + _TYPED.log_odds(typed))
     fix_odds = [

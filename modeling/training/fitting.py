@@ -20,6 +20,7 @@ from gecforge.modeling.training.thresholds import (
     errors_by_type,
     quiet_thresholds,
 )
+from gecforge.pipelines.languages.checking import checking_of
 from gecforge.pipelines.metrics.corrections import Edited, agreements
 from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
 from gecforge.pipelines.metrics.tokens import Tokenizer
@@ -27,6 +28,7 @@ from gecforge.schemas.rows import Edit
 
 _FALSE_MARKS_TO_AN_EDIT = 5  # A false edit costs a writer so much more than a false mark.
 _EVEN_ODDS = 0.5
+_NEVER = 1.0
 
 
 class _Scorer:
@@ -122,7 +124,8 @@ def fit_thresholds(model: Model, validation: Rows, sample: Rows) -> None:
         return
     proposer = model.trial_proposer().with_threshold(float(THRESHOLDS[0]))
     proofreader = Proofreader(proposer, choices=MODEL_ALONE)
-    scorer = _Scorer(proofreader, basis_of(validation, sample))
+    basis = basis_of(validation, sample)
+    scorer = _Scorer(proofreader, basis)
     for_edits = scorer.best_for_edits() if proposer.suggests else 0.0
     for_marks = scorer.best_for_marks() if model.VALIDATION.metric == "labels" else for_edits
     quiet_marks: dict[str, float] = {}
@@ -132,6 +135,9 @@ def fit_thresholds(model: Model, validation: Rows, sample: Rows) -> None:
         quiet_marks, quiet_edits = _quiet_thresholds(proofreader, clean_rows, model.false_alarms)
         if not proposer.reads_noise:
             for_edits = max(for_edits, _EVEN_ODDS)
+            # These fire too seldom for some thousand sentences to show that half of their edits are wrong.
+            unproven = checking_of(proposer.lang).REWORDING_TYPES - (basis.types or set())
+            quiet_edits |= dict.fromkeys(sorted(unproven.intersection(proposer.types)), _NEVER)
     marks = _at_least(for_marks, quiet_marks)
     edits = _at_least(for_edits, quiet_edits)
     fitted = {"threshold": marks.usual, "thresholds": marks.own}

@@ -70,6 +70,8 @@ class Checking(Protocol):
     STAND_IN: str  # what a model reads in place of an address or code
     LINE_JOINT: str  # how the break of a wrapped line is read
     SPELLING_TYPE: str  # the type of error that needs no whole sentence to be judged
+    # The types that put one right word for another, move it or drop it. Even a sure model is often wrong there.
+    REWORDING_TYPES: frozenset[str]
     ABBREVIATIONS: frozenset[str]  # in small letters, and without their stop
     OWN_LETTER: re.Pattern[str] | None  # a letter that shows a word to be of this language, even in a foreign sentence
     NUMERAL: re.Pattern[str] | None  # a number that is written in the language's own digits

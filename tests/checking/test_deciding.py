@@ -100,7 +100,7 @@ def test_a_second_opinion_keeps_one_mark_and_drops_another():
 @given(st.floats(0.5, 1), st.lists(st.floats(-30, 0), min_size=3, max_size=3))
 def test_of_two_like_fixes_the_second_opinion_puts_its_own_first(confidence, scores):
     proposal = Proposal(0, 0, 1, "syllable", confidence, [Fix(0, 1, "a", 0.4), Fix(0, 1, "b", 0.4)])
-    weighed = with_second_opinion(proposal, [Answer(1, score) for score in scores], is_spelling=True)
+    weighed = with_second_opinion(proposal, [Answer(1, score) for score in scores], is_rewording=False)
     assert 0 < weighed.confidence < 1 and sum(fix.probability for fix in weighed.fixes) < 1
     if scores[2] > max(scores[1], -14) + 0.01:
         assert weighed.fixes[0].replacement == "b"

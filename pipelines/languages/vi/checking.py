@@ -21,6 +21,9 @@ from gecforge.pipelines.text.batch import Text, count_within
 STAND_IN = "Google"  # a name that any corpus has, and that one can visit, write to or use
 LINE_JOINT = " "
 SPELLING_TYPE = "syllable"
+REWORDING_TYPES = frozenset(
+    {"classifier", "conjunction", "correlative", "order", "preposition", "redundant", "word-choice"}
+)
 _CLEANING = data("cleaning.toml")
 ABBREVIATIONS = frozenset(items(",".join(_CLEANING[key] for key in ("abbreviations", "titles", "references"))))
 OWN_LETTER = re.compile("[ăđơưĂĐƠƯẠ-ỹ\u0300-\u0323]")  # The fonts that came before Unicode have none of these.

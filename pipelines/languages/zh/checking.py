@@ -18,6 +18,7 @@ from gecforge.pipelines.text.batch import Text, count_within
 STAND_IN = "X"  # No model changes a Latin letter.
 LINE_JOINT = ""
 SPELLING_TYPE = "selection"
+REWORDING_TYPES: frozenset[str] = frozenset()  # Each of its types holds plain slips too.
 ABBREVIATIONS: frozenset[str] = frozenset()
 OWN_LETTER = None  # Japanese shares its characters.
 # With the forms for money. Alone, the others are more often part of a word, as 一 is in 一起 and 陆 in 大陆.

@@ -65,7 +65,8 @@ def test_a_checker_keeps_to_its_false_alarms_and_corrects(tmp_path):
     gecforge.build(out=typos, recipe=only("syllable", "telex", variants=8, clean=0.1, splits=splits))
     gecforge.train_detector([typos, own_pairs(tmp_path, 60, 0)], out=tmp_path / "out", config=config)
     detector = gecforge.Detector.load(tmp_path / "out")
-    assert model_of(detector).card.correction_threshold
+    edits = model_of(detector).thresholds.edits
+    assert 0.5 <= edits.of("syllable") < edits.of("word-choice") == 1
     assert gecforge.evaluate(detector, typos, split="train").correction["syllable"].f05 > 30
     unchanged = [found.target == found.text for found in gecforge.Corrector.load(tmp_path / "out")(SENTENCES)]
     assert np.mean(unchanged) > 0.8
