@@ -32,7 +32,7 @@ def _types_named(names: TypeNames, known: Collection[str], option: str) -> set[s
 def choices_of(proposer: Proposer, only: TypeNames = None, skip: TypeNames = None, *, unsafe: bool = False) -> Choices:
     """Check the options of `detect` and `correct`. The plain rules may give types that the model lacks."""
     known = list(dict.fromkeys([*language(proposer.lang).TYPES, *proposer.types]))
-    kept = (_types_named(only, known, "--only") or set(known)) - _types_named(skip, known, "--skip")
+    kept = (set(known) if only is None else _types_named(only, known, "--only")) - _types_named(skip, known, "--skip")
     if not kept:
         raise GecforgeError("--only and --skip leave no type of error to look for")
     return Choices(frozenset(known) - kept, applies_all=unsafe)

@@ -24,7 +24,7 @@ from gecforge.pipelines.languages.checking import Change, Verdict, checking_of
 from gecforge.pipelines.languages.protocol import language
 
 _SHORT_UNIT = r" ?(?:[kmc]?[glm]|[A-Za-z])(?![\w\u0300-\u036f])"
-_NUMBER_OR_ELLIPSIS = rf"(?:(?<![\w.,])[-−]|(?<!\S)\.)?\d+(?:[-–.,:/．：]\d+)*(?:{_SHORT_UNIT})?|\.{{3}}"
+_NUMBER_OR_ELLIPSIS = rf"(?:(?<![\w.,])[-−]|(?<!\S)\.)?\d+(?:(?:[-–.,:/．：]| : )\d+)*(?:{_SHORT_UNIT})?|\.{{3}}"
 _UNIT_SIGN = re.compile("[%‰％/]")  # These are as fixed as symbols are, but the words beside them are plain prose.
 _MARK = re.compile(r"[^\w\s\u0300-\u036f]")
 _DIGIT_IN_WORD = re.compile(r"[^\W\d]\d")

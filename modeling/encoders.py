@@ -84,6 +84,8 @@ def loading(name: str) -> Iterator[None]:
 
 def pretrained_config(name: str) -> Any:
     """Read the config of a model that is given by its hub name or its folder."""
+    if name.startswith((".", "/")) and not Path(name).is_dir():
+        raise GecforgeError(f"{name}: cannot load this encoder, since there is no such folder")
     with loading(name):
         return transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
 

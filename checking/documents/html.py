@@ -29,7 +29,7 @@ BLOCKS = _PIECES.union(
 )
 # What these hold is no prose. A sentence uses an object as it would a name, and is read across what is unread.
 _OBJECTS = _names("code iframe kbd math samp svg textarea tt var")
-UNREAD = _names("noembed noframes noscript rp rt script style sup template xml")
+UNREAD = _names("del noembed noframes noscript rp rt script style sup template xml")
 _NO_PROSE = _OBJECTS | UNREAD | _names("listing plaintext pre xmp")
 EMPTY_OBJECTS = _names("embed img input")
 _OPTIONAL_END_TAGS = _names("dd dt li option p rp rt table tbody td tfoot th thead tr")

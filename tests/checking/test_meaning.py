@@ -88,6 +88,7 @@ VIETNAMESE = cases(
         Anh ấy mua [ôtô>ô tô] mới.
     """,
     shown="""
+        Việc đó không [không >]được làm.
         Bác sĩ nói là [không>chưa] cần mổ.
         Anh ấy [không phải>phải không] đi làm.
         Cái bể này [chưa>chứa] nước.
@@ -103,7 +104,6 @@ VIETNAMESE = cases(
         Kết quả [khong>không] thấy gì lạ.
         Kết quả [khôg>không] thấy gì lạ.
         Tôi [chưaa>chưa] làm xong việc.
-        Việc đó không [không >]được làm.
         Tôi muốn đi [nhưngkhông>nhưng không] được.
         Cô ấy làm ở hãng hàng [khống>không] quốc gia.
         Cô ấy [vô cùng >]rất vui vì việc đó.

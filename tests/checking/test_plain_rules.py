@@ -234,3 +234,29 @@ def test_any_jumble_gets_findings_in_order_and_keeps_its_words(lang):
     for text, findings in zip(texts, findings_in(texts, lang), strict=True):
         assert all(first.end <= second.start for first, second in pairwise(findings))
         assert set(re.findall(r"\w", corrected(text, findings).lower())) == set(re.findall(r"\w", text.lower()))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Lợi nhuận chưa chia sẽ được chuyển sang năm sau.",
+        "Số tiền ông đã cho cho phép chúng tôi xây trường.",
+        "Khách nào đã đến đến quầy số hai nhận thẻ.",
+        "Việc đầu tiên là là quần áo.",
+        "Không nên viết bổ xung, mà phải viết bổ sung.",
+        "Từ chuẩn đoán là cách viết sai của chẩn đoán.",
+        "Bản đồ có tỷ lệ 1 : 500.",
+    ],
+)
+def test_what_only_looks_like_a_slip_is_not_changed(text):
+    [findings] = findings_in(text, rules=[(" (?=:)", "punctuation", "")])
+    assert corrected(text, findings) == text
+
+
+def test_a_doubled_negation_is_shown_but_never_dropped():
+    [[finding]] = Proofreader(Replacing([]), choices=Choices(applies_all=True))("Ai không không được vào.")
+    assert not finding.is_safe
+
+
+def test_struck_out_text_stays():
+    assert findings_in("<p>Công ty <del>sử lý</del> <ins>xử lý</ins> hồ sơ.</p>", format="html") == [[]]

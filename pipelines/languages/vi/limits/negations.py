@@ -74,9 +74,10 @@ def judge(rewording: Rewording) -> Verdict:
     start = len(rewording.before)
     old = _negations(typed, start, len(rewording.old))
     new = _negations(mended, start, len(rewording.new))
-    if not (old or new) or typed == mended or rewording.only_changes_spaces or rewording.drops_repetition:
+    if not (old or new) or typed == mended or rewording.only_changes_spaces:
         return Verdict.ALLOWED
-    if sorted(typed) == sorted(mended):
+    # A doubled one may be meant: ai chưa chưa được về.
+    if sorted(typed) == sorted(mended) or rewording.drops_repetition:
         return Verdict.UNSAFE
     if len(typed) == len(mended):
         return max(_judge_word(rewording, typed, mended, at) for at in rewording.places)
