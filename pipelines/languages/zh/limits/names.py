@@ -23,9 +23,10 @@ from gecforge.pipelines.text.unicode import HAN, codes
 
 _LISTS = data("limits.toml")["names"]
 _MISTAGGED = frozenset(data("words.toml")["common_words"].split())
+_FAMOUS = frozenset(_LISTS["famous"].split())
 _PERSON_TAG = TAGS.index("nr")
+_PREDICATE_TAGS = frozenset(map(TAGS.index, ("v", "d", "p")))  # verbs, adverbs and prepositions
 _NAME_DOT = re.compile("[·•・]")
-_CLAUSE_ENDS = "，。；！？,;"
 _REACH = 8  # characters on either side of a fix that are cut into words
 _LONGEST_WORD = 6
 _LONGEST_CUE = 12  # characters
@@ -34,20 +35,29 @@ _FAVOURITE_USES = 100  # are added for each character of `given_names`, since ji
 
 _NAME_COST = 6.0  # About one word in 400 is a name.
 _GIVEN_NAME_COSTS = {1: 1.2, 2: 0.4}  # by its length
+_DOUBLING_COST = 3.0  # of the second character of 晶晶
 _ADDRESS_COST = 3.0  # of a surname alone, as in 王先生
 _USUAL_GIVEN_NAME_COST = 14.0  # Most given names of two characters cost less.
-# Added to a listed name by its length, or any name near it would pass for its typo. Many short ones are mere words.
-_FAME_COSTS = {2: 5.0, 3: 15.0, 4: 15.0}
+_FAME_COST = 15.0  # is added to a listed name, or any name near it would pass for its typo
+_SHORT_FAME_COST = 5.0  # Many that jieba lists with two characters are mere words.
+_PREDICATE_GAIN = 1.0
 _TYPO_COST = 6.0
 _DOUBT = 1.0  # A name that is likelier than a typo by less than this is left to the writer.
-_DOUBT_OF_SUBJECT = 6.0  # So is one that opens a clause, though it is less likely by this much.
-# A name may cost so much more than the best cut of what was typed: anywhere, at the start of a clause, and where the
-# fix makes a name of it too.
-_SLACK = 0.3
-_SLACK_OF_SUBJECT = 2.2
-_SLACK_BESIDE_NAME = 4.5
+_SLACK = 0.3  # A name may cost so much more than the best cut of what was typed.
+_SLACK_BESIDE_NAME = 4.5  # And so much where the fix makes a name of it too, or the cues are sure.
+# Cues that gain less in all may stand beside any noun. With more, a name is left to the writer even if it costs so much
+# more than the best cut, and than a typo.
+_PERSON_GAIN = 3.0
+_SLACK_OF_PERSON = 2.2
+_DOUBT_OF_PERSON = 6.0
+_SURE_GAIN = 7.0  # as in 请安荃同学
 
 _Span = tuple[int, int]
+
+
+class _Name(NamedTuple):
+    cost: float  # with the gain taken off
+    gain: float  # from the cues beside it
 
 
 def _cues(table: str, form: str) -> list[tuple[re.Pattern[str], float]]:
@@ -83,28 +93,29 @@ def _log_total() -> float:
     return log(lexicon().counts.sum())
 
 
-def _gain_from_cues(sentence: str, start: int, end: int) -> float:
+def _gain_from_cues(sentence: str, start: int, end: int, predicates: set[int]) -> float:
     before = sentence[max(start - _LONGEST_CUE, 0) : start]
     left = max((gain for cue, gain in _CUES_BEFORE if cue.search(before)), default=0)
     right = max((gain for cue, gain in _CUES_AFTER if cue.match(sentence, end)), default=0)
-    return left + right
+    return left + max(right, _PREDICATE_GAIN * (end in predicates))
 
 
-def _possible_names(sentence: str, first: int, last: int) -> Iterator[tuple[_Span, float]]:
-    """Give each surname within a range, with each given name that may follow it, and the cost of the two."""
+def _possible_names(sentence: str, first: int, last: int, predicates: set[int]) -> Iterator[tuple[_Span, _Name]]:
+    """Give each surname within a range, with each given name that may follow it."""
     for start in range(first, last):
         for given in range(start + 1, min(start + 2, last) + 1):
             cost = _surname_costs().get(sentence[start:given])
             if cost is None:
                 continue
             if _ADDRESS.match(sentence, given) or sentence.endswith(_FAMILIAR, 0, start):
-                yield (start, given), cost + _ADDRESS_COST
+                yield (start, given), _Name(cost + _ADDRESS_COST, _PERSON_GAIN)
             for end in range(given + 1, min(given + len(_GIVEN_NAME_COSTS), last) + 1):
                 if not HAN.match(sentence, end - 1):
                     break
-                cost += _given_name_costs().item(ord(sentence[end - 1]))
-                gain = _gain_from_cues(sentence, start, end)
-                yield (start, end), cost + _NAME_COST + _GIVEN_NAME_COSTS[end - given] - gain
+                is_doubled = sentence[given:end] == sentence[given] * 2
+                cost += _DOUBLING_COST if is_doubled else _given_name_costs().item(ord(sentence[end - 1]))
+                gain = _gain_from_cues(sentence, start, end, predicates)
+                yield (start, end), _Name(cost + _NAME_COST + _GIVEN_NAME_COSTS[end - given] - gain, gain)
 
 
 def _listed_words(sentence: str, first: int, last: int) -> Iterator[tuple[_Span, float, int]]:
@@ -119,44 +130,48 @@ def _listed_words(sentence: str, first: int, last: int) -> Iterator[tuple[_Span,
             yield (start, end), _log_total() - log(max(count, 1)), tag
 
 
-def _is_famous(word: str, tag: int) -> bool:
+def _fame_cost(word: str, tag: int) -> float:
     """Judge a listed word that opens with a surname. jieba tags 苏东坡 as a place, so its characters count too."""
+    if word in _FAMOUS:
+        return _FAME_COST
+    if word in _MISTAGGED or word[-1] in _LISTS["never_given"]:
+        return 0
     if tag == _PERSON_TAG:
-        return word not in _MISTAGGED
-    return len(word) == 3 and _given_name_costs()[codes(word[1:])].sum() < _USUAL_GIVEN_NAME_COST
+        return _FAME_COST if len(word) > 2 else _SHORT_FAME_COST
+    is_usual = len(word) == 3 and _given_name_costs()[codes(word[1:])].sum() < _USUAL_GIVEN_NAME_COST
+    return _FAME_COST if is_usual else 0
 
 
 class _Reading(NamedTuple):
-    """What the characters around a range may be."""
+    """What the characters around a range may be. A piece is at the range if it overlaps it, or holds an empty one."""
 
     cost: float  # of their best cut
-    cost_as_name: float  # of the best in which a name overlaps the range, or holds it if it is empty
-    has_famous_name: bool  # whether a listed name of three characters or more does so
-    opens_clause: bool  # whether the likeliest name there opens a clause, as a subject would
+    as_name: _Name  # the cost of the best cut with a name at the range, and the gain of that name
+    cost_as_word: float  # of the best cut with a word of two characters or more there
+    has_famous_name: bool
 
 
 def _read(sentence: str, start: int, end: int) -> _Reading:
     first = max(start - _REACH, 0)
     last = min(end + _REACH, len(sentence))
-    names = dict(_possible_names(sentence, first, last))
-    touching = [span for span in names if span[0] < end and start < span[1]]
-    pieces = list(names.items())
-    has_famous_name = False
-    for span, cost, tag in _listed_words(sentence, first, last):
-        word = sentence[slice(*span)]
-        is_famous = span in names and _is_famous(word, tag)
-        has_famous_name |= is_famous and len(word) > 2 and span in touching
-        pieces.append((span, cost + is_famous * _FAME_COSTS.get(len(word), 0)))
-    pieces.sort()
+    listed = list(_listed_words(sentence, first, last))
+    predicates = {span[0] for span, _, tag in listed if tag in _PREDICATE_TAGS}
+    names = dict(_possible_names(sentence, first, last, predicates))
+    fames = {span: _fame_cost(sentence[slice(*span)], tag) for span, _, tag in listed if span in names}
+    famous = {span for span in names if sentence[slice(*span)] in _FAMOUS or fames.get(span) == _FAME_COST}
+    words = [(span, cost + fames.get(span, 0)) for span, cost, _ in listed]
+    pieces = sorted(words + [(span, name.cost) for span, name in names.items()])
     up_to = {first: 0.0}
     for (left, right), cost in pieces:
         up_to[right] = min(up_to.get(right, inf), up_to[left] + cost)
     on_from = {last: 0.0}
     for (left, right), cost in reversed(pieces):
         on_from[left] = min(on_from.get(left, inf), on_from[right] + cost)
-    as_names = ((up_to[left] + names[left, right] + on_from[right], left) for left, right in touching)
-    as_name, name_start = min(as_names, default=(inf, 0))
-    return _Reading(up_to[last], as_name, has_famous_name, not name_start or sentence[name_start - 1] in _CLAUSE_ENDS)
+    rests = {(left, right): up_to[left] + on_from[right] for (left, right), _ in pieces if left < end and start < right}
+    as_names = (_Name(rests[span] + name.cost, name.gain) for span, name in names.items() if span in rests)
+    as_words = (rests[span] + cost for span, cost in words if span in rests and span[1] - span[0] > 1)
+    as_name = min(as_names, default=_Name(inf, 0))
+    return _Reading(up_to[last], as_name, min(as_words, default=inf), not famous.isdisjoint(rests))
 
 
 def _is_transliterated(sentence: str, at: int) -> bool:
@@ -172,18 +187,26 @@ def _is_transliterated(sentence: str, at: int) -> bool:
 def _judge_chinese_name(change: Change) -> Verdict:
     """What was typed is a name, or other words, or a typo."""
     typed = _read(change.sentence, change.start, change.end)
-    if typed.cost_as_name == inf:
+    cost_as_name, gain = typed.as_name
+    if cost_as_name == inf:
         return Verdict.ALLOWED
     mended = _read(change.mended, change.start, change.start + len(change.replacement))
-    excess = typed.cost_as_name - typed.cost
-    was_name = excess <= (_SLACK_OF_SUBJECT if typed.opens_clause else _SLACK)
-    becomes_name = mended.cost_as_name - mended.cost <= _SLACK
-    if (mended.has_famous_name and (was_name or becomes_name)) or (becomes_name and excess <= _SLACK_BESIDE_NAME):
+    excess = cost_as_name - typed.cost
+    lead = mended.cost + _TYPO_COST - cost_as_name
+    becomes_name = mended.as_name.cost - mended.cost <= _SLACK
+    becomes_word = mended.cost_as_word - mended.cost <= _SLACK
+    if mended.has_famous_name and (becomes_name or (excess <= _SLACK_BESIDE_NAME and lead > 0)):
         return Verdict.REFUSED
-    lead = mended.cost + _TYPO_COST - typed.cost_as_name
-    if not was_name or lead < (-_DOUBT_OF_SUBJECT if typed.opens_clause else 0):
+    if becomes_name and excess <= _SLACK_BESIDE_NAME:
+        return Verdict.REFUSED
+    if becomes_word and gain < _PERSON_GAIN:
         return Verdict.ALLOWED
-    return Verdict.REFUSED if lead > _DOUBT else Verdict.UNSAFE
+    if excess <= _SLACK and lead > _DOUBT:
+        return Verdict.REFUSED
+    is_likelier = excess <= _SLACK and lead >= 0
+    is_cued = gain >= _PERSON_GAIN and excess <= _SLACK_OF_PERSON and lead >= -_DOUBT_OF_PERSON
+    is_sure = gain >= (_PERSON_GAIN if lead >= 0 else _SURE_GAIN) and excess <= _SLACK_BESIDE_NAME
+    return Verdict.UNSAFE if is_likelier or is_cued or is_sure else Verdict.ALLOWED
 
 
 def judge(change: Change) -> Verdict:

@@ -10,6 +10,7 @@ from gecforge.pipelines.languages.zh.resources import data
 _LISTS = data("limits.toml")["negations"]
 _NEGATION = re.compile(f"[{_LISTS['characters']}]")
 _OTHER_SENSE = re.compile("|".join(_LISTS["other_senses"].split()))
+_TERMS = frozenset(_LISTS["terms"].split())
 _LONGEST_WORD = 4
 _LEAST_COUNT = 20  # The word list has many chance pairs that are rarer.
 
@@ -22,10 +23,10 @@ def _negations(sentence: str, start: int, end: int) -> str:
     return "".join(negation[0] for negation in found if negation.start() not in taken)
 
 
-def _is_in_word(sentence: str, at: int) -> bool:
+def _words_around(sentence: str, at: int) -> set[str]:
+    """Give each run of characters that holds one of them and is as long as a word may be."""
     starts = ((start, size) for size in range(2, _LONGEST_WORD + 1) for start in range(at - size + 1, at + 1))
-    words = (sentence[start : start + size] for start, size in starts if 0 <= start <= len(sentence) - size)
-    return any(count_of(word) >= _LEAST_COUNT for word in words)
+    return {sentence[start : start + size] for start, size in starts if 0 <= start <= len(sentence) - size}
 
 
 def _sounds(char: str) -> set[str]:
@@ -36,14 +37,17 @@ def _mends_typo(change: Change) -> bool:
     """每有 can only be 没有, and 没天 每天. But both 并为 and 并未 make sense."""
     if not _sounds(change.typed) & _sounds(change.replacement):
         return False
+    if max(map(count_of, _words_around(change.sentence, change.start)), default=0) >= _LEAST_COUNT:
+        return False
+    made = _words_around(change.mended, change.start)
+    if made & _TERMS:
+        return True
     if {change.typed, change.replacement} & set(_LISTS["lookalikes_in_sense"]):
         return False
-    is_negating = (
-        change.typed in _LISTS["characters"] and change.sentence[change.end : change.end + 1] in _LISTS["often_negated"]
-    )
-    return (
-        not is_negating and _is_in_word(change.mended, change.start) and not _is_in_word(change.sentence, change.start)
-    )
+    if change.replacement in _LISTS["characters"]:
+        return any(map(count_of, made))
+    is_negating = change.sentence[change.end : change.end + 1] in _LISTS["often_negated"]
+    return not is_negating and any(count_of(word) >= _LEAST_COUNT for word in made)
 
 
 def _drops_repetition(change: Change) -> bool:
