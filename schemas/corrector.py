@@ -52,7 +52,7 @@ class CorrectorConfig(Config):
     network: CorrectorNetwork = CorrectorNetwork()
     speller: SpellerSettings = SpellerSettings()
     batch_characters: Count | None = None
-    false_alarms: Share = 0.25  # of a tagger, whose clean sentences are learners', and far from faultless
+    false_alarms: Share = 0.15  # of a tagger, whose clean sentences are learners', and far from faultless
     reverse: bool = False
     beam: Annotated[int, Field(ge=1, le=MOST_BEAM)] = 1
     rounds: Annotated[int, Field(ge=1, le=MOST_ROUNDS)] = 3

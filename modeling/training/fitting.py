@@ -26,7 +26,7 @@ from gecforge.pipelines.metrics.gold_labels import GoldLabels, Mark
 from gecforge.pipelines.metrics.tokens import Tokenizer
 from gecforge.schemas.rows import Edit
 
-_FALSE_MARKS_TO_AN_EDIT = 5  # A false edit costs a writer so much more than a false mark.
+_FALSE_MARKS_TO_AN_EDIT = 3  # A false edit costs a writer so much more than a false mark.
 _EVEN_ODDS = 0.5
 _NEVER = 1.0
 
