@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from gecforge.checking.choices import Choices
-from gecforge.checking.evidence import question_of, with_repetitions, with_second_opinion
+from gecforge.checking.evidence import question_of, with_repetitions, with_rule, with_second_opinion
 from gecforge.checking.findings import Finding
 from gecforge.checking.limits import Limits
 from gecforge.checking.markup import with_entities
@@ -134,7 +134,7 @@ class Policy:
         """Keep those that are sure enough to be shown, and say of each whether it is sure enough to be applied."""
         marks, edits = self._thresholds
         for sited in proposals:
-            proposal = sited.proposal
+            proposal = with_rule(sited.proposal)
             confidence = 1.0 if proposal.confidence is None else proposal.confidence
             if confidence < marks.of(proposal.type):
                 continue

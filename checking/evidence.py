@@ -72,6 +72,14 @@ def with_second_opinion(proposal: Proposal, answers: Sequence[Answer], *, is_rew
     return proposal._replace(confidence=all_odds / (1 + all_odds), fixes=fixes)
 
 
+def with_rule(proposal: Proposal) -> Proposal:
+    """Raise the confidence of an edit that a plain rule suggests too."""
+    if proposal.confidence is None or proposal.rule_precision is None:
+        return proposal
+    odds = _odds(proposal.confidence) * _odds(proposal.rule_precision)
+    return proposal._replace(confidence=odds / (1 + odds))
+
+
 def with_repetitions(proposal: Proposal, repetitions: int) -> Proposal:
     """Lower the confidence of a mark on words that its document has so many more times."""
     assert proposal.confidence is not None

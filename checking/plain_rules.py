@@ -82,8 +82,9 @@ class RuleProposals:
     def _elsewhere(self, proposals: Sequence[Proposal], seconded: set[_Found]) -> Iterator[Proposal]:
         """Give the proposals, or the parts of them, that no rule wins over."""
         for proposal in proposals:
-            if seconded.issuperset(self._at_place_of(proposal)):
-                yield proposal
+            here = self._at_place_of(proposal)
+            if seconded.issuperset(here):
+                yield proposal._replace(rule_precision=here[0].hit.rule.precision) if here else proposal
             else:
                 yield from self._elsewhere(proposal.parts, seconded)
 

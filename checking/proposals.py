@@ -30,6 +30,7 @@ class Proposal(NamedTuple):
     parts: Sequence["Proposal"] = ()  # smaller errors, which are tried if the whole is refused
     rounds: Sequence[Round] = ()
     is_safe: bool | None = None  # A plain rule or a limit may settle this. Otherwise the model's thresholds do.
+    rule_precision: float | None = None  # of a plain rule that suggests the very same edit
 
 
 class Question(NamedTuple):

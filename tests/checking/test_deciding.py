@@ -72,6 +72,13 @@ def test_a_choice_that_cannot_be_meant_is_refused(options, cause):
         choices_of(Scripted(RULES), **options)
 
 
+def test_a_rule_and_the_model_together_are_surer_than_either():
+    text = "Cảm ơn bạn đã chia sẽ bài viết."
+    limits = Thresholds(ByType(0.5), ByType(0.95))
+    assert found(Scripted([], limits=limits), text) == [("sẻ", False)]
+    assert found(Scripted([("sẽ", "syllable", "sẻ")], limits=limits), text) == [("sẻ", True)]
+
+
 def test_a_pair_that_a_document_repeats_is_meant():
     article = (
         "Nuôi ong dú không khó.\n\nMật của ong dú rất quý.\n\nMỗi tổ ong dú cho một lít mật.\n\nAnh có đàn ong dú.\n"
