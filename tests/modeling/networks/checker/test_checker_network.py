@@ -60,7 +60,7 @@ def test_a_checker_with_an_encoder_mends_the_typos_of_unseen_sentences(small, tr
 
 @pytest.mark.slow
 def test_a_padded_batch_gives_each_sentence_what_it_gets_alone(trained, float32):
-    detector = gecforge.Detector.load(trained)
+    detector = gecforge.Detector.load(trained, threshold=0.05)  # No edit may drop a digit, so it needs other marks too.
     model_of(detector).network.float()
     texts = [text.replace("ư", "u7") for text in TEXTS]
     with as_accelerator(False):
