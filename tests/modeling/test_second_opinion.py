@@ -1,11 +1,8 @@
-import json
-
 import pytest
 import torch
 import transformers
 from conftest import SENTENCES
 from small_models import detector_config, save_letter_encoder
-from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 import gecforge
 from gecforge.checking.proposals import Question
@@ -20,18 +17,15 @@ SIZES |= {"initializer_range": 0.3}
 
 def save_bert(folder):
     save_letter_encoder(folder)
+    torch.manual_seed(0)
     config = transformers.AutoConfig.from_pretrained(folder, **SIZES)
     transformers.BertForMaskedLM(config).save_pretrained(folder)
 
 
 def save_xlm_roberta(folder):
-    trained = Tokenizer(models.Unigram())
-    trained.pre_tokenizer = pre_tokenizers.Metaspace()
-    special = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
-    trainer = trainers.UnigramTrainer(special_tokens=special, unk_token="<unk>", show_progress=False)
-    trained.train_from_iterator([*SENTENCES, "你好"], trainer)
-    pieces = list(map(tuple, json.loads(trained.to_str())["model"]["vocab"]))
-    pieces += [(word, -1.0) for word in ("▁và", "▁của") if word not in dict(pieces)]
+    text = " ".join([*SENTENCES, "Người dân và của tôi 你好"])
+    pieces = [(piece, 0.0) for piece in ("<s>", "<pad>", "</s>", "<unk>", "<mask>")]
+    pieces += [(piece, -5.0) for piece in sorted({*text.replace(" ", "▁"), *(f"▁{word}" for word in text.split())})]
     transformers.XLMRobertaTokenizer(vocab=pieces).save_pretrained(folder)
     torch.manual_seed(0)
     config = transformers.XLMRobertaConfig(vocab_size=len(pieces), **SIZES)

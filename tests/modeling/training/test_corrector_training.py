@@ -44,7 +44,7 @@ def test_the_score_given_is_the_saved_models_with_all_its_references(small, tmp_
     config = corrector_config(kind, small.bert, 6, beam=1 if kind == "tagger" else 3)
     with as_accelerator():
         state = gecforge.train_corrector([*small.pairs[:-1], tmp_path / "real"], out=tmp_path / "out", config=config)
-        saved = gecforge.evaluate(tmp_path / "out", tmp_path / "real")
+        saved = gecforge.evaluate(tmp_path / "out", tmp_path / "real", unsafe=True)
     assert saved.total.f05 == pytest.approx(state.best) == max(score for _, score in state.scores)
     assert 0 < state.best < 100 and saved.sentences == len(lines) - 1
 

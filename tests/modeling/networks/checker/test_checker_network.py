@@ -60,17 +60,21 @@ def test_a_checker_with_an_encoder_mends_the_typos_of_unseen_sentences(small, tr
 
 @pytest.mark.slow
 def test_a_padded_batch_gives_each_sentence_what_it_gets_alone(trained, float32):
-    detector = gecforge.Detector.load(trained, threshold=0.05)  # No edit may drop a digit, so it needs other marks too.
-    model_of(detector).network.float()
+    model = model_of(gecforge.Detector.load(trained))
+    model.network.float()
+    proposer = model.proposer()
     texts = [text.replace("ư", "u7") for text in TEXTS]
+
+    def replacements(sentences):
+        proposals = proposer.propose(proposer.prepare(Text.of(sentences)))
+        return [fix.replacement for proposal in proposals for fix in proposal.fixes[:1]]
+
     with as_accelerator(False):
-        alone = [detector(text)[0] for text in texts]
-        confidences = np.concatenate([judged(model_of(detector), [text]).confidence for text in texts])
+        alone = [each for text in texts for each in replacements([text])]
+        confidences = np.concatenate([judged(model, [text]).confidence for text in texts])
     with as_accelerator():
-        assert judged(model_of(detector), texts).confidence == pytest.approx(confidences, abs=1e-5)
-        together = detector(texts)
-    replacements = [[span.replacement for spans in found for span in spans] for found in (alone, together)]
-    assert replacements[0] == replacements[1] and any(replacements[0])
+        assert judged(model, texts).confidence == pytest.approx(confidences, abs=1e-5)
+        assert replacements(texts) == alone and any(alone)
 
 
 def test_a_guess_from_the_two_sides_does_not_see_the_word(small, float32):
