@@ -41,6 +41,7 @@ from gecforge.schemas.model import COUNTS
 from gecforge.storage.paths import PathLike
 
 _ROWS_FOR_PIECES = 100_000  # that show which pieces of its vocabulary the second opinion needs
+_REAL_MISTAKES = 0.02  # for each sentence of a cleaned corpus
 
 
 class CheckerModel(TokenModel):
@@ -109,6 +110,11 @@ class CheckerModel(TokenModel):
         arrays = self._counts.without_listed()._asdict() | self._channel_arrays
         others = self.second_opinion.parts.files() if self.second_opinion else None
         save_model(folder, self.card, self.network, self.reader.tokenizer, arrays, others)
+
+    @property
+    def false_alarms(self) -> float:
+        """Without a second opinion, a mark on one of the corpus's own mistakes is counted as false too."""
+        return super().false_alarms + (0 if self.second_opinion else _REAL_MISTAKES)
 
     @property
     def stored_bytes(self) -> int:

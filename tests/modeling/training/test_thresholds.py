@@ -3,7 +3,7 @@ import pytest
 from conftest import SENTENCES, only, write
 from hypothesis import given
 from hypothesis import strategies as st
-from small_models import detector_config, model_of
+from small_models import detector_config, model_of, task_with
 
 import gecforge
 from gecforge.modeling.training.data import Rows
@@ -40,6 +40,11 @@ def test_the_real_mistakes_of_a_corpus_do_not_silence_a_calibrated_model():
 def test_all_types_together_keep_to_the_allowed_alarms(found, allowed):
     thresholds = quiet_thresholds([Alarm(*each) for each in found], {"a": 3, "b": 1}, allowed, is_calibrated=False)
     assert sum(confidence >= thresholds[name] for name, confidence in found) <= allowed
+
+
+def test_a_checker_without_a_second_opinion_is_allowed_the_corpuss_own_mistakes(small):
+    config = detector_config(kind="checker", upper=32).model_copy(update={"false_alarms": 0.008})
+    assert task_with(config, small).model.false_alarms == pytest.approx(0.028)
 
 
 def own_pairs(folder, wrong, right):
