@@ -17,7 +17,8 @@ from gecforge.schemas.corrector import CorrectorCard
 from gecforge.schemas.detector import DetectorCard
 from gecforge.schemas.exceptions import GecforgeError
 from gecforge.schemas.model import WEIGHTS
-from gecforge.storage.model_card import checked_card, holds_model
+from gecforge.storage.model_card import card_in
+from gecforge.storage.model_checks import check_files
 from gecforge.storage.paths import PathLike
 from gecforge.storage.places import Place
 
@@ -52,8 +53,8 @@ class StoredProofreader:
     """Only the model's address is pickled. Each worker loads the model from that folder."""
 
     def __init__(self, folder: PathLike) -> None:
-        is_corrector = holds_model(CorrectorCard, folder)
-        card = checked_card(CorrectorCard, folder) if is_corrector else checked_card(DetectorCard, folder)
+        card = card_in(folder)
+        check_files(folder, card)
         if isinstance(card, CorrectorCard) and card.config.reverse:
             raise GecforgeError(f"{folder}: this model was trained to make errors; give it to build --backtranslate")
         if isinstance(card, DetectorCard) and card.config.network.kind == "tagger":

@@ -64,9 +64,9 @@ def read_card(kind: type[AnyCard], folder: PathLike | Place) -> AnyCard:
         raise invalid(f"{path} is damaged, or from a later gecforge", error) from None
 
 
-def card_in(folder: PathLike) -> Card:
+def card_in(folder: PathLike) -> CorrectorCard | DetectorCard:
     """Read the card of a model of either kind."""
-    return read_card(CorrectorCard if holds_model(CorrectorCard, folder) else DetectorCard, folder)
+    return read_card(CorrectorCard, folder) if holds_model(CorrectorCard, folder) else read_card(DetectorCard, folder)
 
 
 def checked_card(kind: type[AnyCard], folder: PathLike) -> AnyCard:

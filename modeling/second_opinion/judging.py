@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from rapidfuzz.distance import Postfix, Prefix
 from safetensors.torch import load_file, save
 from tokenizers import Tokenizer
 
@@ -17,6 +16,7 @@ from gecforge.checking.proposals import Answer, Question
 from gecforge.modeling.devices import is_accelerator, place, predicting, to_device
 from gecforge.modeling.phases import counted
 from gecforge.modeling.second_opinion.network import END, LONGEST_WINDOW, MASK, START, MaskedModel
+from gecforge.pipelines.languages.checking import shared_ends
 from gecforge.schemas.detector import MaskedShape
 from gecforge.schemas.model import OPINION_TOKENIZER, OPINION_WEIGHTS
 from gecforge.storage.paths import PathLike
@@ -60,8 +60,7 @@ class _Window(NamedTuple):
 def _window(versions: Sequence[list[int]]) -> _Window:
     """The place is where the first two differ. It gets as many masks as the shorter has pieces there, if it has any."""
     typed, best = versions[:2]
-    start = Prefix.similarity(typed, best)
-    shared_end = Postfix.similarity(typed[start:], best[start:])
+    start, shared_end = shared_ends(typed, best)
     before = typed[:start]
     after = typed[len(typed) - shared_end :]
     middles = []
